@@ -1,0 +1,46 @@
+"""Derive likelihood-ratio tests, verify them, and write them out as documents and code."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from derive.errors import DeriveError, InputError, Unsupported, VerificationError
+
+if TYPE_CHECKING:
+    from derive.checking import check
+    from derive.driver import solve
+    from derive.fitting import fit
+    from derive.parsing import Problem, load
+    from derive.solutions.base import Solution
+
+# Loaded on first use, so that `derive --help` and `derive.generated` do not pay for SymPy.
+_HOMES = {
+    "Problem": "derive.parsing",
+    "Solution": "derive.solutions.base",
+    "check": "derive.checking",
+    "fit": "derive.fitting",
+    "load": "derive.parsing",
+    "solve": "derive.driver",
+}
+
+__all__ = [
+    "DeriveError",
+    "InputError",
+    "Problem",
+    "Solution",
+    "Unsupported",
+    "VerificationError",
+    "check",
+    "fit",
+    "load",
+    "solve",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'derive' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""Frozen records and symbols that every stage shares."""

@@ -1,0 +1,328 @@
+"""The named families of scalar distributions. Adding one here is all that a new family needs."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import sympy as sp
+from sympy import Abs, Piecewise, S, exp, log, oo, pi, sqrt
+
+from derive.model.special import BetaI, GammaP, GammaQ, MarcumP, MarcumQ, Q
+
+Formula = Callable[..., Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Family:
+    """A family of distributions. Each callable takes the `parameters`, after `x` where it has one."""
+
+    name: str
+    parameters: tuple[str, ...]
+    support: Formula
+    """The least and the greatest value."""
+    density: Formula
+    """The density or mass at an x in the support."""
+    upper: Formula
+    """P(X >= x) for an x in the support."""
+    lower: Formula
+    """P(X < x) for an x in the support."""
+    positive: Formula
+    """The expressions that must be positive."""
+    scipy: Formula
+    """The name and keywords of the same law in `scipy.stats`, which the independent check uses."""
+    discrete: bool = False
+    whole: tuple[str, ...] = ()
+    """Parameters that must be integers."""
+    aliases: tuple[str, ...] = ()
+    alternatives: Mapping[str, tuple[str, Formula]] = field(default_factory=dict)
+    """Other keywords: each gives the parameter that it stands for, and that parameter's value."""
+    named_only: tuple[str, ...] = ()
+    """Parameters that read two ways without their keyword."""
+    affine: Formula | None = None
+    """Given (a, b, *parameters), the parameters of aX + b for a > 0, or None if it leaves the family."""
+    additive: tuple[str, ...] = ()
+    """Parameters that add in a sum of independent terms whose other parameters agree."""
+
+    def __repr__(self) -> str:
+        return self.name
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return family_named, (self.name,)
+
+
+FAMILIES: dict[str, Family] = {}
+
+
+def family_named(name: str) -> Family:
+    return FAMILIES[name]
+
+
+def _define(name: str, parameters: str, **definition: Any) -> Family:
+    FAMILIES[name] = Family(name, tuple(parameters.split()), **definition)
+    return FAMILIES[name]
+
+
+def _whole_line(*_: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
+    return -oo, oo
+
+
+def _half_line(*_: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
+    return S.Zero, oo
+
+
+def _each(*parameters: sp.Expr) -> tuple[sp.Expr, ...]:
+    return parameters
+
+
+def _symmetric(name: str, scipy_name: str, density: Formula, upper: Formula) -> Family:
+    """A location-scale family, from the density and upper tail of its symmetric standard member."""
+    return _define(
+        name,
+        "loc scale",
+        support=_whole_line,
+        density=lambda x, loc, scale: density((x - loc) / scale) / scale,
+        upper=lambda x, loc, scale: upper((x - loc) / scale),
+        lower=lambda x, loc, scale: upper((loc - x) / scale),
+        positive=lambda loc, scale: [scale],
+        scipy=lambda loc, scale: (scipy_name, {"loc": loc, "scale": scale}),
+        affine=lambda a, b, loc, scale: (a * loc + b, a * scale),
+    )
+
+
+def _student_tail(x: sp.Expr, df: sp.Expr) -> sp.Expr:
+    beyond = BetaI(df / 2, S.Half, df / (df + x**2)) / 2
+    return Piecewise((beyond, x >= 0), (1 - beyond, True))
+
+
+NORMAL = _define(
+    "Normal",
+    "mean variance",
+    support=_whole_line,
+    density=lambda x, m, v: exp(-((x - m) ** 2) / (2 * v)) / (sqrt(2 * pi) * sqrt(v)),
+    upper=lambda x, m, v: Q((x - m) / sqrt(v)),
+    lower=lambda x, m, v: Q((m - x) / sqrt(v)),
+    positive=lambda m, v: [v],
+    scipy=lambda m, v: ("norm", {"loc": m, "scale": v**0.5}),
+    aliases=("Gaussian",),
+    alternatives={"sd": ("variance", lambda sd: sd**2)},
+    named_only=("variance",),
+    affine=lambda a, b, m, v: (a * m + b, a**2 * v),
+    additive=("mean", "variance"),
+)
+EXPONENTIAL = _define(
+    "Exponential",
+    "rate",
+    support=_half_line,
+    density=lambda x, rate: rate * exp(-rate * x),
+    upper=lambda x, rate: exp(-rate * x),
+    lower=lambda x, rate: 1 - exp(-rate * x),
+    positive=_each,
+    scipy=lambda rate: ("expon", {"scale": 1 / rate}),
+    aliases=("Exp",),
+    alternatives={"mean": ("rate", lambda mean: 1 / mean), "scale": ("rate", lambda scale: 1 / scale)},
+    affine=lambda a, b, rate: (rate / a,) if b == 0 else None,
+)
+GAMMA = _define(
+    "Gamma",
+    "shape rate",
+    support=_half_line,
+    density=lambda x, k, rate: rate**k * x ** (k - 1) * exp(-rate * x) / sp.gamma(k),
+    upper=lambda x, k, rate: GammaQ(k, rate * x),
+    lower=lambda x, k, rate: GammaP(k, rate * x),
+    positive=_each,
+    scipy=lambda k, rate: ("gamma", {"a": k, "scale": 1 / rate}),
+    alternatives={"scale": ("rate", lambda scale: 1 / scale)},
+    named_only=("rate",),
+    affine=lambda a, b, k, rate: (k, rate / a) if b == 0 else None,
+    additive=("shape",),
+)
+UNIFORM = _define(
+    "Uniform",
+    "a b",
+    support=_each,
+    density=lambda x, a, b: 1 / (b - a),
+    upper=lambda x, a, b: (b - x) / (b - a),
+    lower=lambda x, a, b: (x - a) / (b - a),
+    positive=lambda a, b: [b - a],
+    scipy=lambda a, b: ("uniform", {"loc": a, "scale": b - a}),
+    aliases=("U",),
+    affine=lambda scale, shift, a, b: (scale * a + shift, scale * b + shift),
+)
+BETA = _define(
+    "Beta",
+    "a b",
+    support=lambda a, b: (S.Zero, S.One),
+    density=lambda x, a, b: x ** (a - 1) * (1 - x) ** (b - 1) * sp.gamma(a + b) / (sp.gamma(a) * sp.gamma(b)),
+    upper=lambda x, a, b: BetaI(b, a, 1 - x),
+    lower=lambda x, a, b: BetaI(a, b, x),
+    positive=_each,
+    scipy=lambda a, b: ("beta", {"a": a, "b": b}),
+)
+RAYLEIGH = _define(
+    "Rayleigh",
+    "scale",
+    support=_half_line,
+    density=lambda x, s: x / s**2 * exp(-(x**2) / (2 * s**2)),
+    upper=lambda x, s: exp(-(x**2) / (2 * s**2)),
+    lower=lambda x, s: 1 - exp(-(x**2) / (2 * s**2)),
+    positive=_each,
+    scipy=lambda s: ("rayleigh", {"scale": s}),
+    affine=lambda a, b, s: (a * s,) if b == 0 else None,
+)
+RICE = _define(
+    "Rice",
+    "nu scale",
+    support=_half_line,
+    density=lambda x, nu, s: x / s**2 * exp(-(x**2 + nu**2) / (2 * s**2)) * sp.besseli(0, nu * x / s**2),
+    upper=lambda x, nu, s: MarcumQ(1, nu / s, x / s),
+    lower=lambda x, nu, s: MarcumP(1, nu / s, x / s),
+    positive=lambda nu, s: [s] if nu == 0 else [nu, s],
+    scipy=lambda nu, s: ("rice", {"b": nu / s, "scale": s}),
+    aliases=("Rician",),
+    affine=lambda a, b, nu, s: (a * nu, a * s) if b == 0 else None,
+)
+LAPLACE = _symmetric(
+    "Laplace",
+    "laplace",
+    density=lambda z: exp(-Abs(z)) / 2,
+    upper=lambda z: Piecewise((exp(-z) / 2, z >= 0), (1 - exp(z) / 2, True)),
+)
+CAUCHY = _symmetric(
+    "Cauchy", "cauchy", density=lambda z: 1 / (pi * (1 + z**2)), upper=lambda z: S.Half - sp.atan(z) / pi
+)
+LOGISTIC = _symmetric(
+    "Logistic", "logistic", density=lambda z: exp(-z) / (1 + exp(-z)) ** 2, upper=lambda z: 1 / (1 + exp(z))
+)
+STUDENT_T = _define(
+    "StudentT",
+    "df",
+    support=_whole_line,
+    density=lambda x, v: sp.gamma((v + 1) / 2) / (sqrt(v * pi) * sp.gamma(v / 2)) * (1 + x**2 / v) ** (-(v + 1) / 2),
+    upper=_student_tail,
+    lower=lambda x, df: _student_tail(-x, df),
+    positive=_each,
+    scipy=lambda df: ("t", {"df": df}),
+)
+PARETO = _define(
+    "Pareto",
+    "scale shape",
+    support=lambda s, k: (s, oo),
+    density=lambda x, s, k: k * s**k / x ** (k + 1),
+    upper=lambda x, s, k: (s / x) ** k,
+    lower=lambda x, s, k: 1 - (s / x) ** k,
+    positive=_each,
+    scipy=lambda s, k: ("pareto", {"b": k, "scale": s}),
+    named_only=("scale", "shape"),
+    affine=lambda a, b, s, k: (a * s, k) if b == 0 else None,
+)
+WEIBULL = _define(
+    "Weibull",
+    "shape scale",
+    support=_half_line,
+    density=lambda x, k, s: k / s * (x / s) ** (k - 1) * exp(-((x / s) ** k)),
+    upper=lambda x, k, s: exp(-((x / s) ** k)),
+    lower=lambda x, k, s: 1 - exp(-((x / s) ** k)),
+    positive=_each,
+    scipy=lambda k, s: ("weibull_min", {"c": k, "scale": s}),
+    named_only=("shape", "scale"),
+    affine=lambda a, b, k, s: (k, a * s) if b == 0 else None,
+)
+LOG_NORMAL = _define(
+    "LogNormal",
+    "mu sigma",
+    support=_half_line,
+    density=lambda x, mu, s: exp(-((log(x) - mu) ** 2) / (2 * s**2)) / (sqrt(2 * pi) * s * x),
+    upper=lambda x, mu, s: Q((log(x) - mu) / s),
+    lower=lambda x, mu, s: Q((mu - log(x)) / s),
+    positive=lambda mu, s: [s],
+    scipy=lambda mu, s: ("lognorm", {"s": s, "scale": float(exp(mu))}),
+    alternatives={"variance": ("sigma", sqrt)},
+    named_only=("sigma",),
+    affine=lambda a, b, mu, s: (mu + log(a), s) if b == 0 else None,
+)
+CHI_SQUARED = _define(
+    "ChiSquared",
+    "df",
+    support=_half_line,
+    density=lambda x, df: GAMMA.density(x, df / 2, S.Half),
+    upper=lambda x, df: GammaQ(df / 2, x / 2),
+    lower=lambda x, df: GammaP(df / 2, x / 2),
+    positive=_each,
+    scipy=lambda df: ("chi2", {"df": df}),
+    aliases=("ChiSquare", "Chi2"),
+    additive=("df",),
+)
+NONCENTRAL_CHI_SQUARED = _define(
+    "NoncentralChiSquared",
+    "df noncentrality",
+    support=_half_line,
+    density=lambda x, df, c: exp(-(x + c) / 2) * (x / c) ** (df / 4 - S.Half) * sp.besseli(df / 2 - 1, sqrt(c * x)) / 2,
+    upper=lambda x, df, c: MarcumQ(df / 2, sqrt(c), sqrt(x)),
+    lower=lambda x, df, c: MarcumP(df / 2, sqrt(c), sqrt(x)),
+    positive=_each,
+    scipy=lambda df, c: ("ncx2", {"df": df, "nc": c}),
+    additive=("df", "noncentrality"),
+)
+BERNOULLI = _define(
+    "Bernoulli",
+    "p",
+    discrete=True,
+    support=lambda p: (S.Zero, S.One),
+    density=lambda x, p: p**x * (1 - p) ** (1 - x),
+    upper=lambda x, p: p**x,
+    lower=lambda x, p: (1 - p) * x,
+    positive=lambda p: [p, 1 - p],
+    scipy=lambda p: ("bernoulli", {"p": p}),
+)
+BINOMIAL = _define(
+    "Binomial",
+    "m p",
+    discrete=True,
+    whole=("m",),
+    support=lambda m, p: (S.Zero, m),
+    density=lambda x, m, p: sp.binomial(m, x) * p**x * (1 - p) ** (m - x),
+    upper=lambda x, m, p: BetaI(x, m - x + 1, p),
+    lower=lambda x, m, p: BetaI(m - x + 1, x, 1 - p),
+    positive=lambda m, p: [m, p, 1 - p],
+    scipy=lambda m, p: ("binom", {"n": m, "p": p}),
+    alternatives={"n": ("m", lambda n: n)},
+    additive=("m",),
+)
+POISSON = _define(
+    "Poisson",
+    "rate",
+    discrete=True,
+    support=_half_line,
+    density=lambda x, rate: rate**x * exp(-rate) / sp.factorial(x),
+    upper=GammaP,
+    lower=GammaQ,
+    positive=_each,
+    scipy=lambda rate: ("poisson", {"mu": rate}),
+    alternatives={"mean": ("rate", lambda mean: mean)},
+    additive=("rate",),
+)
+GEOMETRIC = _define(
+    "Geometric",
+    "p",
+    discrete=True,
+    support=lambda p: (S.One, oo),
+    density=lambda x, p: p * (1 - p) ** (x - 1),
+    upper=lambda x, p: (1 - p) ** (x - 1),
+    lower=lambda x, p: 1 - (1 - p) ** (x - 1),
+    positive=lambda p: [p, 1 - p],
+    scipy=lambda p: ("geom", {"p": p}),
+)
+# Like Geometric it counts trials: those up to and including success number r.
+NEGATIVE_BINOMIAL = _define(
+    "NegativeBinomial",
+    "r p",
+    discrete=True,
+    whole=("r",),
+    support=lambda r, p: (r, oo),
+    density=lambda x, r, p: sp.binomial(x - 1, r - 1) * p**r * (1 - p) ** (x - r),
+    upper=lambda x, r, p: BetaI(x - r, r, 1 - p),
+    lower=lambda x, r, p: BetaI(r, x - r, p),
+    positive=lambda r, p: [r, p, 1 - p],
+    scipy=lambda r, p: ("nbinom", {"n": r, "p": p, "loc": r}),
+    additive=("r",),
+)

@@ -1,0 +1,100 @@
+"""Tail probabilities and their inverses in mpmath's arbitrary precision, for `evalf`."""
+
+from collections.abc import Callable
+from itertools import count
+from typing import Any
+
+import mpmath as mp
+
+Number = Any
+
+
+def normal_tail(z: Number) -> Number:
+    return mp.erfc(z / mp.sqrt(2)) / 2
+
+
+def _series(ratio: Callable[[int], Number]) -> Number:
+    """1 + r(0) + r(0) r(1) + .., for positive terms that end by falling."""
+    term = total = mp.mpf(1)
+    for k in count():
+        term *= ratio(k)
+        total += term
+        if term <= mp.eps * total:
+            break
+    return total
+
+
+def gamma_lower(a: Number, z: Number) -> Number:
+    if z <= 0:
+        return mp.mpf(0)
+    if z > a + 1:
+        return 1 - gamma_upper(a, z)
+    return mp.exp(a * mp.log(z) - z - mp.loggamma(a + 1)) * _series(lambda k: z / (a + k + 1))
+
+
+def gamma_upper(a: Number, z: Number) -> Number:
+    if z <= a + 1:
+        return 1 - gamma_lower(a, z)
+    if a < 100:
+        return mp.gammainc(a, z, mp.inf, regularized=True)
+    # mpmath's series can fail for a large shape, so step the shape down instead.
+    term, total = mp.exp((a - 1) * mp.log(z) - z - mp.loggamma(a)), mp.mpf(0)
+    while a >= 100 and term > mp.eps * total:
+        total, term, a = total + term, term * (a - 1) / z, a - 1
+    return total + (gamma_upper(a, z) if a < 100 else 0)
+
+
+def beta_lower(a: Number, b: Number, z: Number) -> Number:
+    if not 0 < z < 1:
+        return mp.mpf(z >= 1)
+    if z > (a + 1) / (a + b + 2):
+        return 1 - beta_lower(b, a, 1 - z)
+    front = a * mp.log(z) + b * mp.log1p(-z) + mp.loggamma(a + b) - mp.loggamma(a + 1) - mp.loggamma(b)
+    return mp.exp(front) * _series(lambda k: z * (a + b + k) / (a + 1 + k))
+
+
+def _marcum(m: Number, a: Number, b: Number, upper: bool) -> Number:
+    """A Poisson mixture of gamma tails, summed in the order in which the tails grow."""
+    rate, z = a * a / 2, b * b / 2
+    if rate == 0 or b <= 0:
+        return gamma_upper(m, z * (b > 0)) if upper else gamma_lower(m, z * (b > 0))
+    peaks = (rate, mp.sqrt(m * m / 4 + rate * z) - m / 2)
+    margin = 30 + mp.mp.dps + 4 * mp.sqrt(mp.mp.dps * max(peaks))
+    first, last = int(max(0, min(peaks) - margin)), int(max(peaks) + margin)
+    j = first if upper else last
+    weight = mp.exp(j * mp.log(rate) - rate - mp.loggamma(j + 1))
+    step = mp.exp((m + j) * mp.log(z) - z - mp.loggamma(m + j + 1))
+    tail, total = (gamma_upper if upper else gamma_lower)(m + j, z), mp.mpf(0)
+    for j in range(first, last + 1) if upper else range(last, first - 1, -1):
+        total += weight * tail
+        if upper:
+            tail, step, weight = tail + step, step * z / (m + j + 1), weight * rate / (j + 1)
+        else:
+            step *= (m + j) / z
+            tail, weight = tail + step, weight * j / rate
+    return total
+
+
+def marcum_upper(m: Number, a: Number, b: Number) -> Number:
+    return _marcum(m, a, b, upper=True)
+
+
+def marcum_lower(m: Number, a: Number, b: Number) -> Number:
+    return _marcum(m, a, b, upper=False)
+
+
+def invert(tail: Callable[[Number], Number], p: Number, guess: float, slope: int, positive: bool) -> Number:
+    """The z with `tail(z) = p`, from a floating-point guess; on a log scale where z is positive."""
+    if not 0 < p < 1:
+        return mp.nan
+    expand = mp.exp if positive else mp.mpf
+    start = mp.log(guess) if positive and guess > 0 else mp.mpf(guess)
+    start = start if mp.isfinite(start) else mp.mpf(0)
+
+    def excess(u: Number) -> Number:
+        return slope * (mp.log(tail(expand(u))) - mp.log(p))
+
+    width = mp.mpf(2) ** -40 * (1 + abs(start))
+    while not excess(start - width) <= 0 <= excess(start + width):
+        width *= 4
+    return expand(mp.findroot(excess, (start - width, start + width), solver="anderson", verify=False))

@@ -1,0 +1,88 @@
+"""A problem after parsing: checked, exact and frozen."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import sympy as sp
+
+from derive.model.distributions import Distribution
+from derive.model.symbols import OwnSymbols, parameter
+
+Value = sp.Expr | tuple[sp.Expr, ...]
+"""An exact number, or the entries of a known sequence."""
+
+Values = Mapping[str, Value]
+
+
+@dataclass(frozen=True)
+class ProblemRecord:
+    """What the user stated. `derive.Problem` builds one from the keys of a problem file."""
+
+    hypotheses: tuple[Distribution, ...] = ()
+    """Empty for a cost table with no observation, and for a topic."""
+    name: str = "problem"
+    """A safe stem for file and module names."""
+    title: str = ""
+    statement: tuple[str | sp.Basic, ...] = ()
+    """The story: runs of plain text and inline mathematics."""
+    names: tuple[str, ...] = ()
+    actions: tuple[str, ...] = ()
+    """Labels for the rows of `costs`."""
+    parameters: tuple[sp.Symbol | sp.IndexedBase, ...] = ()
+    """Those of the hypotheses and of `samples`: what the generated functions take."""
+    assume: tuple[sp.Rel, ...] = ()
+    implied: tuple[sp.Rel, ...] = ()
+    """What the families and the priors need beyond `assume`."""
+    integers: frozenset[sp.Symbol] = frozenset()
+    """Parameters that are whole numbers, such as a symbolic `samples`."""
+    samples: sp.Expr | None = None
+    """None for a single observation, which then has no sample axis."""
+    index: sp.Symbol | None = None
+    priors: tuple[sp.Expr, ...] = ()
+    """Always filled in: equal unless given."""
+    costs: tuple[tuple[sp.Expr, ...], ...] = ()
+    """Always filled in: 0-1 unless given. `costs[i][j]` is for deciding i when j is true."""
+    false_alarm: sp.Expr | None = None
+    power: sp.Expr | None = None
+    rule: sp.Basic | None = None
+    """A condition on `X`, or on `FiniteSum`, `SampleMin` and `SampleMax` of `DATA[own.index]`."""
+    observed: Any = None
+    """An exact number, or nested tuples of them."""
+    ask: tuple[str, ...] = ()
+    """Always filled in."""
+    values: Values = field(default_factory=dict)
+    vary: Mapping[str, tuple[Value, ...]] = field(default_factory=dict)
+    notation: Mapping[str, str] = field(default_factory=dict)
+    points: sp.Expr | None = None
+    """What the problem is worth on a homework sheet."""
+    topic: str | None = None
+    """The name of a lecture topic that is not a test between hypotheses."""
+    settings: Mapping[str, sp.Basic] = field(default_factory=dict)
+    """A topic's inputs that are formulas rather than numbers."""
+    given: frozenset[str] = frozenset()
+    """The keys that the user wrote."""
+    user_symbols: Mapping[str, sp.Basic] = field(default_factory=dict)
+    """The user's own SymPy symbols, by name, where a hypothesis was a SymPy object."""
+    taken_names: frozenset[str] = frozenset()
+    """Every name that the user wrote anywhere, which our own symbols avoid."""
+
+    @property
+    def assumptions(self) -> tuple[sp.Rel, ...]:
+        return self.assume + self.implied
+
+    @property
+    def own(self) -> OwnSymbols:
+        return OwnSymbols.avoiding(self.taken_names, self.index)
+
+
+def put_values(formula: sp.Basic, values: Values) -> sp.Basic:
+    """The formula with exact values in place of the parameters that have one."""
+    scalars = {parameter(name): value for name, value in values.items() if not isinstance(value, tuple)}
+    formula = formula.xreplace(scalars)
+    lists = {name: value for name, value in values.items() if isinstance(value, tuple)}
+    if not any(entry.base.name in lists for entry in formula.atoms(sp.Indexed)):
+        return formula
+    formula = formula.replace(lambda part: isinstance(part, sp.Sum), lambda part: part.doit())
+    known = (entry for entry in formula.atoms(sp.Indexed) if entry.base.name in lists and entry.indices[0].is_Integer)
+    return formula.xreplace({entry: lists[entry.base.name][entry.indices[0]] for entry in known})

@@ -1,0 +1,269 @@
+"""Special functions of closed forms. Each works with `subs`, `evalf`, `diff`, `latex` and `lambdify`."""
+
+from pkgutil import resolve_name
+from typing import Any, ClassVar
+
+import mpmath
+import sympy as sp
+
+from derive.model import precise
+
+HALF = sp.S.Half
+
+
+class Special(sp.Function):
+    """A function that is strictly monotone in its last argument."""
+
+    implementation: ClassVar[str]
+    """Where its floating-point form is, as `module:name`."""
+    layout: ClassVar[str]
+    """Its LaTeX, with `%s` for each argument."""
+    slope: ClassVar[int]
+    """+1 if it rises with its last argument, -1 if it falls."""
+    inverse: ClassVar[type["Special"]]
+    """The inverse in the last argument."""
+
+    @classmethod
+    def _imp_(cls, *arguments: Any) -> Any:
+        return resolve_name(cls.implementation)(*arguments)
+
+    @classmethod
+    def precisely(cls, *arguments: Any) -> Any:
+        """The value in mpmath's working precision."""
+        raise NotImplementedError
+
+    def _eval_evalf(self, prec: int) -> sp.Expr | None:
+        if not all(argument.is_number for argument in self.args):
+            return None
+        with mpmath.workprec(prec + 40):
+            values = [argument._to_mpmath(prec + 40, allow_ints=False) for argument in self.args]
+            return sp.Expr._from_mpmath(mpmath.mpf(self.precisely(*values)), prec)
+
+    def _latex(self, printer: Any, exp: str | None = None) -> str:
+        text = self.layout % tuple(printer._print(argument) for argument in self.args)
+        return text if exp is None else rf"\left[{text}\right]^{{{exp}}}"
+
+    def _eval_is_extended_real(self) -> bool:
+        return True
+
+
+class Probability(Special):
+    """A tail probability, running between 0 and 1 as its last argument crosses `domain`."""
+
+    domain: ClassVar[tuple[sp.Expr, sp.Expr]] = (sp.S.Zero, sp.oo)
+
+    @classmethod
+    def eval(cls, *arguments: sp.Expr) -> sp.Expr | None:
+        *shape, z = arguments
+        if z is sp.nan:
+            return z
+        if z in cls.domain:
+            return sp.Integer((z == cls.domain[1]) == (cls.slope > 0))
+        return cls.elementary(*shape, z)
+
+    @classmethod
+    def elementary(cls, *arguments: sp.Expr) -> sp.Expr | None:
+        """A simpler form for these arguments, if there is one."""
+        return None
+
+    def density(self) -> sp.Expr:
+        """The size of the derivative in the last argument."""
+        raise NotImplementedError
+
+    def fdiff(self, argindex: int = 1) -> sp.Expr:
+        return self.slope * self.density() if argindex == len(self.args) else super().fdiff(argindex)
+
+    def _eval_is_finite(self) -> bool:
+        return True
+
+
+class Quantile(Special):
+    """The inverse of a tail probability."""
+
+    inverse: ClassVar[type[Probability]]
+
+    @classmethod
+    def eval(cls, *arguments: sp.Expr) -> sp.Expr | None:
+        *shape, p = arguments
+        if p in (0, 1):
+            return cls.inverse.domain[(p == 1) == (cls.slope > 0)]
+        if isinstance(p, cls.inverse) and list(p.args[:-1]) == shape:
+            return p.args[-1]
+        return sp.S.Zero if cls is Qinv and p == HALF else None
+
+    @classmethod
+    def precisely(cls, *arguments: Any) -> Any:
+        *shape, p = arguments
+        tail = cls.inverse
+        guess = float(cls._imp_(*map(float, arguments)))
+        return precise.invert(lambda z: tail.precisely(*shape, z), p, guess, tail.slope, tail.domain[0] == 0)
+
+    def fdiff(self, argindex: int = 1) -> sp.Expr:
+        if argindex < len(self.args):
+            return super().fdiff(argindex)
+        return self.slope / self.inverse(*self.args[:-1], self, evaluate=False).density()
+
+
+class Q(Probability):
+    """The upper tail of the standard normal law."""
+
+    nargs = 1
+    implementation = "derive.numerics.special:q"
+    layout = r"Q\left(%s\right)"
+    slope = -1
+    domain = (-sp.oo, sp.oo)
+    precisely = staticmethod(precise.normal_tail)
+
+    @classmethod
+    def elementary(cls, *arguments: sp.Expr) -> sp.Expr | None:
+        (z,) = arguments
+        return HALF if z == 0 else z.args[0] if isinstance(z, Qinv) else None
+
+    def density(self) -> sp.Expr:
+        return sp.exp(-(self.args[0] ** 2) / 2) / sp.sqrt(2 * sp.pi)
+
+
+class _IncompleteGamma(Probability):
+    nargs = 2
+
+    def density(self) -> sp.Expr:
+        a, z = self.args
+        return z ** (a - 1) * sp.exp(-z) / sp.gamma(a)
+
+
+class GammaP(_IncompleteGamma):
+    """The regularised lower incomplete gamma function, `GammaP(a, z)`."""
+
+    implementation = "scipy.special:gammainc"
+    layout = r"P_{\Gamma}\left(%s, %s\right)"
+    slope = 1
+    precisely = staticmethod(precise.gamma_lower)
+
+    @classmethod
+    def elementary(cls, *arguments: sp.Expr) -> sp.Expr | None:
+        a, z = arguments
+        return sp.S.One if a == 0 else sp.S.Zero if a is sp.oo else 1 - sp.exp(-z) if a == 1 else None
+
+
+class GammaQ(_IncompleteGamma):
+    """The regularised upper incomplete gamma function, `GammaQ(a, z)`."""
+
+    implementation = "scipy.special:gammaincc"
+    layout = r"Q_{\Gamma}\left(%s, %s\right)"
+    slope = -1
+    precisely = staticmethod(precise.gamma_upper)
+
+    @classmethod
+    def elementary(cls, *arguments: sp.Expr) -> sp.Expr | None:
+        lower = GammaP.elementary(*arguments)
+        return None if lower is None else 1 - lower
+
+
+class BetaI(Probability):
+    """The regularised incomplete beta function, `BetaI(a, b, z)`."""
+
+    nargs = 3
+    implementation = "scipy.special:betainc"
+    layout = r"I\left(%s, %s; %s\right)"
+    slope = 1
+    domain = (sp.S.Zero, sp.S.One)
+    precisely = staticmethod(precise.beta_lower)
+
+    @classmethod
+    def elementary(cls, *arguments: sp.Expr) -> sp.Expr | None:
+        a, b, z = arguments
+        if a == 0 or b is sp.oo:
+            return sp.S.One
+        if b == 0 or a is sp.oo:
+            return sp.S.Zero
+        if b == 1:
+            return z**a
+        if a == 1:
+            return 1 - (1 - z) ** b
+        return HALF if a == b and z == HALF else None
+
+    def density(self) -> sp.Expr:
+        a, b, z = self.args
+        return z ** (a - 1) * (1 - z) ** (b - 1) * sp.gamma(a + b) / (sp.gamma(a) * sp.gamma(b))
+
+    def _latex(self, printer: Any, exp: str | None = None) -> str:
+        a, b, z = (printer._print(argument) for argument in self.args)
+        text = rf"I_{{{z}}}\left({a}, {b}\right)"
+        return text if exp is None else rf"\left[{text}\right]^{{{exp}}}"
+
+
+class _Marcum(Probability):
+    nargs = 3
+
+    @classmethod
+    def elementary(cls, *arguments: sp.Expr) -> sp.Expr | None:
+        m, a, b = arguments
+        return (GammaP if cls.slope > 0 else GammaQ)(m, b**2 / 2) if a == 0 else None
+
+    def density(self) -> sp.Expr:
+        m, a, b = self.args
+        return b * (b / a) ** (m - 1) * sp.exp(-(a**2 + b**2) / 2) * sp.besseli(m - 1, a * b)
+
+
+class MarcumQ(_Marcum):
+    """Marcum's Q-function of order m, `MarcumQ(m, a, b)`."""
+
+    implementation = "derive.numerics.special:marcum_q"
+    layout = r"Q_{%s}\left(%s, %s\right)"
+    slope = -1
+    precisely = staticmethod(precise.marcum_upper)
+
+
+class MarcumP(_Marcum):
+    """`1 - MarcumQ(m, a, b)`, kept apart so that small values keep their digits."""
+
+    implementation = "derive.numerics.special:marcum_p"
+    layout = r"P_{%s}\left(%s, %s\right)"
+    slope = 1
+    precisely = staticmethod(precise.marcum_lower)
+
+
+class Qinv(Quantile):
+    implementation = "derive.numerics.special:q_inverse"
+    layout = r"Q^{-1}\left(%s\right)"
+
+
+class GammaPinv(Quantile):
+    implementation = "scipy.special:gammaincinv"
+    layout = r"P_{\Gamma}^{-1}\left(%s, %s\right)"
+
+
+class GammaQinv(Quantile):
+    implementation = "scipy.special:gammainccinv"
+    layout = r"Q_{\Gamma}^{-1}\left(%s, %s\right)"
+
+
+class BetaIinv(Quantile):
+    implementation = "scipy.special:betaincinv"
+    layout = r"I^{-1}\left(%s, %s; %s\right)"
+
+
+class MarcumQinv(Quantile):
+    implementation = "derive.numerics.special:marcum_q_inverse"
+    layout = r"Q_{%s}^{-1}\left(%s, %s\right)"
+
+
+class MarcumPinv(Quantile):
+    implementation = "derive.numerics.special:marcum_p_inverse"
+    layout = r"P_{%s}^{-1}\left(%s, %s\right)"
+
+
+_PAIRS: list[tuple[type[Probability], type[Quantile]]] = [
+    (Q, Qinv),
+    (GammaP, GammaPinv),
+    (GammaQ, GammaQinv),
+    (BetaI, BetaIinv),
+    (MarcumQ, MarcumQinv),
+    (MarcumP, MarcumPinv),
+]
+for _tail, _quantile in _PAIRS:
+    _tail.inverse, _quantile.inverse = _quantile, _tail
+    _quantile.slope, _quantile.nargs = _tail.slope, _tail.nargs
+
+FUNCTIONS: dict[str, type[Special]] = {function.__name__: function for pair in _PAIRS for function in pair}
+"""Each function under its spelling in the problem language."""

@@ -1,0 +1,54 @@
+"""The working of a solution, kept as data. Templates hold the wording of each rule."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import sympy as sp
+
+from derive.model.problem import ProblemRecord
+
+
+@dataclass(frozen=True)
+class Step:
+    """One application of a rule, with all that its wording needs."""
+
+    rule: str
+    data: Mapping[str, Any]
+
+
+def step(rule: str, /, **data: Any) -> Step:
+    return Step(rule, data)
+
+
+@dataclass(frozen=True)
+class Section:
+    """A numbered part of a solution, such as "threshold" or "minimax"."""
+
+    name: str
+    steps: tuple[Step, ...]
+    when: tuple[sp.Basic, ...] = ()
+    """The case that it belongs to, where the answer is split."""
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A number, with what is known of its accuracy."""
+
+    value: float
+    error: float = 0.0
+    """A bound on the absolute error of a numeric result; 0 for an evaluated closed form."""
+    exact: sp.Expr | None = None
+
+
+@dataclass(frozen=True)
+class Worked:
+    """All that a document needs, whatever the kind of problem and the format."""
+
+    problem: ProblemRecord
+    sections: tuple[Section, ...]
+    assumptions: tuple[sp.Basic, ...] = ()
+    formulas: Mapping[str, sp.Basic] = field(default_factory=dict)
+    numbers: Mapping[str, Estimate] = field(default_factory=dict)
+    figures: Mapping[str, Any] = field(default_factory=dict)
+    """The data of each figure, by name. A step with the rule "figure" places some."""

@@ -1,0 +1,56 @@
+"""The symbols that formulas are written in."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import sympy as sp
+
+X = sp.Symbol("x", real=True)
+"""One real observation."""
+
+DATA = sp.IndexedBase("x", real=True)
+"""Several observations: sample `x[k]`, component `x[j]`, or component j of sample k, `x[k, j]`."""
+
+COMPLEX_X = sp.Symbol("x", complex=True)
+COMPLEX_DATA = sp.IndexedBase("x", complex=True)
+
+
+def parameter(name: str) -> sp.Symbol:
+    """The symbol of a parameter. All else that is known of it is in the problem's assumptions."""
+    return sp.Symbol(name, real=True)
+
+
+def sequence(name: str) -> sp.IndexedBase:
+    """The symbol of a known sequence such as `s[k]`."""
+    return sp.IndexedBase(name, real=True)
+
+
+@dataclass(frozen=True)
+class OwnSymbols:
+    """The symbols that we introduce, named so that they clash with none of the user's."""
+
+    t: sp.Symbol
+    gamma: sp.Symbol
+    pfa: sp.Symbol
+    index: sp.Symbol
+    statistic: sp.Symbol
+    count: sp.Symbol
+
+    @classmethod
+    def avoiding(cls, names: Iterable[str], index: sp.Symbol | None = None) -> "OwnSymbols":
+        taken = set(names) | ({index.name} if index else set())
+
+        def free(*choices: str) -> sp.Symbol:
+            spares = (f"{choices[0]}_{number}" for number in range(len(taken) + 1))
+            name = next(name for name in (*choices, *spares) if name not in taken)
+            taken.add(name)
+            return parameter(name)
+
+        return cls(
+            t=free("t", "tau", "eta"),
+            gamma=free("gamma", "eta", "zeta"),
+            pfa=free("P_FA", "alpha"),
+            index=index or free("k", "i", "l"),
+            statistic=free("T", "U", "V"),
+            count=free("j", "m", "l"),
+        )

@@ -1,0 +1,1 @@
+"""NumPy and SciPy code that generated modules copy in."""

@@ -1,0 +1,1 @@
+"""What `solve` returns, one class for each kind of problem."""

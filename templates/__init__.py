@@ -1,0 +1,1 @@
+"""Jinja templates: the wording and layout of documents and modules."""
