@@ -124,8 +124,6 @@ class Q(Probability):
 
 
 class _IncompleteGamma(Probability):
-    nargs = 2
-
     def density(self) -> sp.Expr:
         a, z = self.args
         return z ** (a - 1) * sp.exp(-z) / sp.gamma(a)
@@ -134,6 +132,7 @@ class _IncompleteGamma(Probability):
 class GammaP(_IncompleteGamma):
     """The regularised lower incomplete gamma function, `GammaP(a, z)`."""
 
+    nargs = 2
     implementation = "scipy.special:gammainc"
     layout = r"P_{\Gamma}\left(%s, %s\right)"
     slope = 1
@@ -148,6 +147,7 @@ class GammaP(_IncompleteGamma):
 class GammaQ(_IncompleteGamma):
     """The regularised upper incomplete gamma function, `GammaQ(a, z)`."""
 
+    nargs = 2
     implementation = "scipy.special:gammaincc"
     layout = r"Q_{\Gamma}\left(%s, %s\right)"
     slope = -1
@@ -193,8 +193,6 @@ class BetaI(Probability):
 
 
 class _Marcum(Probability):
-    nargs = 3
-
     @classmethod
     def elementary(cls, *arguments: sp.Expr) -> sp.Expr | None:
         m, a, b = arguments
@@ -208,6 +206,7 @@ class _Marcum(Probability):
 class MarcumQ(_Marcum):
     """Marcum's Q-function of order m, `MarcumQ(m, a, b)`."""
 
+    nargs = 3
     implementation = "derive.numerics.special:marcum_q"
     layout = r"Q_{%s}\left(%s, %s\right)"
     slope = -1
@@ -217,6 +216,7 @@ class MarcumQ(_Marcum):
 class MarcumP(_Marcum):
     """`1 - MarcumQ(m, a, b)`, kept apart so that small values keep their digits."""
 
+    nargs = 3
     implementation = "derive.numerics.special:marcum_p"
     layout = r"P_{%s}\left(%s, %s\right)"
     slope = 1
@@ -224,31 +224,37 @@ class MarcumP(_Marcum):
 
 
 class Qinv(Quantile):
+    nargs = 1
     implementation = "derive.numerics.special:q_inverse"
     layout = r"Q^{-1}\left(%s\right)"
 
 
 class GammaPinv(Quantile):
+    nargs = 2
     implementation = "scipy.special:gammaincinv"
     layout = r"P_{\Gamma}^{-1}\left(%s, %s\right)"
 
 
 class GammaQinv(Quantile):
+    nargs = 2
     implementation = "scipy.special:gammainccinv"
     layout = r"Q_{\Gamma}^{-1}\left(%s, %s\right)"
 
 
 class BetaIinv(Quantile):
+    nargs = 3
     implementation = "scipy.special:betaincinv"
     layout = r"I^{-1}\left(%s, %s; %s\right)"
 
 
 class MarcumQinv(Quantile):
+    nargs = 3
     implementation = "derive.numerics.special:marcum_q_inverse"
     layout = r"Q_{%s}^{-1}\left(%s, %s\right)"
 
 
 class MarcumPinv(Quantile):
+    nargs = 3
     implementation = "derive.numerics.special:marcum_p_inverse"
     layout = r"P_{%s}^{-1}\left(%s, %s\right)"
 
@@ -263,7 +269,7 @@ _PAIRS: list[tuple[type[Probability], type[Quantile]]] = [
 ]
 for _tail, _quantile in _PAIRS:
     _tail.inverse, _quantile.inverse = _quantile, _tail
-    _quantile.slope, _quantile.nargs = _tail.slope, _tail.nargs
+    _quantile.slope = _tail.slope
 
 FUNCTIONS: dict[str, type[Special]] = {function.__name__: function for pair in _PAIRS for function in pair}
 """Each function under its spelling in the problem language."""
