@@ -1,0 +1,131 @@
+"""A figure as computed data, free of any output format."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import sympy as sp
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Numbers = Sequence[float] | NDArray[np.floating] | NDArray[np.integer]
+
+
+@dataclass(frozen=True)
+class Math:
+    """LaTeX of our own. `<pfa>` stands for the notation's symbol of that name, and `<H1>` for a hypothesis."""
+
+    tex: str
+
+
+Label = str | Math | sp.Basic | tuple[str | Math | sp.Basic, ...]
+"""Runs of plain text, which is always escaped, and of mathematics."""
+
+Style = int | Literal["main", "guide"]
+"""The number of a series, which picks a colour, a dash and a marker; or black; or thin grey dashes."""
+
+
+@dataclass(frozen=True)
+class Axis:
+    """Ends that are left out are taken from the data. Whatever lies past the ends is cut off."""
+
+    label: Label
+    lo: float | None = None
+    hi: float | None = None
+    log: bool = False
+    integer: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """A line through the points. A NaN breaks it."""
+
+    x: Numbers
+    y: Numbers
+    label: Label = ""
+    style: Style = "main"
+    inline: bool = False
+    """Whether the label goes beside the line rather than in the legend."""
+
+
+@dataclass(frozen=True, eq=False)
+class Points:
+    x: Numbers
+    y: Numbers
+    label: Label = ""
+    style: Style = "main"
+
+
+@dataclass(frozen=True, eq=False)
+class Stems:
+    """Masses. The stems of several series stand side by side."""
+
+    x: Numbers
+    y: Numbers
+    label: Label = ""
+    style: Style = "main"
+
+
+@dataclass(frozen=True, eq=False)
+class Fill:
+    """A shaded area. A NaN starts another outline, and an outline that runs the other way round is a hole."""
+
+    x: Numbers
+    y: Numbers
+    label: Label = ""
+    """Goes inside the area, or points at it where the area is too small."""
+    style: Style = "guide"
+
+
+@dataclass(frozen=True)
+class Mark:
+    """A dot, with its label in the nearest free place."""
+
+    x: float
+    y: float
+    label: Label = ""
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A dotted vertical line, such as a threshold."""
+
+    x: float
+    label: Label = ""
+
+
+@dataclass(frozen=True)
+class Band:
+    """A stretch of the horizontal axis, named in a strip above the plot."""
+
+    lo: float
+    hi: float
+    label: Label = ""
+    style: Style = "guide"
+
+
+@dataclass(frozen=True)
+class Note:
+    """A label in a free corner."""
+
+    label: Label
+
+
+Layer = Curve | Points | Stems | Fill | Mark | Rule | Band | Note
+
+
+@dataclass(frozen=True, eq=False)
+class Figure:
+    x: Axis
+    y: Axis
+    layers: tuple[Layer, ...]
+    caption: Label = ""
+    """A sentence for the document to print, or to use as the picture's description."""
+    equal: bool = False
+    """Whether a unit is as long on one axis as on the other. The ranges then shape the plot."""
+
+
+def under(x: Numbers, y: Numbers, label: Label = "", style: Style = "guide") -> Fill:
+    """The area between a curve and the horizontal axis."""
+    return Fill(np.r_[x[0], x, x[-1]], np.r_[0.0, y, 0.0], label, style)
