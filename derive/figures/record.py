@@ -19,7 +19,8 @@ class Math:
     tex: str
 
 
-Label = str | Math | sp.Basic | tuple[str | Math | sp.Basic, ...]
+Run = str | Math | sp.Basic
+Label = Run | tuple[Run, ...]
 """Runs of plain text, which is always escaped, and of mathematics."""
 
 Style = int | Literal["main", "guide"]
@@ -129,3 +130,7 @@ class Figure:
 def under(x: Numbers, y: Numbers, label: Label = "", style: Style = "guide") -> Fill:
     """The area between a curve and the horizontal axis."""
     return Fill(np.r_[x[0], x, x[-1]], np.r_[0.0, y, 0.0], label, style)
+
+
+def runs(label: Label) -> tuple[Run, ...]:
+    return tuple(run for run in (label if isinstance(label, tuple) else (label,)) if run != "")
