@@ -1,1 +1,33 @@
-"""Bounded symbolic tools: signs, integrals, sums and inverses. None of them calls a general solver."""
+"""Algebra under assumptions, by rules that always finish quickly. It knows nothing of hypotheses."""
+
+from derive.algebra.facts import Facts
+from derive.algebra.failure import NoClosedForm, OpenSign
+from derive.algebra.forms import coefficients, collected, compact, factored, gather_logs, line_in, terms_in, vanishes
+from derive.algebra.integrating import antiderivative, integral
+from derive.algebra.inverting import invert
+from derive.algebra.limits import limit_at
+from derive.algebra.splitting import smooth_pieces
+from derive.algebra.summing import series_sum
+from derive.algebra.tidying import exp_of, log_of
+
+__all__ = [
+    "Facts",
+    "NoClosedForm",
+    "OpenSign",
+    "antiderivative",
+    "coefficients",
+    "collected",
+    "compact",
+    "exp_of",
+    "factored",
+    "gather_logs",
+    "integral",
+    "invert",
+    "limit_at",
+    "line_in",
+    "log_of",
+    "series_sum",
+    "smooth_pieces",
+    "terms_in",
+    "vanishes",
+]

@@ -1,0 +1,250 @@
+"""What the assumptions prove.
+
+Each assumption is solved for one symbol, which becomes a formula in a positive slack variable:
+a > b gives a = b + d, and 0 < p < 1 gives p = 1/(1 + d). Signs then show in factored forms.
+"""
+
+from collections.abc import Iterable
+from copy import copy
+from functools import cmp_to_key
+
+import numpy as np
+import sympy as sp
+
+from derive.algebra import signs as rules
+from derive.algebra.failure import OpenSign
+from derive.algebra.forms import factored, line_in
+from derive.algebra.sampling import sample
+from derive.algebra.signs import ANY, NEGATIVE, NONNEGATIVE, POSITIVE, ZERO, Signs
+from derive.algebra.tidying import tidy
+from derive.algebra.witnesses import find_witnesses
+
+_PROOF_DEPTH = 3
+_ALLOWED = {
+    ">": POSITIVE,
+    ">=": NONNEGATIVE,
+    "<": NEGATIVE,
+    "<=": NEGATIVE | ZERO,
+    "==": ZERO,
+    "!=": POSITIVE | NEGATIVE,
+}
+
+
+class Facts:
+    """A set of assumptions about real parameters. Every answer that it gives is proved."""
+
+    def __init__(self, assumptions: Iterable[sp.Basic] = (), integers: Iterable[sp.Symbol] = ()) -> None:
+        self.integers = frozenset(integers)
+        self.assumptions: tuple[sp.Basic, ...] = ()
+        self.contradictory = False
+        """True if the assumptions were shown to be impossible."""
+        self._solved: dict[sp.Basic, sp.Expr] = {}
+        self._unsolved: list[tuple[sp.Expr, Signs]] = []
+        self._known: dict[tuple[sp.Expr, int], Signs] = {}
+        self._assume_all(assumptions)
+
+    def given(self, *conditions: sp.Basic) -> "Facts":
+        """These facts and some more."""
+        more = copy(self)
+        more._solved, more._unsolved = dict(self._solved), list(self._unsolved)
+        more._assume_all(conditions)
+        return more
+
+    def within(self, variable: sp.Symbol, lo: sp.Expr, hi: sp.Expr) -> "Facts":
+        """These facts, with the variable strictly between ends that are known to be in order."""
+        more, slack = self.given(), self._slack(strict=True)
+        start, end = lo.xreplace(self._solved), hi.xreplace(self._solved)
+        if lo is not -sp.oo:
+            more._solved[variable] = start + slack if hi is sp.oo else (start + end * slack) / (1 + slack)
+        elif hi is not sp.oo:
+            more._solved[variable] = end - slack
+        return more
+
+    def signs(self, expr: sp.Expr) -> Signs:
+        """The signs that are not ruled out."""
+        return self._signs(sp.sympify(expr, strict=True), _PROOF_DEPTH)
+
+    def sign(self, expr: sp.Expr) -> int | None:
+        found = self.signs(expr)
+        return min(found) if len(found) == 1 else None
+
+    def settled_sign(self, expr: sp.Expr) -> int:
+        """The sign. If it is open, the error names the simplest quantity that would help to settle it."""
+        sign = self.sign(expr)
+        if sign is None:
+            raise OpenSign(self._open_factors(expr)[1][0])
+        return sign
+
+    def compare(self, left: sp.Expr, right: sp.Expr) -> int:
+        """The sign of `left - right`, either of which may be infinite."""
+        if left == right:
+            return 0
+        if left is sp.oo or right is -sp.oo:
+            return 1
+        return -1 if left is -sp.oo or right is sp.oo else self.settled_sign(left - right)
+
+    def ordered(self, points: Iterable[sp.Expr]) -> list[sp.Expr]:
+        """The distinct points, from the least up."""
+        rising = sorted(dict.fromkeys(points), key=cmp_to_key(self.compare))
+        return [point for place, point in enumerate(rising) if place == 0 or self.compare(rising[place - 1], point)]
+
+    def holds(self, condition: sp.Basic) -> bool | None:
+        if condition in (sp.true, sp.false):
+            return bool(condition)
+        if isinstance(condition, sp.And | sp.Or):
+            verdicts, decisive = [self.holds(part) for part in condition.args], isinstance(condition, sp.Or)
+            return decisive if decisive in verdicts else None if None in verdicts else not decisive
+        if not isinstance(condition, sp.Rel):
+            return None
+        found, allowed = self.signs(condition.lhs - condition.rhs), _ALLOWED[condition.rel_op]
+        return True if found <= allowed else None if found & allowed else False
+
+    def is_whole(self, expr: sp.Expr) -> bool:
+        """Whether the expression is always an integer."""
+        if not expr.free_symbols <= self.integers:
+            return False
+        return expr.xreplace({symbol: sp.Dummy(integer=True) for symbol in expr.free_symbols}).is_integer is True
+
+    def seen_signs(self, expr: sp.Expr) -> Signs:
+        """The signs that the expression was seen to take at sampled admissible points."""
+        return self._sampled_signs(expr.xreplace(self._solved))
+
+    def tidy(self, expr: sp.Expr) -> sp.Expr:
+        """The expression with roots, |.|, logarithms, Min, Max and Piecewise resolved on known signs."""
+        return tidy(expr, self)
+
+    def witnesses(self, symbols: Iterable[sp.Symbol], count: int, seed: int = 0) -> list[dict[sp.Symbol, sp.Expr]]:
+        """Up to `count` sets of moderate exact values that meet the assumptions."""
+        if self.contradictory:
+            return []
+        return find_witnesses(symbols, self._solved, self.assumptions, self.integers, count, seed)
+
+    def _assume_all(self, conditions: Iterable[sp.Basic]) -> None:
+        parts = [part for condition in conditions for part in sp.And.make_args(condition)]
+        self.assumptions += tuple(parts)
+        self._known = {}
+        # Bounds on single symbols come first, since the others are solved with their help.
+        for condition in sorted(parts, key=lambda part: (len(part.free_symbols), sp.count_ops(part))):
+            if isinstance(condition, sp.Rel):
+                self._assume(condition.lhs - condition.rhs, _ALLOWED[condition.rel_op])
+            self.contradictory |= condition == sp.false
+
+    def _assume(self, quantity: sp.Expr, allowed: Signs) -> None:
+        found = self.signs(quantity)
+        if found <= allowed or not found & allowed:
+            self.contradictory |= not found & allowed
+            return
+        if allowed in (POSITIVE, NEGATIVE) and self.is_whole(quantity):
+            quantity, allowed = quantity - min(allowed), allowed | ZERO
+        inner = quantity.xreplace(self._solved)
+        sign, factors = self._open_factors(inner)
+        if len(factors) > 1 or not sign or not self._solve(factors[0], rules.times(allowed, frozenset({sign}))):
+            self._unsolved += [(quantity, allowed), (inner, allowed)]
+        self._known = {}
+
+    def _solve(self, quantity: sp.Expr, allowed: Signs) -> bool:
+        """Write one symbol in terms of a new slack, so that the quantity has an allowed sign."""
+        if -1 in allowed:
+            quantity, allowed = -quantity, rules.times(allowed, NEGATIVE)
+        options = []
+        for symbol in sorted(quantity.free_symbols, key=str) if -1 not in allowed else []:
+            line = line_in(quantity, symbol)
+            slope = self.sign(line[0]) if line else None
+            if line and slope and (value := self._beyond(symbol, -line[1] / line[0], slope, allowed)) is not None:
+                options.append((bool(symbol.is_nonnegative) + (slope < 0) / 2, len(options), symbol, value))
+        if options:
+            *_, symbol, value = min(options)
+            self._solved = {old: form.xreplace({symbol: value}) for old, form in self._solved.items()}
+            self._solved[symbol] = value
+            self._unsolved += [
+                (old.xreplace({symbol: value}), signs) for old, signs in self._unsolved if old.has(symbol)
+            ]
+        return bool(options)
+
+    def _beyond(self, symbol: sp.Symbol, root: sp.Expr, side: int, allowed: Signs) -> sp.Expr | None:
+        """A formula that covers the symbol's values on one side of the root."""
+        slack = sp.S.Zero if allowed == ZERO else self._slack(strict=0 not in allowed)
+        if not symbol.is_nonnegative:
+            return root + side * slack
+        if side > 0 or allowed == ZERO:
+            return root + slack if self.signs(root) <= NONNEGATIVE else None
+        if self.sign(root) != 1:
+            return None
+        if symbol.is_positive:
+            return root / (1 + slack)
+        slack = self._slack(strict=False)
+        return root * slack / (1 + slack) if allowed == POSITIVE else None
+
+    def _slack(self, strict: bool) -> sp.Symbol:
+        # Named, not a Dummy, so that the order of terms is the same in every run.
+        name = f"slack {len(self._solved)}"
+        return sp.Symbol(name, positive=True) if strict else sp.Symbol(name, nonnegative=True)
+
+    def _open_factors(self, expr: sp.Expr, depth: int = _PROOF_DEPTH) -> tuple[int, list[sp.Expr]]:
+        """The factors of open sign, simplified, and the sign of the rest: 0 if it is not their plain product."""
+        sign, found = 1, []
+        for factor in sp.Mul.make_args(factored(expr)):
+            if known := self.sign(factor):
+                sign *= known
+                continue
+            base, power = factor.as_base_exp()
+            simpler = None
+            if isinstance(base, sp.log):
+                simpler = base.args[0] - 1
+            elif isinstance(base, sp.Abs) or power != 1:
+                simpler, sign = (
+                    base.args[0] if isinstance(base, sp.Abs) else base,
+                    sign * bool(power.is_odd and power != 1),
+                )
+            elif base.is_Add:
+                simpler = next(rules.same_signed(base, self.signs), None)
+            inner_sign, inner = self._open_factors(simpler, depth - 1) if simpler is not None and depth else (1, [base])
+            sign, found = sign * inner_sign, found + inner
+        return (sign, found) if found else (1, [expr])
+
+    def _signs(self, expr: sp.Expr, depth: int) -> Signs:
+        if expr.is_number:
+            return rules.number_signs(expr)
+        if (expr, depth) not in self._known:
+            self._known[expr, depth] = self._prove(expr, depth)
+        return self._known[expr, depth]
+
+    def _prove(self, expr: sp.Expr, depth: int) -> Signs:
+        def signs(part: sp.Expr) -> Signs:
+            return self._signs(part, depth)
+
+        found = signs(self._solved[expr]) if expr in self._solved else rules.shape_signs(expr, signs)
+        for quantity, allowed in self._unsolved if len(found) > 1 else ():
+            ratio = factored(expr) / factored(quantity) if expr.free_symbols == quantity.free_symbols else expr
+            if ratio.is_number:
+                found &= rules.times(allowed, rules.number_signs(ratio))
+        if len(found) == 1 or not expr.is_Add:
+            return found
+        inner = expr.xreplace(self._solved)
+        if inner != expr:
+            return found & signs(inner)
+        seen = self._sampled_signs(expr)
+        return found if depth == 0 or seen >= POSITIVE | NEGATIVE else found & self._prove_sum(expr, depth - 1, seen)
+
+    def _prove_sum(self, total: sp.Expr, depth: int, seen: Signs) -> Signs:
+        def signs(part: sp.Expr) -> Signs:
+            return self._signs(part, depth)
+
+        found = ANY
+        for source in (rules.rearranged(total), rules.same_signed(total, signs)):
+            for other in source:
+                found &= signs(other) if other != total else ANY
+                if len(found) == 1:
+                    return found
+        for side, bound in rules.bounds(total, signs) if found == ANY else ():
+            if -side not in seen and -side not in signs(bound):
+                return signs(bound) | {side}
+        return found
+
+    def _sampled_signs(self, inner: sp.Expr) -> Signs:
+        values = sample(inner)
+        admissible = np.isfinite(values)
+        for quantity, allowed in self._unsolved:
+            signs = np.sign(sample(quantity.xreplace(self._solved)))
+            admissible = admissible & (np.isin(signs, list(allowed)) | np.isnan(signs))
+        return frozenset(int(sign) for sign in np.unique(np.sign(values[admissible])))

@@ -1,0 +1,15 @@
+"""How a symbolic rule says that it does not apply."""
+
+import sympy as sp
+
+
+class NoClosedForm(Exception):
+    """The rules ran out. The caller takes a more numeric route."""
+
+
+class OpenSign(NoClosedForm):
+    """The assumptions leave the sign of `quantity` open, and the next step depends on it."""
+
+    def __init__(self, quantity: sp.Expr) -> None:
+        super().__init__(f"the sign of {quantity} is open")
+        self.quantity = quantity

@@ -1,0 +1,199 @@
+"""Rearrangements that hold for any values. Each has a size limit, so none can run long."""
+
+from collections import defaultdict
+from functools import lru_cache
+from math import prod
+
+import sympy as sp
+
+from derive.algebra.failure import NoClosedForm
+
+MOST_TERMS = 300
+"""The longest expansion that we attempt."""
+HIGHEST_DEGREE = 24
+ONE = sp.S.One
+
+
+def size(expr: sp.Basic) -> int:
+    """Roughly how much there is to read."""
+    if expr.is_Rational:
+        return 0 if abs(expr) == 1 else 1 + (expr.q != 1)
+    if expr.is_Pow and expr.exp == -1:
+        return size(expr.base)
+    return (not expr.is_Mul) + sum(map(size, expr.args))
+
+
+def expanded_length(expr: sp.Expr) -> int:
+    """A bound on the number of terms that expanding would give."""
+    if expr.is_Add:
+        return sum(map(expanded_length, expr.args))
+    if expr.is_Mul:
+        return prod(map(expanded_length, expr.args))
+    if expr.is_Pow and expr.exp.is_Integer:
+        power = abs(int(expr.exp))
+        if power > HIGHEST_DEGREE:
+            return MOST_TERMS + 1
+        return int(sp.binomial(expanded_length(expr.base) + power - 1, power))
+    return 1
+
+
+def masked(expr: sp.Expr) -> tuple[sp.Expr, dict[sp.Symbol, sp.Expr]]:
+    """The expression as a rational function of symbols, and what each new symbol stands for."""
+    masks: dict[sp.Expr, sp.Symbol] = {}
+
+    def mask(part: sp.Expr) -> sp.Expr:
+        if part.is_Rational or part.is_Symbol:
+            return part
+        if part.is_Add or part.is_Mul:
+            return part.func(*map(mask, part.args))
+        if part.is_Pow and part.exp.is_Integer and abs(part.exp) <= HIGHEST_DEGREE:
+            return mask(part.base) ** part.exp
+        return masks.setdefault(part, _mask_symbol(len(masks)))
+
+    return mask(expr), {symbol: part for part, symbol in masks.items()}
+
+
+@lru_cache
+def _mask_symbol(number: int) -> sp.Symbol:
+    return sp.Symbol(f"mask {number}")
+
+
+@lru_cache(maxsize=4096)
+def factored(expr: sp.Expr) -> sp.Expr:
+    """The expression over one denominator, in factors. Functions and roots are left as they are."""
+    if expr.is_Atom or expr.has(sp.oo, -sp.oo, sp.Float):
+        return expr
+    if expr.is_Mul:
+        return sp.Mul(*map(factored, expr.args))
+    if expr.is_Pow and expr.exp.is_Integer:
+        return factored(expr.base) ** expr.exp
+    if not expr.is_Add:
+        return expr
+    rational, parts = masked(expr)
+    if not rational.is_Add:
+        return rational.xreplace(parts)
+    numerator, denominator = rational.as_numer_denom()
+    if expanded_length(numerator) > MOST_TERMS or len(rational.free_symbols) > 12:
+        return expr
+    ring, polynomial = sp.sring(numerator, domain=sp.QQ)
+    content, factors = polynomial.factor_list() if ring.ngens and polynomial else (polynomial.LC, [])
+    product = [factor.as_expr() ** power for factor, power in factors]
+    return sp.Mul(ring.domain.to_sympy(content), *product, 1 / factored(denominator)).xreplace(parts)
+
+
+def compact(expr: sp.Expr) -> sp.Expr:
+    """The shorter of the expression and its factored form."""
+    return min(factored(expr), expr, key=size)
+
+
+def vanishes(expr: sp.Expr) -> bool:
+    """Whether the expression is zero as a rational function of its parts."""
+    return expr == 0 or factored(expr) == 0
+
+
+def terms_in(expr: sp.Expr, variable: sp.Expr) -> dict[sp.Expr, sp.Expr]:
+    """Each distinct term in the variable with its coefficient, multiplied out. The constant's key is 1."""
+    gathered = defaultdict(list)
+    for term, coefficient in _spread(expr, variable):
+        gathered[term].append(coefficient)
+    sums = {term: sp.Add(*parts) for term, parts in gathered.items()}
+    return {term: total for term, total in sums.items() if not (total == 0 or total.is_Add and vanishes(total))}
+
+
+def _spread(expr: sp.Expr, variable: sp.Expr) -> list[tuple[sp.Expr, sp.Expr]]:
+    if not expr.has(variable):
+        return [(ONE, expr)]
+    if expr.is_Add:
+        return [pair for part in expr.args for pair in _spread(part, variable)]
+    if expr.is_Mul:
+        factors = list(expr.args)
+    elif expr.is_Pow and expr.base.is_Add and expr.exp.is_Integer and 1 < expr.exp <= HIGHEST_DEGREE:
+        factors = [expr.base] * int(expr.exp)
+    else:
+        return [(expr, ONE)]
+    pairs = [(ONE, ONE)]
+    for factor in factors:
+        gathered: dict[sp.Expr, sp.Expr] = defaultdict(lambda: sp.S.Zero)
+        for other, weight in _spread(factor, variable):
+            for term, coefficient in pairs:
+                constant, product = (term * other).as_independent(variable, as_Add=False)
+                gathered[product] += coefficient * weight * constant
+        pairs = list(gathered.items())
+        if len(pairs) > MOST_TERMS:
+            raise NoClosedForm("too many terms")
+    return pairs
+
+
+def collected(expr: sp.Expr, variable: sp.Expr) -> sp.Expr:
+    """The expression as a sum of terms in the variable, each with a compact coefficient."""
+    return sp.Add(*(compact(coefficient) * term for term, coefficient in terms_in(expr, variable).items()))
+
+
+def coefficients(expr: sp.Expr, variable: sp.Expr, most: int = HIGHEST_DEGREE) -> list[sp.Expr] | None:
+    """A polynomial's coefficients from the constant up, or None if it is not one of degree `most` or less."""
+    powers = {}
+    for term, coefficient in terms_in(expr, variable).items():
+        base, power = (variable, sp.S.Zero) if term == 1 else term.as_base_exp()
+        if base != variable or not power.is_Integer or not 0 <= power <= most:
+            return None
+        powers[int(power)] = coefficient
+    return [powers.get(power, sp.S.Zero) for power in range(max(powers, default=0) + 1)]
+
+
+def line_in(expr: sp.Expr, variable: sp.Expr) -> tuple[sp.Expr, sp.Expr] | None:
+    """The slope and the intercept, if the expression is of degree 1 in the variable."""
+    found = coefficients(expr, variable, most=1)
+    return (found[1], found[0]) if found and len(found) == 2 else None
+
+
+def common_factor(parts: list[sp.Expr]) -> sp.Expr:
+    """What divides all the parts and leaves them free of fractions."""
+    marks = [sp.Dummy() for _ in parts]
+    total = sp.Add(*(mark * factored(part) for mark, part in zip(marks, parts, strict=True)))
+    common = sp.gcd_terms(total, clear=True).as_independent(*marks, as_Add=False)[0]
+    return -common if (parts[0] / common).could_extract_minus_sign() else common
+
+
+def gather_logs(expr: sp.Expr) -> sp.Expr:
+    """Join logarithms whose coefficients agree up to sign, as in ln a - ln b = ln(a/b)."""
+    if not expr.has(sp.log) or not expr.args:
+        return expr
+    parts = [gather_logs(part) for part in expr.args]
+    if not expr.is_Add:
+        return expr if tuple(parts) == expr.args else expr.func(*parts)
+    arguments: dict[sp.Expr, sp.Expr] = {}
+    numbers, others = defaultdict(list), []
+    for part in parts:
+        logs = [factor for factor in sp.Mul.make_args(part) if isinstance(factor, sp.log)]
+        if len(logs) != 1:
+            others.append(part)
+            continue
+        weight, argument = part / logs[0], logs[0].args[0]
+        if argument.is_Rational:
+            power, unit = weight.as_coeff_Mul(rational=True)
+            numbers[unit].append((power, argument))
+        else:
+            _join_log(arguments, weight, argument)
+    for unit, pairs in numbers.items():
+        for power, argument in _joined_numbers(pairs):
+            _join_log(arguments, power * unit, argument)
+    return sp.Add(*others, *(_weighted_log(weight, argument) for weight, argument in arguments.items()))
+
+
+def _join_log(arguments: dict[sp.Expr, sp.Expr], weight: sp.Expr, argument: sp.Expr) -> None:
+    if weight not in arguments and (-weight in arguments or weight.could_extract_minus_sign()):
+        weight, argument = -weight, 1 / argument
+    arguments[weight] = arguments.get(weight, ONE) * argument
+
+
+def _joined_numbers(pairs: list[tuple[sp.Rational, sp.Rational]]) -> list[tuple[sp.Rational, sp.Rational]]:
+    """Logarithms of fractions as a single one, unless its digits would be many."""
+    unit = sp.gcd_list([power for power, _ in pairs])
+    bits = sum(abs(power / unit) * (number.p * number.q).bit_length() for power, number in pairs)
+    return [(unit, sp.Mul(*(number ** (power / unit) for power, number in pairs)))] if bits <= 40 else pairs
+
+
+def _weighted_log(weight: sp.Expr, argument: sp.Expr) -> sp.Expr:
+    if argument.as_numer_denom()[0] == 1:
+        return -weight * sp.log(1 / argument)
+    return weight * sp.log(argument)

@@ -1,0 +1,162 @@
+"""Simplifications that depend on signs: roots, absolute values, logarithms and conditions."""
+
+from typing import TYPE_CHECKING
+
+import sympy as sp
+
+from derive.algebra.forms import compact, factored, size
+from derive.algebra.signs import NEGATIVE, NONNEGATIVE, POSITIVE, ZERO
+from derive.model.special import Special
+
+if TYPE_CHECKING:
+    from derive.algebra.facts import Facts
+
+
+def tidy(expr: sp.Expr, facts: "Facts") -> sp.Expr:
+    if not expr.args or isinstance(expr, sp.Indexed | sp.Sum):
+        return expr
+    if isinstance(expr, sp.Piecewise):
+        return _branches(expr, facts)
+    parts = tuple(tidy(part, facts) for part in expr.args)
+    if isinstance(expr, sp.log):
+        return log_of(parts[0], facts)
+    if isinstance(expr, sp.exp):
+        return exp_of(parts[0], facts)
+    if expr.is_Pow and not parts[1].is_Integer:
+        return power_of(parts[0], parts[1], facts)
+    if isinstance(expr, sp.Abs):
+        return _magnitude(parts[0], facts)
+    if isinstance(expr, sp.Min | sp.Max):
+        side = 1 if isinstance(expr, sp.Max) else -1
+        for part in parts:
+            if all(facts.signs(side * (part - other)) <= NONNEGATIVE for other in parts if other != part):
+                return part
+    if isinstance(expr, Special):
+        parts = tuple(map(compact, parts))
+    result = expr if parts == expr.args else expr.func(*parts)
+    return _joined_powers(result, facts) if result.is_Mul else result
+
+
+def _branches(expr: sp.Piecewise, facts: "Facts") -> sp.Expr:
+    kept = []
+    for value, condition in expr.args:
+        verdict = facts.holds(condition)
+        if verdict is not False:
+            kept.append((tidy(value, facts), True if verdict else condition))
+        if verdict:
+            break
+    return sp.Piecewise(*kept) if kept else sp.nan
+
+
+def _signed_factors(expr: sp.Expr, facts: "Facts") -> tuple[list[tuple[sp.Expr, sp.Expr]], sp.Expr]:
+    """Pairs (base, power) whose base is never negative, and the product of the other factors."""
+    known, rest = [], sp.S.One
+    for factor in sp.Mul.make_args(expr):
+        base, power = factor.as_base_exp() if not factor.is_Rational else (factor, sp.S.One)
+        signs = facts.signs(base)
+        if signs <= NONNEGATIVE:
+            known.append((base, power))
+        elif signs <= NEGATIVE | ZERO and power.is_Integer:
+            known.append((-base, power))
+            rest *= (-1) ** power
+        elif power.is_even:
+            known.append((sp.Abs(base), power))
+        else:
+            rest *= factor
+    return known, rest
+
+
+def _magnitude(expr: sp.Expr, facts: "Facts") -> sp.Expr:
+    if not expr.is_extended_real and expr.has(sp.I, sp.Indexed):
+        return sp.Abs(expr)
+    known, rest = _signed_factors(expr, facts)
+    return sp.Mul(*(base**power for base, power in known), sp.Abs(rest))
+
+
+def log_of(expr: sp.Expr, facts: "Facts") -> sp.Expr:
+    """The logarithm of a positive expression, expanded over the factors of known sign."""
+    if expr is sp.oo or expr == 0:
+        return sp.oo if expr is sp.oo else -sp.oo
+    known, rest = _signed_factors(compact(expr), facts)
+    if rest == -1:
+        return sp.log(expr)
+    return sp.Add(*(power * _log_of_base(base, facts) for base, power in known), sp.log(rest))
+
+
+def _log_of_base(base: sp.Expr, facts: "Facts") -> sp.Expr:
+    if base.is_Rational and base != 0:
+        # In primes, so that equal sums of logarithms look equal.
+        primes = sp.factorrat(base, limit=1000) if (base.p * base.q).bit_length() <= 64 else {base: 1}
+        return sp.Add(*(power * sp.log(prime) for prime, power in primes.items()))
+    return log_of(base, facts) if base.is_Mul or base.is_Pow else sp.log(base)
+
+
+def exp_of(expr: sp.Expr, facts: "Facts") -> sp.Expr:
+    """The exponential, with each multiple of a logarithm turned back into a power."""
+    if not expr.has(sp.log):
+        return sp.exp(expr)
+    powers: dict[sp.Expr, sp.Expr] = {}
+    rest = []
+    for term in sp.Add.make_args(_distributed(expr)):
+        logs = [factor for factor in sp.Mul.make_args(term) if isinstance(factor, sp.log)]
+        if len(logs) == 1 and not (term / logs[0]).has(sp.log):
+            powers[logs[0].args[0]] = powers.get(logs[0].args[0], 0) + term / logs[0]
+        else:
+            rest.append(term)
+    product = sp.Mul(*(base ** compact(power) for base, power in powers.items()), sp.exp(compact(sp.Add(*rest))))
+    return _joined_powers(product, facts) if product.is_Mul else product
+
+
+def _distributed(expr: sp.Expr) -> sp.Expr:
+    """Products multiplied out over their one factor that holds logarithms."""
+    if expr.is_Add:
+        return sp.Add(*map(_distributed, expr.args))
+    sums = [factor for factor in sp.Mul.make_args(expr) if factor.has(sp.log)]
+    if len(sums) != 1 or not sums[0].is_Add:
+        return expr
+    return sp.Add(*(_distributed(term * (expr / sums[0])) for term in sums[0].args))
+
+
+def power_of(base: sp.Expr, power: sp.Expr, facts: "Facts") -> sp.Expr:
+    """A real power of a base that is not negative, taken factor by factor."""
+    if base == 0:
+        return {1: sp.S.Zero, -1: sp.oo}.get(facts.sign(power) or 0, base**power)
+    if base.is_Number:
+        return base**power
+    known, rest = _signed_factors(factored(base), facts)
+    if rest == -1:
+        return base**power
+    apart = [factor ** compact(inner * power) for factor, inner in known]
+    if power.is_Rational and any(not part.is_Rational for part in apart):
+        # What stays under the root stays under one root.
+        under = [factor**inner for factor, inner in known if not (inner * power).is_Integer and not factor.is_Rational]
+        whole = [
+            factor ** (inner * power) for factor, inner in known if (inner * power).is_Integer or factor.is_Rational
+        ]
+        return min(sp.Mul(*apart, rest**power), sp.Mul(*whole, sp.Mul(*under, rest) ** power), base**power, key=size)
+    return _joined_powers(sp.Mul(*apart, rest**power), facts)
+
+
+def _joined_powers(product: sp.Expr, facts: "Facts") -> sp.Expr:
+    """Powers of one base joined, and then positive bases that share a symbolic exponent."""
+    factors = [factor.as_base_exp() for factor in sp.Mul.make_args(product)]
+    if sum(not power.is_Rational or base is sp.E for base, power in factors) == 0:
+        return product
+    powers: dict[sp.Expr, sp.Expr] = {}
+    for factor, (base, power) in zip(sp.Mul.make_args(product), factors, strict=True):
+        base, power = (factor, sp.S.One) if factor.is_Rational else (base, power)
+        powers[base] = compact(powers[base] + power) if base in powers else power
+    bases: dict[sp.Expr, sp.Expr] = {}
+    others = []
+    for base, power in powers.items():
+        if base is sp.E or power.is_Rational or facts.signs(base) != POSITIVE:
+            others.append(base**power)
+        elif -power in bases:
+            bases[-power] /= base
+        else:
+            bases[power] = bases.get(power, 1) * base
+    joined = (
+        (1 / base) ** -power if power.could_extract_minus_sign() and not base.is_Atom else base**power
+        for power, base in bases.items()
+    )
+    return sp.Mul(*others, *joined)

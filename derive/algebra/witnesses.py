@@ -1,0 +1,50 @@
+"""Moderate exact values that meet a set of assumptions, for checks and counter-examples."""
+
+from collections.abc import Iterable, Mapping
+from random import Random
+
+import sympy as sp
+
+_TRIES_EACH = 60
+
+
+def find_witnesses(
+    symbols: Iterable[sp.Symbol],
+    solved: Mapping[sp.Basic, sp.Expr],
+    assumptions: tuple[sp.Basic, ...],
+    integers: frozenset[sp.Symbol],
+    count: int,
+    seed: int,
+) -> list[dict[sp.Symbol, sp.Expr]]:
+    """Draw the slack variables that `solved` writes the symbols in, and keep what meets every assumption."""
+    named = {symbol for condition in assumptions for symbol in condition.free_symbols}
+    wanted = sorted((symbol for symbol in {*symbols, *named} if symbol.is_Symbol), key=str)
+    forms = {symbol: solved.get(symbol, symbol) for symbol in wanted}
+    free = sorted({slack for form in forms.values() for slack in form.free_symbols}, key=str)
+    random = Random(seed)
+    found: list[dict[sp.Symbol, sp.Expr]] = []
+    for attempt in range(_TRIES_EACH * count if wanted else 1):
+        spread = 1 + attempt // (10 * count)
+        drawn = {slack: _draw(random, spread, signed=not slack.is_nonnegative) for slack in free}
+        values = {symbol: form.xreplace(drawn) for symbol, form in forms.items()}
+        values |= {symbol: sp.ceiling(values[symbol]) for symbol in integers & values.keys()}
+        if values not in found and _admissible(values, assumptions):
+            found.append(values)
+            if len(found) == count:
+                break
+    return found
+
+
+def _draw(random: Random, spread: int, signed: bool) -> sp.Rational:
+    """A number of quarters near 1; far from 1 only when the assumptions have proved hard to meet."""
+    value = sp.Rational(random.randint(2, 11), 4) * sp.Integer(3) ** random.randint(1 - spread, spread - 1)
+    return -value if signed and random.random() < 0.35 else value
+
+
+def _admissible(values: Mapping[sp.Symbol, sp.Expr], assumptions: tuple[sp.Basic, ...]) -> bool:
+    if not all(value.is_real for value in values.values()):
+        return False
+    try:
+        return all(condition.xreplace(values) != sp.false for condition in assumptions)
+    except TypeError:  # SymPy refuses to compare what is not real, such as the root of a negative number.
+        return False
