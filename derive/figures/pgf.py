@@ -43,7 +43,7 @@ def _template(name: str) -> jinja2.Template:
     return environment.get_template(f"{name}.tex.j2")
 
 
-def _number(value: float, scale: Scale) -> str:
+def _number(value: float | Array, scale: Scale) -> str:
     """A coordinate, to a ten-thousandth of the axis or better."""
     places = 4 - math.floor(math.log10(scale.hi - scale.lo))
     return np.format_float_positional(round(float(value), places) + 0.0, trim="-")

@@ -58,8 +58,8 @@ def _draw(axes: "Axes", drawing: Drawing, lettering: Lettering) -> None:
     from matplotlib.path import Path
 
     for axis, scale, length in zip((axes.xaxis, axes.yaxis), (drawing.x, drawing.y), drawing.corner, strict=True):
-        places = [(tick - scale.lo) / (scale.hi - scale.lo) * length for tick, _ in scale.ticks]
-        axis.set_ticks(places, [f"${text}$" for _, text in scale.ticks])
+        ticks = [(tick - scale.lo) / (scale.hi - scale.lo) * length for tick, _ in scale.ticks]
+        axis.set_ticks(ticks, [f"${text}$" for _, text in scale.ticks])
         axis.set_label_text(_written(scale.label, lettering))
     axes.set(xlim=(0, drawing.corner[0]), ylim=(0, drawing.corner[1]), autoscale_on=False)
     for outlines, tint in drawing.areas:

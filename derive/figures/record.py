@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import sympy as sp
@@ -19,8 +19,8 @@ class Math:
     tex: str
 
 
-Run = str | Math | sp.Basic
-Label = Run | tuple[Run, ...]
+Run: TypeAlias = str | Math | sp.Basic
+Label: TypeAlias = Run | tuple[Run, ...]
 """Runs of plain text, which is always escaped, and of mathematics."""
 
 Style = int | Literal["main", "guide"]
