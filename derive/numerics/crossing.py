@@ -1,0 +1,99 @@
+"""Where a rising function reaches a target, for one target or many, at any scale."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+
+def either(condition: Any, yes: Any, no: Any) -> Any:
+    """`np.where` for scalars, at a twentieth of its cost."""
+    return yes if condition else no
+
+
+def midway(below: Any, above: Any, pick: Callable[..., Any]) -> Any:
+    """A point between two others, geometrically; it moves out from 1 towards an end at 0 or infinity."""
+    negative = above <= 0
+    near, far = pick(negative, -above, below), pick(negative, -below, above)
+    size = pick(near > 0, near**0.5, pick(far < 1, far, 1.0) / 2)
+    size = size * pick(far < np.inf, far**0.5, 2 * pick(near > 1, near, 1.0))
+    size = pick(size < 1e308, size, 1e308)
+    return pick(near < 0, np.float64(0), pick(negative, -size, size))
+
+
+def narrowed(f: Callable[[Any], Any], target: Any, bracket: tuple[Any, ...], whole: bool, slack: Any) -> Any:
+    """Close a bracket (below, above, f - target at each) by regula falsi, with bisection as its safeguard."""
+    below, above, short, over = bracket
+    single = np.ndim(target) == 0
+    pick: Callable[..., Any] = either if single else np.where
+    width, last = np.inf, 0
+    for step in range(400):
+        point = midway(below, above, pick)
+        if whole:
+            point = pick(point < below + 1, below + 1, point // 1)
+        else:
+            chord = below + (above - below) * (short / (short - over))
+            useful = (below < chord) & (chord < above) & (above - below <= abs(above + below))
+            if step % 4 == 3:
+                useful, width = useful & (above - below < width / 4), above - below
+            point = pick(useful, chord, point)
+        active = (below < point) & (point < above)
+        if not (active if single else active.any()):
+            break
+        excess = f(float(point) if single else point) - target
+        # A function that overflows gives NaN far out, which counts as being past the crossing.
+        excess = pick(excess == excess, excess, point * np.inf)
+        passed, found = excess >= 0, abs(excess) <= slack
+        # Anderson and Bjorck's weight keeps one end from being left behind.
+        weight = 1 - excess / pick(passed, over, short)
+        side = pick(passed, 1, -1)
+        weight = pick(side == last, pick(weight > 0, weight, 0.5), 1.0)
+        short, over, last = pick(passed, short * weight, excess), pick(passed, excess, over * weight), side
+        below = pick(active & (found | ~passed), point, below)
+        above = pick(active & (found | passed), point, above)
+    return below, pick(below == -np.inf, below, above)
+
+
+def between_ends(target: Any, lo: Any, hi: Any, ends: tuple[Any, Any]) -> tuple[Any, ...]:
+    """The bracket from `lo` to `hi`, given f at these ends; it is closed where the target is not between them."""
+    pick: Callable[..., Any] = either if np.ndim(target) == 0 else np.where
+    short = pick(lo > -np.inf, ends[0], -np.inf) - target
+    over = pick(hi < np.inf, ends[1], np.inf) - target
+    at_once, never = (short >= 0) | (target == -np.inf), over < 0
+    return pick(at_once, lo, pick(never, np.inf, lo)), pick(at_once, lo, pick(never, np.inf, hi)), short, over
+
+
+def crossing(f: Callable[[Any], Any], target: Any, lo: Any, hi: Any, whole: bool = False, slack: Any = 0.0) -> Any:
+    """Neighbours (below, above) with f(below) < target <= f(above), for a rising f between `lo` and `hi`.
+
+    They are integers if `whole`. Both are `lo` if f starts at the target or over it, infinite if it never
+    gets there, and the same point if f is within `slack` of the target at that point.
+    """
+    with np.errstate(all="ignore"):
+        lo, hi, target = (np.asarray(value, float)[()] for value in (lo, hi, target))
+        ends = tuple(f(end if end.ndim else float(end)) for end in (lo, hi))
+        if np.ndim(ends[0]) or np.ndim(ends[1]):
+            target = np.broadcast_arrays(target, *ends)[0]
+        elif target.size > 16 and np.isfinite(target).any():
+            return tabulated(f, target, lo, hi, ends, whole, slack)
+        return narrowed(f, target, between_ends(target, lo, hi, ends), whole, -1.0 if whole else slack)
+
+
+def tabulated(f: Callable[[Any], Any], target: Any, lo: Any, hi: Any, ends: Any, whole: bool, slack: Any) -> Any:
+    """`crossing` for many targets of one function, whose brackets start from a table."""
+    below, above, short, over = between_ends(target, lo, hi, ends)
+    inside = (below < above) & np.isfinite(target)
+    if inside.any():
+        first = crossing(f, target[inside].min(), lo, hi, whole)[0]
+        last = crossing(f, target[inside].max(), lo, hi, whole)[1]
+        if np.isfinite(last - first):
+            grid = np.linspace(first, last, min(target.size, 4096))
+            grid = np.unique(np.rint(grid) if whole else grid)
+            table = np.maximum.accumulate(f(grid))
+            cell = np.searchsorted(table, target)
+            left, right = inside & (cell > 0), inside & (cell < len(grid))
+            below = np.where(left, grid.take(cell - 1), below)
+            short = np.where(left, table.take(cell - 1) - target, short)
+            above = np.where(right, grid.take(cell, mode="clip"), above)
+            over = np.where(right, table.take(cell, mode="clip") - target, over)
+    return narrowed(f, target, (below, above, short, over), whole, -1.0 if whole else slack)
