@@ -2,10 +2,11 @@
 
 from derive.algebra.facts import Facts
 from derive.algebra.failure import NoClosedForm, OpenSign
-from derive.algebra.forms import coefficients, collected, compact, factored, gather_logs, line_in, terms_in, vanishes
+from derive.algebra.forms import coefficients, collected, compact, factored, line_in, terms_in, vanishes
 from derive.algebra.integrating import antiderivative, integral
 from derive.algebra.inverting import invert
 from derive.algebra.limits import limit_at
+from derive.algebra.presenting import branches, gather_logs, neat
 from derive.algebra.splitting import smooth_pieces
 from derive.algebra.summing import series_sum
 from derive.algebra.tidying import exp_of, log_of
@@ -15,6 +16,7 @@ __all__ = [
     "NoClosedForm",
     "OpenSign",
     "antiderivative",
+    "branches",
     "coefficients",
     "collected",
     "compact",
@@ -26,6 +28,7 @@ __all__ = [
     "limit_at",
     "line_in",
     "log_of",
+    "neat",
     "series_sum",
     "smooth_pieces",
     "terms_in",

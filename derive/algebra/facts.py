@@ -19,7 +19,7 @@ from derive.algebra.signs import ANY, NEGATIVE, NONNEGATIVE, POSITIVE, ZERO, Sig
 from derive.algebra.tidying import tidy
 from derive.algebra.witnesses import find_witnesses
 
-_PROOF_DEPTH = 3
+_PROOF_DEPTH = 4
 _ALLOWED = {
     ">": POSITIVE,
     ">=": NONNEGATIVE,
@@ -38,6 +38,7 @@ class Facts:
         self.assumptions: tuple[sp.Basic, ...] = ()
         self.contradictory = False
         """True if the assumptions were shown to be impossible."""
+        self._slacks = 0
         self._solved: dict[sp.Basic, sp.Expr] = {}
         self._unsolved: list[tuple[sp.Expr, Signs]] = []
         self._known: dict[tuple[sp.Expr, int], Signs] = {}
@@ -52,8 +53,9 @@ class Facts:
 
     def within(self, variable: sp.Symbol, lo: sp.Expr, hi: sp.Expr) -> "Facts":
         """These facts, with the variable strictly between ends that are known to be in order."""
-        more, slack = self.given(), self._slack(strict=True)
-        start, end = lo.xreplace(self._solved), hi.xreplace(self._solved)
+        more = self.given()
+        more._solved.pop(variable, None)
+        slack, start, end = more._slack(strict=True), self._in_slacks(lo), self._in_slacks(hi)
         if lo is not -sp.oo:
             more._solved[variable] = start + slack if hi is sp.oo else (start + end * slack) / (1 + slack)
         elif hi is not sp.oo:
@@ -72,7 +74,7 @@ class Facts:
         """The sign. If it is open, the error names the simplest quantity that would help to settle it."""
         sign = self.sign(expr)
         if sign is None:
-            raise OpenSign(self._open_factors(expr)[1][0])
+            raise OpenSign(self.open_factors(expr)[1][0])
         return sign
 
     def compare(self, left: sp.Expr, right: sp.Expr) -> int:
@@ -107,7 +109,7 @@ class Facts:
 
     def seen_signs(self, expr: sp.Expr) -> Signs:
         """The signs that the expression was seen to take at sampled admissible points."""
-        return self._sampled_signs(expr.xreplace(self._solved))
+        return self._sampled_signs(self._in_slacks(expr))
 
     def tidy(self, expr: sp.Expr) -> sp.Expr:
         """The expression with roots, |.|, logarithms, Min, Max and Piecewise resolved on known signs."""
@@ -136,8 +138,8 @@ class Facts:
             return
         if allowed in (POSITIVE, NEGATIVE) and self.is_whole(quantity):
             quantity, allowed = quantity - min(allowed), allowed | ZERO
-        inner = quantity.xreplace(self._solved)
-        sign, factors = self._open_factors(inner)
+        inner = self._in_slacks(quantity)
+        sign, factors = self.open_factors(inner)
         if len(factors) > 1 or not sign or not self._solve(factors[0], rules.times(allowed, frozenset({sign}))):
             self._unsolved += [(quantity, allowed), (inner, allowed)]
         self._known = {}
@@ -175,12 +177,17 @@ class Facts:
         slack = self._slack(strict=False)
         return root * slack / (1 + slack) if allowed == POSITIVE else None
 
+    def _in_slacks(self, expr: sp.Expr) -> sp.Expr:
+        # A sum stays whole, since its index may be one of the solved symbols.
+        return expr.xreplace({**self._solved, **{total: total for total in expr.atoms(sp.Sum)}})
+
     def _slack(self, strict: bool) -> sp.Symbol:
         # Named, not a Dummy, so that the order of terms is the same in every run.
-        name = f"slack {len(self._solved)}"
+        self._slacks += 1
+        name = f"slack {self._slacks}"
         return sp.Symbol(name, positive=True) if strict else sp.Symbol(name, nonnegative=True)
 
-    def _open_factors(self, expr: sp.Expr, depth: int = _PROOF_DEPTH) -> tuple[int, list[sp.Expr]]:
+    def open_factors(self, expr: sp.Expr, depth: int = _PROOF_DEPTH) -> tuple[int, list[sp.Expr]]:
         """The factors of open sign, simplified, and the sign of the rest: 0 if it is not their plain product."""
         sign, found = 1, []
         for factor in sp.Mul.make_args(factored(expr)):
@@ -198,7 +205,7 @@ class Facts:
                 )
             elif base.is_Add:
                 simpler = next(rules.same_signed(base, self.signs), None)
-            inner_sign, inner = self._open_factors(simpler, depth - 1) if simpler is not None and depth else (1, [base])
+            inner_sign, inner = self.open_factors(simpler, depth - 1) if simpler is not None and depth else (1, [base])
             sign, found = sign * inner_sign, found + inner
         return (sign, found) if found else (1, [expr])
 
@@ -220,7 +227,7 @@ class Facts:
                 found &= rules.times(allowed, rules.number_signs(ratio))
         if len(found) == 1 or not expr.is_Add:
             return found
-        inner = expr.xreplace(self._solved)
+        inner = self._in_slacks(expr)
         if inner != expr:
             return found & signs(inner)
         seen = self._sampled_signs(expr)
@@ -230,7 +237,9 @@ class Facts:
         def signs(part: sp.Expr) -> Signs:
             return self._signs(part, depth)
 
-        found = ANY
+        found = rules.polynomial_signs(total)
+        if found != ANY:
+            return found
         for source in (rules.rearranged(total), rules.same_signed(total, signs)):
             for other in source:
                 found &= signs(other) if other != total else ANY
@@ -245,6 +254,6 @@ class Facts:
         values = sample(inner)
         admissible = np.isfinite(values)
         for quantity, allowed in self._unsolved:
-            signs = np.sign(sample(quantity.xreplace(self._solved)))
+            signs = np.sign(sample(self._in_slacks(quantity)))
             admissible = admissible & (np.isin(signs, list(allowed)) | np.isnan(signs))
         return frozenset(int(sign) for sign in np.unique(np.sign(values[admissible])))

@@ -13,3 +13,7 @@ class OpenSign(NoClosedForm):
     def __init__(self, quantity: sp.Expr) -> None:
         super().__init__(f"the sign of {quantity} is open")
         self.quantity = quantity
+
+
+class MayVanish(OpenSign):
+    """`quantity` is never negative, and is zero only where the problem is pointless."""

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from functools import lru_cache
+from itertools import combinations
 from math import prod
 
 import sympy as sp
@@ -83,7 +84,19 @@ def factored(expr: sp.Expr) -> sp.Expr:
 
 def compact(expr: sp.Expr) -> sp.Expr:
     """The shorter of the expression and its factored form."""
-    return min(factored(expr), expr, key=size)
+    return min(_conjugates_joined(factored(expr)), expr, key=size)
+
+
+def _conjugates_joined(product: sp.Expr) -> sp.Expr:
+    """(a - b)(a + b) back to a^2 - b^2."""
+    pairs = [factor.as_base_exp() for factor in sp.Mul.make_args(product)]
+    binomials = [(base, power) for base, power in pairs if base.is_Add and len(base.args) == 2]
+    for (left, power), (right, other) in combinations(binomials, 2):
+        shared = (left + right) / 2, (left - right) / 2
+        if power == other and not any(part.is_Add for part in shared):
+            rest = sp.Mul(*(base**exponent for base, exponent in pairs if base not in (left, right)))
+            return rest * (shared[0] ** 2 - shared[1] ** 2) ** power
+    return product
 
 
 def vanishes(expr: sp.Expr) -> bool:
@@ -152,48 +165,3 @@ def common_factor(parts: list[sp.Expr]) -> sp.Expr:
     total = sp.Add(*(mark * factored(part) for mark, part in zip(marks, parts, strict=True)))
     common = sp.gcd_terms(total, clear=True).as_independent(*marks, as_Add=False)[0]
     return -common if (parts[0] / common).could_extract_minus_sign() else common
-
-
-def gather_logs(expr: sp.Expr) -> sp.Expr:
-    """Join logarithms whose coefficients agree up to sign, as in ln a - ln b = ln(a/b)."""
-    if not expr.has(sp.log) or not expr.args:
-        return expr
-    parts = [gather_logs(part) for part in expr.args]
-    if not expr.is_Add:
-        return expr if tuple(parts) == expr.args else expr.func(*parts)
-    arguments: dict[sp.Expr, sp.Expr] = {}
-    numbers, others = defaultdict(list), []
-    for part in parts:
-        logs = [factor for factor in sp.Mul.make_args(part) if isinstance(factor, sp.log)]
-        if len(logs) != 1:
-            others.append(part)
-            continue
-        weight, argument = part / logs[0], logs[0].args[0]
-        if argument.is_Rational:
-            power, unit = weight.as_coeff_Mul(rational=True)
-            numbers[unit].append((power, argument))
-        else:
-            _join_log(arguments, weight, argument)
-    for unit, pairs in numbers.items():
-        for power, argument in _joined_numbers(pairs):
-            _join_log(arguments, power * unit, argument)
-    return sp.Add(*others, *(_weighted_log(weight, argument) for weight, argument in arguments.items()))
-
-
-def _join_log(arguments: dict[sp.Expr, sp.Expr], weight: sp.Expr, argument: sp.Expr) -> None:
-    if weight not in arguments and (-weight in arguments or weight.could_extract_minus_sign()):
-        weight, argument = -weight, 1 / argument
-    arguments[weight] = arguments.get(weight, ONE) * argument
-
-
-def _joined_numbers(pairs: list[tuple[sp.Rational, sp.Rational]]) -> list[tuple[sp.Rational, sp.Rational]]:
-    """Logarithms of fractions as a single one, unless its digits would be many."""
-    unit = sp.gcd_list([power for power, _ in pairs])
-    bits = sum(abs(power / unit) * (number.p * number.q).bit_length() for power, number in pairs)
-    return [(unit, sp.Mul(*(number ** (power / unit) for power, number in pairs)))] if bits <= 40 else pairs
-
-
-def _weighted_log(weight: sp.Expr, argument: sp.Expr) -> sp.Expr:
-    if argument.as_numer_denom()[0] == 1:
-        return -weight * sp.log(1 / argument)
-    return weight * sp.log(argument)

@@ -5,7 +5,7 @@ from itertools import product
 
 import sympy as sp
 
-from derive.algebra.forms import MOST_TERMS, expanded_length, factored, masked
+from derive.algebra.forms import MOST_TERMS, coefficients, expanded_length, factored, masked
 from derive.model.special import Probability
 
 Signs = frozenset[int]
@@ -79,8 +79,8 @@ def _function_signs(expr: sp.Expr, signs: SignsOf) -> Signs:
             frozenset(choose(choice) for choice in product(*map(signs, expr.args[:4]))) if len(expr.args) <= 4 else ANY
         )
     if isinstance(expr, sp.Sum):
-        term = signs(expr.function)
-        return plus(term, term)
+        term, (index, first, _) = signs(expr.function), expr.limits[0]
+        return plus(signs(expr.function.xreplace({index: first})) & term or term, plus(term, term) | ZERO)
     if isinstance(expr, sp.Piecewise):
         return frozenset().union(*(signs(piece.expr) for piece in expr.args))
     if expr.is_Symbol:
@@ -114,7 +114,7 @@ def _compared_by_logs(gain: sp.Expr, loss: sp.Expr, signs: SignsOf) -> Iterator[
     factors = [factor.as_base_exp() for factor in sp.Mul.make_args(gain / loss)]
     if any(not power.is_Rational or base is sp.E for base, power in factors):
         if all(signs(base) == POSITIVE for base, _ in factors):
-            yield sp.Add(*(power * sp.log(base) for base, power in factors))
+            yield factored(sp.Add(*(power * sp.log(base) for base, power in factors)))
     elif any(isinstance(base, sp.cosh) for base, _ in factors) and len(factors) == 1:
         yield factors[0][1] * factors[0][0].args[0] ** 2
 
@@ -125,6 +125,20 @@ def rearranged(total: sp.Expr) -> Iterator[sp.Expr]:
     rational, parts = masked(total)
     if expanded_length(rational) <= MOST_TERMS:
         yield sp.expand(rational).xreplace(parts)
+        for symbol in sorted(rational.free_symbols, key=str)[:4]:
+            found = coefficients(rational, symbol, most=2)
+            if found and len(found) == 3 and found[1] != 0 and found[2].is_number:
+                c, b, a = found
+                yield (a * (symbol + b / (2 * a)) ** 2 + factored(c - b**2 / (4 * a))).xreplace(parts)
+
+
+def polynomial_signs(total: sp.Expr) -> Signs:
+    """The sign of a polynomial in one positive symbol that has no positive root."""
+    symbol, *others = total.free_symbols
+    found = None if others or not symbol.is_positive else coefficients(total, symbol, most=12)
+    if not found or not all(number.is_Rational for number in found):
+        return ANY
+    return ANY if sp.Poly(found[::-1], symbol).count_roots(0) > (found[0] == 0) else number_signs(found[-1])
 
 
 def bounds(total: sp.Expr, signs: SignsOf) -> Iterator[tuple[int, sp.Expr]]:

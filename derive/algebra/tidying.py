@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import sympy as sp
 
 from derive.algebra.forms import compact, factored, size
-from derive.algebra.signs import NEGATIVE, NONNEGATIVE, POSITIVE, ZERO
+from derive.algebra.signs import NEGATIVE, NONNEGATIVE, ZERO
 from derive.model.special import Special
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ def tidy(expr: sp.Expr, facts: "Facts") -> sp.Expr:
     if isinstance(expr, Special):
         parts = tuple(map(compact, parts))
     result = expr if parts == expr.args else expr.func(*parts)
-    return _joined_powers(result, facts) if result.is_Mul else result
+    return _joined_powers(result)
 
 
 def _branches(expr: sp.Piecewise, facts: "Facts") -> sp.Expr:
@@ -104,7 +104,7 @@ def exp_of(expr: sp.Expr, facts: "Facts") -> sp.Expr:
         else:
             rest.append(term)
     product = sp.Mul(*(base ** compact(power) for base, power in powers.items()), sp.exp(compact(sp.Add(*rest))))
-    return _joined_powers(product, facts) if product.is_Mul else product
+    return _joined_powers(product)
 
 
 def _distributed(expr: sp.Expr) -> sp.Expr:
@@ -123,40 +123,23 @@ def power_of(base: sp.Expr, power: sp.Expr, facts: "Facts") -> sp.Expr:
         return {1: sp.S.Zero, -1: sp.oo}.get(facts.sign(power) or 0, base**power)
     if base.is_Number:
         return base**power
-    known, rest = _signed_factors(factored(base), facts)
+    known, rest = _signed_factors(min(factored(base), base, key=_radicand_size), facts)
     if rest == -1:
         return base**power
-    apart = [factor ** compact(inner * power) for factor, inner in known]
-    if power.is_Rational and any(not part.is_Rational for part in apart):
-        # What stays under the root stays under one root.
-        under = [factor**inner for factor, inner in known if not (inner * power).is_Integer and not factor.is_Rational]
-        whole = [
-            factor ** (inner * power) for factor, inner in known if (inner * power).is_Integer or factor.is_Rational
-        ]
-        return min(sp.Mul(*apart, rest**power), sp.Mul(*whole, sp.Mul(*under, rest) ** power), base**power, key=size)
-    return _joined_powers(sp.Mul(*apart, rest**power), facts)
+    return _joined_powers(sp.Mul(*(factor ** compact(inner * power) for factor, inner in known), rest**power))
 
 
-def _joined_powers(product: sp.Expr, facts: "Facts") -> sp.Expr:
-    """Powers of one base joined, and then positive bases that share a symbolic exponent."""
-    factors = [factor.as_base_exp() for factor in sp.Mul.make_args(product)]
-    if sum(not power.is_Rational or base is sp.E for base, power in factors) == 0:
-        return product
+def _radicand_size(base: sp.Expr) -> int:
+    """Squares are cheap under a root, since they come out of it."""
+    return sum(size(factor) for factor in sp.Mul.make_args(base) if not factor.as_base_exp()[1].is_even)
+
+
+def _joined_powers(product: sp.Expr) -> sp.Expr:
+    """A product with the powers of each base joined."""
+    factors = [
+        (factor, sp.S.One) if factor.is_Rational else factor.as_base_exp() for factor in sp.Mul.make_args(product)
+    ]
     powers: dict[sp.Expr, sp.Expr] = {}
-    for factor, (base, power) in zip(sp.Mul.make_args(product), factors, strict=True):
-        base, power = (factor, sp.S.One) if factor.is_Rational else (base, power)
+    for base, power in factors:
         powers[base] = compact(powers[base] + power) if base in powers else power
-    bases: dict[sp.Expr, sp.Expr] = {}
-    others = []
-    for base, power in powers.items():
-        if base is sp.E or power.is_Rational or facts.signs(base) != POSITIVE:
-            others.append(base**power)
-        elif -power in bases:
-            bases[-power] /= base
-        else:
-            bases[power] = bases.get(power, 1) * base
-    joined = (
-        (1 / base) ** -power if power.could_extract_minus_sign() and not base.is_Atom else base**power
-        for power, base in bases.items()
-    )
-    return sp.Mul(*others, *joined)
+    return product if len(powers) == len(factors) else sp.Mul(*(base**power for base, power in powers.items()))

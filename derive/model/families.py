@@ -42,6 +42,8 @@ class Family:
     """Given (a, b, *parameters), the parameters of aX + b for a > 0, or None if it leaves the family."""
     additive: tuple[str, ...] = ()
     """Parameters that add in a sum of independent terms whose other parameters agree."""
+    special_case_of: Formula | None = None
+    """A wider family's name and arguments for the same law. Sums may leave this family but stay in that one."""
 
     def __repr__(self) -> str:
         return self.name
@@ -121,6 +123,7 @@ EXPONENTIAL = _define(
     aliases=("Exp",),
     alternatives={"mean": ("rate", lambda mean: 1 / mean), "scale": ("rate", lambda scale: 1 / scale)},
     affine=lambda a, b, rate: (rate / a,) if b == 0 else None,
+    special_case_of=lambda rate: ("Gamma", (S.One, rate)),
 )
 GAMMA = _define(
     "Gamma",
@@ -251,6 +254,7 @@ CHI_SQUARED = _define(
     scipy=lambda df: ("chi2", {"df": df}),
     aliases=("ChiSquare", "Chi2"),
     additive=("df",),
+    special_case_of=lambda df: ("NoncentralChiSquared", (df, S.Zero)),
 )
 NONCENTRAL_CHI_SQUARED = _define(
     "NoncentralChiSquared",
@@ -273,6 +277,7 @@ BERNOULLI = _define(
     lower=lambda x, p: (1 - p) * x,
     positive=lambda p: [p, 1 - p],
     scipy=lambda p: ("bernoulli", {"p": p}),
+    special_case_of=lambda p: ("Binomial", (S.One, p)),
 )
 BINOMIAL = _define(
     "Binomial",
@@ -311,6 +316,7 @@ GEOMETRIC = _define(
     lower=lambda x, p: 1 - (1 - p) ** (x - 1),
     positive=lambda p: [p, 1 - p],
     scipy=lambda p: ("geom", {"p": p}),
+    special_case_of=lambda p: ("NegativeBinomial", (S.One, p)),
 )
 # Like Geometric it counts trials: those up to and including success number r.
 NEGATIVE_BINOMIAL = _define(

@@ -1,0 +1,138 @@
+"""Split a problem into cases wherever the assumptions leave open a sign that matters."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Generic, TypeVar
+
+import sympy as sp
+
+from derive.algebra import Facts, NoClosedForm, OpenSign, line_in
+from derive.algebra.failure import MayVanish
+from derive.algebra.signs import NEGATIVE, POSITIVE
+from derive.errors import Unsupported
+from derive.model.problem import ProblemRecord, put_values
+
+MOST_CASES = 4
+"""Not counting those in which some quantity is exactly zero."""
+_MOST_ATTEMPTS = 20
+
+Result = TypeVar("Result")
+Conditions = tuple[sp.Basic, ...]
+Attempt = Callable[[ProblemRecord, Facts], Result]
+
+
+class _TooManyCases(Exception):
+    pass
+
+
+def split_cases(
+    problem: ProblemRecord, attempt: Attempt[Result], fallback: Attempt[Result] | None = None
+) -> tuple[list[tuple[Conditions, Result]], Conditions]:
+    """Each case's conditions and result, and the assumptions that had to be added.
+
+    `fallback` answers a case in which `attempt` raises NoClosedForm; without one, the error passes on.
+    """
+    search = _Search(problem, attempt, fallback)
+    try:
+        return list(search.cases(())), tuple(dict.fromkeys(search.adopted))
+    except _TooManyCases:
+        search = _Search(problem, attempt, fallback, follow_values=True)
+        ((when, result),) = search.cases(())
+        return [((), result)], (*when, *search.adopted)
+
+
+def facts_of(problem: ProblemRecord, conditions: Conditions = ()) -> tuple[ProblemRecord, Facts]:
+    """The problem with each equality used to remove a parameter, and all that is known in it."""
+    known = [*problem.assumptions, *conditions]
+    while equality := next((part for part in known if isinstance(part, sp.Eq) and _solution(part)), None):
+        change = _solution(equality)
+        hypotheses = tuple(law.map(lambda expr, change=change: expr.xreplace(change)) for law in problem.hypotheses)
+        samples = None if problem.samples is None else problem.samples.xreplace(change)
+        problem = replace(problem, hypotheses=hypotheses, samples=samples)
+        known = [part.xreplace(change) for part in known if part is not equality]
+    facts = Facts(known, problem.integers)
+    return problem, facts if problem.index is None else facts.given(problem.index >= 0)
+
+
+def _solution(equality: sp.Eq) -> dict[sp.Basic, sp.Expr]:
+    quantity = equality.lhs - equality.rhs
+    for symbol in sorted(quantity.free_symbols, key=str, reverse=True):
+        line = line_in(quantity, symbol) if symbol.is_Symbol else None
+        if line and line[0].is_number:
+            return {symbol: -line[1] / line[0]}
+    return {}
+
+
+def _relation(quantity: sp.Expr, kind: type[sp.Rel]) -> sp.Basic:
+    """`quantity` against 0, with the negative terms moved across."""
+    negative = sp.Add(*(term for term in sp.Add.make_args(quantity) if term.could_extract_minus_sign()))
+    relation = kind(quantity - negative, -negative)
+    return relation.reversed if isinstance(relation, sp.Rel) and relation.lhs.is_number else relation
+
+
+@dataclass
+class _Search(Generic[Result]):
+    problem: ProblemRecord
+    attempt: Attempt[Result]
+    fallback: Attempt[Result] | None
+    follow_values: bool = False
+    adopted: Conditions = ()
+    attempts: int = 0
+    strict_cases: int = 0
+
+    def cases(self, when: Conditions, assumed: Conditions = ()) -> Iterator[tuple[Conditions, Result]]:
+        problem, facts = facts_of(self.problem, (*when, *assumed))
+        if when and facts.contradictory:
+            return
+        self.attempts += 1
+        if self.attempts > _MOST_ATTEMPTS and not self.follow_values:
+            raise _TooManyCases
+        try:
+            result = self.attempt(problem, facts)
+        except NoClosedForm as failure:
+            usual, options = self._options(failure, facts, (*when, *assumed))
+            if options or usual:
+                self.adopted += usual
+                for option in options or [()]:
+                    yield from self.cases((*when, *option), (*assumed, *usual))
+                return
+            if self.fallback is None:
+                raise
+            result = self.fallback(problem, facts)
+        self.strict_cases += not any(isinstance(condition, sp.Eq) for condition in when)
+        if self.strict_cases > MOST_CASES:
+            raise _TooManyCases
+        yield when, result
+
+    def _options(self, failure: NoClosedForm, facts: Facts, known: Conditions) -> tuple[Conditions, list[Conditions]]:
+        """What to assume in all cases, and the conditions to split on. Both are empty if splitting cannot help."""
+        if not isinstance(failure, OpenSign) or len(known) >= _MOST_ATTEMPTS:
+            return (), []
+        quantity = failure.quantity
+        above, below, level = (_relation(quantity, kind) for kind in (sp.Gt, sp.Lt, sp.Eq))
+        if above in known or below in known or level in known:
+            return (), []
+        if isinstance(failure, MayVanish):
+            return (() if self._at_values(above) is False else (above,)), []
+        signs = facts.signs(quantity)
+        # A sign that never changes in samples is not open but unproved, and a split would show an empty case.
+        if not quantity.free_symbols <= set(self.problem.parameters) or (
+            signs >= POSITIVE | NEGATIVE and not facts.seen_signs(quantity) >= POSITIVE | NEGATIVE
+        ):
+            return (), []
+        options = [option for sign, option in ((1, above), (-1, below), (0, level)) if sign in signs]
+        if self.follow_values:
+            chosen = [option for option in options if self._at_values(option)]
+            if not chosen:
+                raise Unsupported(
+                    f"the answer splits into more than {MOST_CASES} cases. Add an assumption to `assume`, "
+                    f"such as {above} or {below}, or give the parameters values."
+                )
+            return (), [(chosen[0],)]
+        if level in options and not (isinstance(level, sp.Eq) and _solution(level)) and not self._at_values(level):
+            return (_relation(quantity, sp.Ne),), [(option,) for option in options if option != level]
+        return (), [(option,) for option in options]
+
+    def _at_values(self, condition: sp.Basic) -> bool | None:
+        verdict = put_values(condition, self.problem.values)
+        return bool(verdict) if verdict in (sp.true, sp.false) else None

@@ -1,0 +1,149 @@
+"""The terms of Gaussian vectors and of complex Gaussians."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import sympy as sp
+from sympy.polys.matrices import DomainMatrix
+
+from derive.algebra import NoClosedForm, compact, log_of, vanishes
+from derive.algebra.forms import common_factor, masked
+from derive.derivation.recognising import squared_normals
+from derive.derivation.terms import Term
+from derive.derivation.work import Work
+from derive.model.distributions import ComplexNormal, GaussianVector, Named
+from derive.model.families import NORMAL
+from derive.model.symbols import COMPLEX_X
+
+ZERO, ONE = sp.S.Zero, sp.S.One
+_LARGEST_EXACT = 8
+"""Above this dimension, numeric matrices are worked in floating point."""
+_MOST_SYMBOLS = 6
+"""A covariance larger than 3 by 3 may hold this many symbols."""
+
+
+def complex_term(laws: Sequence[ComplexNormal], work: Work) -> Term:
+    facts = work.facts
+    (mean0, variance0), (mean1, variance1) = ((law.mean, law.variance) for law in laws)
+    densities = [sp.exp(-(sp.Abs(COMPLEX_X - law.mean) ** 2) / law.variance) / (sp.pi * law.variance) for law in laws]
+    which = {"single": work.problem.samples is not None, "component": None}
+    work.note("densities", "densities", densities=tuple(densities), supports=(None, None), discrete=False, **which)
+    square, linear = compact(1 / variance0 - 1 / variance1), compact(2 * (mean1 / variance1 - mean0 / variance0))
+    offset = mean0**2 / variance0 - mean1**2 / variance1 + log_of(variance0, facts) - log_of(variance1, facts)
+    if facts.settled_sign(square) == 0:
+        parts = tuple(Named(NORMAL, (law.mean, law.variance / 2)) for law in laws)
+        term = Term(linear, sp.re(COMPLEX_X), offset, parts, "linear")
+    else:
+        centre = work.neat(-linear / (2 * square))
+        parts = tuple(squared_normals(sp.Integer(2), (law.mean - centre) ** 2, law.variance / 2, facts) for law in laws)
+        term = Term(square, sp.Abs(COMPLEX_X - centre) ** 2, offset - square * centre**2, parts, "quadratic")
+    result = work.neat(term.scale) * term.statistic + work.neat(term.offset)
+    work.note("ratio", "log_ratio", numerator=densities[1], denominator=densities[0], result=result, **which)
+    return term
+
+
+def vector_term(laws: Sequence[GaussianVector], components: Sequence[sp.Expr], work: Work) -> Term:
+    work.note("densities", "gaussian_densities", laws=tuple(laws))
+    if laws[0].covariance == laws[1].covariance:
+        return _linear(laws, sp.Matrix(components), work)
+    if len(components) > _LARGEST_EXACT:
+        raise NoClosedForm("a quadratic form too long to read")
+    return _quadratic(laws, sp.Matrix(components), work)
+
+
+def _inverse(covariance: sp.Matrix) -> tuple[sp.Matrix, sp.Expr]:
+    """The inverse and the determinant."""
+    if covariance.is_diagonal():
+        return sp.diag(*(1 / entry for entry in covariance.diagonal())), sp.Mul(*covariance.diagonal())
+    if covariance.rows > _LARGEST_EXACT or covariance.rows > 3 and len(covariance.free_symbols) > _MOST_SYMBOLS:
+        raise NoClosedForm("the inverse of the covariance")
+    # One masked sum gives all the entries' roots and functions the same stand-ins.
+    marks = sp.symbols(f"entry:{len(covariance)}", cls=sp.Dummy)
+    whole, parts = masked(sp.Add(*(mark * entry for mark, entry in zip(marks, covariance, strict=True))))
+    rational = sp.Matrix(covariance.rows, covariance.cols, [whole.diff(mark) for mark in marks])
+    adjugate, determinant = (matrix := DomainMatrix.from_Matrix(rational).to_field()).adj_det()
+    determinant = _plain(matrix.domain.to_sympy(determinant).xreplace(parts))
+    return adjugate.to_Matrix().xreplace(parts).applyfunc(
+        lambda entry: compact(_plain(entry) / determinant)
+    ), determinant
+
+
+def _plain(expr: sp.Expr) -> sp.Expr:
+    """Compact, after products of roots have been multiplied out."""
+    top, bottom = expr.as_numer_denom()
+    return compact(sp.expand(top) / bottom)
+
+
+def _product(*matrices: sp.Matrix) -> sp.Matrix:
+    result = matrices[0]
+    for matrix in matrices[1:]:
+        result = (result * matrix).applyfunc(_plain)
+    return result
+
+
+def _linear(laws: Sequence[GaussianVector], data: sp.Matrix, work: Work) -> Term:
+    mean0, mean1 = (sp.Matrix(law.mean) for law in laws)
+    difference, precision = mean1 - mean0, None
+    entries = laws[0].covariance
+    if data.rows > _LARGEST_EXACT and not difference.free_symbols and all(e.is_number for row in entries for e in row):
+        numbers = [[e.p / e.q if e.is_Rational else float(e) for e in row] for row in entries]
+        weights = sp.Matrix(np.linalg.solve(numbers, np.array(difference, dtype=float)))
+        scale, direction = ONE, weights
+    else:
+        precision = _inverse(sp.Matrix(entries))[0]
+        weights = _product(precision, difference)
+        scale = common_factor([weight for weight in weights if weight != 0] or [ONE])
+        scale = -scale if work.facts.sign(scale) == -1 else scale
+        direction = (weights / scale).applyfunc(compact)
+    if all(weight == 0 for weight in weights):
+        return Term(ONE, ZERO, ZERO)
+    start, gap = (_plain(direction.dot(vector)) for vector in (mean0, difference))
+    offset = compact(-scale * (start + gap / 2))
+    shown = {"difference": difference, "precision": precision, "weights": weights, "offset": offset}
+    work.note("ratio", "linear_discriminant", result=weights.dot(data) + offset, **shown)
+    parts = tuple(Named(NORMAL, (mean, compact(gap / scale))) for mean in (start, compact(start + gap)))
+    return Term(scale, direction.dot(data), offset, parts, "linear")
+
+
+def _quadratic(laws: Sequence[GaussianVector], data: sp.Matrix, work: Work) -> Term:
+    facts = work.facts
+    means, covariances = [sp.Matrix(law.mean) for law in laws], [sp.Matrix(law.covariance) for law in laws]
+    (precision0, determinant0), (precision1, determinant1) = map(_inverse, covariances)
+    matrix = (precision0 - precision1).applyfunc(_plain)
+    linear = (precision1 * means[1] - precision0 * means[0]).applyfunc(_plain)
+    distances = _plain(means[0].dot(precision0 * means[0]) - means[1].dot(precision1 * means[1]))
+    offset = (distances + log_of(determinant0, facts) - log_of(determinant1, facts)) / 2
+    llr = _form(matrix / 2, data) + linear.dot(data) + work.neat(offset)
+    work.note("ratio", "quadratic_discriminant", matrix=matrix, linear=linear, offset=work.neat(offset), result=llr)
+    spreads = [_common_eigenvalue(matrix, covariance) for covariance in covariances]
+    if spreads[0] is None or spreads[1] is None:
+        return Term(ONE, llr, ZERO)
+    centre = _product(covariances[0], linear / -spreads[0])
+    if not all(map(vanishes, _product(matrix, centre) + linear)):
+        return Term(ONE, llr, ZERO)
+    # The form is a multiple of a chi-square. Its scale takes the sign that leaves the statistic positive.
+    scale = common_factor([entry for entry in matrix if entry != 0])
+    scale *= facts.settled_sign(compact(spreads[0] / scale))
+    shape = (matrix / scale).applyfunc(compact)
+    rank = _plain((matrix * covariances[0]).trace() / spreads[0])
+    parts = tuple(
+        squared_normals(rank, _plain(_form(shape, mean - centre)), compact(spread / scale), facts)
+        for mean, spread in zip(means, spreads, strict=True)
+    )
+    statistic = _form(shape, data - centre)
+    if rank == 1:
+        row = next(row for row in range(shape.rows) if shape[row, row] != 0)
+        statistic = shape[row, :].dot(data - centre) ** 2 / shape[row, row]
+    return Term(scale / 2, statistic, offset + _plain(linear.dot(centre)) / 2, parts, "quadratic")
+
+
+def _form(matrix: sp.Matrix, vector: sp.Matrix) -> sp.Expr:
+    pairs = ((i, j) for i in range(matrix.rows) for j in range(i + 1))
+    return sp.Add(*(sp.Mul(1 + (i != j), matrix[i, j], vector[i], vector[j]) for i, j in pairs))
+
+
+def _common_eigenvalue(matrix: sp.Matrix, covariance: sp.Matrix) -> sp.Expr | None:
+    """The value that all the non-zero eigenvalues of `matrix * covariance` share, if they do."""
+    twice = _product(matrix, covariance, matrix)
+    value = next((compact(new / old) for new, old in zip(twice, matrix, strict=True) if old != 0), None)
+    return value if value is not None and all(_plain(entry) == 0 for entry in twice - value * matrix) else None

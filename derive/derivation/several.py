@@ -1,0 +1,144 @@
+"""Samples, vectors and complex observations: reduce L to one statistic, then test that."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import sympy as sp
+
+from derive.algebra import NoClosedForm, compact, series_sum
+from derive.algebra.failure import MayVanish
+from derive.derivation.extremes import extreme_test, is_extreme
+from derive.derivation.gaussians import complex_term, vector_term
+from derive.derivation.line import Cell, Line, sloped
+from derive.derivation.numeric import numeric_test
+from derive.derivation.pieces import Piece, aligned, pieces
+from derive.derivation.scalar import line_test
+from derive.derivation.tables import outcomes_of, table_test
+from derive.derivation.terms import Term, added, over_samples, scalar_term
+from derive.derivation.work import Work
+from derive.model.aggregates import FiniteSum
+from derive.model.derivation import FORMULAS, RatioTest
+from derive.model.distributions import ComplexNormal, Distribution, GaussianVector, Independent, Named
+from derive.model.families import NORMAL
+from derive.model.symbols import COMPLEX_DATA, COMPLEX_X, DATA, X
+
+ZERO, ONE = sp.S.Zero, sp.S.One
+_MOST_COMPONENTS = 24
+_LONGEST_EXACT_SUM = 200
+
+
+def several_test(laws: Sequence[Distribution], work: Work) -> RatioTest:
+    count, index = work.problem.samples, work.own.index
+    term = _observation_term(laws, work)
+    if count is not None:
+        if is_extreme(term.cells):
+            test = extreme_test(term.cells, DATA[index], count, laws[0].discrete, work)
+            return test if test.llr is not None else replace(test, llr=over_samples(term, count, work).llr)
+        single, term = term, over_samples(term, count, work)
+        work.note("ratio", "sum_over_samples", term=_shown(single, work), result=_shown(term, work))
+    return _with_sums_worked_out(replace(_linear_test(term, work), llr=_shown(term, work)), work)
+
+
+def _shown(term: Term, work: Work) -> sp.Expr:
+    return work.neat(term.scale) * term.statistic + work.neat(term.offset)
+
+
+def _observation_term(laws: Sequence[Distribution], work: Work) -> Term:
+    """The term of the one observation, or of the sample with the problem's index."""
+    sample = () if work.problem.samples is None else (work.own.index,)
+    if all(isinstance(law, ComplexNormal) for law in laws):
+        return complex_term(laws, work).on({COMPLEX_X: COMPLEX_DATA[sample]} if sample else {})
+    if laws[0].dimension is None:
+        if laws[0].complex:
+            raise NoClosedForm("the ratio of complex mixtures")
+        return scalar_term(laws, work, single=True).on({X: DATA[sample]})
+    components = [DATA[(*sample, place)] for place in range(laws[0].dimension)]
+    vectors = [vector for law in laws if (vector := _as_gaussian(law))]
+    if len(vectors) == 2:
+        return vector_term(vectors, components, work)
+    columns = list(zip(*map(_components, laws), strict=True))
+    alike = len(set(columns)) == 1
+    if len(set(columns)) > _MOST_COMPONENTS:
+        raise NoClosedForm("too many components to list")
+    found = {
+        column: scalar_term(column, work, single=True, component=None if alike else columns.index(column))
+        for column in dict.fromkeys(columns)
+    }
+    terms = [found[column].on({X: data}) for column, data in zip(columns, components, strict=True)]
+    term = added(terms, work.facts)
+    work.note(
+        "ratio", "sum_over_components", terms=tuple(_shown(one, work) for one in terms), result=_shown(term, work)
+    )
+    return term
+
+
+def _as_gaussian(law: Distribution) -> GaussianVector | None:
+    if isinstance(law, Independent) and all(isinstance(part, Named) and part.family is NORMAL for part in law.parts):
+        means, variances = zip(*(part.arguments for part in law.parts), strict=True)
+        return GaussianVector(means, tuple(map(tuple, sp.diag(*variances).tolist())))
+    return law if isinstance(law, GaussianVector) else None
+
+
+def _components(law: Distribution) -> Sequence[Distribution]:
+    if isinstance(law, Independent):
+        return law.parts
+    if isinstance(law, GaussianVector) and sp.Matrix(law.covariance).is_diagonal():
+        return [Named(NORMAL, (mean, law.covariance[place][place])) for place, mean in enumerate(law.mean)]
+    raise NoClosedForm("the ratio of these vectors")
+
+
+def _linear_test(term: Term, work: Work) -> RatioTest:
+    facts = work.facts
+    if term.statistic == 0 or term.scale == 0 and not term.laws:
+        return table_test(outcomes_of([((), ONE, ONE)], facts), work)
+    if term.is_llr:
+        return numeric_test(work)
+    llr = work.neat(term.scale) * X + work.neat(term.offset)
+    rows = _statistic_rows(term, work)
+    lattice = rows[0][0].upper is not None and term.laws[0].discrete
+    line = Line(sloped([Cell(row, llr) for row in rows], facts, lattice), term.statistic, work.own.statistic, lattice)
+    work.note("threshold", "statistic", statistic=term.statistic, llr=line.shown(llr))
+    if not line.has_tails:
+        return line_test(line, work)
+    work.note("errors", "statistic_law", laws=term.laws, reason=term.reason)
+    if all(isinstance(law, Named) and law.family is NORMAL for law in term.laws):
+        (mean0, variance), (mean1, _) = (law.arguments for law in term.laws)
+        work.note("errors", "deflection", value=work.neat(compact(mean1 - mean0) ** 2 / variance))
+    return replace(line_test(line, work), laws=term.laws)
+
+
+def _statistic_rows(term: Term, work: Work) -> list[tuple[Piece, ...]]:
+    facts = work.facts
+    for law in term.laws:
+        if isinstance(law, Named) and law.family is NORMAL and facts.sign(law.arguments[1]) != 1:
+            sign, factors = facts.open_factors(law.arguments[1])
+            raise MayVanish(sign * sp.Mul(*factors) if sign else law.arguments[1])
+    try:
+        if term.laws:
+            return aligned([pieces(law, facts) for law in term.laws], facts)
+    except NoClosedForm:
+        pass
+    return [(Piece(-sp.oo, sp.oo, sp.nan, None, None),) * 2]
+
+
+def _with_sums_worked_out(test: RatioTest, work: Work) -> RatioTest:
+    """The sums over the signal in closed form, where they have one."""
+    names = (*FORMULAS, "llr_of_statistic")
+    formulas = {name: formula for name in names if (formula := getattr(test, name)) is not None}
+    index, length = work.own.index, sp.Symbol("count n", real=True)
+    sums = {total for formula in formulas.values() for total in formula.atoms(FiniteSum)}
+    values = {}
+    for total in sp.ordered(total for total in sums if total.limits[0][0] == index and not total.has(sp.Indexed)):
+        count = total.limits[0][2] + 1
+        value = series_sum(total.function, index, ZERO, length - 1, work.facts.given(length >= 1))
+        if value is not None:
+            # A fraction to a huge power has more digits than anyone wants.
+            long = (
+                count.is_Integer and count > _LONGEST_EXACT_SUM and any(p.exp.has(length) for p in value.atoms(sp.Pow))
+            )
+            values[total] = work.neat(value.xreplace({length: sp.Float(count, 30) if long else count}))
+            work.note("errors", "sum_value", sum=total, value=values[total])
+    if not values:
+        return test
+    laws = tuple(law.map(lambda expr: expr.xreplace(values)) for law in test.laws)
+    return replace(test, laws=laws, **{name: formula.xreplace(values) for name, formula in formulas.items()})

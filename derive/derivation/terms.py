@@ -1,0 +1,169 @@
+"""L as `scale * statistic + offset`: the shape in which the ratios of independent observations add up."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import sympy as sp
+
+from derive.algebra import Facts, compact, factored, terms_in
+from derive.algebra.forms import common_factor
+from derive.algebra.limits import INFINITIES
+from derive.derivation.laws import as_table, closed_sum, simplified, summed, total
+from derive.derivation.line import Cell
+from derive.derivation.recognising import law_of
+from derive.derivation.scalar import note_densities, scalar_ratio
+from derive.derivation.tables import outcomes_of, table_rows
+from derive.derivation.work import Work
+from derive.model.aggregates import FiniteSum
+from derive.model.distributions import Affine, Distribution, Named
+from derive.model.families import BERNOULLI
+from derive.model.symbols import X
+
+ZERO, ONE = sp.S.Zero, sp.S.One
+
+
+@dataclass(frozen=True)
+class Term:
+    scale: sp.Expr
+    statistic: sp.Expr
+    offset: sp.Expr
+    laws: tuple[Distribution, ...] = ()
+    """The statistic's law under each hypothesis, if both are standard ones."""
+    reason: str = "sum"
+    """Why the statistic has those laws."""
+    cells: tuple[Cell, ...] = ()
+    """Those of a scalar observation."""
+
+    @property
+    def llr(self) -> sp.Expr:
+        return self.scale * self.statistic + self.offset
+
+    @property
+    def is_llr(self) -> bool:
+        """Whether nothing simpler than L itself was found."""
+        return self.scale == 1 and self.offset == 0 and not self.laws
+
+    def on(self, data: dict[sp.Basic, sp.Basic]) -> "Term":
+        return replace(self, statistic=self.statistic.xreplace(data))
+
+
+def _both(laws: Sequence[Distribution | None]) -> tuple[Distribution, ...]:
+    found = tuple(law for law in laws if law is not None)
+    return found if len(found) == len(laws) else ()
+
+
+def scalar_term(laws: Sequence[Distribution], work: Work, **which: object) -> Term:
+    """The term of one real observation, with the working noted."""
+    facts = work.facts
+    tables = [table for law in laws if (table := as_table(law))]
+    if len(tables) == 2 and not all(isinstance(law, Named) for law in laws):
+        note_densities(laws, work, **which)
+        outcomes = outcomes_of(table_rows(tables), facts)
+        work.note("ratio", "outcome_table", outcomes=outcomes)
+        events = [sp.Or(*(sp.Eq(X, point) for point in outcome.points)) for outcome in outcomes]
+        return _stepped([(event, *outcome[1:]) for event, outcome in zip(events, outcomes, strict=True)])
+    cells, llr = scalar_ratio(laws, work, **which)
+    live = [cell for cell in cells if cell.llr is not None]
+    if llr.has(sp.Piecewise):
+        if not any(cell.llr.has(X) or cell.llr in INFINITIES or cell.laws[0].upper is None for cell in live):
+            return _stepped(_flat_events(live, facts))
+        return Term(ONE, llr, ZERO, cells=tuple(cells))
+    term = _linear(llr, work)
+    return replace(
+        term, laws=() if term.is_llr and llr != X else _both([law_of(term.statistic, law, facts) for law in laws])
+    )
+
+
+Event = tuple[sp.Basic, sp.Expr, sp.Expr, sp.Expr]
+"""A condition on x, its chance under each hypothesis, and the value of L there."""
+
+
+def _flat_events(cells: Sequence[Cell], facts: Facts) -> list[Event]:
+    masses = [[law.tail_at(1, cell.lo, facts) - law.tail_at(1, cell.hi, facts) for law in cell.laws] for cell in cells]
+    outcomes = outcomes_of([((sp.Integer(place),), *pair) for place, pair in enumerate(masses)], facts)
+    within = [
+        sp.And(X >= cell.lo if cell is not cells[0] else True, X < cell.hi if cell is not cells[-1] else True)
+        for cell in cells
+    ]
+    return [(sp.Or(*(within[place] for place in outcome.points)), *outcome[1:]) for outcome in outcomes]
+
+
+def _stepped(events: Sequence[Event]) -> Term:
+    """A ratio with few values. With two, the statistic counts the samples that fall on the higher one."""
+    if len(events) != 2 or any(event[3] in INFINITIES for event in events):
+        rows = [(level, event) for event, *_, level in events]
+        return Term(ONE, sp.Piecewise(*rows[:-1], (rows[-1][0], True)), ZERO)
+    if {event[0] for event in events} == {sp.Eq(X, 0), sp.Eq(X, 1)}:
+        events, counted = sorted(events, key=lambda event: event[0] == sp.Eq(X, 0)), X
+    else:
+        counted = sp.Piecewise((1, events[0][0]), (0, True))
+    (_, *chances, high), (*_, low) = events
+    return Term(high - low, counted, low, tuple(Named(BERNOULLI, (chance,)) for chance in chances))
+
+
+def _linear(llr: sp.Expr, work: Work) -> Term:
+    terms = terms_in(work.facts.tidy(llr), X)
+    offset = terms.pop(ONE, ZERO)
+    if not terms:
+        return Term(ZERO, X, offset)
+    for kernel, linear in terms.items():
+        if len(terms) == 2 and (square := terms.get(kernel**2)) is not None and not square.has(work.own.index):
+            work.facts.settled_sign(square)
+            centre = work.neat(-linear / (2 * square))
+            return Term(compact(square), (kernel - centre) ** 2, offset - square * centre**2)
+    weights = list(terms.values())
+    ratios = [factored(weight / weights[0]) for weight in weights]
+    if not all(ratio.is_Rational for ratio in ratios):
+        return Term(ONE, llr, ZERO)
+    unit = sp.gcd_list(ratios)
+    statistic = sp.Add(*(ratio / unit * term for ratio, term in zip(ratios, terms, strict=True)))
+    return Term(compact(weights[0] * unit), work.neat(statistic) if len(terms) > 1 else statistic, offset)
+
+
+def rescaled(term: Term, scale: sp.Expr, facts: Facts) -> Term:
+    """The same term, with all of its own scale but `scale` moved into the statistic."""
+    weight = compact(term.scale / scale)
+    laws = tuple(simplified(Affine(law, weight, ZERO), facts) for law in term.laws)
+    return replace(term, scale=scale, statistic=weight * term.statistic, laws=laws)
+
+
+def added(terms: Sequence[Term], facts: Facts) -> Term:
+    """The term of several independent components."""
+    offset = sp.Add(*(term.offset for term in terms))
+    terms = [term for term in terms if term.scale != 0]
+    if not terms or any(term.is_llr for term in terms):
+        return Term(ONE, sp.Add(*(term.scale * term.statistic for term in terms), offset), ZERO)
+    scale = common_factor([term.scale for term in terms])
+    first, *others = (rescaled(term, scale, facts) for term in terms)
+    laws = first.laws
+    for term in others:
+        laws = _both([closed_sum(a, b, facts) for a, b in zip(laws, term.laws, strict=False)])
+    return Term(scale, sp.Add(first.statistic, *(term.statistic for term in others)), offset, laws)
+
+
+def over_samples(term: Term, count: sp.Expr, work: Work) -> Term:
+    """The term of `count` independent samples, from that of the sample with the problem's index."""
+    index, facts = work.own.index, work.facts
+    if term.scale.has(index):
+        term = rescaled(term, compact(term.scale).as_independent(index, as_Add=False)[0], facts)
+    if term.laws:
+        work.note("errors", "term_law", term=term.statistic, laws=term.laws)
+    laws = _both([summed(law, index, count, facts) for law in term.laws])
+    statistic = FiniteSum(term.statistic, (index, 0, count - 1)) if term.statistic != 0 else ZERO
+    return Term(term.scale, statistic, total(term.offset, index, count), _by_difference(laws, term, count, work))
+
+
+def _by_difference(laws: tuple[Distribution, ...], term: Term, count: sp.Expr, work: Work) -> tuple[Distribution, ...]:
+    """H1's sums as H0's plus the sum of the differences, so that the deflection shows as one sum."""
+    if (
+        not laws
+        or not all(isinstance(law, Named) for law in (*laws, *term.laws))
+        or laws[0].family is not term.laws[0].family
+    ):
+        return laws
+    rows = zip(laws[0].arguments, laws[1].arguments, term.laws[0].arguments, term.laws[1].arguments, strict=True)
+    arguments = (
+        sum0 + total(compact(one1 - one0), work.own.index, count) if sum0.has(FiniteSum) else sum1
+        for sum0, sum1, one0, one1 in rows
+    )
+    return laws[0], replace(laws[1], arguments=tuple(arguments))
