@@ -138,7 +138,7 @@ def polynomial_signs(total: sp.Expr) -> Signs:
     found = None if others or not symbol.is_positive else coefficients(total, symbol, most=12)
     if not found or not all(number.is_Rational for number in found):
         return ANY
-    return ANY if sp.Poly(found[::-1], symbol).count_roots(0) > (found[0] == 0) else number_signs(found[-1])
+    return ANY if sp.Poly(found[::-1], symbol).count_roots(0) > int(found[0] == 0) else number_signs(found[-1])
 
 
 def bounds(total: sp.Expr, signs: SignsOf) -> Iterator[tuple[int, sp.Expr]]:

@@ -82,7 +82,7 @@ def _flat_events(cells: Sequence[Cell], facts: Facts) -> list[Event]:
     masses = [[law.tail_at(1, cell.lo, facts) - law.tail_at(1, cell.hi, facts) for law in cell.laws] for cell in cells]
     outcomes = outcomes_of([((sp.Integer(place),), *pair) for place, pair in enumerate(masses)], facts)
     within = [
-        sp.And(X >= cell.lo if cell is not cells[0] else True, X < cell.hi if cell is not cells[-1] else True)
+        sp.And(cell.lo <= X if cell is not cells[0] else True, cell.hi > X if cell is not cells[-1] else True)
         for cell in cells
     ]
     return [(sp.Or(*(within[place] for place in outcome.points)), *outcome[1:]) for outcome in outcomes]

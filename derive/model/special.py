@@ -133,7 +133,7 @@ class GammaP(_IncompleteGamma):
     """The regularised lower incomplete gamma function, `GammaP(a, z)`."""
 
     nargs = 2
-    implementation = "scipy.special:gammainc"
+    implementation = "derive.numerics.special:gamma_p"
     layout = r"P_{\Gamma}\left(%s, %s\right)"
     slope = 1
     precisely = staticmethod(precise.gamma_lower)
@@ -148,7 +148,7 @@ class GammaQ(_IncompleteGamma):
     """The regularised upper incomplete gamma function, `GammaQ(a, z)`."""
 
     nargs = 2
-    implementation = "scipy.special:gammaincc"
+    implementation = "derive.numerics.special:gamma_q"
     layout = r"Q_{\Gamma}\left(%s, %s\right)"
     slope = -1
     precisely = staticmethod(precise.gamma_upper)
@@ -231,13 +231,13 @@ class Qinv(Quantile):
 
 class GammaPinv(Quantile):
     nargs = 2
-    implementation = "scipy.special:gammaincinv"
+    implementation = "derive.numerics.special:gamma_p_inverse"
     layout = r"P_{\Gamma}^{-1}\left(%s, %s\right)"
 
 
 class GammaQinv(Quantile):
     nargs = 2
-    implementation = "scipy.special:gammainccinv"
+    implementation = "derive.numerics.special:gamma_q_inverse"
     layout = r"Q_{\Gamma}^{-1}\left(%s, %s\right)"
 
 
