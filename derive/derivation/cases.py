@@ -48,7 +48,9 @@ def facts_of(problem: ProblemRecord, conditions: Conditions = ()) -> tuple[Probl
         change = _solution(equality)
         hypotheses = tuple(law.map(lambda expr, change=change: expr.xreplace(change)) for law in problem.hypotheses)
         samples = None if problem.samples is None else problem.samples.xreplace(change)
-        problem = replace(problem, hypotheses=hypotheses, samples=samples)
+        priors = tuple(prior.xreplace(change) for prior in problem.priors)
+        costs = tuple(tuple(cost.xreplace(change) for cost in row) for row in problem.costs)
+        problem = replace(problem, hypotheses=hypotheses, samples=samples, priors=priors, costs=costs)
         known = [part.xreplace(change) for part in known if part is not equality]
     facts = Facts(known, problem.integers)
     return problem, facts if problem.index is None else facts.given(problem.index >= 0)

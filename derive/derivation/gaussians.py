@@ -51,7 +51,7 @@ def vector_term(laws: Sequence[GaussianVector], components: Sequence[sp.Expr], w
     return _quadratic(laws, sp.Matrix(components), work)
 
 
-def _inverse(covariance: sp.Matrix) -> tuple[sp.Matrix, sp.Expr]:
+def inverse_of(covariance: sp.Matrix) -> tuple[sp.Matrix, sp.Expr]:
     """The inverse and the determinant."""
     if covariance.is_diagonal():
         return sp.diag(*(1 / entry for entry in covariance.diagonal())), sp.Mul(*covariance.diagonal())
@@ -62,13 +62,13 @@ def _inverse(covariance: sp.Matrix) -> tuple[sp.Matrix, sp.Expr]:
     whole, parts = masked(sp.Add(*(mark * entry for mark, entry in zip(marks, covariance, strict=True))))
     rational = sp.Matrix(covariance.rows, covariance.cols, [whole.diff(mark) for mark in marks])
     adjugate, determinant = (matrix := DomainMatrix.from_Matrix(rational).to_field()).adj_det()
-    determinant = _plain(matrix.domain.to_sympy(determinant).xreplace(parts))
+    determinant = plain(matrix.domain.to_sympy(determinant).xreplace(parts))
     return adjugate.to_Matrix().xreplace(parts).applyfunc(
-        lambda entry: compact(_plain(entry) / determinant)
+        lambda entry: compact(plain(entry) / determinant)
     ), determinant
 
 
-def _plain(expr: sp.Expr) -> sp.Expr:
+def plain(expr: sp.Expr) -> sp.Expr:
     """Compact, after products of roots have been multiplied out."""
     top, bottom = expr.as_numer_denom()
     return compact(sp.expand(top) / bottom)
@@ -77,7 +77,7 @@ def _plain(expr: sp.Expr) -> sp.Expr:
 def _product(*matrices: sp.Matrix) -> sp.Matrix:
     result = matrices[0]
     for matrix in matrices[1:]:
-        result = (result * matrix).applyfunc(_plain)
+        result = (result * matrix).applyfunc(plain)
     return result
 
 
@@ -90,14 +90,14 @@ def _linear(laws: Sequence[GaussianVector], data: sp.Matrix, work: Work) -> Term
         weights = sp.Matrix(np.linalg.solve(numbers, np.array(difference, dtype=float)))
         scale, direction = ONE, weights
     else:
-        precision = _inverse(sp.Matrix(entries))[0]
+        precision = inverse_of(sp.Matrix(entries))[0]
         weights = _product(precision, difference)
         scale = common_factor([weight for weight in weights if weight != 0] or [ONE])
         scale = -scale if work.facts.sign(scale) == -1 else scale
         direction = (weights / scale).applyfunc(compact)
     if all(weight == 0 for weight in weights):
         return Term(ONE, ZERO, ZERO)
-    start, gap = (_plain(direction.dot(vector)) for vector in (mean0, difference))
+    start, gap = (plain(direction.dot(vector)) for vector in (mean0, difference))
     offset = compact(-scale * (start + gap / 2))
     shown = {"difference": difference, "precision": precision, "weights": weights, "offset": offset}
     work.note("ratio", "linear_discriminant", result=weights.dot(data) + offset, **shown)
@@ -108,10 +108,10 @@ def _linear(laws: Sequence[GaussianVector], data: sp.Matrix, work: Work) -> Term
 def _quadratic(laws: Sequence[GaussianVector], data: sp.Matrix, work: Work) -> Term:
     facts = work.facts
     means, covariances = [sp.Matrix(law.mean) for law in laws], [sp.Matrix(law.covariance) for law in laws]
-    (precision0, determinant0), (precision1, determinant1) = map(_inverse, covariances)
-    matrix = (precision0 - precision1).applyfunc(_plain)
-    linear = (precision1 * means[1] - precision0 * means[0]).applyfunc(_plain)
-    distances = _plain(means[0].dot(precision0 * means[0]) - means[1].dot(precision1 * means[1]))
+    (precision0, determinant0), (precision1, determinant1) = map(inverse_of, covariances)
+    matrix = (precision0 - precision1).applyfunc(plain)
+    linear = (precision1 * means[1] - precision0 * means[0]).applyfunc(plain)
+    distances = plain(means[0].dot(precision0 * means[0]) - means[1].dot(precision1 * means[1]))
     offset = (distances + log_of(determinant0, facts) - log_of(determinant1, facts)) / 2
     llr = _form(matrix / 2, data) + linear.dot(data) + work.neat(offset)
     work.note("ratio", "quadratic_discriminant", matrix=matrix, linear=linear, offset=work.neat(offset), result=llr)
@@ -125,16 +125,16 @@ def _quadratic(laws: Sequence[GaussianVector], data: sp.Matrix, work: Work) -> T
     scale = common_factor([entry for entry in matrix if entry != 0])
     scale *= facts.settled_sign(compact(spreads[0] / scale))
     shape = (matrix / scale).applyfunc(compact)
-    rank = _plain((matrix * covariances[0]).trace() / spreads[0])
+    rank = plain((matrix * covariances[0]).trace() / spreads[0])
     parts = tuple(
-        squared_normals(rank, _plain(_form(shape, mean - centre)), compact(spread / scale), facts)
+        squared_normals(rank, plain(_form(shape, mean - centre)), compact(spread / scale), facts)
         for mean, spread in zip(means, spreads, strict=True)
     )
     statistic = _form(shape, data - centre)
     if rank == 1:
         row = next(row for row in range(shape.rows) if shape[row, row] != 0)
         statistic = shape[row, :].dot(data - centre) ** 2 / shape[row, row]
-    return Term(scale / 2, statistic, offset + _plain(linear.dot(centre)) / 2, parts, "quadratic")
+    return Term(scale / 2, statistic, offset + plain(linear.dot(centre)) / 2, parts, "quadratic")
 
 
 def _form(matrix: sp.Matrix, vector: sp.Matrix) -> sp.Expr:
@@ -146,4 +146,4 @@ def _common_eigenvalue(matrix: sp.Matrix, covariance: sp.Matrix) -> sp.Expr | No
     """The value that all the non-zero eigenvalues of `matrix * covariance` share, if they do."""
     twice = _product(matrix, covariance, matrix)
     value = next((compact(new / old) for new, old in zip(twice, matrix, strict=True) if old != 0), None)
-    return value if value is not None and all(_plain(entry) == 0 for entry in twice - value * matrix) else None
+    return value if value is not None and all(plain(entry) == 0 for entry in twice - value * matrix) else None

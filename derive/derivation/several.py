@@ -29,7 +29,7 @@ _LONGEST_EXACT_SUM = 200
 
 def several_test(laws: Sequence[Distribution], work: Work) -> RatioTest:
     count, index = work.problem.samples, work.own.index
-    term = _observation_term(laws, work)
+    term = observation_term(laws, work)
     if count is not None:
         if is_extreme(term.cells):
             test = extreme_test(term.cells, DATA[index], count, laws[0].discrete, work)
@@ -43,7 +43,7 @@ def _shown(term: Term, work: Work) -> sp.Expr:
     return work.neat(term.scale) * term.statistic + work.neat(term.offset)
 
 
-def _observation_term(laws: Sequence[Distribution], work: Work) -> Term:
+def observation_term(laws: Sequence[Distribution], work: Work) -> Term:
     """The term of the one observation, or of the sample with the problem's index."""
     sample = () if work.problem.samples is None else (work.own.index,)
     if all(isinstance(law, ComplexNormal) for law in laws):
@@ -53,10 +53,10 @@ def _observation_term(laws: Sequence[Distribution], work: Work) -> Term:
             raise NoClosedForm("the ratio of complex mixtures")
         return scalar_term(laws, work, single=True).on({X: DATA[sample]})
     components = [DATA[(*sample, place)] for place in range(laws[0].dimension)]
-    vectors = [vector for law in laws if (vector := _as_gaussian(law))]
+    vectors = [vector for law in laws if (vector := as_gaussian(law))]
     if len(vectors) == 2:
         return vector_term(vectors, components, work)
-    columns = list(zip(*map(_components, laws), strict=True))
+    columns = list(zip(*map(components_of, laws), strict=True))
     alike = len(set(columns)) == 1
     if len(set(columns)) > _MOST_COMPONENTS:
         raise NoClosedForm("too many components to list")
@@ -72,14 +72,14 @@ def _observation_term(laws: Sequence[Distribution], work: Work) -> Term:
     return term
 
 
-def _as_gaussian(law: Distribution) -> GaussianVector | None:
+def as_gaussian(law: Distribution) -> GaussianVector | None:
     if isinstance(law, Independent) and all(isinstance(part, Named) and part.family is NORMAL for part in law.parts):
         means, variances = zip(*(part.arguments for part in law.parts), strict=True)
         return GaussianVector(means, tuple(map(tuple, sp.diag(*variances).tolist())))
     return law if isinstance(law, GaussianVector) else None
 
 
-def _components(law: Distribution) -> Sequence[Distribution]:
+def components_of(law: Distribution) -> Sequence[Distribution]:
     if isinstance(law, Independent):
         return law.parts
     if isinstance(law, GaussianVector) and sp.Matrix(law.covariance).is_diagonal():
