@@ -228,10 +228,11 @@ class Facts:
         if len(found) == 1 or not expr.is_Add:
             return found
         inner = self._in_slacks(expr)
-        if inner != expr:
-            return found & signs(inner)
-        seen = self._sampled_signs(expr)
-        return found if depth == 0 or seen >= POSITIVE | NEGATIVE else found & self._prove_sum(expr, depth - 1, seen)
+        found &= signs(inner) if inner != expr else ANY
+        if len(found) == 1 or depth == 0 or (seen := self._sampled_signs(inner)) >= POSITIVE | NEGATIVE:
+            return found
+        # A sum may show its sign in its own symbols, as a completed square does, where the slacks hide it.
+        return found & self._prove_sum(expr, depth - 1 if inner == expr else 0, seen)
 
     def _prove_sum(self, total: sp.Expr, depth: int, seen: Signs) -> Signs:
         def signs(part: sp.Expr) -> Signs:
