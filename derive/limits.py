@@ -1,0 +1,35 @@
+"""The limits on input. Each is well above real use, and is checked before the work that it guards."""
+
+from derive.errors import InputError
+
+FILE_BYTES = 16_000_000
+"""Of a problem file or a roster."""
+TEXT_CHARACTERS = 20_000
+"""Of a title, a statement or a label."""
+NAME_CHARACTERS = 40
+TOKENS = 30_000
+"""Names, numbers and signs in one expression. A list of plain numbers counts as one."""
+FORMULA_PARTS = 2_000
+"""Terms, factors and operations in one formula."""
+NESTING = 24
+DIGITS = 2_000
+"""Of an exact number, in its numerator or its denominator."""
+MAGNITUDE = 300
+"""A value or an argument of a distribution is 0, or between 10^-MAGNITUDE and 10^MAGNITUDE in size."""
+EXPONENT = 10_000
+PARAMETERS = 100
+ASSUMPTIONS = 100
+CLASSES = 256
+"""Also of actions, and of the components of a mixture."""
+DIMENSION = 500
+TABLE_ENTRIES = 5_000
+SEQUENCE_ENTRIES = 100_000
+"""Of a known sequence, an observation, or the choices for one parameter in [vary]."""
+SAMPLES = 10**12
+STUDENTS = 5_000
+
+
+def check(count: float, limit: int, what: str) -> None:
+    """Refuse more than `limit` of `what`, which is a plural such as "classes"."""
+    if count > limit:
+        raise InputError(f"too many {what}: the limit is {limit:,}")

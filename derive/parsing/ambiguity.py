@@ -1,0 +1,63 @@
+"""Implied products that read two ways."""
+
+from collections.abc import Callable
+from itertools import pairwise
+
+from lark import Token
+
+from derive.parsing.messages import brief
+from derive.parsing.syntax import Node, edge, fault
+
+Source = Callable[..., str]
+"""Gives the text of a node, or of the stretch from one node to another."""
+
+
+def check_product(node: Node, source: Source) -> None:
+    """Refuse a product in which it is unclear how far a division, an exponent or a root reaches."""
+    children = node.children
+    for place, (left, right) in enumerate(pairwise(children)):
+        if isinstance(left, Token):
+            continue
+        while left.data == "signed":
+            left = left.children[1]
+        if isinstance(right, Token):
+            if right.type == "OVER" and left.data == "prefixed" and left.children[0].value != "sqrt":
+                _refuse(source, left, left.children[1], children[place + 2], joiner="/")
+        elif place and children[place - 1] == "/":
+            _refuse(source, children[place - 2], children[place], right)
+        elif left.data == "prefixed" or (left.data == "power" and _exponent_may_go_on(left, right)):
+            _refuse(source, left, left.children[-1], right)
+        elif edge(left, -1).type == edge(right, 0).type == "NUMBER":
+            raise fault(
+                "two numbers stand side by side. Write one number without spaces, or put * between.", left, right
+            )
+
+
+def _is_name(node: Node, name: str) -> bool:
+    return bool(node.data == "name" and node.children[0].value == name)
+
+
+def _exponent_may_go_on(power: Node, following: Node) -> bool:
+    """True for e^-2x, e^2x and 2^3k; false for x^2 y and p^x(1 - p), which have one usual reading."""
+    base, _, exponent = power.children
+    if edge(exponent, -1).type in ("RPAR", "RBRACE", "RSQB"):
+        return False
+    touching = edge(exponent, -1).end_pos == edge(following, 0).start_pos and following.data == "name"
+    constant_base = base.data == "number" or _is_name(base, "e")
+    if exponent.data == "signed":
+        return constant_base or touching
+    if _is_name(base, "e"):
+        return bool(following.data == "name")
+    return touching and constant_base
+
+
+def _refuse(source: Source, first: Node, inner: Node, last: Node, joiner: str = "*") -> None:
+    whole, tail = source(first, inner), brief(source(last))
+    reach = source(inner)
+    head = brief(whole.removesuffix(reach).rstrip())
+    raise fault(
+        f"this reads two ways: {head}({brief(reach)}{joiner}{tail}) or ({brief(whole)}){joiner}{tail}. "
+        "Add parentheses to say which.",
+        first,
+        last,
+    )

@@ -1,0 +1,265 @@
+"""Trees into SymPy expressions and conditions. Nothing is evaluated as Python."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import sympy as sp
+from lark import Token
+
+from derive import limits
+from derive.errors import InputError
+from derive.model.aggregates import FiniteSum, SampleMax, SampleMin
+from derive.model.symbols import COMPLEX_DATA, COMPLEX_X, DATA, X, parameter, sequence
+from derive.parsing.ambiguity import check_product
+from derive.parsing.functions import FORMS, FUNCTIONS, apply, function_name
+from derive.parsing.messages import Misread, brief, suggestion
+from derive.parsing.names import is_letter
+from derive.parsing.numbers import from_text
+from derive.parsing.syntax import Node, fault, parse_tree, parts
+from derive.parsing.tokens import family_spellings
+
+CONSTANTS = {"e": sp.E, "pi": sp.pi, "oo": sp.oo}
+_TRUTHS = {"true": sp.true, "otherwise": sp.true, "else": sp.true, "false": sp.false}
+_NOT_NUMBERS = {
+    "comparison": "a number is needed here, not a comparison",
+    "several": "one number is needed here. A decimal has a point, not a comma: 0.5",
+    "tuple": "one number is needed here. A decimal has a point (0.5), and a list has square brackets",
+    "keyword": "this argument takes no keyword",
+}
+_DEEPEST = 4 * limits.NESTING
+
+
+@dataclass(frozen=True)
+class Scope:
+    """What the observation and the sample index mean where an expression stands."""
+
+    observation: sp.Expr | None = None
+    """What `x` stands for, or None where it may not appear."""
+    index: sp.Symbol | None = None
+    count: sp.Expr | None = None
+    """The number of terms in `sum(x)`, or None if the observation is a single number."""
+    names: dict[str, Node] = field(default_factory=dict)
+    """Filled in while reading: each parameter's first appearance."""
+
+
+class Reader:
+    """Reads the nodes of one text."""
+
+    def __init__(self, text: str, scope: Scope) -> None:
+        self.text, self.scope = text, scope
+        self._depth = 0
+
+    def source(self, first: Node, last: Node | None = None) -> str:
+        place = fault("", first, last)
+        return self.text[place.start : place.end]
+
+    @contextmanager
+    def at(self, node: Node) -> Iterator[None]:
+        """Point at the node in any error that has no place yet."""
+        self._depth += 1
+        try:
+            if self._depth > _DEEPEST:
+                raise InputError(f"this is nested too deeply: the limit is {limits.NESTING} levels")
+            yield
+        except Misread:
+            raise
+        except InputError as error:
+            raise fault(str(error), node) from None
+        finally:
+            self._depth -= 1
+
+    @contextmanager
+    def where(self, **changes: Any) -> Iterator[None]:
+        outer, self.scope = self.scope, replace(self.scope, **changes)
+        try:
+            yield
+        finally:
+            self.scope = outer
+
+    def scalar(self, node: Node) -> sp.Expr:
+        with self.at(node):
+            if self._depth == 1 or node.data in ("sum", "product"):
+                limits.check(sum(1 for _ in node.iter_subtrees_topdown()), limits.FORMULA_PARTS, "parts in a formula")
+            read = getattr(self, f"_{node.data}", None)
+            if read is None:
+                raise InputError(_NOT_NUMBERS.get(node.data, "a single number or formula is needed here"))
+            return read(node)
+
+    def condition(self, node: Node) -> sp.Basic:
+        with self.at(node):
+            if node.data in ("either", "each", "several", "negation", "group"):
+                joiner = {"either": sp.Or, "negation": sp.Not}.get(node.data, sp.And)
+                return joiner(*map(self.condition, parts(node)))
+            if node.data == "name" and node.children[0].value.lower() in _TRUTHS:
+                return _TRUTHS[node.children[0].value.lower()]
+            if node.data != "comparison":
+                raise InputError("a comparison is needed here, such as a > 0")
+            return sp.And(*self.relations(node))
+
+    def relations(self, node: Node, evaluate: bool = True) -> list[sp.Basic]:
+        """The links of a chain such as 0 < p < 1."""
+        sides = [self.scalar(side) for side in parts(node)]
+        links = zip(sides, sides[1:], node.children[1::2], strict=False)
+        try:
+            return [sp.Rel(left, right, sign.value, evaluate=evaluate) for left, right, sign in links]
+        except TypeError:
+            raise InputError("only real numbers can be compared") from None
+
+    def _number(self, node: Node) -> sp.Expr:
+        return from_text(node.children[0].value)
+
+    def _name(self, node: Node) -> sp.Expr:
+        name = node.children[0].value
+        if name in CONSTANTS:
+            return CONSTANTS[name]
+        if name == "x":
+            if self.scope.observation is None:
+                raise InputError("x is the observation, so it cannot appear here. Give the parameter another name.")
+            return self.scope.observation
+        if function_name(name) in FUNCTIONS and not is_letter(name) and name.islower() and len(name) > 2:
+            raise InputError(f"{name} is a function. Put its argument in parentheses: {name}(..)")
+        self.scope.names.setdefault(name, node)
+        return parameter(name)
+
+    def _entry(self, node: Node) -> sp.Expr:
+        name, places = node.children[0].value, [self.scalar(place) for place in parts(node)]
+        if any(place.has(X, DATA) or (place.is_number and not (place.is_Integer and place >= 0)) for place in places):
+            raise InputError("square brackets after a name hold an index, as in s[k]. Use parentheses for a product.")
+        if name != "x":
+            self.scope.names.setdefault(name, node)
+            return sequence(name)[places]
+        if self.scope.observation is None:
+            raise InputError("x is the observation, so it cannot appear here")
+        return (COMPLEX_DATA if self.scope.observation.has(COMPLEX_X, COMPLEX_DATA) else DATA)[places]
+
+    def _group(self, node: Node) -> sp.Expr:
+        return self.scalar(node.children[1])
+
+    def _list(self, node: Node) -> sp.Expr:
+        if len(parts(node)) > 1:
+            raise InputError("a single number is needed here, not a list")
+        return self._group(node)
+
+    def _size(self, node: Node) -> sp.Expr:
+        return apply(sp.Abs, self._group(node))
+
+    def _sum(self, node: Node) -> sp.Expr:
+        return apply(sp.Add, *(sign * self.scalar(term) for sign, term in signed_terms(node)))
+
+    def _signed(self, node: Node) -> sp.Expr:
+        value = self.scalar(node.children[1])
+        return -value if node.children[0].value == "-" else value
+
+    def _product(self, node: Node) -> sp.Expr:
+        return self.product_of(self.factors(node))
+
+    def factors(self, node: Node) -> list[tuple[int, Node]]:
+        """The factors of a product, each with its exponent: 1, or -1 for a divisor."""
+        check_product(node, self.source)
+        pairs = zip([None, *node.children], node.children, strict=False)
+        return [
+            (-1 if isinstance(before, Token) and before.type == "OVER" else 1, child)
+            for before, child in pairs
+            if not isinstance(child, Token)
+        ]
+
+    def product_of(self, factors: list[tuple[int, Node]]) -> sp.Expr:
+        values = ((power, self.scalar(factor)) for power, factor in factors)
+        return apply(
+            sp.Mul, *(value if power > 0 else apply(sp.Pow, value, sp.S.NegativeOne) for power, value in values)
+        )
+
+    def _power(self, node: Node) -> sp.Expr:
+        return apply(sp.Pow, *map(self.scalar, parts(node)))
+
+    def _raised(self, node: Node) -> sp.Expr:
+        raised = node.children[1].value
+        try:
+            exponent = Reader(raised, self.scope).scalar(parse_tree(raised))
+        except InputError:
+            raise InputError("this exponent cannot be read. Write it after ^, in parentheses.") from None
+        return apply(sp.Pow, self.scalar(node.children[0]), exponent)
+
+    def _factorial(self, node: Node) -> sp.Expr:
+        if node.children[0].data == "factorial":
+            raise InputError("!! reads two ways. Write a factorial of a factorial with parentheses.")
+        return apply(sp.factorial, self.scalar(node.children[0]))
+
+    def _stacked(self, node: Node) -> sp.Expr:
+        top, bottom = parts(node)
+        if node.children[0].value == "frac":
+            return self.product_of([(1, top), (-1, bottom)])
+        return apply(sp.binomial, self.scalar(top), self.scalar(bottom))
+
+    def _call(self, node: Node) -> sp.Expr:
+        word, arguments = node.children[0].value, parts(node)
+        name = function_name(word)
+        if name is None:
+            return self.unknown_call(node)
+        if word == "gamma" and re.search(r"(?:gamma|γ)(?![\w\s]*[({\[])(?!\w)", self.text):
+            inside = brief(self.source(arguments[0], arguments[-1]))
+            raise InputError(
+                f"this reads two ways. Write gamma*({inside}) for a product, or Gamma({inside}) for the function."
+            )
+        if name == "Piecewise":
+            return self._piecewise(arguments)
+        if name in ("sum", "mean") or (name in ("min", "max") and len(arguments) == 1):
+            return self._aggregate(name, arguments)
+        if name not in FUNCTIONS:
+            raise InputError("a single number is needed here, not a matrix")
+        build, count = FUNCTIONS[name]
+        if count not in (None, len(arguments)):
+            raise InputError(f"the function {name} takes {count} argument{'s' * (count != 1)}, not {len(arguments)}")
+        limits.check(len(arguments), limits.NESTING, f"arguments of {name}")
+        return apply(build, *map(self.scalar, arguments))
+
+    _prefixed = _call
+
+    def unknown_call(self, node: Node) -> sp.Expr:
+        word, families = node.children[0].value, family_spellings()
+        if word.lower() in families:
+            raise InputError("a number is needed here, not a distribution")
+        otherwise = f"For a product, write {word}*(..)."
+        hint = suggestion(word, [*families.values(), "Gaussian", *FUNCTIONS, *FORMS, "log"], otherwise)
+        raise fault(f"there is no function or distribution named {word}. {hint}", node.children[0])
+
+    def _piecewise(self, arguments: list[Node]) -> sp.Expr:
+        for piece in arguments:
+            if piece.data != "tuple" or len(parts(piece)) != 2:
+                raise fault("each piece is a pair (formula, condition), and the last may be (formula, True)", piece)
+        pieces = [(self.scalar(value), self.condition(condition)) for value, condition in map(parts, arguments)]
+        if all(condition == sp.false for _, condition in pieces):
+            raise InputError("none of these conditions ever holds")
+        return sp.Piecewise(*pieces)
+
+    def _aggregate(self, name: str, arguments: list[Node]) -> sp.Expr:
+        if name == "sum" and len(arguments) == 4:
+            term, index, first, last = map(self.scalar, arguments)
+            if not index.is_Symbol or index == X:
+                raise fault("the name of the index is needed here, as in sum(r^j, j, 0, n)", arguments[1])
+            if (last - first).is_number:
+                limits.check(abs(last - first), limits.SEQUENCE_ENTRIES, "terms in a sum")
+            return FiniteSum(term, (index, first, last))
+        if len(arguments) != 1:
+            raise InputError(f"{name} takes one argument, as in {name}(x^2), and runs over the samples")
+        observation, index, count = self.scope.observation, self.scope.index, self.scope.count
+        if observation is None:
+            raise InputError(f"{name}(..) of one argument runs over the samples, so it cannot appear here")
+        if count is None:
+            return self.scalar(arguments[0])
+        data = COMPLEX_DATA if observation.has(COMPLEX_X, COMPLEX_DATA) else DATA
+        with self.where(observation=data[index]):
+            term = self.scalar(arguments[0])
+        if any(inner.has(index) for inner in term.atoms(sp.Sum, SampleMin, SampleMax)):
+            raise InputError("a sum, mean, min or max over the samples cannot hold another")
+        if name in ("min", "max"):
+            return (SampleMin if name == "min" else SampleMax)(term, index, count)
+        return FiniteSum(term, (index, 0, count - 1)) / (count if name == "mean" else 1)
+
+
+def signed_terms(node: Node) -> list[tuple[int, Node]]:
+    signs = [1, *(-1 if sign.value == "-" else 1 for sign in node.children[1::2])]
+    return list(zip(signs, node.children[::2], strict=True))

@@ -1,0 +1,290 @@
+"""Trees into distributions, each checked as it is read."""
+
+from collections.abc import Sequence
+from functools import reduce
+
+import sympy as sp
+
+from derive import limits
+from derive.errors import InputError
+from derive.model import distributions as laws
+from derive.model.families import FAMILIES, NORMAL, Family
+from derive.model.symbols import X
+from derive.parsing import combining
+from derive.parsing.arrays import ArrayReader
+from derive.parsing.assumptions import Assumptions
+from derive.parsing.covariance import checked_covariance
+from derive.parsing.expressions import Scope, signed_terms
+from derive.parsing.functions import function_name
+from derive.parsing.messages import brief, suggestion
+from derive.parsing.normalisation import checked, normalised
+from derive.parsing.printing import to_text
+from derive.parsing.syntax import Node, fault, parts
+from derive.parsing.tokens import family_spellings
+
+_SYNONYMS = {
+    **dict.fromkeys(("std", "stdev", "stddev"), ("sd", "sigma")),
+    "var": ("variance",),
+    "cov": ("variance",),
+    "covariance": ("variance",),
+    "mu": ("mean", "loc"),
+    "sigma": ("sd", "scale"),
+    "loc": ("mean",),
+    "location": ("loc",),
+    "lambda": ("rate", "noncentrality"),
+    "lam": ("rate",),
+    "dof": ("df",),
+    "normalize": ("normalise",),
+}
+"""Other keywords in common use, with ours for each. The first that a distribution has is meant."""
+
+
+class LawReader(ArrayReader):
+    def __init__(self, text: str, scope: Scope, assumptions: Assumptions) -> None:
+        super().__init__(text, scope)
+        self.assumptions = assumptions
+        self.families = family_spellings()
+
+    def law(self, node: Node) -> laws.Distribution:
+        """A whole hypothesis or component, where `exp(..)` and `binomial(..)` are families."""
+        with self.at(node):
+            if node.data == "call" and (family := self.families.get(node.children[0].value.lower())):
+                return self._member(family, parts(node))
+            if not self._is_random(node):
+                self.scalar(node)
+                raise InputError("a distribution is needed here, such as N(0, 1) or Density(2*x, 0, 1)")
+            if node.data == "group":
+                return self.law(node.children[1])
+            if node.data == "signed":
+                return combining.scaled(self.law(node.children[1]), sp.Integer(f"{node.children[0].value}1"))
+            return self._sum_of_laws(node) if node.data == "sum" else self._multiple(node)
+
+    def _is_random(self, node: Node) -> bool:
+        if node.data == "call":
+            word, arguments = node.children[0].value, parts(node)
+            gamma_function = function_name(word) == "Gamma" and len(arguments) == 1 and arguments[0].data != "keyword"
+            return word.lower() in self.families and word not in ("exp", "binomial") and not gamma_function
+        with self.at(node):
+            return node.data in ("sum", "product", "signed", "group") and any(map(self._is_random, parts(node)))
+
+    def _sum_of_laws(self, node: Node) -> laws.Distribution:
+        terms = signed_terms(node)
+        limits.check(len(terms), limits.CLASSES, "terms in a sum of distributions")
+        random = [combining.scaled(self.law(term), sp.Integer(sign)) for sign, term in terms if self._is_random(term)]
+        total = reduce(combining.added, random)
+        for sign, term in terms:
+            if self.is_vector(term):
+                total = combining.shifted(total, tuple(sign * entry for entry in self.vector(term)))
+            elif not self._is_random(term):
+                total = combining.shifted(total, sign * self.finite(term))
+        return total
+
+    def _multiple(self, node: Node) -> laws.Distribution:
+        factors = self.factors(node)
+        random = [factor for factor in factors if self._is_random(factor[1])]
+        if len(random) > 1 or random[0][0] < 0:
+            raise InputError("a distribution can be multiplied or divided only by a number")
+        scale = self.product_of([factor for factor in factors if factor is not random[0]])
+        if scale.has(sp.oo, -sp.oo):
+            raise InputError("the factor must be finite")
+        for symbol in sorted(scale.free_symbols, key=str):
+            if symbol.name.startswith("sigma") and self.assumptions.facts.sign(symbol) is None:
+                self.assumptions.need_positive(symbol, "a deviation")
+        self.assumptions.need(sp.Ne(scale, 0), "the factor of a distribution must not be 0")
+        return combining.scaled(self.law(random[0][1]), scale)
+
+    def finite(self, node: Node) -> sp.Expr:
+        """A finite argument. Whatever it takes a root or a logarithm of is implied to be positive."""
+        value = super().finite(node)
+        if not value.is_Atom:
+            roots = [power.base for power in value.atoms(sp.Pow) if power.exp.is_Rational and not power.exp.is_Integer]
+            for inner in sp.ordered({*roots, *(log.args[0] for log in value.atoms(sp.log))}):
+                if -1 in self.assumptions.facts.signs(inner):
+                    with self.at(node):
+                        self.assumptions.need_positive(inner, brief(to_text(inner)))
+        return value
+
+    def _bind(
+        self, name: str, given: list[Node], slots: Sequence[str], optional: Sequence[str] = ()
+    ) -> dict[str, Node]:
+        """The arguments by keyword. Bare ones fill the slots in order."""
+        known, bound = [*slots, *optional], {}
+        usage = f"{name}({', '.join(slots)})"
+        for place, node in enumerate(given):
+            if node.data == "keyword":
+                word = node.children[0].value.lower()
+                keyword = next((choice for choice in (word, *_SYNONYMS.get(word, ())) if choice in known), None)
+                if keyword is None:
+                    hint = suggestion(word, known, f"It takes {', '.join(known)}.")
+                    raise fault(f"{name} has no argument named {word}. {hint}", node.children[0])
+            elif place < len(slots):
+                keyword = slots[place]
+            else:
+                raise fault(f"too many arguments for {usage}. A decimal has a point, not a comma.", node)
+            if keyword in bound:
+                raise fault(f"{keyword} is given twice", node)
+            bound[keyword] = node.children[2] if node.data == "keyword" else node
+        if not optional or not bound.keys() & set(optional):
+            for slot in slots:
+                if slot not in bound:
+                    raise InputError(f"{slot} is missing from {usage}")
+        return bound
+
+    def _member(self, name: str, given: list[Node]) -> laws.Distribution:
+        if name in ("Density", "Mass"):
+            return self._formula(name, self._bind(name, given, ("formula", "lo", "hi"), ("normalise",)))
+        if name == "Table":
+            return self._tabled(self._bind(name, given, ("entries",))["entries"])
+        if name == "Mixture":
+            return self._mixture(**self._bind(name, given, ("weights", "components")))
+        if name == "Independent":
+            return self._independent(self._bind(name, given, ("components",))["components"])
+        family = FAMILIES.get(name, NORMAL)
+        bound = self._bind(name, given, family.parameters, tuple(family.alternatives))
+        if family is NORMAL and name != "CN" and "mean" in bound and self.is_vector(bound["mean"]):
+            return self._gaussian_vector(bound)
+        if name in FAMILIES:
+            self._refuse_bare(family, given)
+        arguments = self._arguments(family, bound)
+        return laws.ComplexNormal(*arguments) if name == "CN" else laws.Named(family, arguments)
+
+    def _refuse_bare(self, family: Family, given: list[Node]) -> None:
+        for slot, node in zip(family.parameters, given, strict=False):
+            if slot in family.named_only and node.data != "keyword":
+                others = [word for word, (target, _) in family.alternatives.items() if target == slot]
+                words = [slot, *(others or [word for word in family.named_only if word != slot])]
+                readings = " or ".join(f"{word}={brief(self.source(node))}" for word in words)
+                raise fault(f"books differ on what this argument of {family.name} is. Write {readings}.", node)
+
+    def _arguments(self, family: Family, bound: dict[str, Node]) -> tuple[sp.Expr, ...]:
+        values: dict[str, sp.Expr] = {}
+        for keyword, node in bound.items():
+            slot, convert = family.alternatives.get(keyword, (keyword, None))
+            with self.at(node):
+                if slot in values:
+                    raise InputError(f"{keyword} gives the {slot} a second time")
+                value = self.finite(node)
+                if convert or keyword == "variance":
+                    self.assumptions.need_positive(value, f"the {keyword}", spread=keyword == "variance")
+                if slot in family.whole:
+                    self.assumptions.need_whole(value, keyword)
+                values[slot] = convert(value) if convert else value
+        if missing := [slot for slot in family.parameters if slot not in values]:
+            raise InputError(f"{missing[0]} is missing from {family.name}({', '.join(family.parameters)})")
+        arguments = tuple(values[slot] for slot in family.parameters)
+        named = [sp.Symbol(slot) for slot in family.parameters]
+        needs = family.positive(*arguments)
+        for quantity, meaning in zip(needs, family.positive(*named)[-len(needs) :], strict=True):
+            self.assumptions.need_positive(
+                quantity, f"in {family.name}({', '.join(family.parameters)}), {to_text(meaning)}"
+            )
+        return arguments
+
+    def _gaussian_vector(self, bound: dict[str, Node]) -> laws.Distribution:
+        if "variance" not in bound:
+            raise InputError("a vector mean needs a covariance matrix: N([0, 0], [[1, 0], [0, 1]])")
+        mean = self.vector(bound["mean"])
+        limits.check(len(mean), limits.DIMENSION, "components")
+        with self.at(bound["variance"]):
+            rows = checked_covariance(self.matrix(bound["variance"]), len(mean), self.assumptions)
+        return laws.GaussianVector(mean, rows)
+
+    def _formula(self, name: str, bound: dict[str, Node]) -> laws.Distribution:
+        if missing := [slot for slot in ("formula", "lo", "hi") if slot not in bound]:
+            raise InputError(f"{missing[0]} is missing from {name}(formula, lo, hi)")
+        with self.where(observation=X):
+            formula = self.scalar(bound["formula"])
+        if formula.has(sp.oo, -sp.oo) or any(entry.base.name == "x" for entry in formula.atoms(sp.Indexed)):
+            raise fault("this must be a finite formula in x, the one observation", bound["formula"])
+        formula = formula.replace(lambda part: isinstance(part, sp.Piecewise), _zero_elsewhere)
+        lo, hi = self.moderate(bound["lo"]), self.moderate(bound["hi"])
+        if lo is sp.oo or hi is -sp.oo:
+            raise InputError("the lower end must be below the upper end")
+        for end in (lo, hi) if name == "Mass" else ():
+            if end not in (sp.oo, -sp.oo):
+                self.assumptions.need_whole(end, "each end of a Mass")
+        if lo is not -sp.oo and hi is not sp.oo:
+            self.assumptions.need_positive(hi - lo + int(name == "Mass"), "the length of the range, hi - lo,")
+        law: laws.Density | laws.Mass = (laws.Mass if name == "Mass" else laws.Density)(formula, lo, hi)
+        with self.at(bound["formula"]):
+            if "normalise" in bound:
+                constant = self.scalar(bound["normalise"])
+                if not (constant.is_Symbol and formula.has(constant)):
+                    raise fault(
+                        "normalise= names a constant of the formula, as in Density(c*x, 0, 1, normalise=c)",
+                        bound["normalise"],
+                    )
+                law = normalised(law, constant, self.assumptions)
+            checked(law, self.assumptions)
+        return law
+
+    def _tabled(self, node: Node) -> laws.Distribution:
+        if node.data != "table":
+            raise fault("a table of values and probabilities is needed here, such as {0: 1/2, 1: 1/2}", node)
+        limits.check(len(parts(node)), limits.TABLE_ENTRIES, "entries in a table")
+        entries: dict[sp.Expr, sp.Expr] = {}
+        for left, right in map(parts, parts(node)):
+            value = self.finite(left)
+            if not value.is_number or value in entries:
+                raise fault("the values in a table must be distinct numbers. Number the outcomes: 0, 1, 2.", left)
+            entries[value] = self._share(right, "a probability")
+        self.assumptions.need_total(tuple(entries.values()), "the probabilities")
+        return laws.Table(tuple((value, entries[value]) for value in sorted(entries, key=float) if entries[value] != 0))
+
+    def _share(self, node: Node, what: str) -> sp.Expr:
+        share = self.finite(node)
+        with self.at(node):
+            if share.is_number and share < 0:
+                raise InputError(f"{what} cannot be negative")
+            if not share.is_number:
+                self.assumptions.need_positive(share, what)
+        return share
+
+    def _components(self, node: Node, limit: int) -> tuple[laws.Distribution, ...]:
+        if node.data not in ("list", "tuple"):
+            raise fault("a list of distributions is needed here, such as [N(0, 1), N(1, 1)]", node)
+        limits.check(len(parts(node)), limit, "components")
+        return tuple(map(self.law, parts(node)))
+
+    def _mixture(self, weights: Node, components: Node) -> laws.Distribution:
+        shares, members = self.vector(weights), self._components(components, limits.CLASSES)
+        if len(shares) != len(members):
+            raise InputError(f"there are {len(shares)} weights for {len(members)} components")
+        check_same_space(members, [f"component {place}" for place in range(len(members))])
+        kept = [(share, member) for share, member in zip(shares, members, strict=True) if share != 0]
+        with self.at(weights):
+            for share, _ in kept:
+                self.assumptions.need_positive(share, "a weight")
+            self.assumptions.need_total(shares, "the weights")
+        return laws.Mixture(*zip(*kept, strict=True)) if len(kept) > 1 else kept[0][1]
+
+    def _independent(self, node: Node) -> laws.Distribution:
+        members = self._components(node, limits.DIMENSION)
+        if any(member.dimension or member.complex for member in members):
+            raise InputError("each component of Independent must be a real scalar distribution")
+        return laws.Independent(members)
+
+
+def _zero_elsewhere(pieces: sp.Piecewise) -> sp.Expr:
+    return sp.Piecewise(*pieces.args, (0, True))
+
+
+def check_same_space(members: Sequence[laws.Distribution], labels: Sequence[str]) -> None:
+    """Refuse distributions that describe different kinds of observation."""
+    first = _space(members[0])
+    for member, label in zip(members[1:], labels[1:], strict=True):
+        if (space := _space(member)) != first:
+            raise InputError(
+                f"{labels[0]} is {first}, but {label} is {space}. They must describe the same observation."
+            )
+
+
+def _space(law: laws.Distribution) -> str:
+    if law.complex:
+        return "complex"
+    if isinstance(law, laws.Mixture):
+        return _space(law.parts[0])
+    if isinstance(law, laws.Independent) and len({part.discrete for part in law.parts}) > 1:
+        return f"a vector ({', '.join(map(_space, law.parts))})"
+    kind = "discrete" if law.discrete else "continuous"
+    return f"a {kind} vector of {law.dimension} components" if law.dimension else kind

@@ -1,0 +1,39 @@
+"""Written numbers as exact ones."""
+
+import unicodedata
+from decimal import Decimal
+from fractions import Fraction
+
+import sympy as sp
+
+from derive import limits
+from derive.errors import InputError
+from derive.parsing.names import FRACTIONS
+
+_LONGEST_EXPONENT = 9
+
+
+def from_decimal(number: Decimal) -> sp.Expr:
+    if number.is_nan():
+        raise InputError("nan is not a number")
+    if number.is_infinite():
+        return sp.oo if number > 0 else -sp.oo
+    if abs(number.adjusted()) > limits.DIGITS:
+        raise InputError(f"this number is too large or too small: the limit is {limits.DIGITS:,} digits")
+    return sp.Rational(*number.as_integer_ratio())
+
+
+def from_text(text: str) -> sp.Expr:
+    """A decimal, a percentage or a plain fraction."""
+    if len(text) > limits.DIGITS or len(text.lower().partition("e")[2].partition("/")[0].strip()) > _LONGEST_EXPONENT:
+        raise InputError(f"this number is too large or too small: the limit is {limits.DIGITS:,} digits")
+    if text[-1] == "%":
+        return from_text(text.rstrip("%\\").strip()) / 100
+    if text[-1] in FRACTIONS:
+        return sp.Rational(int(text[:-1] or 0) + Fraction(unicodedata.numeric(text[-1])).limit_denominator(10))
+    if text[0] == "\\":
+        text = "/".join(filter(str.isdigit, text))
+    top, _, bottom = text.partition("/")
+    if bottom and not int(bottom):
+        raise InputError("this divides by zero")
+    return from_decimal(Decimal(top)) / int(bottom) if bottom else from_decimal(Decimal(top))

@@ -1,0 +1,109 @@
+"""Expressions and distributions as text in the problem language, which reads back as the same thing."""
+
+from typing import Any
+
+import sympy as sp
+from sympy.printing.precedence import PRECEDENCE
+from sympy.printing.str import StrPrinter
+
+from derive.model import distributions as laws
+from derive.model.families import NORMAL
+from derive.parsing.functions import FUNCTIONS
+
+_SPELLINGS = {function.build: name for name, function in FUNCTIONS.items()}
+
+
+def to_text(item: Any) -> str:
+    return _Printer({"full_prec": False}).doprint(item)
+
+
+class _Printer(StrPrinter):
+    printmethod = "_derive_text"
+
+    def _print(self, item: Any, **options: Any) -> str:
+        return self._law(item) if isinstance(item, laws.Distribution) else super()._print(item, **options)
+
+    def _call(self, name: str, *arguments: Any) -> str:
+        return f"{name}({', '.join(map(self._print, arguments))})"
+
+    def _print_Function(self, expr: sp.Expr) -> str:
+        return self._call(_SPELLINGS.get(expr.func, expr.func.__name__), *expr.args)
+
+    _print_Min = _print_Max = _print_Function
+
+    def _print_Exp1(self, expr: sp.Expr) -> str:
+        return "e"
+
+    def _print_Float(self, expr: sp.Float) -> str:
+        return repr(float(expr))
+
+    def _print_Dummy(self, expr: sp.Dummy) -> str:
+        return str(expr.name)
+
+    def _print_Pow(self, expr: sp.Pow, rational: bool = False) -> str:
+        if expr.exp.is_Rational and expr.exp < 0 and expr.exp not in (-1, -sp.S.Half):
+            return "1/" + self._print(sp.Pow(expr.base, -expr.exp, evaluate=False))
+        return str(super()._print_Pow(expr, rational)).replace("**", "^")
+
+    def _print_Indexed(self, expr: sp.Indexed) -> str:
+        return f"{expr.base.name}[{self.stringify(expr.indices, ', ')}]"
+
+    def _print_Sum(self, expr: sp.Sum) -> str:
+        text = self._print(expr.function)
+        for limits in expr.limits:
+            text = self._call("sum", text, *limits)
+        return text
+
+    def _print_Extreme(self, expr: Any) -> str:
+        return self._call(expr.word, expr.args[0])
+
+    def _print_Relational(self, expr: sp.Rel) -> str:
+        return f"{self._print(expr.lhs)} {expr.rel_op.replace('==', '=')} {self._print(expr.rhs)}"
+
+    def _joined(self, word: str, expr: sp.Basic) -> str:
+        texts = (
+            f"({self._print(part)})" if isinstance(part, sp.And | sp.Or) else self._print(part) for part in expr.args
+        )
+        return f" {word} ".join(texts)
+
+    def _print_And(self, expr: sp.And) -> str:
+        return self._joined("and", expr)
+
+    def _print_Or(self, expr: sp.Or) -> str:
+        return self._joined("or", expr)
+
+    def _print_Not(self, expr: sp.Not) -> str:
+        return f"not ({self._print(expr.args[0])})"
+
+    def _print_ITE(self, expr: sp.ITE) -> str:
+        return self._print(expr.to_nnf())
+
+    def _listed(self, items: Any) -> str:
+        return f"[{', '.join(map(self._listed, items))}]" if isinstance(items, tuple) else self._print(items)
+
+    def _law(self, law: laws.Distribution) -> str:
+        match law:
+            case laws.Named(family, arguments) if family is NORMAL:
+                return self._call("N", *arguments)
+            case laws.Named(family, arguments):
+                pairs = zip(family.parameters, arguments, strict=True)
+                return self._call(family.name, *(f"{name}={self._print(value)}" for name, value in pairs))
+            case laws.Density(formula, lo, hi) | laws.Mass(formula, lo, hi):
+                return self._call(type(law).__name__, formula, lo, hi)
+            case laws.Table(entries):
+                return "Table({" + ", ".join(f"{self._print(at)}: {self._print(mass)}" for at, mass in entries) + "})"
+            case laws.Mixture(weights, parts):
+                return self._call("Mixture", self._listed(weights), self._listed(parts))
+            case laws.Independent(parts):
+                return self._call("Independent", self._listed(parts))
+            case laws.GaussianVector(mean, covariance):
+                return self._call("N", self._listed(mean), self._listed(covariance))
+            case laws.ComplexNormal(mean, variance):
+                return self._call("CN", mean, variance)
+            case laws.SumOf(parts):
+                return " + ".join(map(self._print, parts))
+            case laws.Affine(base, scale, shift):
+                inner = f"({self._print(base)})" if isinstance(base, laws.SumOf | laws.Affine) else self._print(base)
+                factor = "" if scale == 1 else self.parenthesize(scale, PRECEDENCE["Mul"]) + "*"
+                return ("" if shift == 0 else f"{self._print(shift)} + ") + factor + inner
+        raise TypeError(f"no text for {law!r}")

@@ -1,0 +1,166 @@
+"""The values of parameters: exact, and checked against the assumptions."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any, TypeVar
+
+import sympy as sp
+
+from derive import limits
+from derive.algebra import Facts, line_in
+from derive.errors import InputError
+from derive.model.problem import ProblemRecord, Value, Values
+from derive.model.symbols import X, parameter, sequence
+from derive.parsing.entries import is_list, listed, parse_number
+from derive.parsing.expressions import CONSTANTS
+from derive.parsing.functions import check_magnitude, substituted
+from derive.parsing.keys import refuse_slipped_key, table
+from derive.parsing.messages import brief, reading, suggestion
+from derive.parsing.names import canonical_name
+from derive.parsing.printing import to_text
+
+Record = TypeVar("Record", bound=ProblemRecord)
+
+
+def with_values(problem: Record, overrides: Mapping[str, Any]) -> Record:
+    """The same problem with some values changed or added."""
+    return replace(problem, values=values_with(problem, overrides))
+
+
+def values_with(problem: ProblemRecord, overrides: Mapping[str, Any]) -> Values:
+    """The problem's values with the overrides, and with any that those settle."""
+    if not overrides:
+        return problem.values
+    given = {name: _value(problem, name, item, f"values.{name}") for name, item in _named(problem, overrides, "values")}
+    values = {**problem.values, **given}
+    _settle_length(problem, values, given)
+    _settle_shares(problem, values, given)
+    with reading("values"):
+        _check(problem, values)
+    return values
+
+
+def read_vary(problem: ProblemRecord, item: Any) -> dict[str, tuple[Value, ...]]:
+    """The choices for each parameter that homework varies."""
+    choices: dict[str, tuple[Value, ...]] = {}
+    for name, entry in _named(problem, item, "vary"):
+        key = f"vary.{name}"
+        entries = _range(entry, key) if isinstance(entry, Mapping) else listed(entry, key)
+        choices[name] = tuple(_value(problem, name, choice, key) for choice in entries)
+        if not entries:
+            raise InputError(f"{key}: there is nothing to choose from")
+    return choices
+
+
+def _range(item: Mapping[str, Any], key: str) -> list[sp.Expr]:
+    ends = {str(word).lower(): parse_number(value, key) for word, value in item.items()}
+    if not {"from", "to"} <= ends.keys() <= {"from", "to", "step"}:
+        raise InputError(f"{key}: write a range as {{from = 0.5, to = 2, step = 0.25}}")
+    step = ends.get("step", sp.S.One)
+    if step <= 0:
+        raise InputError(f"{key}: the step must be positive")
+    count = int(sp.floor((ends["to"] - ends["from"]) / step)) + 1
+    with reading(key):
+        limits.check(count, limits.SEQUENCE_ENTRIES, "choices")
+    return [ends["from"] + place * step for place in range(count)]
+
+
+def _named(problem: ProblemRecord, item: Any, heading: str) -> Iterator[tuple[str, Any]]:
+    known = problem.taken_names - {problem.index.name if problem.index else ""}
+    seen = set()
+    for word, value in table(item, heading).items():
+        name = canonical_name(str(word))
+        if name in seen:
+            raise InputError(f"{heading}: {name} is given twice")
+        seen.add(name)
+        if name not in known and problem.topic is None:
+            refuse_slipped_key(name, heading)
+            if name in (*CONSTANTS, "x"):
+                meaning = "the observation: its value is the key observed" if name == "x" else "a constant"
+                raise InputError(f"{heading}: {name} is not a parameter, but {meaning}")
+            hint = suggestion(name, known, f"It has {', '.join(sorted(known)) or 'none'}.")
+            raise InputError(f"{heading}: the problem has no parameter named {brief(name)}. {hint}")
+        yield name, value
+
+
+def _value(problem: ProblemRecord, name: str, item: Any, key: str) -> Value:
+    if sequence(name) in problem.parameters or (problem.topic and is_list(item)):
+        return tuple(parse_number(entry, key) for entry in listed(item, key))
+    if is_list(item):
+        raise InputError(
+            f'{key}: one number is needed, not a list. A known sequence is written {name}[k], with index = "k".'
+        )
+    value = parse_number(item, key)
+    if parameter(name) in problem.integers and not value.is_Integer:
+        raise InputError(f"{key}: this must be a whole number, not {brief(item)}")
+    return value
+
+
+def _settle_length(problem: ProblemRecord, values: dict[str, Value], given: Values) -> None:
+    """A sequence has one entry a sample, so its length gives the number of samples."""
+    lengths = {name: len(value) for name, value in values.items() if isinstance(value, tuple)}
+    if problem.samples is None or not lengths:
+        return
+    count = problem.samples
+    if count.is_Symbol:
+        if count.name not in given and given.keys() & lengths.keys():
+            values[count.name] = sp.Integer(next(lengths[name] for name in given if name in lengths))
+        count = values[count.name]
+    for name, length in lengths.items():
+        if length != count:
+            raise InputError(f"values.{name}: the sequence has {length} entries, but there are {count} samples")
+
+
+def _settle_shares(problem: ProblemRecord, values: dict[str, Value], given: Values) -> None:
+    """Where an equation such as p_0 + p_1 = 1 leaves one name that was not just given, solve it for that name."""
+    for equation in (condition for condition in problem.assumptions if isinstance(condition, sp.Eq)):
+        symbols = [symbol for symbol in equation.free_symbols if symbol.name not in given]
+        unknown = [symbol for symbol in symbols if symbol.name not in values] or symbols
+        if len(unknown) == 1 and (line := line_in(equation.lhs - equation.rhs, unknown[0])):
+            with reading("values"):
+                value = substituted(-line[1] / line[0], _scalars(values))
+            if value.is_number:
+                values[unknown[0].name] = value
+
+
+def _scalars(values: Values) -> dict[sp.Basic, sp.Expr]:
+    return {parameter(name): value for name, value in values.items() if not isinstance(value, tuple)}
+
+
+def _check(problem: ProblemRecord, values: Values) -> None:
+    scalars = _scalars(values)
+    if problem.samples is not None and (count := scalars.get(problem.samples)) is not None:
+        limits.check(count, limits.SAMPLES, "samples")
+    remaining = []
+    for condition in problem.assumptions:
+        for point in _points(condition, problem, values, scalars):
+            result = condition.func(*(substituted(side, point) for side in condition.args))
+            if result == sp.false:
+                names = sorted(str(symbol) for symbol in condition.free_symbols if symbol in point)
+                at = ", ".join(
+                    f"{symbol} = {brief(to_text(point[symbol]))}" for symbol in point if str(symbol) in names
+                )
+                source = "the assumption" if condition in problem.assume else "the problem's implied assumption"
+                raise InputError(f"{at} goes against {source} {brief(to_text(condition))}")
+            if result != sp.true:
+                remaining.append(result)
+    if remaining and Facts(remaining, problem.integers).contradictory:
+        raise InputError("these values leave no way to meet the assumptions")
+    for expr in {expr for law in problem.hypotheses for expr in law.expressions() if not expr.is_Atom}:
+        try:
+            check_magnitude(substituted(expr, scalars) if not expr.has(X) else sp.S.One)
+        except InputError as error:
+            raise InputError(f"at these values, in {brief(to_text(expr))}, {error}") from None
+
+
+def _points(
+    condition: sp.Rel, problem: ProblemRecord, values: Values, scalars: dict[sp.Basic, sp.Expr]
+) -> Iterator[dict[sp.Basic, sp.Expr]]:
+    """The values to test a condition at: those of each sample, if it holds the index."""
+    count = scalars.get(problem.samples, problem.samples)
+    if problem.index is None or not condition.has(problem.index) or count is None or not count.is_Integer:
+        yield scalars
+        return
+    entries = {entry: values[entry.base.name] for entry in condition.atoms(sp.Indexed) if entry.base.name in values}
+    for place in range(count) if entries or count <= limits.TABLE_ENTRIES else (0, count - 1):
+        yield scalars | {entry: known[place] for entry, known in entries.items()} | {problem.index: sp.Integer(place)}
