@@ -1,0 +1,20 @@
+"""Formulas as standalone NumPy and SciPy modules."""
+
+from derive.codegen.arguments import Argument
+from derive.codegen.layout import render
+from derive.codegen.loading import keywords, load_module, python_name
+from derive.codegen.markers import Call, LeastIndex
+from derive.codegen.pair import module_source
+from derive.codegen.writer import ModuleWriter
+
+__all__ = [
+    "Argument",
+    "Call",
+    "LeastIndex",
+    "ModuleWriter",
+    "keywords",
+    "load_module",
+    "module_source",
+    "python_name",
+    "render",
+]

@@ -1,0 +1,191 @@
+"""Sums whose terms cancel, such as 1 - exp(z) and Q(a) - Q(b), rewritten so that a small result keeps its digits."""
+
+from collections.abc import Sequence
+from itertools import combinations
+from typing import TYPE_CHECKING, NamedTuple
+
+import sympy as sp
+
+from derive.algebra import vanishes
+from derive.codegen import overflow
+from derive.codegen.markers import Turn
+from derive.codegen.nodes import ONE, ZERO, Node, number, select
+from derive.model.special import BetaI, GammaP, GammaQ, MarcumP, MarcumQ, Probability, Q
+
+if TYPE_CHECKING:
+    from derive.codegen.lowering import Lowering
+
+_OTHER_TAIL = {GammaP: GammaQ, GammaQ: GammaP, MarcumP: MarcumQ, MarcumQ: MarcumP, sp.erf: sp.erfc, sp.erfc: sp.erf}
+_HELPERS = {GammaP: "gamma_p", GammaQ: "gamma_q", MarcumP: "marcum_p", MarcumQ: "marcum_q"}
+_MOST_TERMS = 16
+
+
+class Term(NamedTuple):
+    """`scale * core`, where the core is 1, or something that may come close to 1 or to another core."""
+
+    scale: sp.Expr
+    core: sp.Expr
+
+
+def rewritten(terms: Sequence[sp.Expr], lower: "Lowering") -> tuple[list[Node], list[sp.Expr]]:
+    """Nodes for the terms that cancel, and the terms that are left."""
+    if len(terms) > _MOST_TERMS:
+        return [], list(terms)
+    parts = [part for term in terms for part in _split(term, lower)]
+    if all(part.core == 1 for part in parts):
+        return [], list(terms)
+    nodes: list[Node] = []
+    left = _without_differences(_without_complements(parts, nodes, lower), nodes, lower)
+    return (nodes, [part.scale * part.core for part in left]) if nodes or left != parts else ([], list(terms))
+
+
+def _is_core(factor: sp.Expr, lower: "Lowering") -> bool:
+    if factor.is_number:
+        return False
+    if factor.is_Pow:
+        shifted = (
+            factor.base.is_Add and lower.moves(factor.base) and (factor.exp != -1 or overflow.near_one(factor.base))
+        )
+        return bool(shifted) or not factor.exp.is_number or bool(abs(factor.exp) > 20)
+    if isinstance(factor, sp.log):
+        return isinstance(factor.args[0], sp.gamma | sp.factorial)
+    return isinstance(factor, Probability | sp.exp | sp.atan | sp.erf | sp.erfc | sp.tanh | sp.cos | sp.loggamma)
+
+
+def _split(term: sp.Expr, lower: "Lowering") -> list[Term]:
+    factors = sp.Mul.make_args(term)
+    cores = [factor for factor in factors if _is_core(factor, lower)]
+    scale = sp.Mul(*(factor for factor in factors if factor not in cores))
+    if not cores:
+        sums = [factor for factor in factors if factor.is_Add and lower.moves(factor)]
+        if len(sums) == 1 and len(sums[0].args) <= 4 and not lower.moves(outer := term / sums[0]):
+            parts = [part for inner in sums[0].args for part in _split(inner, lower)]
+            if any(part.core != 1 for part in parts):
+                return [Term(outer * part.scale, part.core) for part in parts]
+        return [Term(term, sp.S.One)]
+    core = sp.Mul(*cores)
+    if isinstance(core, sp.atan):
+        return [Term(scale * sp.pi / 2, Turn(core.args[0]))]
+    if core.is_Pow and core.base.is_Add and core.exp.is_Rational:
+        # (4 - u)^(1/2) is 2 (1 - u/4)^(1/2), and the second factor is near 1.
+        start = sp.Add(*(part for part in core.base.args if not lower.moves(part)))
+        if start != 1 and start.is_number and start.is_positive:
+            return [Term(scale * start**core.exp, (1 + (core.base - start) / start) ** core.exp)]
+    return [Term(scale, core)]
+
+
+def _without_complements(parts: list[Term], nodes: list[Node], lower: "Lowering") -> list[Term]:
+    """Where the constant is minus the scales of some cores, it goes, and each core gives way to 1 - core."""
+    constants = [part for part in parts if part.core == 1 and not lower.moves(part.scale)]
+    constant = sp.Add(*(part.scale for part in constants))
+    if constant == 0:
+        return parts
+    sign = constant.could_extract_minus_sign()
+    others = [part for part in parts if part not in constants]
+    # The arctangent is odd, so it can always be made to oppose the constant.
+    others = [
+        Term(-scale, Turn(-core.args[0]))
+        if isinstance(core, Turn) and scale.could_extract_minus_sign() == sign
+        else Term(scale, core)
+        for scale, core in others
+    ]
+    cores = [part for part in others if part.core != 1 and not lower.moves(part.scale)]
+    opposed = [part for part in cores if part.scale.could_extract_minus_sign() != sign]
+    for part in cores:
+        if isinstance(part.core, Q) and part.scale == -2 * constant:
+            half = Term(constant, sp.erf(part.core.args[0] / sp.sqrt(2)))
+            return [half, *(other for other in others if other is not part)]
+    chosen = next(([part] for part in cores if part.scale + constant == 0), None)
+    for group in (opposed, cores):
+        if not chosen and len(group) > 1 and vanishes(constant + sp.Add(*(part.scale for part in group))):
+            chosen = group
+    complements = [_complement(part.core, lower) for part in chosen or ()]
+    if not chosen or any(complement is None for complement in complements):
+        return parts
+    left = [other for other in others if not any(other is part for part in chosen)]
+    for part, complement in zip(chosen, complements, strict=True):
+        if isinstance(complement, Node):
+            nodes.append(lower.product([lower(-part.scale), complement]))
+        else:
+            left.append(Term(-part.scale, complement))
+    return left
+
+
+def _complement(core: sp.Expr, lower: "Lowering") -> Node | sp.Expr | None:
+    """1 - core: as a formula where it may yet cancel against another, else as a node."""
+    args = core.args
+    if core.func in _OTHER_TAIL:
+        return _OTHER_TAIL[core.func](*args, evaluate=False)
+    match core:
+        case Q():
+            return Q(-args[0])
+        case BetaI():
+            return BetaI(args[1], args[0], 1 - args[2], evaluate=False)
+        case Turn():
+            return lower(2 / sp.pi) * Node("atan2", ONE, lower(args[0]))
+        case sp.tanh():
+            return number(2) / (ONE + Node("exp", lower(2 * args[0])))
+        case sp.cos():
+            return number(2) * Node("square", Node("sin", lower(args[0] / 2)))
+        case sp.Pow() if core.exp.is_Integer and 1 < core.exp <= 8:
+            base, series = lower(core.base), ONE
+            for _ in range(core.exp - 1):
+                series = series * base + ONE
+            return lower(1 - core.base) * series
+        case sp.Pow() if core.exp == -1 and overflow.near_one(core.base):
+            return ONE / (ONE + lower(1 / (core.base - 1)))
+    factors = sp.Mul.make_args(core)
+    if not all(factor.is_Pow or isinstance(factor, sp.exp) for factor in factors):
+        return None
+    node = -Node("expm1", lower.total([overflow.logarithm(factor, lower) for factor in factors]))
+    for factor in factors:
+        if factor.is_Pow and lower.whole(factor.exp) and not lower.positive(factor.base):
+            plain = ONE - lower(core)
+            node = select((Node(">", lower(factor.base), ZERO), node), otherwise=plain)
+    return node
+
+
+def _without_differences(parts: list[Term], nodes: list[Node], lower: "Lowering") -> list[Term]:
+    """Pairs of like cores with opposite scales, each as one difference."""
+    for (i, first), (j, second) in combinations(enumerate(parts), 2):
+        if first.core != 1 and second.core != 1 and first.scale + second.scale == 0:
+            if first.scale.could_extract_minus_sign():
+                first, second = second, first
+            if difference := _difference(first.core, second.core, lower):
+                nodes.append(lower.product([lower(first.scale), difference]))
+                return _without_differences([part for k, part in enumerate(parts) if k not in (i, j)], nodes, lower)
+    return parts
+
+
+def _difference(first: sp.Expr, second: sp.Expr, lower: "Lowering") -> Node | None:
+    if first.func is not second.func:
+        return None
+    a, b = first.args[-1], second.args[-1]
+    match first:
+        case Q():
+            return Node("normal_between", lower(a), lower(b))
+        case sp.erf() | sp.erfc():
+            ends = (b, a) if isinstance(first, sp.erf) else (a, b)
+            return number(2) * Node("normal_between", *(lower(sp.sqrt(2) * end) for end in ends))
+        case sp.exp():
+            return Node("exp_difference", lower(a), lower(b))
+        case Turn():
+            return lower(2 / sp.pi) * Node("atan_difference", lower(a), lower(b))
+        case sp.loggamma() | sp.log():
+            if isinstance(first, sp.log):
+                a, b = (z.args[0] + int(isinstance(z, sp.factorial)) for z in (a, b))
+            return lower.total(overflow.log_gammas([a], [b], lower))
+        case Probability() if first.func in _HELPERS and first.args[:-1] == second.args[:-1]:
+            tails = (Node("helper", value=_HELPERS[tail]) for tail in (first.func, _OTHER_TAIL[first.func]))
+            return Node("tail_difference", *tails, lower(a), lower(b), *map(lower, first.args[:-1]))
+    return None
+
+
+def tangent(expr: sp.Expr, lower: "Lowering") -> Node:
+    """The tangent or cotangent, with a quarter turn taken out of the angle: tan(pi/2 - small) is large and exact."""
+    angle, inverted = expr.args[0], isinstance(expr, sp.cot)
+    turns, rest = sp.expand_mul(angle / sp.pi).as_coeff_Add()
+    if (2 * turns).is_odd:
+        angle, inverted = -sp.pi * rest, not inverted
+    node = Node("tan", lower(angle))
+    return ONE / node if inverted else node

@@ -1,0 +1,85 @@
+"""Conditions and piecewise formulas as nodes."""
+
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import sympy as sp
+
+from derive.codegen.nodes import FALSE, NAN, TRUE, ZERO, Node, joined, number, select, table, text
+
+if TYPE_CHECKING:
+    from derive.codegen.lowering import Lowering
+
+_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
+_LONG = 6
+
+
+class Tie(NamedTuple):
+    """An argument that counts as equal to a break of the formula when it is within rounding past it."""
+
+    symbol: sp.Symbol
+    direction: int
+    unit: float
+    """Rounding is relative to the argument, and at least that of this number."""
+
+    def eased(self, node: Node) -> Node:
+        unit = () if self.unit == 1 else (number(self.unit),)
+        return Node("lowered", node, *unit) if self.direction > 0 else -Node("lowered", -node, *unit)
+
+
+def condition(expr: Any, lower: "Lowering") -> Node:
+    if expr in (sp.true, sp.false):
+        return TRUE if expr else FALSE
+    if isinstance(expr, sp.And | sp.Or):
+        return joined("and" if isinstance(expr, sp.And) else "or", [lower(part) for part in expr.args])
+    if isinstance(expr, sp.Not):
+        return Node("not", lower(expr.args[0]))
+    if not expr.is_Relational:
+        return lower(expr.to_nnf(simplify=False))
+    if expr.rel_op in ("==", "!="):
+        unit = lower.tie.unit if lower.tie and expr.has(lower.tie.symbol) else 0.0
+        left, right = lower(expr.lhs), lower(expr.rhs)
+        if not unit and ZERO in (left, right):
+            return Node(expr.rel_op, left, right)
+        equal = Node("tied", left, right, number(unit))
+        return equal if expr.rel_op == "==" else Node("not", equal)
+    if lower.tie and expr.has(lower.tie.symbol):
+        lower = lower.but({lower.tie.symbol: lower.tie.eased(lower(lower.tie.symbol))}, tie=None)
+    left, right = lower(expr.lhs), lower(expr.rhs)
+    if left.op == "number" or (lower.varies(right) and not lower.varies(left)):
+        return Node(_MIRRORED[expr.rel_op], right, left)
+    return Node(expr.rel_op, left, right)
+
+
+def piecewise(expr: sp.Piecewise, lower: "Lowering") -> Node:
+    inside = lower.but(in_branch=True) if lower.tie else lower
+    rows = [(lower(holds), _held_back(holds, inside)(value)) for value, holds in expr.args]
+    otherwise = rows.pop()[1] if rows[-1][0] == TRUE else NAN
+    return (len(rows) > _LONG and _tabulated(rows, otherwise)) or select(*rows, otherwise=otherwise)
+
+
+def _held_back(holds: Any, lower: "Lowering") -> "Lowering":
+    """For a branch that a tie may be taken into: the argument goes no further than the branch does."""
+    tie = lower.tie
+    if tie and holds.is_Relational and holds.lhs == tie.symbol and holds.rel_op[0] == "><"[tie.direction > 0]:
+        held = Node("minimum" if tie.direction > 0 else "maximum", lower(tie.symbol), lower(holds.rhs))
+        return lower.but({tie.symbol: held})
+    return lower
+
+
+def _tabulated(rows: list[tuple[Node, Node]], otherwise: Node) -> Node | None:
+    """Many numbers chosen by one quantity, as a search in a table."""
+    tests = [(test, value) for holds, value in rows for test in (holds.args if holds.op == "or" else [holds])]
+    first, kinds = tests[0][0], {test.op for test, _ in tests}
+    for test, value in tests:
+        if len(test.args) < 2 or test.args[0] != first.args[0] or {test.args[1].op, value.op} != {"number"}:
+            return None
+    if kinds <= {"tied", "=="}:
+        entries = {test.args[1].value: value.value for test, value in reversed(tests)}
+        keys, found = zip(*sorted(entries.items()), strict=True)
+        return Node("look_up", first.args[0], table(keys, "points"), table(found, "entries"), otherwise)
+    edges = [test.args[1].value for test, _ in tests]
+    if kinds not in ({"<"}, {"<="}) or edges != sorted(edges) or otherwise.op != "number":
+        return None
+    values = (*(value.value for _, value in tests), otherwise.value)
+    side = text('"left"' if first.op == "<=" else '"right"')
+    return Node("step", first.args[0], table(tuple(edges), "edges"), table(values, "steps"), side)

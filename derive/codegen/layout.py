@@ -1,0 +1,83 @@
+"""The layout of generated source: templates, docstrings, long lines and tables."""
+
+import re
+import textwrap
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from derive import templates
+
+WIDTH = 120
+
+_HEAD = re.compile(r"return |if |elif |[\w.\[\], ]+ [-+*/]?= ")
+_UNBREAKABLE = re.compile(r'"(?:[^"\\]|\\.)*"|(?<= )(?:[-+*/&|@<>]|[<>=!]=|and|or|if|else) | \*\* |lambda [^:]*: ')
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(templates.__file__).with_name("python")),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+        auto_reload=False,
+    )
+    environment.filters.update(statements=statements, docstring=docstring)
+    return environment
+
+
+def render(template: str, /, **context: Any) -> str:
+    """A template of `templates/python`, filled in."""
+    return _environment().get_template(template).render(context)
+
+
+def statements(lines: Iterable[str], depth: int = 1) -> str:
+    """One-line statements, indented, with those that are too long broken."""
+    return "\n".join(_fitted("    " * depth + line) for line in lines)
+
+
+def _fitted(line: str) -> str:
+    if len(line) <= WIDTH:
+        return line
+    code = line.lstrip()
+    margin = line[: len(line) - len(code)]
+    if head := _HEAD.match(code):
+        closing = ":" * code.startswith(("if ", "elif "))
+        opening, inner, closing = head.group() + "(", code[head.end() : len(code) - len(closing)], ")" + closing
+    else:
+        start, end = code.index("(") + 1, code.rindex(")")
+        opening, inner, closing = code[:start], code[start:end], code[end:]
+    kept = _UNBREAKABLE.sub(lambda match: match.group().replace(" ", "\0"), inner)
+    return "\n".join([margin + opening, _filled(kept, margin + "    ").replace("\0", " "), margin + closing])
+
+
+def _filled(text: str, margin: str, more: str = "") -> str:
+    indents = {"initial_indent": margin, "subsequent_indent": margin + more}
+    return textwrap.fill(text, WIDTH, break_long_words=False, break_on_hyphens=False, **indents)  # type: ignore[arg-type]
+
+
+def docstring(paragraphs: Iterable[str], depth: int = 1) -> str:
+    """Plain text as a docstring, whatever characters it holds. A line that starts with a space is set off as code."""
+    margin, blocks = "    " * depth, []
+    for paragraph in filter(str.strip, paragraphs):
+        lines = []
+        for line in filter(str.strip, paragraph.split("\n")):
+            words = " ".join("".join(char if char.isprintable() else " " for char in line).split())
+            words = ('"""' if not blocks and not lines else "") + words.replace("\\", "\\\\").replace('"', '\\"')
+            lines.append(
+                _filled(words, margin + "    ", "    ") if line[0] == " " and blocks else _filled(words, margin)
+            )
+        blocks.append("\n".join(lines))
+    text = "\n\n".join(blocks) or margin + '"""'
+    return f'{text}"""' if "\n" not in text and len(text) <= WIDTH - 3 else f'{text}\n{margin}"""'
+
+
+def array_literal(name: str, values: Any) -> str:
+    """The definition of a constant array, from nested tuples of floats."""
+    items = re.sub(r"\b(inf|nan)\b", r"np.\1", repr(values)).replace(",)", ")").replace("(", "[").replace(")", "]")
+    return _fitted(f"{name} = np.array({items})")

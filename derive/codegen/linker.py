@@ -1,0 +1,219 @@
+"""Makes a module stand alone, by copying in the definitions from `derive.numerics` that it uses."""
+
+import ast
+import re
+import sys
+from collections.abc import Callable, Iterator
+from functools import cache
+from importlib.resources import files
+from typing import Any, NamedTuple
+
+PACKAGE = "derive.numerics"
+
+Origin = tuple[str, str]
+"""A module of that package, and a name in it."""
+
+_SCOPES = (ast.FunctionDef, ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+
+
+class Use(NamedTuple):
+    """Where a global name stands in a text; the column counts bytes."""
+
+    line: int
+    column: int
+    name: str
+
+
+def _global_uses(node: ast.AST, local: set[str], uses: list[Use], callees: bool) -> None:
+    """Add the uses of names that no enclosing function binds. With `callees`, a name that is called is global."""
+    if isinstance(node, ast.Name):
+        if node.id not in local:
+            uses.append(Use(node.lineno, node.col_offset, node.id))
+        return
+    if isinstance(node, _SCOPES):
+        local = local | set(_bound_in(node))
+    for child in ast.iter_child_nodes(node):
+        called = callees and isinstance(node, ast.Call) and child is node.func and isinstance(child, ast.Name)
+        _global_uses(child, set() if called else local, uses, callees)
+
+
+def _bound_in(scope: ast.AST) -> Iterator[str]:
+    stack = list(ast.iter_child_nodes(scope))
+    while stack:
+        node = stack.pop()
+        if isinstance(node, ast.Name):
+            if not isinstance(node.ctx, ast.Load):
+                yield node.id
+        elif isinstance(node, ast.arg):
+            yield node.arg
+        elif isinstance(node, ast.alias):
+            yield node.asname or node.name
+        elif isinstance(node, ast.FunctionDef):
+            yield node.name
+        elif not isinstance(node, _SCOPES):
+            stack.extend(ast.iter_child_nodes(node))
+
+
+def _renamed(lines: list[str], first: int, uses: list[Use], rename: Callable[[str], str | None]) -> str:
+    """These lines, the first of which has the number `first`, with new names where `rename` gives one."""
+    edited = [line.encode() for line in lines]
+    for use, new in reversed([(use, rename(use.name)) for use in sorted(uses)]):
+        if new:
+            line = edited[use.line - first]
+            edited[use.line - first] = line[: use.column] + new.encode() + line[use.column + len(use.name) :]
+    return b"\n".join(edited).decode()
+
+
+class Source:
+    """The top level of a text: what it imports, and where each definition stands."""
+
+    def __init__(self, text: str) -> None:
+        self.lines = text.split("\n")
+        self.tree = ast.parse(text)
+        self.imports: dict[str, tuple[str, str]] = {}
+        """For each name, the module that it is from ("" for a plain import), and how the import names it."""
+        self.definitions: dict[str, ast.stmt] = {}
+        for node in self.tree.body:
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                for alias in node.names:
+                    self.imports[alias.asname or alias.name] = (getattr(node, "module", ""), ast.unparse(alias))
+            elif isinstance(node, ast.FunctionDef | ast.ClassDef):
+                self.definitions[node.name] = node
+            elif isinstance(node, ast.Assign | ast.AnnAssign):
+                targets = node.targets if isinstance(node, ast.Assign) else [node.target]
+                names = (part.id for target in targets for part in ast.walk(target) if isinstance(part, ast.Name))
+                self.definitions.update(dict.fromkeys(names, node))
+        self.excerpt = cache(self._excerpt)
+
+    def _excerpt(self, node: Any) -> tuple[list[str], int, list[Use]]:
+        """A definition's lines with the comment above it, the number of the first, and the globals in them."""
+        first = min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
+        while first > 1 and self.lines[first - 2].startswith("#"):
+            first -= 1
+        uses: list[Use] = []
+        fields = set(_bound_in(node)) if isinstance(node, ast.ClassDef) else set()
+        for part in ast.iter_child_nodes(node) if fields else [node]:
+            _global_uses(part, set() if isinstance(part, ast.FunctionDef) else fields, uses, False)
+        if isinstance(node, ast.FunctionDef | ast.ClassDef):
+            uses.append(Use(node.lineno, len("def " if isinstance(node, ast.FunctionDef) else "class "), node.name))
+        return self.lines[first - 1 : node.end_lineno], first, uses
+
+
+@cache
+def _library(module: str) -> Source:
+    return Source(files(PACKAGE).joinpath(f"{module}.py").read_text(encoding="utf-8"))
+
+
+class Linker:
+    """Collects the imports, helpers and tables of one module. Each helper's name gets a leading underscore."""
+
+    def __init__(self) -> None:
+        self.taken: set[str] = set()
+        self.aliases: dict[Origin, str] = {}
+        self.tables: dict[Any, str] = {}
+        self.imports: set[tuple[str, str]] = set()
+        self.declared = Source("")
+        """Holds the imports of the hand-written parts."""
+
+    def claim(self, name: str) -> str:
+        """A top-level name like this one that nothing else has."""
+        choices = (name if n == 1 else f"{name}_{n}" for n in range(1, len(self.taken) + 2))
+        chosen = next(choice for choice in choices if choice not in self.taken)
+        self.taken.add(chosen)
+        return chosen
+
+    def helper(self, module: str, name: str) -> str:
+        """The name that a definition of `derive.numerics` has in this module."""
+        origin = self._origin(_library(module), name, module)
+        if origin is None:
+            raise LookupError(f"{PACKAGE}.{module} has no {name}")
+        if origin not in self.aliases:
+            self.aliases[origin] = self.claim("_" + origin[1].lstrip("_"))
+        return self.aliases[origin]
+
+    def _origin(self, source: Source, name: str, module: str) -> Origin | None:
+        if module and name in source.definitions:
+            return module, name
+        home, alias = source.imports.get(name, ("", ""))
+        if not home.startswith(PACKAGE):
+            return None
+        home = home.removeprefix(PACKAGE + ".")
+        return self._origin(_library(home), alias.split()[0], home)
+
+    def spell(self, spelling: str) -> str:
+        """A function's name in this module, from its own or from `module:helper`."""
+        if ":" in spelling:
+            return self.helper(*spelling.split(":"))
+        return self._resolver(self.declared, "")(spelling) or spelling
+
+    def constant(self, label: str, values: Any) -> str:
+        if values not in self.tables:
+            self.tables[values] = self.claim(f"_{label.upper()}")
+        return self.tables[values]
+
+    def _resolver(self, source: Source, module: str) -> Callable[[str], str | None]:
+        def rename(name: str) -> str | None:
+            if origin := self._origin(source, name, module):
+                return self.helper(*origin)
+            if name in source.imports:
+                self.imports.add(source.imports[name])
+            return None
+
+        return rename
+
+    def declare(self, text: str) -> str:
+        """Note the imports and names of hand-written top-level source, and return the rest of it."""
+        source = Source(text)
+        self.declared.imports.update(source.imports)
+        self.taken.update(source.definitions)
+        lines = source.lines
+        for node in reversed(source.tree.body):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                del lines[node.lineno - 1 : node.end_lineno]
+        return "\n".join(lines).strip()
+
+    def adopt(self, text: str) -> str:
+        """Hand-written source, with the declared helpers that it uses renamed and noted."""
+        if not self.declared.imports:
+            return text
+        uses: list[Use] = []
+        _global_uses(ast.parse(text), set(), uses, True)
+        return _renamed(text.split("\n"), 1, uses, self._resolver(self.declared, ""))
+
+    def helpers(self) -> list[str]:
+        """The source of each helper in use, and of those that they use, each after what it needs."""
+        texts: dict[ast.stmt, str] = {}
+        seen: set[ast.stmt] = set()
+
+        def copy(module: str, name: str) -> None:
+            source = _library(module)
+            node = source.definitions[name]
+            if node not in seen:
+                seen.add(node)
+                lines, first, uses = source.excerpt(node)
+                for use in uses:
+                    if origin := self._origin(source, use.name, module):
+                        copy(*origin)
+                texts[node] = _renamed(lines, first, uses, self._resolver(source, module))
+
+        for origin in list(self.aliases):
+            copy(*origin)
+        return list(texts.values())
+
+    def import_lines(self, text: str) -> list[str]:
+        """The imports of the helpers, and the usual ones that the module's own code uses, sorted as isort does."""
+        usual = {
+            r"\bmath\.": ("", "math"),
+            r"\bnp\.": ("", "numpy as np"),
+            r"\bspecial\.": ("scipy", "special"),
+            r"\bcython_special\.": ("scipy.special", "cython_special"),
+        }
+        imports = self.imports | {entry for pattern, entry in usual.items() if re.search(pattern, text)}
+        names: dict[str, list[str]] = {}
+        for home, alias in sorted(imports, key=lambda entry: (not entry[1].isupper(), entry[1].islower(), entry[1])):
+            names.setdefault(home, []).append(alias)
+        lines = [f"import {alias}" for alias in sorted(names.pop("", []))]
+        lines += [f"from {home} import {', '.join(names[home])}" for home in sorted(names)]
+        standard = [line for line in lines if line.split()[1].split(".")[0] in sys.stdlib_module_names]
+        others = [line for line in lines if line not in standard]
+        return standard + [""] * bool(standard and others) + others

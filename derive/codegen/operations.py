@@ -1,0 +1,104 @@
+"""How each operation is spelt for arrays and for Python floats. A new function needs one line here."""
+
+from typing import NamedTuple
+
+
+class Spelling(NamedTuple):
+    """A function's name. One such as `gamma:gamma_q` is a helper in that module of `derive.numerics`."""
+
+    array: str
+    scalar: str | None = None
+    """None where there is no scalar path."""
+
+    @property
+    def ufunc(self) -> bool:
+        """Whether it takes `out`."""
+        return self.array.startswith(("np.", "special."))
+
+
+def _helpers(module: str, both: str = "", arrays: str = "") -> dict[str, Spelling]:
+    scalars = both.split()
+    return {
+        name: Spelling(f"{module}:{name}", f"{module}:{name}" if name in scalars else None)
+        for name in scalars + arrays.split()
+    }
+
+
+_ELEMENTARY = "exp expm1 log log1p sqrt sin cos tan sinh cosh tanh copysign"
+_INVERSES = "asin acos atan atan2 asinh acosh atanh"
+_COMPILED = "ndtri erfinv erfcinv betainc betaincc betaincinv betainccinv iv log_ndtr psi zeta"
+
+SPELLINGS: dict[str, Spelling] = {
+    **{name: Spelling(f"np.{name}", f"math.{name}") for name in _ELEMENTARY.split()},
+    **{name: Spelling(f"np.arc{name[1:]}", f"math.{name}") for name in _INVERSES.split()},
+    **{name: Spelling(f"special.{name}", f"cython_special.{name}") for name in _COMPILED.split()},
+    "abs": Spelling("np.abs", "abs"),
+    "pow": Spelling("np.power", "math.pow"),
+    "sign": Spelling("np.sign"),
+    "rint": Spelling("np.rint", "round"),
+    "mod": Spelling("np.mod"),
+    "maximum": Spelling("np.maximum", "max"),
+    "minimum": Spelling("np.minimum", "min"),
+    "erf": Spelling("special.erf", "math.erf"),
+    "erfc": Spelling("special.erfc", "math.erfc"),
+    "gamma": Spelling("special.gamma", "math.gamma"),
+    "gammaln": Spelling("special.gammaln", "math.lgamma"),
+    "ndtr": Spelling("special.ndtr"),
+    "square": Spelling("np.square"),
+    "expi": Spelling("special.expi"),
+    "lambertw": Spelling("logarithms:lambert_w"),
+    **_helpers("gamma", "gamma_p gamma_q gamma_p_inverse gamma_q_inverse"),
+    **_helpers("marcum", "marcum_q marcum_p marcum_q_inverse marcum_p_inverse"),
+    **_helpers("logarithms", "log_cosh acosh_of_exp log_add_exp log_sub_exp log_bessel_i0"),
+    **_helpers("logarithms", arrays="log_sum_exp log_bessel_i log_gamma_ratio log_binomial times_log"),
+    **_helpers("differences", "exp_difference normal_between", "tail_difference atan_difference"),
+    **_helpers("reductions", "power", "dot total total_power extreme column series"),
+    **_helpers("actions", arrays="least_index least_risk_action"),
+    **_helpers("ties", "lowered tied ceiling", "is_whole by_count look_up step is_among"),
+    **_helpers("guards", arrays="within every"),
+    **_helpers(
+        "inversion", arrays="Range bind root_of passes level_threshold randomised_power area_under area_of_counts"
+    ),
+    **_helpers("settings", arrays="per_setting"),
+}
+
+UFUNCS = {
+    "+": "np.add",
+    "-": "np.subtract",
+    "*": "np.multiply",
+    "/": "np.divide",
+    "neg": "np.negative",
+    "<": "np.less",
+    "<=": "np.less_equal",
+    ">": "np.greater",
+    ">=": "np.greater_equal",
+}
+"""The function behind each operator, for writing to `out`."""
+
+COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
+
+NOUNS = {
+    "+": "total",
+    "-": "gap",
+    "*": "product",
+    "/": "ratio",
+    "neg": "opposite",
+    "abs": "size",
+    "pow": "power",
+    "sqrt": "root",
+    "exp": "exponential",
+    "log": "logarithm",
+    "log1p": "logarithm",
+    "ndtr": "tail",
+    "ndtri": "quantile",
+    "maximum": "floored",
+    "minimum": "capped",
+    "ceiling": "count",
+    "rint": "nearest",
+    "lowered": "least_tie",
+    "dot": "projection",
+    "total": "total",
+    "index": "component",
+    "square": "square",
+}
+"""What to call a shared subexpression that the derivation does not name."""

@@ -1,0 +1,187 @@
+"""Products and logarithms, rewritten so that no part overflows or underflows where the whole does not."""
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import sympy as sp
+
+from derive.codegen.nodes import ONE, ZERO, Node, number, select
+from derive.model.special import Q
+
+if TYPE_CHECKING:
+    from derive.codegen.lowering import Lowering
+
+_FACTORIAL = (sp.gamma, sp.factorial, sp.binomial)
+_EXPONENTIAL = (sp.exp, sp.cosh, sp.besseli, Q, sp.erfc, *_FACTORIAL)
+
+
+def _is_steep(factor: sp.Expr, lower: "Lowering") -> bool:
+    """Whether a factor grows or falls exponentially. Apart from a power, one that does is positive."""
+    if factor.is_number:
+        return not 1e-100 < abs(lower(factor).number or 0) < 1e100 and bool(factor.is_finite and factor.is_real)
+    if isinstance(factor, _EXPONENTIAL):
+        return True
+    if factor.is_Pow:
+        return not factor.exp.is_number or bool(abs(factor.exp) > 20) or _is_steep(factor.base, lower)
+    return bool(factor.is_Add) and factor.has(sp.exp, sp.cosh) and lower.positive(factor)
+
+
+def product(expr: sp.Expr, lower: "Lowering") -> Node:
+    """A product. Where several factors are steep, they are multiplied as logarithms."""
+    constant = sp.Mul(*(factor for factor in sp.Mul.make_args(expr) if factor.is_number and not factor.has(sp.I)))
+    factors = [constant, *(factor for factor in sp.Mul.make_args(expr) if not factor.is_number or factor.has(sp.I))]
+    steep = [factor for factor in factors if _is_steep(factor, lower)]
+    above: list[Node] = []
+    if any(isinstance(factor, sp.binomial) for factor in steep) or len(steep) > 1:
+        factors = [factor for factor in factors if factor not in steep]
+        signs = [sign for factor in steep if (sign := _sign(factor, lower)) != ONE]
+        above += [*signs, Node("exp", lower.total(_logarithms(steep, lower)))]
+    below = [factor for factor in factors if factor.is_Pow and factor.exp.is_Rational and -20 <= factor.exp < 0]
+    plain = [factor for factor in factors if factor not in below]
+    logs = [factor for factor in plain if isinstance(factor, sp.log) and lower.moves(factor)]
+    others = [factor for factor in plain if factor not in logs and lower.moves(factor)]
+    if len(logs) == 1 and others:
+        above.append(Node("times_log", lower(sp.Mul(*others)), lower(logs[0])))
+        plain = [factor for factor in plain if factor not in logs + others]
+    return lower.product([*above, *map(lower, plain)], [lower(factor.base**-factor.exp) for factor in below])
+
+
+def _may_be_negative(factor: sp.Expr, lower: "Lowering") -> bool:
+    """Whether it is a whole power of something that is not plainly positive."""
+    base, exponent = factor.as_base_exp()
+    steep = isinstance(base, _EXPONENTIAL)
+    return bool(factor.is_Pow) and lower.whole(exponent) and not (steep or lower.positive(base))
+
+
+def _sign(factor: sp.Expr, lower: "Lowering") -> Node:
+    if factor.is_number:
+        return ONE if factor > 0 else -ONE
+    if _may_be_negative(factor, lower):
+        return Node("pow", Node("copysign", ONE, lower(factor.base)), lower(factor.exp))
+    return ONE
+
+
+def _logarithms(factors: Sequence[sp.Expr], lower: "Lowering") -> list[Node]:
+    """The logarithm of each factor's size. A ratio of two gamma functions gives one term."""
+    gammas: dict[int, list[sp.Expr]] = {1: [], -1: []}
+    terms = []
+    for factor in factors:
+        base, exponent = factor.as_base_exp()
+        if isinstance(base, sp.gamma | sp.factorial) and exponent in gammas and not factor.is_number:
+            gammas[int(exponent)].append(base.args[0] + int(isinstance(base, sp.factorial)))
+        elif factor.is_number:
+            terms.append(lower(sp.log(abs(factor), evaluate=False)))
+        elif _may_be_negative(factor, lower):
+            size = Node("log", Node("abs", lower(base)))
+            if near_one(base):
+                size = select((Node(">", lower(base), ZERO), logarithm(base, lower)), otherwise=size)
+            terms.append(Node("times_log", lower(exponent), size))
+        else:
+            terms.append(logarithm(factor, lower))
+    return terms + log_gammas(gammas[1], gammas[-1], lower)
+
+
+def log_gammas(above: Sequence[sp.Expr], below: Sequence[sp.Expr], lower: "Lowering") -> list[Node]:
+    """Terms that add up to the log of gamma of each of `above` over gamma of each of `below`."""
+    above, terms = list(above), []
+    for bottom in below:
+        steps = {top: top - bottom for top in above}
+        close = [top for top, step in steps.items() if len(step.free_symbols) < len((top + bottom).free_symbols)]
+        close = close or [top for top, step in steps.items() if step.count_ops() < top.count_ops()]
+        if close:
+            above.remove(close[0])
+            terms.append(Node("log_gamma_ratio", lower(bottom), lower(steps[close[0]])))
+        else:
+            terms.append(-Node("gammaln", lower(bottom)))
+    return terms + [Node("gammaln", lower(top)) for top in above]
+
+
+def near_one(expr: sp.Expr) -> bool:
+    return bool(expr.is_Add) and expr.args[0] == 1
+
+
+def power_near_one(base: sp.Expr, exponent: sp.Expr, lower: "Lowering") -> Node:
+    """(1 + small)^large, without rounding the base."""
+    power = base**exponent
+    node = Node("exp", logarithm(power, lower))
+    if _may_be_negative(power, lower):
+        return select((Node(">", lower(base), ZERO), node), otherwise=Node("pow", lower(base), lower(exponent)))
+    return node
+
+
+def logarithm(expr: Any, lower: "Lowering") -> Node:
+    """The logarithm of a formula that is not negative."""
+    args = expr.args
+    match expr:
+        case _ if expr.is_number:
+            return lower(sp.log(expr, evaluate=False)) if expr != 0 else number(-math.inf)
+        case sp.exp():
+            return lower(args[0])
+        case sp.cosh():
+            return Node("log_cosh", lower(args[0]))
+        case sp.sinh():
+            return lower(args[0]) + Node("log", number(-0.5) * Node("expm1", lower(-2 * args[0])))
+        case sp.besseli():
+            return Node("log_bessel_i0", lower(args[1])) if args[0] == 0 else Node("log_bessel_i", *map(lower, args))
+        case sp.gamma() | sp.factorial():
+            return Node("gammaln", lower(args[0] + int(isinstance(expr, sp.factorial))))
+        case sp.binomial():
+            return Node("log_binomial", *map(lower, args))
+        case Q():
+            return Node("log_ndtr", -lower(args[0]))
+        case sp.erfc():
+            return Node("log_ndtr", lower(-sp.sqrt(2) * args[0])) + number(math.log(2))
+        case sp.Piecewise():
+            rows = [(lower(holds), logarithm(value, lower)) for value, holds in args]
+            return select(*rows, otherwise=number(math.nan))
+        case sp.Pow() if not (expr.exp.is_Integer and expr.exp.is_even) or not _may_be_negative(expr, lower):
+            base, exponent = args
+            if lower.positive(base) or lower.positive(exponent) or lower.positive(-exponent):
+                return lower.product([lower(exponent), logarithm(base, lower)])
+            return Node("times_log", lower(exponent), logarithm(base, lower))
+        case sp.Mul() if steep := [
+            factor for factor in args if _is_steep(factor, lower) or isinstance(factor, sp.sinh)
+        ]:
+            rest = sp.Mul(*(factor for factor in args if factor not in steep))
+            size = logarithm(rest if all(_sign(factor, lower) == ONE for factor in steep) else abs(rest), lower)
+            return lower.total([*_logarithms(steep, lower), size])
+        case sp.Add():
+            return _logarithm_of_sum(expr, lower)
+    return Node("log", lower(expr))
+
+
+def _logarithm_of_sum(expr: sp.Expr, lower: "Lowering") -> Node:
+    parts = []
+    for term in expr.args:
+        factors = sp.Mul.make_args(term)
+        steep = [part for part in factors if _is_steep(part, lower) and _sign(part, lower) == ONE]
+        parts.append((sp.Mul(*(part for part in factors if part not in steep)), sp.Mul(*steep)))
+    if all(steep == 1 for _, steep in parts):
+        if near_one(expr):
+            small = lower(expr - 1)
+            return Node("log1p", Node("maximum", small, -ONE) if lower.in_branch and lower.varies(small) else small)
+        return Node("log", lower(expr))
+    if all(lower.positive(factor) for factor, _ in parts):
+        node, *others = (lower.total([logarithm(steep, lower), logarithm(factor, lower)]) for factor, steep in parts)
+        for other in others:
+            node = Node("log_add_exp", node, other)
+        return node
+    if len(parts) == 2 and lower.positive(-parts[0][0] / parts[1][0]):
+        for larger, smaller in (expr.args, expr.args[::-1]):
+            if lower.positive(parts[expr.args.index(larger)][0]):
+                return Node("log_sub_exp", logarithm(larger, lower), logarithm(-smaller, lower))
+    return Node("log_sum_exp", *(Node("tuple", lower(factor), logarithm(steep, lower)) for factor, steep in parts))
+
+
+def inverse_hyperbolic(expr: sp.Expr, lower: "Lowering") -> Node:
+    (z,) = expr.args
+    steep = any(isinstance(factor, sp.exp) for factor in sp.Mul.make_args(z))
+    if isinstance(expr, sp.asinh):
+        if not (steep and lower.positive(z)):
+            return Node("asinh", lower(z))
+        size = logarithm(z, lower)
+        return Node("log_add_exp", size, number(0.5) * Node("log_add_exp", number(2) * size, ZERO))
+    if steep or (z.is_Add and z.has(sp.exp)):
+        return Node("acosh_of_exp", logarithm(z, lower))
+    return Node("acosh", Node("maximum", lower(z), ONE) if lower.in_branch else lower(z))

@@ -1,0 +1,134 @@
+"""A module's parameters: their names in Python, and the checks of what is assumed of them."""
+
+import builtins
+import json
+import math
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import Any
+
+import sympy as sp
+
+from derive.codegen import sums
+from derive.codegen.loading import python_name
+from derive.codegen.lowering import Lowering
+from derive.codegen.nodes import Node, name, number
+from derive.codegen.printer import AND, ArrayPrinter, ScalarPrinter, literal
+from derive.errors import Unsupported
+from derive.parsing import to_text
+
+RESERVED = frozenset(dir(builtins)) | {"np", "math", "special", "cython_special", "out", "ArrayLike"}
+"""Names that function bodies use."""
+
+_LARGE = 1e300
+
+
+class Parameters:
+    """Some parameters, with the assumptions that hold no other symbol."""
+
+    def __init__(
+        self, symbols: Sequence[Any], assumptions: Iterable[Any], integers: Iterable[Any], avoid: Iterable[str]
+    ):
+        self.symbols = tuple(symbols)
+        self.keywords = [python_name(symbol.name) for symbol in symbols]
+        for word in self.keywords:
+            if not word.isidentifier() or word.startswith("_") or self.keywords.count(word) > 1:
+                raise Unsupported(f"the parameter {word!r} needs another name to be written in Python")
+        clashes = RESERVED | set(avoid)
+        self.names: list[str] = []
+        """The names inside function bodies: the keywords, unless one would hide something that a body uses."""
+        for word in self.keywords:
+            self.names.append(fresh(word, {*clashes, *self.keywords, *self.names}) if word in clashes else word)
+        self.sequences = [symbol for symbol in symbols if isinstance(symbol, sp.IndexedBase)]
+        self.integers = [symbol for symbol in symbols if symbol in set(integers)]
+        self.assumptions = [holds for holds in dict.fromkeys(assumptions) if self._covers(holds)]
+        strict = (holds.gts - holds.lts for holds in self.assumptions if isinstance(holds, sp.Gt | sp.Lt))
+        positive = [symbol for symbol, (lo, _) in self.bounds.items() if lo >= 0]
+        below_one = [1 - symbol for symbol, (_, hi) in self.bounds.items() if hi <= 1]
+        counts = [holds.gts for holds in self.assumptions if isinstance(holds, sp.Ge | sp.Le) and holds.lts.is_positive]
+        bindings = {symbol: name(word) for symbol, word in zip(symbols, self.names, strict=True)}
+        self.lower = Lowering(bindings, [*strict, *positive, *below_one, *counts], self.integers)
+
+    def _covers(self, holds: Any) -> bool:
+        entries = holds.atoms(sp.Indexed)
+        plain = holds.xreplace({entry: sp.Dummy() for entry in entries}) if entries else holds
+        symbols = {symbol for symbol in plain.free_symbols if not isinstance(symbol, sp.Dummy)}
+        found = symbols | {entry.base for entry in entries}
+        return bool(found) and found <= set(self.symbols)
+
+    @property
+    def axes(self) -> list[int]:
+        return [int(symbol in self.sequences) for symbol in self.symbols]
+
+    @staticmethod
+    def _bounded(holds: Any) -> Any:
+        """The symbol, if the assumption is a strict numeric bound on one."""
+        if isinstance(holds, sp.Gt | sp.Lt):
+            for symbol, bound in (holds.args, holds.args[::-1]):
+                if symbol.is_Symbol and bound.is_number:
+                    return symbol
+        return None
+
+    @cached_property
+    def bounds(self) -> dict[Any, tuple[float, float]]:
+        bounds = dict.fromkeys(self.symbols, (-math.inf, math.inf))
+        for holds in self.assumptions:
+            if (symbol := self._bounded(holds)) is not None:
+                lo, hi = bounds[symbol]
+                bounds[symbol] = (
+                    (max(lo, float(holds.lts)), hi) if holds.gts == symbol else (lo, min(hi, float(holds.gts)))
+                )
+        return bounds
+
+    @cached_property
+    def _relations(self) -> list[tuple[Node, str]]:
+        """The other assumptions. One that allows equality allows it within rounding."""
+        found = []
+        for holds in self.assumptions:
+            if self._bounded(holds) is None:
+                index = next((part.indices[0] for part in holds.atoms(sp.Indexed) if part.indices[0].is_Symbol), None)
+                bound = index is not None and not holds.has(sp.Sum)
+                node = sums.across(holds, index, self.lower) if bound else self.lower(holds)
+                if node.op in ("<=", ">=") and any(arg.args for arg in node.args):
+                    node = Node("or", node, Node("tied", *node.args, number(0)))
+                found.append((node, to_text(holds)))
+        wholes = [(Node("is_whole", self.lower(symbol)), f"{symbol} is a whole number") for symbol in self.integers]
+        return found + wholes
+
+    def stated(self) -> list[str]:
+        """The assumptions in words."""
+        return [*map(to_text, self.assumptions), *(f"{symbol} is a whole number" for symbol in self.integers)]
+
+    def checks(self, printer: ArrayPrinter) -> list[str]:
+        """Statements that raise ValueError unless the arrays of these names meet the assumptions."""
+        lines = []
+        for symbol, word in zip(self.symbols, self.names, strict=True):
+            lo, hi = self.bounds[symbol]
+            stated = [to_text(holds) for holds in self.assumptions if self._bounded(holds) == symbol]
+            stated += [f"{symbol.name} is finite"] * math.isinf(hi - lo)
+            between = printer.linker.helper("guards", "require_between")
+            lines.append(f"{between}({word}, {literal(lo)[0]}, {literal(hi)[0]}, {quoted(' and '.join(stated))})")
+        for node, stated_as in self._relations:
+            lines.append(f"{printer.linker.helper('guards', 'require')}({printer(node)}, {quoted(stated_as)})")
+        return lines
+
+    def scalar_checks(self, printer: ScalarPrinter) -> list[str]:
+        """Conditions under which Python floats of these names surely meet the assumptions."""
+        conditions = []
+        for symbol, word in zip(self.symbols, self.names, strict=True):
+            lo, hi = self.bounds[symbol]
+            conditions.append(f"{literal(max(lo, -_LARGE))[0]} < {word} < {literal(min(hi, _LARGE))[0]}")
+        return conditions + [printer(node, AND + 1) for node, _ in self._relations]
+
+
+def fresh(word: str, taken: Iterable[str]) -> str:
+    """The word, with as many underscores after it as make it differ from all of these."""
+    taken = set(taken)
+    while word in taken:
+        word += "_"
+    return word
+
+
+def quoted(words: str) -> str:
+    """A string literal that fits on a line."""
+    return json.dumps(words if len(words) <= 90 else words[:87] + "...", ensure_ascii=False)

@@ -1,0 +1,120 @@
+"""An expression as the statements of a function body: shared parts get a name, and arrays are worked in place."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+
+from derive.codegen.nodes import Node, branches_of, name
+from derive.codegen.operations import COMPARISONS, NOUNS, SPELLINGS, UFUNCS
+from derive.codegen.printer import ArrayPrinter, ScalarPrinter, as_float
+
+_UNNAMED = ("keyword", "lambda", "tuple", "bind", "Range", "real", "imag")
+
+
+def _occurrences(node: Node, counts: Counter[Node], lazy: bool) -> None:
+    """Count the parts that are sure to be evaluated. A `lazy` select evaluates only its first condition."""
+    counts[node] += 1
+    if counts[node] > 1 or node.op == "lambda":
+        return
+    for arg in node.args[:1] if lazy and node.op in ("select", "and", "or") else node.args:
+        _occurrences(arg, counts, lazy)
+
+
+def shared(results: Sequence[Node], taken: set[str], scalar: bool) -> tuple[list[tuple[str, Node]], list[Node]]:
+    """Definitions of the parts that occur twice or have a label, and the results in terms of them."""
+    everywhere: Counter[Node] = Counter()
+    sure: Counter[Node] = Counter()
+    for result in results:
+        _occurrences(result, everywhere, False)
+        _occurrences(result, sure, scalar)
+    definitions: list[tuple[str, Node]] = []
+    done: dict[Node, Node] = {}
+
+    def rebuilt(node: Node, wanted: bool = False) -> Node:
+        if not node.args or node.op == "lambda":
+            return node
+        if node not in done:
+            # The scalar forms of these repeat their arguments.
+            repeats = scalar and node.op in ("maximum", "minimum", "square")
+            args = [rebuilt(arg, repeats or (scalar and node.op == "by_count")) for arg in node.args]
+            result = args[0] if node.op == "label" else Node(node.op, *args, value=node.value)
+            repeated = everywhere[node] > 1 and node.op not in _UNNAMED and not (node.op == "neg" and node.size == 2)
+            if node in sure and result.args and (wanted or repeated or (node.op == "label" and node not in results)):
+                word = _fresh(node.value if node.op == "label" else NOUNS.get(node.op, "term"), taken)
+                definitions.append((word, result))
+                result = name(word)
+            done[node] = result
+        return done[node]
+
+    return definitions, [rebuilt(result) for result in results]
+
+
+def _fresh(word: str, taken: set[str]) -> str:
+    chosen = next(text for n in range(1, len(taken) + 2) if (text := word if n == 1 else f"{word}_{n}") not in taken)
+    taken.add(chosen)
+    return chosen
+
+
+def scalar_lines(result: Node, printer: ScalarPrinter, taken: Collection[str], real: bool) -> list[str]:
+    definitions, (last,) = shared([as_float(result) if real else result], set(taken), scalar=True)
+    return [*(f"{word} = {printer(value)}" for word, value in definitions), f"return {printer(last)}"]
+
+
+class KernelBody:
+    """Statements that fill `out`. Along one path through the tree each step overwrites it, so needs no temporary."""
+
+    def __init__(self, printer: ArrayPrinter, data: Collection[str], complex_data: Collection[str] = ()) -> None:
+        self.printer, self.data, self.complex = printer, set(data), set(complex_data)
+
+    def definitions(self, results: Sequence[Node], taken: Collection[str]) -> tuple[list[str], list[Node]]:
+        definitions, results = shared(results, set(taken), scalar=False)
+        for word, value in definitions:
+            self.data |= {word} if value.names & self.data else set()
+            self.complex |= {word} if value.names & self.complex else set()
+        return [f"{word} = {self.printer(value)}" for word, value in definitions], results
+
+    def fill(self, node: Node) -> Iterator[str]:
+        if node.op == "select" and len(node.args) < 20:
+            yield from self._choice(node)
+        elif node.op in UFUNCS and node.op in COMPARISONS:
+            yield f"{UFUNCS[node.op]}({self.printer.listed(node.args)}, out=out)"
+        elif self._function(node):
+            yield from self._step(node)
+        else:
+            yield f"out[...] = {self.printer(node)}"
+
+    def _function(self, node: Node) -> str | None:
+        if node.op in SPELLINGS and SPELLINGS[node.op].ufunc:
+            return SPELLINGS[node.op].array
+        return None if node.op in COMPARISONS else UFUNCS.get(node.op)
+
+    def _weight(self, node: Node) -> int:
+        """How much is saved by computing this node in `out`."""
+        inside = node.names & self.data and not node.names & self.complex
+        return node.size if inside and (self._function(node) or node.op == "select") else 0
+
+    def _step(self, node: Node) -> Iterator[str]:
+        main = max(range(len(node.args)), key=lambda place: self._weight(node.args[place]))
+        operands = [self.printer(arg) for arg in node.args]
+        if self._weight(node.args[main]):
+            yield from self.fill(node.args[main])
+            operands[main] = "out"
+            if node.op in ("+", "*") or (node.op in ("-", "/") and main == 0):
+                yield f"out {node.op}= {operands[1 - main]}"
+                return
+        yield f"{self._function(node)}({', '.join(operands)}, out=out)"
+
+    def _choice(self, node: Node) -> Iterator[str]:
+        """Compute the largest branch everywhere, then overwrite it where another applies."""
+        branches, otherwise = branches_of(node), node.args[-1]
+        if otherwise.size < branches[-1][1].size:
+            holds, value = branches.pop()
+            branches, otherwise = [*branches, (_opposite(holds), otherwise)], value
+        yield from self.fill(otherwise)
+        for holds, value in reversed(branches):
+            yield f"np.copyto(out, {self.printer(value)}, where={self.printer(holds)})"
+
+
+def _opposite(condition: Node) -> Node:
+    """Its negation, for operands that are not NaN."""
+    opposites = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
+    return Node(opposites[condition.op], *condition.args) if condition.op in opposites else Node("not", condition)

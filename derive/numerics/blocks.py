@@ -1,0 +1,136 @@
+"""Run a kernel over broadcast arguments: at once if they are small, else in blocks on several threads."""
+
+import math
+import os
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+PLAIN = (float, int)
+
+# Elements in a block: few enough to stay in the cache, and enough that threads seldom wait for each other.
+BLOCK = 65536
+
+
+def numeric(value: Any, kinds: str = "fiub") -> Any:
+    """The value as an array of numbers. It is not converted yet, which for a large one would copy it whole."""
+    array = np.asarray(value)
+    if array.dtype.kind in kinds:
+        return array
+    if array.dtype.kind != "O":
+        raise TypeError(f"expected real numbers, not {array.dtype.name}")
+    return array.astype(float)
+
+
+def double(array: Any) -> Any:
+    """The array in double precision; a NumPy scalar if it has no axes."""
+    array = array if array.dtype.char in "dD" else array.astype(complex if array.dtype.kind == "c" else float)
+    return array if array.ndim else array[()]
+
+
+def doubles(*values: Any) -> list[Any]:
+    return [double(numeric(value)) for value in values]
+
+
+@np.errstate(all="ignore")
+def evaluate(
+    kernel: Callable[..., None],
+    *arguments: Any,
+    axes: tuple[int, ...] = (),
+    dtype: type = float,
+    tail: tuple[int, ...] = (),
+    kinds: str = "fiub",
+) -> Any:
+    """What `kernel(out, *arguments)` writes to `out`.
+
+    `axes` counts the last axes of each argument that do not broadcast, and `tail` is the shape of one result.
+    `kinds` are the kinds of number that the first argument may hold.
+    """
+    shape: tuple[int, ...] = ()
+    operands, width, ready = [], 1, True
+    for value in arguments:
+        own = axes[len(operands)] if axes else 0
+        if type(value) in PLAIN and not own:
+            operands.append(np.float64(value))
+            continue
+        if type(value) is not np.ndarray or value.dtype.char != "d" or not value.ndim:
+            value, ready = numeric(value, "fiub" if operands else kinds), False
+        outer = value.shape
+        if own:
+            if len(outer) < own:
+                raise ValueError(f"samples, components and sequences lie along the last axes; got the shape {outer}")
+            outer, width = outer[:-own], max(width, math.prod(outer[-own:]))
+        if outer and outer != shape:
+            shape = np.broadcast_shapes(shape, outer) if shape else outer
+        operands.append(value)
+    out = np.empty(shape + tail, dtype)
+    if shape and out.size * width > BLOCK:
+        in_blocks(kernel, out, shape, operands, axes or (0,) * len(operands), width * math.prod(tail))
+    else:
+        kernel(out, *(operands if ready else map(double, operands)))
+    return out if out.ndim else out.item()
+
+
+def places(shape: tuple[int, ...], size: int) -> Iterator[tuple[slice, ...]]:
+    """Slices of the leading axes that cut this shape into parts of at most `size` entries."""
+    rest = math.prod(shape[1:])
+    step = max(1, size // rest)
+    for start in range(0, shape[0], step):
+        for inner in places(shape[1:], size) if rest > size else [()]:
+            yield (slice(start, start + step), *inner)
+
+
+def thread_count() -> int:
+    """The cores that this process may use, up to 8. The environment variable DERIVE_THREADS lowers it."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    asked = os.environ.get("DERIVE_THREADS") or "8"
+    if not asked.isdecimal() or int(asked) < 1:
+        raise ValueError(f"DERIVE_THREADS must be a positive whole number, not {asked!r}")
+    return min(cores, int(asked), 8)
+
+
+def in_blocks(kernel: Any, out: Any, shape: tuple[int, ...], operands: list[Any], axes: Any, width: int) -> None:
+    # An operand keeps its axes of length 1, so that terms in it alone are computed once for each block.
+    padded = [
+        value[(None,) * (len(shape) + own - value.ndim)] if value.ndim > own else double(value)
+        for value, own in zip(operands, axes, strict=True)
+    ]
+
+    def part(value: Any, own: int, place: tuple[slice, ...]) -> Any:
+        if value.ndim == own:
+            return value
+        return double(value[tuple(slice(None) if value.shape[axis] == 1 else cut for axis, cut in enumerate(place))])
+
+    def work(share: list[tuple[slice, ...]]) -> None:
+        with np.errstate(all="ignore"):
+            for place in share:
+                kernel(out[place], *(part(value, own, place) for value, own in zip(padded, axes, strict=True)))
+
+    blocks = list(places(shape, max(1, BLOCK // width)))
+    threads = min(thread_count(), len(blocks) // 4)
+    if threads < 2:
+        return work(blocks)
+    from concurrent.futures import ThreadPoolExecutor
+
+    # The threads end with the call, so a fork has nothing to inherit.
+    shares = [blocks[len(blocks) * i // threads : len(blocks) * (i + 1) // threads] for i in range(threads)]
+    with ThreadPoolExecutor(threads - 1) as pool:
+        others = [pool.submit(work, share) for share in shares[1:]]
+        work(shares[0])
+        for other in others:
+            other.result()
+
+
+def by_case(out: Any, cases: list[tuple[Any, Callable[..., None]]], *operands: Any) -> None:
+    """Fill each entry of `out` from the kernel of the first case that holds there. The last holds everywhere."""
+    unfilled = True
+    for holds, kernel in cases:
+        if not isinstance(holds, np.ndarray) and unfilled is True:
+            if holds:
+                return kernel(out, *operands)
+        elif np.any(holds & unfilled):
+            answer = np.empty_like(out)
+            kernel(answer, *operands)
+            np.copyto(out, answer, where=holds & unfilled)
+            unfilled = unfilled & np.logical_not(holds)

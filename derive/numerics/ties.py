@@ -1,0 +1,58 @@
+"""Comparisons in which values within rounding of each other are equal, and functions of whole numbers."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+TIE = 1e-12
+
+
+def lowered(value: Any, unit: float = 1.0) -> Any:
+    """The least number that ties with this one. Rounding is relative, and at least that of `unit`."""
+    if type(value) is not np.ndarray:
+        return value * (1 - TIE if value > 0 else 1 + TIE) - TIE * unit
+    return np.minimum(value * (1 - TIE), value * (1 + TIE)) - TIE * unit
+
+
+def tied(a: Any, b: Any, unit: float = 1.0) -> Any:
+    return (a == b) | ((abs(a - b) <= TIE * (unit + abs(b))) & (abs(b) < np.inf))
+
+
+def ceiling(value: Any) -> Any:
+    """The least integer not below the value, or the one that it is within rounding of."""
+    if type(value) in (float, int):
+        return -((2e-11 + 1e-14 * abs(value) - value) // 1) + 0.0
+    return np.ceil(value - np.minimum(2e-11 + 1e-14 * abs(value), 0.25)) + 0.0
+
+
+def is_whole(value: Any) -> Any:
+    """Whether the value is an integer, up to rounding."""
+    nearest = np.rint(value)
+    exact = nearest == value
+    return exact if np.count_nonzero(exact) == np.size(exact) else exact | tied(value, nearest)
+
+
+def by_count(function: Callable[[Any], Any], counts: Any, *parameters: Any) -> Any:
+    """`function(counts)`, from a table where there are many counts in a short range and the parameters are scalars."""
+    if np.size(counts) > 64 and not any(map(np.ndim, parameters)):
+        first, last = counts.item(counts.argmin()), counts.item(counts.argmax())
+        if last - first < counts.size / 2:
+            return function(np.arange(first, last + 1)).take((counts - first).astype(np.intp))
+    return function(counts)
+
+
+def look_up(value: Any, keys: Any, entries: Any, otherwise: Any) -> Any:
+    """The entry of the key that the value ties with. The keys rise."""
+    place = np.searchsorted((keys[1:] + keys[:-1]) / 2, value)
+    return np.where(tied(value, keys[place], 0.0), entries[place], otherwise)[()]
+
+
+def step(value: Any, edges: Any, heights: Any, side: Any) -> Any:
+    """A step function, with one height more than it has edges."""
+    return heights[np.searchsorted(edges, value, side)]
+
+
+def is_among(value: Any, keys: Any) -> Any:
+    """Whether the value ties with one of the keys, which rise."""
+    return tied(value, keys[np.searchsorted((keys[1:] + keys[:-1]) / 2, value)], 0.0)
