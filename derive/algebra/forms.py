@@ -20,8 +20,12 @@ def size(expr: sp.Basic) -> int:
     if expr.is_Rational:
         return 0 if abs(expr) == 1 else 1 + (expr.q != 1)
     if expr.is_Pow and expr.exp == -1:
-        return size(expr.base)
+        return size(expr.base) + 6 * any(map(_is_fraction, expr.base.args if expr.base.is_Add else ()))
     return (not expr.is_Mul) + sum(map(size, expr.args))
+
+
+def _is_fraction(term: sp.Expr) -> bool:
+    return any(factor.as_base_exp()[1].is_negative for factor in sp.Mul.make_args(term) if not factor.is_Function)
 
 
 def expanded_length(expr: sp.Expr) -> int:
@@ -59,27 +63,28 @@ def _mask_symbol(number: int) -> sp.Symbol:
     return sp.Symbol(f"mask {number}")
 
 
-@lru_cache(maxsize=4096)
 def factored(expr: sp.Expr) -> sp.Expr:
     """The expression over one denominator, in factors. Functions and roots are left as they are."""
-    if expr.is_Atom or expr.has(sp.oo, -sp.oo, sp.Float):
-        return expr
+    return expr if expr.is_Atom or expr.has(sp.oo, -sp.oo, sp.Float) else sp.Mul(*_factors(expr))
+
+
+@lru_cache(maxsize=4096)
+def _factors(expr: sp.Expr) -> tuple[sp.Expr, ...]:
+    """Kept apart until the end, since SymPy multiplies a number into a lone bracket."""
     if expr.is_Mul:
-        return sp.Mul(*map(factored, expr.args))
+        return tuple(factor for part in expr.args for factor in _factors(part))
     if expr.is_Pow and expr.exp.is_Integer:
-        return factored(expr.base) ** expr.exp
+        return tuple(factor**expr.exp for factor in _factors(expr.base))
     if not expr.is_Add:
-        return expr
+        return (expr,)
     rational, parts = masked(expr)
-    if not rational.is_Add:
-        return rational.xreplace(parts)
     numerator, denominator = rational.as_numer_denom()
     if expanded_length(numerator) > MOST_TERMS or len(rational.free_symbols) > 12:
-        return expr
+        return (expr,)
     ring, polynomial = sp.sring(numerator, domain=sp.QQ)
-    content, factors = polynomial.factor_list() if ring.ngens and polynomial else (polynomial.LC, [])
-    product = [factor.as_expr() ** power for factor, power in factors]
-    return sp.Mul(ring.domain.to_sympy(content), *product, 1 / factored(denominator)).xreplace(parts)
+    content, found = polynomial.factor_list() if ring.ngens and polynomial else (polynomial.LC, [])
+    above = [ring.domain.to_sympy(content), *(factor.as_expr() ** power for factor, power in found)]
+    return tuple(factor.xreplace(parts) for factor in (*above, *(1 / factor for factor in _factors(denominator))))
 
 
 def compact(expr: sp.Expr) -> sp.Expr:
@@ -140,6 +145,13 @@ def _spread(expr: sp.Expr, variable: sp.Expr) -> list[tuple[sp.Expr, sp.Expr]]:
 def collected(expr: sp.Expr, variable: sp.Expr) -> sp.Expr:
     """The expression as a sum of terms in the variable, each with a compact coefficient."""
     return sp.Add(*(compact(coefficient) * term for term, coefficient in terms_in(expr, variable).items()))
+
+
+def grouped(expr: sp.Expr) -> sp.Expr:
+    """The shortest of the expression's forms as a polynomial in one of its symbols."""
+    return min(
+        [compact(expr), *(collected(expr, symbol) for symbol in sorted(expr.free_symbols, key=str)[:4])], key=size
+    )
 
 
 def coefficients(expr: sp.Expr, variable: sp.Expr, most: int = HIGHEST_DEGREE) -> list[sp.Expr] | None:

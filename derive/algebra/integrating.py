@@ -6,11 +6,11 @@ import sympy as sp
 
 from derive.algebra.facts import Facts
 from derive.algebra.failure import NoClosedForm
-from derive.algebra.forms import coefficients, collected, compact, factored, line_in, terms_in
+from derive.algebra.forms import coefficients, collected, compact, factored, line_in, masked, terms_in
 from derive.algebra.inverting import invert
 from derive.algebra.limits import INFINITIES, limit_at
 from derive.algebra.splitting import smooth_pieces
-from derive.model.special import BetaI, GammaQ, Probability, Q
+from derive.model.special import BetaI, GammaQ, Probability, Q, Quantile, Special
 
 _DEPTH = 3
 _SPELT_OUT = 6
@@ -181,9 +181,10 @@ def _wave(term: sp.Expr, x: sp.Symbol, facts: Facts, depth: int) -> sp.Expr | No
 
 def _partial_fractions(term: sp.Expr, x: sp.Symbol, facts: Facts, depth: int) -> sp.Expr | None:
     top, bottom = (coefficients(part, x, 4) for part in term.as_numer_denom())
-    if not top or not bottom or len(term.free_symbols) > 3 or term.atoms(sp.Function):
+    rational, constants = masked(term)
+    if not top or not bottom or len(rational.free_symbols) > 4:
         return None
-    parts = sp.apart(term, x)
+    parts = sp.apart(rational, x).xreplace(constants)
     return sp.Add(*(antiderivative(part, x, facts, depth) for part in parts.args)) if parts.is_Add else None
 
 
@@ -193,6 +194,7 @@ def _by_parts(term: sp.Expr, x: sp.Symbol, facts: Facts, depth: int) -> sp.Expr 
         function, power = factor.as_base_exp()
         rest = term / factor
         simplifies = isinstance(function, sp.log | sp.atan | sp.asin | Probability) and power in (1, 2)
+        simplifies &= not function.has(Quantile)
         if (
             simplifies
             and not any(part.has(x) for part in function.args[:-1])
@@ -211,7 +213,7 @@ def _inner_parts(term: sp.Expr, x: sp.Symbol) -> Iterator[sp.Expr]:
 def _substitution(term: sp.Expr, x: sp.Symbol, facts: Facts, depth: int) -> sp.Expr | None:
     """u = g(x), where g' divides out or g has an inverse."""
     u = sp.Symbol(f"substitute {depth}", real=True)
-    for inner in _inner_parts(term, x):
+    for inner in () if term.has(Special) else _inner_parts(term, x):
         rest = factored(facts.tidy(term / inner.diff(x))).xreplace({inner: u})
         side = facts.sign(inner)
         known = facts.given(side * u > 0) if side else facts

@@ -8,7 +8,7 @@ import sympy as sp
 
 from derive.algebra.facts import Facts
 from derive.algebra.failure import NoClosedForm
-from derive.algebra.forms import collected, compact, factored, vanishes
+from derive.algebra.forms import collected, compact, factored, grouped, vanishes
 from derive.algebra.kernels import KERNEL, as_fraction, joined_logs, kernel_forms
 from derive.algebra.tidying import exp_of, log_of, power_of
 from derive.model.special import Special
@@ -174,11 +174,11 @@ def _fraction_layer(top: list[sp.Expr], bottom: list[sp.Expr], kernel: sp.Expr, 
     n0, n1, d0, d1 = n0 + n1 * vertex + n2 * vertex**2, n1 + 2 * n2 * vertex, d0 + d1 * vertex / 2, d1 + 2 * d2 * vertex
 
     def undo(y: sp.Expr, slope: int) -> sp.Expr:
-        a, b, c = (compact(n - y * d) for n, d in ((n2, d2), (n1, d1), (n0, d0)))
+        a, b, c = (grouped(n - y * d) for n, d in ((n2, d2), (n1, d1), (n0, d0)))
         if vanishes(b):
             return vertex + slope * facts.settled_sign(n2 * d0 - n0 * d2) * sp.sqrt(compact(-c / a))
         half = compact(b / 2)
-        root = slope * side * sp.sqrt(half**2 - a * c)
+        root = slope * side * sp.sqrt(grouped(half**2 - a * c))
         if d2 != 0 and facts.settled_sign(b) == slope * side:
             return vertex - c / (half + root)
         return vertex + (root - half) / a

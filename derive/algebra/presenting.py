@@ -92,7 +92,10 @@ def gather_logs(expr: sp.Expr) -> sp.Expr:
         return expr
     parts = [gather_logs(part) for part in expr.args]
     if not expr.is_Add:
-        return expr if tuple(parts) == expr.args else expr.func(*parts)
+        rebuilt = expr if tuple(parts) == expr.args else expr.func(*parts)
+        if not (rebuilt.is_Mul and rebuilt.is_number):
+            return rebuilt
+        parts = [rebuilt]
     arguments: dict[sp.Expr, sp.Expr] = {}
     numbers, others = defaultdict(list), []
     for part in parts:
@@ -109,6 +112,11 @@ def gather_logs(expr: sp.Expr) -> sp.Expr:
     for unit, pairs in numbers.items():
         for power, argument in _joined_numbers(pairs):
             _join_log(arguments, power * unit, argument)
+    for weight, argument in list(arguments.items()):
+        # A standard deviation joins a variance as its square.
+        heavier = arguments.get(2 * weight)
+        if heavier is not None and weight in arguments and argument.has(sp.Add) and not heavier.has(sp.Add):
+            arguments[weight] *= arguments.pop(2 * weight) ** 2
     return sp.Add(*others, *(_weighted_log(weight, argument) for weight, argument in arguments.items()))
 
 
@@ -120,9 +128,11 @@ def _join_log(arguments: dict[sp.Expr, sp.Expr], weight: sp.Expr, argument: sp.E
 
 def _joined_numbers(pairs: list[tuple[sp.Rational, sp.Rational]]) -> list[tuple[sp.Rational, sp.Rational]]:
     """Logarithms of fractions as a single one, unless its digits would be many."""
-    unit = sp.gcd_list([power for power, _ in pairs])
-    bits = sum(abs(power / unit) * (number.p * number.q).bit_length() for power, number in pairs)
-    return [(unit, sp.Mul(*(number ** (power / unit) for power, number in pairs)))] if bits <= 40 else pairs
+    common = sp.gcd_list([power for power, _ in pairs])
+    for unit, most_bits in ((sp.Rational(1, common.q), 16), (common, 40)):
+        if sum(abs(power / unit) * (number.p * number.q).bit_length() for power, number in pairs) <= most_bits:
+            return [(unit, sp.Mul(*(number ** (power / unit) for power, number in pairs)))]
+    return pairs
 
 
 def _weighted_log(weight: sp.Expr, argument: sp.Expr) -> sp.Expr:

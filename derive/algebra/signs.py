@@ -6,7 +6,7 @@ from itertools import product
 import sympy as sp
 
 from derive.algebra.forms import MOST_TERMS, coefficients, expanded_length, factored, masked
-from derive.model.special import Probability
+from derive.model.special import Probability, Quantile
 
 Signs = frozenset[int]
 POSITIVE, NEGATIVE, ZERO = frozenset({1}), frozenset({-1}), frozenset({0})
@@ -73,6 +73,8 @@ def _function_signs(expr: sp.Expr, signs: SignsOf) -> Signs:
         return POSITIVE if signs(expr.args[0] + 1) == signs(expr.args[1]) == POSITIVE else ANY
     if isinstance(expr, Probability):
         return POSITIVE if expr.domain[0] is -sp.oo else NONNEGATIVE
+    if isinstance(expr, Quantile):
+        return NONNEGATIVE if expr.inverse.domain[0] == 0 else ANY
     if isinstance(expr, sp.Min | sp.Max):
         choose = min if isinstance(expr, sp.Min) else max
         return (

@@ -6,7 +6,7 @@ import sympy as sp
 
 from derive.algebra.facts import Facts
 from derive.algebra.failure import NoClosedForm
-from derive.algebra.forms import coefficients, compact, factored
+from derive.algebra.forms import coefficients, compact, factored, grouped
 
 KINKED = (sp.Abs, sp.Min, sp.Max, sp.Piecewise)
 _MOST_PIECES = 40
@@ -65,7 +65,8 @@ def real_roots(expr: sp.Expr, variable: sp.Symbol, facts: Facts) -> list[sp.Expr
         if len(found) == 2:
             roots.append(compact(-found[0] / found[1]))
         elif facts.settled_sign(discriminant := found[1] ** 2 - 4 * found[0] * found[2]) >= 0:
-            centre, width = compact(-found[1] / (2 * found[2])), facts.tidy(sp.sqrt(discriminant / (2 * found[2]) ** 2))
+            centre = compact(-found[1] / (2 * found[2]))
+            width = facts.tidy(sp.sqrt(grouped(discriminant / (2 * found[2]) ** 2)))
             roots += [centre - width, centre + width]
     return roots
 

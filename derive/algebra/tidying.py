@@ -53,6 +53,9 @@ def _signed_factors(expr: sp.Expr, facts: "Facts") -> tuple[list[tuple[sp.Expr, 
     known, rest = [], sp.S.One
     for factor in sp.Mul.make_args(expr):
         base, power = factor.as_base_exp() if not factor.is_Rational else (factor, sp.S.One)
+        if base.is_Add and (parts := base.primitive())[0] != 1:
+            known.append((parts[0], power))
+            base, factor = parts[1], parts[1] ** power
         signs = facts.signs(base)
         if signs <= NONNEGATIVE:
             known.append((base, power))

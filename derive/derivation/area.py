@@ -4,7 +4,7 @@ from contextlib import suppress
 
 import sympy as sp
 
-from derive.algebra import Facts, NoClosedForm, compact, line_in, terms_in, vanishes
+from derive.algebra import Facts, NoClosedForm, compact, integral, line_in, terms_in, vanishes
 from derive.model.derivation import Span
 from derive.model.special import BetaI, GammaP, GammaQ, MarcumP, MarcumQ, Q, Qinv, Quantile
 
@@ -20,19 +20,16 @@ def area_by_comparison(roc: sp.Expr, level: sp.Symbol, span: Span, facts: Facts)
     quantile = quantiles[0]
     ends = {compact(line[0] * end + line[1]) for end in span}
     formula = facts.tidy(roc.xreplace({quantile: -_DRAW if isinstance(quantile, sp.log) else _DRAW}))
-    if formula.has(level):
-        return None
     with suppress(NoClosedForm):
-        terms = terms_in(formula, _DRAW).items()
-        means = (weight * _mean(term, quantile, ends, facts) for term, weight in terms)
-        return (span.hi - span.lo) * sp.Add(*means)
+        terms = terms_in(formula, _DRAW)
+        rest = integral(terms.pop(sp.S.One, sp.S.Zero), level, *span, facts)
+        mean = sp.Add(*(weight * _mean(term, quantile, ends, facts) for term, weight in terms.items()))
+        return None if rest is None or mean.has(level) else rest + (span.hi - span.lo) * mean
     return None
 
 
 def _mean(term: sp.Expr, quantile: sp.Expr, ends: set[sp.Expr], facts: Facts) -> sp.Expr:
     """The mean of the term as the quantile's argument moves evenly between the ends."""
-    if term == 1:
-        return term
     if isinstance(quantile, Qinv):
         if isinstance(term, Q) and (line := line_in(term.args[0], _DRAW)):
             return _normal_mean(*line, ends, facts)

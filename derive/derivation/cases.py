@@ -44,7 +44,7 @@ def split_cases(
 def facts_of(problem: ProblemRecord, conditions: Conditions = ()) -> tuple[ProblemRecord, Facts]:
     """The problem with each equality used to remove a parameter, and all that is known in it."""
     known = [*problem.assumptions, *conditions]
-    while equality := next((part for part in known if isinstance(part, sp.Eq) and _solution(part)), None):
+    while (equality := next((p for p in known if isinstance(p, sp.Eq) and _solution(p)), None)) is not None:
         change = _solution(equality)
         hypotheses = tuple(law.map(lambda expr, change=change: expr.xreplace(change)) for law in problem.hypotheses)
         samples = None if problem.samples is None else problem.samples.xreplace(change)

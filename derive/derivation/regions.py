@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import sympy as sp
 
-from derive.algebra import Facts, NoClosedForm, branches, compact, exp_of, invert, limit_at
+from derive.algebra import Facts, NoClosedForm, branches, compact, exp_of, invert, limit_at, neat
 from derive.algebra.limits import INFINITIES
 from derive.derivation.line import Cell, Line, Stretch
 from derive.derivation.roc import Arc, curved_arc, joined_arcs, parametric_roc, straight_arc
@@ -109,7 +109,7 @@ def _ranked_levels(cells: Sequence[Cell], facts: Facts) -> tuple[list[sp.Expr], 
         if not levels or compare(levels[-1], level):
             levels.append(level)
         rank[level] = len(levels) - 1
-    return levels, [(rank[least], rank[greatest]) for least, greatest in ends]
+    return [neat(level, facts) for level in levels], [(rank[least], rank[greatest]) for least, greatest in ends]
 
 
 def _escapes(part: Branch, rank: int) -> bool:
@@ -177,7 +177,7 @@ def _arcs(
             inside, slope = facts.within(X, levels[rank - 1], levels[rank]), -1
         if invert(pfa, X, work.own.pfa, inside, slope) is None:
             raise NoClosedForm("the ROC")
-        reached = [work.neat(facts.tidy(limit_at(chance, t, levels[rank - 1], between))) for chance in in_t]
+        reached = [work.neat(facts.tidy(limit_at(chance, t, facts.tidy(levels[rank - 1]), between))) for chance in in_t]
         arcs.append(curved_arc(Span(corner[0], reached[0]), pfa, pd, inside, slope, work))
         corner = reached
     return arcs

@@ -115,7 +115,7 @@ def _linear(llr: sp.Expr, work: Work) -> Term:
     ratios = [factored(weight / weights[0]) for weight in weights]
     if not all(ratio.is_Rational for ratio in ratios):
         return Term(ONE, llr, ZERO)
-    unit = sp.gcd_list(ratios)
+    unit = sp.gcd_list(ratios) * (len(terms) > 1 and work.facts.sign(weights[0]) or 1)
     statistic = sp.Add(*(ratio / unit * term for ratio, term in zip(ratios, terms, strict=True)))
     return Term(compact(weights[0] * unit), work.neat(statistic) if len(terms) > 1 else statistic, offset)
 
