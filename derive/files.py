@@ -47,7 +47,7 @@ def check_writable(path: str | Path, force: bool = False) -> None:
     path = Path(path)
     try:
         if path.exists() and not path.is_file():
-            raise InputError(f"cannot write {path}: it is a folder or a device. Name a file.")
+            raise InputError(f"cannot write {path}: it is a folder or a device. Name a file, or leave out -o.")
         if not force and path.exists() and _entry(path, path.read_bytes()) not in _entries(path):
             raise InputError(
                 f"{path} was not written by derive, or has been edited since. "

@@ -78,9 +78,7 @@ def read_probability(item: Any, key: str, scope: Scope, assumptions: Assumptions
             assumptions.need_positive(level, "a probability")
             assumptions.need(level < 1, "a probability must be below 1")
         elif not 0 <= level <= 1:
-            raise InputError(
-                f'a probability is between 0 and 1, but this is {brief(item)}. For five in a hundred, write 0.05 or "5%".'
-            )
+            raise InputError(f'a probability is between 0 and 1, not {brief(item)}. Five in a hundred is 0.05 or "5%".')
     return level
 
 

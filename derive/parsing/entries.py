@@ -102,7 +102,7 @@ def plain_text(item: Any, key: str) -> str:
         limits.check(len(text), limits.TEXT_CHARACTERS, "characters")
         if found := re.search(r"[\x00-\x08\v\f\x0e-\x1f\x7f\ud800-\udfff]", text):
             raise InputError(
-                f"the text holds the control character {found[0]!r}. To keep a backslash, put the text in single quotes."
+                f"{found[0]!r} is a control character. To keep a backslash, put the text in single quotes."
             )
     return text.replace("\r\n", "\n").strip()
 

@@ -62,5 +62,5 @@ def refuse_slipped_key(name: str, heading: str) -> None:
     """TOML puts every line after a heading under that heading."""
     if key_spelling(name) in KEYS:
         raise InputError(
-            f"{heading}: {name} is a key of the problem, but stands under [{heading}]. Move it above the first [heading]."
+            f"{heading}: {name} is a key of the problem, not an entry of this table. Move it above every [heading]."
         )

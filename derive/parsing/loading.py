@@ -27,8 +27,12 @@ _MENDS = {
 
 def load(source: str | os.PathLike[str], /, **keys: Any) -> Problem:
     """The problem in a file, or a bundled example. Keywords replace the file's keys."""
+    return Problem(**read_keys(source) | known_keys(keys))
+
+
+def read_keys(source: str | os.PathLike[str]) -> dict[str, Any]:
     path = _locate(source)
-    return Problem(**{"name": path.stem, **known_keys(_parse(read_text(path), path)), **known_keys(keys)})
+    return {"name": path.stem} | known_keys(_parse(read_text(path), path))
 
 
 def _locate(source: str | os.PathLike[str]) -> Path:
@@ -67,4 +71,5 @@ def _explained(message: str, text: str, path: Path) -> str:
         mend = "This key is given twice."
     else:
         mend = next((mend for pattern, mend in _MENDS.items() if re.search(pattern, line[:1000])), "")
-    return f"{path}, line {row}: this is not valid TOML ({brief(cause.lower())}). {mend}\n{pointer(line, column - 1, column)}"
+    shown = pointer(line, column - 1, column)
+    return f"{path}, line {row}: this is not valid TOML ({brief(cause.lower())}). {mend}\n{shown}"

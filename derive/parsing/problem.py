@@ -23,7 +23,7 @@ from derive.parsing.names import as_product, canonical_name, with_backslashes
 from derive.parsing.printing import to_text
 from derive.parsing.statement import read_statement
 from derive.parsing.syntax import parse_tree, parts
-from derive.parsing.values import read_vary, with_values
+from derive.parsing.values import first_values, read_vary
 
 _FIELDS = {field.name for field in fields(ProblemRecord)}
 _LEAD_IN = re.compile(r"[^~∼(]{1,24}?(?:~|∼|\\sim\b)|\s*(?:H_?\d\s*:\s*)?[xX](?:\[\w\]|_\w)?\s*=")
@@ -38,10 +38,15 @@ class Problem(ProblemRecord):
 
     def __init__(self, /, **keys: Any) -> None:
         # dataclasses.replace passes every field of the finished record.
-        super().__init__(**(keys if keys.keys() == _FIELDS else vars(_read(known_keys(keys)))))
+        super().__init__(**(keys if keys.keys() == _FIELDS else vars(_read(known_keys(keys), {}))))
 
 
-def _read(keys: dict[str, Any]) -> ProblemRecord:
+def read_problem(keys: Mapping[str, Any], overrides: Mapping[str, Any]) -> Problem:
+    """The problem with some values overridden before any are checked."""
+    return Problem(**vars(_read(known_keys(keys), overrides)))
+
+
+def _read(keys: dict[str, Any], overrides: Mapping[str, Any]) -> ProblemRecord:
     symbols: dict[str, sp.Basic] = {}
     texts = _hypothesis_texts(keys, symbols)
     scope = Scope(index=_index(keys))
@@ -64,7 +69,7 @@ def _read(keys: dict[str, Any]) -> ProblemRecord:
         user_symbols=symbols,
         taken_names=frozenset({*scope.names, *assumed.names}),
     )
-    problem = with_values(problem, _values(keys, problem))
+    problem = replace(problem, values=first_values(problem, keys.get("values", {}), overrides))
     return replace(problem, vary=read_vary(problem, keys.get("vary", {})))
 
 
@@ -169,7 +174,7 @@ def _parameters(
             for entry in indexed:
                 if entry.indices != (index,):
                     raise InputError(
-                        f'{key}: in {to_text(entry)}, a known sequence is written s[k], with the keys index = "k" and samples'
+                        f'{key}: {to_text(entry)} must be like s[k], with the keys index = "k" and samples'
                     )
             found |= {entry.base for entry in indexed} | expr.xreplace(dict.fromkeys(indexed, X)).free_symbols
     parameters = sorted(found - {X, index}, key=lambda symbol: symbol.name)
@@ -235,22 +240,6 @@ def _check_names(keys: dict[str, Any], scope: Scope, assumed: Scope) -> None:
         if name not in scope.names and name not in valued and name not in variables:
             hint = suggestion(name, scope.names, f"It has {', '.join(sorted(scope.names)) or 'none'}.")
             raise InputError(f"assume: the problem has no parameter named {name}. {hint}")
-
-
-def _values(keys: dict[str, Any], problem: ProblemRecord) -> dict[str, Any]:
-    """The given values. A list of observed samples gives their number."""
-    values = dict(keys.get("values", {}))
-    if problem.observed is not None and problem.samples is not None and problem.samples.is_Symbol:
-        name = next(
-            (name for name in values if canonical_name(str(name)) == problem.samples.name), problem.samples.name
-        )
-        if entries.parse_number(values.setdefault(name, len(problem.observed)), f"values.{name}") != len(
-            problem.observed
-        ):
-            raise InputError(
-                f"observed: a list of {name} = {values[name]} samples is needed, but it has {len(problem.observed)}"
-            )
-    return values
 
 
 def _labels(keys: dict[str, Any], problem: ProblemRecord) -> dict[str, Any]:

@@ -29,10 +29,27 @@ def with_values(problem: Record, overrides: Mapping[str, Any]) -> Record:
 
 def values_with(problem: ProblemRecord, overrides: Mapping[str, Any]) -> Values:
     """The problem's values with the overrides, and with any that those settle."""
-    if not overrides:
-        return problem.values
-    given = {name: _value(problem, name, item, f"values.{name}") for name, item in _named(problem, overrides, "values")}
-    values = {**problem.values, **given}
+    return _merged(problem, problem.values, _exact(problem, overrides)) if overrides else problem.values
+
+
+def first_values(problem: ProblemRecord, written: Any, overrides: Mapping[str, Any]) -> Values:
+    """The values of a problem that has none yet. A list of observed samples gives their number."""
+    values, given = _exact(problem, written), _exact(problem, overrides)
+    if problem.observed is not None and isinstance(problem.samples, sp.Symbol):
+        values.setdefault(problem.samples.name, sp.Integer(len(problem.observed)))
+        if (count := values[problem.samples.name]) != len(problem.observed) and problem.samples.name not in given:
+            raise InputError(f"observed: a list of {count} samples is needed, but it has {len(problem.observed)}")
+    if given:
+        return _merged(problem, values, given)
+    return _merged(problem, {}, values) if values else {}
+
+
+def _exact(problem: ProblemRecord, item: Any) -> dict[str, Value]:
+    return {name: _value(problem, name, entry, f"values.{name}") for name, entry in _named(problem, item, "values")}
+
+
+def _merged(problem: ProblemRecord, earlier: Values, given: Values) -> Values:
+    values = {**earlier, **given}
     _settle_length(problem, values, given)
     _settle_shares(problem, values, given)
     with reading("values"):
@@ -103,9 +120,9 @@ def _settle_length(problem: ProblemRecord, values: dict[str, Value], given: Valu
         return
     count = problem.samples
     if count.is_Symbol:
-        if count.name not in given and given.keys() & lengths.keys():
-            values[count.name] = sp.Integer(next(lengths[name] for name in given if name in lengths))
-        count = values[count.name]
+        if count.name not in given and (fresh := [lengths[name] for name in given if name in lengths]):
+            values[count.name] = sp.Integer(fresh[0])
+        count = values.setdefault(count.name, sp.Integer(min(lengths.values())))
     for name, length in lengths.items():
         if length != count:
             raise InputError(f"values.{name}: the sequence has {length} entries, but there are {count} samples")

@@ -1,0 +1,200 @@
+"""A solution as JSON, and as text for a terminal. Its formulas are in the problem language, so they read back."""
+
+import json
+import math
+import re
+import shutil
+import textwrap
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+import sympy as sp
+
+from derive.model.problem import ProblemRecord, Values
+from derive.model.steps import Estimate
+from derive.parsing import to_text
+from derive.parsing.names import GREEK
+from derive.solutions.base import Solution
+
+_CRITERIA = {
+    "ml": "ML",
+    "map": "MAP",
+    "bayes": "Bayes",
+    "minimax": "Minimax",
+    "neyman_pearson": "Neyman-Pearson",
+    "unrandomised": "  unrandomised",
+    "rule": "Given rule",
+}
+_COLUMNS = {"threshold": "threshold", "pfa": "P_FA", "pd": "P_D", "pmiss": "P_miss", "error": "P_error", "risk": "risk"}
+_LETTERS = {name: letter for letter, name in GREEK.items()}
+_DIGITS = 6
+_LONGEST = 1200
+"""A longer formula is cut short, since nobody reads it in a terminal."""
+
+Row = Sequence[str]
+
+
+def as_json(solution: Solution) -> str:
+    def plain(numbers: Mapping[str, float]) -> dict[str, float | str]:
+        return {name: value if math.isfinite(value) else str(value) for name, value in numbers.items()}
+
+    estimates = solution.estimates(solution.problem.values)
+    answer = {
+        "formulas": {name: to_text(formula) for name, formula in solution.working_formulas().items()},
+        "numbers": plain({name: float(found.value) for name, found in estimates.items()}),
+        "errors": plain({name: float(found.error) for name, found in estimates.items() if found.error}),
+        "method": solution.method,
+    }
+    return json.dumps(answer, indent=2, ensure_ascii=False)
+
+
+def as_text(solution: Solution) -> str:
+    problem, formulas = solution.problem, dict(solution.working_formulas())
+    numbers = dict(solution.estimates(problem.values))
+    blocks = [[problem.title] if problem.title else [], _aligned(_setting(problem))]
+    if len(problem.hypotheses) == 2 and problem.topic is None:
+        blocks += [["Test", *_aligned(_test(problem, formulas))], ["Performance", *_aligned(_rates(problem, formulas))]]
+    if others := [row for name, formula in formulas.items() for row in _equation(name, formula)]:
+        blocks.append(["Formulas", *_aligned(others)])
+    if numbers:
+        heading = f"Numbers at {_given(problem.values)}" if problem.values else "Numbers"
+        blocks += [[*_wrapped(heading, ""), *_criteria(numbers)], *_matrices(numbers, problem)]
+        blocks.append(_aligned((name, _decimal(found)) for name, found in numbers.items()))
+    if missing := [symbol.name for symbol in problem.parameters if symbol.name not in problem.values]:
+        blocks.append([f"For numbers, give values: {' '.join(f'--set {name}=..' for name in missing)}"])
+    blocks.append(["Method", *_aligned(_methods(solution.method))])
+    return "\n\n".join("\n".join(block) for block in blocks if block).replace("\n\n\n", "\n\n")
+
+
+def _shown(item: object) -> str:
+    text = re.sub(
+        r"\b([A-Za-z]+)(?:_(\d+))?\b(?!\(|=)",
+        lambda name: _LETTERS[name[1]] + (name[2] or "") if name[1] in _LETTERS else name[0],
+        to_text(item),
+    )
+    return text if len(text) <= _LONGEST else f"{text[: _LONGEST // 4]} .. (--json gives all of it)"
+
+
+def _given(values: Values) -> str:
+    return ", ".join(
+        f"{_shown(sp.Symbol(name))} = {_shown(list(value) if isinstance(value, tuple) else value)}"
+        for name, value in values.items()
+    )
+
+
+def _setting(problem: ProblemRecord) -> Iterator[Row]:
+    for place, law in enumerate(problem.hypotheses):
+        yield f"H{place}" + (f" ({problem.names[place]})" if problem.names else ""), f"x ~ {_shown(law)}"
+    if problem.samples is not None:
+        yield "Samples", f"{_shown(problem.samples)}, independent"
+    if problem.assumptions:
+        yield "Assuming", ", ".join(map(_shown, problem.assumptions))
+    for key in ("priors", "costs", "rule"):
+        if key in problem.given:
+            entry = getattr(problem, key)
+            yield (
+                key.title(),
+                _shown(list(map(list, entry)) if key == "costs" else list(entry) if key == "priors" else entry),
+            )
+
+
+def _equation(name: str, formula: sp.Basic | None, label: str = "") -> Iterator[Row]:
+    """One row, or one for each case."""
+    lead = (label,) if label else ()
+    if formula is None:
+        yield *lead, f"{name} has no closed form, and is found numerically"
+    elif isinstance(formula, sp.Piecewise):
+        for place, (value, condition) in enumerate(formula.args):
+            case = "otherwise" if condition == sp.true else f"if {_shown(condition)}"
+            start = f"{name} =" if place == 0 else " " * (len(name) + 2)
+            yield *(lead if place == 0 else [""] * len(lead)), f"{start} {_shown(value)}   {case}"
+    else:
+        yield *lead, f"{name}{' =' if isinstance(formula, sp.Expr) else ':'} {_shown(formula)}"
+
+
+def _test(problem: ProblemRecord, formulas: dict[str, sp.Basic]) -> Iterator[Row]:
+    """The rows of the test. The formulas that they show are taken out of `formulas`."""
+    t, gamma, statistic = map(_shown, (problem.own.t, problem.own.gamma, problem.own.statistic))
+    llr, reduced, direction = (formulas.pop(name, None) for name in ("llr", "statistic", "direction"))
+    yield from _equation("L(x)", llr, "Log-likelihood ratio")
+    if reduced is None or reduced == llr:
+        yield "Statistic", f"{statistic} = L(x)"
+    else:
+        yield from _equation(statistic, reduced, "Statistic")
+    sides = direction.args if isinstance(direction, sp.Piecewise) else [(direction, None)]
+    for place, (side, condition) in enumerate(sides):
+        case = "" if condition is None else "   otherwise" if condition == sp.true else f"   if {_shown(condition)}"
+        test = f"{statistic} {'<=' if side == -1 else '>='} {t}"
+        if side not in (None, 1, -1):
+            test = f"({statistic} - {t})*({_shown(side)}) >= 0"
+        yield "" if place else f"Decide H1, L >= {gamma}, when", test + case
+    yield from _equation(t, formulas.pop("threshold", None), "Threshold")
+
+
+def _rates(problem: ProblemRecord, formulas: dict[str, sp.Basic]) -> Iterator[Row]:
+    formulas.pop("pmiss", None)
+    yield from _equation(_shown(problem.own.pfa), formulas.pop("pfa", None), "False alarm")
+    yield from _equation("P_D", formulas.pop("pd", None), "Detection")
+    yield from _equation("P_D", formulas.pop("roc", None), "ROC")
+    yield from _equation("AUC", formulas.pop("auc", None), "Area under the ROC")
+
+
+def _criteria(numbers: dict[str, Estimate]) -> list[str]:
+    """A table with a row for each criterion. Its numbers are taken out of `numbers`."""
+    columns = [column for column in _COLUMNS if any(f"{criterion}.{column}" in numbers for criterion in _CRITERIA)]
+    rows = [["", *(_COLUMNS[column] for column in columns)]]
+    for criterion, label in _CRITERIA.items():
+        cells = [numbers.pop(f"{criterion}.{column}", None) for column in columns]
+        if any(cells):
+            rows.append([label, *(_decimal(cell) if cell else "" for cell in cells)])
+    return _aligned(rows) if columns else []
+
+
+def _matrices(numbers: dict[str, Estimate], problem: ProblemRecord) -> list[list[str]]:
+    """Numbers named like `confusion.0.1` as tables, each shown once. They are taken out of `numbers`."""
+    tables: dict[str, dict[int, list[str]]] = {}
+    for name in [name for name in numbers if re.search(r"confusion\.\d+\.\d+$", name)]:
+        title, row, _ = name.rsplit(".", 2)
+        tables.setdefault(title, {}).setdefault(int(row), []).append(_decimal(numbers.pop(name)))
+    header = ["", *(f"{label} true" for label in problem.names or (f"H{j}" for j in range(len(problem.priors))))]
+    labels = [*(problem.actions or problem.names), *[""] * len(problem.costs)]
+    titles: dict[tuple[str, ...], list[str]] = {}
+    for title, rows in tables.items():
+        lines = _aligned([header, *([f"decide {labels[i] or i}", *cells] for i, cells in rows.items())])
+        titles.setdefault(tuple(lines), []).append(title)
+    return [[f"  {', '.join(names)}", *lines] for lines, names in titles.items()]
+
+
+def _methods(method: Mapping[str, str]) -> Iterator[Row]:
+    names: dict[str, list[str]] = {}
+    for name, how in method.items():
+        names.setdefault(how, []).append(name)
+    return ([f"{', '.join(group)}: {how}"] for how, group in names.items())
+
+
+def _decimal(found: Estimate) -> str:
+    """No more digits than the error supports."""
+    digits = _DIGITS
+    if found.error and math.isfinite(found.value):
+        if abs(found.value) <= found.error:
+            return f"{found.value:.1g} ± {found.error:.1g}"
+        digits = max(1, min(digits, math.floor(math.log10(abs(found.value) / found.error))))
+    return f"{found.value + 0.0:.{digits}g}"
+
+
+def _aligned(rows: Iterable[Row]) -> list[str]:
+    """Rows in columns. The last column wraps."""
+    rows = list(rows)
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = []
+    for row in rows:
+        lead = "  " + "".join(cell.ljust(width + 2) for cell, width in zip(row[:-1], widths, strict=False))
+        lines += _wrapped(row[-1], lead) or [lead.rstrip()]
+    return lines
+
+
+def _wrapped(text: str, lead: str) -> list[str]:
+    width = max(shutil.get_terminal_size((120, 24)).columns, len(lead) + 40)
+    hanging = " " * (len(lead) + 4)
+    return textwrap.wrap(
+        text, width, initial_indent=lead, subsequent_indent=hanging, break_long_words=False, break_on_hyphens=False
+    )

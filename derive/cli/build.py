@@ -1,0 +1,103 @@
+"""`derive build`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from derive.cli.console import report, say, working
+from derive.cli.options import Force, Handout, Notation, Source, Templates, solved, takes_problems
+from derive.files import check_writable, write_file
+
+if TYPE_CHECKING:
+    from derive.solutions.base import Solution
+
+
+@takes_problems
+def build(
+    sources: list[Source],
+    output: Annotated[Path, typer.Option("-o", "--output", metavar="DIR", help="The folder to fill.")] = Path("out"),
+    pdf: Annotated[bool, typer.Option(help="Compile the LaTeX files, where LaTeX is installed.")] = True,
+    notation: Notation = None,
+    templates: Templates = None,
+    handout: Handout = False,
+    force: Force = False,
+) -> None:
+    """Write the solution, slides and module of each problem. With no problem, the lecture's."""
+    from derive.documents import latex_available
+
+    batch = _Batch(output, pdf and latex_available(), force, {"notation": notation, "templates": templates})
+    if sources:
+        batch.add_problems(sources, handout)
+    else:
+        batch.add_lecture(handout)
+    if pdf and not batch.pdf:
+        say("LaTeX (pdflatex) was not found, so the PDFs were left out. The .html files open in any browser.")
+    if batch.statuses:
+        say(f"{len(batch.statuses)} could not be built; the rest were.")
+        raise typer.Exit(max(batch.statuses))
+
+
+class _Batch:
+    """Builds one thing after another into a folder. One that fails is reported, and does not stop the rest."""
+
+    def __init__(self, folder: Path, pdf: bool, force: bool, options: dict[str, Any]) -> None:
+        self.folder, self.pdf, self.force, self.options = folder, pdf, force, options
+        self.statuses: list[int] = []
+        self._names: set[str] = set()
+
+    def add_problems(self, sources: list[Source], handout: bool) -> dict[str, "Solution"]:
+        solutions = {}
+        for source in sources:
+            try:
+                solutions[source.label] = solution = solved(source.load())
+                self._add_solution(solution, handout)
+            except Exception as error:
+                self.statuses.append(report(error, source.label))
+        return solutions
+
+    def add_lecture(self, handout: bool) -> None:
+        from derive.lecture import EXAMPLES, lecture_deck
+
+        solutions = self.add_problems([Source(name, {}) for name in EXAMPLES], handout)
+        try:
+            with working("Writing the lecture"):
+                self._write(self.folder, {"lecture.tex": lecture_deck(solutions, handout=handout, **self.options)})
+        except Exception as error:
+            self.statuses.append(report(error, "the lecture's deck"))
+
+    def _add_solution(self, solution: "Solution", handout: bool) -> None:
+        from derive.documents import render
+
+        name = solution.problem.name
+        with working(f"Writing {name}"):
+            worked = solution.worked(solution.problem.values)
+            texts = {
+                "solution.tex": render(worked, "solution", "tex", **self.options),
+                "solution.html": render(worked, "solution", "html", **self.options),
+                "slides.tex": render(worked, "slides", "tex", handout=handout, **self.options),
+                f"{name}.py": solution.python(),
+            }
+            self._write(self.folder / self._unused(name), texts)
+
+    def _unused(self, name: str) -> str:
+        """Two files of one name, from different folders, must not share an output folder."""
+        choices = (name, *(f"{name}_{number}" for number in range(2, len(self._names) + 2)))
+        name = next(choice for choice in choices if choice.casefold() not in self._names)
+        self._names.add(name.casefold())
+        return name
+
+    def _write(self, folder: Path, texts: dict[str, str]) -> None:
+        from concurrent.futures import ThreadPoolExecutor
+
+        from derive.documents import compile_pdf
+
+        pdfs = {name[:-3] + "pdf": text for name, text in texts.items() if self.pdf and name.endswith(".tex")}
+        for name in (*texts, *pdfs):
+            check_writable(folder / name, self.force)
+        for name, text in texts.items():
+            write_file(folder / name, text, self.force)
+        with ThreadPoolExecutor() as pool:
+            for name, content in zip(pdfs, pool.map(compile_pdf, pdfs.values()), strict=True):
+                write_file(folder / name, content, self.force)
+        say(f"Wrote {folder}: {', '.join(sorted((*texts, *pdfs)))}")

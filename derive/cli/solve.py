@@ -1,0 +1,27 @@
+"""`derive solve`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from derive.cli.console import emit, working
+from derive.cli.options import Force, Output, solved, takes_problem
+
+if TYPE_CHECKING:
+    from derive.parsing import Problem
+
+
+@takes_problem
+def solve(
+    problem: "Problem",
+    json: Annotated[bool, typer.Option("--json", help="Print formulas, numbers and method as JSON.")] = False,
+    output: Output = None,
+    force: Force = False,
+) -> None:
+    """Print the test, its error rates and its numbers."""
+    from derive.cli.answer import as_json, as_text
+
+    solution = solved(problem)
+    with working("Working out the numbers"):
+        answer = as_json(solution) if json else as_text(solution)
+    emit(answer, output, force)
