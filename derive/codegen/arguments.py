@@ -1,7 +1,8 @@
 """What a generated function takes ahead of the parameters, and which of its values are valid."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import sympy as sp
 
@@ -11,6 +12,19 @@ from derive.codegen.nodes import FALSE, NONE, TRUE, ZERO, Node, joined, name, se
 from derive.model.distributions import Affine, Density, Distribution, Independent, Mass, Mixture, Named, SumOf, Table
 from derive.model.problem import ProblemRecord
 from derive.model.symbols import COMPLEX_DATA, COMPLEX_X, DATA, X
+
+
+class Length(NamedTuple):
+    """How long an axis of an array must be."""
+
+    name: str
+    axis: int
+    count: Node  # type: ignore[assignment]
+    stated: str
+    of_components: bool = False
+
+    def written(self, printer: Callable[[Node], str]) -> str:
+        return str(int(self.count.value)) if self.count.op == "number" else printer(self.count)
 
 
 @dataclass(frozen=True)
@@ -39,8 +53,8 @@ class Argument:
                     conditions.remove(holds)
         return joined("and", [within(name(self.name), *ends.values()), *map(lower, conditions)])
 
-    def lengths(self, lower: Lowering) -> list[tuple[int, Node, str]]:
-        """For each axis that does not broadcast: its place, its length, and what lies along it."""
+    def lengths(self, lower: Lowering) -> list[Length]:
+        """Those of the axes that do not broadcast."""
         return []
 
 
@@ -69,11 +83,13 @@ class Observation(Argument):
     def bindings(self) -> dict[sp.Basic, Node]:
         return dict.fromkeys((X, DATA, COMPLEX_X, COMPLEX_DATA), name("x"))
 
-    def lengths(self, lower: Lowering) -> list[tuple[int, Node, str]]:
+    def lengths(self, lower: Lowering) -> list[Length]:
         counts = [(self.problem.samples, "samples"), (self.laws[0].dimension, "components")]
         axes = [(count, what) for count, what in counts if count is not None]
         return [
-            (place - len(axes), lower(sp.sympify(count)), f"x must have {count} {what}")
+            Length(
+                "x", place - len(axes), lower(sp.sympify(count)), f"x must have {count} {what}", what == "components"
+            )
             for place, (count, what) in enumerate(axes)
         ]
 
@@ -140,6 +156,11 @@ def _ends(law: Distribution, lower: Lowering) -> tuple[Any, ...] | None:
             joins = (sp.Add, sp.Add) if isinstance(law, SumOf) else (sp.Min, sp.Max)
             return tuple(join(*ends) for join, ends in zip(joins, zip(*each, strict=True), strict=True))
     return None
+
+
+def reaches(laws: tuple[Distribution, ...], end: sp.Expr, lower: Lowering) -> bool:
+    """Whether the support of some scalar law may go on to this infinity."""
+    return any(end in (_ends(law, lower) or [end]) for law in laws)
 
 
 def _on_integers(law: Distribution) -> bool:

@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 from itertools import combinations
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import sympy as sp
 
 from derive.algebra import vanishes
 from derive.codegen import overflow
 from derive.codegen.markers import Turn
-from derive.codegen.nodes import ONE, ZERO, Node, number, select
+from derive.codegen.nodes import ONE, ZERO, Node, number, select, text
 from derive.model.special import BetaI, GammaP, GammaQ, MarcumP, MarcumQ, Probability, Q
 
 if TYPE_CHECKING:
@@ -31,6 +31,7 @@ def rewritten(terms: Sequence[sp.Expr], lower: "Lowering") -> tuple[list[Node], 
     """Nodes for the terms that cancel, and the terms that are left."""
     if len(terms) > _MOST_TERMS:
         return [], list(terms)
+    terms = _without_squares(terms, lower)
     parts = [part for term in terms for part in _split(term, lower)]
     if all(part.core == 1 for part in parts):
         return [], list(terms)
@@ -163,12 +164,12 @@ def _difference(first: sp.Expr, second: sp.Expr, lower: "Lowering") -> Node | No
     a, b = first.args[-1], second.args[-1]
     match first:
         case Q():
-            return Node("normal_between", lower(a), lower(b))
+            return _normal_between(a, b, lower)
         case sp.erf() | sp.erfc():
             ends = (b, a) if isinstance(first, sp.erf) else (a, b)
-            return number(2) * Node("normal_between", *(lower(sp.sqrt(2) * end) for end in ends))
+            return number(2) * _normal_between(*(sp.sqrt(2) * end for end in ends), lower=lower)
         case sp.exp():
-            return Node("exp_difference", lower(a), lower(b))
+            return Node("exp_difference", lower(a), lower(b), _gap(b, a, lower))
         case Turn():
             return lower(2 / sp.pi) * Node("atan_difference", lower(a), lower(b))
         case sp.loggamma() | sp.log():
@@ -179,6 +180,69 @@ def _difference(first: sp.Expr, second: sp.Expr, lower: "Lowering") -> Node | No
             tails = (Node("helper", value=_HELPERS[tail]) for tail in (first.func, _OTHER_TAIL[first.func]))
             return Node("tail_difference", *tails, lower(a), lower(b), *map(lower, first.args[:-1]))
     return None
+
+
+def _gap(a: sp.Expr, b: sp.Expr, lower: "Lowering") -> Node:
+    """b - a, without the terms that they share."""
+    terms: dict[sp.Expr, list[sp.Expr]] = {}
+    for term in sp.Add.make_args(sp.expand_mul(b - a)):
+        moving = sp.Mul(*filter(lower.moves, sp.Mul.make_args(term)))
+        terms.setdefault(moving, []).append(term / moving)
+    return lower(sp.Add(*(moving * sp.Add(*scales) for moving, scales in terms.items())))
+
+
+def _normal_between(a: sp.Expr, b: sp.Expr, lower: "Lowering") -> Node:
+    return Node("normal_between", lower(a), lower(b), _gap(a, b, lower))
+
+
+def _without_squares(terms: Sequence[sp.Expr], lower: "Lowering") -> list[sp.Expr]:
+    """The terms, with c a^2 - c b^2 as c (a - b)(a + b), which keeps the digits of two close parameters."""
+    squares = [(term, part) for term in terms for part in sp.Mul.make_args(term) if part.is_Pow and part.exp == 2]
+    for (first, a), (second, b) in combinations(squares, 2):
+        if first is not second and not lower.moves(a * b) and first / a + second / b == 0:
+            product = first / a * (a.base - b.base) * (a.base + b.base)
+            return [product, *(term for term in terms if term not in (first, second))]
+    return list(terms)
+
+
+def flat_at_zero(terms: Sequence[sp.Expr], lower: "Lowering") -> Node | None:
+    """A sum of terms c z^k exp(a z) that vanishes at z = 0 with its slope, such as 1 - (1 + z) exp(-z)."""
+    exponents = [part.args[0] for term in terms for part in term.atoms(sp.exp) if lower.moves(part)]
+    if not exponents or len(terms) > _MOST_TERMS:
+        return None
+    z = sp.Mul(*filter(lower.moves, sp.Mul.make_args(exponents[0])))
+    rows = [row for term in terms for row in _exponential_terms(term, z, lower)]
+    if len(rows) < 3 or None in rows:
+        return None
+    for order in range(_MOST_TERMS):
+        parts = (c * a ** (order - k) / sp.factorial(order - k) for c, k, a in filter(None, rows) if k <= order)
+        if not vanishes(sp.Add(*parts)):
+            break
+    if order < 2:
+        return None
+    triples = (Node("tuple", lower(c), text(str(k)), lower(a), value="plain") for c, k, a in filter(None, rows))
+    return Node("exp_polynomial", lower(z), text(str(order)), *triples)
+
+
+def _exponential_terms(term: sp.Expr, z: sp.Expr, lower: "Lowering") -> list[tuple[sp.Expr, int, sp.Expr] | None]:
+    """The term multiplied out, as triples (c, k, a); None for a part that is not c z^k exp(a z)."""
+    rows: list[Any] = [(sp.S.One, 0, sp.S.Zero)]
+    for factor in sp.Mul.make_args(term):
+        base, power = factor.as_base_exp()
+        if not lower.moves(factor):
+            parts: list[Any] = [(factor, 0, sp.S.Zero)]
+        elif isinstance(factor, sp.exp) and not lower.moves(power / z):
+            parts = [(sp.S.One, 0, power / z)]
+        elif base == z.as_base_exp()[0] and (k := power / z.as_base_exp()[1]).is_Integer and k > 0:
+            parts = [(sp.S.One, int(k), sp.S.Zero)]
+        else:
+            parts = (
+                [row for inner in factor.args for row in _exponential_terms(inner, z, lower)] if factor.is_Add else []
+            )
+        if not parts or None in parts:
+            return [None]
+        rows = [(c * d, k + j, a + b) for c, k, a in rows for d, j, b in parts]
+    return rows
 
 
 def tangent(expr: sp.Expr, lower: "Lowering") -> Node:

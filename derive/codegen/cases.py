@@ -7,14 +7,16 @@ from typing import Any
 
 import sympy as sp
 
-from derive.codegen.choices import Tie
-from derive.codegen.functions import Branch, occurrences
+from derive.algebra import Facts, NoClosedForm, limit_at
+from derive.codegen.arguments import reaches
+from derive.codegen.inspection import occurrences, within_unit
 from derive.codegen.lowering import Lowering
-from derive.codegen.nodes import INF, NAN, ONE, TRUE, ZERO, Node, branches_of, name, number, select, text
+from derive.codegen.nodes import INF, NAN, ONE, TRUE, ZERO, Node, name, number, select, text
+from derive.codegen.signature import fresh
 from derive.codegen.writer import ModuleWriter
-from derive.model.derivation import RatioTest
-from derive.model.problem import ProblemRecord
+from derive.model.derivation import Derivation, RatioTest
 from derive.model.special import Probability
+from derive.model.symbols import X
 
 _MOST_PIECES = 8
 """A ROC of more pieces than this is quicker to find from P_FA and P_D than from its formula."""
@@ -26,29 +28,50 @@ class CaseNodes:
     def __init__(
         self,
         case: RatioTest,
-        problem: ProblemRecord,
+        derivation: Derivation,
         writer: ModuleWriter,
         lower: Lowering,
         numeric: Callable[..., Node],
     ) -> None:
-        self.case, self.own, self.writer, self.lower, self.numeric = case, problem.own, writer, lower, numeric
-        self.direction = case.direction
-        self.infinite = case.statistic_is_llr or case.llr_of_statistic.has(sp.oo, -sp.oo)
-        """Whether the ratio may be infinite with positive probability."""
-        discrete = case.hypotheses[0].discrete if case.hypotheses else problem.hypotheses[0].discrete
-        self.ties = bool(discrete or case.lattice or case.flats or case.statistic_is_llr or self.infinite)
+        self.case, self.derivation, self.writer, self.lower, self.numeric = case, derivation, writer, lower, numeric
+        self.own, self.direction = derivation.problem.own, case.direction
         self.beyond = number(self.direction * math.inf)
+        self.infinite = case.statistic_is_llr or case.llr_of_statistic.has(sp.oo, -sp.oo)
+        """Whether L may be infinite with positive probability."""
+        discrete = derivation.problem.hypotheses[0].discrete or case.lattice
+        self.ties = bool(discrete or case.flats or self.infinite)
+        """Whether L may take one value with positive probability."""
+        self.atoms = case.threshold_for is None and (discrete or case.statistic_is_llr)
+        """Whether T may."""
 
-    def at(self, formula: Any, symbol: sp.Symbol, value: Node, **changes: Any) -> Node:
-        return self.lower.but(
-            {symbol: value}, varying=self.lower.varying | value.names - set(self.writer.names), **changes
-        )(formula)
+    def at(self, formula: Any, symbol: sp.Symbol, value: Node) -> Node:
+        """The formula at this value of its argument."""
+        varying = self.lower.varying | value.names - set(self.writer.names)
+        return self.lower.but({symbol: value}, varying=varying, in_branch=formula.has(sp.Piecewise))(formula)
+
+    def breaks(self, formula: Any, symbol: sp.Symbol) -> list[Node]:
+        """The values of its argument at which a formula changes."""
+        found = {holds.rhs for holds in formula.atoms(sp.Rel) if holds.lhs == symbol and not holds.rhs.has(symbol)}
+        return [self.lower(point) for point in sp.ordered(found) if point not in (sp.oo, -sp.oo)]
+
+    def at_tie(self, formula: Any, symbol: sp.Symbol, value: Node, side: int, unit: float) -> Node:
+        """The formula, with an argument that is within rounding of a break, on that side of it, taken to be at it."""
+        if isinstance(formula, sp.Piecewise) and not any(piece.has(symbol) for piece, _ in formula.args):
+            eased = Node("lowered", number(side) * value, *[number(unit)] * (unit != 1))
+            return self.at(formula, symbol, number(side) * eased)
+        breaks = self.breaks(formula, symbol)
+        return self.at(formula, symbol, Node("snapped", value, number(unit), *breaks) if breaks else value)
+
+    def _keywords(self) -> list[Node]:
+        pairs = zip(self.writer.parameters.keywords, self.writer.names, strict=True)
+        return [Node("keyword", name(word), value=keyword) for keyword, word in pairs]
 
     def bound(self, function: str) -> Node:
         """A public function of the module, at the parameters of the call."""
-        pairs = zip(self.writer.parameters.keywords, self.writer.names, strict=True)
-        keywords = [Node("keyword", name(word), value=keyword) for keyword, word in pairs]
-        return Node("bind", text(function), *keywords) if keywords else text(function)
+        return Node("bind", text(function), *self._keywords()) if self.writer.names else text(function)
+
+    def call(self, function: str, argument: Node) -> Node:
+        return Node("call", argument, *self._keywords(), value=function)
 
     @cached_property
     def span(self) -> Node:
@@ -56,16 +79,42 @@ class CaseNodes:
         return Node("Range", *map(self.lower, self.case.span), text(str(self.direction)), *flags)
 
     def statistic(self) -> Node:
-        if self.case.statistic is not None:
-            return self._real(self.case.statistic)
-        return self.llr()
+        return (
+            self.llr
+            if self.case.statistic is None or self.case.statistic == self.case.llr
+            else self._real(self.case.statistic)
+        )
 
+    @cached_property
     def llr(self) -> Node:
-        if self.case.llr is not None:
-            return self._real(self.case.llr)
-        if self.case.statistic is not None:
-            return self.at(self.case.llr_of_statistic, self.own.t, Node("label", self.statistic(), value="statistic"))
-        return self.numeric("llr", name("x"), data=True)
+        formula = self.case.llr
+        if formula is None and self.case.statistic is None:
+            return self.numeric("llr", name("x"), data=True)
+        if formula is None:
+            return self.level(Node("label", self.statistic(), value="statistic"))
+        node = self._real(formula)
+        if not formula.has(X) or occurrences(node, "x") <= 1:
+            return node
+        limits = [self._limit(formula, X, end) for end in (-sp.oo, sp.oo)]
+        return Node("with_ends", node, name("x"), -INF, INF, *limits) if set(limits) != {NAN} else node
+
+    def _limit(self, formula: Any, symbol: sp.Symbol, end: sp.Expr) -> Node:
+        """The limit at infinity, or NaN if the formula needs no help there or the limit is not known."""
+        problem = self.derivation.problem
+        if isinstance(formula, sp.Piecewise):
+            formula = formula.args[0 if end < 0 else -1].expr
+        if not formula.has(symbol) or (symbol == X and not reaches(problem.hypotheses, end, self.lower)):
+            return NAN
+        # Far enough out, each absolute value has the sign of its argument's limit.
+        facts = Facts((*self.derivation.assumptions, *self.case.when), problem.integers)
+        try:
+            sizes = {
+                size: size.args[0] * facts.settled_sign(limit_at(size.args[0], symbol, end, facts))
+                for size in formula.atoms(sp.Abs)
+            }
+            return self.lower(limit_at(formula.xreplace(sizes), symbol, end, facts.given(symbol * sp.sign(end) > 1)))
+        except NoClosedForm:
+            return NAN
 
     def _real(self, formula: Any) -> Node:
         node = self.lower(formula)
@@ -79,74 +128,73 @@ class CaseNodes:
         # At a jump of the ratio, T and L may disagree on the one point where it jumps.
         jumps = case.llr_of_statistic.has(sp.Piecewise, sp.Max, sp.Min) or not case.llr_of_statistic.has(self.own.t)
         if case.statistic is None or case.statistic_is_llr or jumps:
-            return Node(">=", Node("label", self.llr(), value="log_ratio"), Node("lowered", gamma))
+            return Node(">=", Node("label", self.llr, value="log_ratio"), Node("lowered", gamma))
         statistic = Node("label", self.statistic(), value="statistic")
         if case.threshold is None:
             return Node("passes", self.bound("llr_of_statistic"), statistic, gamma, self.span)
-        t = Node("label", self.at(case.threshold, self.own.gamma, Node("lowered", gamma)), value="t")
+        t = Node(
+            "label",
+            self._to_the_ends(self.at(case.threshold, self.own.gamma, Node("lowered", gamma)), gamma),
+            value="t",
+        )
         return Node(">=" if self.direction > 0 else "<=", statistic, t)
 
     def threshold(self, gamma: Node) -> Node:
         case = self.case
         if case.threshold is None:
             return Node("root_of", self.bound("llr_of_statistic"), gamma, self.span)
-        tie = Tie(self.own.gamma, 1, 1.0) if self.ties else None
-        t = self.at(case.threshold, self.own.gamma, gamma, tie=tie, in_branch=case.threshold.has(sp.Piecewise))
+        formula, symbol = case.threshold, self.own.gamma
+        t = self.at_tie(formula, symbol, gamma, 1, 1.0) if self.ties else self.at(formula, symbol, gamma)
+        t = self._to_the_ends(t, gamma)
         if not case.lattice:
             return t
         t = Node("label", t, value="t")
         nearest = Node("rint", t)
         return select((Node("tied", self.level(nearest), gamma), nearest), otherwise=t)
 
-    def threshold_branch(self, gamma: Node) -> Branch:
-        value = self.threshold(gamma)
-        if self.case.statistic_is_llr or self.case.threshold is None:
-            return Branch(value)
-        always = -self.beyond if self.case.llr_of_statistic.has(-sp.oo) else NAN
-        plain = self.at(self.case.threshold, self.own.gamma, gamma)
-        if occurrences(plain, gamma.value) > 1:
-            start, end = (self.lower(end) for end in self.case.span[:: self.direction])
-            return Branch(value, ends=(-INF, INF, start if always is NAN else always, end if not self.ties else NAN))
-        return Branch(value, ends=() if always is NAN else (-INF, INF, always, NAN))
+    def _to_the_ends(self, t: Node, gamma: Node) -> Node:
+        """A threshold's formula, made to hold for an infinite gamma too."""
+        return (
+            t if set(self._threshold_ends) == {NAN} else Node("with_ends", t, gamma, -INF, INF, *self._threshold_ends)
+        )
+
+    @cached_property
+    def _threshold_ends(self) -> list[Node]:
+        formula, symbol = self.case.threshold, self.own.gamma
+        regular = occurrences(self.at(formula, symbol, name("_")), "_") <= 1
+        ends = [NAN if regular else self._limit(formula, symbol, end) for end in (-sp.oo, sp.oo)]
+        return [-self.beyond, ends[1]] if self.case.llr_of_statistic.has(-sp.oo) else ends
 
     def rounded(self, t: Node) -> Node:
         """The first whole number that a threshold lets through."""
         return Node("ceiling", t) if self.direction > 0 else -Node("ceiling", -t)
 
-    def rate(self, which: str, t: Node) -> Branch:
+    def rate(self, which: str, t: Node) -> Node:
         """P_FA, P_D or the chance of a miss at a threshold."""
-        case, formula = self.case, getattr(self.case, which)
+        case, formula, symbol = self.case, getattr(self.case, which), self.own.t
         always, never = (ZERO, ONE) if which == "pmiss" else (ONE, ZERO)
         if formula is None:
-            return Branch(self._numeric_rate(which, t, always, never))
+            return self._numeric_rate(which, t, always, never)
         if case.lattice:
             value = self._rate_of_count(formula, t)
+        elif self.atoms:
+            value = within_unit(self.at_tie(formula, symbol, t, self.direction, float(case.statistic_is_llr)))
         else:
-            tie = Tie(self.own.t, self.direction, float(case.statistic_is_llr)) if self._atoms else None
-            value = _within_unit(self.at(formula, self.own.t, t, tie=tie, in_branch=formula.has(sp.Piecewise)))
-        if not case.statistic_is_llr and occurrences(value, t.value) <= 1 and not case.lattice:
-            return Branch(value)
-        if case.statistic_is_llr and which != "pfa" and occurrences(_last_branch(value), t.value) == 0:
-            never = NAN  # The formula knows the chance that the ratio is infinite.
-        return Branch(value, ends=(-INF, INF, *(always, never)[:: self.direction]))
-
-    @property
-    def _atoms(self) -> bool:
-        """Whether T may take one value with positive probability."""
-        return (
-            self.ties
-            and self.case.threshold_for is None
-            and (self.case.statistic_is_llr or not self.case.flats or self.case.hypotheses[0].discrete)
-        )
+            value = within_unit(self.at(formula, symbol, t))
+        if not (case.statistic_is_llr or case.lattice) and occurrences(value, t.value) <= 1:
+            return value
+        if case.statistic_is_llr and which != "pfa":
+            never = self._limit(formula, symbol, sp.oo)  # L may be infinite under H1.
+        return Node("with_ends", value, t, -INF, INF, *(always, never)[:: self.direction])
 
     def _rate_of_count(self, formula: Any, t: Node) -> Node:
         symbol = self.own.t
         whole = formula.xreplace({sp.ceiling(symbol): symbol, sp.floor(symbol): symbol})
         count = Node("label", self.rounded(t), value="count")
         if not formula.has(Probability, sp.Sum, sp.gamma, sp.binomial, sp.factorial):
-            return _within_unit(self.at(whole, symbol, count))
-        word = t.value + "_" * (1 + max(map(len, self.writer.names), default=0)) * (t.value in self.writer.names)
-        function = Node("lambda", _within_unit(self.at(whole, symbol, name(word))), value=word)
+            return within_unit(self.at(whole, symbol, count))
+        word = fresh("counts", self.writer.names)
+        function = Node("lambda", within_unit(self.at(whole, symbol, name(word))), value=word)
         return Node("by_count", function, count, *map(name, sorted(function.names)))
 
     def _numeric_rate(self, which: str, t: Node, always: Node, never: Node) -> Node:
@@ -165,7 +213,7 @@ class CaseNodes:
         if self.case.statistic_is_llr:
             return INF
         if self.case.llr_of_statistic.has(sp.oo):
-            return Node("call", INF, *self.bound("threshold").args[1:], value="threshold")
+            return self.call("threshold", INF)
         end = self.lower(self.case.span[self.direction > 0])
         return end + number(self.direction) if self.case.lattice else self.beyond if self.ties else end
 
@@ -176,41 +224,37 @@ class CaseNodes:
         sums = any(total.has(self.own.pfa) for total in formula.atoms(sp.Sum))
         return self.case.pfa is None or not (sums or (pieces > _MOST_PIECES and self.case.lattice))
 
-    def threshold_for(self, level: Node) -> Branch:
+    def threshold_for(self, level: Node) -> Node:
         case = self.case
         if case.threshold_for is not None:
-            value = self.at(case.threshold_for, self.own.pfa, level, in_branch=case.threshold_for.has(sp.Piecewise))
-            regular = occurrences(value, level.value) <= 1
-            return Branch(
-                value, ends=() if regular else (ZERO, ONE, self._surest, self.lower(case.span[self.direction < 0]))
-            )
+            value = self.at(case.threshold_for, self.own.pfa, level)
+            if occurrences(value, level.value) <= 1:
+                return value
+            return Node("with_ends", value, level, ZERO, ONE, self._surest, self.lower(case.span[self.direction < 0]))
         if case.pfa is None:
-            t = self.threshold(self.numeric("threshold_for", level))
-            return Branch(self.rounded(t) if case.lattice else t)
-        atoms = [Node("tuple", *self._breaks)] if self._atoms and not case.lattice and self._breaks else []
-        return Branch(Node("level_threshold", self.bound("pfa"), level, self.span, self._surest, *atoms))
+            t = self.threshold(Node("label", self.numeric("threshold_for", level), value="gamma"))
+            return self.rounded(t) if case.lattice else t
+        atoms = self.breaks(case.pfa, self.own.t) if self.atoms and not case.lattice else []
+        listed = [Node("tuple", *atoms)] if atoms else []
+        return Node("level_threshold", self.bound("pfa"), level, self.span, self._surest, *listed)
 
-    @cached_property
-    def _breaks(self) -> list[Node]:
-        """The values of T at which P_FA changes its formula."""
-        t = self.own.t
-        found = [holds.rhs for holds in self.case.pfa.atoms(sp.Rel) if holds.lhs == t and not holds.rhs.has(t)]
-        return [self.lower(point) for point in sp.ordered(set(found))]
-
-    def roc(self, level: Node) -> Branch:
+    def roc(self, level: Node) -> Node:
         case = self.case
         if self._usable(case.roc):
-            value = _within_unit(self.at(case.roc, self.own.pfa, level, in_branch=case.roc.has(sp.Piecewise)))
+            value = within_unit(self.at(case.roc, self.own.pfa, level))
             if occurrences(value, level.value) <= 1:
-                return Branch(value)
-            at_zero = Node("call", self._surest, *self.bound("pd").args[1:], value="pd") if self.infinite else ZERO
-            return Branch(value, ends=(ZERO, ONE, at_zero, ONE))
+                return value
+            first = case.roc.args[0].expr if isinstance(case.roc, sp.Piecewise) else case.roc
+            start = first.xreplace({self.own.pfa: 0}) if self.infinite else sp.S.Zero
+            known = not start.has(sp.nan, sp.zoo, sp.oo, -sp.oo) and not (self.infinite and case.lattice)
+            return Node(
+                "with_ends", value, level, ZERO, ONE, self.lower(start) if known else self.call("pd", self._surest), ONE
+            )
         if case.pfa is None:
-            return Branch(self.numeric("roc", level))
+            return self.numeric("roc", level)
         if case.threshold_for is not None:
-            t = Node("call", level, *self.bound("threshold_for").args[1:], value="threshold_for")
-            return Branch(Node("call", t, *self.bound("pd").args[1:], value="pd"))
-        return Branch(Node("randomised_power", self.bound("pfa"), self.bound("pd"), level, self.span, self._surest))
+            return self.call("pd", self.call("threshold_for", level))
+        return Node("randomised_power", self.bound("pfa"), self.bound("pd"), level, self.span, self._surest)
 
     def auc(self, per_setting: Callable[[Node], Node]) -> Node:
         case = self.case
@@ -222,21 +266,3 @@ class CaseNodes:
             functions = map(self.bound, ("pfa", "pd", "roc"))
             return per_setting(Node("area_of_counts", *functions, self.span))
         return per_setting(Node("area_under", self.bound("roc")))
-
-
-def _last_branch(value: Node) -> Node:
-    return value.args[-1] if value.op == "select" else ZERO if value.op == "step" else value
-
-
-def _within_unit(node: Node) -> Node:
-    """A probability, kept between 0 and 1 where rounding in a difference could take it out."""
-    if node.op == "select":
-        rows = ((holds, _within_unit(value)) for holds, value in branches_of(node))
-        return select(*rows, otherwise=_within_unit(node.args[-1]))
-    return Node("minimum", Node("maximum", node, ZERO), ONE) if _is_sum(node) and node.names else node
-
-
-def _is_sum(node: Node) -> bool:
-    return node.op in ("+", "-", "series") or (
-        node.op in ("*", "/") and any(map(_is_sum, node.args[: 1 + (node.op == "*")]))
-    )

@@ -1,29 +1,16 @@
 """Conditions and piecewise formulas as nodes."""
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import sympy as sp
 
-from derive.codegen.nodes import FALSE, NAN, TRUE, ZERO, Node, joined, number, select, table, text
+from derive.codegen.nodes import FALSE, NAN, TRUE, ZERO, Node, joined, select, table, text
+from derive.codegen.operations import MIRRORED
 
 if TYPE_CHECKING:
     from derive.codegen.lowering import Lowering
 
-_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _LONG = 6
-
-
-class Tie(NamedTuple):
-    """An argument that counts as equal to a break of the formula when it is within rounding past it."""
-
-    symbol: sp.Symbol
-    direction: int
-    unit: float
-    """Rounding is relative to the argument, and at least that of this number."""
-
-    def eased(self, node: Node) -> Node:
-        unit = () if self.unit == 1 else (number(self.unit),)
-        return Node("lowered", node, *unit) if self.direction > 0 else -Node("lowered", -node, *unit)
 
 
 def condition(expr: Any, lower: "Lowering") -> Node:
@@ -36,34 +23,21 @@ def condition(expr: Any, lower: "Lowering") -> Node:
     if not expr.is_Relational:
         return lower(expr.to_nnf(simplify=False))
     if expr.rel_op in ("==", "!="):
-        unit = lower.tie.unit if lower.tie and expr.has(lower.tie.symbol) else 0.0
         left, right = lower(expr.lhs), lower(expr.rhs)
-        if not unit and ZERO in (left, right):
+        if ZERO in (left, right):
             return Node(expr.rel_op, left, right)
-        equal = Node("tied", left, right, number(unit))
+        equal = Node("tied", left, right, ZERO)
         return equal if expr.rel_op == "==" else Node("not", equal)
-    if lower.tie and expr.has(lower.tie.symbol):
-        lower = lower.but({lower.tie.symbol: lower.tie.eased(lower(lower.tie.symbol))}, tie=None)
     left, right = lower(expr.lhs), lower(expr.rhs)
     if left.op == "number" or (lower.varies(right) and not lower.varies(left)):
-        return Node(_MIRRORED[expr.rel_op], right, left)
+        return Node(MIRRORED[expr.rel_op], right, left)
     return Node(expr.rel_op, left, right)
 
 
 def piecewise(expr: sp.Piecewise, lower: "Lowering") -> Node:
-    inside = lower.but(in_branch=True) if lower.tie else lower
-    rows = [(lower(holds), _held_back(holds, inside)(value)) for value, holds in expr.args]
+    rows = [(lower(holds), lower(value)) for value, holds in expr.args]
     otherwise = rows.pop()[1] if rows[-1][0] == TRUE else NAN
     return (len(rows) > _LONG and _tabulated(rows, otherwise)) or select(*rows, otherwise=otherwise)
-
-
-def _held_back(holds: Any, lower: "Lowering") -> "Lowering":
-    """For a branch that a tie may be taken into: the argument goes no further than the branch does."""
-    tie = lower.tie
-    if tie and holds.is_Relational and holds.lhs == tie.symbol and holds.rel_op[0] == "><"[tie.direction > 0]:
-        held = Node("minimum" if tie.direction > 0 else "maximum", lower(tie.symbol), lower(holds.rhs))
-        return lower.but({tie.symbol: held})
-    return lower
 
 
 def _tabulated(rows: list[tuple[Node, Node]], otherwise: Node) -> Node | None:

@@ -30,6 +30,11 @@ def _global_uses(node: ast.AST, local: set[str], uses: list[Use], callees: bool)
         if node.id not in local:
             uses.append(Use(node.lineno, node.col_offset, node.id))
         return
+    for annotation in (getattr(node, "annotation", None), getattr(node, "returns", None)):
+        for part in ast.walk(annotation) if annotation else ():
+            if isinstance(part, ast.Constant) and isinstance(part.value, str):
+                words = re.finditer(r"(?<![\w.])\w+", part.value)
+                uses += (Use(part.lineno, part.col_offset + 1 + word.start(), word.group()) for word in words)
     if isinstance(node, _SCOPES):
         local = local | set(_bound_in(node))
     for child in ast.iter_child_nodes(node):

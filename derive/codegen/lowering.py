@@ -14,11 +14,9 @@ from derive.errors import Unsupported
 from derive.model import special
 from derive.model.aggregates import Extreme
 
+_SAME_NAME = "sin cos sinh cosh tanh asin acos atan atan2 atanh erf erfc erfinv erfcinv"
 _DIRECT: dict[Any, str] = {
-    **{
-        getattr(sp, op): op
-        for op in ["sin", "cos", "sinh", "cosh", "tanh", "asin", "acos", "atan", "atan2", "atanh", "erf", "erfc", "erfinv", "erfcinv"]
-    },
+    **{getattr(sp, op): op for op in _SAME_NAME.split()},
     sp.sign: "sign",
     sp.Abs: "abs",
     sp.Mod: "mod",
@@ -52,7 +50,6 @@ class Lowering:
         self.wholes = frozenset(wholes)
         self.varying: frozenset[str] = frozenset()
         self.dimension: int | None = None
-        self.tie: choices.Tie | None = None
         self.in_branch = False
         """Whether a formula may be evaluated a rounding error outside the range that it was written for."""
         self._done: dict[sp.Basic, Node] = {}
@@ -140,7 +137,10 @@ class Lowering:
         constant = sp.Add(*(term for term in expr.args if term.is_number))
         terms = [term for term in expr.args if not term.is_number]
         nodes, terms = sums.matrix_products(terms, self)
-        safe, terms = cancellation.rewritten([*terms, constant] if constant != 0 else terms, self)
+        terms = [*terms, constant] if constant != 0 else terms
+        if flat := cancellation.flat_at_zero(terms, self):
+            return flat
+        safe, terms = cancellation.rewritten(terms, self)
         nested, terms = sums.horner(terms, self)
         return self.total([*nodes, *safe, *nested, *map(self, terms)])
 
@@ -174,6 +174,10 @@ class Lowering:
                 return (
                     Node("ndtri", self(rest)) if args[0].is_Add and not rest.is_Add else -Node("ndtri", self(args[0]))
                 )
+            case special.GammaP() | special.GammaQ() if args[0] is sp.S.Half:
+                return Node("erf" if expr.slope > 0 else "erfc", Node("sqrt", self(args[1])))
+            case special.GammaPinv() | special.GammaQinv() if args[0] is sp.S.Half:
+                return Node("square", Node("erfinv" if expr.slope > 0 else "erfcinv", self(args[1])))
             case special.BetaI():
                 a, b, z = args
                 if z.is_Add and not (1 - z).is_Add:

@@ -11,7 +11,7 @@ class LeastIndex(sp.Function):
 
 
 class Call(sp.Function):
-    """`Call("module:name", ..)` calls that helper of `derive.numerics`, and `Call("name", ..)` one of the module's own."""
+    """`Call("module:name", ..)` calls that helper of `derive.numerics`; `Call("name", ..)`, one of the module's."""
 
     def __new__(cls, helper: Any, *arguments: Any, **options: Any) -> "Call":
         return super().__new__(cls, Str(str(helper)), *arguments, **options)

@@ -51,11 +51,11 @@ SPELLINGS: dict[str, Spelling] = {
     **_helpers("marcum", "marcum_q marcum_p marcum_q_inverse marcum_p_inverse"),
     **_helpers("logarithms", "log_cosh acosh_of_exp log_add_exp log_sub_exp log_bessel_i0"),
     **_helpers("logarithms", arrays="log_sum_exp log_bessel_i log_gamma_ratio log_binomial times_log"),
-    **_helpers("differences", "exp_difference normal_between", "tail_difference atan_difference"),
+    **_helpers("differences", "exp_difference normal_between exp_polynomial", "tail_difference atan_difference"),
     **_helpers("reductions", "power", "dot total total_power extreme column series"),
     **_helpers("actions", arrays="least_index least_risk_action"),
-    **_helpers("ties", "lowered tied ceiling", "is_whole by_count look_up step is_among"),
-    **_helpers("guards", arrays="within every"),
+    **_helpers("ties", "lowered tied snapped ceiling", "is_whole by_count look_up step is_among"),
+    **_helpers("guards", arrays="within every with_ends set_ends"),
     **_helpers(
         "inversion", arrays="Range bind root_of passes level_threshold randomised_power area_under area_of_counts"
     ),
@@ -77,6 +77,8 @@ UFUNCS = {
 
 COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
 
+MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
+
 NOUNS = {
     "+": "total",
     "-": "gap",
@@ -96,6 +98,7 @@ NOUNS = {
     "ceiling": "count",
     "rint": "nearest",
     "lowered": "least_tie",
+    "snapped": "level",
     "dot": "projection",
     "total": "total",
     "index": "component",

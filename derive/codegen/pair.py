@@ -66,17 +66,17 @@ class _PairModule:
         lower = writer.lowering(self.x)
         self.laws: dict[tuple[Distribution, ...], str] = {}
         self.cases = [
-            CaseNodes(case, problem, writer, lower, partial(self._numeric, case)) for case in derivation.cases
+            CaseNodes(case, derivation, writer, lower, partial(self._numeric, case)) for case in derivation.cases
         ]
         self.conditions = [joined("and", [lower(holds) for holds in case.when]) for case in derivation.cases]
 
     def source(self) -> str:
         x, t, gamma, level = self.x, self.t, self.gamma, self.level
-        self._define("llr", [x], CaseNodes.llr, "L(x)")
+        self._define("llr", [x], lambda case: case.llr, "L(x)")
         self._define("statistic", [x], CaseNodes.statistic, "T(x)")
         self._decide()
         self._define("posterior", [x, self.prior], self._posterior)
-        self._define("threshold", [gamma], lambda case: case.threshold_branch(name(gamma.name)), str(t.symbol))
+        self._define("threshold", [gamma], lambda case: case.threshold(name(gamma.name)), str(t.symbol))
         self._define("direction", [], lambda case: text(str(case.direction)), dtype="int")
         self._define("threshold_for", [level], lambda case: case.threshold_for(name(level.name)), str(t.symbol))
         self.writer.add("from derive.numerics.criteria import least_risk_gamma")
@@ -127,7 +127,7 @@ class _PairModule:
         rows = [Node("tuple", *map(lower, row)) for row in weights]
 
         def action(case: CaseNodes) -> Node:
-            return Node("least_risk_action", case.llr(), *rows)
+            return Node("least_risk_action", case.llr, *rows)
 
         self._define("decide", [self.x], action, dtype="int", parameters=parameters, words="choose")
 
@@ -140,7 +140,7 @@ class _PairModule:
 
     def _posterior(self, case: CaseNodes) -> Node:
         prior = name(self.prior.name)
-        against = Node("log", (ONE - prior) / prior) - Node("label", case.llr(), value="log_ratio")
+        against = Node("log", (ONE - prior) / prior) - Node("label", case.llr, value="log_ratio")
         return ONE / (Node("exp", against) + number(1))
 
     def _per_setting(self, value: Node, data: Node = ZERO, axes: int = 0) -> Node:
@@ -164,5 +164,8 @@ class _PairModule:
             self.laws[hypotheses] = title = self.writer.linker.claim("_ratio")
             imports, body = numeric_source(self.problem, hypotheses, self.writer.expression)
             self.writer.add(render("ratio.py.j2", imports=imports, title=title, names=self.writer.names, body=body))
-        call = f"{self.laws[hypotheses]}({', '.join(self.writer.names)}).{method}({self._data if argument else ''})"
+        law = ", ".join([self.laws[hypotheses], *self.writer.names])
+        call = (
+            f"{self.writer.linker.helper('settings', 'remembered')}({law}).{method}({self._data if argument else ''})"
+        )
         return self._per_setting(text(call), argument or ZERO, self.x.axes if data else 0)

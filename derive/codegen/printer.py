@@ -6,7 +6,7 @@ from typing import Any
 
 from derive.codegen.linker import Linker
 from derive.codegen.nodes import NONE, ZERO, Node, branches_of, number, select
-from derive.codegen.operations import COMPARISONS, SPELLINGS
+from derive.codegen.operations import COMPARISONS, MIRRORED, SPELLINGS
 
 # Python's levels of precedence.
 CHOICE, OR, AND, NOT, COMPARE, BIT_OR, BIT_AND, SUM, PRODUCT, UNARY, POWER, ATOM = range(12)
@@ -66,6 +66,8 @@ class ArrayPrinter:
             case "conjugate":
                 return f"{self(args[0], ATOM)}.conjugate()", ATOM
         if op in COMPARISONS:
+            if args[0].op == "number":
+                op, args = MIRRORED[op], args[::-1]
             return f"{self(args[0], COMPARE + 1)} {op} {self(args[1], COMPARE + 1)}", COMPARE
         return self.special(node)
 
@@ -149,7 +151,26 @@ class ScalarPrinter(ArrayPrinter):
                 data, lo, hi = (*args, NONE, NONE)[:3]
                 if lo == hi == NONE:
                     return self.printed(Node("==", data, data))
+                if hi == NONE:
+                    return self.printed(Node(">=", data, lo))
                 return " <= ".join(self(part, SUM) for part in (lo, data, hi) if part != NONE), COMPARE
+            case "between":
+                return " < ".join(self(part, SUM) for part in args), COMPARE
+            case "with_ends":
+                return self.printed(args[0])
+            case "index":
+                return f"{self(args[0], ATOM)}[{node.value}]", ATOM
+            case "builtin" if args[0].op == "lambda":
+                term, loop = args[0].args
+                inner = f"{self(term, OR)} {loop.value}"
+                return f"sum([{inner}])" if node.value == "sum" else f"{node.value}({inner})", ATOM
+            case "builtin":
+                return f"{node.value}({self(args[0])})", ATOM
+            case "power" if simple:
+                parts = [Node(part, args[0]) for part in ("real", "imag")]
+                return self.printed(parts[0] * parts[0] + parts[1] * parts[1])
+            case "tuple" if node.value == "plain":
+                return super().special(node)
             case "call" | "keyword":
                 raise NoScalarForm
             case "times_log":
@@ -173,7 +194,9 @@ def surely_float(node: Node) -> bool:
         return all(map(surely_float, node.args))
     if node.op in ("+", "-", "*", "neg", "abs", "square", "label", "times_log"):
         return any(map(surely_float, node.args))
-    return node.op not in ("name", "rint", "real", "imag", "power", "by_count")
+    if node.op in ("with_ends", "lambda", "builtin"):
+        return surely_float(node.args[0])
+    return node.op not in ("name", "index", "rint", "real", "imag", "power", "by_count", "snapped")
 
 
 def as_float(node: Node) -> Node:

@@ -12,8 +12,8 @@ import sympy as sp
 from derive.codegen import sums
 from derive.codegen.loading import python_name
 from derive.codegen.lowering import Lowering
-from derive.codegen.nodes import Node, name, number
-from derive.codegen.printer import AND, ArrayPrinter, ScalarPrinter, literal
+from derive.codegen.nodes import Node, name, number, text
+from derive.codegen.printer import ArrayPrinter, literal
 from derive.errors import Unsupported
 from derive.parsing import to_text
 
@@ -51,9 +51,8 @@ class Parameters:
 
     def _covers(self, holds: Any) -> bool:
         entries = holds.atoms(sp.Indexed)
-        plain = holds.xreplace({entry: sp.Dummy() for entry in entries}) if entries else holds
-        symbols = {symbol for symbol in plain.free_symbols if not isinstance(symbol, sp.Dummy)}
-        found = symbols | {entry.base for entry in entries}
+        inside = {part for entry in entries for part in entry.free_symbols}
+        found = (holds.free_symbols - inside) | {entry.base for entry in entries}
         return bool(found) and found <= set(self.symbols)
 
     @property
@@ -87,11 +86,11 @@ class Parameters:
         for holds in self.assumptions:
             if self._bounded(holds) is None:
                 index = next((part.indices[0] for part in holds.atoms(sp.Indexed) if part.indices[0].is_Symbol), None)
-                bound = index is not None and not holds.has(sp.Sum)
-                node = sums.across(holds, index, self.lower) if bound else self.lower(holds)
+                each = index is not None and not holds.has(sp.Sum)
+                node = sums.across(holds, index, self.lower) if each else self.lower(holds)
                 if node.op in ("<=", ">=") and any(arg.args for arg in node.args):
                     node = Node("or", node, Node("tied", *node.args, number(0)))
-                found.append((node, to_text(holds)))
+                found.append((Node("every", node, text("1")) if each else node, to_text(holds)))
         wholes = [(Node("is_whole", self.lower(symbol)), f"{symbol} is a whole number") for symbol in self.integers]
         return found + wholes
 
@@ -112,13 +111,16 @@ class Parameters:
             lines.append(f"{printer.linker.helper('guards', 'require')}({printer(node)}, {quoted(stated_as)})")
         return lines
 
-    def scalar_checks(self, printer: ScalarPrinter) -> list[str]:
+    def scalar_conditions(self) -> list[Node]:
         """Conditions under which Python floats of these names surely meet the assumptions."""
         conditions = []
         for symbol, word in zip(self.symbols, self.names, strict=True):
-            lo, hi = self.bounds[symbol]
-            conditions.append(f"{literal(max(lo, -_LARGE))[0]} < {word} < {literal(min(hi, _LARGE))[0]}")
-        return conditions + [printer(node, AND + 1) for node, _ in self._relations]
+            lo, hi = number(max(self.bounds[symbol][0], -_LARGE)), number(min(self.bounds[symbol][1], _LARGE))
+            if symbol not in self.sequences:
+                conditions.append(Node("between", lo, name(word), hi))
+            else:
+                conditions.append(Node("between", lo, Node("total", name(word)), hi))
+        return conditions + [node for node, _ in self._relations]
 
 
 def fresh(word: str, taken: Iterable[str]) -> str:

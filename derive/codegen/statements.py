@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from derive.codegen.nodes import Node, branches_of, name
 from derive.codegen.operations import COMPARISONS, NOUNS, SPELLINGS, UFUNCS
-from derive.codegen.printer import ArrayPrinter, ScalarPrinter, as_float
+from derive.codegen.printer import ArrayPrinter
 
 _UNNAMED = ("keyword", "lambda", "tuple", "bind", "Range", "real", "imag")
 
@@ -15,7 +15,7 @@ def _occurrences(node: Node, counts: Counter[Node], lazy: bool) -> None:
     counts[node] += 1
     if counts[node] > 1 or node.op == "lambda":
         return
-    for arg in node.args[:1] if lazy and node.op in ("select", "and", "or") else node.args:
+    for arg in node.args[:1] if lazy and node.op in ("select", "and", "or", "with_ends") else node.args:
         _occurrences(arg, counts, lazy)
 
 
@@ -54,11 +54,6 @@ def _fresh(word: str, taken: set[str]) -> str:
     return chosen
 
 
-def scalar_lines(result: Node, printer: ScalarPrinter, taken: Collection[str], real: bool) -> list[str]:
-    definitions, (last,) = shared([as_float(result) if real else result], set(taken), scalar=True)
-    return [*(f"{word} = {printer(value)}" for word, value in definitions), f"return {printer(last)}"]
-
-
 class KernelBody:
     """Statements that fill `out`. Along one path through the tree each step overwrites it, so needs no temporary."""
 
@@ -75,6 +70,9 @@ class KernelBody:
     def fill(self, node: Node) -> Iterator[str]:
         if node.op == "select" and len(node.args) < 20:
             yield from self._choice(node)
+        elif node.op == "with_ends":
+            yield from self.fill(node.args[0])
+            yield self.printer(Node("set_ends", name("out"), *node.args[1:]))
         elif node.op in UFUNCS and node.op in COMPARISONS:
             yield f"{UFUNCS[node.op]}({self.printer.listed(node.args)}, out=out)"
         elif self._function(node):

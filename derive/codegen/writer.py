@@ -1,6 +1,7 @@
 """Writes a standalone module from formulas and hand-written functions of one set of parameters."""
 
 import json
+import re
 import textwrap
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from derive.codegen.arguments import Argument, Observation
+from derive.codegen.arguments import Argument, Length, Observation
 from derive.codegen.functions import Branch, Function
 from derive.codegen.layout import array_literal, docstring, render, statements
 from derive.codegen.linker import Linker
@@ -49,6 +50,7 @@ class ModuleWriter:
         self._public: list[str] = []
         self._functions: list[str] = []
         self._private: list[str] = []
+        self._last: list[str] = []
         self._written: set[str] = set()
 
     @property
@@ -98,7 +100,9 @@ class ModuleWriter:
     def add(self, text: str) -> None:
         """Top-level source. What it imports from `derive.numerics` is copied into the module."""
         if rest := self.linker.declare(text):
-            self._private.append(rest)
+            # A constant or a decorator may need a helper as the module loads.
+            runs = re.search(r"^(?!def |[\s)#]|$)", rest, re.MULTILINE)
+            (self._last if runs else self._private).append(rest)
             self._written.add(rest)
 
     def formula(
@@ -130,18 +134,18 @@ class ModuleWriter:
     ) -> None:
         """A function from its nodes in each case of the parameters."""
         taken, lower = self.parameter_set(parameters), self.lowering(*arguments, parameters=parameters)
-        if len({(branch.value, branch.ends, branch.valid) for branch in branches}) == 1:
+        if len({(branch.value, branch.valid) for branch in branches}) == 1:
             branches = branches[:1]
-        function = Function(title, arguments, taken, branches, lower, self._check(taken), dtype, tail)
-        kernel = self.linker.claim(f"_{title}")
-        lengths = [
-            (lower(base).value, -1, lower(self.samples), f"{base} must have {self.samples} entries")
-            for base in taken.sequences
-            if self.samples is not None and self.samples.free_symbols <= set(taken.symbols)
-        ]
-        body = statements([*function.scalar_path(self.linker), function.array_path(kernel, self.linker)])
+        lengths = [length for argument in arguments for length in argument.lengths(lower)]
+        if self.samples is not None and self.samples.free_symbols <= set(taken.symbols):
+            for base in taken.sequences:
+                stated = f"{base} must have {self.samples} entries"
+                lengths.append(Length(lower(base).value, -1, lower(self.samples), stated))
+        function = Function(arguments, taken, branches, lower, lengths, dtype, tail)
+        check, kernel = self._check(taken), self.linker.claim(f"_{title}")
+        body = statements(function.body(kernel, self.linker))
         self._publish(title, [f"{argument.name}: ArrayLike" for argument in arguments], taken, described, body, "Real")
-        self._private += function.kernels(kernel, self.linker, lengths)
+        self._private += function.kernels(kernel, check, self.linker)
 
     def function(
         self,
@@ -153,7 +157,7 @@ class ModuleWriter:
         returns: str = "Real",
         parameters: Sequence[Any] | None = None,
     ) -> None:
-        """A function with a hand-written body, in which the parameters are checked, and are NumPy's floats or arrays."""
+        """A function with a hand-written body, in which the parameters are checked NumPy floats or arrays."""
         taken, lines = self.parameter_set(parameters), []
         if taken.names:
             convert = self.linker.helper("blocks", "doubles")
@@ -206,18 +210,20 @@ class ModuleWriter:
 
     def source(self) -> str:
         parts = [self.linker.adopt(part) if part in self._written else part for part in self._functions + self._private]
+        last = [self.linker.adopt(part) for part in self._last]
         tables = [array_literal(word, values) for values, word in self.linker.tables.items()]
         helpers = self.linker.helpers()
         return render(
             "module.py.j2",
             description=self.description,
-            imports=self.linker.import_lines("\n".join([*parts, *(table[:60] for table in tables)])),
+            imports=self.linker.import_lines("\n".join([*parts, *last, *(table[:60] for table in tables)])),
             public=json.dumps(sorted([*self._public, "PARAMETERS"])),
             parameters=repr(tuple(self.parameters.keywords)).replace("'", '"'),
             ambiguous=any(word in ("l", "I", "O") for taken in self._sets.values() for word in taken.keywords),
             tables=tables,
             parts=parts,
             helpers=helpers,
+            last=last,
         )
 
 

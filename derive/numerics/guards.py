@@ -53,15 +53,26 @@ def every(valid: Any, axes: int) -> Any:
 
 
 def set_ends(out: Any, argument: Any, lo: float, hi: float, at_lo: Any, at_hi: Any) -> None:
-    """Give the known values at the ends of the argument's range, and near them where the formula overflowed.
+    """Give the known values at the ends of the argument's range, and far out where the formula overflowed.
 
     An end whose value is NaN is left to the formula.
     """
-    if out.size == 0:
+    if not out.size:
         return
-    least = out.item(out.argmin())
-    if least == least and lo < argument.item(argument.argmin()) and argument.item(argument.argmax()) < hi:
+    least, most = argument.item(argument.argmin()), argument.item(argument.argmax())
+    if lo < least and most < hi and (max(-least, most) < 100 or np.isfinite(out).all()):
         return
-    lost = np.isnan(out)
-    for end, near, value in ((lo, argument < -100, at_lo), (hi, argument > 100, at_hi)):
-        np.copyto(out, value, where=((argument == end) | (near & lost)) & ~np.isnan(value))
+    for end, far, value in ((lo, argument < -100, at_lo), (hi, argument > 100, at_hi)):
+        lost = np.isnan(out) | (np.isinf(out) & np.isfinite(value))
+        np.copyto(out, value, where=((argument == end) | (far & lost)) & ~np.isnan(value))
+
+
+def with_ends(values: Any, argument: Any, lo: float, hi: float, at_lo: Any, at_hi: Any) -> Any:
+    """`set_ends`, for values that have just been computed."""
+    if type(values) is not np.ndarray and max(lo, -100) < argument < min(hi, 100):
+        return values
+    out = np.asarray(values)
+    if np.ndim(at_lo) or np.ndim(at_hi):
+        out = np.broadcast_arrays(out, at_lo, at_hi)[0].copy()
+    set_ends(out, argument, lo, hi, at_lo, at_hi)
+    return out[()]

@@ -1,7 +1,7 @@
 """Work that takes one setting of the parameters at a time."""
 
 from collections.abc import Callable
-from functools import lru_cache, wraps
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -12,14 +12,14 @@ def frozen(parameters: Any) -> tuple[Any, ...]:
     return tuple(tuple(value.tolist()) if np.ndim(value) else float(value) for value in parameters)
 
 
-def remembered(build: Callable[..., Any]) -> Callable[..., Any]:
-    """A function of the parameters that keeps its results for the last few settings."""
+@lru_cache(maxsize=16)
+def built(build: Callable[..., Any], setting: tuple[Any, ...]) -> Any:
+    return build(*(np.array(value)[()] for value in setting))
 
-    @lru_cache(maxsize=16)
-    def built(setting: tuple[Any, ...]) -> Any:
-        return build(*(np.array(value)[()] for value in setting))
 
-    return wraps(build)(lambda *parameters: built(frozen(parameters)))
+def remembered(build: Callable[..., Any], *parameters: Any) -> Any:
+    """`build(*parameters)`, which is kept for the last few settings."""
+    return built(build, frozen(parameters))
 
 
 def per_setting(function: Callable[..., Any], axes: tuple[int, ...], data: Any, *parameters: Any) -> Any:

@@ -19,6 +19,20 @@ def tied(a: Any, b: Any, unit: float = 1.0) -> Any:
     return (a == b) | ((abs(a - b) <= TIE * (unit + abs(b))) & (abs(b) < np.inf))
 
 
+def snapped(value: Any, unit: float, *points: Any) -> Any:
+    """The value, or the one of these points that it ties with."""
+    if type(value) in (float, int):
+        rounding = TIE * (unit + abs(value))
+        for point in points:
+            if -rounding <= value - point <= rounding:
+                return point
+        return value
+    for point in points:
+        near = tied(value, point, unit)
+        value = np.where(near, point, value)[()] if np.count_nonzero(near) else value
+    return value
+
+
 def ceiling(value: Any) -> Any:
     """The least integer not below the value, or the one that it is within rounding of."""
     if type(value) in (float, int):
