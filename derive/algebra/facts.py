@@ -7,19 +7,22 @@ a > b gives a = b + d, and 0 < p < 1 gives p = 1/(1 + d). Signs then show in fac
 from collections.abc import Iterable
 from copy import copy
 from functools import cmp_to_key
+from itertools import chain
 
 import numpy as np
 import sympy as sp
 
 from derive.algebra import signs as rules
 from derive.algebra.failure import OpenSign
-from derive.algebra.forms import factored, line_in
+from derive.algebra.forms import factored, line_in, size
 from derive.algebra.sampling import sample
 from derive.algebra.signs import ANY, NEGATIVE, NONNEGATIVE, POSITIVE, ZERO, Signs
 from derive.algebra.tidying import tidy
 from derive.algebra.witnesses import find_witnesses
 
 _PROOF_DEPTH = 4
+_PROOF_EFFORT = 400
+"""The total size of the sums that one proof may rearrange. A count, so that every machine gives up alike."""
 _ALLOWED = {
     ">": POSITIVE,
     ">=": NONNEGATIVE,
@@ -38,7 +41,7 @@ class Facts:
         self.assumptions: tuple[sp.Basic, ...] = ()
         self.contradictory = False
         """True if the assumptions were shown to be impossible."""
-        self._slacks = 0
+        self._slacks = self._effort = 0
         self._solved: dict[sp.Basic, sp.Expr] = {}
         self._unsolved: list[tuple[sp.Expr, Signs]] = []
         self._known: dict[tuple[sp.Expr, int], Signs] = {}
@@ -64,7 +67,14 @@ class Facts:
 
     def signs(self, expr: sp.Expr) -> Signs:
         """The signs that are not ruled out."""
+        self._effort = _PROOF_EFFORT
         return self._signs(sp.sympify(expr, strict=True), _PROOF_DEPTH)
+
+    def plain_sign(self, expr: sp.Expr) -> int | None:
+        """The sign, if it shows with next to no work. For choices that only affect how a formula looks."""
+        self._effort = _PROOF_EFFORT // 10
+        found = self._signs(expr, 2)
+        return min(found) if len(found) == 1 else None
 
     def sign(self, expr: sp.Expr) -> int | None:
         found = self.signs(expr)
@@ -140,15 +150,27 @@ class Facts:
             quantity, allowed = quantity - min(allowed), allowed | ZERO
         inner = self._in_slacks(quantity)
         sign, factors = self.open_factors(inner)
-        if len(factors) > 1 or not sign or not self._solve(factors[0], rules.times(allowed, frozenset({sign}))):
+        wanted = rules.times(allowed, frozenset({sign}))
+        if sign and len(factors) == 2 and wanted in (POSITIVE, NEGATIVE) and self._assume_each(factors, min(wanted)):
+            return
+        if len(factors) > 1 or not sign or not self._solve(factors[0], wanted):
             self._unsolved += [(quantity, allowed), (inner, allowed)]
         self._known = {}
+
+    def _assume_each(self, factors: list[sp.Expr], product: int) -> bool:
+        """If the two factors can give the product's sign in only one way, as in 1 - r^2 > 0, assume that way."""
+        ways = [self.given(side * factors[0] > 0, side * product * factors[1] > 0) for side in (1, -1)]
+        possible = [way for way in ways if not way.contradictory]
+        if len(possible) == 1:
+            self._solved, self._unsolved, self._slacks = possible[0]._solved, possible[0]._unsolved, possible[0]._slacks
+            self._known = {}
+        return len(possible) == 1
 
     def _solve(self, quantity: sp.Expr, allowed: Signs) -> bool:
         """Write one symbol in terms of a new slack, so that the quantity has an allowed sign."""
         if -1 in allowed:
             quantity, allowed = -quantity, rules.times(allowed, NEGATIVE)
-        options = []
+        options: list[tuple[float, int, sp.Symbol, sp.Expr]] = []
         for symbol in sorted(quantity.free_symbols, key=str) if -1 not in allowed else []:
             line = line_in(quantity, symbol)
             slope = self.sign(line[0]) if line else None
@@ -189,7 +211,8 @@ class Facts:
 
     def open_factors(self, expr: sp.Expr, depth: int = _PROOF_DEPTH) -> tuple[int, list[sp.Expr]]:
         """The factors of open sign, simplified, and the sign of the rest: 0 if it is not their plain product."""
-        sign, found = 1, []
+        sign = 1
+        found: list[sp.Expr] = []
         for factor in sp.Mul.make_args(factored(expr)):
             if known := self.sign(factor):
                 sign *= known
@@ -229,8 +252,11 @@ class Facts:
             return found
         inner = self._in_slacks(expr)
         found &= signs(inner) if inner != expr else ANY
-        if len(found) == 1 or depth == 0 or (seen := self._sampled_signs(inner)) >= POSITIVE | NEGATIVE:
+        if len(found) == 1 or depth == 0 or size(expr) > self._effort:
             return found
+        if (seen := self._sampled_signs(inner)) >= POSITIVE | NEGATIVE:
+            return found
+        self._effort -= size(expr)
         # A sum may show its sign in its own symbols, as a completed square does, where the slacks hide it.
         return found & self._prove_sum(expr, depth - 1 if inner == expr else 0, seen)
 
@@ -246,7 +272,14 @@ class Facts:
                 found &= signs(other) if other != total else ANY
                 if len(found) == 1:
                     return found
-        for side, bound in rules.bounds(total, signs) if found == ANY else ():
+        # An assumption that could not be solved still bounds the sum from each side.
+        assumed = [
+            (side, total - side * max(allowed, key=abs) * quantity)
+            for quantity, allowed in self._unsolved
+            for side in seen - ZERO
+            if quantity.free_symbols == total.free_symbols and not allowed >= POSITIVE | NEGATIVE
+        ]
+        for side, bound in chain(assumed, rules.bounds(total, signs)) if found == ANY else ():
             if -side not in seen and -side not in signs(bound):
                 return signs(bound) | {side}
         return found

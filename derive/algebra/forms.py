@@ -89,7 +89,12 @@ def _factors(expr: sp.Expr) -> tuple[sp.Expr, ...]:
 
 def compact(expr: sp.Expr) -> sp.Expr:
     """The shorter of the expression and its factored form."""
-    return min(_conjugates_joined(factored(expr)), expr, key=size)
+    forms = [_conjugates_joined(factored(expr)), expr]
+    if expr.is_Add and any(map(_is_fraction, expr.args)):
+        rational, parts = masked(expr)
+        top, bottom = rational.as_numer_denom()
+        forms.append((top / bottom).xreplace(parts))
+    return min(forms, key=size)
 
 
 def _conjugates_joined(product: sp.Expr) -> sp.Expr:

@@ -10,6 +10,7 @@ from derive.algebra.facts import Facts
 from derive.algebra.failure import NoClosedForm
 from derive.algebra.forms import collected, compact, factored, grouped, vanishes
 from derive.algebra.kernels import KERNEL, as_fraction, joined_logs, kernel_forms
+from derive.algebra.signs import half_turn
 from derive.algebra.tidying import exp_of, log_of, power_of
 from derive.model.special import Special
 
@@ -111,11 +112,20 @@ def _single_layer(expr: sp.Expr, variable: sp.Symbol, facts: Facts) -> Layer:
         return Layer("invert", inner, 1, lambda y, _: _RISING[expr.func](y), name)
     if isinstance(expr, Special) and inner == expr.args[-1]:
         return Layer("invert", inner, expr.slope, lambda y, _: expr.inverse(*expr.args[:-1], compact(y)), name)
-    if isinstance(expr, sp.cos) and facts.sign(inner) == facts.sign(sp.pi - inner) == 1:
-        return Layer("invert", inner, -1, lambda y, _: sp.acos(y), name)
-    if isinstance(expr, sp.sin) and facts.sign(inner + sp.pi / 2) == facts.sign(sp.pi / 2 - inner) == 1:
-        return Layer("invert", inner, 1, lambda y, _: sp.asin(y), name)
+    if isinstance(expr, sp.cos | sp.sin):
+        return _wave_layer(expr, facts)
     raise NoClosedForm(f"the inverse of {name}")
+
+
+def _wave_layer(wave: sp.Expr, facts: Facts) -> Layer:
+    (angle,), name = wave.args, wave.func.__name__
+    turn = half_turn(angle + sp.pi / 2 * int(isinstance(wave, sp.sin)), facts.signs)
+    if turn is None:
+        raise NoClosedForm(f"the inverse of {name}")
+    side = -1 if turn % 2 else 1
+    if isinstance(wave, sp.sin):
+        return Layer("invert", angle, side, lambda y, _: turn * sp.pi + side * sp.asin(y), name)
+    return Layer("invert", angle, -side, lambda y, _: (turn + turn % 2) * sp.pi + side * sp.acos(y), name)
 
 
 def _positive_log(value: sp.Expr, facts: Facts) -> sp.Expr:
@@ -168,7 +178,8 @@ def _fraction_layer(top: list[sp.Expr], bottom: list[sp.Expr], kernel: sp.Expr, 
     if len(bottom) == 1:
         square = compact(n2 / d0) * (kernel + compact(n1 / (2 * n2))) ** 2
         return Layer("square", square + compact((n0 - n1**2 / (4 * n2)) / d0), 1, lambda y, _: y)
-    side = facts.settled_sign(d2 * kernel**2 + d1 * kernel + d0)
+    rootless = facts.sign(4 * d0 * d2 - d1**2) == 1
+    side = facts.settled_sign(d2 if rootless else d2 * kernel**2 + d1 * kernel + d0)
     # Measured from the denominator's vertex, the linear coefficient is free of y and the root keeps its digits.
     vertex = compact(-d1 / (2 * d2)) if d2 != 0 else sp.S.Zero
     n0, n1, d0, d1 = n0 + n1 * vertex + n2 * vertex**2, n1 + 2 * n2 * vertex, d0 + d1 * vertex / 2, d1 + 2 * d2 * vertex

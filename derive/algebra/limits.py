@@ -4,7 +4,7 @@ import sympy as sp
 
 from derive.algebra.facts import Facts
 from derive.algebra.failure import NoClosedForm
-from derive.algebra.forms import HIGHEST_DEGREE, compact, vanishes
+from derive.algebra.forms import HIGHEST_DEGREE, coefficients, compact, vanishes
 from derive.algebra.kernels import as_fraction, joined_logs, kernel_forms
 from derive.model.special import Probability
 
@@ -17,6 +17,8 @@ def limit_at(expr: sp.Expr, variable: sp.Symbol, point: sp.Expr, facts: Facts) -
         return expr
     if expr == variable:
         return point
+    if point in INFINITIES and expr.is_Add and (found := coefficients(expr, variable)) and len(found) > 2:
+        return facts.settled_sign(found[-1]) * point ** (len(found) - 1)
     values = [limit_at(part, variable, point, facts) for part in expr.args]
     if expr.is_Add:
         value = _sum(expr, values, variable)

@@ -65,10 +65,10 @@ def _polished(expr: sp.Expr, facts: Facts) -> sp.Expr:
     bases: dict[sp.Expr, sp.Expr] = {}
     for factor in sp.Mul.make_args(expr):
         base, power = factor.as_base_exp()
-        if base.is_Add and power.is_Integer and facts.sign(base) == -1:
+        if base.is_Add and power.is_Integer and facts.plain_sign(base) == -1:
             sign *= (-1) ** power
             factors.append((-base) ** power)
-        elif power.is_Rational or base is sp.E or facts.sign(base) != 1:
+        elif power.is_Rational or base is sp.E or facts.plain_sign(base) != 1:
             factors.append(factor)
         elif -power in bases:
             bases[-power] /= base
@@ -77,7 +77,7 @@ def _polished(expr: sp.Expr, facts: Facts) -> sp.Expr:
     for power, base in bases.items():
         factors.append((1 / base) ** -power if power.could_extract_minus_sign() and base.is_Mul else base**power)
     product = sp.Mul(sign, *factors)
-    brackets = [factor for factor in factors if factor.is_Add and facts.sign(factor) is None]
+    brackets = [factor for factor in factors if factor.is_Add and facts.plain_sign(factor) is None]
     if brackets and product.is_Mul and product.as_coeff_Mul()[0] < 0:
         # -(a - b) reads better as b - a.
         bracket = brackets[0]

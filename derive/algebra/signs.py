@@ -64,6 +64,9 @@ def _function_signs(expr: sp.Expr, signs: SignsOf) -> Signs:
         return signs(expr.args[0])
     if isinstance(expr, sp.log):
         return signs(expr.args[0] - 1)
+    if isinstance(expr, sp.sin | sp.cos):
+        turn = half_turn(expr.args[0] + sp.pi / 2 * int(isinstance(expr, sp.cos)), signs)
+        return ANY if turn is None else NEGATIVE if turn % 2 else POSITIVE
     if isinstance(expr, sp.gamma | sp.factorial):
         return POSITIVE if signs(expr.args[0] + int(isinstance(expr, sp.factorial))) == POSITIVE else ANY
     if isinstance(expr, sp.binomial):
@@ -88,6 +91,12 @@ def _function_signs(expr: sp.Expr, signs: SignsOf) -> Signs:
     if expr.is_Symbol:
         return POSITIVE if expr.is_positive else NONNEGATIVE if expr.is_nonnegative else ANY
     return ANY
+
+
+def half_turn(angle: sp.Expr, signs: SignsOf) -> int | None:
+    """The small m for which the angle lies strictly between m pi and (m + 1) pi."""
+    turns = (m for m in (0, -1, 1, 2, -2) if signs(angle - m * sp.pi) == signs((m + 1) * sp.pi - angle) == POSITIVE)
+    return next(turns, None)
 
 
 def same_signed(total: sp.Expr, signs: SignsOf) -> Iterator[sp.Expr]:

@@ -22,7 +22,9 @@ def tidy(expr: sp.Expr, facts: "Facts") -> sp.Expr:
         return log_of(parts[0], facts)
     if isinstance(expr, sp.exp):
         return exp_of(parts[0], facts)
-    if expr.is_Pow and not parts[1].is_Integer:
+    if expr.is_Pow and parts[0].is_negative and facts.is_whole(parts[1] / 2):
+        return (-parts[0]) ** parts[1]
+    if expr.is_Pow and not parts[1].is_Integer and not facts.is_whole(parts[1]):
         return power_of(parts[0], parts[1], facts)
     if isinstance(expr, sp.Abs):
         return _magnitude(parts[0], facts)
@@ -80,10 +82,25 @@ def log_of(expr: sp.Expr, facts: "Facts") -> sp.Expr:
     """The logarithm of a positive expression, expanded over the factors of known sign."""
     if expr is sp.oo or expr == 0:
         return sp.oo if expr is sp.oo else -sp.oo
-    known, rest = _signed_factors(compact(expr), facts)
+    known, rest = _signed_factors(sp.Mul(*map(_as_product, sp.Mul.make_args(expr))), facts)
     if rest == -1:
         return sp.log(expr)
     return sp.Add(*(power * _log_of_base(base, facts) for base, power in known), sp.log(rest))
+
+
+def _as_product(factor: sp.Expr) -> sp.Expr:
+    """A bracket in factors if it has any, so that they can cancel between logarithms; else over one denominator."""
+    base, power = factor.as_base_exp()
+    if not base.is_Add:
+        return factor
+    apart = factored(base)
+    brackets = [part for part in sp.Mul.make_args(apart) if part.has(sp.Add)]
+    if len(brackets) == 1 and brackets[0].is_Add:
+        top, bottom = base.as_numer_denom()
+        apart = min(apart, top / bottom, key=size) if not bottom.has(sp.Function) else apart
+    if power.is_Integer:
+        return apart**power
+    return factor if apart.is_Add else sp.Pow(apart, power, evaluate=False)
 
 
 def _log_of_base(base: sp.Expr, facts: "Facts") -> sp.Expr:
@@ -139,10 +156,9 @@ def _radicand_size(base: sp.Expr) -> int:
 
 def _joined_powers(product: sp.Expr) -> sp.Expr:
     """A product with the powers of each base joined."""
-    factors = [
-        (factor, sp.S.One) if factor.is_Rational else factor.as_base_exp() for factor in sp.Mul.make_args(product)
-    ]
+    number, rest = product.as_coeff_Mul()
+    factors = [factor.as_base_exp() for factor in sp.Mul.make_args(rest)]
     powers: dict[sp.Expr, sp.Expr] = {}
     for base, power in factors:
         powers[base] = compact(powers[base] + power) if base in powers else power
-    return product if len(powers) == len(factors) else sp.Mul(*(base**power for base, power in powers.items()))
+    return product if len(powers) == len(factors) else sp.Mul(number, *(base**power for base, power in powers.items()))

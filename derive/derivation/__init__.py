@@ -26,7 +26,9 @@ def derive(problem: ProblemRecord) -> Derivation:
         replace(test, when=when, sections=tuple(replace(section, when=when) for section in test.sections))
         for when, test in found
     ]
-    if len(cases) > 1 and all(case.statistic_is_llr and case.pfa is None for case in cases):
+    if (len(cases) > 1 or adopted and _is_scalar(problem)) and all(
+        case.statistic_is_llr and case.pfa is None for case in cases
+    ):
         return Derivation(problem, (_ratio_only(*facts_of(problem)),))
     return Derivation(problem, tuple(cases), adopted)
 
@@ -44,7 +46,7 @@ def _is_scalar(problem: ProblemRecord) -> bool:
 
 
 def _symbolic(problem: ProblemRecord, facts: Facts) -> RatioTest:
-    return _worked(scalar_test if _is_scalar(problem) else several_test, problem, facts)
+    return _worked(scalar_test if _is_scalar(problem) else several_test, problem, facts, splitting=True)
 
 
 def _ratio_only(problem: ProblemRecord, facts: Facts) -> RatioTest:
@@ -66,9 +68,9 @@ def _no_ratio(laws: Sequence[Distribution], work: Work) -> RatioTest:
     return numeric_test(work)
 
 
-def _worked(route: Route, problem: ProblemRecord, facts: Facts) -> RatioTest:
+def _worked(route: Route, problem: ProblemRecord, facts: Facts, splitting: bool = False) -> RatioTest:
     work = Work(problem, facts)
-    laws = tuple(simplified(law, facts) for law in problem.hypotheses)
+    laws = tuple(simplified(law, facts, splitting) for law in problem.hypotheses)
     for hypothesis, (before, after) in enumerate(zip(problem.hypotheses, laws, strict=True)):
         if before != after:
             work.note("densities", "law_simplified", hypothesis=hypothesis, before=before, after=after)

@@ -13,7 +13,6 @@ from derive.errors import Unsupported
 from derive.model.problem import ProblemRecord, put_values
 
 MOST_CASES = 4
-"""Not counting those in which some quantity is exactly zero."""
 _MOST_ATTEMPTS = 20
 
 Result = TypeVar("Result")
@@ -46,14 +45,15 @@ def facts_of(problem: ProblemRecord, conditions: Conditions = ()) -> tuple[Probl
     known = [*problem.assumptions, *conditions]
     while (equality := next((p for p in known if isinstance(p, sp.Eq) and _solution(p)), None)) is not None:
         change = _solution(equality)
-        hypotheses = tuple(law.map(lambda expr, change=change: expr.xreplace(change)) for law in problem.hypotheses)
+        hypotheses = tuple(law.replaced(change) for law in problem.hypotheses)
         samples = None if problem.samples is None else problem.samples.xreplace(change)
         priors = tuple(prior.xreplace(change) for prior in problem.priors)
         costs = tuple(tuple(cost.xreplace(change) for cost in row) for row in problem.costs)
         problem = replace(problem, hypotheses=hypotheses, samples=samples, priors=priors, costs=costs)
         known = [part.xreplace(change) for part in known if part is not equality]
-    facts = Facts(known, problem.integers)
-    return problem, facts if problem.index is None else facts.given(problem.index >= 0)
+    if problem.index is None:
+        return problem, Facts(known, problem.integers)
+    return problem, Facts([*known, problem.index >= 0], problem.integers | {problem.index})
 
 
 def _solution(equality: sp.Eq) -> dict[sp.Basic, sp.Expr]:
@@ -80,7 +80,7 @@ class _Search(Generic[Result]):
     follow_values: bool = False
     adopted: Conditions = ()
     attempts: int = 0
-    strict_cases: int = 0
+    counted: int = 0
 
     def cases(self, when: Conditions, assumed: Conditions = ()) -> Iterator[tuple[Conditions, Result]]:
         problem, facts = facts_of(self.problem, (*when, *assumed))
@@ -101,8 +101,10 @@ class _Search(Generic[Result]):
             if self.fallback is None:
                 raise
             result = self.fallback(problem, facts)
-        self.strict_cases += not any(isinstance(condition, sp.Eq) for condition in when)
-        if self.strict_cases > MOST_CASES:
+        borderline = any(isinstance(condition, sp.Eq) for condition in when)
+        # With no values to fall back on, a longer answer beats a refusal.
+        self.counted += not borderline or bool(problem.values) and len(set(problem.hypotheses)) > 1
+        if self.counted > MOST_CASES:
             raise _TooManyCases
         yield when, result
 

@@ -4,7 +4,7 @@ import sympy as sp
 
 from derive.algebra import exp_of, invert, series_sum
 from derive.derivation.line import Cell, Line
-from derive.derivation.roc import line_roc, note_auc
+from derive.derivation.roc import Formulas, line_roc, note_auc
 from derive.derivation.work import Work
 from derive.model.aggregates import FiniteSum
 from derive.model.symbols import X
@@ -12,7 +12,7 @@ from derive.model.symbols import X
 _LONGEST_SUM = 500
 
 
-def count_roc(line: Line, direction: int, work: Work) -> dict[str, sp.Expr | None]:
+def count_roc(line: Line, direction: int, work: Work) -> Formulas:
     if all(cell.slope == 0 for cell in line.cells):
         return line_roc(line, direction, work)
     roc = auc = None

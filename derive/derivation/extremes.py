@@ -70,6 +70,8 @@ def _three_outcomes(line: Line, shared: Sequence[int], count: sp.Expr, work: Wor
     ends = zip(first.laws, last.laws, strict=True)
     inside = [compact(a.tail_at(1, a.lo, work.facts) - b.tail_at(1, b.hi, work.facts)) ** count for a, b in ends]
     zero = sp.S.Zero
-    outcomes = outcomes_of([((), *inside), ((), 1 - inside[0], zero), ((), zero, 1 - inside[1])], work.facts)
+    outcomes = outcomes_of(
+        [((), inside[0], inside[1]), ((), 1 - inside[0], zero), ((), zero, 1 - inside[1])], work.facts
+    )
     work.note("ratio", "outcome_table", outcomes=outcomes)
     return table_test(outcomes, work)

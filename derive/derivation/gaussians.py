@@ -11,7 +11,7 @@ from derive.algebra.forms import common_factor, masked
 from derive.derivation.recognising import squared_normals
 from derive.derivation.terms import Term
 from derive.derivation.work import Work
-from derive.model.distributions import ComplexNormal, GaussianVector, Named
+from derive.model.distributions import ComplexNormal, Distribution, GaussianVector, Named
 from derive.model.families import NORMAL
 from derive.model.symbols import COMPLEX_X
 
@@ -30,6 +30,7 @@ def complex_term(laws: Sequence[ComplexNormal], work: Work) -> Term:
     work.note("densities", "densities", densities=tuple(densities), supports=(None, None), discrete=False, **which)
     square, linear = compact(1 / variance0 - 1 / variance1), compact(2 * (mean1 / variance1 - mean0 / variance0))
     offset = mean0**2 / variance0 - mean1**2 / variance1 + log_of(variance0, facts) - log_of(variance1, facts)
+    parts: tuple[Distribution, ...]
     if facts.settled_sign(square) == 0:
         parts = tuple(Named(NORMAL, (law.mean, law.variance / 2)) for law in laws)
         term = Term(linear, sp.re(COMPLEX_X), offset, parts, "linear")
@@ -93,7 +94,9 @@ def _linear(laws: Sequence[GaussianVector], data: sp.Matrix, work: Work) -> Term
         precision = inverse_of(sp.Matrix(entries))[0]
         weights = _product(precision, difference)
         scale = common_factor([weight for weight in weights if weight != 0] or [ONE])
-        scale = -scale if work.facts.sign(scale) == -1 else scale
+        # Cases that differ only in the sign of a symbolic factor share one statistic.
+        if work.facts.sign(scale) == -1 and (scale.is_number or (weights / scale).applyfunc(compact).free_symbols):
+            scale = -scale
         direction = (weights / scale).applyfunc(compact)
     if all(weight == 0 for weight in weights):
         return Term(ONE, ZERO, ZERO)

@@ -2,13 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import reduce
 from itertools import product
 
 import sympy as sp
 
-from derive.algebra import Facts, NoClosedForm, compact, vanishes
+from derive.algebra import Facts, NoClosedForm, OpenSign, compact, vanishes
 from derive.derivation.convolution import convolved
 from derive.model.aggregates import FiniteSum
 from derive.model.distributions import Affine, Distribution, Independent, Mass, Mixture, Named, SumOf, Table
@@ -19,13 +18,14 @@ MOST_POINTS = 64
 """The longest table that we work by hand."""
 
 
-def simplified(law: Distribution, facts: Facts) -> Distribution:
-    """The same law in its simplest form."""
+def simplified(law: Distribution, facts: Facts, splitting: bool = False) -> Distribution:
+    """The same law in its simplest form. With `splitting`, a sum whose form turns on an open sign raises OpenSign."""
     match law:
         case Affine(base, scale, shift):
             return _scaled(simplified(base, facts), scale, shift, facts)
         case SumOf(parts):
-            return reduce(lambda left, right: _added(left, right, facts), (simplified(part, facts) for part in parts))
+            terms = (simplified(part, facts) for part in parts)
+            return reduce(lambda left, right: _added(left, right, facts, splitting), terms)
         case Mixture(weights, parts):
             return _mixed(weights, [simplified(part, facts) for part in parts])
         case Independent(parts):
@@ -86,7 +86,7 @@ def _mixed(weights: Sequence[sp.Expr], parts: Sequence[Distribution]) -> Distrib
     return Mixture(tuple(shares.values()), tuple(shares))
 
 
-def _added(left: Distribution, right: Distribution, facts: Facts) -> Distribution:
+def _added(left: Distribution, right: Distribution, facts: Facts, splitting: bool = False) -> Distribution:
     if (closed := closed_sum(left, right, facts)) is not None:
         return closed
     tables = as_table(left), as_table(right)
@@ -101,8 +101,11 @@ def _added(left: Distribution, right: Distribution, facts: Facts) -> Distributio
             if not any(isinstance(part, SumOf) for part in sums):
                 return _mixed(one.weights, sums)
     if not (left.discrete or right.discrete):
-        with suppress(NoClosedForm):
+        try:
             return convolved(left, right, facts)
+        except NoClosedForm as failure:
+            if splitting and isinstance(failure, OpenSign):
+                raise
     return SumOf((*(left.parts if isinstance(left, SumOf) else [left]), right))
 
 
@@ -138,8 +141,9 @@ def closed_sum(left: Distribution, right: Distribution, facts: Facts) -> Distrib
     return None
 
 
-def total(term: sp.Expr, index: sp.Symbol, count: sp.Expr) -> sp.Expr:
+def total(term: sp.Expr, index: sp.Symbol, count: sp.Expr, facts: Facts) -> sp.Expr:
     """The sum of a term as the index runs from 0 to count - 1."""
+    term = facts.tidy(term) if term.has(index) else term
     fixed, moving = term.as_independent(index, as_Add=True)
     if moving == 0:
         return count * term
@@ -154,7 +158,7 @@ def summed(law: Distribution, index: sp.Symbol, count: sp.Expr, facts: Facts) ->
         shared = [scale, *(value for name, value in rows if name not in base.family.additive)]
         if base.family.additive and not any(value.has(index) for value in shared):
             arguments = tuple(
-                total(value, index, count) if name in base.family.additive else value for name, value in rows
+                total(value, index, count, facts) if name in base.family.additive else value for name, value in rows
             )
-            return simplified(Affine(Named(base.family, arguments), scale, total(shift, index, count)), facts)
+            return simplified(Affine(Named(base.family, arguments), scale, total(shift, index, count, facts)), facts)
     return None

@@ -33,6 +33,10 @@ class Cell:
     def hi(self) -> sp.Expr:
         return self.laws[0].hi
 
+    @property
+    def is_flat(self) -> bool:
+        return self.llr is None or not self.llr.has(X)
+
     def narrowed(self, lo: sp.Expr, hi: sp.Expr, facts: Facts) -> "Cell":
         return replace(self, laws=tuple(piece.narrowed(lo, hi, facts) for piece in self.laws))
 
@@ -115,7 +119,7 @@ def sloped(cells: Sequence[Cell], facts: Facts, lattice: bool = False) -> tuple[
     """The cells, cut again wherever L turns."""
     found = []
     for cell in cells:
-        if cell.llr is None or not cell.llr.has(X):
+        if cell.is_flat:
             found.append(cell)
             continue
         parts = monotone_parts(cell.llr, cell.lo, cell.hi - int(lattice), facts)
@@ -141,7 +145,8 @@ def monotone_parts(expr: sp.Expr, lo: sp.Expr, hi: sp.Expr, facts: Facts) -> lis
     rate = inside.tidy(derivative(expr))
     if sign := inside.sign(rate):
         return [(lo, hi, sign)]
-    last_slope, turns = 1, []
+    last_slope = 1
+    turns: list[sp.Expr] = []
     for factor in sp.Mul.make_args(factored(rate)):
         signs = inside.signs(factor)
         if not factor.has(X):
@@ -172,6 +177,10 @@ def _sign_changes(factor: sp.Expr, lo: sp.Expr, hi: sp.Expr, facts: Facts) -> tu
             root for root in roots if root not in beyond and facts.compare(root, lo) > 0
         ]
     inside = facts.within(X, lo, hi)
+    if isinstance(factor, sp.sin | sp.cos) and factor.args[0] == X and (hi - lo).is_number and hi - lo <= 2 * sp.pi:
+        zeros = [(turn + sp.S.Half * int(isinstance(factor, sp.cos))) * sp.pi for turn in range(-2, 3)]
+        roots = [zero for zero in zeros if facts.compare(lo, zero) < 0 < facts.compare(hi, zero)]
+        return facts.within(X, (roots or [lo])[-1], hi).settled_sign(factor), roots
     slope = inside.sign(derivative(factor))
     if slope:
         start, end = (facts.compare(limit_at(factor, X, point, inside), sp.S.Zero) for point in (lo, hi))

@@ -13,6 +13,14 @@ _MOST_PIVOTS = 4
 
 def log_ratio(numerator: sp.Expr, denominator: sp.Expr, facts: Facts) -> sp.Expr:
     """Both densities are positive where the facts confine x. The form that holds x least often wins."""
+    counting = [
+        [part for part in sp.Mul.make_args(side) if part.has(sp.factorial, sp.binomial)]
+        for side in (numerator, denominator)
+    ]
+    if all(counting) and counting[0] != counting[1]:
+        above, below = (sp.Mul(*parts) for parts in counting)
+        if not (cancelled := sp.combsimp(above / below)).has(sp.factorial, sp.binomial, sp.gamma):
+            numerator, denominator = numerator / above * cancelled, denominator / below
     top, bottom = _exponential_terms(numerator, facts), _exponential_terms(denominator, facts)
     pairs = product(_logarithms(top, bottom, facts), _logarithms(bottom, top, facts))
     return min((in_terms(above - below) for above, below in pairs), key=lambda form: (form.count(X), size(form)))

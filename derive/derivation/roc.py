@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 import sympy as sp
 
@@ -12,6 +13,9 @@ from derive.derivation.line import Cell, Line
 from derive.derivation.work import Work
 from derive.model.derivation import Span
 from derive.model.symbols import X
+
+Formulas = dict[str, Any]
+"""Fields of a RatioTest, by name."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +53,7 @@ def curved_arc(span: Span, pfa: sp.Expr, pd: sp.Expr, inside: Facts, slope: int,
     return Arc(span, formula, integral(formula, level, *span, work.facts), "integral", solved)
 
 
-def line_roc(line: Line, direction: int, work: Work) -> dict[str, sp.Expr | None]:
+def line_roc(line: Line, direction: int, work: Work) -> Formulas:
     """The ROC, the AUC and the threshold for a level, on a line with no atoms or with L constant in each cell."""
     try:
         cells = [cell for cell in line.cells[::-direction] if cell.laws[0].density != 0]
@@ -84,13 +88,13 @@ def _cell_arc(cell: Cell, direction: int, work: Work) -> Arc:
     return arc
 
 
-def parametric_roc(work: Work) -> dict[str, sp.Expr | None]:
+def parametric_roc(work: Work) -> Formulas:
     work.note("roc", "roc_parametric")
     work.note("roc", "numeric_auc")
     return {}
 
 
-def joined_arcs(arcs: Sequence[Arc], work: Work, solved: sp.Expr | None = None) -> dict[str, sp.Expr | None]:
+def joined_arcs(arcs: Sequence[Arc], work: Work, solved: sp.Expr | None = None) -> Formulas:
     """The ROC and the AUC from arcs that cover P_FA from 0 to 1, with the working noted."""
     level, roc, auc = work.own.pfa, None, None
     if all(arc.pd is not None for arc in arcs):

@@ -1,7 +1,10 @@
 """Samples, vectors and complex observations: reduce L to one statistic, then test that."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
+from itertools import product
+from math import prod
 
 import sympy as sp
 
@@ -9,11 +12,12 @@ from derive.algebra import NoClosedForm, compact, series_sum
 from derive.algebra.failure import MayVanish
 from derive.derivation.extremes import extreme_test, is_extreme
 from derive.derivation.gaussians import complex_term, vector_term
+from derive.derivation.laws import MOST_POINTS, as_table
 from derive.derivation.line import Cell, Line, sloped
 from derive.derivation.numeric import numeric_test
 from derive.derivation.pieces import Piece, aligned, pieces
 from derive.derivation.scalar import line_test
-from derive.derivation.tables import outcomes_of, table_test
+from derive.derivation.tables import Row, outcomes_of, table_rows, table_test
 from derive.derivation.terms import Term, added, over_samples, scalar_term
 from derive.derivation.work import Work
 from derive.model.aggregates import FiniteSum
@@ -30,13 +34,42 @@ _LONGEST_EXACT_SUM = 200
 def several_test(laws: Sequence[Distribution], work: Work) -> RatioTest:
     count, index = work.problem.samples, work.own.index
     term = observation_term(laws, work)
+    if count is None and is_extreme(term.cells):
+        test = extreme_test(term.cells, DATA[index], sp.Integer(laws[0].dimension), laws[0].discrete, work)
+        return replace(test, llr=term.llr, statistic=None if test.statistic is None else test.statistic.doit())
     if count is not None:
         if is_extreme(term.cells):
             test = extreme_test(term.cells, DATA[index], count, laws[0].discrete, work)
             return test if test.llr is not None else replace(test, llr=over_samples(term, count, work).llr)
         single, term = term, over_samples(term, count, work)
         work.note("ratio", "sum_over_samples", term=_shown(single, work), result=_shown(term, work))
+    if not term.laws and (rows := _joint_rows(laws, work)):
+        outcomes = outcomes_of(rows, work.facts)
+        work.note("ratio", "outcome_table", outcomes=outcomes)
+        return replace(table_test(outcomes, work), llr=_shown(term, work))
     return _with_sums_worked_out(replace(_linear_test(term, work), llr=_shown(term, work)), work)
+
+
+def _joint_rows(laws: Sequence[Distribution], work: Work) -> list[Row]:
+    """Every value of all the data together, with its masses, if there are only a few."""
+    count, index = work.problem.samples, work.own.index
+    if not laws[0].discrete or count is not None and not (count.is_Integer and count < MOST_POINTS.bit_length()):
+        return []
+    columns = []
+    for place in range(count or 1):
+        sample = [law.replaced({index: sp.Integer(place)}) for law in laws]
+        for pair in zip(*(law.parts if isinstance(law, Independent) else [law] for law in sample), strict=False):
+            tables = [table for law in pair if (table := as_table(law))]
+            if len(tables) < 2:
+                return []
+            columns.append(table_rows(tables))
+    if prod(map(len, columns)) > MOST_POINTS:
+        return []
+    joint = (tuple(zip(*rows, strict=True)) for rows in product(*columns))
+    return [
+        ((sp.Tuple(*(point for (point,) in points)),), sp.Mul(*under0), sp.Mul(*under1))
+        for points, under0, under1 in joint
+    ]
 
 
 def _shown(term: Term, work: Work) -> sp.Expr:
@@ -46,8 +79,8 @@ def _shown(term: Term, work: Work) -> sp.Expr:
 def observation_term(laws: Sequence[Distribution], work: Work) -> Term:
     """The term of the one observation, or of the sample with the problem's index."""
     sample = () if work.problem.samples is None else (work.own.index,)
-    if all(isinstance(law, ComplexNormal) for law in laws):
-        return complex_term(laws, work).on({COMPLEX_X: COMPLEX_DATA[sample]} if sample else {})
+    if len(circular := [law for law in laws if isinstance(law, ComplexNormal)]) == 2:
+        return complex_term(circular, work).on({COMPLEX_X: COMPLEX_DATA[sample]} if sample else {})
     if laws[0].dimension is None:
         if laws[0].complex:
             raise NoClosedForm("the ratio of complex mixtures")
@@ -69,12 +102,17 @@ def observation_term(laws: Sequence[Distribution], work: Work) -> Term:
     work.note(
         "ratio", "sum_over_components", terms=tuple(_shown(one, work) for one in terms), result=_shown(term, work)
     )
-    return term
+    return replace(term, cells=terms[0].cells) if alike and not sample else term
+
+
+def _normal_moments(laws: Sequence[Distribution]) -> list[tuple[sp.Expr, ...]]:
+    """The mean and variance of each law that is normal."""
+    return [law.arguments for law in laws if isinstance(law, Named) and law.family is NORMAL]
 
 
 def as_gaussian(law: Distribution) -> GaussianVector | None:
-    if isinstance(law, Independent) and all(isinstance(part, Named) and part.family is NORMAL for part in law.parts):
-        means, variances = zip(*(part.arguments for part in law.parts), strict=True)
+    if isinstance(law, Independent) and len(moments := _normal_moments(law.parts)) == len(law.parts):
+        means, variances = zip(*moments, strict=True)
         return GaussianVector(means, tuple(map(tuple, sp.diag(*variances).tolist())))
     return law if isinstance(law, GaussianVector) else None
 
@@ -101,23 +139,21 @@ def _linear_test(term: Term, work: Work) -> RatioTest:
     if not line.has_tails:
         return line_test(line, work)
     work.note("errors", "statistic_law", laws=term.laws, reason=term.reason)
-    if all(isinstance(law, Named) and law.family is NORMAL for law in term.laws):
-        (mean0, variance), (mean1, _) = (law.arguments for law in term.laws)
+    if len(moments := _normal_moments(term.laws)) == 2:
+        (mean0, variance), (mean1, _) = moments
         work.note("errors", "deflection", value=work.neat(compact(mean1 - mean0) ** 2 / variance))
     return replace(line_test(line, work), laws=term.laws)
 
 
 def _statistic_rows(term: Term, work: Work) -> list[tuple[Piece, ...]]:
     facts = work.facts
-    for law in term.laws:
-        if isinstance(law, Named) and law.family is NORMAL and facts.sign(law.arguments[1]) != 1:
-            sign, factors = facts.open_factors(law.arguments[1])
-            raise MayVanish(sign * sp.Mul(*factors) if sign else law.arguments[1])
-    try:
+    for _, variance in _normal_moments(term.laws):
+        if facts.sign(variance) != 1:
+            sign, factors = facts.open_factors(variance)
+            raise MayVanish(sign * sp.Mul(*factors) if sign else variance)
+    with suppress(NoClosedForm):
         if term.laws:
             return aligned([pieces(law, facts) for law in term.laws], facts)
-    except NoClosedForm:
-        pass
     return [(Piece(-sp.oo, sp.oo, sp.nan, None, None),) * 2]
 
 
@@ -140,5 +176,5 @@ def _with_sums_worked_out(test: RatioTest, work: Work) -> RatioTest:
             work.note("errors", "sum_value", sum=total, value=values[total])
     if not values:
         return test
-    laws = tuple(law.map(lambda expr: expr.xreplace(values)) for law in test.laws)
+    laws = tuple(law.replaced(values) for law in test.laws)
     return replace(test, laws=laws, **{name: formula.xreplace(values) for name, formula in formulas.items()})

@@ -7,7 +7,7 @@ from itertools import accumulate
 import sympy as sp
 
 from derive.algebra import Facts, branches, compact, gather_logs, log_of
-from derive.derivation.roc import joined_arcs, straight_arc
+from derive.derivation.roc import Formulas, joined_arcs, straight_arc
 from derive.derivation.work import Work
 from derive.model.derivation import Outcome, RatioTest, Span
 from derive.model.distributions import Table
@@ -17,8 +17,8 @@ Row = tuple[tuple[sp.Expr, ...], sp.Expr, sp.Expr]
 
 
 def table_rows(tables: Sequence[Table]) -> list[Row]:
-    masses = [dict(table.entries) for table in tables]
-    return [((point,), *(mass.get(point, sp.S.Zero) for mass in masses)) for point in sorted({*masses[0], *masses[1]})]
+    under0, under1 = (dict(table.entries) for table in tables)
+    return [((point,), under0.get(point, sp.S.Zero), under1.get(point, sp.S.Zero)) for point in sorted(under0 | under1)]
 
 
 def outcomes_of(rows: Sequence[Row], facts: Facts) -> tuple[Outcome, ...]:
@@ -71,7 +71,7 @@ def table_test(outcomes: Sequence[Outcome], work: Work) -> RatioTest:
     return RatioTest((), t, threshold=work.own.gamma, outcomes=tuple(outcomes), **formulas)
 
 
-def table_roc(outcomes: Sequence[Outcome], work: Work) -> dict[str, sp.Expr | None]:
+def table_roc(outcomes: Sequence[Outcome], work: Work) -> Formulas:
     pfa, pd = (_running([outcome[column] for outcome in outcomes]) for column in (1, 2))
     arcs = [
         straight_arc(Span(pfa[place], pfa[place + 1]), pd[place], outcome.mass1 / outcome.mass0, work)

@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 
 import sympy as sp
 
-from derive.algebra import Facts, compact, factored, terms_in
+from derive.algebra import Facts, compact, factored, neat, terms_in
 from derive.algebra.forms import common_factor
 from derive.algebra.limits import INFINITIES
+from derive.algebra.splitting import KINKED
 from derive.derivation.laws import as_table, closed_sum, simplified, summed, total
 from derive.derivation.line import Cell
 from derive.derivation.recognising import law_of
@@ -15,7 +16,7 @@ from derive.derivation.scalar import note_densities, scalar_ratio
 from derive.derivation.tables import outcomes_of, table_rows
 from derive.derivation.work import Work
 from derive.model.aggregates import FiniteSum
-from derive.model.distributions import Affine, Distribution, Named
+from derive.model.distributions import Affine, Distribution, Mass, Named, Table
 from derive.model.families import BERNOULLI
 from derive.model.symbols import X
 
@@ -56,7 +57,9 @@ def scalar_term(laws: Sequence[Distribution], work: Work, **which: object) -> Te
     """The term of one real observation, with the working noted."""
     facts = work.facts
     tables = [table for law in laws if (table := as_table(law))]
-    if len(tables) == 2 and not all(isinstance(law, Named) for law in laws):
+    if len(tables) == 2 and any(
+        isinstance(law, Table) or isinstance(law, Mass) and law.formula.has(*KINKED) for law in laws
+    ):
         note_densities(laws, work, **which)
         outcomes = outcomes_of(table_rows(tables), facts)
         work.note("ratio", "outcome_table", outcomes=outcomes)
@@ -65,7 +68,7 @@ def scalar_term(laws: Sequence[Distribution], work: Work, **which: object) -> Te
     cells, llr = scalar_ratio(laws, work, **which)
     live = [cell for cell in cells if cell.llr is not None]
     if llr.has(sp.Piecewise):
-        if not any(cell.llr.has(X) or cell.llr in INFINITIES or cell.laws[0].upper is None for cell in live):
+        if not llr.has(*INFINITIES) and all(cell.is_flat and cell.laws[0].upper is not None for cell in live):
             return _stepped(_flat_events(live, facts))
         return Term(ONE, llr, ZERO, cells=tuple(cells))
     term = _linear(llr, work)
@@ -80,7 +83,7 @@ Event = tuple[sp.Basic, sp.Expr, sp.Expr, sp.Expr]
 
 def _flat_events(cells: Sequence[Cell], facts: Facts) -> list[Event]:
     masses = [[law.tail_at(1, cell.lo, facts) - law.tail_at(1, cell.hi, facts) for law in cell.laws] for cell in cells]
-    outcomes = outcomes_of([((sp.Integer(place),), *pair) for place, pair in enumerate(masses)], facts)
+    outcomes = outcomes_of([((sp.Integer(place),), mass0, mass1) for place, (mass0, mass1) in enumerate(masses)], facts)
     within = [
         sp.And(cell.lo <= X if cell is not cells[0] else True, cell.hi > X if cell is not cells[-1] else True)
         for cell in cells
@@ -112,7 +115,7 @@ def _linear(llr: sp.Expr, work: Work) -> Term:
             centre = work.neat(-linear / (2 * square))
             return Term(compact(square), (kernel - centre) ** 2, offset - square * centre**2)
     weights = list(terms.values())
-    ratios = [factored(weight / weights[0]) for weight in weights]
+    ratios = [ONE, *(factored(weight / weights[0]) for weight in weights[1:])]
     if not all(ratio.is_Rational for ratio in ratios):
         return Term(ONE, llr, ZERO)
     unit = sp.gcd_list(ratios) * (len(terms) > 1 and work.facts.sign(weights[0]) or 1)
@@ -122,7 +125,7 @@ def _linear(llr: sp.Expr, work: Work) -> Term:
 
 def rescaled(term: Term, scale: sp.Expr, facts: Facts) -> Term:
     """The same term, with all of its own scale but `scale` moved into the statistic."""
-    weight = compact(term.scale / scale)
+    weight = neat(compact(term.scale / scale), facts)
     laws = tuple(simplified(Affine(law, weight, ZERO), facts) for law in term.laws)
     return replace(term, scale=scale, statistic=weight * term.statistic, laws=laws)
 
@@ -150,20 +153,16 @@ def over_samples(term: Term, count: sp.Expr, work: Work) -> Term:
         work.note("errors", "term_law", term=term.statistic, laws=term.laws)
     laws = _both([summed(law, index, count, facts) for law in term.laws])
     statistic = FiniteSum(term.statistic, (index, 0, count - 1)) if term.statistic != 0 else ZERO
-    return Term(term.scale, statistic, total(term.offset, index, count), _by_difference(laws, term, count, work))
+    return Term(term.scale, statistic, total(term.offset, index, count, facts), _by_difference(laws, term, count, work))
 
 
 def _by_difference(laws: tuple[Distribution, ...], term: Term, count: sp.Expr, work: Work) -> tuple[Distribution, ...]:
     """H1's sums as H0's plus the sum of the differences, so that the deflection shows as one sum."""
-    if (
-        not laws
-        or not all(isinstance(law, Named) for law in (*laws, *term.laws))
-        or laws[0].family is not term.laws[0].family
-    ):
+    named = [law for law in (*laws, *term.laws) if isinstance(law, Named)]
+    if len(named) < 4 or len({law.family for law in named}) > 1:
         return laws
-    rows = zip(laws[0].arguments, laws[1].arguments, term.laws[0].arguments, term.laws[1].arguments, strict=True)
     arguments = (
-        sum0 + total(compact(one1 - one0), work.own.index, count) if sum0.has(FiniteSum) else sum1
-        for sum0, sum1, one0, one1 in rows
+        sum0 + total(compact(one1 - one0), work.own.index, count, work.facts) if sum0.has(FiniteSum) else sum1
+        for sum0, sum1, one0, one1 in zip(*(law.arguments for law in named), strict=True)
     )
-    return laws[0], replace(laws[1], arguments=tuple(arguments))
+    return laws[0], replace(named[1], arguments=tuple(arguments))

@@ -1,6 +1,6 @@
 """A hypothesis as the user stated it: a small tree of frozen records."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
@@ -48,6 +48,9 @@ class Distribution:
             return change(item) if isinstance(item, sp.Basic) else item
 
         return replace(self, **{field.name: changed(getattr(self, field.name)) for field in fields(self)})
+
+    def replaced(self, changes: Mapping[sp.Basic, sp.Basic]) -> Self:
+        return self.map(lambda expr: expr.xreplace(changes))
 
 
 def _leaves(item: Any) -> Iterator[Any]:

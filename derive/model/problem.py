@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeAlias
 
 import sympy as sp
 
 from derive.model.distributions import Distribution
 from derive.model.symbols import OwnSymbols, parameter
 
-Value = sp.Expr | tuple[sp.Expr, ...]
+Value: TypeAlias = sp.Expr | tuple[sp.Expr, ...]
 """An exact number, or the entries of a known sequence."""
 
 Values = Mapping[str, Value]
