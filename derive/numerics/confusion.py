@@ -1,0 +1,93 @@
+"""The confusion matrix of the least-risk rule, for vectors and for samples."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from derive.numerics.choosing import least_risk, outcome_confusion, relative_densities
+from derive.numerics.outcomes import joint_outcomes
+from derive.numerics.rays import GOLDEN, SETS, even_directions, radial_mass, radial_range, scatter
+from derive.numerics.sources import Source, sources_of
+
+RADII = 28
+
+
+def narrow_visits(rows: Any, radii: Any, weights: Any) -> tuple[Any, Any]:
+    """Rays and radii at which an action, by the parabola through its shortfall, may win between two radii."""
+    gains = np.log(np.tensordot(weights.max(0) - weights, relative_densities(rows), 1) + 1e-300)
+    behind = gains - gains.max(0)
+    before, here, after = behind[..., :-2], behind[..., 1:-1], behind[..., 2:]
+    bend = 2 * here - before - after
+    action, ray, step = np.nonzero((here < 0) & (here >= before) & (here > after) & (here + bend / 4 > 0))
+    shift = (after - before)[action, ray, step] / (2 * bend[action, ray, step])
+    return ray, radii[ray, step + 1] + shift * (radii[ray, step + 2] - radii[ray, step + 1])
+
+
+def ray_masses(rows: Callable[[Any, Any], Any], rays: Any, dimension: int, weights: Any, steps: int) -> Any:
+    """The probability of each action along each of these rays."""
+    first, last = radial_range(dimension)
+    radii = first + (last - first) / steps * (np.arange(-1, steps) + (rays * GOLDEN % 1)[:, None])
+    heights = rows(rays[:, None], radii)
+    extra_ray, extra_radius = narrow_visits(heights, radii, weights)
+    ray = np.append(np.repeat(np.arange(len(rays)), steps + 1), extra_ray)
+    radius = np.append(radii, extra_radius)
+    action = np.append(least_risk(heights, weights), least_risk(rows(rays[extra_ray], extra_radius), weights))
+    order = np.argsort(ray * 2 * last + radius, kind="stable")
+    ray, radius, action = ray[order], radius[order], action[order]
+
+    # Each change of action is found by bisection. What follows it may be a third action, so the search goes on.
+    starts = np.flatnonzero(np.diff(ray, prepend=-1))
+    changes = [(ray[starts], np.full(len(starts), -np.inf), action[starts])]
+    step = np.flatnonzero((np.diff(action) != 0) & (np.diff(ray) == 0))
+    ray, inner, end, current, final = ray[step], radius[step], radius[step + 1], action[step], action[step + 1]
+    for _ in range(len(weights) + 2):
+        outer, following = end, final
+        for _ in range(26 if dimension <= 2 else 16):
+            middle = (inner + outer) / 2
+            found = least_risk(rows(rays[ray], middle), weights)
+            same = found == current
+            inner, outer, following = (
+                np.where(same, middle, inner),
+                np.where(same, outer, middle),
+                np.where(same, following, found),
+            )
+        changes.append((ray, (inner + outer) / 2, following))
+        more = following != final
+        if not more.any():
+            break
+        ray, inner, end, current, final = ray[more], outer[more], end[more], following[more], final[more]
+    ray, radius, action = map(np.concatenate, zip(*changes, strict=True))
+    order = np.lexsort((radius, ray))
+    ray, radius, action = ray[order], np.maximum(radius[order], 0), action[order]
+    masses = radial_mass(dimension, radius, np.where(np.diff(ray, append=-1) == 0, np.roll(radius, -1), np.inf))
+    return np.bincount(ray * len(weights) + action, masses, len(rays) * len(weights)).reshape(len(rays), -1)
+
+
+def source_column(source: Source, weights: Any, work: float) -> tuple[Any, Any]:
+    """The probability of each action under one source, and its error."""
+    most = {1: 2**4, 2: 2**13}.get(source.dimension, 2**16)
+    count = int(np.clip(2 ** int(np.log2(work / RADII / (source.cost + 2 * len(weights)))), 2**10, 2**16))
+    count, steps = min(count, most), RADII * (256 if source.dimension == 1 else 1)
+    rows = source.along(even_directions(source.dimension, count))
+    blocks = np.array_split(np.arange(count), 1 + count * RADII * source.cost // 2**18)
+    masses = np.concatenate([ray_masses(rows, rays, source.dimension, weights, steps) for rays in blocks])
+    estimates = masses.reshape(SETS, -1, len(weights)).mean(1)
+    column = estimates.mean(0)
+    return column, scatter(estimates, source.dimension) + 1e-7 * np.minimum(column, abs(1 - column))
+
+
+@np.errstate(all="ignore")
+def confusion_matrix(laws: Sequence[Any], weights: Any) -> tuple[Any, Any]:
+    """P(action | class) when the action minimises weights @ densities, and the absolute error of each entry."""
+    weights = np.asarray(weights, float)
+    if laws[0].discrete and (outcomes := joint_outcomes(laws)) is not None:
+        matrix = outcome_confusion(outcomes, np.exp(outcomes), weights)
+        return matrix, 1e-11 * matrix + abs(1 - matrix.sum(0))
+    classes = sources_of(laws)
+    work = 6e7 / sum(map(len, classes))
+    columns = [
+        sum(source.weight * np.array(source_column(source, weights, work)) for source in sources) for sources in classes
+    ]
+    matrix, error = np.transpose(columns, (1, 2, 0))
+    return matrix, error

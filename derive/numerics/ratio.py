@@ -1,0 +1,82 @@
+"""The likelihood-ratio test of two numeric laws, from the law of the log-likelihood ratio L under each."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from derive.numerics.levels import level_points
+
+
+class Ratio:
+    """`route(null, alternative)` finds the two laws of L. Nothing is computed until it is needed."""
+
+    def __init__(self, hypotheses: Sequence[Any], route: Callable[[Any, Any], Any]) -> None:
+        self.hypotheses, self.route = hypotheses, route
+
+    @cached_property
+    @np.errstate(all="ignore")
+    def laws(self) -> Any:
+        return self.route(*self.hypotheses)
+
+    @np.errstate(all="ignore")
+    def llr(self, x: Any) -> Any:
+        null, alternative = self.hypotheses
+        return alternative.log_density(x) - null.log_density(x)
+
+    def split(self, hypothesis: int, gamma: Any) -> tuple[Any, Any]:
+        """P(L < gamma) and P(L >= gamma). The greater is taken from the smaller, which has more digits."""
+        below, above = self.laws[hypothesis].tails(gamma)
+        return np.where(below <= above, below, 1 - above), np.where(below <= above, 1 - below, above)
+
+    def pfa(self, gamma: Any) -> Any:
+        return self.split(0, gamma)[1]
+
+    def pd(self, gamma: Any) -> Any:
+        return self.split(1, gamma)[1]
+
+    def pmiss(self, gamma: Any) -> Any:
+        return self.split(1, gamma)[0]
+
+    def tie(self, gamma: Any) -> tuple[Any, ...]:
+        """P(L = gamma) under each hypothesis."""
+        sides = [(law.tails(gamma), law.tails(gamma, ties=0.0)) for law in self.laws]
+        return tuple(np.where(wide[1] < 0.5, wide[1] - strict[1], strict[0] - wide[0]) for wide, strict in sides)
+
+    @np.errstate(all="ignore")
+    def threshold_for(self, pfa: Any) -> Any:
+        """The gamma of the most powerful test, without randomising, whose false-alarm rate is within `pfa`."""
+        null, level = self.laws[0], np.ravel(pfa).astype(float)
+        valid = (level >= 0) & (level <= 1)
+        gamma = level_points(null, np.where(valid & (level > 0), level, 0.5), 1e-12)[1]
+        # Of the thresholds that give one test, the greatest is clear of ties with what it rejects.
+        atom = null.next_atom(gamma)
+        same = (null.tails(atom)[1] >= null.tails(gamma)[1]) & (gamma > -np.inf)
+        gamma = np.where(level == 0, np.inf, np.where(level == 1, -np.inf, np.where(same, atom, gamma)))
+        return np.where(valid, gamma, np.nan).reshape(np.shape(pfa))
+
+    @np.errstate(all="ignore")
+    def roc(self, pfa: Any) -> Any:
+        """The best P_D at each false-alarm rate. The curve's slope at the test `gamma` is exp(gamma), on ties too."""
+        level = np.ravel(pfa).astype(float)
+        inner = (level > 0) & (level < 1)
+        power = np.where(level == 0, self.pd(np.inf), np.where(level == 1, 1.0, np.nan))
+        low, high = level_points(self.laws[0], level[inner], 1e-8)
+        slope = np.exp(np.minimum(low, 700))
+        power[inner] = np.clip(self.pd(high) + slope * (level[inner] - self.pfa(high)), level[inner], 1)
+        return power.reshape(np.shape(pfa))
+
+    @cached_property
+    @np.errstate(all="ignore")
+    def area(self) -> float:
+        null, alternative = self.laws
+        return float(np.clip(1 - alternative.chance_below(null), 0.5, 1))
+
+    def auc(self) -> float:
+        return self.area
+
+    @np.errstate(all="ignore")
+    def error(self) -> float:
+        """An estimate of the relative error of the probabilities."""
+        return max(float(law.error) for law in self.laws)

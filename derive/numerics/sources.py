@@ -1,0 +1,166 @@
+"""Laws of several numbers as images of a standard normal vector z, along whose rays they are integrated."""
+
+from collections.abc import Callable, Sequence
+from functools import reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import special
+
+from derive.numerics.gaussians import Gaussian, GaussianSamples
+from derive.numerics.products import Components, Samples, VectorBlend
+from derive.numerics.special import gamma_p_inverse, gamma_q_inverse
+
+MOST_DIMENSIONS = 400
+
+
+class Source(NamedTuple):
+    """A share of one class. `along(directions)(ray, radius)` has each class's log density, up to a common term."""
+
+    weight: float
+    dimension: int
+    along: Callable[[Any], Callable[[Any, Any], Any]]
+    cost: int
+    """The work for one point, in Gaussian densities."""
+
+
+def from_normal(quantile: Callable[[Any, bool], Any]) -> Callable[[Any], Any]:
+    """The rising function that turns a standard normal variable into one with these quantiles."""
+    step = 9 / 2048
+    tails = special.ndtr(-step * np.arange(2049))
+    table = np.append(quantile(tails[:0:-1], False), quantile(tails, True))
+    slopes = np.diff(table, append=table[-1])
+
+    def mapped(z: Any) -> Any:
+        place = np.clip(z / step + 2048, 0, 4096)
+        entry = place.astype(int)
+        return table[entry] + (place - entry) * slopes[entry]
+
+    return mapped
+
+
+def normal_map(law: Any) -> tuple[int, Callable[[Any], Any]]:
+    """How many standard normals make one observation, and the function of them (on the last axis) that does."""
+    if isinstance(law, Gaussian):
+        return len(law.mean), lambda z: law.from_vector(law.mean + z @ law.root.T)
+    if isinstance(law, VectorBlend):
+        maps = [normal_map(part) for _, part in law.shares]
+        edges = special.ndtri(np.cumsum([weight for weight, _ in law.shares])[:-1])
+
+        def blended(z: Any) -> Any:
+            chosen, x = np.searchsorted(edges, z[..., 0]), maps[0][1](z[..., 1 : 1 + maps[0][0]])
+            for place, (size, part) in enumerate(maps[1:], 1):
+                x[chosen == place] = part(z[chosen == place, 1 : 1 + size])
+            return x
+
+        return 1 + max(size for size, _ in maps), blended
+    if isinstance(law, Components | Samples):
+        maps = law.each(normal_map)
+        ends = np.cumsum([size for size, _ in maps])
+        return ends[-1], lambda z: np.stack(
+            [part(z[..., end - size : end]) for (size, part), end in zip(maps, ends, strict=True)], z.ndim - 1
+        )
+    if law.discrete:
+        edges = special.ndtri(np.cumsum(np.exp(law.log_density(law.points)))[:-1].clip(0, 1))
+        return 1, lambda z: law.points[np.searchsorted(edges, z[..., 0])]
+    mapped = from_normal(law.quantile)
+    return 1, lambda z: mapped(z[..., 0])
+
+
+def shares_of(law: Any) -> list[tuple[float, Any]]:
+    """The parts of a mixture, or the law itself."""
+    if not isinstance(law, VectorBlend):
+        return [(1.0, law)]
+    return [(weight * inner, leaf) for weight, part in law.shares for inner, leaf in shares_of(part)]
+
+
+def mapped_source(weight: float, part: Any, laws: Sequence[Any]) -> Source:
+    dimension, observation = normal_map(part)
+
+    def along(directions: Any) -> Callable[[Any, Any], Any]:
+        def rows(ray: Any, radius: Any) -> Any:
+            x = observation(directions[ray] * radius[..., None])
+            return np.array([law.log_density(x) for law in laws])
+
+        return rows
+
+    return Source(weight, dimension, along, dimension * sum(len(shares_of(law)) for law in laws))
+
+
+def quadratic_forms(part: Gaussian, others: Sequence[Gaussian], count: int) -> tuple[Any, Any, Any]:
+    """For each of `count` samples, each other's log density less the part's, as constant + linear @ z + z @ square @ z."""
+    size, forms = part.mean.shape[-1], []
+    for other in others:
+        mixing = other.whitening @ part.root
+        offset = np.einsum("...ij,...j", other.whitening, part.mean - other.mean)
+        constant = np.broadcast_to(other.log_peak - part.log_peak - (offset**2).sum(-1) / 2, count).sum()
+        linear = np.broadcast_to(-np.einsum("...ji,...j", mixing, offset), (count, size))
+        square = (np.eye(size) - mixing.mT @ mixing) / 2
+        forms.append(
+            (constant, linear.ravel(), np.broadcast_to(np.where(abs(square) < 1e-13, 0, square), (count, size, size)))
+        )
+    constant, linear, square = map(np.array, zip(*forms, strict=True))
+    return constant, linear, square
+
+
+def reduced(linear: Any, square: Any) -> tuple[Any, Any, list[tuple[Any, int]]]:
+    """The same forms in as few coordinates as is plain: linear, square, and (factor, degrees) of chi-squares."""
+    from scipy.linalg import block_diag
+
+    diagonal = np.diagonal(square, 0, -2, -1).reshape(linear.shape)
+    if np.count_nonzero(diagonal) < np.count_nonzero(square):
+        if linear.shape[1] > MOST_DIMENSIONS:
+            raise ArithmeticError(f"the integral has more than {MOST_DIMENSIONS} dimensions")
+        return linear, np.array([block_diag(*blocks) for blocks in square]), []
+    # Among coordinates with the same squares, only the span of the linear terms and the length of the rest matter.
+    _, first, group = np.unique(np.round(diagonal, 12) + 0.0, axis=1, return_index=True, return_inverse=True)
+    if len(first) > MOST_DIMENSIONS:
+        raise ArithmeticError(f"the integral has more than {MOST_DIMENSIONS} dimensions")
+    columns, squares, chi_squares = [], [], []
+    for number, factor in enumerate(diagonal[:, first].T):
+        members = linear[:, group.ravel() == number]
+        turn, lengths, _ = np.linalg.svd(members, full_matrices=False)
+        rank = np.count_nonzero(lengths > 1e-12 * abs(linear).max())
+        rest = (members.shape[1] - rank) * bool(factor.any())
+        columns.append(np.pad(turn[:, :rank] * lengths[:rank], ((0, 0), (0, int(rest == 1)))))
+        squares += [factor] * columns[-1].shape[1]
+        chi_squares += [(factor, rest)] * (rest > 1)
+    return np.hstack(columns), np.reshape(squares, (-1, len(linear))).T[:, None] * np.eye(len(squares)), chi_squares
+
+
+def chi_square_map(degrees: int) -> Callable[[Any], Any]:
+    return from_normal(lambda p, upper: 2 * (gamma_q_inverse if upper else gamma_p_inverse)(degrees / 2, p))
+
+
+def gaussian_source(weight: float, part: Gaussian, classes: Sequence[Any], count: int) -> Source:
+    """Along a ray, the log density of each Gaussian is a quadratic in the radius."""
+    constant, *forms = quadratic_forms(part, [other for shares in classes for _, other in shares], count)
+    constant += np.log([share for shares in classes for share, _ in shares])
+    linear, square, chi_squares = reduced(*forms)
+    maps, size = [chi_square_map(degrees) for _, degrees in chi_squares], linear.shape[1]
+    ends = np.cumsum([len(shares) for shares in classes])[:-1]
+
+    def along(directions: Any) -> Callable[[Any, Any], Any]:
+        plain = directions[:, :size]
+        slope, bend = linear @ plain.T, np.array([((plain @ matrix) * plain).sum(1) for matrix in square])
+
+        def rows(ray: Any, radius: Any) -> Any:
+            heights = (bend[:, ray] * radius + slope[:, ray]) * radius + constant.reshape(-1, *[1] * np.ndim(ray))
+            for place, ((factor, _), mapped) in enumerate(zip(chi_squares, maps, strict=True)):
+                heights += np.multiply.outer(factor, mapped(directions[ray, size + place] * radius))
+            return np.array([reduce(np.logaddexp, group) for group in np.split(heights, ends)])
+
+        return rows
+
+    return Source(weight, max(size + len(maps), 1), along, len(constant) + 4 * len(maps))
+
+
+def sources_of(laws: Sequence[Any]) -> list[list[Source]]:
+    """For each class, the sources that make it up."""
+    count = laws[0].count if isinstance(laws[0], GaussianSamples) else 1
+    classes = [shares_of(law.batch if isinstance(law, GaussianSamples) else law) for law in laws]
+    if all(isinstance(part, Gaussian) for shares in classes for _, part in shares):
+        return [[gaussian_source(*share, classes, count) for share in shares] for shares in classes]
+    if isinstance(laws[0], Samples) and laws[0].count > MOST_DIMENSIONS:
+        raise ArithmeticError(f"the integral has more than {MOST_DIMENSIONS} dimensions")
+    return [[mapped_source(*share, laws) for share in shares] for shares in classes]
