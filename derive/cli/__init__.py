@@ -14,6 +14,7 @@ COMMANDS = (
     "solve",
     "write",
     "code",
+    "plot",
     "fit",
     "examples",
 )

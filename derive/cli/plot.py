@@ -1,0 +1,91 @@
+"""`derive plot`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from derive.cli.console import emit, working
+from derive.cli.options import Force, Notation, Output, solved, takes_problem
+from derive.errors import InputError
+
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+
+    from derive.figures import Figure
+    from derive.parsing import Problem
+
+_FORMATS = ("tex", "pdf", "svg", "png")
+_SYNONYMS = {
+    "pd": "power",
+    "family": "roc_family",
+    "density": "densities",
+    "masses": "densities",
+    "boundary": "regions",
+}
+
+
+@takes_problem
+def plot(
+    problem: "Problem",
+    figure: Annotated[
+        str | None, typer.Option(help="densities, regions, roc, roc_family, power, risk, .. Default: the first.")
+    ] = None,
+    output: Output = None,
+    format: Annotated[str | None, typer.Option(help="tex, pdf, svg or png. Default: the file's ending.")] = None,
+    against: Annotated[
+        str | None,
+        typer.Option(metavar="NAME[=A,B,..]", help="The parameter of roc_family, or of power, and its values or ends."),
+    ] = None,
+    log: Annotated[bool, typer.Option("--log", help="A logarithmic axis for the false-alarm rate.")] = False,
+    standalone: Annotated[bool, typer.Option("--standalone", help="A .tex file that compiles on its own.")] = False,
+    notation: Notation = None,
+    force: Force = False,
+) -> None:
+    """Draw one figure: densities and regions, the ROC, power against a parameter, or risk against the prior."""
+    from derive.documents import lettering
+    from derive.figures import PAGE, pgfplots, picture
+
+    format = (format or (output.suffix if output and output != Path("-") else "tex")).lower().lstrip(".")
+    if format not in _FORMATS:
+        raise InputError(f"{format or output} names no format of figure. The endings are .{', .'.join(_FORMATS)}.")
+    figures = solved(problem).worked(problem.values).figures
+    if not figures:
+        missing = " ".join(
+            f"--set {symbol.name}=.." for symbol in problem.parameters if symbol.name not in problem.values
+        )
+        raise InputError(
+            f"a figure needs a value for every parameter: {missing}" if missing else "this problem has no figure"
+        )
+    with working("Drawing"):
+        chosen, letters = _chosen(figures, figure, against, log), lettering(problem, notation)
+        drawn = (
+            pgfplots(chosen, PAGE, letters, standalone=standalone)
+            if format == "tex"
+            else picture(chosen, format, PAGE, letters)
+        )
+    emit(drawn.decode() if format == "svg" and isinstance(drawn, bytes) else drawn, output, force)
+
+
+def _chosen(figures: "Mapping[str, Figure]", name: str | None, against: str | None, log: bool) -> "Figure":
+    from derive.figures.pair import PairFigures
+    from derive.parsing import canonical_name, parse_number
+
+    name = (name or ("roc" if log else "power" if against else next(iter(figures)))).lower().replace("-", "_")
+    name = name if name in figures else _SYNONYMS.get(name, name)
+    name = "densities" if name == "regions" and name not in figures else name
+    if name not in figures:
+        raise InputError(f"this problem has no figure named {name}. It has {', '.join(figures)}.")
+    if not (against or log):
+        return figures[name]
+    word, _, listed = (against or "").partition("=")
+    parameter = canonical_name(word.strip()) if word else None
+    values = [float(parse_number(entry, "--against")) for entry in listed.split(",") if entry.strip()]
+    if isinstance(figures, PairFigures):
+        if name in ("roc", "roc_log", "roc_family"):
+            return figures.roc_family(parameter, values, log) if against or name == "roc_family" else figures.roc(log)
+        if name == "power" and not log:
+            if len(values) not in (0, 2) or len(set(values)) == 1:
+                raise InputError("--against: give the two ends of the parameter's range, as in A=0,3")
+            return figures.power(parameter, (min(values), max(values)) if values else None)
+    raise InputError(f"the figure {name} takes no {'--log' if log else '--against'}")

@@ -1,0 +1,34 @@
+"""The labels of classes, actions and criteria."""
+
+from derive.figures.record import Math, Run
+from derive.model.problem import ProblemRecord
+
+CRITERIA = {
+    "ml": "ML",
+    "map": "MAP",
+    "bayes": "Bayes",
+    "minimax": "minimax",
+    "neyman_pearson": "Neyman\N{EN DASH}Pearson",
+}
+
+
+def class_label(problem: ProblemRecord, number: int) -> Run:
+    return problem.names[number] if problem.names else Math(f"<H{number}>")
+
+
+def action_label(problem: ProblemRecord, number: int) -> tuple[Run, ...]:
+    """Its first run may be dropped where room is short."""
+    if number < len(problem.actions):
+        return (problem.actions[number],)
+    count = len(problem.hypotheses)
+    if number < count:
+        return "decide ", class_label(problem, number)
+    return ("reject",) if len(problem.costs) == count + 1 else ("action ", str(number))
+
+
+def figure_number(value: float) -> str:
+    """Three significant digits, in LaTeX."""
+    digits, _, power = f"{value:.3g}".partition("e")
+    if not power or 0 < int(power) < 6:
+        return f"{float(f'{value:.3g}'):g}"
+    return ("" if digits == "1" else rf"{digits}\times ") + f"10^{{{int(power)}}}"

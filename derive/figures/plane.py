@@ -1,0 +1,83 @@
+"""Decision regions in two dimensions."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy.special import logsumexp
+
+from derive.figures.naming import action_label
+from derive.figures.record import Array, Axis, Curve, Figure, Fill, Label, Layer
+from derive.model.problem import ProblemRecord
+from derive.model.symbols import DATA
+
+_GRID = 161
+_DRAWS = 2000
+CONTOUR_SHARE = 0.5
+"""Each class's contour encloses this much of its probability."""
+
+
+def is_planar(problem: ProblemRecord) -> bool:
+    law = problem.hypotheses[0]
+    return law.dimension == 2 and problem.samples is None and not law.discrete
+
+
+def region_figure(problem: ProblemRecord, laws: Sequence[Any], weights: Array, caption: Label) -> Figure:
+    """The regions where each row of `weights` has the least sum of weight times likelihood."""
+    from contourpy import contour_generator
+
+    draws = [law.sample(np.random.default_rng(0), _DRAWS) for law in laws]
+    lo, hi = _window(draws)
+    xs, ys = np.linspace(lo, hi, _GRID).T
+    with np.errstate(all="ignore"):
+        logs = np.array([law.log_density(np.stack(np.meshgrid(xs, ys), axis=-1)) for law in laws])
+        # Risks on a log scale are nearly linear across a cell, so the contours come out smooth.
+        excess = np.log(weights - weights.min(axis=0))
+        risks = np.array([logsumexp(row[:, None, None] + logs, axis=0) for row in excess])
+    ranked = np.sort(risks, axis=0)
+    layers: list[Layer] = []
+    for action, risk in enumerate(risks):
+        with np.errstate(invalid="ignore"):
+            lead = np.nan_to_num(np.where(risk == ranked[0], ranked[1], ranked[0]) - risk, posinf=1e3, neginf=-1e3)
+        lead = np.where((risks.argmin(axis=0) == action) & np.isfinite(logs).any(axis=0), 1, -1) * (abs(lead) + 1e-12)
+        contours = contour_generator(xs, ys, lead, line_type="Separate", fill_type="OuterOffset")
+        rings = [
+            ring
+            for path, starts in zip(*contours.filled(0, np.inf), strict=True)
+            for ring in np.split(path, starts[1:-1])
+        ]  # type: ignore
+        style: Any = action if action < len(laws) else "guide"
+        layers += [Fill(*_joined(rings), action_label(problem, action)[-1], style), Curve(*_joined(contours.lines(0)))]
+    for j, (law, points) in enumerate(zip(laws, draws, strict=True)):
+        layers += _spread(law, points, j)
+    across, up = (Axis(DATA[axis], lo[axis], hi[axis]) for axis in (0, 1))
+    return Figure(across, up, tuple(layers), caption, equal=bool(0.5 <= (hi[0] - lo[0]) / (hi[1] - lo[1]) <= 3))
+
+
+def _window(draws: Sequence[Array]) -> tuple[Array, Array]:
+    """A box round the bulk of every class, square if it is nearly so."""
+    low, high = np.moveaxis([np.quantile(points, [0.1, 0.9], axis=0) for points in draws], 1, 0)
+    lo, hi = (low - 0.7 * (high - low)).min(axis=0), (high + 0.7 * (high - low)).max(axis=0)
+    least, most = np.concatenate(draws).min(axis=0), np.concatenate(draws).max(axis=0)
+    lo, hi = np.maximum(lo, least), np.minimum(hi, most)
+    side = (hi - lo).max()
+    margin = np.where(hi - lo > side / 8, np.maximum(0.8 * side - (hi - lo), 0) / 2, 0) * (least < lo)
+    return lo - margin, hi + margin
+
+
+def _spread(law: Any, points: Array, style: int) -> list[Layer]:
+    """A contour of a class's density, on a grid of its own in case the class is small."""
+    from contourpy import contour_generator
+
+    low, high = np.quantile(points, [0.02, 0.98], axis=0)
+    xs, ys = np.linspace(low - (high - low) / 10, high + (high - low) / 10, 70).T
+    with np.errstate(all="ignore"):
+        logs = law.log_density(np.stack(np.meshgrid(xs, ys), axis=-1))
+    level = np.quantile(law.log_density(points), 1 - CONTOUR_SHARE) - 1e-9
+    lines = contour_generator(xs, ys, np.maximum(logs, level - 20), line_type="Separate").lines(level)
+    return [Curve(*_joined(lines), style=style)]
+
+
+def _joined(paths: Sequence[Any]) -> tuple[Array, Array]:
+    x, y = np.vstack([[np.nan, np.nan], *(part for path in paths for part in (path, [np.nan, np.nan]))]).T
+    return x, y
