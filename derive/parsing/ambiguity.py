@@ -25,8 +25,11 @@ def check_product(node: Node, source: Source) -> None:
                 _refuse(source, left, left.children[1], children[place + 2], joiner="/")
         elif place and children[place - 1] == "/":
             _refuse(source, children[place - 2], children[place], right)
-        elif left.data == "prefixed" or (left.data == "power" and _exponent_may_go_on(left, right)):
+        elif left.data in ("prefixed", "power") and _may_reach(left, right):
             _refuse(source, left, left.children[-1], right)
+        elif edge(right, 0).type == "LBAR" and place and edge(children[place - 1], -1).type == "RBAR":
+            if source(right)[1:].lstrip()[0] in "+-−":
+                raise fault("these bars pair up in two ways. Write abs(..) instead.", children[place - 1], right)
         elif edge(left, -1).type == edge(right, 0).type == "NUMBER":
             raise fault(
                 "two numbers stand side by side. Write one number without spaces, or put * between.", left, right
@@ -37,11 +40,13 @@ def _is_name(node: Node, name: str) -> bool:
     return bool(node.data == "name" and node.children[0].value == name)
 
 
-def _exponent_may_go_on(power: Node, following: Node) -> bool:
-    """True for e^-2x, e^2x and 2^3k; false for x^2 y and p^x(1 - p), which have one usual reading."""
-    base, _, exponent = power.children
+def _may_reach(power: Node, following: Node) -> bool:
+    """True for ln 2x, e^-2x, e^2x and 2^3k; false for x^2 y and p^x(1 - p), which have one usual reading."""
+    base, exponent = power.children[0], power.children[-1]
     if edge(exponent, -1).type in ("RPAR", "RBRACE", "RSQB"):
         return False
+    if power.data == "prefixed":
+        return True
     touching = edge(exponent, -1).end_pos == edge(following, 0).start_pos and following.data == "name"
     constant_base = base.data == "number" or _is_name(base, "e")
     if exponent.data == "signed":

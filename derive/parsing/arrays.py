@@ -26,7 +26,7 @@ class ArrayReader(Reader):
 
     @staticmethod
     def is_vector(node: Node) -> bool:
-        return node.data in ("list", "row")
+        return node.data in ("list", "row", "tuple")
 
     def vector(self, node: Node) -> tuple[sp.Expr, ...]:
         if node.data in ("list", "tuple"):
@@ -51,7 +51,7 @@ class ArrayReader(Reader):
                 limits.check(len(entries), limits.DIMENSION, "rows")
                 places = range(len(entries))
                 return tuple(tuple(entries[i] if i == j else sp.S.Zero for j in places) for i in places)
-            if node.data != "list" or not all(map(self.is_vector, given)):
+            if node.data not in ("list", "tuple") or not all(map(self.is_vector, given)):
                 raise InputError("a covariance matrix is needed here, such as [[1, 0], [0, 4]] or diag(1, 4)")
             return tuple(map(self.vector, given))
 

@@ -9,6 +9,9 @@ from derive.errors import InputError
 from derive.parsing.messages import brief
 from derive.parsing.printing import to_text
 
+ROUNDING = 1e-12
+"""A difference this small comes from floating point, as in 1 - 0.7, and not from a slip."""
+
 
 @dataclass
 class Assumptions:
@@ -16,8 +19,8 @@ class Assumptions:
 
     stated: tuple[sp.Rel, ...] = ()
     index: sp.Symbol | None = None
-    implied: list[sp.Rel] = field(default_factory=list)
     integers: set[sp.Symbol] = field(default_factory=set)
+    implied: list[sp.Rel] = field(default_factory=list)
     _facts: Facts | None = None
 
     @property
@@ -46,10 +49,22 @@ class Assumptions:
                 raise InputError(f"{reason}, but it is {brief(to_text(quantity))}")
             return
         for root in self._roots(quantity, spread):
-            if self.facts.signs(root) >= {1} and self.facts.sign(root) is None:
-                self.need(root > 0, reason)
+            self.prefer_positive(root)
+        if 1 not in self.facts.signs(quantity):
+            self.need(sp.Gt(quantity, 0, evaluate=False), reason)
         if self.facts.sign(quantity) != 1:
-            self.need(self.simplest(quantity), reason)
+            for condition in self._simplest(quantity, sp.Gt):
+                self.need(condition, reason)
+
+    def need_nonnegative(self, quantity: sp.Expr, reason: str) -> None:
+        if -1 in self.facts.signs(quantity):
+            for condition in self._simplest(quantity, sp.Ge):
+                self.need(condition, reason)
+
+    def prefer_positive(self, symbol: sp.Expr) -> None:
+        """Imply that a symbol is positive, as it is by convention, unless the user has said otherwise."""
+        if self.facts.signs(symbol) > {1}:
+            self.need(symbol > 0, f"{symbol} must be positive")
 
     def need_whole(self, quantity: sp.Expr, what: str) -> None:
         self.integers |= {symbol for symbol in quantity.free_symbols if symbol != self.index}
@@ -58,16 +73,16 @@ class Assumptions:
         if not whole.is_integer:
             raise InputError(f"{what} must be a whole number, but it is {brief(to_text(quantity))}")
 
-    def need_total(self, shares: tuple[sp.Expr, ...], what: str) -> None:
-        """Imply that the shares sum to one."""
+    def need_total(self, shares: tuple[sp.Expr, ...], what: str) -> tuple[sp.Expr, ...]:
+        """Imply that the shares sum to one. Numbers that miss only by a float's rounding come back scaled."""
         total = sp.Add(*shares)
-        if (excess := factored(total - 1)).is_number:
-            if self.facts.sign(excess) not in (0, None):
-                close = ' Write fractions such as "1/3" to be exact.' * bool(abs(excess) < 0.02)
-                shown = to_text(excess + 1 if len(str(excess)) < 9 else sp.N(excess + 1, 12))
-                raise InputError(f"{what} must sum to 1, but they sum to {brief(shown)}.{close}")
-        else:
+        excess = total - 1 if total.is_Rational else factored(total - 1)
+        if not excess.is_number:
             self.need(sp.Eq(total, 1), f"{what} must sum to 1")
+        elif not abs(excess.evalf(chop=True)) < ROUNDING:
+            close = ' Write fractions such as "1/3" to be exact.' * bool(abs(excess) < 0.02)
+            raise InputError(f"{what} must sum to 1, but they sum to {float(excess + 1):.13g}.{close}")
+        return tuple(share / total for share in shares) if total.is_Rational else shares
 
     def needed(self) -> tuple[sp.Rel, ...]:
         """The implied assumptions, without those that simpler ones prove."""
@@ -91,19 +106,34 @@ class Assumptions:
                     roots.append(base)
         return roots
 
-    def simplest(self, quantity: sp.Expr, strict: bool = True) -> sp.Basic:
-        """A condition that says that the quantity is positive, as one would write it."""
-        sign, rest = 1, sp.S.One
+    def _simplest(self, quantity: sp.Expr, relation: type[sp.Rel]) -> list[sp.Basic]:
+        """Conditions that together say `relation(quantity, 0)`, as one would write them."""
+        sign, factors = 1, []
         for factor in sp.Mul.make_args(factored(quantity)):
-            known = self.facts.sign(factor)
-            if known is None:
-                rest *= factor.base if factor.is_Pow and factor.exp.is_odd else factor
-            else:
+            if (known := self.facts.sign(factor)) is not None:
                 sign *= known
-        if rest.is_Pow and rest.exp.is_even and sign > 0 and strict:
-            return sp.Ne(rest.base, 0)
-        terms = sp.Add.make_args(sign * rest)
-        more = sp.Add(*(term for term in terms if not term.could_extract_minus_sign()))
-        less = more - sign * rest
-        condition = more > less if strict else more >= less
+            else:
+                factors.append(factor.base if factor.is_Pow and factor.exp.is_odd else factor)
+        if len(factors) == 1 and factors[0].is_Pow and factors[0].exp.is_even and sign > 0:
+            return [sp.Ne(factors[0].base, 0)]
+        if len(factors) == 2:
+            ways = [
+                [_compared(side * factors[0], relation), _compared(side * sign * factors[1], relation)]
+                for side in (1, -1)
+            ]
+            possible = [way for way in ways if not self.facts.given(*way).contradictory]
+            if len(possible) == 1:
+                return possible[0]
+        return [_compared(sign * sp.Mul(*factors), relation)]
+
+
+def _compared(quantity: sp.Expr, relation: type[sp.Rel]) -> sp.Basic:
+    """`relation(quantity, 0)` with few minus signs: b > a, p < 1 or rho > -1."""
+    constant, rest = quantity.as_independent(*quantity.free_symbols, as_Add=True)
+    if rest.is_Add or rest == 0:
+        more = sp.Add(*(term for term in sp.Add.make_args(quantity) if not term.could_extract_minus_sign()))
+        condition = relation(more, more - quantity)
         return condition.reversed if more.is_number and isinstance(condition, sp.Rel) else condition
+    weight, rest = rest.as_coeff_Mul()
+    condition = relation(rest, -constant / weight) if weight > 0 else relation(-constant / weight, rest)
+    return condition.reversed if weight < 0 and isinstance(condition, sp.Rel) else condition

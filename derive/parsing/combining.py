@@ -1,9 +1,11 @@
-"""Shifts, scalings and sums of distributions."""
+"""Shifts, scalings and sums of distributions, and which distributions can stand side by side."""
+
+from collections.abc import Sequence
 
 import sympy as sp
 
 from derive.errors import InputError
-from derive.model.distributions import Affine, ComplexNormal, Distribution, GaussianVector, SumOf
+from derive.model.distributions import Affine, ComplexNormal, Distribution, GaussianVector, Independent, Mixture, SumOf
 
 Shift = sp.Expr | tuple[sp.Expr, ...]
 
@@ -58,3 +60,24 @@ def _real_scalar(law: Distribution) -> Distribution:
             "Shift or scale the components themselves."
         )
     return law
+
+
+def check_same_space(members: Sequence[Distribution], labels: Sequence[str]) -> None:
+    """Refuse distributions that describe different kinds of observation."""
+    first = _space(members[0])
+    for member, label in zip(members[1:], labels[1:], strict=True):
+        if (space := _space(member)) != first:
+            raise InputError(
+                f"{labels[0]} is {first}, but {label} is {space}. They must describe the same observation."
+            )
+
+
+def _space(law: Distribution) -> str:
+    if law.complex:
+        return "complex"
+    if isinstance(law, Mixture):
+        return _space(law.parts[0])
+    if isinstance(law, Independent) and len({part.discrete for part in law.parts}) > 1:
+        return f"a vector ({', '.join(map(_space, law.parts))})"
+    kind = "discrete" if law.discrete else "continuous"
+    return f"a {kind} vector of {law.dimension} components" if law.dimension else kind

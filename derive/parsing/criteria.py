@@ -1,6 +1,7 @@
 """The keys that say how to decide: priors, costs, levels, a given rule, an observation, and the parts asked for."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import sympy as sp
@@ -11,10 +12,13 @@ from derive.model.aggregates import Extreme
 from derive.model.problem import ProblemRecord
 from derive.model.symbols import COMPLEX_DATA, COMPLEX_X, DATA, X
 from derive.parsing.assumptions import Assumptions
-from derive.parsing.entries import formula, is_list, listed, parse_number, plain_text
+from derive.parsing.entries import formula, is_list, listed, parse_number, parsed, plain_text, scope_of
 from derive.parsing.expressions import Scope
 from derive.parsing.keys import key_spelling
 from derive.parsing.messages import brief, reading, suggestion
+
+OPEN_INDEX = sp.Symbol("sample index", real=True)
+"""Stands in a rule for our own index, whose name is chosen once all the user's names are known."""
 
 PARTS = {
     "ml": None,
@@ -38,7 +42,32 @@ _PART_SYNONYMS = {
 }
 
 
-def read_priors(item: Any, classes: int, scope: Scope, assumptions: Assumptions) -> tuple[sp.Expr, ...]:
+def with_criteria(
+    problem: ProblemRecord, keys: Mapping[str, Any], scope: Scope, assumptions: Assumptions
+) -> ProblemRecord:
+    classes = len(problem.hypotheses)
+    for key in ("false_alarm", "power", "rule"):
+        if key in keys and classes != 2:
+            raise InputError(f"{key}: this applies only to a test between two hypotheses")
+    for key in ("observed", "samples"):
+        if key in keys and not classes:
+            raise InputError(f"{key}: this needs hypotheses")
+    if "power" in keys and "false_alarm" not in keys:
+        raise InputError("power: a target power needs a level, so give false_alarm too")
+    costs = _costs(keys.get("costs"), classes, scope)
+    return replace(
+        problem,
+        costs=costs,
+        priors=_priors(keys.get("priors"), len(costs[0]) if costs else 0, scope, assumptions),
+        false_alarm=_probability(keys.get("false_alarm"), "false_alarm", scope, assumptions),
+        power=_probability(keys.get("power"), "power", scope, assumptions),
+        rule=_rule(keys["rule"], problem, scope) if "rule" in keys else None,
+        observed=_observed(keys["observed"], problem) if "observed" in keys else None,
+        ask=_ask(keys),
+    )
+
+
+def _priors(item: Any, classes: int, scope: Scope, assumptions: Assumptions) -> tuple[sp.Expr, ...]:
     if item is None:
         return tuple(sp.Rational(1, classes) for _ in range(classes))
     priors = tuple(formula(entry, "priors", scope) for entry in listed(item, "priors", limits.CLASSES))
@@ -47,11 +76,10 @@ def read_priors(item: Any, classes: int, scope: Scope, assumptions: Assumptions)
             raise InputError(f"{classes} are needed, one for each hypothesis, but there are {len(priors)}")
         for prior in priors:
             assumptions.need_positive(prior, "a prior")
-        assumptions.need_total(priors, "the priors")
-    return priors
+        return assumptions.need_total(priors, "the priors")
 
 
-def read_costs(item: Any, classes: int, scope: Scope) -> tuple[tuple[sp.Expr, ...], ...]:
+def _costs(item: Any, classes: int, scope: Scope) -> tuple[tuple[sp.Expr, ...], ...]:
     """The cost table. With no hypotheses, `classes` is 0 and the costs may be infinite."""
     if item is None:
         return tuple(tuple(sp.Integer(int(i != j)) for j in range(classes)) for i in range(classes))
@@ -69,7 +97,7 @@ def read_costs(item: Any, classes: int, scope: Scope) -> tuple[tuple[sp.Expr, ..
     return costs
 
 
-def read_probability(item: Any, key: str, scope: Scope, assumptions: Assumptions) -> sp.Expr | None:
+def _probability(item: Any, key: str, scope: Scope, assumptions: Assumptions) -> sp.Expr | None:
     if item is None:
         return None
     level = formula(item, key, scope)
@@ -82,7 +110,17 @@ def read_probability(item: Any, key: str, scope: Scope, assumptions: Assumptions
     return level
 
 
-def check_rule(rule: sp.Basic, problem: ProblemRecord) -> None:
+def _rule(item: Any, problem: ProblemRecord, scope: Scope) -> sp.Basic:
+    inner = replace(scope_of(problem), index=problem.index or OPEN_INDEX, names=scope.names)
+    with parsed(item, "rule", inner) as (reader, tree):
+        rule = reader.condition(tree)
+        if problem.samples is None and problem.hypotheses[0].dimension is None and rule.atoms(sp.Indexed):
+            raise InputError("there is one observation, x, so it takes no index. For several, give the key samples.")
+        _check_rule(rule, problem)
+    return rule
+
+
+def _check_rule(rule: sp.Basic, problem: ProblemRecord) -> None:
     if not rule.has(X, COMPLEX_X, DATA, COMPLEX_DATA):
         raise InputError("this must be a condition on the observation x, such as x > 2 or sum(x) >= 5")
     dimension = problem.hypotheses[0].dimension
@@ -101,7 +139,7 @@ def check_rule(rule: sp.Basic, problem: ProblemRecord) -> None:
             )
 
 
-def read_observed(item: Any, problem: ProblemRecord) -> Any:
+def _observed(item: Any, problem: ProblemRecord) -> Any:
     """An exact number, or tuples of them: samples outside, components inside."""
     law = problem.hypotheses[0]
 
@@ -127,7 +165,7 @@ def read_observed(item: Any, problem: ProblemRecord) -> Any:
     return nested(item, [axis for axis in ((problem.samples, "samples"), (law.dimension, "components")) if axis[0]])
 
 
-def read_ask(keys: Mapping[str, Any]) -> tuple[str, ...]:
+def _ask(keys: Mapping[str, Any]) -> tuple[str, ...]:
     if "ask" not in keys:
         return tuple(part for part, key in PARTS.items() if part in ("ml", "roc") or key in keys)
     words = keys["ask"].split(",") if isinstance(keys["ask"], str) else listed(keys["ask"], "ask", limits.CLASSES)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from decimal import Decimal
+from fractions import Fraction
 from itertools import islice
 from numbers import Rational, Real
 from typing import Any
@@ -45,6 +46,8 @@ def parsed(item: Any, key: str, scope: Scope) -> Iterator[tuple[ArrayReader, Nod
 
 def formula(item: Any, key: str, scope: Scope, infinite: bool = False) -> sp.Expr:
     """A number or an expression."""
+    if getattr(item, "shape", None) == ():
+        item = item[()]
     if isinstance(item, str | sp.Basic):
         with parsed(item, key, scope) as (reader, tree):
             return reader.moderate(tree) if infinite else reader.finite(tree)
@@ -53,6 +56,12 @@ def formula(item: Any, key: str, scope: Scope, infinite: bool = False) -> sp.Exp
             raise InputError(f"a number, or an expression in quotes, is needed, not {brief(item)}")
         if isinstance(item, Rational):
             value = sp.Rational(int(item.numerator), int(item.denominator))
+        elif (
+            isinstance(item, float)
+            and abs(item) < 1e6
+            and float(simple := Fraction(item).limit_denominator(1000)) == item
+        ):
+            value = sp.Rational(simple)  # Python's 1/3 means a third.
         else:
             value = from_decimal(Decimal(str(item)))
         if not (infinite or value.is_Rational):
@@ -74,7 +83,11 @@ def parse_number(item: Any, key: str = "value") -> sp.Expr:
 def is_list(item: Any) -> bool:
     if isinstance(item, str):
         return item.lstrip().startswith("[") and item.rstrip().endswith("]")
-    return isinstance(item, Iterable) and not isinstance(item, Mapping | bytes) and getattr(item, "ndim", 1) > 0
+    return (
+        isinstance(item, Iterable | sp.MatrixBase)
+        and not isinstance(item, Mapping | bytes)
+        and getattr(item, "ndim", 1) > 0
+    )
 
 
 def listed(item: Any, key: str, limit: int = limits.SEQUENCE_ENTRIES) -> list[Any]:
@@ -98,7 +111,7 @@ def plain_text(item: Any, key: str) -> str:
     with reading(key):
         if isinstance(item, bool) or not isinstance(item, str | int | Decimal):
             raise InputError(f"text in quotes is needed, not {brief(item)}")
-        text = str(item)
+        text = "\n".join(map(with_backslashes, str(item).split("\n")))
         limits.check(len(text), limits.TEXT_CHARACTERS, "characters")
         if found := re.search(r"[\x00-\x08\v\f\x0e-\x1f\x7f\ud800-\udfff]", text):
             raise InputError(

@@ -16,9 +16,9 @@ from derive.model.symbols import COMPLEX_DATA, COMPLEX_X, DATA, X, parameter, se
 from derive.parsing.ambiguity import check_product
 from derive.parsing.functions import FORMS, FUNCTIONS, apply, function_name
 from derive.parsing.messages import Misread, brief, suggestion
-from derive.parsing.names import is_letter
+from derive.parsing.names import is_letter, refuse_product
 from derive.parsing.numbers import from_text
-from derive.parsing.syntax import Node, fault, parse_tree, parts
+from derive.parsing.syntax import Node, edge, fault, parse_tree, parts
 from derive.parsing.tokens import family_spellings
 
 CONSTANTS = {"e": sp.E, "pi": sp.pi, "oo": sp.oo}
@@ -41,8 +41,8 @@ class Scope:
     index: sp.Symbol | None = None
     count: sp.Expr | None = None
     """The number of terms in `sum(x)`, or None if the observation is a single number."""
-    names: dict[str, Node] = field(default_factory=dict)
-    """Filled in while reading: each parameter's first appearance."""
+    names: set[str] = field(default_factory=set)
+    """Those of the parameters, filled in while reading."""
 
 
 class Reader:
@@ -121,7 +121,9 @@ class Reader:
             return self.scope.observation
         if function_name(name) in FUNCTIONS and not is_letter(name) and name.islower() and len(name) > 2:
             raise InputError(f"{name} is a function. Put its argument in parentheses: {name}(..)")
-        self.scope.names.setdefault(name, node)
+        refuse_product(name)
+        self.scope.names.add(name)
+        limits.check(len(self.scope.names), limits.PARAMETERS, "parameters")
         return parameter(name)
 
     def _entry(self, node: Node) -> sp.Expr:
@@ -129,7 +131,7 @@ class Reader:
         if any(place.has(X, DATA) or (place.is_number and not (place.is_Integer and place >= 0)) for place in places):
             raise InputError("square brackets after a name hold an index, as in s[k]. Use parentheses for a product.")
         if name != "x":
-            self.scope.names.setdefault(name, node)
+            self.scope.names.add(name)
             return sequence(name)[places]
         if self.scope.observation is None:
             raise InputError("x is the observation, so it cannot appear here")
@@ -173,6 +175,9 @@ class Reader:
         )
 
     def _power(self, node: Node) -> sp.Expr:
+        base = edge(node.children[0], -1)
+        if base.type == "NAME" and len(base) > 1 and base[-1] == "e" and is_letter(base[:-1]):
+            raise InputError(f"this reads two ways. Write {base[:-1]}*e^.. for a product, or ({base})^.. for one name.")
         return apply(sp.Pow, *map(self.scalar, parts(node)))
 
     def _raised(self, node: Node) -> sp.Expr:
@@ -199,6 +204,8 @@ class Reader:
         name = function_name(word)
         if name is None:
             return self.unknown_call(node)
+        if word == "sqrt" and node.children[1] == "[":
+            raise InputError("write a root as sqrt(a), or as a power such as a^(1/3)")
         if word == "gamma" and re.search(r"(?:gamma|γ)(?![\w\s]*[({\[])(?!\w)", self.text):
             inside = brief(self.source(arguments[0], arguments[-1]))
             raise InputError(
@@ -212,7 +219,7 @@ class Reader:
             raise InputError("a single number is needed here, not a matrix")
         build, count = FUNCTIONS[name]
         if count not in (None, len(arguments)):
-            raise InputError(f"the function {name} takes {count} argument{'s' * (count != 1)}, not {len(arguments)}")
+            raise InputError(f"the function {word} takes {count} argument{'s' * (count != 1)}, not {len(arguments)}")
         limits.check(len(arguments), limits.NESTING, f"arguments of {name}")
         return apply(build, *map(self.scalar, arguments))
 
@@ -223,7 +230,7 @@ class Reader:
         if word.lower() in families:
             raise InputError("a number is needed here, not a distribution")
         otherwise = f"For a product, write {word}*(..)."
-        hint = suggestion(word, [*families.values(), "Gaussian", *FUNCTIONS, *FORMS, "log"], otherwise)
+        hint = suggestion(word, [*families.values(), "Gaussian", "log", *FUNCTIONS, *FORMS], otherwise)
         raise fault(f"there is no function or distribution named {word}. {hint}", node.children[0])
 
     def _piecewise(self, arguments: list[Node]) -> sp.Expr:
@@ -253,6 +260,9 @@ class Reader:
         data = COMPLEX_DATA if observation.has(COMPLEX_X, COMPLEX_DATA) else DATA
         with self.where(observation=data[index]):
             term = self.scalar(arguments[0])
+        # Any name may stand for the index, as in sum(x[i]^2).
+        places = {entry.indices[0] for entry in term.atoms(sp.Indexed) if entry.base == data}
+        term = term.xreplace({place: index for place in places if isinstance(place, sp.Symbol)})
         if any(inner.has(index) for inner in term.atoms(sp.Sum, SampleMin, SampleMax)):
             raise InputError("a sum, mean, min or max over the samples cannot hold another")
         if name in ("min", "max"):

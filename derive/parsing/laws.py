@@ -1,6 +1,6 @@
 """Trees into distributions, each checked as it is read."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import reduce
 
 import sympy as sp
@@ -14,10 +14,11 @@ from derive.parsing import combining
 from derive.parsing.arrays import ArrayReader
 from derive.parsing.assumptions import Assumptions
 from derive.parsing.covariance import checked_covariance
+from derive.parsing.densities import check_formula
 from derive.parsing.expressions import Scope, signed_terms
 from derive.parsing.functions import function_name
 from derive.parsing.messages import brief, suggestion
-from derive.parsing.normalisation import checked, normalised
+from derive.parsing.normalisation import normalised
 from derive.parsing.printing import to_text
 from derive.parsing.syntax import Node, fault, parts
 from derive.parsing.tokens import family_spellings
@@ -88,14 +89,16 @@ class LawReader(ArrayReader):
         if scale.has(sp.oo, -sp.oo):
             raise InputError("the factor must be finite")
         for symbol in sorted(scale.free_symbols, key=str):
-            if symbol.name.startswith("sigma") and self.assumptions.facts.sign(symbol) is None:
-                self.assumptions.need_positive(symbol, "a deviation")
+            if symbol.name.startswith("sigma"):
+                self.assumptions.prefer_positive(symbol)
         self.assumptions.need(sp.Ne(scale, 0), "the factor of a distribution must not be 0")
         return combining.scaled(self.law(random[0][1]), scale)
 
     def finite(self, node: Node) -> sp.Expr:
         """A finite argument. Whatever it takes a root or a logarithm of is implied to be positive."""
         value = super().finite(node)
+        if value.has(sp.Sum):
+            raise fault("a distribution cannot hold sum(..). Write the terms out.", node)
         if not value.is_Atom:
             roots = [power.base for power in value.atoms(sp.Pow) if power.exp.is_Rational and not power.exp.is_Integer]
             for inner in sp.ordered({*roots, *(log.args[0] for log in value.atoms(sp.log))}):
@@ -124,10 +127,8 @@ class LawReader(ArrayReader):
             if keyword in bound:
                 raise fault(f"{keyword} is given twice", node)
             bound[keyword] = node.children[2] if node.data == "keyword" else node
-        if not optional or not bound.keys() & set(optional):
-            for slot in slots:
-                if slot not in bound:
-                    raise InputError(f"{slot} is missing from {usage}")
+        if not bound.keys() & set(optional):
+            _require(bound, name, slots)
         return bound
 
     def _member(self, name: str, given: list[Node]) -> laws.Distribution:
@@ -146,6 +147,12 @@ class LawReader(ArrayReader):
         if name in FAMILIES:
             self._refuse_bare(family, given)
         arguments = self._arguments(family, bound)
+        if (certain := _certain_value(family, arguments)) is not None:
+            return laws.Table(((certain, sp.S.One),))
+        needs, usage = family.positive(*arguments), f"{name}({', '.join(family.parameters)})"
+        meanings = family.positive(*map(sp.Symbol, family.parameters))[-len(needs) :]
+        for quantity, meaning in zip(needs, meanings, strict=True):
+            self.assumptions.need_positive(quantity, f"in {usage}, {to_text(meaning)}")
         return laws.ComplexNormal(*arguments) if name == "CN" else laws.Named(family, arguments)
 
     def _refuse_bare(self, family: Family, given: list[Node]) -> None:
@@ -169,16 +176,8 @@ class LawReader(ArrayReader):
                 if slot in family.whole:
                     self.assumptions.need_whole(value, keyword)
                 values[slot] = convert(value) if convert else value
-        if missing := [slot for slot in family.parameters if slot not in values]:
-            raise InputError(f"{missing[0]} is missing from {family.name}({', '.join(family.parameters)})")
-        arguments = tuple(values[slot] for slot in family.parameters)
-        named = [sp.Symbol(slot) for slot in family.parameters]
-        needs = family.positive(*arguments)
-        for quantity, meaning in zip(needs, family.positive(*named)[-len(needs) :], strict=True):
-            self.assumptions.need_positive(
-                quantity, f"in {family.name}({', '.join(family.parameters)}), {to_text(meaning)}"
-            )
-        return arguments
+        _require(values, family.name, family.parameters)
+        return tuple(values[slot] for slot in family.parameters)
 
     def _gaussian_vector(self, bound: dict[str, Node]) -> laws.Distribution:
         if "variance" not in bound:
@@ -190,12 +189,11 @@ class LawReader(ArrayReader):
         return laws.GaussianVector(mean, rows)
 
     def _formula(self, name: str, bound: dict[str, Node]) -> laws.Distribution:
-        if missing := [slot for slot in ("formula", "lo", "hi") if slot not in bound]:
-            raise InputError(f"{missing[0]} is missing from {name}(formula, lo, hi)")
+        _require(bound, name, ("formula", "lo", "hi"))
         with self.where(observation=X):
             formula = self.scalar(bound["formula"])
-        if formula.has(sp.oo, -sp.oo) or any(entry.base.name == "x" for entry in formula.atoms(sp.Indexed)):
-            raise fault("this must be a finite formula in x, the one observation", bound["formula"])
+        if formula.has(sp.oo, -sp.oo, sp.Sum) or any(entry.base.name == "x" for entry in formula.atoms(sp.Indexed)):
+            raise fault("this must be a finite formula in x, with no x[k] and no sum(..)", bound["formula"])
         formula = formula.replace(lambda part: isinstance(part, sp.Piecewise), _zero_elsewhere)
         lo, hi = self.moderate(bound["lo"]), self.moderate(bound["hi"])
         if lo is sp.oo or hi is -sp.oo:
@@ -215,7 +213,7 @@ class LawReader(ArrayReader):
                         bound["normalise"],
                     )
                 law = normalised(law, constant, self.assumptions)
-            checked(law, self.assumptions)
+            check_formula(law, self.assumptions)
         return law
 
     def _tabled(self, node: Node) -> laws.Distribution:
@@ -228,8 +226,9 @@ class LawReader(ArrayReader):
             if not value.is_number or value in entries:
                 raise fault("the values in a table must be distinct numbers. Number the outcomes: 0, 1, 2.", left)
             entries[value] = self._share(right, "a probability")
-        self.assumptions.need_total(tuple(entries.values()), "the probabilities")
-        return laws.Table(tuple((value, entries[value]) for value in sorted(entries, key=float) if entries[value] != 0))
+        masses = self.assumptions.need_total(tuple(entries.values()), "the probabilities")
+        pairs = (pair for pair in zip(entries, masses, strict=True) if pair[1] != 0)
+        return laws.Table(tuple(sorted(pairs, key=lambda pair: pair[0].evalf(50))))
 
     def _share(self, node: Node, what: str) -> sp.Expr:
         share = self.finite(node)
@@ -250,12 +249,12 @@ class LawReader(ArrayReader):
         shares, members = self.vector(weights), self._components(components, limits.CLASSES)
         if len(shares) != len(members):
             raise InputError(f"there are {len(shares)} weights for {len(members)} components")
-        check_same_space(members, [f"component {place}" for place in range(len(members))])
-        kept = [(share, member) for share, member in zip(shares, members, strict=True) if share != 0]
+        combining.check_same_space(members, [f"component {place}" for place in range(len(members))])
         with self.at(weights):
-            for share, _ in kept:
+            for share in filter(None, shares):
                 self.assumptions.need_positive(share, "a weight")
-            self.assumptions.need_total(shares, "the weights")
+            shares = self.assumptions.need_total(shares, "the weights")
+        kept = [(share, member) for share, member in zip(shares, members, strict=True) if share != 0]
         return laws.Mixture(*zip(*kept, strict=True)) if len(kept) > 1 else kept[0][1]
 
     def _independent(self, node: Node) -> laws.Distribution:
@@ -265,26 +264,19 @@ class LawReader(ArrayReader):
         return laws.Independent(members)
 
 
+def _require(given: Collection[str], name: str, slots: Sequence[str]) -> None:
+    if missing := [slot for slot in slots if slot not in given]:
+        raise InputError(f"{missing[0]} is missing from {name}({', '.join(slots)})")
+
+
+def _certain_value(family: Family, arguments: tuple[sp.Expr, ...]) -> sp.Expr | None:
+    """The only value of a count at the edge of its family, such as Bernoulli(0)."""
+    needs = family.positive(*arguments)
+    if not family.discrete or 0 not in needs or not all(need.is_number and need >= 0 for need in needs):
+        return None
+    ends = (end for end in family.support(*arguments) if end.is_finite)
+    return next((end for end in ends if family.density(end, *arguments) == 1), None)
+
+
 def _zero_elsewhere(pieces: sp.Piecewise) -> sp.Expr:
     return sp.Piecewise(*pieces.args, (0, True))
-
-
-def check_same_space(members: Sequence[laws.Distribution], labels: Sequence[str]) -> None:
-    """Refuse distributions that describe different kinds of observation."""
-    first = _space(members[0])
-    for member, label in zip(members[1:], labels[1:], strict=True):
-        if (space := _space(member)) != first:
-            raise InputError(
-                f"{labels[0]} is {first}, but {label} is {space}. They must describe the same observation."
-            )
-
-
-def _space(law: laws.Distribution) -> str:
-    if law.complex:
-        return "complex"
-    if isinstance(law, laws.Mixture):
-        return _space(law.parts[0])
-    if isinstance(law, laws.Independent) and len({part.discrete for part in law.parts}) > 1:
-        return f"a vector ({', '.join(map(_space, law.parts))})"
-    kind = "discrete" if law.discrete else "continuous"
-    return f"a {kind} vector of {law.dimension} components" if law.dimension else kind

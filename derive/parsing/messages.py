@@ -46,5 +46,7 @@ def brief(value: object) -> str:
 def suggestion(word: str, choices: Iterable[str], otherwise: str = "") -> str:
     """A sentence that offers the nearest choice, or `otherwise`."""
     by_spelling = {choice.lower(): choice for choice in choices}
-    near = get_close_matches(word[:_MARGIN].lower(), by_spelling, n=1, cutoff=0.7)
+    word = word[:_MARGIN].lower()
+    near = [spelling for spelling in by_spelling if len(word) > 2 and spelling.startswith(word)]
+    near += get_close_matches(word, by_spelling, n=1, cutoff=0.7)
     return f"Did you mean {by_spelling[near[0]]}?" if near else otherwise

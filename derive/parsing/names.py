@@ -3,7 +3,9 @@
 import re
 import unicodedata
 from collections.abc import Collection
-from functools import cache
+from functools import cache, lru_cache
+
+from derive.errors import InputError
 
 GREEK = dict(
     zip(
@@ -52,7 +54,7 @@ def _plain_letter(letter: str) -> str:
     return _LOOK_ALIKES.get(plain, plain) if len(plain) == 1 else letter
 
 
-@cache
+@lru_cache(maxsize=4096)
 def canonical_name(text: str) -> str:
     """`mu_0` for each of `mu0`, `μ₀` and `\\mu_{0}`, and `lambda` for `lambda_`. Other text comes back as it is."""
     found = re.fullmatch(NAME, plain_letters(with_backslashes(text)).strip())
@@ -73,7 +75,16 @@ def is_letter(name: str) -> bool:
     return len(stem) == 1 or stem in GREEK_NAMES
 
 
-def as_product(name: str, others: Collection[str], variables: Collection[str] = ("x",)) -> list[str] | None:
+def refuse_product(name: str, others: Collection[str] = (), variables: Collection[str] = ("x",)) -> None:
+    if factors := _as_product(name, others, variables):
+        product = "*".join(factors)
+        raise InputError(
+            f"{name} reads two ways: as the product {product}, or as one parameter. "
+            f"Write {product}, or give the parameter another name, such as {factors[0][0]}_{factors[1][0]}."
+        )
+
+
+def _as_product(name: str, others: Collection[str], variables: Collection[str]) -> list[str] | None:
     """The factors that the name could stand for: a letter and a variable, or names that are in use."""
     if name in GREEK_NAMES or re.fullmatch(r"[A-Za-z](_\d+)?", name):
         return None
@@ -86,6 +97,6 @@ def as_product(name: str, others: Collection[str], variables: Collection[str] = 
     splits: dict[int, list[str]] = {0: []}
     for end in range(1, len(name) + 1):
         for start in list(splits):
-            if (piece := canonical_name(name[start:end])) in known:
+            if (piece := canonical_name(name[start:end])) in known and name[end - 1] != "_":
                 splits[end] = [*splits[start], piece]
     return splits.get(len(name))

@@ -47,8 +47,8 @@ def law_text(item: sp.Basic, symbols: dict[str, sp.Basic]) -> str:
     stand_ins = {variable: sp.Dummy() for variable in variables}
     plain = item.xreplace(stand_ins)
     slopes = [plain.diff(dummy) for dummy in stand_ins.values()]
-    if any(slope.has(*stand_ins.values()) for slope in slopes):
-        raise Unsupported("only shifts, multiples and sums of sympy.stats variables can be hypotheses")
+    if any(slope == 0 or slope.has(*stand_ins.values()) for slope in slopes):
+        raise InputError("only shifts, multiples and sums of sympy.stats variables can be hypotheses")
     terms = [_text(plain.xreplace(dict.fromkeys(stand_ins.values(), sp.S.Zero)), symbols)]
     for variable, slope in zip(variables, slopes, strict=True):
         law = _distribution_text(getattr(variable.pspace, "distribution", None), symbols)

@@ -17,7 +17,11 @@ _MATHEMATICS = re.compile(r"(?<!\\)\$(?=\S)([^$]+)(?<=\S)\$(?!\d)")
 
 
 class _StoryReader(Reader):
-    """Keeps P(H_1) and N(0, 1) as they were written, since they are only to be shown."""
+    """Keeps P(H_1), N(0, 1) and 0.05 as they were written, since they are only to be shown."""
+
+    def _number(self, node: Node) -> sp.Expr:
+        number, written = super()._number(node), node.children[0].value
+        return sp.Float(number) if re.search(r"[.%]|e-", written.lower()) else number
 
     def unknown_call(self, node: Node) -> sp.Expr:
         return sp.Function(node.children[0].value)(*map(self.scalar, parts(node)))
@@ -34,7 +38,7 @@ class _StoryReader(Reader):
         return sp.Mul(*values)
 
 
-def read_statement(item: Any, names: dict[str, Node]) -> tuple[str | sp.Basic, ...]:
+def read_statement(item: Any, names: set[str]) -> tuple[str | sp.Basic, ...]:
     """Runs of text and mathematics. What stands between dollar signs but is not mathematics stays as typed."""
     if isinstance(item, str):
         item = _MATHEMATICS.sub(lambda found: with_backslashes(found[0]), item)
@@ -48,7 +52,7 @@ def read_statement(item: Any, names: dict[str, Node]) -> tuple[str | sp.Basic, .
     return tuple(runs)
 
 
-def _mathematics(text: str, names: dict[str, Node]) -> list[str | sp.Basic]:
+def _mathematics(text: str, names: set[str]) -> list[str | sp.Basic]:
     runs: list[str | sp.Basic] = []
     try:
         for side in re.split(r"~|∼|\\sim\b", text):

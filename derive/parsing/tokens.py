@@ -51,6 +51,9 @@ _SPELT = "|".join(
     re.escape(spelling) + "(?![A-Za-z_])" * bool(re.search("[A-Za-z]$", spelling))
     for spelling in sorted(_MEANINGS, key=len, reverse=True)
 )
+_SPACED_FAMILIES = "|".join(
+    [r"(?:χ|\\chi)(?:²|\^2|\^\{2\})", *(re.sub(r"(?<=.)(?=[A-Z])", "(?:'s)?[-_ ]?", name) for name in FAMILIES)]
+)
 _PATTERN = re.compile(
     r"(?P<space>(?:\s|\$|\\[,;:! ]|\\(?:left|right|[bB]igg?[lr]?|q?quad|displaystyle)(?![A-Za-z]))++)"
     rf"|(?P<ROW>\[{_ENTRY}(?:,{_ENTRY}){{2,}}+\])"
@@ -58,6 +61,7 @@ _PATTERN = re.compile(
     rf"|(?P<SUPERSCRIPT>[{SUPERSCRIPTS}]+)"
     rf"|(?P<sign>{_SPELT})"
     r"|(?P<inverse>(?:Q|Φ|\\?Phi)(?:⁻¹|\^\{-1\}|\^\(-1\)|\^-1)(?=\s*(?:\(|\\left)))"
+    rf"|(?P<family>(?i:{_SPACED_FAMILIES})(?=\s*\())"
     rf"|(?P<NAME>{NAME})",
     re.ASCII,
 )
@@ -121,6 +125,8 @@ def _scan(text: str) -> Iterator[Token]:
             kind, value = _MEANINGS[value]
         elif kind == "inverse":
             kind, value = "NAME", "Qinv" if value[0] == "Q" else "Phiinv"
+        elif kind == "family":
+            kind, value = "NAME", "ChiSquared" if value[0] in "χ\\" else re.sub(r"'s|[-_ ]", "", value)
         elif kind == "NAME":
             value = _name(found)
         elif kind == "SUPERSCRIPT":

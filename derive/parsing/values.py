@@ -9,8 +9,11 @@ import sympy as sp
 from derive import limits
 from derive.algebra import Facts, line_in
 from derive.errors import InputError
+from derive.model.distributions import Density, Distribution, GaussianVector, Mass
 from derive.model.problem import ProblemRecord, Value, Values
 from derive.model.symbols import X, parameter, sequence
+from derive.parsing.assumptions import ROUNDING
+from derive.parsing.densities import check_at
 from derive.parsing.entries import is_list, listed, parse_number
 from derive.parsing.expressions import CONSTANTS
 from derive.parsing.functions import check_magnitude, substituted
@@ -133,9 +136,12 @@ def _settle_shares(problem: ProblemRecord, values: dict[str, Value], given: Valu
     for equation in (condition for condition in problem.assumptions if isinstance(condition, sp.Eq)):
         symbols = [symbol for symbol in equation.free_symbols if symbol.name not in given]
         unknown = [symbol for symbol in symbols if symbol.name not in values] or symbols
+        known = _scalars(values)
+        if not unknown and (abs(substituted(equation.lhs - equation.rhs, known)) < ROUNDING) == sp.true:
+            unknown = [max(equation.free_symbols, key=str)]
         if len(unknown) == 1 and (line := line_in(equation.lhs - equation.rhs, unknown[0])):
             with reading("values"):
-                value = substituted(-line[1] / line[0], _scalars(values))
+                value = substituted(-line[1] / line[0], known)
             if value.is_number:
                 values[unknown[0].name] = value
 
@@ -168,6 +174,15 @@ def _check(problem: ProblemRecord, values: Values) -> None:
             check_magnitude(substituted(expr, scalars) if not expr.has(X) else sp.S.One)
         except InputError as error:
             raise InputError(f"at these values, in {brief(to_text(expr))}, {error}") from None
+    for law in problem.hypotheses:
+        _check_formulas(law, scalars)
+
+
+def _check_formulas(law: Distribution, scalars: dict[sp.Basic, sp.Expr]) -> None:
+    if isinstance(law, Density | Mass):
+        check_at(law, scalars)
+    for part in () if isinstance(law, GaussianVector) else law.children():
+        _check_formulas(part, scalars)
 
 
 def _points(

@@ -1,0 +1,100 @@
+"""A quick floating-point look at a density or a mass function: its values over its range, and its total."""
+
+from collections.abc import Callable
+from typing import Any
+
+import mpmath
+import numpy as np
+import sympy as sp
+from scipy import special
+from sympy.printing.numpy import SciPyPrinter
+
+from derive.model.distributions import Density, Mass
+from derive.model.symbols import X
+from derive.parsing.functions import substituted
+
+Point = dict[sp.Basic, sp.Expr]
+
+_STEP = 1 / 256
+_FEW_TERMS = 1_000
+_MOST_TERMS = 100_000
+_MOST_PRECISE_TERMS = 20_000
+
+
+class Survey:
+    """One formula, ready to be looked at for many values of its parameters."""
+
+    def __init__(self, law: Density | Mass) -> None:
+        self.law = law
+        entries = sp.Tuple(*law.expressions()).atoms(sp.Indexed)
+        plain = sp.Tuple(*law.expressions()).xreplace(dict.fromkeys(entries, X))
+        self.symbols = sorted(entries | plain.free_symbols - {X}, key=str)
+        # The printer would write these out as integers that no float can hold.
+        huge = (number for number in law.formula.atoms(sp.Rational) if abs(number.p) + number.q > 2**53)
+        formula = _binomials_kept(law.formula.xreplace({number: sp.Float(number, 17) for number in huge}))
+        printer = SciPyPrinter({"fully_qualified_modules": False, "inline": True, "allow_unknown_functions": True})
+        self._formula = sp.lambdify(
+            [X, *self.symbols], formula, [{"binom": special.binom}], printer, dummify=True, docstring_limit=0
+        )
+
+    def look(self, point: Point) -> tuple[Any, Any, float, float]:
+        """Places, the values there, the total, and a generous estimate of its error."""
+        lo, hi = (float(substituted(end, point)) for end in (self.law.lo, self.law.hi))
+        with np.errstate(all="ignore"):
+            if not self.law.discrete:
+                return self._integrated(lo, hi, point)
+            found = self._summed(lo, hi, point, _FEW_TERMS)
+            return found if found[3] < 1e-12 and found[2] > 0.5 else self._summed(lo, hi, point, _MOST_TERMS)
+
+    def precise_sum(self, places: Any, point: Point) -> float:
+        """The sum in mpmath, for a formula whose factors overflow."""
+        term = precise_function(self.law.formula.xreplace(point))
+        return float(mpmath.fsum(term(mpmath.mpf(place)) for place in places[:_MOST_PRECISE_TERMS]).real)
+
+    def _at(self, places: Any, point: Point) -> Any:
+        try:
+            values = self._formula(places, *(np.float64(point[symbol]) for symbol in self.symbols))
+        except ArithmeticError:  # From Python's own floats, in a constant.
+            values = np.nan
+        return np.broadcast_to(np.where(np.imag(values) == 0, np.real(values), np.nan), places.shape).astype(float)
+
+    def _summed(self, lo: float, hi: float, point: Point, most: int) -> tuple[Any, Any, float, float]:
+        first = lo if lo > -np.inf else min(hi - most + 1, -most // 2)
+        places = first + np.arange(min(hi - first + 1, most), dtype=float)
+        values = self._at(places, point)
+        terms = np.nan_to_num(values, posinf=0, neginf=0)
+        cut = (first > lo) * abs(terms[:2]).sum() + (first + most <= hi) * abs(terms[-2:]).sum()
+        return places, values, float(terms.sum()), float(5 * most * cut)
+
+    def _integrated(self, lo: float, hi: float, point: Point) -> tuple[Any, Any, float, float]:
+        places, weights = _double_exponential_rule(lo, hi)
+        values = self._at(places, point)
+        terms = np.nan_to_num(values * weights, posinf=0, neginf=0)
+        total = terms.sum()
+        coarser = max(abs(total - stride * terms[start::stride].sum()) for stride, start in ((2, 0), (3, 0), (3, 1)))
+        return places, values, float(total), float(4 * coarser + (abs(terms[:1]).sum() + abs(terms[-1:]).sum()) / _STEP)
+
+
+def precise_function(formula: sp.Expr) -> Callable[[Any], Any]:
+    """A formula in x alone, as a function on mpmath's numbers."""
+    return sp.lambdify(X, _binomials_kept(formula), [{"binom": mpmath.binomial}, "mpmath"], docstring_limit=0)
+
+
+def _binomials_kept(formula: sp.Expr) -> sp.Expr:
+    """SymPy's printers would turn a binomial coefficient into factorials, which overflow."""
+    return formula.replace(sp.binomial, sp.Function("binom"))
+
+
+def _double_exponential_rule(lo: float, hi: float) -> tuple[Any, Any]:
+    """Nodes and weights that cope with singular ends and cover many orders of magnitude."""
+    steps = np.arange(-5, 5, _STEP)
+    inner, slope = np.pi / 2 * np.sinh(steps), np.pi / 2 * np.cosh(steps) * _STEP
+    if np.isfinite(lo) and np.isfinite(hi):
+        near = (hi - lo) / (1 + np.exp(2 * np.abs(inner)))
+        places, weights = np.where(inner < 0, lo + near, hi - near), (hi - lo) / 2 * slope / np.cosh(inner) ** 2
+    elif np.isfinite(lo) or np.isfinite(hi):
+        places, weights = lo + np.exp(inner) if np.isfinite(lo) else hi - np.exp(inner), np.exp(inner) * slope
+    else:
+        places, weights = np.sinh(inner), np.cosh(inner) * slope
+    inside = (lo < places) & (places < hi)
+    return places[inside], weights[inside]
