@@ -97,6 +97,12 @@ def _without_complements(parts: list[Term], nodes: list[Node], lower: "Lowering"
             half = Term(constant, sp.erf(part.core.args[0] / sp.sqrt(2)))
             return [half, *(other for other in others if other is not part)]
     chosen = next(([part] for part in cores if part.scale + constant == 0), None)
+    if not chosen and len(opposed) == 1 and isinstance((part := opposed[0]).core, sp.exp) and lower.moves(part.core):
+        ratio = -part.scale / constant
+        if ratio.is_number and ratio > 0:
+            exponent = lower.total([lower(part.core.args[0]), lower(sp.log(ratio, evaluate=False))])
+            nodes.append(lower.product([lower(-constant), Node("expm1", exponent)]))
+            return [other for other in others if other is not part]
     for group in (opposed, cores):
         if not chosen and len(group) > 1 and vanishes(constant + sp.Add(*(part.scale for part in group))):
             chosen = group

@@ -4,7 +4,7 @@ from derive.codegen.nodes import ONE, ZERO, Node, branches_of, select
 from derive.codegen.operations import COMPARISONS
 
 _CHOICES = "and or not select index step look_up least_index least_risk_action"
-_SEARCHES = "series lambda call per_setting passes root_of level_threshold randomised_power"
+_SEARCHES = "series by_count lambda call per_setting passes root_of level_threshold randomised_power"
 _HIDE_NAN = {*COMPARISONS, *_CHOICES.split(), *_SEARCHES.split(), "pow", "copysign", "times_log", "log_sum_exp"}
 """Operations that may give a number where an operand is NaN."""
 
@@ -27,6 +27,8 @@ def occurrences(node: Node, word: str) -> int:
         return int(word in node.names)
     if node.op == "select":
         return max(occurrences(value, word) for value in (*node.args[1::2], node.args[-1]))
+    if node.op == "exp_polynomial":
+        return len(node.args)
     if node.op == "by_count":
         return occurrences(node.args[0].args[0], node.args[0].value)
     return sum(occurrences(arg, word) for arg in node.args)

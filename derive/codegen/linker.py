@@ -209,6 +209,7 @@ class Linker:
         """The imports of the helpers, and the usual ones that the module's own code uses, sorted as isort does."""
         usual = {
             r"\bmath\.": ("", "math"),
+            r"\boperator\.": ("", "operator"),
             r"\bnp\.": ("", "numpy as np"),
             r"\bspecial\.": ("scipy", "special"),
             r"\bcython_special\.": ("scipy.special", "cython_special"),

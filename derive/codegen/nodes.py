@@ -54,7 +54,7 @@ class Node:
             return Node("-", *reversed(self.args))
         if self.op in ("*", "/"):
             left, right = self.args
-            if right.op == "neg" or (right.op == "-" and left.op not in ("neg", "number", "-")):
+            if not left.negative and (right.op == "neg" or (right.op == "-" and left.op not in ("number", "-"))):
                 return Node(self.op, left, -right)
             return -left * right if self.op == "*" else -left / right
         if self.op == "+" and any(arg.negative for arg in self.args):

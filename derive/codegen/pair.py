@@ -29,7 +29,7 @@ def module_source(derivation: Derivation) -> str:
     return _PairModule(derivation).source()
 
 
-def _described(law: Distribution) -> str:
+def described(law: Distribution) -> str:
     """The hypothesis in the problem language, unless that is too long to read."""
     if (law.dimension or 0) > 6:
         return f"a vector of {law.dimension} components"
@@ -51,7 +51,7 @@ class _PairModule:
             ).splitlines()
         )
         labels = [f" ({label})" for label in problem.names] or ["", ""]
-        hypotheses = [f" H{place}{labels[place]}: {_described(law)}" for place, law in enumerate(problem.hypotheses)]
+        hypotheses = [f" H{place}{labels[place]}: {described(law)}" for place, law in enumerate(problem.hypotheses)]
         about = ["\n".join(hypotheses), self.words["test"], self.words["calls"]]
         title = problem.title or self.words["title"]
         self.writer = writer = ModuleWriter(

@@ -165,7 +165,7 @@ class ScalarPrinter(ArrayPrinter):
                 inner = f"{self(term, OR)} {loop.value}"
                 return f"sum([{inner}])" if node.value == "sum" else f"{node.value}({inner})", ATOM
             case "builtin":
-                return f"{node.value}({self(args[0])})", ATOM
+                return f"{node.value}({self.listed(args)})", ATOM
             case "power" if simple:
                 parts = [Node(part, args[0]) for part in ("real", "imag")]
                 return self.printed(parts[0] * parts[0] + parts[1] * parts[1])
@@ -196,7 +196,7 @@ def surely_float(node: Node) -> bool:
         return any(map(surely_float, node.args))
     if node.op in ("with_ends", "lambda", "builtin"):
         return surely_float(node.args[0])
-    return node.op not in ("name", "index", "rint", "real", "imag", "power", "by_count", "snapped")
+    return node.op not in ("name", "text", "index", "rint", "real", "imag", "power", "by_count", "snapped")
 
 
 def as_float(node: Node) -> Node:

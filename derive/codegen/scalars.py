@@ -87,9 +87,12 @@ class ScalarPath:
             return node
         args = node.args
         match node.op:
-            case "total" | "dot" | "total_power":
-                term = Node("*", *args) if node.op == "dot" else Node("power", *args) if node.op != "total" else args[0]
-                return self._reduced("sum", term)
+            case "total":
+                return self._reduced("sum", args[0])
+            case "dot":
+                return self._reduced("sum", Node("*", *args))
+            case "total_power":
+                return self._reduced("sum", Node(node.value, *args))
             case "extreme":
                 return self._reduced(args[0].value[3:6], args[1])
             case "every":
@@ -106,6 +109,9 @@ class ScalarPath:
             return Node("builtin", term, value=function)
         if self.components and function == "sum":
             return added([self._entry(term, place) for place in range(self.components)])
+        factors = term.args * 2 if term.op == "square" else term.args if term.op == "*" else ()
+        if factors and all(factor.op == "name" for factor in factors):
+            return Node("builtin", Node("builtin", text("operator.mul"), *factors, value="map"), value=function)
         lists = sorted(term.names.intersection(self.lists))
         entries = {word: fresh(f"{word}_k", self.names) for word in lists}
         index = fresh("k", self.names)

@@ -17,7 +17,7 @@ from derive.codegen.printer import ArrayPrinter, literal
 from derive.errors import Unsupported
 from derive.parsing import to_text
 
-RESERVED = frozenset(dir(builtins)) | {"np", "math", "special", "cython_special", "out", "ArrayLike"}
+RESERVED = frozenset(dir(builtins)) | {"np", "math", "operator", "special", "cython_special", "out", "ArrayLike"}
 """Names that function bodies use."""
 
 _LARGE = 1e300

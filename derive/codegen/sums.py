@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import sympy as sp
 
+from derive.algebra import factored
 from derive.codegen.nodes import ONE, ZERO, Node, name, table, text
 from derive.model.aggregates import Extreme
 
@@ -73,7 +74,7 @@ def _over_samples(term: sp.Expr, index: sp.Symbol, like: sp.Indexed, lower: "Low
     if data != 1 and data != term:
         return Node("dot", across(data, index, lower, like), across(term / data, index, lower, like))
     node = across(term, index, lower, like)
-    return Node("total_power", node.args[0]) if node.op in ("square", "power") else Node("total", node)
+    return Node("total_power", node.args[0], value=node.op) if node.op in ("square", "power") else Node("total", node)
 
 
 def extreme(expr: Extreme, lower: "Lowering") -> Node:
@@ -146,6 +147,11 @@ def horner(terms: Sequence[sp.Expr], lower: "Lowering") -> tuple[list[Node], lis
         if len(bases) > 1 or not (exponent.is_Integer and 0 < exponent <= 12):
             return [], list(terms)
         powers.setdefault(int(exponent), []).append(sp.Mul(*(part for part in factors if not lower.moves(part))))
+    if lower.in_branch and max(powers) > 1:
+        # Near a repeated root, a probability keeps its digits only as a product.
+        product = factored(sp.Add(*terms))
+        if any(part.is_Pow and part.base.is_Add and lower.moves(part) for part in sp.Mul.make_args(product)):
+            return [lower.but(in_branch=False)(product)], []
     variable, node = lower(bases.pop()), ZERO
     for power in range(max(powers), 0, -1):
         node = node + lower(sp.Add(*powers.get(power, ())))

@@ -51,7 +51,7 @@ def narrowed(f: Callable[[Any], Any], target: Any, bracket: tuple[Any, ...], who
         short, over, last = pick(passed, short * weight, excess), pick(passed, excess, over * weight), side
         below = pick(active & (found | ~passed), point, below)
         above = pick(active & (found | passed), point, above)
-    return below, pick(below == -np.inf, below, above)
+    return below, above
 
 
 def between_ends(target: Any, lo: Any, hi: Any, ends: tuple[Any, Any]) -> tuple[Any, ...]:

@@ -35,7 +35,8 @@ def bind(function: Callable[..., Any], /, **parameters: Any) -> Function:
 def root_of(llr: Function, gamma: Any, span: Range) -> Any:
     """The threshold at which the ratio, a monotone function of the statistic, reaches gamma."""
     target, slack = (lowered(gamma), 0.0) if span.ties else (gamma, 4e-16 * np.minimum(abs(gamma), 1e300))
-    above = crossing(lambda u: llr(span.direction * u), target, *span.rising(), span.whole, slack)[1]
+    below, above = crossing(lambda u: llr(span.direction * u), target, *span.rising(), span.whole, slack)
+    above = np.where(below == -np.inf, below, above)
     return np.where(np.isnan(gamma), np.nan, span.direction * above + 0.0)[()]
 
 
@@ -72,7 +73,7 @@ def level_threshold(pfa: Function, level: Any, span: Range, at_zero: Any, atoms:
             stops = np.append(np.sort(span.direction * np.array(atoms, float)), np.inf)
             stop = span.direction * stops[np.searchsorted(stops, span.direction * t)]
             t = np.where(jump & (pfa(stop) >= size), stop, t)
-    return np.where(level == 0, at_zero, t)[()]
+    return np.where(level == 0, at_zero, np.where(level == 1, span.direction * span.rising()[0], t))[()]
 
 
 def randomised_power(pfa: Function, pd: Function, level: Any, span: Range, at_zero: Any) -> Any:
