@@ -1,0 +1,104 @@
+"""A document as blocks that belong to no format."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from derive.figures import Figure
+
+
+@dataclass(frozen=True)
+class Run:
+    """Plain text, or LaTeX mathematics."""
+
+    content: str
+    math: bool = False
+    bold: bool = False
+    italic: bool = False
+
+
+Prose = tuple[Run, ...]
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    kind: ClassVar[str] = "paragraph"
+    prose: Prose
+
+
+@dataclass(frozen=True)
+class Items:
+    kind: ClassVar[str] = "items"
+    items: tuple[Prose, ...]
+
+
+@dataclass(frozen=True)
+class Row:
+    """One statement of a display, before it is broken into lines."""
+
+    tex: str
+    reason: Prose = ()
+
+
+@dataclass(frozen=True)
+class Display:
+    rows: tuple[Row, ...]
+
+
+@dataclass(frozen=True)
+class Line:
+    """A line of mathematics, on the two sides of its point of alignment."""
+
+    left: str
+    right: str
+    reason: Prose = ()
+
+
+@dataclass(frozen=True)
+class Equations:
+    """A display that has been broken to a width."""
+
+    kind: ClassVar[str] = "equations"
+    lines: tuple[Line, ...]
+    aligned: bool = False
+    tight: bool = False
+    """Whether it may still be too wide, so that it has to be scaled."""
+
+
+@dataclass(frozen=True)
+class Table:
+    kind: ClassVar[str] = "table"
+    header: tuple[Prose, ...]
+    rows: tuple[tuple[Prose, ...], ...]
+    tight: bool = False
+
+
+@dataclass(frozen=True)
+class Figures:
+    """One figure, or two side by side, each with its name and its caption."""
+
+    kind: ClassVar[str] = "figures"
+    figures: tuple[tuple[str, Figure, Prose], ...]
+
+
+@dataclass(frozen=True)
+class NewFrame:
+    kind: ClassVar[str] = "new_frame"
+
+
+Block = Paragraph | Items | Equations | Table | Figures | NewFrame
+
+
+@dataclass(frozen=True)
+class Part:
+    """A section: the blocks of each of its steps."""
+
+    title: Prose
+    steps: tuple[tuple[Block, ...], ...]
+    number: int | None = None
+    case: Prose = ()
+    """The heading of the case that it belongs to."""
+    opens_case: bool = False
+
+    @property
+    def blocks(self) -> tuple[Block, ...]:
+        return tuple(block for step in self.steps for block in step if not isinstance(block, NewFrame))

@@ -1,0 +1,68 @@
+"""Numbers in decimals: as many significant figures as are useful, and no more than are known."""
+
+import math
+from decimal import Context, Decimal
+
+import sympy as sp
+
+FIGURES = 4
+_MOST_FIGURES = 12
+_TYPED_FIGURES = 7
+
+
+def decimal(value: float | Decimal, error: float = 0.0, figures: int = FIGURES) -> str:
+    """The LaTeX of a rounded number. One that is close to 1 keeps the figures that tell it from 1."""
+    number = Decimal(value)
+    if not number.is_finite():
+        return r"\text{undefined}" if number.is_nan() else r"-\infty" if number < 0 else r"\infty"
+    if number == 0 or error >= abs(number):
+        return "0"
+    gap = abs(1 - number)
+    if Decimal("1e-11") < gap < Decimal("0.01"):
+        figures = max(figures, min(1 - gap.adjusted() + (number > 1), _MOST_FIGURES))
+    elif 0 <= number.adjusted() < 6:
+        figures = max(figures, number.adjusted() + 2)
+    if error > 0:
+        figures = max(1, min(figures, number.adjusted() - math.ceil(math.log10(2 * error)) + 1))
+    rounded = Context(prec=figures).create_decimal(number)
+    # Zeros at the end are significant, unless nothing was rounded away.
+    return _written(rounded.normalize() if abs(rounded - number) <= abs(number) * Decimal("1e-13") else rounded)
+
+
+def _written(number: Decimal) -> str:
+    power = number.adjusted()
+    if -4 <= power < 6:
+        return f"{number:f}"
+    mantissa = f"{number.scaleb(-power):f}"
+    return {"1": "", "-1": "-"}.get(mantissa, rf"{mantissa} \times ") + f"10^{{{power}}}"
+
+
+def as_decimal(number: sp.Expr) -> Decimal:
+    """A real number of any size, to more figures than are ever shown."""
+    return Decimal(str(sp.Float(number.evalf(20), 20)))
+
+
+def terminating(number: sp.Rational, figures: int = _TYPED_FIGURES) -> str | None:
+    """The number in decimals, if that many figures give it exactly."""
+    if max(abs(number.p), number.q).bit_length() > 1100:
+        return None
+    context = Context(prec=figures)
+    quotient = context.divide(number.p, number.q)
+    return _written(quotient.normalize()) if quotient.as_integer_ratio() == (number.p, number.q) else None
+
+
+def unwieldy(number: sp.Rational) -> bool:
+    """Whether a fraction has more digits than anyone would read."""
+    return abs(number.p) >= 10**12 if number.q == 1 else abs(number.p) * number.q >= 10**11
+
+
+def typed(number: sp.Rational, prefer: bool = False) -> str | None:
+    """The decimal that a person would write for this number (0.3, 0.001, 22.5), or None for a fraction (1/4, 2/3)."""
+    if number.q == 1 and abs(number.p) < 10**6:
+        return str(number.p)
+    likely = prefer or number.q == 1 or number.q % 5 == 0 and number.q > 5 or number.q <= 5 and abs(number) > 5
+    if (likely or unwieldy(number)) and (exact := terminating(number, 3 if number.q == 1 else _TYPED_FIGURES)):
+        return exact
+    if unwieldy(number):
+        return decimal(as_decimal(number), figures=6)
+    return str(number.p) if number.q == 1 else None

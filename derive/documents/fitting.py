@@ -1,0 +1,137 @@
+"""Make blocks fit a width, and say how tall they then are. Lengths are in ems."""
+
+import math
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import lru_cache
+
+from derive.documents.blocks import Block, Display, Equations, Items, Line, Paragraph, Prose, Row, Run, Table
+from derive.documents.breaking import aligned, aligned_width, packed, statements, width_of
+from derive.documents.formula import measure, text_width
+
+_MARGIN = 0.96
+"""The share of the width that is filled, since widths are estimates."""
+_BEFORE_REASON, _BETWEEN_COLUMNS = 2.2, 1.25
+_LINE = 1.25
+_MOST_TABLE_ROWS = 30
+
+
+def fit(blocks: Iterable[Block | Display], width: float) -> tuple[Block, ...]:
+    fitted: list[Block] = []
+    for block in blocks:
+        if isinstance(block, Display):
+            fitted += _display(block, width * _MARGIN)
+        elif isinstance(block, Paragraph):
+            fitted += _paragraph(block.prose, width * _MARGIN)
+        elif isinstance(block, Table):
+            fitted += _tables(block, width * _MARGIN)
+        else:
+            fitted.append(block)
+    return tuple(fitted)
+
+
+def prose_width(prose: Prose) -> float:
+    return sum(measure(run.content, False).width if run.math else text_width(run.content) for run in prose)
+
+
+def _paragraph(prose: Prose, width: float) -> list[Block]:
+    """Mathematics that is too large for a line of text gets a display."""
+    for place, run in enumerate(prose):
+        if run.math and ((box := measure(run.content, False)).width > 0.6 * width or box.height > 2.3):
+            before, after = prose[:place], prose[place + 1 :]
+            stop = ""
+            if after and not after[0].math:
+                stop = after[0].content[0] * (after[0].content[0] in ",.;:")
+                rest = after[0].content[len(stop) :].lstrip()
+                after = (replace(after[0], content=rest),) * bool(rest) + after[1:]
+            return [
+                *([Paragraph(before)] if before else []),
+                *_display(Display((Row(run.content + stop),)), width),
+                *(_paragraph(after, width) if after else []),
+            ]
+    return [Paragraph(prose)]
+
+
+@lru_cache(maxsize=4096)
+def _display(display: Display, width: float) -> tuple[Block, ...]:
+    rows = display.rows
+    if any(row.reason for row in rows):
+        return _with_reasons(rows, width)
+    if len(rows) == 1:
+        parts = statements(rows[0].tex)
+        if all(width_of(part) <= width for part in parts):
+            return (_equations([Line("", line) for line in packed(parts, width, r" \qquad ")], False, width),)
+        rows = tuple(map(Row, parts))
+    lines = [line for row in aligned(tuple(row.tex for row in rows), width) for line in row]
+    return (_equations(lines, len(lines) > 1, width),)
+
+
+def _equations(lines: Sequence[Line], is_aligned: bool, width: float) -> Equations:
+    reasons = max(prose_width(line.reason) + _BEFORE_REASON if line.reason else 0.0 for line in lines)
+    return Equations(tuple(lines), is_aligned, tight=aligned_width(lines) + reasons > 0.93 * width)
+
+
+def _with_reasons(rows: Sequence[Row], width: float) -> tuple[Block, ...]:
+    """Reasons go beside their rows if there is room, and otherwise between them as sentences."""
+    room = width - _BEFORE_REASON - max(prose_width(row.reason) for row in rows)
+    broken = aligned(tuple(row.tex for row in rows), max(room, 0.6 * width))
+    lines = [
+        replace(line, reason=row.reason) if line is group[-1] else line
+        for row, group in zip(rows, broken, strict=True)
+        for line in group
+    ]
+    if aligned_width(lines) <= room and len(lines) <= len(rows) + 1:
+        return (_equations(lines, True, width),)
+    blocks: list[Block] = []
+    for row in rows:
+        blocks += [Paragraph(_as_sentence(row.reason))] if row.reason else []
+        blocks += _display(Display((Row(row.tex),)), width)
+    return tuple(blocks)
+
+
+def _as_sentence(reason: Prose) -> Prose:
+    runs = list(reason)
+    if not runs[0].math:
+        runs[0] = replace(runs[0], content=runs[0].content[0].upper() + runs[0].content[1:])
+    if not runs[-1].math:
+        runs[-1] = replace(runs[-1], content=re.sub(r"[,.;]$", "", runs[-1].content))
+    return (*runs, Run(":"))
+
+
+def _tables(table: Table, width: float) -> Iterator[Table]:
+    """A wide table as several, each with the first column, and a long one in lengths that fit a page."""
+    widths = [
+        max(map(prose_width, column)) + _BETWEEN_COLUMNS for column in zip(table.header, *table.rows, strict=False)
+    ]
+    groups = [[0]]
+    for column in range(1, len(widths)):
+        if len(groups[-1]) > 1 and sum(widths[place] for place in (*groups[-1], column)) > 1.12 * width:
+            groups.append([0])
+        groups[-1].append(column)
+    for group in groups:
+        header, *rows = (tuple(row[place] for place in group) for row in (table.header, *table.rows))
+        tight = sum(widths[place] for place in group) > 0.9 * width
+        for start in range(0, len(rows), _MOST_TABLE_ROWS):
+            yield Table(header, tuple(rows[start : start + _MOST_TABLE_ROWS]), tight)
+
+
+def height(block: Block, width: float) -> float:
+    """The height with the space around it."""
+    if isinstance(block, Paragraph):
+        return _prose_height(block.prose, width) + 0.4
+    if isinstance(block, Items):
+        return sum(_prose_height(item, width - 2.5) + 0.35 for item in block.items) + 0.6
+    if isinstance(block, Equations):
+        return sum(max(measure(f"{line.left} {line.right}").height, _LINE) + 0.4 for line in block.lines) + 1.1
+    if isinstance(block, Table):
+        return sum(max(_tallest(cell) + 0.2 for cell in row) for row in (block.header, *block.rows)) + 2.8
+    return math.inf
+
+
+def _tallest(prose: Prose) -> float:
+    return max([_LINE, *(measure(run.content, False).height + 0.1 for run in prose if run.math)])
+
+
+def _prose_height(prose: Prose, width: float) -> float:
+    return (math.ceil(1.04 * prose_width(prose) / width) - 1) * _LINE + _tallest(prose)

@@ -1,0 +1,67 @@
+"""The Jinja templates that lay a document out, ours and a course's own."""
+
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from derive.documents.text import escape_latex
+from derive.errors import InputError
+
+Folder = str | Path | None
+
+# Jinja's own delimiters are everyday LaTeX.
+DELIMITERS: dict[str, Any] = {
+    "block_start_string": "<%", "block_end_string": "%>",
+    "variable_start_string": "<<", "variable_end_string": ">>",
+    "comment_start_string": "<#", "comment_end_string": "#>",
+    "trim_blocks": True, "lstrip_blocks": True, "undefined": jinja2.StrictUndefined,
+}  # fmt: skip
+
+
+def template_loader(templates: Folder) -> jinja2.BaseLoader:
+    """Finds a name in the course's folder first. With `ours/` or `own/` before it, it looks in only one place."""
+    places: dict[str, jinja2.BaseLoader] = {"ours": jinja2.PackageLoader("derive.templates", "")}
+    if templates is not None:
+        if not Path(templates).is_dir():
+            raise InputError(f"templates: {templates} is not a folder.")
+        places = {"own": jinja2.FileSystemLoader(templates, encoding="utf-8-sig"), **places}
+    return jinja2.ChoiceLoader([*places.values(), jinja2.PrefixLoader(places)])
+
+
+def environment(templates: Folder = None) -> jinja2.Environment:
+    return _environment(templates and Path(templates).resolve())
+
+
+@lru_cache(maxsize=8)
+def _environment(templates: Folder) -> jinja2.Environment:
+    layouts = jinja2.Environment(loader=template_loader(templates), keep_trailing_newline=True, **DELIMITERS)
+    layouts.filters["text"] = escape_latex
+    return layouts
+
+
+def layout(name: str, /, templates: Folder = None, **context: Any) -> str:
+    """A layout filled in. Values go in as they are; the filter `text` makes one safe for LaTeX."""
+    with reporting_faults(templates):
+        return environment(templates).get_template(name).render(**context)
+
+
+@contextmanager
+def reporting_faults(templates: Folder) -> Iterator[None]:
+    """A mistake in a course's own template is the user's to mend, so it is reported with its place."""
+    try:
+        yield
+    except (jinja2.TemplateError, TypeError, LookupError, UnicodeDecodeError) as fault:
+        if templates is None:
+            raise
+        folder = Path(templates).resolve()
+        theirs = [call for call in traceback.extract_tb(fault.__traceback__) if folder in Path(call.filename).parents]
+        if theirs:
+            raise InputError(f"{theirs[-1].filename}, line {theirs[-1].lineno}: {fault}") from fault
+        if isinstance(fault, UnicodeDecodeError):
+            raise InputError(f"templates: a file in {templates} is not saved as UTF-8.") from fault
+        raise

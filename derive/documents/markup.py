@@ -1,0 +1,105 @@
+"""Read the markup that wording is written in: prose, `$..$`, `\\[..\\]`, lists and tables."""
+
+import re
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+
+from derive.documents.blocks import Block, Display, Items, NewFrame, Paragraph, Prose, Row, Run, Table
+from derive.documents.formula import parse, source, split
+from derive.documents.notation import Notation
+from derive.documents.text import reveal
+
+# Values arrive between these marks, so that the same one serves in prose and in mathematics.
+MATH, END_MATH, TEXT, END_TEXT, NEW_PARAGRAPH = "\ue000\ue001\ue002\ue003\ue004"
+
+_BLOCK = re.compile(
+    r"(?<!\\)\\\[(?P<display>.*?)\\\]|\\begin\{table\}(?P<table>.*?)\\end\{table\}"
+    rf"|\\figures\{{(?P<figures>.*?)\}}|(?P<frame>\\newframe)|{NEW_PARAGRAPH}",
+    re.DOTALL,
+)
+_INLINE = re.compile(rf"(\$[^$]*\$|{MATH}.*?{END_MATH}|\*\*|\*)", re.DOTALL)
+_REASON = "\ue005"
+
+
+def read_blocks(
+    markup: str, notation: Notation, figures: Callable[[list[str]], list[Block]]
+) -> Iterator[Block | Display]:
+    start = 0
+    for found in _BLOCK.finditer(markup):
+        yield from _paragraphs(markup[start : found.start()], notation)
+        start = found.end()
+        if found["display"] is not None:
+            yield from [Display(rows)] if (rows := _rows(found["display"], notation)) else []
+        elif found["table"] is not None:
+            yield _table(found["table"], notation)
+        elif found["figures"] is not None:
+            yield from figures(found["figures"].split())
+        elif found["frame"]:
+            yield NewFrame()
+    yield from _paragraphs(markup[start:], notation)
+
+
+def _paragraphs(markup: str, notation: Notation) -> Iterator[Block]:
+    masked = _masked(markup)
+    starts = [found.start() for found in re.finditer(r"(?m)^[ \t]*- ", masked)]
+    if prose := read_prose(markup[: starts[0]] if starts else markup, notation):
+        yield Paragraph(prose)
+    if starts:
+        items = (markup[start:end].strip()[2:] for start, end in zip(starts, [*starts[1:], None], strict=True))
+        yield Items(tuple(read_prose(item, notation) for item in items))
+
+
+def _masked(markup: str) -> str:
+    """The markup with its mathematics blanked out, to search for marks that count only in prose."""
+    return _INLINE.sub(lambda found: "m" * len(found[0]), markup)
+
+
+def _split_prose(markup: str, separator: str) -> list[str]:
+    cuts = [found.span() for found in re.finditer(separator, _masked(markup))]
+    return [markup[start:end] for (_, start), (end, _) in zip([(0, 0), *cuts], [*cuts, (None, 0)], strict=True)]
+
+
+@lru_cache(maxsize=4096)
+def read_prose(markup: str, notation: Notation) -> Prose:
+    runs: list[Run] = []
+    bold = italic = False
+    markup = re.sub(r"\s+", " ", markup.replace(NEW_PARAGRAPH, " ")).strip()
+    for piece in _INLINE.split(markup):
+        if piece in ("**", "*"):
+            bold, italic = bold ^ (piece == "**"), italic ^ (piece == "*")
+        elif piece.startswith(("$", MATH)):
+            if tex := _mathematics(piece.strip("$"), notation):
+                runs.append(Run(tex, True, bold, italic))
+        elif text := re.sub(f"[{TEXT}{END_TEXT}]", "", re.sub(r" (?=[,.;:)](?!\d))", "", piece)):
+            runs.append(Run(reveal(re.sub(" +", " ", text).replace("--", "–")), False, bold, italic))
+    return () if all(run.content.isspace() for run in runs) else tuple(runs)
+
+
+def _mathematics(markup: str, notation: Notation) -> str:
+    """Plain LaTeX. What stands in `\\text` keeps its punctuation hidden until a format writes it."""
+    tex = re.sub(r"\\text\{[^{}]*\}", lambda found: re.sub(f"[{TEXT}{END_TEXT}]", "", found[0]), markup)
+    tex = tex.replace(TEXT, r"\text{").replace(END_TEXT, "}").replace(NEW_PARAGRAPH, " ")
+    tex = re.sub(rf"\+\s*{MATH}-", f"- {MATH}", tex)
+    tex = re.sub(rf"(-|\\cdot|\\times)(\s*){MATH}(-.*?){END_MATH}", r"\1\2\\left(\3\\right)", tex)
+    tex = re.sub(rf"(\\(?!H{MATH})[A-Za-z]+){END_MATH}?(?={MATH})|(\\[A-Za-z]+){END_MATH}(?=[A-Za-z])", r"\1\2 ", tex)
+    return re.sub(r"\s+", " ", notation.expand(re.sub(f"[{MATH}{END_MATH}]", "", tex))).strip()
+
+
+@lru_cache(maxsize=4096)
+def _rows(markup: str, notation: Notation) -> tuple[Row, ...]:
+    reasons = []
+
+    def set_aside(found: re.Match[str]) -> str:
+        reason, *rest = _split_prose(found[1], r"\\\\")
+        reasons.append(read_prose(reason, notation))
+        return _REASON + "".join("\\\\" + part for part in rest)
+
+    markup = re.sub(r"&&(.*?)(?=&&|\Z)", set_aside, markup, flags=re.DOTALL)
+    rows = (source(row) for row in split(parse(_mathematics(markup, notation)), "\\\\"))
+    return tuple(Row(row[:-1].strip(), reasons.pop(0)) if row.endswith(_REASON) else Row(row) for row in rows if row)
+
+
+def _table(markup: str, notation: Notation) -> Table:
+    lines = (line for line in _split_prose(markup.replace(NEW_PARAGRAPH, " "), r"\\\\") if line.strip())
+    header, *rows = (tuple(read_prose(cell, notation) for cell in _split_prose(line, "&")) for line in lines)
+    return Table(header, tuple(row + ((),) * (len(header) - len(row)) for row in rows))

@@ -1,0 +1,335 @@
+"""SymPy expressions in LaTeX, as a textbook sets them."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import sympy as sp
+from sympy.printing.latex import LatexPrinter
+
+from derive.documents.conditions import chains, exclusive_conditions
+from derive.documents.digits import as_decimal, decimal, typed
+from derive.documents.notation import Notation, bold, braced, spelt
+from derive.documents.ordering import OPERATORS, arranged, is_negative, ordered_terms
+from derive.model.special import BetaI, Q, Qinv, Special
+
+RELATIONS = {"==": "=", "!=": r"\ne", "<": "<", ">": ">", "<=": r"\le", ">=": r"\ge"}
+_NAMES = {name: "\\" + name for name in ("sin", "cos", "tan", "cot", "sinh", "cosh", "tanh", "coth")}
+_NAMES |= {"log": r"\ln", "asin": r"\arcsin", "acos": r"\arccos", "atan": r"\arctan", "Min": r"\min", "Max": r"\max"}
+_NAMES |= {f"a{name}": rf"\operatorname{{ar{name}}}" for name in ("sinh", "cosh", "tanh")}
+_NAMES |= {"re": r"\operatorname{Re}", "im": r"\operatorname{Im}", "sign": r"\operatorname{sgn}"}
+_CALLED = {"gamma": r"\Gamma", "loggamma": r"\ln\Gamma", "LambertW": "W", "Phi": r"\Phi", "Phiinv": r"\Phi^{-1}"}
+_TALL = re.compile(r"\\(frac|binom|sum|prod|int|begin|left)(?![a-z])")
+_PHI, _PHI_INVERSE = sp.Function("Phi"), sp.Function("Phiinv")
+_MOST_ROWS, _MOST_TERMS = 6, 24
+
+
+def fenced(tex: str, left: str = "(", right: str = ")") -> str:
+    """In brackets, which grow only if what they hold is tall."""
+    return rf"\left{left} {tex} \right{right}" if _TALL.search(tex) else f"{left}{tex}{right}"
+
+
+def _applied(name: str, arguments: str) -> str:
+    brackets = fenced(arguments)
+    return name + r"\!" * brackets.startswith(r"\left") + brackets
+
+
+class TextbookPrinter(LatexPrinter):
+    """With `values`, it writes each one in the place of its symbol and works nothing out."""
+
+    def __init__(
+        self, notation: Notation, values: Mapping[str, Any] | None = None, decimals: bool = False, cramped: bool = False
+    ) -> None:
+        super().__init__()
+        self.notation = notation
+        self.values = values or {}
+        self.decimals = decimals
+        self.functions: set[str] = set()
+        """The names of the functions written so far, so that a document can define the special ones."""
+        self._cramped = cramped
+
+    def _print(self, expr: Any, **options: Any) -> str:
+        if self.notation.statistics and isinstance(expr, sp.Add | sp.Mul | sp.Pow | Q | Qinv):
+            expr = _in_phi(expr)
+        if isinstance(expr, sp.Function | sp.Min | sp.Max):
+            self.functions.add(type(expr).__name__)
+            if (tex := self._function(expr)) is not None:
+                return tex
+        return super()._print(expr, **options)
+
+    @contextmanager
+    def _nested(self, cramped: bool = True) -> Iterator[None]:
+        """Inside a fraction or a script, short fractions take a slash."""
+        outside, self._cramped = self._cramped, cramped
+        yield
+        self._cramped = outside
+
+    def _script(self, expr: sp.Basic) -> str:
+        with self._nested():
+            return braced(self._print(expr))
+
+    def _list(self, items: Sequence[sp.Basic]) -> str:
+        return ", ".join(map(self._print, items))
+
+    def _value(self, expr: sp.Basic) -> Any:
+        """What stands on the page for the expression."""
+        if isinstance(expr, sp.Indexed) and isinstance(entries := self.values.get(expr.base.name), tuple):
+            return entries[expr.indices[0]] if expr.indices[0].is_Integer else expr
+        value = self.values.get(expr.name, expr) if isinstance(expr, sp.Symbol) else expr
+        return expr if isinstance(value, tuple) else value
+
+    def _print_Symbol(self, expr: sp.Symbol, style: str = "plain") -> str:
+        if (value := self._value(expr)) is not expr:
+            return TextbookPrinter(self.notation, decimals=True, cramped=self._cramped).doprint(value)
+        return self.notation.symbol(expr.name)
+
+    _print_Dummy = _print_Symbol
+
+    def _print_MatrixSymbol(self, expr: sp.MatrixSymbol) -> str:
+        head, *rest = expr.name.split("_")
+        return spelt("_".join((head, "bold", *(part for part in rest if part != "bold"))))
+
+    def _print_IndexedBase(self, expr: sp.IndexedBase) -> str:
+        return bold(self.notation.symbol(expr.name))
+
+    def _print_Indexed(self, expr: sp.Indexed) -> str:
+        if (value := self._value(expr)) is not expr:
+            return self._print(value)
+        base = self.notation.symbol(expr.base.name)
+        with self._nested():
+            indices = ",".join(map(self._print, expr.indices))
+        return f"{base}[{indices}]" if "_" in base else f"{base}_{braced(indices)}"
+
+    def _print_Rational(self, expr: sp.Rational) -> str:
+        if (written := typed(expr, self.decimals)) is not None:
+            return written
+        return f"{expr.p}/{expr.q}" if self._cramped else "-" * (expr.p < 0) + rf"\frac{{{abs(expr.p)}}}{{{expr.q}}}"
+
+    def _print_Float(self, expr: sp.Float) -> str:
+        return decimal(as_decimal(expr))
+
+    def _print_Add(self, expr: sp.Expr, order: None = None) -> str:
+        expr = _as_log_of_ratio(expr)
+        terms = ordered_terms(expr, self.notation.own) if expr.is_Add else [expr]
+        written = [self._term(term, first=place == 0) for place, term in enumerate(terms)]
+        return " ".join(written if len(written) <= _MOST_TERMS else [*written[:3], r"+ \cdots", *written[-2:]])
+
+    def _term(self, term: sp.Expr, first: bool) -> str:
+        tex = self._print(term)
+        if first:
+            return tex
+        if is_negative(term):
+            return f"- {tex[1:]}"
+        return f"+ {fenced(tex) if tex.startswith('-') or term.is_Add else tex}"
+
+    def _print_Mul(self, expr: sp.Expr) -> str:
+        product = arranged(expr, self.notation.own)
+        sign = "-" * product.negative
+        if not product.below:
+            return sign + self._factors(product.above, bare=not sign)
+        with self._nested():
+            above, below = self._factors(product.above), self._factors(product.below)
+        if self._cramped and sp.count_ops(expr) <= 6 and not _TALL.search(above + below) and "/" not in above + below:
+            with self._nested():
+                above = self._factors([*product.above, *product.after], bare=False)
+            single = len(product.below) == 1 and not self._needs_brackets(product.below[0], below)
+            return f"{sign}{above}/{below if single else fenced(below)}"
+        fraction = rf"{sign}\frac{{{above}}}{{{below}}}"
+        return f"{fraction} {self._factors(product.after, bare=False)}" if product.after else fraction
+
+    def _needs_brackets(self, factor: sp.Expr, tex: str) -> bool:
+        value = self._value(factor)
+        if self.notation.statistics and isinstance(value, Q):
+            value = _in_phi(value)
+        slashed = (value.is_Rational or value.is_Mul) and "/" in tex
+        return bool(value.is_Add or value.is_Relational or slashed or tex.startswith("-"))
+
+    def _factors(self, factors: Sequence[sp.Expr], bare: bool = True) -> str:
+        """The factors side by side. If `bare`, a lone one goes without brackets."""
+        factors = [factor for factor in factors if self._value(factor.base if factor.is_Pow else factor) != 1]
+        if not factors:
+            return "1"
+        if bare and len(factors) == 1:
+            return self._print(factors[0])
+        written = ""
+        for place, factor in enumerate(factors):
+            tex = self._print(factor)
+            open_ended = isinstance(factor, (*OPERATORS, sp.Piecewise)) and place < len(factors) - 1
+            tex = fenced(tex) if open_ended or self._needs_brackets(factor, tex) else tex
+            if written:
+                numeric = re.match(r"\d|\\frac\{\d", tex) or self.values and self._value(factor) is not factor
+                spaced = isinstance(factors[place - 1], sp.Function) or written.endswith("}") and r"\sqrt" in written
+                written += r" \cdot " if numeric else r" \, " if spaced else " "
+            written += tex
+        return written
+
+    def _print_Pow(self, expr: sp.Pow) -> str:
+        base, power = expr.args
+        if power.is_Rational and power < 0 and expr.is_commutative:
+            return self._print_Mul(expr)
+        if power == sp.S.Half:
+            return rf"\sqrt{{{self._print(base)}}}"
+        return f"{self._base(base)}^{self._script(power)}"
+
+    def _base(self, base: sp.Expr) -> str:
+        tex, value = self._print(base), self._value(base)
+        if value.is_Number:
+            return tex if re.fullmatch(r"[\d.]+", tex) else fenced(tex)
+        if value.is_Atom or isinstance(value, sp.Indexed | sp.MatrixSymbol | sp.MatrixBase):
+            return f"{{{tex}}}" if "^" in tex else tex
+        closed = isinstance(value, sp.Abs | sp.floor | sp.ceiling | sp.binomial | sp.gamma | Special)
+        return tex if closed else fenced(tex)
+
+    def _function(self, expr: sp.Function) -> str | None:
+        name, arguments = type(expr).__name__, expr.args
+        if isinstance(expr, BetaI):
+            return _applied(f"I_{self._script(arguments[2])}", self._list(arguments[:2]))
+        if isinstance(expr, Special | sp.besseli):
+            head, inside = (r"I_{%s}", "%s") if isinstance(expr, sp.besseli) else expr.layout[:-7].split(r"\left(")
+            scripts = head.count("%s")
+            with self._nested():
+                head %= tuple(map(self._print, arguments[:scripts]))
+            return _applied(head, inside % tuple(map(self._print, arguments[scripts:])))
+        if name in _NAMES:
+            tex, value = self._list(arguments), self._value(arguments[0])
+            simple = value.is_Atom and "/" not in tex or isinstance(value, sp.Indexed | sp.Abs)
+            fraction = name == "log" and re.fullmatch(r"\\frac.*\}", tex) and self._is_fraction(value)
+            if len(arguments) == 1 and (simple or fraction) and not re.search(r"^-|\\times", tex):
+                return f"{_NAMES[name]} {tex}"
+            return _applied(_NAMES[name], tex)
+        if name in _CALLED or isinstance(expr, sp.core.function.AppliedUndef):
+            called = self.notation.term("llr") if name == "L" else _CALLED.get(name) or spelt(name)
+            return _applied(called, self._list(arguments))
+        return None
+
+    def _is_fraction(self, expr: sp.Expr) -> bool:
+        return bool(expr.is_Mul or expr.is_Pow) and not arranged(expr, self.notation.own).after
+
+    def _print_exp(self, expr: sp.exp, exp: None = None) -> str:
+        power = self._script(expr.args[0])
+        if _TALL.search(power) or sp.count_ops(expr.args[0]) > 7 or "e^" in power:
+            return _applied(r"\exp", self._print(expr.args[0]))
+        return f"e^{power}"
+
+    def _print_Abs(self, expr: sp.Abs, exp: None = None) -> str:
+        tex = self._print(expr.args[0])
+        return fenced(tex, r"\lvert ", r" \rvert")
+
+    def _print_floor(self, expr: sp.floor, exp: None = None) -> str:
+        return fenced(self._print(expr.args[0]), r"\lfloor ", r" \rfloor")
+
+    def _print_ceiling(self, expr: sp.ceiling, exp: None = None) -> str:
+        return fenced(self._print(expr.args[0]), r"\lceil ", r" \rceil")
+
+    def _print_factorial(self, expr: sp.factorial, exp: None = None) -> str:
+        return f"{self._base(expr.args[0])}!"
+
+    def _print_binomial(self, expr: sp.binomial, exp: None = None) -> str:
+        return rf"\binom{{{self._print(expr.args[0])}}}{{{self._print(expr.args[1])}}}"
+
+    def _operand(self, expr: sp.Expr) -> str:
+        with self._nested(False):
+            tex = self._print(expr)
+        return fenced(tex) if self._needs_brackets(expr, tex) else tex
+
+    def _print_Sum(self, expr: sp.Sum) -> str:
+        sign = r"\prod" if isinstance(expr, sp.Product) else r"\sum"
+        with self._nested():
+            ranges = [f"{sign}_{{{self._print(k)}={self._print(lo)}}}^{self._script(hi)}" for k, lo, hi in expr.limits]
+        return " ".join([*reversed(ranges), self._operand(expr.function)])
+
+    _print_Product = _print_Sum
+
+    def _print_Integral(self, expr: sp.Integral) -> str:
+        tex = "" if expr.function == 1 else self._operand(expr.function)
+        for variable, *ends in expr.limits:
+            bounds = "".join(mark + self._script(end) for mark, end in zip("_^", ends, strict=False))
+            tex = rf"\int{bounds} {tex} \, d{self._print(variable)}"
+        return tex
+
+    def _print_Piecewise(self, expr: sp.Piecewise) -> str:
+        conditions = exclusive_conditions([condition for _, condition in expr.args])
+        with self._nested(len(conditions) > 3):
+            values = [self._print(value) for value, _ in expr.args]
+        with self._nested():
+            whens = [r"\text{otherwise}" if when == sp.true else self._print(when) for when in conditions]
+        rows = (f"{value}, & {when}" for value, when in zip(values, whens, strict=True))
+        return r"\begin{cases} " + r" \\ ".join(rows) + r" \end{cases}"
+
+    def _print_Relational(self, expr: sp.Rel) -> str:
+        return f"{self._print(expr.lhs)} {RELATIONS[expr.rel_op]} {self._print(expr.rhs)}"
+
+    def chain(self, links: Sequence[sp.Basic | str]) -> str:
+        """Expressions with the signs of relations between them."""
+        return " ".join(RELATIONS[link] if isinstance(link, str) else self._print(link) for link in links)
+
+    def _print_And(self, expr: sp.And) -> str:
+        parts = (
+            fenced(self.chain(links)) if isinstance(links[0], sp.Or) else self.chain(links)
+            for links in chains(expr.args, rising=True)
+        )
+        return r" \text{ and } ".join(parts)
+
+    def _print_Or(self, expr: sp.Or) -> str:
+        return r" \text{ or } ".join(map(self._print, sorted(expr.args, key=lambda part: ">" in str(part))))
+
+    def _print_MatrixBase(self, expr: sp.MatrixBase) -> str:
+        def shown(count: int) -> Sequence[int | None]:
+            return range(count) if count <= _MOST_ROWS else (0, 1, None, count - 1)
+
+        def entry(row: int | None, column: int | None) -> str:
+            if row is None or column is None:
+                return r"\ddots" if row == column else r"\vdots" if row is None else r"\cdots"
+            return self._print(expr[row, column])
+
+        with self._nested():
+            rows = [" & ".join(entry(row, column) for column in shown(expr.cols)) for row in shown(expr.rows)]
+        return r"\begin{pmatrix} " + r" \\ ".join(rows) + r" \end{pmatrix}"
+
+    def _print_Transpose(self, expr: sp.Transpose) -> str:
+        return rf"{self._base(expr.arg)}^{{\mathsf{{T}}}}"
+
+    def _print_MatPow(self, expr: sp.MatPow) -> str:
+        return f"{self._base(expr.base)}^{self._script(expr.exp)}"
+
+    _print_Inverse = _print_MatPow
+
+    def _print_MatMul(self, expr: sp.MatMul) -> str:
+        scalar, matrices = expr.as_coeff_matrices()
+        lead = {1: "", -1: "-"}.get(scalar)
+        if lead is None:
+            lead = (fenced(self._print(scalar)) if scalar.is_Add else self._print(scalar)) + " "
+        return lead + " ".join(fenced(self._print(one)) if one.is_MatAdd else self._print(one) for one in matrices)
+
+    def _print_MatAdd(self, expr: sp.MatAdd) -> str:
+        terms = sorted(map(self._print, expr.args), key=lambda tex: tex.startswith("-"))
+        return " + ".join(terms).replace("+ -", "- ")
+
+
+def _in_phi(expr: sp.Expr) -> sp.Expr:
+    """The expression with the normal distribution function in place of its tail."""
+    if isinstance(expr, Qinv):
+        return _PHI_INVERSE(1 - expr.args[0])
+    if isinstance(expr, Q):
+        (z,) = expr.args
+        inner = z.xreplace({part: _in_phi(part) for part in z.atoms(Qinv)})
+        return _PHI(-inner) if is_negative(z) else 1 - _PHI(inner)
+    if not (expr.is_Add or expr.is_Mul or expr.is_Pow) or not expr.has(Q):
+        return expr
+    parts = tuple(map(_in_phi, expr.args))
+    return expr if parts == expr.args else expr.func(*parts)
+
+
+def _as_log_of_ratio(expr: sp.Expr) -> sp.Expr:
+    """The sum with `ln a - ln b` as `ln(a/b)`."""
+    logs = [term for term in expr.args if any(isinstance(factor, sp.log) for factor in sp.Mul.make_args(term))]
+    if len(logs) != 2:
+        return expr
+    logs.sort(key=is_negative)
+    top, bottom = (next(part for part in sp.Mul.make_args(term) if isinstance(part, sp.log)) for term in logs)
+    if logs[0] / top != -logs[1] / bottom:
+        return expr
+    joined = logs[0] / top * sp.log(top.args[0] / bottom.args[0], evaluate=False)
+    others = [term for term in expr.args if term not in logs]
+    return sp.Add(*others, joined, evaluate=False) if others else joined

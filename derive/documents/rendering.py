@@ -1,0 +1,129 @@
+"""From worked problems to the text of a document."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from derive.documents import frames
+from derive.documents.blocks import Part, Prose, Run
+from derive.documents.layouts import Folder, layout
+from derive.documents.macros import commands
+from derive.documents.notation import Choice, notation_of
+from derive.documents.wording import Wording
+from derive.documents.writers import HtmlWriter, LatexWriter, MarkdownWriter, Writer, lettering_of
+from derive.errors import InputError
+from derive.figures import FRAME, HALF, HALF_FRAME, PAGE, Lettering, Size
+from derive.model.problem import ProblemRecord
+from derive.model.steps import Worked
+
+STYLES = ("solution", "slides", "question", "fragment", "macros")
+FORMATS = ("tex", "md", "html")
+
+_WRITERS: dict[str, type[Writer]] = {"tex": LatexWriter, "md": MarkdownWriter, "html": HtmlWriter}
+_EM = 10.95
+"""In points, at the size of our pages."""
+
+
+@dataclass(frozen=True)
+class _Room:
+    width: float
+    """In ems."""
+    whole: Size
+    half: Size
+
+
+_PAGE = _Room(42.9, PAGE, HALF)
+_SLIDE = _Room(frames.WIDTH, Size(11.5, 5.9), Size(6.9, 5.3))
+_ANYWHERE = _Room(28.0, FRAME, HALF_FRAME)
+"""The narrowest place that a fragment is likely to land in: a 4:3 frame."""
+
+
+def render(
+    worked: Worked,
+    style: str = "solution",
+    format: str = "tex",
+    *,
+    notation: Choice = None,
+    templates: Folder = None,
+    handout: bool = False,
+    prefix: str | None = None,
+    keep_picture: Callable[[str, bytes], str] | None = None,
+) -> str:
+    """The text of a document.
+
+    `notation` is a preset's name or a mapping like a problem's [notation] table, and `templates` a folder that is
+    searched before ours. `handout` prints each slide once, and `prefix` starts the names of macros. In Markdown,
+    `keep_picture(name, png)` stores a figure and returns its link; without it, figures go into the text.
+    """
+    for kind, choice, known in (("style", style, STYLES), ("format", format, FORMATS)):
+        if choice not in known:
+            raise InputError(f"There is no {kind} '{choice}'. Choose from {', '.join(known)}.")
+    if style in ("slides", "macros") and format != "tex":
+        raise InputError(
+            f"The style '{style}' is LaTeX, so it can be written only as .tex" + " or .pdf" * (style == "slides") + "."
+        )
+    symbols = notation_of(worked.problem, notation)
+    room = {"fragment": _ANYWHERE if format == "tex" else _PAGE, "slides": _SLIDE}.get(style, _PAGE)
+    wording = Wording(worked, symbols, room.width, templates, slides=style == "slides")
+    writer = _WRITERS[format](symbols, room.whole, room.half)
+    if isinstance(writer, MarkdownWriter):
+        writer.keep = keep_picture
+    context: dict[str, Any] = {"writer": writer, "title": wording.prose("problem_title"), "problem": worked.problem}
+    if style == "slides":
+        chapters = [_chapter((), wording, statement=True)]
+        return layout("slides.tex.j2", templates, chapters=chapters, handout=handout, **context)
+    if style == "macros":
+        return layout("macros.tex.j2", templates, commands=commands(worked, symbols, prefix), **context)
+    statement = () if style == "fragment" else wording.blocks("problem_statement", question=style == "question")
+    parts = [] if style == "question" else wording.parts()
+    name = "body" if style == "fragment" else "document"
+    return layout(f"{name}.{format}.j2", templates, statement=statement, parts=parts, style=style, **context)
+
+
+def render_deck(
+    title: str,
+    chapters: Sequence[tuple[str, Worked]],
+    *,
+    statements: bool = True,
+    notation: Choice = None,
+    templates: Folder = None,
+    handout: bool = False,
+) -> str:
+    """One Beamer file from several worked problems, each under its own heading."""
+    written = []
+    for heading, worked in chapters:
+        wording = Wording(worked, notation_of(worked.problem, notation), _SLIDE.width, templates, slides=True)
+        stated = bool(worked.problem.hypotheses or worked.problem.costs or worked.problem.topic)
+        written.append(_chapter((Run(heading),) if heading else (), wording, statements and stated))
+    writer = LatexWriter(notation_of(ProblemRecord(), notation), _SLIDE.whole, _SLIDE.half)
+    return layout("slides.tex.j2", templates, title=(Run(title),), writer=writer, chapters=written, handout=handout)
+
+
+def _chapter(heading: Prose, wording: Wording, statement: bool) -> dict[str, Any]:
+    parts = []
+    if statement:
+        parts.append(Part(wording.prose("title_of_statement"), (wording.blocks("problem_statement", question=False),)))
+    return {
+        "heading": heading,
+        "writer": LatexWriter(wording.notation, _SLIDE.whole, _SLIDE.half),
+        "frames": [frame for part in (*parts, *wording.parts()) for frame in frames.frames_of(part)],
+        "untitled": wording.prose("title_of_figures"),
+    }
+
+
+def body(
+    worked: Worked, part: str, *, notation: Choice = None, templates: Folder = None, width: float | None = None
+) -> str:
+    """The "question" or the "solution" in LaTeX, with no preamble and no title, for a line `width` points long."""
+    symbols = notation_of(worked.problem, notation)
+    ems = (width or 430) / _EM
+    wording = Wording(worked, symbols, ems, templates)
+    writer = LatexWriter(symbols, PAGE, Size(HALF.width * ems / _PAGE.width, HALF.height))
+    statement = wording.blocks("problem_statement", question=True) if part == "question" else ()
+    parts = [] if part == "question" else wording.parts()
+    return layout("body.tex.j2", templates, writer=writer, statement=statement, parts=parts, style=part)
+
+
+def lettering(problem: ProblemRecord, notation: Choice = None) -> Lettering:
+    """How a figure of this problem is labelled."""
+    return lettering_of(notation_of(problem, notation))

@@ -1,0 +1,224 @@
+"""The functions that wording can call, and how a value is written into it."""
+
+import numbers
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
+from typing import Any
+
+import sympy as sp
+from markupsafe import Markup
+
+from derive.documents import digits
+from derive.documents.conditions import chains
+from derive.documents.formula import measure
+from derive.documents.laws import law_tex
+from derive.documents.markup import END_MATH, END_TEXT, MATH, NEW_PARAGRAPH, TEXT
+from derive.documents.notation import Notation
+from derive.documents.printer import TextbookPrinter, fenced
+from derive.documents.text import hide
+from derive.model.derivation import Span
+from derive.model.distributions import Distribution
+from derive.model.problem import ProblemRecord
+from derive.model.steps import Estimate
+
+_LINE = 36.0
+_MOST_ENTRIES = 12
+_NUMBER_WORDS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+
+
+@lru_cache(maxsize=16384, typed=True)
+def _printed(value: sp.Basic | Distribution, notation: Notation, decimals: bool, cramped: bool) -> tuple[str, set[str]]:
+    if isinstance(value, Distribution):
+        fractions = {number for expr in value.expressions() for number in expr.atoms(sp.Rational)}
+        plain = all(expr.is_number for expr in value.expressions() if expr.atoms(sp.Rational) - expr.atoms(sp.Integer))
+        printer = TextbookPrinter(notation, decimals=plain and all(digits.terminating(one, 3) for one in fractions))
+        return law_tex(value, printer), printer.functions
+    printer = TextbookPrinter(notation, decimals=decimals, cramped=cramped)
+    return printer.doprint(value), printer.functions
+
+
+def _math(tex: str) -> Markup:
+    return Markup(f"{MATH}{tex}{END_MATH}")
+
+
+class Vocabulary:
+    """Its public methods are the functions of the wording."""
+
+    def __init__(self, problem: ProblemRecord, notation: Notation) -> None:
+        self._problem = problem
+        self._notation = notation
+        self.functions: set[str] = set()
+        """The names of the mathematical functions that have been written."""
+
+    def written(self, value: Any) -> Markup:
+        """Any value as markup. A string is plain text."""
+        if isinstance(value, Markup):
+            return value
+        if isinstance(value, str):
+            return Markup(value if re.fullmatch(r"[,.;: ]*", value) else f"{TEXT}{hide(value)}{END_TEXT}")
+        return _math(self._tex(value))
+
+    def _tex(self, value: Any, decimals: bool = False, cramped: bool = False) -> str:
+        if isinstance(value, str):
+            return re.sub(f"[{MATH}{END_MATH}]", " ", self.written(value)).strip()
+        if isinstance(value, Estimate):
+            return digits.decimal(value.value, value.error)
+        if isinstance(value, Span):
+            ends = "(" if value.lo == -sp.oo else "[", ")" if value.hi == sp.oo else "]"
+            return fenced(self._tex(tuple(value)), *ends)
+        if isinstance(value, tuple | list):
+            entries = value if len(value) <= _MOST_ENTRIES else [*value[:4], Markup(r"\ldots"), value[-1]]
+            nested = any(type(entry) is tuple for entry in entries)
+            return ", ".join(
+                fenced(self._tex(one, decimals)) if nested and type(one) is tuple else self._tex(one, decimals)
+                for one in entries
+            )
+        if isinstance(value, numbers.Real) and not isinstance(value, sp.Basic):
+            return str(value) if isinstance(value, numbers.Integral) else digits.decimal(float(value))
+        if isinstance(value, sp.MatrixBase):
+            value = value.as_immutable()
+        if not isinstance(value, sp.Basic | Distribution):
+            raise TypeError(f"wording cannot show {value!r}")
+        tex, functions = _printed(value, self._notation, decimals, cramped)
+        self.functions |= functions
+        return tex
+
+    def tex(self, markup: str) -> Markup:
+        return Markup(markup)
+
+    def decimal(self, value: Any) -> Markup:
+        if isinstance(value, sp.Expr) and value.is_number and value.is_finite and value.is_real is not False:
+            exact = digits.terminating(value, 6) if value.is_Rational else None
+            return _math(exact or digits.decimal(digits.as_decimal(value)))
+        return _math(self._tex(value))
+
+    def equals(self, value: Any, lines: float = 0.36) -> Markup:
+        """`= exact`, `\\approx decimal`, or both if the exact form takes no more than `lines`."""
+        if isinstance(value, numbers.Integral):
+            value = sp.Integer(value)
+        exact = value if isinstance(value, sp.Expr) else getattr(value, "exact", None)
+        if exact is not None and (not exact.is_number or exact.is_infinite):
+            return _math(f"= {self._tex(exact)}")
+        if exact is not None and exact.is_Rational and (typed := digits.terminating(exact)):
+            fraction = self._tex(exact)
+            short = exact.q < 10 or fraction == typed
+            return _math(f"= {fraction}" if short else f"= {fraction} = {typed}" if exact.q < 1000 else f"= {typed}")
+        number = value.value if isinstance(value, Estimate) else value
+        if exact is None and abs(number) == float("inf"):
+            return _math(f"= {self._tex(value)}")
+        # A probability too small for a float still has its figures in the exact form.
+        rounded = self._tex(self.decimal(exact if exact is not None and number == 0 else value))
+        if exact is None or exact.has(sp.Float) or any(map(digits.unwieldy, exact.atoms(sp.Rational))):
+            whole = (
+                exact is None and not getattr(value, "error", 0) and float(number).is_integer() and abs(number) < 1e6
+            )
+            return _math(f"= {rounded}" if whole and number not in (0, 1) else rf"\approx {rounded}")
+        if not self.fits(exact, lines):
+            return _math(rf"\approx {rounded}")
+        return _math(rf"= {self._tex(exact)} \approx {rounded}")
+
+    def put(self, expr: sp.Basic, values: Mapping[Any, Any]) -> Markup:
+        """The formula with the values written in, and nothing worked out."""
+
+        def number(value: Any) -> Any:
+            value = (value.value if value.exact is None else value.exact) if isinstance(value, Estimate) else value
+            return value if isinstance(value, tuple) else sp.sympify(value, strict=True)
+
+        printer = TextbookPrinter(self._notation, {str(name): number(value) for name, value in values.items()})
+        tex = printer.doprint(expr)
+        self.functions |= printer.functions
+        return _math(tex)
+
+    def stacked(self, expr: sp.Expr) -> Markup:
+        """The expression for a place with little height, such as a fraction or a line of text."""
+        return _math(self._tex(expr, cramped=True))
+
+    def factor(self, expr: sp.Expr) -> Markup:
+        tex = self._tex(expr)
+        return _math(fenced(tex) if tex.startswith("-") or getattr(expr, "is_Add", False) else tex)
+
+    def vector(self, entries: Iterable[Any]) -> Markup:
+        return self.written(sp.ImmutableMatrix(list(entries)))
+
+    def matrix(self, rows: Any) -> Markup:
+        return self.written(sp.ImmutableMatrix(rows))
+
+    def fits(self, value: Any, lines: float = 1) -> bool:
+        """Whether it is short enough to be worth showing."""
+        if isinstance(value, sp.Basic) and sum(1 for _ in sp.preorder_traversal(value)) > 400 * max(lines, 1):
+            return False
+        known = set(self.functions)
+        width = measure(self._tex(value)).width
+        self.functions = known
+        return width <= lines * _LINE
+
+    def series(self, items: Iterable[Any], conjunction: str = "and") -> Markup:
+        *first, last = [self.written(item) for item in items] or [Markup()]
+        return Markup(f"{', '.join(first)} {conjunction} {last}" if first else last)
+
+    def number_word(self, count: int) -> Markup:
+        return Markup(_NUMBER_WORDS[count] if 0 <= count < len(_NUMBER_WORDS) else count)
+
+    def conditions(self, relations: Iterable[sp.Basic]) -> Markup:
+        printer = TextbookPrinter(self._notation)
+        return self.series(_math(printer.chain(chain)) for chain in chains(relations))
+
+    def given(self, values: Mapping[Any, Any]) -> Markup:
+        def stated(name: str, value: Any) -> Markup:
+            entries = value if isinstance(value, tuple) else (value,)
+            short = all(digits.terminating(one, 4) for one in entries if isinstance(one, sp.Rational))
+            tex = self._tex(value, decimals=short and all(isinstance(one, sp.Rational) for one in entries))
+            return _math(f"{self._notation.symbol(name)} = {fenced(tex) if isinstance(value, tuple) else tex}")
+
+        return self.series(stated(str(name), value) for name, value in values.items())
+
+    def within(self, variable: Any, spans: Any, lattice: bool = False, strict: str = "") -> Markup:
+        """The condition that the variable lies in the spans. `strict` names ends that are left out: "lo", "hi"."""
+        if spans and not isinstance(spans[0], tuple):
+            spans = (spans,)
+        parts = [self._within(self._tex(variable), lo, hi, lattice, strict) for lo, hi in spans]
+        return _math(r" \text{ or } ".join(parts) or rf"\text{{no }} {self._tex(variable)}")
+
+    def _within(self, variable: str, lo: Any, hi: Any, lattice: bool, strict: str) -> str:
+        low, high = self._tex(lo), self._tex(hi)
+        no_floor, no_ceiling = low == r"-\infty", high == r"\infty"
+        above, below = ("<" if end in strict else r"\le" for end in ("lo", "hi"))
+        if no_floor and no_ceiling:
+            return rf"-\infty < {variable} < \infty"
+        if lo == hi:
+            return f"{variable} = {low}"
+        if lattice and isinstance(lo, sp.Integer) and not strict and hi - lo == 1:
+            return f"{variable} = {low}, {high}"
+        if no_ceiling:
+            return f"{variable} " + (">" if "lo" in strict else r"\ge") + f" {low}"
+        return f"{variable} {below} {high}" if no_floor else f"{low} {above} {variable} {below} {high}"
+
+    def story(self, runs: Sequence[str | sp.Basic]) -> Markup:
+        """A problem's statement, which keeps its paragraphs."""
+
+        def text(run: str) -> str:
+            return NEW_PARAGRAPH.join(f"{TEXT}{hide(part)}{END_TEXT}" for part in re.split(r"\n\s*\n", run))
+
+        return Markup("".join(text(run) if isinstance(run, str) else _math(self._tex(run, True)) for run in runs))
+
+    def name(self, place: int) -> Markup:
+        names = self._problem.names
+        return self.written(names[place]) if place < len(names) else _math(self._notation.term(f"H{place}"))
+
+    def named(self, place: int) -> Markup:
+        label = _math(self._notation.term(f"H{place}"))
+        return Markup(f"{label} ({self.name(place)})") if place < len(self._problem.names) else label
+
+    def figure(self, *names: str) -> Markup:
+        return Markup(rf"\figures{{{' '.join(names)}}}")
+
+
+def for_any_class(formulas: Sequence[sp.Basic], index: str = "i") -> sp.Basic | None:
+    """One formula for all the classes, if they differ only in the subscripts of their parameters."""
+    general = set()
+    for place, formula in enumerate(formulas):
+        theirs = (symbol for symbol in formula.free_symbols if str(symbol).endswith(f"_{place}") and symbol.is_Symbol)
+        stems = {symbol: str(symbol).removesuffix(str(place)) for symbol in theirs}
+        general.add(formula.xreplace({symbol: sp.Symbol(stem + index, real=True) for symbol, stem in stems.items()}))
+    return general.pop() if len(general) == 1 else None

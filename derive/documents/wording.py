@@ -1,0 +1,147 @@
+"""Turn steps into blocks, by the macros in `templates/steps`."""
+
+import re
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+import jinja2
+import sympy as sp
+from markupsafe import Markup
+
+from derive.documents.blocks import Block, Figures, Part, Prose
+from derive.documents.fitting import fit
+from derive.documents.layouts import DELIMITERS, Folder, reporting_faults, template_loader
+from derive.documents.markup import NEW_PARAGRAPH, read_blocks, read_prose
+from derive.documents.notation import Notation
+from derive.documents.vocabulary import Vocabulary, for_any_class
+from derive.figures import Label, Math, runs
+from derive.model.steps import Section, Worked
+
+_MACRO = re.compile(r"<%-?\s*macro\s+([A-Za-z]\w*)")
+_ONLY_TAGS = re.compile(r"\s*(<%(?:(?!%>).)*%>\s*|<#(?:(?!#>).)*#>\s*)+")
+
+
+class _WordingEnvironment(jinja2.Environment):
+    def preprocess(self, source: str, name: str | None = None, filename: str | None = None) -> str:
+        """A blank line in the source starts a paragraph, and any other line's end is a space, tags or no tags."""
+        lines = []
+        for line in source.splitlines():
+            keeps_end = re.search(r"(?<![-+])%>$", line) and not _ONLY_TAGS.fullmatch(line) and "<%" in line
+            lines.append(line[:-2] + "+%>" if keeps_end else line if line.strip() else NEW_PARAGRAPH)
+        return "\n".join(lines)
+
+
+@jinja2.pass_context
+def _written(context: jinja2.runtime.Context, value: Any) -> Markup:
+    return Markup(value) if isinstance(value, jinja2.Undefined) else context["written"](value)
+
+
+@lru_cache(maxsize=8)
+def _library(templates: Folder) -> tuple[jinja2.Environment, dict[str, list[str]]]:
+    """The environment, and for each macro the files that define it, a course's own first."""
+    environment = _WordingEnvironment(
+        loader=template_loader(templates), autoescape=True, finalize=_written, **DELIMITERS
+    )
+    files: dict[str, list[str]] = {}
+    for name in environment.list_templates(
+        filter_func=lambda name: re.fullmatch(r"(own|ours)/steps/.*\.j2", name) is not None
+    ):
+        assert environment.loader is not None
+        for macro in _MACRO.findall(environment.loader.get_source(environment, name)[0]):
+            files.setdefault(macro, []).insert(0 if name.startswith("own") else len(files[macro]), name)
+    return environment, files
+
+
+class Wording:
+    """The wording of one worked problem, broken to a width in ems."""
+
+    def __init__(
+        self, worked: Worked, notation: Notation, width: float, templates: Folder = None, slides: bool = False
+    ) -> None:
+        self.worked, self.notation, self.width, self.templates = worked, notation, width, templates
+        self._environment, self._files = _library(templates and Path(templates).resolve())
+        self._modules: dict[str, Any] = {}
+        self._vocabulary = words = Vocabulary(worked.problem, notation)
+        self._defined: set[str] = set()
+        self._when: tuple[sp.Basic, ...] = ()
+        self._names = {name: getattr(words, name) for name in dir(Vocabulary) if not name.startswith("_")}
+        self._names |= {"problem": worked.problem, "own": notation.own, "worked": worked, "slides": slides}
+        self._names |= {"sp": sp, "oo": sp.oo, "statistics": notation.statistics, "for_any_class": for_any_class}
+        self._names |= {"say": self.say, "has_wording": self._files.__contains__, "noted": self._noted}
+        self._names |= {"decide": lambda place: self.say("decision", place=place)}
+        self._names |= {"Decide": lambda place: _capitalised(self.say("decision", place=place))}
+        self._names |= {"action": lambda place: self.say("action_label", place=place)}
+        self._names["words"] = terms = SimpleNamespace()
+        vars(terms).update({term: self.say(f"word_for_{term}") for term in ("pfa", "pd", "pmiss")})
+
+    def say(self, rule: str, /, **data: Any) -> Markup:
+        """The markup of a macro, which is given those of the data that it declares."""
+        if rule not in self._files:
+            raise LookupError(f"no file in templates/steps has a macro named {rule}")
+        file = self._files[rule][0]
+        with reporting_faults(self.templates):
+            if file not in self._modules:
+                self._modules[file] = self._environment.get_template(file).make_module(self._names)
+            macro = getattr(self._modules[file], rule)
+            return macro(**{name: data[name] for name in macro.arguments if name in data})
+
+    def _noted(self, rule: str) -> list[Mapping[str, Any]]:
+        """The data of every step with this rule in the case that is being written."""
+        sections = (section for section in self.worked.sections if section.when in ((), self._when))
+        return [step.data for section in sections for step in section.steps if step.rule == rule]
+
+    def prose(self, rule: str, /, **data: Any) -> Prose:
+        return read_prose(self.say(rule, **data), self.notation)
+
+    def blocks(self, rule: str, /, **data: Any) -> tuple[Block, ...]:
+        """A step, followed by the meaning of each special function that it is the first to use."""
+        markup = str(self.say(rule, **data))
+        fresh = self._vocabulary.functions - self._defined
+        if fresh:
+            markup += NEW_PARAGRAPH + str(self.say("definitions", fresh=fresh, known=frozenset(self._defined)))
+            self._defined |= self._vocabulary.functions
+        return fit(read_blocks(markup, self.notation, self._figures), self.width)
+
+    def _figures(self, names: Sequence[str]) -> list[Block]:
+        found = ((name, self.worked.figures[name]) for name in names if name in self.worked.figures)
+        figures = [(name, figure, self._caption(figure.caption)) for name, figure in found]
+        return [Figures(tuple(figures[start : start + 2])) for start in range(0, len(figures), 2)]
+
+    def _caption(self, label: Label) -> Prose:
+        def markup(run: Any) -> str:
+            if isinstance(run, Math):
+                return "$" + re.sub(r"<(\w+)>", lambda term: self.notation.term(term[1]), run.tex) + "$"
+            return self._vocabulary.written(run)
+
+        return read_prose("".join(map(markup, runs(label))), self.notation)
+
+    def parts(self) -> list[Part]:
+        """The sections, numbered. Each case counts on from the sections that come before the cases."""
+        parts: list[Part] = []
+        cases = list(dict.fromkeys(section.when for section in self.worked.sections if section.when))
+        number = before_cases = 0
+        case: Prose = ()
+        for section in self.worked.sections:
+            opens = bool(section.name) and section.when != self._when
+            if opens:
+                if section.when:
+                    number = before_cases = before_cases if self._when else number
+                    case = self.prose("case_heading", when=section.when, number=cases.index(section.when) + 1)
+                else:
+                    case = self.prose("after_cases") if len(cases) > 1 else ()
+                self._when = section.when
+            if steps := self._steps(section):
+                number += bool(section.name)
+                title = self.prose(f"title_{section.name}") if section.name else ()
+                parts.append(Part(title, steps, number if section.name else None, case, opens and bool(case)))
+        return parts
+
+    def _steps(self, section: Section) -> tuple[tuple[Block, ...], ...]:
+        return tuple(blocks for step in section.steps if (blocks := self.blocks(step.rule, **step.data)))
+
+
+def _capitalised(markup: Markup) -> Markup:
+    return Markup(str(markup[:1]).upper() + str(markup[1:]))
