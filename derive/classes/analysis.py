@@ -145,7 +145,7 @@ def reworded(problem: ProblemRecord, cases: Cases) -> Cases:
         return cases
     lo, hi = (boundary.point for boundary in ends[0])
     for when, rule in cases.rules:
-        signs = {Facts().sign(put_values(hi - lo, point)) for point in islice(points_where(problem, when), 4)}
+        signs = {Facts().sign(put_values(hi - lo, point)) for point in islice(points_where(problem, when), 3)}
         if signs != {1 if rule is more else -1}:
             return cases
     return Cases((((sp.Lt(lo, hi, evaluate=False),), more), ((sp.Ge(lo, hi, evaluate=False),), fewer)))

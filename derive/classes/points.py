@@ -1,6 +1,7 @@
 """Admissible values of the parameters, at which formulas can be checked."""
 
 from collections.abc import Iterator, Sequence
+from random import Random
 
 import sympy as sp
 
@@ -13,19 +14,18 @@ def meets(conditions: Sequence[sp.Basic], values: Values) -> bool:
     return all(put_values(condition, values) == sp.true for condition in conditions)
 
 
-def completed(problem: ProblemRecord, values: Values) -> Values | None:
-    """The values, with admissible ones for the parameters that have none."""
-    return next(_completions(problem, values, (), 1), None)
-
-
 def points_where(problem: ProblemRecord, conditions: Sequence[sp.Basic]) -> Iterator[Values]:
-    """Values that meet the conditions, the problem's own first. Inequalities are met by trial, since they may be hard."""
+    """Values that meet the conditions, the problem's own first. Trial comes before solving, which can be slow."""
     equalities = [condition for condition in conditions if isinstance(condition, sp.Eq)]
-    for start, count in ((problem.values, 1), ({}, 16), ({}, 200)):
-        yield from (point for point in _completions(problem, start, equalities, count) if meets(conditions, point))
+    trials = [(problem.values, equalities, 0), *(({}, equalities, seed) for seed in range(24))]
+    for start, known, seed in (*trials, *(({}, conditions, seed) for seed in range(2))):
+        point = completed(problem, start, known, seed)
+        if point is not None and meets(conditions, point):
+            yield point
 
 
-def _completions(problem: ProblemRecord, values: Values, more: Sequence[sp.Basic], count: int) -> Iterator[Values]:
+def completed(problem: ProblemRecord, values: Values, more: Sequence[sp.Basic] = (), seed: int = 0) -> Values | None:
+    """The values, with admissible ones for the parameters that have none."""
     sequences = [symbol.name for symbol in problem.parameters if not symbol.is_Symbol]
     if any(name not in values for name in sequences):
         length = values.get(str(problem.samples), problem.samples)
@@ -35,10 +35,22 @@ def _completions(problem: ProblemRecord, values: Values, more: Sequence[sp.Basic
             for power, name in enumerate(sequences, 1)
         }
         values = {str(problem.samples): length, **lists, **values}
+    values = {**_shares(problem, values, seed), **values} if not more else values
     missing = [symbol for symbol in all_parameters(problem) if symbol.name not in values]
     if not missing:
-        yield values
-        return
+        return values
     known = [put_values(fact, values) for fact in (*problem.assumptions, *more)]
-    for found in Facts(known, problem.integers).witnesses(missing, count, seed=count):
-        yield {**values, **{symbol.name: value for symbol, value in found.items()}}
+    found = Facts(known, problem.integers).witnesses(missing, 1, seed)
+    return {**values, **{symbol.name: value for symbol, value in found[0].items()}} if found else None
+
+
+def _shares(problem: ProblemRecord, values: Values, seed: int) -> Values:
+    """Widely varied values for priors that are plain symbols, if nothing is assumed of them but their sum."""
+    priors = [put_values(prior, values) for prior in problem.priors]
+    free = [prior for prior in priors if not prior.is_number]
+    bound = {*problem.parameters}.union(*(fact.free_symbols for fact in problem.assume))
+    if len(set(free)) < len(free) or not all(prior.is_Symbol and prior not in bound for prior in free):
+        return {}
+    random, rest = Random(seed), 1 - sp.Add(*(prior for prior in priors if prior.is_number))
+    parts = [3 ** random.randint(0, 4) for _ in free]
+    return {prior.name: rest * part / sum(parts) for prior, part in zip(free, parts, strict=True)}

@@ -37,5 +37,5 @@ def line_figure(
 
 
 def plane_figure(problem: ProblemRecord, values: Values, weights: Array, criterion: str) -> Figure:
-    caption = f"The regions of the {CRITERIA[criterion]} rule. Each contour encloses half of a class."
+    caption = f"The regions of the {CRITERIA[criterion]} rule."
     return region_figure(problem, numeric_laws(problem, values), weights, caption)

@@ -6,14 +6,14 @@ from itertools import groupby
 import numpy as np
 import sympy as sp
 
-from derive.figures.naming import action_label
+from derive.figures.naming import action_label, class_label
 from derive.figures.profiles import MOST_STEMS, Profile
 from derive.figures.record import Array, Axis, Band, Curve, Figure, Fill, Label, Layer, Math, Rule, Run, Stems, under
 from derive.model.problem import ProblemRecord
 
 Interval = tuple[float, float, int]
 """Its ends and its action."""
-_MOST_KEYED = 4
+_MOST_KEYED = 6
 
 
 def density_figure(
@@ -24,9 +24,8 @@ def density_figure(
     caption: Label,
     threshold: Label = "",
     priors: Sequence[float] = (),
-    relation: str = r"\geq",
 ) -> Figure:
-    """With `priors`, each law is weighted by its own. `relation` is that of the tails, if the profile holds tails."""
+    """With `priors`, each law is weighted by its own."""
     x, count = profile.x, len(profile.heights)
     heights = profile.heights * (np.array(priors)[:, None] if priors else 1)
     stems = profile.kind == "mass" and len(x) <= MOST_STEMS
@@ -37,12 +36,17 @@ def density_figure(
     intervals = _tiled([part for part in intervals if part[1] >= lo and part[0] <= hi], lo, hi)
     layers: list[Layer] = [] if profile.kind == "tail" else _errors(x, heights, intervals, half)
     for j, row in enumerate(heights):
-        label = _law_label(problem, j, profile.kind, variable, bool(priors), relation)
-        label = label if count <= _MOST_KEYED else Math(f"<H{j}>")
-        layers.append(Stems(x, row, label, j) if stems else Curve(x, row, label, j, inline=count > _MOST_KEYED))
+        label: Label = class_label(problem, j)
+        if count == 2:
+            label = (*_law(problem, f"<H{j}>", profile.kind, variable), f", {label}" if problem.names else "")
+        elif count > _MOST_KEYED:
+            label = ""  # The bands are the key.
+        layers.append(Stems(x, row, label, j) if stems else Curve(x, row, label, j))
     layers += [Rule(start, threshold if len(intervals) == 2 else "") for start, _, _ in intervals[1:]]
-    layers += [Band(a, b, action_label(problem, i), i if i < count else "guide") for a, b, i in intervals]
-    height = ("weighted " if priors else "") + ("density" if profile.kind == "density" else "probability")
+    layers += [_band(problem, *interval) for interval in intervals]
+    height: Label = "density" if profile.kind == "density" else "probability"
+    if count > 2:
+        height = (Math(r"p_i\,") if priors else "", *_law(problem, "<Hi>", profile.kind, variable))
     top = profile.top and profile.top * max(priors, default=1.0)
     whole = bool(half) and bool(np.all(x == np.rint(x)))
     return Figure(Axis(variable, lo, hi, integer=whole), Axis(height, 0, top), tuple(layers), caption)
@@ -78,12 +82,16 @@ def _errors(x: Array, heights: Array, intervals: Sequence[Interval], half: float
                 areas.append((float(np.trapezoid(up, across)), j, under(across, up, style=j)))
     areas.sort(key=lambda area: -area[0])
     names = {0: Math("<pfa>"), 1: Math("<pmiss>")} if len(heights) == 2 and all(i < 2 for *_, i in intervals) else {}
-    return [Fill(fill.x, fill.y, names.pop(j, ""), j) for _, j, fill in areas]
+    return [Fill(fill.x, fill.y, names.pop(j, ""), j, inline=not half) for _, j, fill in areas]
 
 
-def _law_label(
-    problem: ProblemRecord, j: int, kind: str, variable: sp.Basic | Math, weighted: bool, relation: str
-) -> tuple[Run, ...]:
-    start = ("p(" if kind == "density" else "P(") if not weighted else rf"p_{{{j}}}\,p("
-    event = (variable, Math(f"{{}}{relation}{{}}"), problem.own.t) if kind == "tail" else (variable,)
-    return Math(start), *event, Math(rf"{{}}\mid <H{j}>)"), f", {problem.names[j]}" if problem.names else ""
+def _band(problem: ProblemRecord, lo: float, hi: float, action: int) -> Band:
+    label = action_label(problem, action)
+    if action >= len(problem.hypotheses):
+        return Band(lo, hi, label, "guide")
+    return Band(lo, hi, label if problem.actions else ("decide ", label), action, (label, Math(f"<H{action}>")))
+
+
+def _law(problem: ProblemRecord, given: str, kind: str, variable: sp.Basic | Math) -> tuple[Run, ...]:
+    event = (variable, Math(r"{}\geq{}"), problem.own.t) if kind == "tail" else (variable,)
+    return Math("p(" if kind == "density" else "P("), *event, Math(rf"{{}}\mid {given})")

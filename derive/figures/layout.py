@@ -8,14 +8,28 @@ from derive.figures.drawing import BLACK, DOTTED, FINE, Colour, Dots, Drawing, P
 from derive.figures.geometry import clipped_line, clipped_outline, pieces, sampled, thinned
 from derive.figures.lettering import Lettering
 from derive.figures.placement import InkMap
-from derive.figures.record import Array, Band, Curve, Figure, Fill, Label, Mark, Note, Points, Rule, Stems, runs
+from derive.figures.record import (
+    Array,
+    Band,
+    Curve,
+    Figure,
+    Fill,
+    Label,
+    Mark,
+    Note,
+    Numbers,
+    Points,
+    Rule,
+    Stems,
+    runs,
+)
 from derive.figures.scales import DIGIT, extent, scale
 
 BELOW, RIGHT, ROW, KEY = 1.15, 0.35, 0.42, 0.75
 """In centimetres: the room below and to the right of the plot, a line of text, and a legend's sample."""
 MOST_DOTS = 500
 
-Keyed = Curve | Points | Stems
+Keyed = Curve | Points | Stems | Fill
 
 
 def lay_out(figure: Figure, size: Size, lettering: Lettering) -> Drawing:
@@ -35,6 +49,11 @@ def _data(figure: Figure, name: str) -> Array:
     return np.concatenate([np.ravel(np.asarray(value, dtype=float)) for value in [(), *values]])
 
 
+def _box(start: Numbers, end: Numbers) -> Array:
+    (left, bottom), (right, top) = start, end
+    return np.array([[left, bottom], [right, bottom], [right, top], [left, top], [left, bottom]])
+
+
 class _Layout:
     def __init__(self, figure: Figure, size: Size, lettering: Lettering, legend_above: bool) -> None:
         self.figure, self.lettering, self.legend_above = figure, lettering, legend_above
@@ -43,6 +62,7 @@ class _Layout:
             for layer in figure.layers
             if isinstance(layer, Keyed) and runs(layer.label) and not getattr(layer, "inline", False)
         ]
+        self.keyed.sort(key=lambda layer: isinstance(layer, Fill))
         self.key_width = KEY + max((lettering.size(layer.label)[0] for layer in self.keyed), default=0)
         self.columns = max(1, int((size.width - 1.4) / (self.key_width + 0.25))) if legend_above else 1
         self.rows = -(-len(self.keyed) // self.columns)
@@ -71,7 +91,7 @@ class _Layout:
         scales = scale(x, across, width, upright=False), scale(y, up, height, upright=True)
         return Drawing(*scales, np.array([width, height]))
 
-    def _places(self, layer: Keyed | Fill | Mark) -> Array:
+    def _places(self, layer: Keyed | Mark) -> Array:
         shares = [np.atleast_1d(self.drawing.x.share(layer.x)), np.atleast_1d(self.drawing.y.share(layer.y))]
         return np.column_stack(shares) * self.corner
 
@@ -125,18 +145,25 @@ class _Layout:
         self._dots(Dots(tops, pen(layer.style), min(max(16 * spacing, 0.9), 1.8)))
 
     def _band(self, band: Band) -> None:
-        left, right = (min(max(self._across(end), 0), self.corner[0]) for end in (band.lo, band.hi))
+        left, right = self._ends(band)
         bottom, top = self.corner[1] + 0.08, self.corner[1] + 0.08 + ROW
         if right > left:
-            outline = np.array([[left, bottom], [right, bottom], [right, top], [left, top], [left, bottom]])
+            outline = _box((left, bottom), (right, top))
             self.drawing.areas.append(([outline], pen(band.style).tint))
             self.drawing.lines.append((outline, FINE))
-        parts = runs(band.label)
-        # A narrow band drops the first words of its label.
-        for label in (parts[start:] for start in range(len(parts))):
-            if self.lettering.size(label)[0] < right - left:
-                self.drawing.texts.append(Text(np.array([left + right, bottom + top]) / 2, label))
-                break
+        # The bands read alike: if one must do without its full label, so do the others.
+        bands = (layer for layer in self.figure.layers if isinstance(layer, Band))
+        cramped = any(self._fitting(other)[:1] not in ([], [other.label]) for other in bands)
+        labels = [label for label in self._fitting(band) if not (cramped and band.shorter and label == band.label)]
+        self.drawing.texts += [Text(np.array([left + right, bottom + top]) / 2, label) for label in labels[:1]]
+
+    def _ends(self, band: Band) -> tuple[float, float]:
+        left, right = (min(max(self._across(end), 0), self.corner[0]) for end in (band.lo, band.hi))
+        return left, right
+
+    def _fitting(self, band: Band) -> list[Label]:
+        left, right = self._ends(band)
+        return [label for label in (band.label, *band.shorter) if self.lettering.size(label)[0] < right - left]
 
     def _shortened(self, label: Label, room: float) -> Label:
         excess = self.lettering.size(label)[0] - room
@@ -161,6 +188,10 @@ class _Layout:
             place = start + [column * (self.key_width + 0.25), -ROW * (row + 0.5)]
             if isinstance(layer, Curve):
                 self.drawing.lines.append((np.array([place, place + [KEY - 0.15, 0]]), pen(layer.style)))
+            elif isinstance(layer, Fill):
+                self.drawing.areas.append(
+                    ([_box(place + [0.28, -0.12], place + [KEY - 0.13, 0.12])], pen(layer.style).tint)
+                )
             else:
                 self.drawing.dots.append(Dots(np.array([place + [KEY - 0.3, 0]]), pen(layer.style)))
             self.drawing.texts.append(Text(place + [KEY, 0], layer.label, centred=False))
@@ -175,7 +206,9 @@ class _Layout:
             if 0 <= (across := self._across(rule.x)) <= self.corner[0]:
                 heights = np.linspace(0.97, 0.3, 12)
                 self._beside(rule.label, np.column_stack([np.full(12, across), heights * self.corner[1]]), 0.05)
-        for fill in (layer for layer in labelled if isinstance(layer, Fill) and self.cells[layer].any()):
+        for fill in (
+            layer for layer in labelled if isinstance(layer, Fill) and layer.inline and self.cells[layer].any()
+        ):
             centre = self.ink.within(self.cells[fill], self.lettering.size(fill.label))
             if centre is None:
                 self._beside(fill.label, self.ink.heart(self.cells[fill])[None], 0.35)

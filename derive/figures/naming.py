@@ -16,14 +16,13 @@ def class_label(problem: ProblemRecord, number: int) -> Run:
     return problem.names[number] if problem.names else Math(f"<H{number}>")
 
 
-def action_label(problem: ProblemRecord, number: int) -> tuple[Run, ...]:
-    """Its first run may be dropped where room is short."""
-    if number < len(problem.actions):
-        return (problem.actions[number],)
+def action_label(problem: ProblemRecord, number: int) -> Run:
     count = len(problem.hypotheses)
+    if number < len(problem.actions):
+        return problem.actions[number]
     if number < count:
-        return "decide ", class_label(problem, number)
-    return ("reject",) if len(problem.costs) == count + 1 else ("action ", str(number))
+        return class_label(problem, number)
+    return "reject" if len(problem.costs) == count + 1 else f"action {number}"
 
 
 def figure_number(value: float) -> str:

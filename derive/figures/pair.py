@@ -28,6 +28,7 @@ from derive.model.symbols import X
 
 USUAL_LEVEL = 0.05
 """The false-alarm rate of a power curve, where the problem sets none."""
+_VISIBLE = 0.015
 _LOG_BELOW = 2e-3
 """An operating point at a false-alarm rate below this would be lost on a linear axis."""
 
@@ -48,17 +49,20 @@ class PairFigures(Catalogue):
         self.case, self.parameters = case, keywords(problem.parameters, values)
         self.scalar = problem.samples is None and not (problem.hypotheses[0].dimension or problem.hypotheses[0].complex)
         solved = [name for name in CRITERIA if f"{name}.threshold" in self.numbers]
-        if self.scalar and len(problem.costs) > 2 and "bayes.risk" in self.numbers:
+        if (self.scalar or is_planar(problem)) and len(problem.costs) > 2 and "bayes.risk" in self.numbers:
             solved = [*dict.fromkeys([*solved, "bayes"])]
         self.asked = [name for name in solved if name in problem.ask] or solved[:1]
         self._list(solved)
 
     def _list(self, solved: Sequence[str]) -> None:
         if self.asked:
-            self.makers["densities"] = partial(self.densities, self.asked[-1])
-            self.makers |= {f"densities.{name}": partial(self.densities, name) for name in solved}
+            # The last criterion asked for, unless its false alarms are too few to see.
+            main = max(reversed(self.asked), key=lambda name: self.numbers.get(f"{name}.pfa", 1) > _VISIBLE)
             if is_planar(self.problem):
-                self.makers["regions"] = partial(self.regions, self.asked[-1])
+                self.makers["regions"] = partial(self.regions, main)
+            lined = [name for name in solved if self.scalar or f"{name}.threshold" in self.numbers]
+            self.makers |= {"densities": partial(self.densities, main)} if main in lined else {}
+            self.makers |= {f"densities.{name}": partial(self.densities, name) for name in lined}
         self.makers |= {"roc": self.roc, "roc_log": partial(self.roc, log=True)}
         if self._variables():
             self.makers |= {"roc_family": self.roc_family, "power": self.power}
@@ -115,8 +119,12 @@ class PairFigures(Catalogue):
         return 1 - np.asarray(self._call(rate, np.ceil(t) - 1 if self.case.lattice else t))
 
     def regions(self, criterion: str) -> Figure:
+        if criterion == "bayes" and len(self.problem.costs) > 2:
+            return plane_figure(
+                self.problem, self.values, as_numbers(weights_of(self.problem, criterion), self.values), criterion
+            )
         gamma = np.clip(self._call("llr_of_statistic", self.numbers[f"{criterion}.threshold"]), -600, 600)
-        return plane_figure(self.problem, self.values, np.array([[0, 1], [np.exp(gamma), 0]]), criterion)
+        return plane_figure(self.problem, self.values, np.array([[0, 1], [np.exp(gamma - 1e-8), 0]]), criterion)
 
     def _marks(self) -> list[Mark]:
         names = {name: CRITERIA[name] for name in self.asked} | {"rule": "given rule"}

@@ -7,14 +7,13 @@ import numpy as np
 from scipy.special import logsumexp
 
 from derive.figures.naming import action_label
-from derive.figures.record import Array, Axis, Curve, Figure, Fill, Label, Layer
+from derive.figures.record import Array, Axis, Curve, Figure, Fill, Layer, Mark
 from derive.model.problem import ProblemRecord
 from derive.model.symbols import DATA
 
 _GRID = 161
-_DRAWS = 2000
-CONTOUR_SHARE = 0.5
-"""Each class's contour encloses this much of its probability."""
+_DRAWS = 10_000
+_MOST_CONTOURS = 8
 
 
 def is_planar(problem: ProblemRecord) -> bool:
@@ -22,7 +21,7 @@ def is_planar(problem: ProblemRecord) -> bool:
     return law.dimension == 2 and problem.samples is None and not law.discrete
 
 
-def region_figure(problem: ProblemRecord, laws: Sequence[Any], weights: Array, caption: Label) -> Figure:
+def region_figure(problem: ProblemRecord, laws: Sequence[Any], weights: Array, caption: str) -> Figure:
     """The regions where each row of `weights` has the least sum of weight times likelihood."""
     from contourpy import contour_generator
 
@@ -34,6 +33,7 @@ def region_figure(problem: ProblemRecord, laws: Sequence[Any], weights: Array, c
         # Risks on a log scale are nearly linear across a cell, so the contours come out smooth.
         excess = np.log(weights - weights.min(axis=0))
         risks = np.array([logsumexp(row[:, None, None] + logs, axis=0) for row in excess])
+    risks += 1e-9 * np.arange(len(risks))[:, None, None]  # So that rounding does not speckle a region of ties.
     ranked = np.sort(risks, axis=0)
     layers: list[Layer] = []
     for action, risk in enumerate(risks):
@@ -47,25 +47,29 @@ def region_figure(problem: ProblemRecord, laws: Sequence[Any], weights: Array, c
             for ring in np.split(path, starts[1:-1])
         ]  # type: ignore
         style: Any = action if action < len(laws) else "guide"
-        layers += [Fill(*_joined(rings), action_label(problem, action)[-1], style), Curve(*_joined(contours.lines(0)))]
-    for j, (law, points) in enumerate(zip(laws, draws, strict=True)):
-        layers += _spread(law, points, j)
+        layers += [Fill(*_joined(rings), action_label(problem, action), style), Curve(*_joined(contours.lines(0)))]
+    if len(laws) <= _MOST_CONTOURS:
+        layers += [_contour(law, points, j) for j, (law, points) in enumerate(zip(laws, draws, strict=True))]
+        caption += " Each contour encloses half of a class."
+    else:
+        layers += [Mark(*np.median(points, axis=0)) for points in draws]
+        caption += " Each dot is the centre of a class."
     across, up = (Axis(DATA[axis], lo[axis], hi[axis]) for axis in (0, 1))
     return Figure(across, up, tuple(layers), caption, equal=bool(0.5 <= (hi[0] - lo[0]) / (hi[1] - lo[1]) <= 3))
 
 
 def _window(draws: Sequence[Array]) -> tuple[Array, Array]:
-    """A box round the bulk of every class, square if it is nearly so."""
+    """A box round the bulk of every class, widened to suit a page unless the axes have quite different scales."""
     low, high = np.moveaxis([np.quantile(points, [0.1, 0.9], axis=0) for points in draws], 1, 0)
     lo, hi = (low - 0.7 * (high - low)).min(axis=0), (high + 0.7 * (high - low)).max(axis=0)
     least, most = np.concatenate(draws).min(axis=0), np.concatenate(draws).max(axis=0)
     lo, hi = np.maximum(lo, least), np.minimum(hi, most)
-    side = (hi - lo).max()
-    margin = np.where(hi - lo > side / 8, np.maximum(0.8 * side - (hi - lo), 0) / 2, 0) * (least < lo)
+    wanted = (hi - lo)[::-1] * [1.25, 0.6]
+    margin = np.where(hi - lo > wanted / 5, np.maximum(wanted - (hi - lo), 0) / 2, 0) * (least < lo)
     return lo - margin, hi + margin
 
 
-def _spread(law: Any, points: Array, style: int) -> list[Layer]:
+def _contour(law: Any, points: Array, style: int) -> Curve:
     """A contour of a class's density, on a grid of its own in case the class is small."""
     from contourpy import contour_generator
 
@@ -73,9 +77,9 @@ def _spread(law: Any, points: Array, style: int) -> list[Layer]:
     xs, ys = np.linspace(low - (high - low) / 10, high + (high - low) / 10, 70).T
     with np.errstate(all="ignore"):
         logs = law.log_density(np.stack(np.meshgrid(xs, ys), axis=-1))
-    level = np.quantile(law.log_density(points), 1 - CONTOUR_SHARE) - 1e-9
+    level = np.median(law.log_density(points)) - 1e-9
     lines = contour_generator(xs, ys, np.maximum(logs, level - 20), line_type="Separate").lines(level)
-    return [Curve(*_joined(lines), style=style)]
+    return Curve(*_joined(lines), style=style)
 
 
 def _joined(paths: Sequence[Any]) -> tuple[Array, Array]:

@@ -78,7 +78,7 @@ def _stretch(bulk: Sequence[Array], levels: Sequence[Array], landmarks: Sequence
     seen = np.concatenate([*kept, []])
     lo, hi = (seen.min(), seen.max()) if len(seen) else (0.0, 0.0)
     width = hi - lo or abs(hi) or 1.0
-    near = [point for point in landmarks if lo - width < point < hi + width]
+    near = [point for point in landmarks if lo - width / 4 < point < hi + width / 4]
     return min([lo, *(point - width / 15 for point in near)]), max([hi, *(point + width / 15 for point in near)])
 
 

@@ -75,8 +75,9 @@ class Fill:
     x: Numbers
     y: Numbers
     label: Label = ""
-    """Goes inside the area, or points at it where the area is too small."""
     style: Style = "guide"
+    inline: bool = True
+    """Whether the label goes inside the area, or points at it if it is small, rather than in the legend."""
 
 
 @dataclass(frozen=True)
@@ -104,6 +105,8 @@ class Band:
     hi: float
     label: Label = ""
     style: Style = "guide"
+    shorter: tuple[Label, ...] = ()
+    """Labels to try in turn if that one is too wide."""
 
 
 @dataclass(frozen=True)

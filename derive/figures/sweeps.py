@@ -67,7 +67,9 @@ def power_figure(sweep: Sweep, stretch: tuple[float, float] | None, points: int,
     powers = [sweep.power_at(value) for value in values]
     if np.isnan([power for value, power in zip(values, powers, strict=True) if lo <= value <= hi]).all():
         raise InputError(f"the assumptions allow no value of {sweep.symbol} from {lo:g} to {hi:g}")
-    lo = 0.0 if not stretch and 0 < lo < hi / 10 else lo
+    if not stretch:
+        unit = 10.0 ** np.floor(np.log10((hi - lo) / 10))
+        lo, hi = 0.0 if 0 < lo < hi / 10 else np.floor(lo / unit) * unit, np.ceil(hi / unit) * unit
     layers: list[Layer] = [
         Curve(values, powers),
         Mark(sweep.value, sweep.power_at(sweep.value), _setting(sweep, sweep.value)),
