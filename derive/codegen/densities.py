@@ -65,7 +65,7 @@ class NearFormula:
         coefficients = [sp.S.Zero] * (1 + max(_degree(term) or 0 for term in monomials))
         for term in monomials:
             coefficients[_degree(term) or 0] += term.subs(X, 1)
-        for side in (1, -1):
+        for side in (sp.S.One, sp.S.NegativeOne):
             signs = dict.fromkeys(self.signs, side)
             self.polynomials[tuple(coefficient.xreplace(signs) for coefficient in reversed(coefficients))] = None
         if self.whole:

@@ -70,7 +70,10 @@ def _as_independent(law: Distribution) -> Distribution:
 class LawWriter:
     """Writes statements that bind a list of laws, one for the whole observation under each hypothesis."""
 
-    def __init__(self, problem: ProblemRecord, hypotheses: Sequence[Distribution], expression: Printer) -> None:
+    def __init__(
+        self, problem: ProblemRecord, hypotheses: Sequence[Distribution], expression: Printer, one_by_one: bool = False
+    ) -> None:
+        """With `one_by_one`, Gaussian samples and independent components stay separate laws, as others do."""
         self.problem, self.expression = problem, expression
         self.taken = {python_name(symbol.name) for symbol in problem.parameters} | {"x", problem.own.index.name}
         self.lines: list[str] = []
@@ -81,8 +84,10 @@ class LawWriter:
         self.gaussian = all(isinstance(law, GaussianVector | ComplexNormal) for law in laws) or (
             problem.samples is not None and all(map(_is_normal, laws))
         )
+        self.gaussian &= not one_by_one
         apart = [_as_independent(law) for law in hypotheses]
         self.independent = not self.gaussian and all(isinstance(law, Independent) for law in apart)
+        self.by_components = self.independent and not one_by_one
         self.laws = [
             law.map(self._by_columns) if problem.index else law for law in (apart if self.independent else laws)
         ]
@@ -178,7 +183,7 @@ class LawWriter:
         """Source for the list of laws."""
         sources = [self.law(law) for law in self.laws]
         if self.problem.samples is not None:
-            kind = "GaussianSamples" if self.gaussian else "ComponentSamples" if self.independent else "Samples"
+            kind = "GaussianSamples" if self.gaussian else "ComponentSamples" if self.by_components else "Samples"
             rest = [self.expression(self.problem.samples)]
             if self.columns:
                 index, columns = self.problem.own.index, self.fresh("columns")

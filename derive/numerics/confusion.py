@@ -64,13 +64,13 @@ def ray_masses(rows: Callable[[Any, Any], Any], rays: Any, dimension: int, weigh
     return np.bincount(ray * len(weights) + action, masses, len(rays) * len(weights)).reshape(len(rays), -1)
 
 
-def source_column(source: Source, weights: Any, work: float) -> tuple[Any, Any]:
+def source_column(source: Source, weights: Any, work: float, fineness: int = 1) -> tuple[Any, Any]:
     """The probability of each action under one source, and its error."""
     most = {1: 2**4, 2: 2**13}.get(source.dimension, 2**16)
-    count = int(np.clip(2 ** int(np.log2(work / RADII / (source.cost + 2 * len(weights)))), 2**10, 2**16))
-    count, steps = min(count, most), RADII * (256 if source.dimension == 1 else 1)
+    count = int(np.clip(2 ** int(np.log2(work / RADII / fineness / (source.cost + 2 * len(weights)))), 2**10, 2**16))
+    count, steps = min(count, most), RADII * (256 if source.dimension == 1 else fineness)
     rows = source.along(even_directions(source.dimension, count))
-    blocks = np.array_split(np.arange(count), 1 + count * RADII * source.cost // 2**18)
+    blocks = np.array_split(np.arange(count), 1 + count * steps * source.cost // 2**18)
     masses = np.concatenate([ray_masses(rows, rays, source.dimension, weights, steps) for rays in blocks])
     estimates = masses.reshape(SETS, -1, len(weights)).mean(1)
     column = estimates.mean(0)

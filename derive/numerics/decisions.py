@@ -1,6 +1,6 @@
 """Decisions on one scalar: the stretches of the line that lead to each action, and their probabilities."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import combinations
 from typing import Any
 
@@ -9,7 +9,7 @@ from scipy import special
 
 from derive.numerics.cells import LOG_FLOOR
 from derive.numerics.choosing import least_risk, outcome_confusion
-from derive.numerics.line import Formula, Line
+from derive.numerics.line import Line
 from derive.numerics.polynomials import (
     CELL_NODES,
     DEGREE,
@@ -129,12 +129,3 @@ def boundary(laws: Sequence[Any], weights: Any, start: float, end: float, action
         kept = np.logical_and.accumulate((least_risk(rows, weights) == action) & (rows.max(0) > -np.inf)).sum()
         start, end = grid[kept], grid[kept + 1]
     return start
-
-
-@np.errstate(all="ignore")
-def condition_chances(law: Any, margins: Sequence[Formula], holds: Callable[..., Any]) -> tuple[float, float, float]:
-    """The probabilities that a condition on the signs of some formulas holds and fails, and their relative error."""
-    line = Line([law], margins)
-    parts = Partition(line, [sign_changes(row) for row in line.at_cells[1:]])
-    passes = np.broadcast_to(holds(*parts.all_rows[1:]), parts.all_masses[0].shape)
-    return parts.all_masses[0] @ passes, parts.all_masses[0] @ ~passes, parts.error

@@ -22,6 +22,18 @@ def leaves_of(law: Any) -> list[Any]:
     return [leaf for _, part in law.shares for leaf in leaves_of(part)] if isinstance(law, VectorBlend) else [law]
 
 
+def listed_data(laws: Sequence[Any]) -> Any:
+    """Every observation that some law gives with a probability that counts; None if they are too many."""
+    leaves = [leaf for law in laws for leaf in leaves_of(law)]
+    if not isinstance(leaves[0], Components | Samples):
+        return likely_points(laws)
+    axes = [listed_data(parts) for parts in zip(*(leaf.each(lambda part: part) for leaf in leaves), strict=True)]
+    if any(axis is None for axis in axes) or np.log([len(axes), *map(len, axes)]).sum() > np.log(8 * MOST_OUTCOMES):
+        return None
+    places = np.indices([len(axis) for axis in axes]).reshape(len(axes), -1)
+    return np.stack([axis[place] for axis, place in zip(axes, places, strict=True)], 1)
+
+
 def pooled(rows: Any) -> Any:
     """The outcomes that are not negligible, with those of equal likelihood ratios as one."""
     rows = rows[:, rows.max(0) > LOG_NEGLIGIBLE]
@@ -48,12 +60,5 @@ def joint_outcomes(laws: Sequence[Any]) -> Any:
                 else:
                     total, left = pooled((total[:, :, None] + step[:, None]).reshape(len(laws), -1)), left - 1
         return total
-    leaves = [leaf for law in laws for leaf in leaves_of(law)]
-    if isinstance(leaves[0], Components):
-        axes = [likely_points(parts) for parts in zip(*(leaf.parts for leaf in leaves), strict=True)]
-        if np.prod([len(axis) for axis in axes], dtype=float) * len(axes) > 8 * MOST_OUTCOMES:
-            return None
-        x = np.stack(np.meshgrid(*axes, copy=False), -1).reshape(-1, len(axes))
-    else:
-        x = likely_points(laws)
-    return pooled(np.array([law.log_density(x) for law in laws]))
+    x = listed_data(laws)
+    return None if x is None else pooled(np.array([law.log_density(x) for law in laws]))

@@ -74,21 +74,18 @@ def shares_of(law: Any) -> list[tuple[float, Any]]:
     return [(weight * inner, leaf) for weight, part in law.shares for inner, leaf in shares_of(part)]
 
 
-def mapped_source(weight: float, part: Any, laws: Sequence[Any]) -> Source:
+def mapped_source(weight: float, part: Any, rows_at: Callable[[Any], Any], cost: int) -> Source:
+    """Any law, with `rows_at` its observations, which takes `cost` for each number in one."""
     dimension, observation = normal_map(part)
 
     def along(directions: Any) -> Callable[[Any, Any], Any]:
-        def rows(ray: Any, radius: Any) -> Any:
-            x = observation(directions[ray] * radius[..., None])
-            return np.array([law.log_density(x) for law in laws])
+        return lambda ray, radius: rows_at(observation(directions[ray] * radius[..., None]))
 
-        return rows
-
-    return Source(weight, dimension, along, dimension * sum(len(shares_of(law)) for law in laws))
+    return Source(weight, dimension, along, dimension * cost)
 
 
 def quadratic_forms(part: Gaussian, others: Sequence[Gaussian], count: int) -> tuple[Any, Any, Any]:
-    """For each of `count` samples, each other's log density less the part's, as constant + linear @ z + z @ square @ z."""
+    """Each other's log density less the part's, for `count` samples: constant + linear @ z + z @ square @ z."""
     size, forms = part.mean.shape[-1], []
     for other in others:
         mixing = other.whitening @ part.root
@@ -120,7 +117,7 @@ def reduced(linear: Any, square: Any) -> tuple[Any, Any, list[tuple[Any, int]]]:
     for number, factor in enumerate(diagonal[:, first].T):
         members = linear[:, group.ravel() == number]
         turn, lengths, _ = np.linalg.svd(members, full_matrices=False)
-        rank = np.count_nonzero(lengths > 1e-12 * abs(linear).max())
+        rank = int(np.count_nonzero(lengths > 1e-12 * abs(linear).max()))
         rest = (members.shape[1] - rank) * bool(factor.any())
         columns.append(np.pad(turn[:, :rank] * lengths[:rank], ((0, 0), (0, int(rest == 1)))))
         squares += [factor] * columns[-1].shape[1]
@@ -163,4 +160,8 @@ def sources_of(laws: Sequence[Any]) -> list[list[Source]]:
         return [[gaussian_source(*share, classes, count) for share in shares] for shares in classes]
     if isinstance(laws[0], Samples) and laws[0].count > MOST_DIMENSIONS:
         raise ArithmeticError(f"the integral has more than {MOST_DIMENSIONS} dimensions")
-    return [[mapped_source(*share, laws) for share in shares] for shares in classes]
+
+    def rows_at(x: Any) -> Any:
+        return np.array([law.log_density(x) for law in laws])
+
+    return [[mapped_source(*share, rows_at, 2 * sum(map(len, classes))) for share in shares] for shares in classes]

@@ -1,0 +1,70 @@
+"""The probability of a condition on the data."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from derive.numerics.atoms import Atoms
+from derive.numerics.cells import distinct_points
+from derive.numerics.clouds import cloud_law
+from derive.numerics.confusion import source_column
+from derive.numerics.decisions import Partition, sign_changes
+from derive.numerics.line import Formula, Line, formula_law
+from derive.numerics.outcomes import listed_data
+from derive.numerics.scalars import Continuous, ScalarLaw
+from derive.numerics.sources import mapped_source, shares_of
+
+
+def condition_chances(law: Any, margins: Sequence[Formula], holds: Callable[..., Any]) -> tuple[float, float, float]:
+    """The probabilities that a condition on the signs of functions of a scalar holds and fails, and their error."""
+    line = Line([law], margins)
+    parts = Partition(line, [sign_changes(row) for row in line.at_cells[1:]])
+    passes = np.broadcast_to(holds(*parts.all_rows[1:]), parts.all_masses[0].shape)
+    chances = parts.all_masses[0] @ passes, parts.all_masses[0] @ ~passes
+    return *chances, min(chances) * 10 * parts.error
+
+
+def margin_cuts(margins: Sequence[Formula]) -> Any:
+    """Rising points, between which none of the functions changes sign."""
+    everywhere = Continuous(lambda x, dx: -np.log(np.pi) - 2 * np.log(np.hypot(1, x + dx)), -np.inf, np.inf, [0.0])
+    line = Line([everywhere], margins)
+    marks = distinct_points([0.0], *(margin.marks for margin in margins))
+    cell, s = map(np.concatenate, zip(*(sign_changes(row) for row in line.at_cells[1:]), strict=True))
+    cells = line.cells.chosen(cell)
+    roots = cells.anchor + cells.side * cells.distance(s)
+    return distinct_points(marks, roots[abs(roots[:, None] - marks).min(1) > 1e-10 * abs(roots) + 1e-200])
+
+
+def stretch_masses(law: Any, cuts: Any) -> Any:
+    """The probability of a value below the first cut, on it, between it and the next, and so on."""
+    below, above = (np.ravel(pair, "F") for pair in zip(law.tails(cuts), law.tails(cuts, ties=0.0), strict=True))
+    below, above = np.concatenate([[0], below, [1]]), np.concatenate([[1], above, [0]])
+    return np.where(below[1:] < above[:-1], np.diff(below), -np.diff(above)).clip(0)
+
+
+def term_law(law: Any, term: Any) -> Atoms:
+    """The law of a `Formula` of a scalar, or of a plain function of any other observation."""
+    if isinstance(law, ScalarLaw):
+        return formula_law(law, term)
+    if law.discrete and (x := listed_data([law])) is not None:
+        return Atoms(term(x), np.exp(law.log_density(x)), error=1e-12)
+    return cloud_law(
+        [mapped_source(*share, lambda x: np.multiply.outer([0, 1], term(x)), 1) for share in shares_of(law)]
+    )
+
+
+def ray_chances(law: Any, holds: Callable[[Any], Any]) -> tuple[float, float, float]:
+    """The probabilities that any condition on several numbers holds and fails, and their error."""
+    if law.discrete and (x := listed_data([law])) is not None:
+        masses, passes = np.exp(law.log_density(x)), holds(x)
+        return masses @ passes, masses @ ~passes, 1e-12
+
+    def rows(x: Any) -> Any:
+        return np.multiply.outer([1.0, -1.0], np.where(holds(x), 1.0, -1.0))
+
+    sources = [mapped_source(*share, rows, 2) for share in shares_of(law)]
+    chances, errors = sum(
+        source.weight * np.array(source_column(source, 1 - np.eye(2), 2e7 / len(sources), 4)) for source in sources
+    )
+    return chances[0], chances[1], errors[0]
