@@ -100,8 +100,8 @@ class Fit:
             self.notes.append(f"No held-out test, as the other rows alone cannot be fitted. {error}")
             return None
         densities = model.log_densities(held.x)
-        impossible = ~np.isfinite(densities).any(axis=1)
-        scores = np.where(impossible[:, None], 0.0, densities) + np.log(training.counts)
+        impossible = ~np.isfinite(densities).any(axis=1, keepdims=True)
+        scores = np.where(impossible, 0.0, densities) + np.log(training.counts)
         logistic, direct = logistic_weights(model, training), None
         if logistic and logistic.direct is not None:
             odds = logistic.direct[:, :1] + logistic.direct[:, 1:] @ term_values(logistic.terms, model, held.x)

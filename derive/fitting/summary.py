@@ -5,13 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import sympy as sp
 
 from derive.fitting.logistic import RATIO
 from derive.fitting.models import GaussianClasses
 from derive.fitting.result import Fit
-
-Cell = str | int | float | sp.Basic
 
 _ROC_LEVELS = (0.01, 0.05, 0.1, 0.2, 0.5)
 
@@ -20,8 +17,9 @@ _ROC_LEVELS = (0.01, 0.05, 0.1, 0.2, 0.5)
 class Table:
     name: str
     title: str
-    header: list[Cell]
+    header: list[Any]
     rows: list[Any]
+    """A cell is text, a number or a SymPy expression."""
 
 
 def tables(fit: Fit) -> Iterator[Table]:

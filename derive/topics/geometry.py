@@ -40,20 +40,20 @@ def geometry() -> Geometry:
 def _ball(facts: Facts, formulas: dict[str, sp.Expr]) -> tuple[sp.Expr, tuple[Section, ...]]:
     """The area of the unit sphere, from one integral taken by coordinates and by shells; then the ball."""
     rho = parameter("rho")
-    line = integral(sp.exp(-(X**2)), X, -sp.oo, sp.oo, facts)
+    line: sp.Expr = integral(sp.exp(-(X**2)), X, -sp.oo, sp.oo, facts)
     shells = sp.Integral(rho ** (D - 1) * sp.exp(-(rho**2)), (rho, 0, sp.oo))
     radial = integral(shells.function, rho, sp.S.Zero, sp.oo, facts)
     area = line**D / radial
     volume = area * integral(rho ** (D - 1), rho, sp.S.Zero, RADIUS, facts)
     inner = (volume / volume.subs(RADIUS, 1)).subs(RADIUS, 1 - EPSILON)
-    half = 1 - invert(inner.subs(EPSILON, 1 - RADIUS), RADIUS, sp.S.Half, facts)
+    half = sp.S.One - invert(inner.subs(EPSILON, 1 - RADIUS), RADIUS, sp.S.Half, facts)
     formulas |= {"ball_volume": volume, "shell_fraction": 1 - inner, "half_thickness": half}
     return area, (
         Section(
             "ball",
             (
-                step("sphere_area", whole=line**D, shells=shells, radial=radial, area=area),
-                step("ball_volume", integrand=rho ** (D - 1), volume=volume),
+                step("sphere_area", whole=line**D, shells=shells, radial=radial),
+                step("ball_volume", area=area, integrand=rho ** (D - 1), volume=volume),
             ),
         ),
         Section(
@@ -66,9 +66,11 @@ def _ball(facts: Facts, formulas: dict[str, sp.Expr]) -> tuple[sp.Expr, tuple[Se
 def _norm(area: sp.Expr, facts: Facts, formulas: dict[str, sp.Expr]) -> tuple[Section, ...]:
     one = NORMAL.density(X, 0, sp.S.One)
     peak = one.subs(X, 0)
-    joint = facts.tidy(peak**D) * (one / peak).subs(X, RADIUS)  # The exponents add up to a function of |x| alone.
-    density = sp.powsimp(sp.expand_power_exp(area * RADIUS ** (D - 1) * joint), combine="exp")
-    first, second = (sp.gammasimp(integral(RADIUS**k * density, RADIUS, sp.S.Zero, sp.oo, facts)) for k in (1, 2))
+    falloff = (one / peak).subs(X, RADIUS)  # The components' exponents add up to a function of |x| alone.
+    joint = sp.Pow(peak**-2, -D / 2, evaluate=False) * falloff
+    density = sp.powsimp(area * RADIUS ** (D - 1) * sp.expand_power_base(joint), combine="exp")
+    moments = (integral(RADIUS**k * density, RADIUS, sp.S.Zero, sp.oo, facts) for k in (1, 2))
+    first, second = (sp.powsimp(sp.gammasimp(moment)) for moment in moments)
     slope = sp.diff(log_of(density, facts), RADIUS)
     mode = invert(sp.expand(slope * RADIUS), RADIUS, sp.S.Zero, facts)
     lower = _lower_tail(density)
@@ -108,7 +110,7 @@ def _lower_tail(density: sp.Expr) -> sp.Expr:
 def _counts(facts: Facts, formulas: dict[str, sp.Expr]) -> Section:
     i, j = sp.symbols("i j", integer=True)
     cells = sp.Product(LEVELS, (j, 1, FEATURES))
-    linear = 1 + series_sum(sp.S.One, j, sp.S.One, FEATURES, facts)
+    linear = sp.S.One + series_sum(sp.S.One, j, sp.S.One, FEATURES, facts)
     pairs = series_sum(series_sum(sp.S.One, i, sp.S.One, j, facts), j, sp.S.One, FEATURES, facts)
     counts = {"unrestricted": cells.doit(), "linear": linear, "quadratic": sp.factor(linear + pairs)}
     formulas |= {f"{kind}_parameters": count for kind, count in counts.items()}

@@ -38,6 +38,12 @@ def direct_learning() -> Step:
     return step("direct_learning", slope=slope, curvature=curvature)
 
 
+def _tidy(weight: sp.Expr) -> sp.Expr:
+    """The weight in a short form, with a leading minus sign taken into a difference."""
+    weight = gather_logs(compact(weight))
+    return sp.expand_mul(sp.numer(weight), deep=False) / sp.denom(weight) if weight.is_Mul else weight
+
+
 class LogisticPosterior(Topic):
     def __init__(self, problem: ProblemRecord) -> None:
         self.laws = [law for law in problem.hypotheses if isinstance(law, Named)]
@@ -56,7 +62,7 @@ class LogisticPosterior(Topic):
                 "The supports differ, so that the posterior reaches 0 or 1, which no logistic curve does."
             )
         first, second = (log_density(law, self.facts) for law in self.laws)
-        parts = {term: gather_logs(compact(weight)) for term, weight in terms_in(second - first, X).items()}
+        parts = {term: _tidy(weight) for term, weight in terms_in(second - first, X).items()}
         offset = parts.pop(sp.S.One, sp.S.Zero)
         if not parts or any(term.free_symbols != {X} for term in parts) or 0 in problem.priors:
             raise Unsupported("The log-odds are not a weighted sum of fixed functions of x, so they have no weights.")

@@ -102,12 +102,12 @@ def _one_fit(topic: "PolynomialFit", values: Values, name: str, degree: int) -> 
         Axis(X),
         Axis(Math("y"), lo - 0.25 * (hi - lo), hi + 0.35 * (hi - lo)),
         (
-            Fill(np.r_[x, x[::-1]], np.r_[mean - 2 * spread, (mean + 2 * spread)[::-1]], style=0),
-            Curve(x, truth, "truth", "guide"),
-            Curve(x, topic.call("predict", values, x, y, degree), f"degree {degree}", 0),
+            Fill(np.r_[x, x[::-1]], np.r_[mean - 2 * spread, (mean + 2 * spread)[::-1]]),
+            Curve(x, truth, style=1),
+            Curve(x, topic.call("predict", values, x, y, degree), style=0),
             Points(points[shown], y[shown]),
         ),
-        f"Degree {degree} {verdict}. The band is the mean of the fit, give or take two standard deviations.",
+        f"Degree {degree} {verdict}. Dashed: the truth. Shaded: the mean fit, give or take two standard deviations.",
     )
 
 
@@ -183,16 +183,16 @@ def logistic_figures(topic: "LogisticPosterior", values: Values) -> dict[str, Fi
     grid = np.linspace(ends.min(), ends.max(), 300)
     grid = np.unique(grid.round()) if topic.laws[0].discrete else grid
     posterior = topic.call("posterior", values, grid)
-    layers: list[Layer] = [Points(x[:_MOST_DOTS], y[:_MOST_DOTS]), Curve(grid, posterior, "from the parameters", 0)]
+    layers: list[Layer] = [Points(x[:_MOST_DOTS], y[:_MOST_DOTS]), Curve(grid, posterior, "derived", 0)]
     if (direct := topic.direct(values)) is not None:
         terms = [sp.lambdify(X, term, "scipy")(grid) for term in topic.terms]
-        layers.append(Curve(grid, (1 + np.tanh((direct[0] + direct[1:] @ terms) / 2)) / 2, "fitted directly", 1))
+        layers.append(Curve(grid, (1 + np.tanh((direct[0] + direct[1:] @ terms) / 2)) / 2, "fitted", 1))
     layers += [Rule(grid[place : place + 2].mean()) for place in np.flatnonzero(np.diff(posterior >= 0.5))]
     return {
         "posterior": Figure(
             Axis(X, grid[0], grid[-1]),
             Axis(Math(r"P(<H1> \mid x)"), -0.05, 1.05),
             tuple(layers),
-            "The posterior, with some of the labels as dots. The MAP rule changes where it crosses one half.",
+            "The posterior, with some of the labels as dots. The MAP rule changes at the dotted line.",
         )
     }

@@ -108,12 +108,12 @@ class PolynomialFit(Topic):
         return chosen | ({"given": int(values["degree"])} if "degree" in values else {})
 
     def results(self, values: Values) -> dict[str, Estimate]:
-        found = {}
+        found, rounding = {}, 1e-18 * self.call("test_error", values, 0)
         for name, degree in self._degrees(values).items():
             found[f"{name}.degree"] = Estimate(degree, exact=sp.Integer(degree))
             for error in ERRORS:
                 value = self.call(error, values, degree)
-                found[f"{name}.{error}"] = Estimate(value, 1e-10 * value)
+                found[f"{name}.{error}"] = Estimate(value * (value > rounding), 1e-9 * value + rounding)
         return found
 
     def sections(self, values: Values | None) -> list[Section]:
@@ -123,11 +123,12 @@ class PolynomialFit(Topic):
         degrees, numbers = self._degrees(values), self.results(values)
         rows = [(name, degree, *(numbers[f"{name}.{error}"] for error in ERRORS)) for name, degree in degrees.items()]
         table = step("degree_table", values=values, rows=rows, best=degrees["best"], highest=self._highest(values))
-        fits = [step("figure", names=(f"fit_{name}",)) for name in degrees]
+        pairs = (("low", "high"), ("best", "given"))
+        fits = [step("figure", names=tuple(f"fit_{name}" for name in pair if name in degrees)) for pair in pairs]
         return [
             *sections,
             Section("best_degree", (table, *fits, step("figure", names=("errors", "bias_variance")))),
-            Section("more_data", (step("more_data"), step("figure", names=("learning",)))),
+            Section("more_data", (step("figure", names=("learning",)),)),
         ]
 
     def figures(self, values: Values) -> Mapping[str, "Figure"]:

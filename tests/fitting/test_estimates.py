@@ -58,7 +58,8 @@ def test_no_neighbour_of_the_estimate_is_likelier(name):
 
 def test_closed_forms_are_found_wherever_textbooks_have_them():
     numeric = {name for name, family in FAMILIES.items() if estimators(family, frozenset()).unsolved}
-    assert numeric == set(["Gamma", "Beta", "Rice", "Cauchy", "Logistic", "StudentT", "Weibull", "ChiSquared", "NoncentralChiSquared"])
+    shapes = {"Gamma", "Beta", "Rice", "StudentT", "Weibull", "ChiSquared", "NoncentralChiSquared"}
+    assert numeric == shapes | {"Cauchy", "Logistic"}
     assert not any(estimators(FAMILIES[name], frozenset({"shape"})).unsolved for name in ("Gamma", "Weibull"))
 
 
