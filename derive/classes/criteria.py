@@ -71,6 +71,14 @@ def simplest_criterion(problem: ProblemRecord, criterion: str) -> str:
     return "map" if criterion != "ml" and len(set(problem.priors)) > 1 else "ml"
 
 
+def asked_rules(problem: ProblemRecord) -> dict[str, list[str]]:
+    """Each distinct rule that the problem asks for, with the criteria that lead to it."""
+    rules: dict[str, list[str]] = {}
+    for name in [name for name in CRITERIA if name in problem.ask] or ["bayes"]:
+        rules.setdefault(simplest_criterion(problem, name), []).append(name)
+    return rules
+
+
 def all_parameters(problem: ProblemRecord) -> tuple[sp.Symbol | sp.IndexedBase, ...]:
     """The model's parameters, then those of the priors and the costs."""
     others = {symbol for row in (problem.priors, *problem.costs) for entry in row for symbol in entry.free_symbols}

@@ -55,8 +55,12 @@ def discriminants(problem: ProblemRecord, facts: Facts) -> Discriminants | None:
         return None
     shared = set.intersection(*(set(sp.Add.make_args(log)) for log in logs))
     centred = (_summed(log - sp.Add(*shared), problem) for log in logs)
-    expanded = (sp.Add(*(_summed_term(w, term, problem, facts) for term, w in one.items())) for one in terms)
-    return Discriminants(tuple(expanded), tuple(centred), _degree({term for one in terms for term in one}, data))
+    expanded = [sp.Add(*(_summed_term(w, term, problem, facts) for term, w in one.items())) for one in terms]
+    degree = _degree({term for one in terms for term in one}, data)
+    if variable == X and degree == 2:  # A square that does not cancel reads best as it stands.
+        constants, squares = zip(*(log.as_independent(X, as_Add=True) for log in logs), strict=True)
+        expanded = [square + neat(constant, facts) for square, constant in zip(squares, _bare(constants), strict=True)]
+    return Discriminants(tuple(expanded), tuple(centred), degree)
 
 
 def _log_density(law: Distribution, data: Sequence[sp.Expr], facts: Facts) -> tuple[sp.Expr, tuple[object, ...]]:
@@ -92,15 +96,20 @@ def _distinctive(logs: Sequence[Terms]) -> list[Terms]:
     """The terms whose coefficients are not the same in every class."""
     terms = {term for log in logs for term in log} - {ONE}
     kept = {term for term in terms if not all(vanishes(log.get(term, 0) - logs[0].get(term, 0)) for log in logs)}
-    constants = [sp.expand_mul(log.get(ONE, sp.S.Zero), deep=False) for log in logs]
-    # The 2 of a Gaussian's 2 pi may have merged with another logarithm, so it is taken out along with the pi.
-    circle = constants[0].coeff(sp.log(sp.pi)) * sp.log(2)
-    options = (_unshared(constants), _unshared([constant - circle for constant in constants]))
-    constants = min(options[::-1], key=lambda option: sum(map(size, option)))
+    constants = _bare([log.get(ONE, sp.S.Zero) for log in logs])
     return [
         {ONE: constant} | {term: weight for term, weight in log.items() if term in kept}
         for log, constant in zip(logs, constants, strict=True)
     ]
+
+
+def _bare(constants: Sequence[sp.Expr]) -> list[sp.Expr]:
+    """The constants less what they share."""
+    constants = [sp.expand_mul(constant, deep=False) for constant in constants]
+    # The 2 of a Gaussian's 2 pi may have merged with another logarithm, so it is taken out along with the pi.
+    circle = constants[0].coeff(sp.log(sp.pi)) * sp.log(2)
+    options = (_unshared([constant - circle for constant in constants]), _unshared(constants))
+    return min(options, key=lambda option: sum(map(size, option)))
 
 
 def _unshared(sums: Sequence[sp.Expr]) -> list[sp.Expr]:

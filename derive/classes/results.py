@@ -19,6 +19,10 @@ from derive.numerics.posteriors import best_action
 TOTALS = {"ml": "ml.error", "map": "map.error", "bayes": "bayes.risk"}
 
 
+def confusion_name(criterion: str, action: int, truth: int) -> str:
+    return f"{'' if criterion == 'bayes' else criterion + '.'}confusion.{action}.{truth}"
+
+
 @dataclass(frozen=True)
 class Evaluator:
     problem: ProblemRecord
@@ -62,9 +66,9 @@ class Evaluator:
                 totals[TOTALS[criterion]] = Estimate(
                     float((weights * matrix).sum()), float((abs(weights) * errors).sum())
                 )
-            start = "confusion" if criterion == "bayes" else f"{criterion}.confusion"
             entries |= {
-                f"{start}.{i}.{j}": Estimate(float(p), float(errors[i, j])) for (i, j), p in np.ndenumerate(matrix)
+                confusion_name(criterion, i, j): Estimate(float(p), float(errors[i, j]))
+                for (i, j), p in np.ndenumerate(matrix)
             }
         return totals | entries | self._observed(values, full)
 

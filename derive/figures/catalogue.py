@@ -9,6 +9,8 @@ from derive.figures.record import Figure
 class Catalogue(Mapping[str, Figure]):
     def __init__(self) -> None:
         self.makers: dict[str, Callable[[], Figure]] = {}
+        self.usual: tuple[str, ...] = ()
+        """The figures that close a solution."""
         self._made: dict[str, Figure] = {}
 
     def __getitem__(self, name: str) -> Figure:

@@ -41,8 +41,6 @@ class PairFigures(Catalogue):
         self.problem = problem = derivation.problem
         self.module, self.values = module, values
         self.numbers = {name: estimate.value for name, estimate in numbers.items()}
-        self.usual: tuple[str, ...] = ()
-        """The figures that close a solution."""
         case = derivation.case_at(values)
         if case is None or any(symbol.name not in values for symbol in problem.parameters):
             return

@@ -2,22 +2,26 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import partial
 
 import sympy as sp
 
 from derive.algebra import branches
 from derive.classes.analysis import Analysis, Cases, analyse, in_cases, reworded, without_formulas
-from derive.classes.criteria import CRITERIA, as_numbers, costs_of, log_priors, simplest_criterion, weights_of
+from derive.classes.criteria import (
+    CRITERIA,
+    asked_rules,
+    costs_of,
+    log_priors,
+    simplest_criterion,
+)
 from derive.classes.discriminants import same_differences
 from derive.classes.module import class_source
 from derive.classes.points import points_where
 from derive.classes.results import TOTALS, Evaluator
 from derive.classes.rules import mean_cost
-from derive.errors import InputError, VerificationError
+from derive.errors import InputError, Unsupported, VerificationError
 from derive.model.problem import ProblemRecord, Values
 from derive.model.steps import Estimate, Section, Worked, step
-from derive.model.symbols import X
 from derive.solutions.base import Solution
 from derive.solutions.table import TableSolution
 from derive.verification import verify_classes
@@ -31,6 +35,11 @@ def solve_classes(problem: ProblemRecord) -> Solution:
     for key in _FOR_PAIRS:
         if getattr(problem, key) is not None:
             raise InputError(f"{key}: this needs exactly two hypotheses, but there are {len(problem.hypotheses)}")
+    for part in problem.ask if "ask" in problem.given else ():
+        if part not in (*CRITERIA, "observed"):
+            raise Unsupported(
+                f"ask: {part} needs exactly two hypotheses. The parts here are ml, map, bayes and observed."
+            )
     if not problem.hypotheses:
         return TableSolution(problem)
     try:
@@ -101,36 +110,22 @@ class ClassSolution(Solution):
         return formulas
 
     def worked(self, values: Values, *, figures: bool = True) -> Worked:
-        from derive.classes.working import Working
+        from derive.classes.rule_working import RuleWorking
+        from derive.classes.working import observation, opening
 
-        numbers = self.estimates(values)
-        working = Working(self._analysis, self._evaluator, self.cases, values, numbers)
-        sections, drawn = working.sections(), self._figures(values, [*working.criteria]) if figures and numbers else {}
-        names = [f"{kind}.{name}" for name in working.criteria for kind in ("regions", "densities")]
-        names = [
-            name for name in names if name in drawn and name.replace("densities", "regions") not in {*drawn} - {name}
-        ]
-        sections += (Section("", (step("figure", names=tuple(names[-2:])),)),) * bool(names)
-        problem = replace(self.problem, values=values)
-        return Worked(problem, sections, problem.assumptions, self.working_formulas(), numbers, drawn)
+        problem, numbers, asked = self.problem, self.estimates(values), asked_rules(self.problem)
+        sections = opening(self._analysis)
+        for criterion, also in asked.items():
+            working = RuleWorking(self._analysis, self._evaluator, criterion, values, numbers)
+            sections += working.sections(self.cases(criterion), also)
+        sections.append(observation(problem, numbers, [*asked]))
+        drawn: Mapping[str, object] = {}
+        if figures and numbers:
+            from derive.figures.classes import ClassFigures
 
-    def _figures(self, values: Values, asked: list[str]) -> Mapping[str, object]:
-        from derive.figures.catalogue import Catalogue
-        from derive.figures.classes import line_figure, plane_figure
-        from derive.figures.plane import is_planar
-
-        problem, line, catalogue = self.problem, self._analysis.line, Catalogue()
-        settled = self._evaluator.settled(values)
-        for criterion in settled:
-            weights = as_numbers(weights_of(problem, criterion), values)
-            if line:
-                variable = line.formula if line.formula.is_Indexed or line.formula == X else problem.own.statistic
-                catalogue.makers[f"densities.{criterion}"] = partial(
-                    line_figure, problem, values, line.laws, variable, weights, criterion
-                )
-            if is_planar(problem):
-                catalogue.makers[f"regions.{criterion}"] = partial(plane_figure, problem, values, weights, criterion)
-        main = [name for name in settled if name in asked][-1:] or ["ml"]
-        usual = {name.split(".")[0]: make for name, make in catalogue.makers.items() if name.endswith(main[0])}
-        catalogue.makers = usual | catalogue.makers
-        return catalogue
+            drawn = catalogue = ClassFigures(self._analysis, values)
+            sections.append(Section("", (step("figure", names=catalogue.usual),) if catalogue.usual else ()))
+        shown = tuple(section for section in sections if section.steps)
+        return Worked(
+            replace(problem, values=values), shown, problem.assumptions, self.working_formulas(), numbers, drawn
+        )
