@@ -57,10 +57,10 @@ def unwieldy(number: sp.Rational) -> bool:
 
 
 def typed(number: sp.Rational, prefer: bool = False) -> str | None:
-    """The decimal that a person would write for this number (0.3, 0.001, 22.5), or None for a fraction (1/4, 2/3)."""
+    """The decimal that a person would write for this number (0.3, 0.001), or None for a fraction (1/4, 2/3)."""
     if number.q == 1 and abs(number.p) < 10**6:
         return str(number.p)
-    likely = prefer or number.q == 1 or number.q % 5 == 0 and number.q > 5 or number.q <= 5 and abs(number) > 5
+    likely = prefer or number.q == 1 or number.q % 5 == 0 and number.q > 5
     if (likely or unwieldy(number)) and (exact := terminating(number, 3 if number.q == 1 else _TYPED_FIGURES)):
         return exact
     if unwieldy(number):

@@ -82,7 +82,8 @@ def _mathematics(markup: str, notation: Notation) -> str:
     tex = re.sub(rf"\+\s*{MATH}-", f"- {MATH}", tex)
     tex = re.sub(rf"(-|\\cdot|\\times)(\s*){MATH}(-.*?){END_MATH}", r"\1\2\\left(\3\\right)", tex)
     tex = re.sub(rf"(\\(?!H{MATH})[A-Za-z]+){END_MATH}?(?={MATH})|(\\[A-Za-z]+){END_MATH}(?=[A-Za-z])", r"\1\2 ", tex)
-    return re.sub(r"\s+", " ", notation.expand(re.sub(f"[{MATH}{END_MATH}]", "", tex))).strip()
+    tex = notation.expand(re.sub(f"[{MATH}{END_MATH}]", "", tex))
+    return re.sub(r"(?<!\\) (?=[,.](?!\d))", "", re.sub(r"\s+", " ", tex)).strip()
 
 
 @lru_cache(maxsize=4096)

@@ -43,6 +43,8 @@ class Notation:
     taken: frozenset[str]
     several: bool
     """Whether an observation is more than one number."""
+    decimals: bool
+    """Whether the problem was set in decimals, so that 0.2 reads better than 1/5."""
 
     @property
     def statistics(self) -> bool:
@@ -103,19 +105,23 @@ def notation_of(problem: ProblemRecord, choice: Choice = None) -> Notation:
     """The problem's notation, with the caller's choice laid over it."""
     table = {**problem.notation, **({"preset": choice} if isinstance(choice, str) else choice or {})}
     several = problem.samples is not None or any(law.dimension for law in problem.hypotheses)
-    return _notation(tuple(table.items()), problem.taken_names, problem.index, several)
+    stated = [expr for law in problem.hypotheses for expr in law.expressions()]
+    stated += [*problem.priors * ("priors" in problem.given), *(cost for row in problem.costs for cost in row)]
+    denominators = {expr.q for expr in stated if isinstance(expr, sp.Rational)}
+    decimals = any(q % 5 == 0 for q in denominators) and all(10**20 % q == 0 for q in denominators)
+    return _notation(tuple(table.items()), problem.taken_names, problem.index, several, decimals)
 
 
 @lru_cache(maxsize=64)
 def _notation(
-    table: tuple[tuple[str, str], ...], taken: frozenset[str], index: sp.Symbol | None, several: bool
+    table: tuple[tuple[str, str], ...], taken: frozenset[str], index: sp.Symbol | None, several: bool, decimals: bool
 ) -> Notation:
     chosen = dict(table)
     preset = chosen.pop("preset", "engineering")
     if preset not in PRESETS:
         raise InputError(f"notation: there is no preset '{preset}'. Choose {' or '.join(PRESETS)}.")
     overrides = tuple((canonical_name(name), _checked(name, tex)) for name, tex in chosen.items())
-    return Notation(preset, overrides, OwnSymbols.avoiding(taken, index), taken, several)
+    return Notation(preset, overrides, OwnSymbols.avoiding(taken, index), taken, several, decimals)
 
 
 def _checked(name: str, tex: str) -> str:

@@ -5,7 +5,8 @@ from functools import lru_cache
 
 import sympy as sp
 
-from derive.documents.digits import unwieldy
+from derive.documents.digits import terminating, unwieldy
+from derive.documents.notation import Notation
 from derive.model.aggregates import Extreme
 from derive.model.symbols import OwnSymbols
 
@@ -51,23 +52,20 @@ def ordered_terms(expr: sp.Expr, own: OwnSymbols) -> list[sp.Expr]:
         varying = [factor for factor in _factors(term) if rank(factor, own) < _CONSTANT]
         degree = sum(_degree(factor) for factor in varying)
         functions = term.has(sp.Function)
-        names = sorted(str(atom) for factor in varying or [term] for atom in factor.atoms(sp.Indexed) or _names(factor))
+        names = sorted(str(atom) for factor in varying or [term] for atom in factor.atoms(sp.Indexed, sp.Symbol))
         plain = (functions, term.is_number, -_degree(term) if len(expr.free_symbols) == 1 else 0)
         return rank(term, own), -degree, is_negative(term) and not varying and not term.is_number, plain, names
 
     terms = sorted(sorted(expr.args, key=sp.default_sort_key), key=key)
-    if len(terms) == 2 and terms[1] == 1 and not _is_linear(terms[0]):
-        terms.reverse()
+    functions = all(term.has(sp.Function) and not term.has(sp.Abs, sp.log) for term in terms if term != 1)
+    if 1 in terms and (functions or len(terms) == 2 and not _is_linear(terms[0])):
+        terms.sort(key=lambda term: term != 1)
     polynomial = len(terms) > 2 and rank(terms[1], own) < _CONSTANT and 1 not in terms
     if is_negative(terms[0]) and not polynomial:
         first = next((term for term in terms if not is_negative(term)), terms[0])
         terms.remove(first)
         terms.insert(0, first)
     return terms
-
-
-def _names(expr: sp.Basic) -> set[sp.Basic]:
-    return expr.atoms(sp.Symbol)
 
 
 def _degree(expr: sp.Expr) -> float:
@@ -84,37 +82,67 @@ def _is_linear(term: sp.Expr) -> bool:
     return all(factor.is_Integer or factor.is_Symbol or factor.is_Indexed for factor in _factors(term))
 
 
-def arranged(expr: sp.Expr, own: OwnSymbols) -> Product:
+def arranged(expr: sp.Expr, notation: Notation) -> Product:
     """The factors above and below the line, with no root rationalised and with roots joined."""
     above: list[sp.Expr] = []
     below: list[sp.Expr] = []
+    negative = is_negative(expr)
     for factor in _factors(expr):
         if factor.is_Number:
             above.append(abs(factor))
         elif factor.is_Pow and factor.is_commutative and factor.exp.is_Rational and factor.exp < 0:
             below += _factors(factor.base) if factor.exp == -1 else [sp.Pow(factor.base, -factor.exp, evaluate=False)]
+        elif factor.is_Add and all(map(is_negative, factor.args)):
+            above.append(-factor)
+            negative = not negative
         else:
             above.append(factor)
     fractions = [factor for factor in above if factor.is_Rational and factor != 1]
-    if len(fractions) == 1 and not _stays_decimal(fractions[0]) and not any(factor.is_Number for factor in below):
+    if len(fractions) == 1 and not any(factor.is_Number for factor in below):
         above.remove(fractions[0])
-        top, bottom = fractions[0].p, fractions[0].q
-        for root in [factor for factor in above if _is_root(factor) and factor.base.is_Integer]:
-            if bottom % root.base == 0:
-                bottom //= int(root.base)
-                above.remove(root)
-                below.append(root)
-        above.append(sp.Integer(top))
-        below.append(sp.Integer(bottom))
-    above, below = (_in_order(side, own) for side in (above, below))
-    after = [factor for factor in above if below and _stands_apart(factor)]
-    if len(above) == 1 and after and isinstance(after[0], sp.log) and not all(factor.is_Number for factor in below):
-        after = []
-    return Product(is_negative(expr), [factor for factor in above if factor not in after], below, after)
+        root = next((factor for factor in above if _is_root(factor) and factor.base.is_Integer), sp.S.One)
+        top, bottom = _coefficient(fractions[0], root, notation.decimals)
+        above, below = [*top, *(factor for factor in above if factor is not root)], [*bottom, *below]
+    above, below = (_in_order(side, notation.own) for side in (above, below))
+    after = _after_the_fraction(above, below, notation.own) if below else []
+    return Product(negative, [factor for factor in above if factor not in after], below, after)
 
 
-def _stays_decimal(number: sp.Rational) -> bool:
-    return unwieldy(number) or number.q >= 100 and number.p > 1 and 10**6 % number.q == 0 and number.q % 25 == 0
+def _coefficient(fraction: sp.Rational, root: sp.Expr, decimals: bool) -> tuple[list[sp.Expr], list[sp.Expr]]:
+    """A fraction times the root of an integer, as factors above and below: 1/√2 for √2/2, 1/√7.5 for √30/15."""
+    top, bottom, radicand = sp.Integer(fraction.p), sp.Integer(fraction.q), root**2
+    if radicand > 1 and bottom % radicand == 0:
+        return [top], [bottom / radicand, root]
+    square = fraction**2 * radicand
+    if sp.gcd(bottom, radicand) > 1 and not unwieldy(square):
+        if square < 1:
+            return [], [sp.Pow(1 / square, sp.S.Half, evaluate=False)]
+        return [sp.Pow(square, sp.S.Half, evaluate=False)], []
+    tenths = top > 1 and bottom % (5 if decimals else 100) == 0 and terminating(fraction)
+    return ([fraction, root], []) if tenths or unwieldy(fraction) else ([top, root], [bottom])
+
+
+def _after_the_fraction(above: list[sp.Expr], below: list[sp.Expr], own: OwnSymbols) -> list[sp.Expr]:
+    if any(factor.has(*OPERATORS) or _stands_apart(factor) for factor in below):
+        return []
+    after = [factor for factor in above if _stands_apart(factor)]
+    if not all(factor.is_number for factor in below):
+        if len(above) == 1 and isinstance(above[0], sp.log):
+            return []
+        after = [one for one in after if not (isinstance(one, sp.exp) and _is_linear(one.exp))]
+    varying = [factor for factor in above if rank(factor, own) < _CONSTANT]
+    steady = all(rank(factor, own) == _CONSTANT for factor in below)
+    if steady and any(factor.is_Add and factor not in varying for factor in above):
+        # A long coefficient stands before its variable.
+        return [factor for factor in above if factor in after or factor in varying and not factor.has(sp.Add)]
+    return after
+
+
+def facing_the_variable(expr: sp.Expr, own: OwnSymbols) -> sp.Expr:
+    """`x - μ` for `μ - x`, in a place where the sign makes no difference."""
+    if not expr.is_Add or 1 in expr.args or rank(expr, own) == _CONSTANT:
+        return expr
+    return -expr if all(is_negative(term) for term in expr.args if rank(term, own) == rank(expr, own)) else expr
 
 
 def _is_root(factor: sp.Expr) -> bool:
@@ -139,6 +167,12 @@ def _in_order(factors: list[sp.Expr], own: OwnSymbols) -> list[sp.Expr]:
             return (0,)
         if isinstance(base, sp.binomial):
             return (1,)
+        if (
+            isinstance(factor, sp.exp)
+            and not varying
+            and any(one.is_Symbol and rank(one, own) < _CONSTANT for one in factors)
+        ):
+            return 3, False, True, True
         if _stands_apart(factor):
             return 8, isinstance(base, OPERATORS), not isinstance(base, sp.exp), isinstance(base, sp.log)
         if factor.is_number:

@@ -10,8 +10,9 @@ from sympy.printing.latex import LatexPrinter
 
 from derive.documents.conditions import chains, exclusive_conditions
 from derive.documents.digits import as_decimal, decimal, typed
+from derive.documents.formula import parse
 from derive.documents.notation import Notation, bold, braced, spelt
-from derive.documents.ordering import OPERATORS, arranged, is_negative, ordered_terms
+from derive.documents.ordering import OPERATORS, arranged, facing_the_variable, is_negative, ordered_terms
 from derive.model.special import BetaI, Q, Qinv, Special
 
 RELATIONS = {"==": "=", "!=": r"\ne", "<": "<", ">": ">", "<=": r"\le", ">=": r"\ge"}
@@ -21,6 +22,8 @@ _NAMES |= {f"a{name}": rf"\operatorname{{ar{name}}}" for name in ("sinh", "cosh"
 _NAMES |= {"re": r"\operatorname{Re}", "im": r"\operatorname{Im}", "sign": r"\operatorname{sgn}"}
 _CALLED = {"gamma": r"\Gamma", "loggamma": r"\ln\Gamma", "LambertW": "W", "Phi": r"\Phi", "Phiinv": r"\Phi^{-1}"}
 _TALL = re.compile(r"\\(frac|binom|sum|prod|int|begin|left)(?![a-z])")
+_LOOSE = {"+", "-", "/", *RELATIONS.values()}
+_BARE_CALL = re.compile(r"(\\[a-z]+(?:\{\w+\})?) (.*)")
 _PHI, _PHI_INVERSE = sp.Function("Phi"), sp.Function("Phiinv")
 _MOST_ROWS, _MOST_TERMS = 6, 24
 
@@ -28,6 +31,11 @@ _MOST_ROWS, _MOST_TERMS = 6, 24
 def fenced(tex: str, left: str = "(", right: str = ")") -> str:
     """In brackets, which grow only if what they hold is tall."""
     return rf"\left{left} {tex} \right{right}" if _TALL.search(tex) else f"{left}{tex}{right}"
+
+
+def is_compound(tex: str) -> bool:
+    """Whether it needs brackets to be a factor: it has a sign, a slash or a relation outside all brackets."""
+    return bool(re.search(r"[-+/=<>]|\\[lgn]e\b", tex)) and any(node.head in _LOOSE for node in parse(tex))
 
 
 def _applied(name: str, arguments: str) -> str:
@@ -102,7 +110,9 @@ class TextbookPrinter(LatexPrinter):
         return f"{base}[{indices}]" if "_" in base else f"{base}_{braced(indices)}"
 
     def _print_Rational(self, expr: sp.Rational) -> str:
-        if (written := typed(expr, self.decimals)) is not None:
+        if (
+            written := typed(expr, self.decimals or self.notation.decimals and (expr.q > 4 or not self._cramped))
+        ) is not None:
             return written
         return f"{expr.p}/{expr.q}" if self._cramped else "-" * (expr.p < 0) + rf"\frac{{{abs(expr.p)}}}{{{expr.q}}}"
 
@@ -112,38 +122,45 @@ class TextbookPrinter(LatexPrinter):
     def _print_Add(self, expr: sp.Expr, order: None = None) -> str:
         expr = _as_log_of_ratio(expr)
         terms = ordered_terms(expr, self.notation.own) if expr.is_Add else [expr]
+        if (shared := self._over_one_denominator(terms)) is not None:
+            return self._print_Mul(shared)
         written = [self._term(term, first=place == 0) for place, term in enumerate(terms)]
         return " ".join(written if len(written) <= _MOST_TERMS else [*written[:3], r"+ \cdots", *written[-2:]])
+
+    def _over_one_denominator(self, terms: Sequence[sp.Expr]) -> sp.Expr | None:
+        """`a/2 + b/2` as `(a + b)/2`."""
+        products = [arranged(term, self.notation) for term in terms]
+        below = products[0].below
+        if not below or len(terms) > 4 or any(one.below != below or one.after for one in products):
+            return None
+        sign = -1 if all(one.negative for one in products) else 1
+        tops = (sp.Mul(-sign if one.negative else sign, *one.above, evaluate=False) for one in products)
+        reciprocals = (sp.Pow(factor, -1, evaluate=False) for factor in below)
+        return sp.Mul(sign, sp.Add(*tops, evaluate=False), *reciprocals, evaluate=False)
 
     def _term(self, term: sp.Expr, first: bool) -> str:
         tex = self._print(term)
         if first:
             return tex
-        if is_negative(term):
+        if tex.startswith("-") and (term.is_Mul or term.is_Number) and (is_negative(term) or not self.values):
             return f"- {tex[1:]}"
         return f"+ {fenced(tex) if tex.startswith('-') or term.is_Add else tex}"
 
     def _print_Mul(self, expr: sp.Expr) -> str:
-        product = arranged(expr, self.notation.own)
+        product = arranged(expr, self.notation)
         sign = "-" * product.negative
         if not product.below:
             return sign + self._factors(product.above, bare=not sign)
         with self._nested():
             above, below = self._factors(product.above), self._factors(product.below)
-        if self._cramped and sp.count_ops(expr) <= 6 and not _TALL.search(above + below) and "/" not in above + below:
+        unclear = _TALL.search(above + below) or "/" in above + below or expr.has(sp.log)
+        if self._cramped and sp.count_ops(expr) <= 6 and not unclear:
             with self._nested():
                 above = self._factors([*product.above, *product.after], bare=False)
-            single = len(product.below) == 1 and not self._needs_brackets(product.below[0], below)
+            single = len(product.below) == 1 and not is_compound(below)
             return f"{sign}{above}/{below if single else fenced(below)}"
         fraction = rf"{sign}\frac{{{above}}}{{{below}}}"
         return f"{fraction} {self._factors(product.after, bare=False)}" if product.after else fraction
-
-    def _needs_brackets(self, factor: sp.Expr, tex: str) -> bool:
-        value = self._value(factor)
-        if self.notation.statistics and isinstance(value, Q):
-            value = _in_phi(value)
-        slashed = (value.is_Rational or value.is_Mul) and "/" in tex
-        return bool(value.is_Add or value.is_Relational or slashed or tex.startswith("-"))
 
     def _factors(self, factors: Sequence[sp.Expr], bare: bool = True) -> str:
         """The factors side by side. If `bare`, a lone one goes without brackets."""
@@ -155,8 +172,11 @@ class TextbookPrinter(LatexPrinter):
         written = ""
         for place, factor in enumerate(factors):
             tex = self._print(factor)
-            open_ended = isinstance(factor, (*OPERATORS, sp.Piecewise)) and place < len(factors) - 1
-            tex = fenced(tex) if open_ended or self._needs_brackets(factor, tex) else tex
+            last = place == len(factors) - 1
+            if not last and (bare_call := _BARE_CALL.fullmatch(tex)) and type(factor).__name__ in _NAMES:
+                tex = _applied(*bare_call.groups())
+            open_ended = isinstance(factor, (*OPERATORS, sp.Piecewise)) and not last
+            tex = fenced(tex) if open_ended or is_compound(tex) else tex
             if written:
                 numeric = re.match(r"\d|\\frac\{\d", tex) or self.values and self._value(factor) is not factor
                 spaced = isinstance(factors[place - 1], sp.Function) or written.endswith("}") and r"\sqrt" in written
@@ -169,7 +189,8 @@ class TextbookPrinter(LatexPrinter):
         if power.is_Rational and power < 0 and expr.is_commutative:
             return self._print_Mul(expr)
         if power == sp.S.Half:
-            return rf"\sqrt{{{self._print(base)}}}"
+            return rf"\sqrt{{{base.is_Rational and typed(base, prefer=True) or self._print(base)}}}"
+        base = facing_the_variable(base, self.notation.own) if power.is_Integer and power % 2 == 0 else base
         return f"{self._base(base)}^{self._script(power)}"
 
     def _base(self, base: sp.Expr) -> str:
@@ -179,7 +200,7 @@ class TextbookPrinter(LatexPrinter):
         if value.is_Atom or isinstance(value, sp.Indexed | sp.MatrixSymbol | sp.MatrixBase):
             return f"{{{tex}}}" if "^" in tex else tex
         closed = isinstance(value, sp.Abs | sp.floor | sp.ceiling | sp.binomial | sp.gamma | Special)
-        return tex if closed else fenced(tex)
+        return tex if closed and not is_compound(tex) else fenced(tex)
 
     def _function(self, expr: sp.Function) -> str | None:
         name, arguments = type(expr).__name__, expr.args
@@ -194,7 +215,8 @@ class TextbookPrinter(LatexPrinter):
         if name in _NAMES:
             tex, value = self._list(arguments), self._value(arguments[0])
             simple = value.is_Atom and "/" not in tex or isinstance(value, sp.Indexed | sp.Abs)
-            fraction = name == "log" and re.fullmatch(r"\\frac.*\}", tex) and self._is_fraction(value)
+            simple = simple or name == "log" and isinstance(value, sp.cosh | sp.besseli | sp.gamma)
+            fraction = name == "log" and [node.head for node in parse(tex)] == [r"\frac"]
             if len(arguments) == 1 and (simple or fraction) and not re.search(r"^-|\\times", tex):
                 return f"{_NAMES[name]} {tex}"
             return _applied(_NAMES[name], tex)
@@ -203,17 +225,15 @@ class TextbookPrinter(LatexPrinter):
             return _applied(called, self._list(arguments))
         return None
 
-    def _is_fraction(self, expr: sp.Expr) -> bool:
-        return bool(expr.is_Mul or expr.is_Pow) and not arranged(expr, self.notation.own).after
-
     def _print_exp(self, expr: sp.exp, exp: None = None) -> str:
         power = self._script(expr.args[0])
-        if _TALL.search(power) or sp.count_ops(expr.args[0]) > 7 or "e^" in power:
-            return _applied(r"\exp", self._print(expr.args[0]))
+        if _TALL.search(power) or sp.count_ops(expr.args[0]) > 7 or "e^" in power or re.search(r"\).*/\(", power):
+            with self._nested(False):
+                return _applied(r"\exp", self._print(expr.args[0]))
         return f"e^{power}"
 
     def _print_Abs(self, expr: sp.Abs, exp: None = None) -> str:
-        tex = self._print(expr.args[0])
+        tex = self._print(facing_the_variable(expr.args[0], self.notation.own))
         return fenced(tex, r"\lvert ", r" \rvert")
 
     def _print_floor(self, expr: sp.floor, exp: None = None) -> str:
@@ -231,7 +251,7 @@ class TextbookPrinter(LatexPrinter):
     def _operand(self, expr: sp.Expr) -> str:
         with self._nested(False):
             tex = self._print(expr)
-        return fenced(tex) if self._needs_brackets(expr, tex) else tex
+        return fenced(tex) if is_compound(tex) else tex
 
     def _print_Sum(self, expr: sp.Sum) -> str:
         sign = r"\prod" if isinstance(expr, sp.Product) else r"\sum"
@@ -250,7 +270,7 @@ class TextbookPrinter(LatexPrinter):
 
     def _print_Piecewise(self, expr: sp.Piecewise) -> str:
         conditions = exclusive_conditions([condition for _, condition in expr.args])
-        with self._nested(len(conditions) > 3):
+        with self._nested(False):
             values = [self._print(value) for value, _ in expr.args]
         with self._nested():
             whens = [r"\text{otherwise}" if when == sp.true else self._print(when) for when in conditions]

@@ -80,5 +80,4 @@ def _latex_character(character: str) -> str:
 
 def escape_markdown(text: str) -> str:
     """Text in which neither GitHub nor Quarto finds any markup."""
-    text = re.sub(r"[\\`*_{}\[\]<>#|$&~^@]|(?<=-)-|:(?=\w+:|:)", lambda mark: "\\" + mark[0], text)
-    return re.sub(r"^(\s*\w{0,3}?)((?<!\w)[-+=:]|(?<=\w)[.)](?= ))", r"\1\\\2", text)
+    return re.sub(r"[\\`*_{}\[\]<>#|$&~^@]|(?<=-)-|:(?=\w+:|:)", lambda mark: "\\" + mark[0], text)

@@ -4,6 +4,7 @@ import numbers
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
+from itertools import groupby
 from typing import Any
 
 import sympy as sp
@@ -15,7 +16,7 @@ from derive.documents.formula import measure
 from derive.documents.laws import law_tex
 from derive.documents.markup import END_MATH, END_TEXT, MATH, NEW_PARAGRAPH, TEXT
 from derive.documents.notation import Notation
-from derive.documents.printer import TextbookPrinter, fenced
+from derive.documents.printer import TextbookPrinter, fenced, is_compound
 from derive.documents.text import hide
 from derive.model.derivation import Span
 from derive.model.distributions import Distribution
@@ -23,6 +24,7 @@ from derive.model.problem import ProblemRecord
 from derive.model.steps import Estimate
 
 _LINE = 36.0
+_LONGEST_END = 0.25
 _MOST_ENTRIES = 12
 _NUMBER_WORDS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 
@@ -50,6 +52,8 @@ class Vocabulary:
         self._notation = notation
         self.functions: set[str] = set()
         """The names of the mathematical functions that have been written."""
+        self.abbreviations: dict[sp.Expr, sp.Symbol] = {}
+        """The names given to ends of intervals that are too long to repeat."""
 
     def written(self, value: Any) -> Markup:
         """Any value as markup. A string is plain text."""
@@ -134,9 +138,9 @@ class Vocabulary:
         """The expression for a place with little height, such as a fraction or a line of text."""
         return _math(self._tex(expr, cramped=True))
 
-    def factor(self, expr: sp.Expr) -> Markup:
+    def factor(self, expr: sp.Expr, brackets: str = "()") -> Markup:
         tex = self._tex(expr)
-        return _math(fenced(tex) if tex.startswith("-") or getattr(expr, "is_Add", False) else tex)
+        return _math(fenced(tex, *brackets) if is_compound(tex) else tex)
 
     def vector(self, entries: Iterable[Any]) -> Markup:
         return self.written(sp.ImmutableMatrix(list(entries)))
@@ -180,8 +184,23 @@ class Vocabulary:
         parts = [self._within(self._tex(variable), lo, hi, lattice, strict) for lo, hi in spans]
         return _math(r" \text{ or } ".join(parts) or rf"\text{{no }} {self._tex(variable)}")
 
+    def ranges(self, variable: Any, spans: Sequence[Span], lattice: bool = False) -> list[Markup]:
+        """Conditions for spans that follow one another. A shared end belongs to the span below, or to a lone point."""
+        points = [lo for lo, hi in spans if lo == hi]
+        return [
+            self.within(variable, (lo, hi), lattice, "" if lattice else "lo" + " hi" * (hi in points))
+            for lo, hi in spans
+        ]
+
+    def _end(self, end: Any) -> str:
+        if isinstance(end, sp.Expr) and end not in self.abbreviations and not self.fits(end, _LONGEST_END):
+            taken = {name.partition("_")[0] for name in self._problem.taken_names}
+            letter = next((letter for letter in ("c", "h", "u", "v") if letter not in taken), "kappa")
+            self.abbreviations[end] = sp.Symbol(f"{letter}_{len(self.abbreviations) + 1}")
+        return self._tex(self.abbreviations.get(end, end))
+
     def _within(self, variable: str, lo: Any, hi: Any, lattice: bool, strict: str) -> str:
-        low, high = self._tex(lo), self._tex(hi)
+        low, high = self._end(lo), self._end(hi)
         no_floor, no_ceiling = low == r"-\infty", high == r"\infty"
         above, below = ("<" if end in strict else r"\le" for end in ("lo", "hi"))
         if no_floor and no_ceiling:
@@ -212,6 +231,24 @@ class Vocabulary:
 
     def figure(self, *names: str) -> Markup:
         return Markup(rf"\figures{{{' '.join(names)}}}")
+
+
+def joined(spans: Iterable[Span], formulas: Iterable[Any]) -> list[tuple[Span, Any]]:
+    """Rows of (span, formula), with neighbours that have the same formula as one."""
+    rows = zip(spans, formulas, strict=True)
+    groups = ((formula, [span for span, _ in group]) for formula, group in groupby(rows, lambda row: row[1]))
+    return [(Span(spans[0].lo, spans[-1].hi), formula) for formula, spans in groups]
+
+
+def cancelled(numerator: sp.Expr, denominator: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
+    """The two without the factors that they share."""
+    top, bottom = (set(sp.Mul.make_args(side)) for side in (numerator, denominator))
+    top, bottom = top - bottom, bottom - top
+    if any(factor.is_number for factor in top | bottom) and any(
+        factor.is_number for factor in sp.Mul.make_args(numerator) if factor not in top
+    ):
+        return numerator, denominator  # Half of a constant such as 1/√(2π) would be harder to know.
+    return sp.Mul(*top), sp.Mul(*bottom)
 
 
 def for_any_class(formulas: Sequence[sp.Basic], index: str = "i") -> sp.Basic | None:

@@ -16,7 +16,7 @@ from derive.documents.fitting import fit
 from derive.documents.layouts import DELIMITERS, Folder, reporting_faults, template_loader
 from derive.documents.markup import NEW_PARAGRAPH, read_blocks, read_prose
 from derive.documents.notation import Notation
-from derive.documents.vocabulary import Vocabulary, for_any_class
+from derive.documents.vocabulary import Vocabulary, cancelled, for_any_class, joined
 from derive.figures import Label, Math, runs
 from derive.model.steps import Section, Worked
 
@@ -69,7 +69,8 @@ class Wording:
         self._when: tuple[sp.Basic, ...] = ()
         self._names = {name: getattr(words, name) for name in dir(Vocabulary) if not name.startswith("_")}
         self._names |= {"problem": worked.problem, "own": notation.own, "worked": worked, "slides": slides}
-        self._names |= {"sp": sp, "oo": sp.oo, "statistics": notation.statistics, "for_any_class": for_any_class}
+        self._names |= {"sp": sp, "oo": sp.oo, "statistics": notation.statistics}
+        self._names |= {function.__name__: function for function in (cancelled, for_any_class, joined)}
         self._names |= {"say": self.say, "has_wording": self._files.__contains__, "noted": self._noted}
         self._names |= {"decide": lambda place: self.say("decision", place=place)}
         self._names |= {"Decide": lambda place: _capitalised(self.say("decision", place=place))}
@@ -97,8 +98,12 @@ class Wording:
         return read_prose(self.say(rule, **data), self.notation)
 
     def blocks(self, rule: str, /, **data: Any) -> tuple[Block, ...]:
-        """A step, followed by the meaning of each special function that it is the first to use."""
+        """A step, followed by the meaning of each abbreviation and special function that it is the first to use."""
+        abbreviations = self._vocabulary.abbreviations
+        named = len(abbreviations)
         markup = str(self.say(rule, **data))
+        if len(abbreviations) > named:
+            markup += NEW_PARAGRAPH + str(self.say("abbreviations", names=list(abbreviations.items())[named:]))
         fresh = self._vocabulary.functions - self._defined
         if fresh:
             markup += NEW_PARAGRAPH + str(self.say("definitions", fresh=fresh, known=frozenset(self._defined)))
@@ -133,6 +138,7 @@ class Wording:
                 else:
                     case = self.prose("after_cases") if len(cases) > 1 else ()
                 self._when = section.when
+                self._vocabulary.abbreviations.clear()
             if steps := self._steps(section):
                 number += bool(section.name)
                 title = self.prose(f"title_{section.name}") if section.name else ()

@@ -84,6 +84,14 @@ class MarkdownWriter(Writer):
     def text(self, text: str) -> str:
         return escape_markdown(text)
 
+    def prose(self, prose: Prose) -> str:
+        """A start such as `1.` or `-` would make a list of it."""
+        return re.sub(
+            r"^\s*(?:([-+=:])|(\d+|\w)([.)])(?= ))",
+            lambda start: f"{start[2] or ''}\\{start[1] or start[3]}",
+            super().prose(prose),
+        )
+
     def math(self, tex: str) -> str:
         def character(found: re.Match[str]) -> str:
             sign = self._IN_TEXT.get(found[0], "\\" + found[0])
@@ -93,7 +101,7 @@ class MarkdownWriter(Writer):
             return r"\text{" + re.sub(r"[\\{}~^`<>|*&%$#_]", character, reveal(found[1])) + "}"
 
         tex = self._UNSAFE.sub(lambda found: self._SAFE[found[0]], tex)
-        return _TEXT.sub(text, re.sub(r"(?<=[})\]])_", " _ ", tex)).strip()
+        return _TEXT.sub(text, re.sub(r"(?<=[})\]])_", " _ ", re.sub("  +", " ", tex))).strip()
 
     def inline(self, tex: str) -> str:
         return "$" + self.math(tex).replace("\\\\\n", r"\cr ") + "$"
