@@ -12,6 +12,8 @@ from derive.algebra.failure import NoClosedForm
 MOST_TERMS = 300
 """The longest expansion that we attempt."""
 HIGHEST_DEGREE = 24
+_MOST_BITS = 256
+"""Factoring takes minutes once coefficients are much longer than this."""
 ONE = sp.S.One
 
 
@@ -82,7 +84,12 @@ def _factors(expr: sp.Expr) -> tuple[sp.Expr, ...]:
     if expanded_length(numerator) > MOST_TERMS or len(rational.free_symbols) > 12:
         return (expr,)
     ring, polynomial = sp.sring(numerator, domain=sp.QQ)
-    content, found = polynomial.factor_list() if ring.ngens and polynomial else (polynomial.LC, [])
+    if polynomial.is_ground:
+        content, found = polynomial.LC, []
+    elif any((c.numerator * c.denominator).bit_length() > _MOST_BITS for c in polynomial.values()):
+        content, found = ring.domain.one, [(polynomial, 1)]
+    else:
+        content, found = polynomial.factor_list()
     above = [ring.domain.to_sympy(content), *(factor.as_expr() ** power for factor, power in found)]
     return tuple(factor.xreplace(parts) for factor in (*above, *(1 / factor for factor in _factors(denominator))))
 

@@ -17,6 +17,8 @@ def find_witnesses(
     seed: int,
 ) -> list[dict[sp.Symbol, sp.Expr]]:
     """Draw the slack variables that `solved` writes the symbols in, and keep what meets every assumption."""
+    # Sequences get no values here, so what is assumed of them cannot be tested.
+    assumptions = tuple(condition for condition in assumptions if not condition.has(sp.Indexed))
     named = {symbol for condition in assumptions for symbol in condition.free_symbols}
     wanted = sorted((symbol for symbol in {*symbols, *named} if symbol.is_Symbol), key=str)
     forms = {symbol: solved.get(symbol, symbol) for symbol in wanted}
