@@ -7,6 +7,8 @@ is ours and unedited, so it may be replaced.
 import os
 import re
 import unicodedata
+from collections.abc import Iterator
+from contextlib import contextmanager
 from hashlib import sha256
 from pathlib import Path
 
@@ -42,34 +44,48 @@ def safe_name(text: str, fallback: str = "problem") -> str:
     return f"{name}_" if _DEVICES.fullmatch(name) else name
 
 
-def check_writable(path: str | Path, force: bool = False) -> None:
-    """Refuse a path that holds the user's own work."""
-    path = Path(path)
-    try:
-        if path.exists() and not path.is_file():
+def check_writable(path: str | Path, force: bool = False, content: str | bytes | None = None) -> None:
+    """Refuse a path that holds the user's own work, unless that is the very content to be written."""
+    path = _target(path)
+    with _writing(path):
+        if not path.exists():
+            return
+        if not path.is_file():
             raise InputError(f"cannot write {path}: it is a folder or a device. Name a file, or leave out -o.")
-        if not force and path.exists() and _entry(path, path.read_bytes()) not in _entries(path):
-            raise InputError(
-                f"{path} was not written by derive, or has been edited since. "
-                "Choose another name, or add --force to replace it."
-            )
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}") from None
+        present = b"" if force else path.read_bytes()
+        if present in (b"", _encoded(content or "")) or _entry(path, present) in _entries(path):
+            return
+    raise InputError(
+        f"{path} was not written by derive, or has been edited since. "
+        "Choose another name, or add --force to replace it."
+    )
 
 
 def write_file(path: str | Path, content: str | bytes, force: bool = False) -> None:
     """Write a file whole or not at all."""
-    path = Path(os.path.realpath(path)) if os.path.islink(path) else Path(path)
-    data = content.encode("utf-8") if isinstance(content, str) else content
-    try:
-        if path.is_file() and path.read_bytes() == data:
-            return
-        check_writable(path, force)
+    path, data = _target(path), _encoded(content)
+    check_writable(path, force, data)
+    with _writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         # Listed first, so that an interruption cannot leave our own file looking like the user's.
-        with open(path.with_name(LEDGER), "a", encoding="ascii") as ledger:
-            print(_entry(path, data), file=ledger)
+        if (entry := _entry(path, data)) not in _entries(path):
+            with open(path.with_name(LEDGER), "a", encoding="ascii") as ledger:
+                print(entry, file=ledger)
         _replace(path, data)
+
+
+def _target(path: str | Path) -> Path:
+    return Path(os.path.realpath(path) if os.path.islink(path) else path)
+
+
+def _encoded(content: str | bytes) -> bytes:
+    return content.encode("utf-8") if isinstance(content, str) else content
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}") from None
 

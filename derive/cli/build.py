@@ -94,10 +94,11 @@ class _Batch:
 
         pdfs = {name[:-3] + "pdf": text for name, text in texts.items() if self.pdf and name.endswith(".tex")}
         for name in (*texts, *pdfs):
-            check_writable(folder / name, self.force)
+            check_writable(folder / name, self.force, texts.get(name))
         for name, text in texts.items():
             write_file(folder / name, text, self.force)
         with ThreadPoolExecutor() as pool:
-            for name, content in zip(pdfs, pool.map(compile_pdf, pdfs.values()), strict=True):
-                write_file(folder / name, content, self.force)
+            jobs = {name: pool.submit(compile_pdf, text, self.options["templates"]) for name, text in pdfs.items()}
+            for name, job in jobs.items():
+                write_file(folder / name, job.result(), self.force)
         say(f"Wrote {folder}: {', '.join(sorted((*texts, *pdfs)))}")

@@ -16,6 +16,8 @@ class ArrayReader(Reader):
         value = self.scalar(node)
         with self.at(node):
             check_magnitude(value)
+            if value.has(sp.oo, -sp.oo) and not value.is_Number:
+                raise InputError("oo stands alone, not in a formula")
         return value
 
     def finite(self, node: Node) -> sp.Expr:

@@ -30,6 +30,10 @@ class Assumptions:
             self._facts = Facts((*self.stated, *self.implied, *counted), self.integers)
         return self._facts
 
+    def without_sequences(self) -> "Assumptions":
+        """All that is known so far, with a single number for each sequence, so that values can be drawn."""
+        return Assumptions(tuple(map(without_sequences, (*self.stated, *self.implied))), self.index, set(self.integers))
+
     def need(self, condition: sp.Basic, reason: str) -> None:
         """Imply a condition unless it is known already. `reason` is the message if it is impossible."""
         verdict = self.facts.holds(condition)
@@ -125,6 +129,10 @@ class Assumptions:
             if len(possible) == 1:
                 return possible[0]
         return [_compared(sign * sp.Mul(*factors), relation)]
+
+
+def without_sequences(expr: sp.Basic) -> sp.Basic:
+    return expr.xreplace({entry: entry.base.label for entry in expr.atoms(sp.Indexed)})
 
 
 def _compared(quantity: sp.Expr, relation: type[sp.Rel]) -> sp.Basic:

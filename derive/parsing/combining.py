@@ -7,8 +7,6 @@ import sympy as sp
 from derive.errors import InputError
 from derive.model.distributions import Affine, ComplexNormal, Distribution, GaussianVector, Independent, Mixture, SumOf
 
-Shift = sp.Expr | tuple[sp.Expr, ...]
-
 
 def scaled(law: Distribution, scale: sp.Expr) -> Distribution:
     match law:
@@ -24,7 +22,7 @@ def scaled(law: Distribution, scale: sp.Expr) -> Distribution:
     return Affine(_real_scalar(law), scale, sp.S.Zero)
 
 
-def shifted(law: Distribution, shift: Shift) -> Distribution:
+def shifted(law: Distribution, shift: sp.Expr | tuple[sp.Expr, ...]) -> Distribution:
     if isinstance(law, GaussianVector):
         shifts = shift if isinstance(shift, tuple) else (shift,) * law.dimension
         return GaussianVector(_added(law.mean, shifts), law.covariance)

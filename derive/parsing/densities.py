@@ -11,7 +11,7 @@ from derive.algebra import Facts, integral, series_sum
 from derive.errors import InputError
 from derive.model.distributions import Density, Mass
 from derive.model.symbols import X
-from derive.parsing.assumptions import Assumptions
+from derive.parsing.assumptions import Assumptions, without_sequences
 from derive.parsing.functions import substituted
 from derive.parsing.messages import brief
 from derive.parsing.printing import to_text
@@ -28,6 +28,13 @@ _survey = lru_cache(maxsize=64)(Survey)
 
 def check_formula(law: Density | Mass, assumptions: Assumptions) -> None:
     """Refuse a law that is negative or whose total is not one, after implying what would mend that."""
+    if entries := sp.Tuple(*law.expressions()).atoms(sp.Indexed):
+        # What must hold for each s[k] is what would have to hold for a single number.
+        plain = assumptions.without_sequences()
+        check_formula(law.map(without_sequences), plain)
+        for condition in plain.implied:
+            assumptions.need(condition.xreplace({entry.base.label: entry for entry in entries}), "this is no density")
+        return
     for power in sp.ordered(law.formula.atoms(sp.Pow)):
         if power.exp == -2 and power.base.is_Symbol and power.base != X:
             assumptions.prefer_positive(power.base)
@@ -54,8 +61,8 @@ def check_formula(law: Density | Mass, assumptions: Assumptions) -> None:
 
 def check_at(law: Density | Mass, point: Point) -> None:
     """Refuse values at which the formula is no density or mass function, if they settle all its parameters."""
-    symbols = _survey(law).symbols
-    if symbols and all(symbol in point for symbol in symbols) and (fault := _fault(law, point, thorough=False)):
+    symbols = sp.Tuple(*law.expressions()).free_symbols - {X}
+    if symbols and symbols <= point.keys() and (fault := _fault(law, point, thorough=False)):
         raise InputError(f"at these values {fault}: {brief(to_text(law))}")
 
 

@@ -123,10 +123,10 @@ def plain_text(item: Any, key: str) -> str:
 def scope_of(problem: ProblemRecord | None) -> Scope:
     """The scope of a rule or a claim about the problem."""
     if problem is None or not problem.hypotheses:
-        return Scope(X)
+        return Scope(X, result=True)
     law = problem.hypotheses[0]
     components = sp.Integer(law.dimension) if law.dimension else None
-    return Scope(COMPLEX_X if law.complex else X, problem.own.index, problem.samples or components)
+    return Scope(COMPLEX_X if law.complex else X, problem.own.index, problem.samples or components, result=True)
 
 
 def parse_expression(text: str, problem: ProblemRecord | None = None, key: str = "expression") -> sp.Expr:

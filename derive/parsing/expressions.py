@@ -12,6 +12,7 @@ from lark import Token
 from derive import limits
 from derive.errors import InputError
 from derive.model.aggregates import FiniteSum, SampleMax, SampleMin
+from derive.model.special import Q, Special
 from derive.model.symbols import COMPLEX_DATA, COMPLEX_X, DATA, X, parameter, sequence
 from derive.parsing.ambiguity import check_product
 from derive.parsing.functions import FORMS, FUNCTIONS, apply, function_name
@@ -41,6 +42,8 @@ class Scope:
     index: sp.Symbol | None = None
     count: sp.Expr | None = None
     """The number of terms in `sum(x)`, or None if the observation is a single number."""
+    result: bool = False
+    """Whether this is a result, which may hold finite sums and the special functions of parameters."""
     names: set[str] = field(default_factory=set)
     """Those of the parameters, filled in while reading."""
 
@@ -119,7 +122,7 @@ class Reader:
             if self.scope.observation is None:
                 raise InputError("x is the observation, so it cannot appear here. Give the parameter another name.")
             return self.scope.observation
-        if function_name(name) in FUNCTIONS and not is_letter(name) and name.islower() and len(name) > 2:
+        if function_name(name) in FUNCTIONS and not is_letter(name) and name.islower():
             raise InputError(f"{name} is a function. Put its argument in parentheses: {name}(..)")
         refuse_product(name)
         self.scope.names.add(name)
@@ -221,7 +224,10 @@ class Reader:
         if count not in (None, len(arguments)):
             raise InputError(f"the function {word} takes {count} argument{'s' * (count != 1)}, not {len(arguments)}")
         limits.check(len(arguments), limits.NESTING, f"arguments of {name}")
-        return apply(build, *map(self.scalar, arguments))
+        value = apply(build, *map(self.scalar, arguments))
+        if not self.scope.result and any(part.func is not Q and part.free_symbols for part in value.atoms(Special)):
+            raise InputError(f"in a problem, {word} takes only numbers")
+        return value
 
     _prefixed = _call
 
@@ -244,10 +250,14 @@ class Reader:
 
     def _aggregate(self, name: str, arguments: list[Node]) -> sp.Expr:
         if name == "sum" and len(arguments) == 4:
+            if not self.scope.result:
+                raise InputError("a problem cannot hold a sum with its own index. Write the terms out.")
             term, index, first, last = map(self.scalar, arguments)
             if not index.is_Symbol or index == X:
                 raise fault("the name of the index is needed here, as in sum(r^j, j, 0, n)", arguments[1])
-            if (last - first).is_number:
+            if any(end.is_number and not end.is_Integer for end in (first, last)) or sp.Tuple(first, last).has(index):
+                raise InputError("a sum runs from one whole number to another")
+            if (last - first).is_number and term.free_symbols <= {index}:
                 limits.check(abs(last - first), limits.SEQUENCE_ENTRIES, "terms in a sum")
             return FiniteSum(term, (index, first, last))
         if len(arguments) != 1:

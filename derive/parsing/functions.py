@@ -52,6 +52,8 @@ _SPELLINGS = {name.lower(): name for name in (*FUNCTIONS, *FORMS) if name not in
 
 _LARGEST_ROOT_DIGITS = 400
 _LARGEST_FACTORIAL = 800
+_DEEPEST_ROOT = 10**5
+_LARGEST_SHAPE = 10**7
 
 
 def function_name(word: str) -> str | None:
@@ -61,6 +63,8 @@ def function_name(word: str) -> str | None:
 
 def apply(build: Callable[..., sp.Expr], *arguments: sp.Expr) -> sp.Expr:
     """`build(*arguments)`, unless SymPy would work out a number past the limits or one that is not real."""
+    if build not in (sp.Add, sp.Mul, sp.Min, sp.Max, sp.exp, special.Q) and sp.Tuple(*arguments).has(sp.oo, -sp.oo):
+        raise InputError("this needs finite numbers")
     if build is sp.Pow:
         _check_power(*arguments)
     elif build not in (sp.Add, sp.Mul):
@@ -102,6 +106,12 @@ def check_magnitude(number: sp.Expr) -> None:
         raise InputError(f"this number is too {kind}: the limits are 1e-{limits.MAGNITUDE} and 1e{limits.MAGNITUDE}")
 
 
+def check_root(exponent: sp.Expr) -> None:
+    """To raise a number to the power p/q, SymPy may raise it to a power near q."""
+    if exponent.is_Rational and exponent.q > _DEEPEST_ROOT:
+        raise InputError("this exponent has too many digits: the limit is 5 decimals")
+
+
 def _too_large() -> InputError:
     return InputError(f"this number is too large to write exactly: the limit is {limits.DIGITS:,} digits")
 
@@ -134,6 +144,8 @@ def _check_power(base: sp.Expr, exponent: sp.Expr) -> None:
     coefficient = base if base.is_number else base.as_coeff_Mul()[0]
     if size * _digits(coefficient) > limits.DIGITS:
         raise _too_large()
+    if coefficient.is_Rational and abs(coefficient) not in (0, 1):
+        check_root(exponent)
     if not exponent.is_Integer and _digits(base) + _digits(exponent) > _LARGEST_ROOT_DIGITS:
         raise InputError(f"a root of so large a number is past the limit of {_LARGEST_ROOT_DIGITS} digits")
 
@@ -147,6 +159,8 @@ def _check_call(build: Callable[..., sp.Expr], arguments: tuple[sp.Expr, ...]) -
             weight, rest = term.as_coeff_Mul()
             if isinstance(rest, sp.log):
                 _check_power(rest.args[0], weight)
+    elif build is sp.besseli or (isinstance(build, type) and issubclass(build, special.Special)):
+        _check_special(build, arguments)
     elif build is sp.binomial:
         if min(sizes[1], abs(sizes[0] - sizes[1]) if arguments[0].is_Integer else math.inf) > 3 * limits.DIGITS:
             raise _too_large()
@@ -154,3 +168,17 @@ def _check_call(build: Callable[..., sp.Expr], arguments: tuple[sp.Expr, ...]) -
         raise _too_large()
     if build not in (sp.log, sp.Abs) and max(sizes) > 10.0**limits.MAGNITUDE:
         raise InputError(f"this argument is too large: the limit is 1e{limits.MAGNITUDE}")
+
+
+def _check_special(function: Any, arguments: tuple[sp.Expr, ...]) -> None:
+    if function not in (special.Q, special.Qinv) and max(map(_size, arguments)) > _LARGEST_SHAPE:
+        raise InputError(f"an argument of this function is too large: the limit is {_LARGEST_SHAPE:,}")
+    *shape, last = arguments
+    lo, hi = (0, 1) if issubclass(function, special.Quantile) else getattr(function, "domain", (-sp.oo, sp.oo))
+    if (
+        any(part.is_negative for part in shape)
+        and function is not sp.besseli
+        or last.is_number
+        and not lo <= last <= hi
+    ):
+        raise InputError("this is outside the function's domain")

@@ -97,8 +97,6 @@ class LawReader(ArrayReader):
     def finite(self, node: Node) -> sp.Expr:
         """A finite argument. Whatever it takes a root or a logarithm of is implied to be positive."""
         value = super().finite(node)
-        if value.has(sp.Sum):
-            raise fault("a distribution cannot hold sum(..). Write the terms out.", node)
         if not value.is_Atom:
             roots = [power.base for power in value.atoms(sp.Pow) if power.exp.is_Rational and not power.exp.is_Integer]
             for inner in sp.ordered({*roots, *(log.args[0] for log in value.atoms(sp.log))}):
@@ -192,8 +190,8 @@ class LawReader(ArrayReader):
         _require(bound, name, ("formula", "lo", "hi"))
         with self.where(observation=X):
             formula = self.scalar(bound["formula"])
-        if formula.has(sp.oo, -sp.oo, sp.Sum) or any(entry.base.name == "x" for entry in formula.atoms(sp.Indexed)):
-            raise fault("this must be a finite formula in x, with no x[k] and no sum(..)", bound["formula"])
+        if formula.has(sp.oo, -sp.oo) or any(entry.base.name == "x" for entry in formula.atoms(sp.Indexed)):
+            raise fault("this must be a finite formula in x, the one observation", bound["formula"])
         formula = formula.replace(lambda part: isinstance(part, sp.Piecewise), _zero_elsewhere)
         lo, hi = self.moderate(bound["lo"]), self.moderate(bound["hi"])
         if lo is sp.oo or hi is -sp.oo:

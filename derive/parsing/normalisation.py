@@ -65,7 +65,7 @@ def _numeric_total(law: Density | Mass) -> sp.Expr:
         pieces = [] if law.discrete else smooth_pieces(law.formula, X, law.lo, law.hi, Facts())
     except NoClosedForm:
         pieces = []
-    looks = [Survey(part).look({}) for part in [Density(piece, lo, hi) for lo, hi, piece in pieces] or [law]]
+    looks = [Survey(Density(piece, lo, hi)).look({}) for lo, hi, piece in pieces] or [Survey(law).look({})]
     total, error = (sum(look[place] for look in looks) for place in (2, 3))
     if law.discrete and 1e-12 < error / abs(total or 1) < 0.05 and law.lo.is_finite and law.hi is sp.oo:
         term = precise_function(law.formula)

@@ -14,6 +14,7 @@ from derive.parsing.assumptions import Assumptions
 from derive.parsing.criteria import OPEN_INDEX, with_criteria
 from derive.parsing.entries import formula, listed, parsed, plain_text
 from derive.parsing.expressions import Reader, Scope
+from derive.parsing.functions import check_root
 from derive.parsing.hypotheses import hypothesis_texts, read_index, read_model
 from derive.parsing.keys import known_keys, table
 from derive.parsing.labels import labelled
@@ -54,7 +55,7 @@ def _read(keys: dict[str, Any], overrides: Mapping[str, Any]) -> ProblemRecord:
     _check_possible(assumptions, valued)
     problem = read_model(texts, keys.get("samples"), scope, assumptions)
     problem = labelled(with_criteria(problem, keys, scope, assumptions), keys)
-    settings = {
+    settings: dict[str, sp.Basic] = {
         key: formula(keys[key], key, replace(scope, observation=X)) for key in ("function", "design") if key in keys
     }
     _check_names(scope, assumed.names, valued, topic="topic" in keys)
@@ -94,8 +95,12 @@ def _assumptions(item: Any, user_symbols: dict[str, sp.Basic], scope: Scope) -> 
 
 def _check_possible(assumptions: Assumptions, valued: set[str]) -> None:
     """Refuse assumptions that nothing is known to meet. Given values are checked later, and are such a proof."""
-    stated, facts = assumptions.stated, assumptions.facts
-    settled = all(str(symbol) in valued for condition in stated for symbol in condition.free_symbols)
+    stated, facts = assumptions.stated, assumptions.without_sequences().facts
+    settled = all(
+        str(symbol) in valued
+        for condition in facts.assumptions
+        for symbol in condition.free_symbols - {assumptions.index}
+    )
     if facts.contradictory or not (settled or facts.witnesses((), 1)):
         shown = ", ".join(brief(to_text(condition)) for condition in stated)
         raise InputError(f"assume: no values were found that meet all these assumptions: {shown}")
@@ -107,6 +112,10 @@ def _relations(reader: Reader, node: Node) -> Iterator[sp.Rel]:
             links = [link for part in parts(node) for link in _relations(reader, part)]
         elif node.data == "comparison":
             links = reader.relations(node)
+            if any(link.has(sp.Piecewise) for link in links):
+                raise InputError("an assumption cannot hold Piecewise")
+            for power in sp.Tuple(*links).atoms(sp.Pow):
+                check_root(power.exp)
         else:
             raise InputError("each assumption is an inequality of its own, such as a > 0 or 0 < p < 1")
         if sp.false in links:

@@ -56,7 +56,7 @@ def _mathematics(text: str, names: set[str]) -> list[str | sp.Basic]:
     runs: list[str | sp.Basic] = []
     try:
         for side in re.split(r"~|∼|\\sim\b", text):
-            reader, tree = _StoryReader(side, Scope(X, names=names)), parse_tree(side)
+            reader, tree = _StoryReader(side, Scope(X, result=True, names=names)), parse_tree(side)
             links = reader.relations(tree, evaluate=False) if tree.data == "comparison" else [reader.scalar(tree)]
             runs += [" ~ ", links[0] if len(links) == 1 else sp.And(*links)]
     except InputError:

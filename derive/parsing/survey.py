@@ -26,9 +26,7 @@ class Survey:
 
     def __init__(self, law: Density | Mass) -> None:
         self.law = law
-        entries = sp.Tuple(*law.expressions()).atoms(sp.Indexed)
-        plain = sp.Tuple(*law.expressions()).xreplace(dict.fromkeys(entries, X))
-        self.symbols = sorted(entries | plain.free_symbols - {X}, key=str)
+        self.symbols = sorted(sp.Tuple(*law.expressions()).free_symbols - {X}, key=str)
         # The printer would write these out as integers that no float can hold.
         huge = (number for number in law.formula.atoms(sp.Rational) if abs(number.p) + number.q > 2**53)
         formula = _binomials_kept(law.formula.xreplace({number: sp.Float(number, 17) for number in huge}))
@@ -49,7 +47,10 @@ class Survey:
     def precise_sum(self, places: Any, point: Point) -> float:
         """The sum in mpmath, for a formula whose factors overflow."""
         term = precise_function(self.law.formula.xreplace(point))
-        return float(mpmath.fsum(term(mpmath.mpf(place)) for place in places[:_MOST_PRECISE_TERMS]).real)
+        try:
+            return float(mpmath.fsum(term(mpmath.mpf(place)) for place in places[:_MOST_PRECISE_TERMS]).real)
+        except (ArithmeticError, ValueError, TypeError):  # mpmath raises these at poles and off the real line.
+            return np.nan
 
     def _at(self, places: Any, point: Point) -> Any:
         try:
