@@ -7,7 +7,7 @@ FILE_BYTES = 16_000_000
 TEXT_CHARACTERS = 20_000
 """Of a title, a statement or a label."""
 NAME_CHARACTERS = 40
-TOKENS = 30_000
+TOKENS = 50_000
 """Names, numbers and signs in one expression. A list of plain numbers counts as one."""
 FORMULA_PARTS = 2_000
 """Terms, factors and operations in one formula."""
@@ -17,11 +17,15 @@ DIGITS = 2_000
 MAGNITUDE = 300
 """A value or an argument of a distribution is 0, or between 10^-MAGNITUDE and 10^MAGNITUDE in size."""
 EXPONENT = 10_000
+TOWER = 5
+"""Exponents that stand one in another."""
 PARAMETERS = 100
-ASSUMPTIONS = 100
+ASSUMPTIONS = 40
 CLASSES = 256
 """Also of actions, and of the components of a mixture."""
 DIMENSION = 500
+SYMBOLIC_DIMENSION = {4: 10, 12: 3}
+"""The most parameters in a covariance of up to so many rows, unless it is diagonal or a multiple of numbers."""
 TABLE_ENTRIES = 5_000
 SEQUENCE_ENTRIES = 100_000
 """Of a known sequence, an observation, or the choices for one parameter in [vary]."""

@@ -12,7 +12,6 @@ from derive.parsing.assumptions import Assumptions
 Matrix = tuple[tuple[sp.Expr, ...], ...]
 
 _NOT_DEFINITE = "the covariance must be positive definite"
-_LARGEST_SYMBOLIC = 8
 _LARGEST_EXACT = 12
 _ROUNDING = 1e-13
 
@@ -27,10 +26,18 @@ def checked_covariance(rows: Matrix, size: int, assumptions: Assumptions) -> Mat
             if rows[i][j] != rows[j][i] and not _agree(rows[i][j], rows[j][i], rows[i][i] * rows[j][j]):
                 raise InputError(f"the covariance must be symmetric, but its entries [{i}][{j}] and [{j}][{i}] differ")
     rows = tuple(tuple(rows[min(i, j)][max(i, j)] for j in range(size)) for i in range(size))
-    if all(entry.is_number for row in rows for entry in row):
+    entries = {entry for row in rows for entry in row}
+    symbols = {symbol for entry in entries for symbol in entry.free_symbols}
+    if not symbols:
         _check_numbers(rows)
-    elif any(rows[i][j] != 0 for i in range(size) for j in range(i)):
-        limits.check(size, _LARGEST_SYMBOLIC, "rows in a symbolic covariance that is not diagonal")
+    elif all(rows[i][j] == 0 for i in range(size) for j in range(i)):
+        return rows
+    elif all(ratio.is_number for ratio in (ratios := {entry: entry / rows[0][0] for entry in entries}).values()):
+        _check_numbers(tuple(tuple(ratios[entry] for entry in row) for row in rows))
+    elif not any(size <= most and len(symbols) <= count for most, count in limits.SYMBOLIC_DIMENSION.items()):
+        allowed = " or ".join(f"{most} rows with {count}" for most, count in limits.SYMBOLIC_DIMENSION.items())
+        raise InputError(f"this covariance is too large to keep symbolic: the limit is {allowed} parameters")
+    else:
         for minor in _leading_minors(rows):
             try:
                 assumptions.need_positive(minor, "each leading minor")

@@ -126,6 +126,11 @@ def _size(number: sp.Expr) -> float:
     return abs(float(number)) if number.is_number and number not in (sp.oo, -sp.oo) else 0.0
 
 
+def _height(expr: sp.Basic) -> int:
+    heights = [_height(part) for part in expr.args]
+    return max(heights[0], heights[1] + 1) if expr.is_Pow else max(heights, default=0)
+
+
 def _is_real(number: sp.Expr) -> bool:
     try:
         return bool(number.evalf(15, maxn=30).is_extended_real)
@@ -134,6 +139,7 @@ def _is_real(number: sp.Expr) -> bool:
 
 
 def _check_power(base: sp.Expr, exponent: sp.Expr) -> None:
+    limits.check(_height(exponent) + 1, limits.TOWER, "exponents one inside another")
     if base is sp.E:
         return _check_call(sp.exp, (exponent,))
     # SymPy multiplies the exponents of a power of a power, and later stages split 2^(x + 5) in two.

@@ -15,6 +15,7 @@ from derive.parsing.messages import brief, pointer, suggestion
 from derive.parsing.problem import Problem
 
 _MENDS = {
+    r"^```": "Take out the lines of backticks.",
     r"[“”„‘’«»]": 'Use straight quotes, ", in place of typographic ones.',
     r'"[^"]*\\': "Put text that has backslashes in single quotes: 'N(\\mu, 1)'.",
     r"^\s*[^\s=\"']*[^\x00-\x7f][^=]*=": 'Put a name that is not plain ASCII in quotes: "σ" = 2.',

@@ -104,6 +104,7 @@ def test_what_reads_two_ways_is_refused_with_both_readings(text, readings):
         ("exp(exp(exp(100)))", "limit"),
         ("12^0.123456789", "limit"),
         ("100000!", "limit"),
+        pytest.param("^".join(["0.5"] * 20), "limit", id="tower"),
         ("binomial(10^9, 10^8)", "limit"),
         pytest.param("9" * 5000, "limit", id="digits"),
         pytest.param("(" * 500 + "1" + ")" * 500, "limit", id="brackets"),

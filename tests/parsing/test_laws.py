@@ -59,6 +59,7 @@ def test_distributions_as_people_type_them(typed, meant):
         ("Table({0: p, 1: q})", {"p > 0", "q > 0", "p + q = 1"}),
         ("a*Exp(1)", {"a != 0"}),
         ("N([0, 0], [[1, rho], [rho, 1]])", {"rho > -1", "rho < 1"}),
+        pytest.param(f"N({[0] * 20}, v*{(np.eye(20) + 1).tolist()})", {"v > 0"}, id="a multiple of numbers"),
         ("Density(lambda*exp(-lambda*(x - m)), m, oo)", {"lambda > 0"}),
         ("Density((theta + 1)*x^theta, 0, 1)", {"theta > -1"}),
         ("Density((1 + theta*x/5)/2, -1, 1)", {"theta >= -5", "theta <= 5"}),
