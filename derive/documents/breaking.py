@@ -5,8 +5,9 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache
 
 from derive.documents.blocks import Line
-from derive.documents.formula import RELATIONS, SIGNS, Node, Nodes, measure, parse, source, split
+from derive.documents.formula import RELATIONS, SIGNS, WORDS, Node, Nodes, measure, parse, source, split
 
+_FULL_SIZE = r"\displaystyle "
 _INDENT = r"\quad "
 _INDENT_WIDTH = 1.6
 _NARROWEST = 6.0
@@ -121,7 +122,9 @@ def _chunks(nodes: Nodes, width: float) -> list[str]:
             return chunks
     place = max(range(len(nodes)), key=lambda place: width_of(nodes[place].tex))
     before, after = source(nodes[:place]), source(nodes[place + 1 :])
-    inner = _opened(nodes[place], max(width - width_of(before) - width_of(after), _NARROWEST))
+    room = max(width - width_of(before) - width_of(after), _NARROWEST)
+    is_argument = place > 0 and nodes[place - 1].head in (*WORDS, "/") and not nodes[place].fence
+    inner = _bracketed(nodes[place : place + 1], room) if is_argument else _opened(nodes[place], room)
     inner[0] = f"{before} {inner[0]}".strip()
     inner[-1] = f"{inner[-1]} {after}".strip()
     return inner
@@ -170,23 +173,34 @@ def _stacked(tex: str, width: float) -> str:
     return r"\begin{aligned} " + r" \\ ".join(f"{line.left} &{line.right}" for line in lines) + r" \end{aligned}"
 
 
+def _cases(node: Node) -> list[tuple[str, str]]:
+    rows = (split(row, "&") for row in split(node.parts[0], "\\\\") if row)
+    return [(source(row[0]).removeprefix(_FULL_SIZE), source(row[-1]) if row[1:] else "") for row in rows]
+
+
+def _as_cases(rows: Sequence[tuple[str, str]]) -> str:
+    """Cases whose fractions and sums keep their full size, unless they are mere numbers."""
+    tall = any(re.search(r"\\sum|\\int|\\frac(?!\{\d+\}\{\d+\})", value) for value, _ in rows)
+    lines = (_FULL_SIZE * tall + value + f" & {condition}" * bool(condition) for value, condition in rows)
+    return r"\begin{cases} " + (r" \\[1.6ex] " if tall else r" \\ ").join(lines) + r" \end{cases}"
+
+
+def with_roomy_cases(tex: str) -> str:
+    innermost = r"\\begin\{cases\}(?:(?!\\begin\{cases\}).)*?\\end\{cases\}"
+    return re.sub(innermost, lambda found: _as_cases(_cases(parse(found[0])[0])), tex)
+
+
 def _narrow_cases(node: Node, width: float) -> str:
     """Cases whose values are broken, with each condition beside the last line or else below it."""
-    rows = [[source(cell) for cell in split(row, "&")] + [""] for row in split(node.parts[0], "\\\\") if row]
-    if (
-        max(measure(row[0], False).width for row in rows) + max(measure(row[1], False).width for row in rows)
-        < width - 1
-    ):
-        return node.tex
-    room = width - 1 - max(measure(row[1], False).width for row in rows)
+    rows = _cases(node)
+    room = width - 1 - max(measure(condition, False).width for _, condition in rows)
+    beside = room > 0.55 * width
     lines = []
-    for value, condition, *_ in rows:
-        beside = room > 0.55 * width
+    for value, condition in rows:
         first, *rest = _wrapped(value, room if beside else width)
-        lines += [first, *map(_continued, rest)]
-        if beside:
-            lines[-1] += f" & {condition}"
-        else:
+        *parts, last = first, *map(_continued, rest)
+        lines += [*((part, "") for part in parts), (last, condition * beside)]
+        if not beside:
             lead = "" if condition.startswith(r"\text") else r"\text{if } "
-            lines += [rf"\qquad {line}" for line in _wrapped(lead + condition, width - 2)]
-    return r"\begin{cases} " + r" \\ ".join(lines) + r" \end{cases}"
+            lines += [(rf"\qquad {line}", "") for line in _wrapped(lead + condition, width - 2)]
+    return _as_cases(lines)

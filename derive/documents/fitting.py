@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import lru_cache
 
 from derive.documents.blocks import Block, Display, Equations, Items, Line, Paragraph, Prose, Row, Run, Table
-from derive.documents.breaking import aligned, aligned_width, packed, statements, width_of
+from derive.documents.breaking import aligned, aligned_width, packed, statements, width_of, with_roomy_cases
 from derive.documents.formula import measure, text_width
 
 _MARGIN = 0.96
@@ -55,7 +55,7 @@ def _paragraph(prose: Prose, width: float) -> list[Block]:
 
 @lru_cache(maxsize=4096)
 def _display(display: Display, width: float) -> tuple[Block, ...]:
-    rows = display.rows
+    rows = tuple(replace(row, tex=with_roomy_cases(row.tex)) for row in display.rows)
     if any(row.reason for row in rows):
         return _with_reasons(rows, width)
     if len(rows) == 1:

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
-_TOKEN = re.compile(r"\\(?:text|operatorname)\{[^{}]*\}|\\(?:begin|end)\{\w+\}|\\[A-Za-z]+|\\.|\S", re.DOTALL)
+_TOKEN = re.compile(
+    r"\\(?:text|operatorname)\{[^{}]*\}|\\(?:begin|end)\{\w+\}|\\[A-Za-z]+|\\\\\[[\d.]+ex\]|\\.|\S", re.DOTALL
+)
 _OPENERS = {"(", "[", r"\{", r"\lvert", r"\lfloor", r"\lceil", r"\lVert"}
 _CLOSERS = {")", "]", r"\}", r"\rvert", r"\rfloor", r"\rceil", r"\rVert"}
 
@@ -14,15 +16,16 @@ def _commands(names: str) -> set[str]:
     return {"\\" + name for name in names.split()}
 
 
-_FRACTIONS = _commands("frac tfrac dfrac binom")
+FRACTIONS = _commands("frac tfrac dfrac binom")
 _STACKED = _commands("overset underset")
-_FONTS = _commands("mathrm mathbf mathcal mathsf mathbb mathit boldsymbol hat bar tilde widehat overline vec")
-_ARGUMENTS = dict.fromkeys(_FRACTIONS | _STACKED, 2) | dict.fromkeys(_FONTS | _commands("sqrt boxed underbrace"), 1)
+_FONTS = _commands("mathrm mathbf mathcal mathsf mathbb mathit mathfrak boldsymbol")
+_ARGUMENTS = dict.fromkeys(FRACTIONS | _STACKED, 2) | dict.fromkeys(_FONTS | _commands("sqrt boxed underbrace"), 1)
+_ARGUMENTS |= dict.fromkeys(_commands("hat bar tilde dot widehat widetilde overline vec"), 1)
 RELATIONS = {"=", "<", ">"} | _STACKED
 RELATIONS |= _commands("le ge leq geq ne neq approx sim in to propto equiv iff implies Rightarrow gtrless lessgtr")
 SIGNS = {"+", "-", r"\pm", r"\mp", r"\cup"}
-_WORDS = _commands("ln log exp min max arg det lim sin cos tan cot sinh cosh tanh coth arcsin arccos arctan")
-_LARGE = _commands("sum prod int")
+WORDS = _commands("ln log exp min max arg det lim sin cos tan cot sinh cosh tanh coth arcsin arccos arctan")
+LARGE = _commands("sum prod int")
 
 # Widths in ems, from the metrics of Latin Modern.
 _WIDTHS = {r"\,": 0.17, r"\;": 0.28, r"\!": -0.17, "\\ ": 0.33, r"\quad": 1.0, r"\qquad": 2.0, r"\colon": 0.72}
@@ -74,6 +77,11 @@ def split(nodes: Nodes, separator: str) -> list[Nodes]:
     return [nodes[start + 1 : end] for start, end in zip(cuts, cuts[1:], strict=False)]
 
 
+def _is_sized(before: str) -> bool:
+    """Whether the next bracket has a fixed size, as it does where its partner may be on another line."""
+    return before.endswith((r"\bigl", r"\bigr", r"\biggl", r"\biggr", r"\Bigl", r"\Bigr"))
+
+
 class _Reader:
     def __init__(self, tex: str) -> None:
         self.tex = tex
@@ -93,16 +101,18 @@ class _Reader:
 
     def nodes(self, stops: tuple[str, ...]) -> Nodes:
         found = []
-        while self._next() and not self._next().startswith(stops):
+        while self._next() and not (self._next().startswith(stops) and not _is_sized(self.tex[: self._offset()])):
             found.append(self._node(stops))
         return tuple(found)
 
     def _argument(self) -> Nodes:
-        node = self._node((), scripted=False)
+        node = self._node((), alone=True)
         return node.parts[0] if node.head == "{" else (node,)
 
-    def _node(self, stops: tuple[str, ...], scripted: bool = True) -> Node:
+    def _node(self, stops: tuple[str, ...], alone: bool = False) -> Node:
+        """With `alone`, a bracket does not take in what follows it, and no token takes scripts."""
         start, head = self._offset(), self._take()
+        head = head[:2] if head.startswith("\\\\") else head
         parts: tuple[Nodes, ...] = ()
         fence = None
         if head == "{" or head.startswith(r"\begin"):
@@ -112,13 +122,13 @@ class _Reader:
             left, parts = self._take(), (self.nodes((r"\right",)),)
             self._take()
             fence = left, self._take()
-        elif head in _OPENERS and scripted:
+        elif head in _OPENERS and not alone and not _is_sized(self.tex[:start]):
             parts = (self.nodes((*stops, *_CLOSERS, "&", "\\\\")),)
             fence = head, self._take() if self._next() in _CLOSERS else ""
         elif head in _ARGUMENTS:
             parts = tuple(self._argument() for _ in range(_ARGUMENTS[head]))
         scripts = []
-        while scripted and self._next() in ("_", "^"):
+        while not alone and self._next() in ("_", "^"):
             scripts.append((self._take(), self._argument()))
         return Node(head, self.tex[start : self._offset()], parts, tuple(scripts), fence)
 
@@ -155,7 +165,7 @@ def _spacing(node: Node, first: bool) -> float:
         return 0.56
     if node.head in SIGNS:
         return 0.0 if first else 0.44
-    return 0.17 if node.head in (",", ";", r"\left") else 0.25 if node.head in _WORDS | _LARGE else 0.0
+    return 0.17 if node.head in (",", ";", r"\left") else 0.25 if node.head in WORDS | LARGE else 0.0
 
 
 def _scripted(node: Node, style: int) -> Box:
@@ -175,7 +185,7 @@ def _base(node: Node, style: int) -> Box:
     head, scale = node.head, _scale(style)
     if head.startswith(r"\begin"):
         return _array(node)
-    if head in _FRACTIONS:
+    if head in FRACTIONS:
         style = {r"\tfrac": max(style, 1), r"\dfrac": 0}.get(head, style)
         top, bottom = (_row(part, style + 1) for part in node.parts)
         width = max(top.width, bottom.width) + (1.5 if head == r"\binom" else 0.24)
@@ -199,7 +209,7 @@ def _base(node: Node, style: int) -> Box:
         wider, higher, lower = {r"\sqrt": (0.95, 0.2, 0.05), r"\boxed": (0.64, 0.32, 0.32)}.get(head, (0, 0, 0))
         weight = 1.12 if head in (r"\mathbf", r"\boldsymbol") else 0.92 if head == r"\mathrm" else 1.0
         return Box(inner.width * weight + wider * scale, inner.above + higher, inner.below + lower)
-    if head in _LARGE:
+    if head in LARGE:
         if style:
             return Box(scale * (0.6 if head == r"\int" else 1.06), 0.8 * scale, 0.3 * scale)
         return Box(0.9, 1.36, 0.86) if head == r"\int" else Box(1.44, 1.05, 0.55)
@@ -209,7 +219,7 @@ def _base(node: Node, style: int) -> Box:
 def _token_width(token: str) -> float:
     if token in _WIDTHS:
         return _WIDTHS[token]
-    if token in _WORDS:
+    if token in WORDS:
         return text_width(token[1:])
     if token.endswith("}"):
         return text_width(token[token.find("{") + 1 : -1]) + 0.2 * token.startswith(r"\op")
@@ -220,12 +230,15 @@ def _token_width(token: str) -> float:
 
 def _array(node: Node) -> Box:
     kind = node.head[7:-1]
-    rows = [[_row(cell, int(kind != "aligned")) for cell in split(row, "&")] for row in split(node.parts[0], "\\\\")]
+    rows = [
+        [_row(cell, int(kind != "aligned" and r"\displaystyle" not in source(cell))) for cell in split(row, "&")]
+        for row in split(node.parts[0], "\\\\")
+    ]
     columns = max(map(len, rows))
     width = sum(max(row[column].width for row in rows if column < len(row)) for column in range(columns))
     stretch, gap, sides = {"cases": (1.2, 1.0, 1.1), "aligned": (1.0, 0.0, 0.3)}.get(kind, (1.0, 1.0, 1.7))
     height = sum(
         max(0.87 * stretch, *(box.above for box in row)) + max(0.38 * stretch, *(box.below for box in row))
         for row in rows
-    ) + 0.35 * (len(rows) - 1) * (kind == "aligned")  # fmt: skip
+    ) + 0.35 * (len(rows) - 1) * (kind == "aligned") + 0.6 * node.tex.count("ex]")  # fmt: skip
     return Box(width + gap * (columns - 1) + sides, height / 2 + 0.25, height / 2 - 0.25)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from derive.documents.blocks import Block, Equations, Figures, Items, NewFrame, Paragraph, Part, Table
 from derive.documents.fitting import height
 
-WIDTH, HEIGHT = 40.5, 20.0
+WIDTH, HEIGHT = 37.4, 19.0
 """The room under a frame's title, in ems."""
 
 Beat = tuple[Block, ...]
@@ -37,7 +37,7 @@ def frames_of(part: Part) -> list[Frame]:
     for step in part.steps:
         beats = list(_beats(step))
         used, needed = _height(pages[-1]), _height([beat for beat in beats if not isinstance(beat[0], Figures)])
-        if used + needed > HEIGHT and (needed <= HEIGHT or used > 0.5 * HEIGHT) and used > 0.25 * HEIGHT:
+        if used + needed > HEIGHT and (needed <= HEIGHT or used > 0.4 * HEIGHT) and used > 0.2 * HEIGHT:
             pages.append([])
         for beat in beats:
             if _height([*pages[-1], beat]) > HEIGHT:

@@ -30,8 +30,8 @@ _OPERATORS |= {"argmax": r"\arg\max", "argmin": r"\arg\min"}
 _ACCENTS = {"hat": "hat", "bar": "bar", "tilde": "tilde", "bold": "boldsymbol"}
 _GREEK = {*greek_letters_set, "varepsilon", "vartheta", "varphi", "varrho", "varsigma", "ell"} - {"omicron", "lamda"}
 _GREEK |= {"Gamma", "Delta", "Theta", "Lambda", "Xi", "Pi", "Sigma", "Upsilon", "Phi", "Psi", "Omega"}
-_ALLOWED = {*_GREEK, *other_symbols, *_ACCENTS.values(), "widehat", "widetilde", "overline", "underline", "vec", "dot"}
-_ALLOWED |= {"mathrm", "mathbf", "mathit", "mathsf", "mathcal", "mathbb", "mathfrak", "text", "textrm", "operatorname"}
+_ALLOWED = {*_GREEK, *other_symbols, *_ACCENTS.values(), "widehat", "widetilde", "overline", "vec", "dot"}
+_ALLOWED |= {"mathrm", "mathbf", "mathit", "mathsf", "mathcal", "mathbb", "mathfrak", "text", "operatorname"}
 _ALLOWED |= {"prime", "star", "ast", "dagger", "circ", "min", "max", "infty"}
 
 
@@ -103,6 +103,10 @@ class Notation:
 
 def notation_of(problem: ProblemRecord, choice: Choice = None) -> Notation:
     """The problem's notation, with the caller's choice laid over it."""
+    for name in set(problem.notation) - {"preset", "x", *_TERMS, *_COMMANDS.values(), *problem.taken_names}:
+        if not re.fullmatch(r"H_\d+", name):
+            known = ", ".join((*sorted(problem.taken_names - {"x"}), "x", "H0", "H1", *_TERMS, "gamma"))
+            raise InputError(f"notation: this problem has no symbol named {name}. It has {known}.")
     table = {**problem.notation, **({"preset": choice} if isinstance(choice, str) else choice or {})}
     several = problem.samples is not None or any(law.dimension for law in problem.hypotheses)
     stated = [expr for law in problem.hypotheses for expr in law.expressions()]

@@ -33,7 +33,7 @@ class _Room:
 
 
 _PAGE = _Room(42.9, PAGE, HALF)
-_SLIDE = _Room(frames.WIDTH, Size(11.5, 5.9), Size(6.9, 5.3))
+_SLIDE = _Room(frames.WIDTH, Size(11.5, 5.7), Size(6.9, 5.1))
 _ANYWHERE = _Room(28.0, FRAME, HALF_FRAME)
 """The narrowest place that a fragment is likely to land in: a 4:3 frame."""
 

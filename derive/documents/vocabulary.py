@@ -134,6 +134,10 @@ class Vocabulary:
         self.functions |= printer.functions
         return _math(tex)
 
+    def typed(self, value: Any) -> Markup:
+        """A value of the user's, with its numbers in decimals where those are exact."""
+        return _math(self._tex(value, decimals=True))
+
     def stacked(self, expr: sp.Expr) -> Markup:
         """The expression for a place with little height, such as a fraction or a line of text."""
         return _math(self._tex(expr, cramped=True))

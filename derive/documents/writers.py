@@ -100,7 +100,7 @@ class MarkdownWriter(Writer):
         def text(found: re.Match[str]) -> str:
             return r"\text{" + re.sub(r"[\\{}~^`<>|*&%$#_]", character, reveal(found[1])) + "}"
 
-        tex = self._UNSAFE.sub(lambda found: self._SAFE[found[0]], tex)
+        tex = self._UNSAFE.sub(lambda found: self._SAFE[found[0]], re.sub(r"(?<=\\\\)\[[\d.]+ex\]", "", tex))
         return _TEXT.sub(text, re.sub(r"(?<=[})\]])_", " _ ", re.sub("  +", " ", tex))).strip()
 
     def inline(self, tex: str) -> str:

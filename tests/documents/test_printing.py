@@ -1,0 +1,209 @@
+"""Formulas look as a textbook sets them, and still mean what they meant, on one line or on several."""
+
+import math
+import random
+import re
+
+import pytest
+import sympy as sp
+
+from derive.documents.breaking import aligned, aligned_width
+from derive.documents.digits import decimal
+from derive.documents.notation import notation_of
+from derive.documents.printer import TextbookPrinter
+from derive.documents.vocabulary import Vocabulary
+from derive.errors import InputError
+from derive.model.problem import ProblemRecord
+from derive.model.special import Q, Qinv
+from derive.model.steps import Estimate
+from derive.parsing import parse_condition, parse_expression
+
+PLAIN = ProblemRecord()
+
+
+def printed(expr, preset=None, values=None):
+    expr = parse_expression(expr) if isinstance(expr, str) else expr
+    return TextbookPrinter(notation_of(PLAIN, preset), values).doprint(expr)
+
+
+def worded(function, *arguments):
+    markup = getattr(Vocabulary(PLAIN, notation_of(PLAIN)), function)(*arguments)
+    return re.sub("[\ue000\ue001]", "", markup)
+
+
+@pytest.mark.parametrize(
+    ("formula", "tex"),
+    [
+        ("-mu + x", r"x - \mu"),
+        ("-p + 1", "1 - p"),
+        ("n - 1", "n - 1"),
+        ("Q((t - A)/sigma)", r"Q\!\left( \frac{t - A}{\sigma} \right)"),
+        ("sqrt(2)*t/2", r"\frac{t}{\sqrt{2}}"),
+        ("sqrt(30)*t/15", r"\frac{t}{\sqrt{7.5}}"),
+        ("1/(sqrt(2*pi)*sigma)", r"\frac{1}{\sqrt{2 \pi} \, \sigma}"),
+        ("ln(a) - ln(b)", r"\ln \frac{a}{b}"),
+        ("(gamma + ln(a/b))/(a - b)", r"\frac{\gamma + \ln(a/b)}{a - b}"),
+        ("(2*sigma^2*gamma + A^2)/(2*A)", r"\frac{2 \sigma^2 \gamma + A^2}{2 A}"),
+        ("mu_0/2 + mu_1/2", r"\frac{\mu_0 + \mu_1}{2}"),
+        ("lambda*exp(-lambda*x)", r"\lambda e^{-\lambda x}"),
+        ("|mu - x|", r"\lvert x - \mu \rvert"),
+        ("SNR*C_10", r"C_{10} \mathrm{SNR}"),
+        ("1e-6", "10^{-6}"),
+        ("0.3", "0.3"),
+        ("1/3", r"\frac{1}{3}"),
+    ],
+)
+def test_textbook_forms(formula, tex):
+    assert printed(formula) == tex
+
+
+def test_cases_do_not_overlap():
+    tex = printed("Piecewise((1, t < 0), (1 - t, t < 1), (0, True))")
+    assert tex == r"\begin{cases} 1, & t < 0 \\ 1 - t, & 0 \le t < 1 \\ 0, & t \ge 1 \end{cases}"
+
+
+def test_assumptions_are_chained():
+    relations = map(parse_condition, ["a > b", "a > 0", "b > 0", "p > 0", "1 - p > 0", "s > 0"])
+    assert worded("conditions", list(relations)) == "a > b > 0, 0 < p < 1 and s > 0"
+
+
+def test_statistics_writes_phi():
+    z = sp.Symbol("z")
+    assert [printed(expr, "statistics") for expr in (Q(z), 1 - Q(z), Qinv(z))] == [
+        r"1 - \Phi(z)",
+        r"\Phi(z)",
+        r"\Phi^{-1}(1 - z)",
+    ]
+
+
+def test_a_substituted_negative_is_bracketed():
+    values = {"a": sp.Integer(-2), "b": sp.Integer(3), "c": sp.S.One}
+    assert printed("b - a + a^2 + c*b", values=values).count("(-2)") == 2
+    assert "1 \\cdot" not in printed("a*b*c", values=values)
+
+
+def test_a_large_matrix_is_elided():
+    tex = printed(sp.ImmutableMatrix(40, 40, lambda i, j: i + j))
+    assert r"\ddots" in tex and tex.count(r"\\") == 3 and "78" in tex
+
+
+@pytest.mark.parametrize(
+    ("value", "error", "tex"),
+    [
+        (math.log(2), 0, "0.6931"),
+        (1.23456e-6, 0, r"1.235 \times 10^{-6}"),
+        (0.25, 0, "0.25"),
+        (0.25000004, 0, "0.2500"),
+        (1 - 2.7e-7, 0, "0.99999973"),
+        (0.123456, 3e-3, "0.12"),
+        (12345.678, 0, "12345.7"),
+        (-math.inf, 0, r"-\infty"),
+    ],
+)
+def test_significant_figures(value, error, tex):
+    assert decimal(value, error) == tex
+
+
+def test_exact_values_come_before_decimals():
+    assert worded("equals", Estimate(math.log(2), exact=sp.log(2))) == r"= \ln 2 \approx 0.6931"
+    assert worded("equals", Estimate(0.25, exact=sp.Rational(1, 4))) == r"= \frac{1}{4}"
+    assert worded("equals", Estimate(0.0, exact=sp.exp(-1000))) == r"= e^{-1000} \approx 5.076 \times 10^{-435}"
+    assert worded("equals", Estimate(0.3, 1e-9)).startswith(r"\approx")
+
+
+@pytest.mark.parametrize("tex", [r"\input{secret}", "a_{b", "50%", "a$b", "a^", ""])
+def test_a_symbol_that_is_not_one_is_refused(tex):
+    with pytest.raises(InputError, match="notation"):
+        notation_of(PLAIN, {"pfa": tex})
+
+
+def read_back(tex, point):
+    """The value of LaTeX as a reader takes it: products bind tighter than a slash, and `ln` takes one item."""
+    tex = re.sub(r"\\(left|right|bigg?[lr]|quad|[,!])|\{\}", " ", tex).replace(r"\lvert", r"\abs(")
+    tokens = re.findall(r"\\[A-Za-z]+|(?<=\^)\d|[\d.]+|\S", tex.replace(r"\rvert", ")")) + [""]
+    calls = {r"\ln": math.log, r"\exp": math.exp, r"\sqrt": math.sqrt, r"\abs": abs}
+    calls |= {"Q": lambda z: math.erfc(z / 2**0.5) / 2, r"\Phi": lambda z: math.erfc(-z / 2**0.5) / 2}
+    names = point | {"e": math.e, r"\pi": math.pi}
+
+    def item():
+        token = tokens.pop(0)
+        if token in "({":
+            value = total()
+            tokens.pop(0)
+            return value
+        if token == r"\frac":
+            return item() / item()
+        return calls[token](item()) if token in calls else names[token] if token in names else float(token)
+
+    def product():
+        value = 1.0
+        while tokens[0] not in ("", "+", "-", "/", ")", "}"):
+            if tokens[0] in (r"\cdot", r"\times"):
+                tokens.pop(0)
+            factor = item()
+            if tokens[0] == "^":
+                tokens.pop(0)
+                factor **= item()
+            value *= factor
+        return value
+
+    def total():
+        value = 0.0
+        while tokens[0] not in ("", ")", "}"):
+            sign = -1 if tokens[0] in "+-" and tokens.pop(0) == "-" else 1
+            term = product()
+            if tokens[0] == "/":
+                tokens.pop(0)
+                term /= product()
+            value += sign * term
+        return value
+
+    return total()
+
+
+POINT = {"x": sp.Rational(7, 10), "t": sp.Rational(-5, 4), "a": sp.Rational(2, 3), "b": sp.Integer(3), "c": sp.S.One}
+
+
+def random_formula(draw, depth):
+    if depth == 0:
+        numbers = [sp.Rational(draw.randint(-9, 9) or 1, draw.choice([1, 1, 2, 6, 10])), sp.sqrt(draw.choice([2, 6]))]
+        return draw.choice([*sp.symbols(list(POINT), real=True), *numbers])
+    one, other = random_formula(draw, depth - 1), random_formula(draw, draw.randrange(depth))
+    forms = [
+        lambda: one + other,
+        lambda: one - other,
+        lambda: one * other,
+        lambda: one / other,
+        lambda: one / 2 - other / 2,
+        lambda: one ** draw.choice([2, 3, -1, -2]),
+        lambda: other * sp.sqrt(1 + one**2),
+        lambda: other * sp.exp(one / 8),
+        lambda: other * sp.log(1 + one**2),
+        lambda: sp.log(2 + one**2) - sp.log(3 + other**2),
+        lambda: other * Q(one),
+    ]
+    return draw.choice(forms)()
+
+
+def test_random_formulas_keep_their_value():
+    draw, point, checked = random.Random(6), {name: float(value) for name, value in POINT.items()}, 0
+    for _ in range(150):
+        formula = random_formula(draw, draw.choice([2, 3, 4]))
+        value = formula.xreplace({symbol: POINT[symbol.name] for symbol in formula.free_symbols}).evalf(20)
+        if not value.is_Float or abs(value) > 1e6:
+            continue
+        tex = printed(formula)
+        lines = aligned((f"y = {tex}",), 14.0)[0]
+        broken = " ".join(f"{line.left} {line.right}" for line in lines).split("=")[1]
+        for written in (tex, broken, printed(formula, "statistics"), printed(formula, values=POINT)):
+            assert read_back(written, point) == pytest.approx(float(value), rel=1e-4, abs=1e-9), (formula, written)
+            assert not re.search(r"[+-] -|(?<![\d.^])1 \\cdot", written), written
+        checked += 1
+    assert checked > 100
+
+
+def test_a_long_fraction_is_broken_to_the_width():
+    x = sp.Symbol("x", real=True)
+    long = sp.expand((x + sp.Symbol("a")) ** 12)
+    lines = aligned((rf"L = {printed(sp.log(long / (1 + x)))} = \boxed{{{printed(sp.exp(long))}}}",), 25.0)[0]
+    assert len(lines) > 3 and aligned_width(lines) <= 25
