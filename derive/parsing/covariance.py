@@ -32,8 +32,8 @@ def checked_covariance(rows: Matrix, size: int, assumptions: Assumptions) -> Mat
         _check_numbers(rows)
     elif all(rows[i][j] == 0 for i in range(size) for j in range(i)):
         return rows
-    elif all(ratio.is_number for ratio in (ratios := {entry: entry / rows[0][0] for entry in entries}).values()):
-        _check_numbers(tuple(tuple(ratios[entry] for entry in row) for row in rows))
+    elif all((entry / rows[0][0]).is_number for entry in entries):
+        _check_numbers(tuple(tuple(entry / rows[0][0] for entry in row) for row in rows))
     elif not any(size <= most and len(symbols) <= count for most, count in limits.SYMBOLIC_DIMENSION.items()):
         allowed = " or ".join(f"{most} rows with {count}" for most, count in limits.SYMBOLIC_DIMENSION.items())
         raise InputError(f"this covariance is too large to keep symbolic: the limit is {allowed} parameters")
