@@ -1,0 +1,46 @@
+"""The independent check that every result passes before anyone sees it.
+
+It starts again from the hypotheses as the user stated them, and shares no mathematics with the derivation or the
+numeric route. Every comparison is with a range that allows for the check's own error, so that a right answer passes.
+"""
+
+from functools import partial
+from types import ModuleType
+
+from derive.model.derivation import Derivation, RatioTest
+from derive.verification.classes import verify_classes
+from derive.verification.criteria import verify_numbers
+from derive.verification.pair import PairCheck
+from derive.verification.settings import meets, sampled_values
+from derive.verification.trial import Record, Trial, run
+
+__all__ = ["verify", "verify_classes", "verify_numbers"]
+
+_MOST_SAMPLES = 5000
+"""Past this many, a symbolic number of samples is checked at moderate values alone."""
+
+
+def verify(derivation: Derivation, module: ModuleType) -> str:
+    """Compare the formulas and the module with the raw laws, and say what was checked. Raises VerificationError."""
+    problem, record = derivation.problem, Record()
+    given = all(symbol.name in problem.values for symbol in problem.parameters)
+    if given and problem.values.get(str(problem.samples), 0) > _MOST_SAMPLES:  # type: ignore[operator]
+        given, record.gaps["the given values (too many samples to simulate)"] = False, None
+
+    def check(case: RatioTest, everything: bool, trial: Trial) -> None:
+        PairCheck(trial, case, module, everything).run()
+
+    own = next((case for case in derivation.cases if given and meets(problem, case.when, problem.values)), None)
+    # The given values come last, so that their reference is still at hand when the numbers are checked.
+    for case in derivation.cases if problem.parameters else ():
+        if case is own and case.llr is None:
+            continue
+        count = 1 + (problem.samples is not None or len(derivation.cases) == 1 and case is not own)
+        settings = sampled_values(problem, problem.parameters, (*derivation.assumptions, *case.when), count)
+        if not settings and case is not own:
+            record.gaps[f"the case {' and '.join(map(str, case.when)) or 'assumed'} (no values were found)"] = None
+        for place, values in enumerate(settings):
+            run(partial(check, case, own is None and place == 0), problem, values, record)
+    if own is not None:
+        run(partial(check, own, True), problem, problem.values, record)
+    return record.summary()

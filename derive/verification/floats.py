@@ -1,0 +1,136 @@
+"""Formulas evaluated on NumPy arrays just as they are written, without the code generator."""
+
+from collections.abc import Callable, Mapping
+from functools import reduce
+from typing import Any
+
+import numpy as np
+import sympy as sp
+from scipy import special
+
+from derive.model.aggregates import Extreme
+from derive.model.special import Special
+
+Scope = Mapping[str, Any]
+"""A value for each name. A sequence is a 1-D array; the data `x` has one observation a row."""
+
+_MOST_TERMS = 20_000_000
+
+
+class Unresolved(Exception):
+    """The check cannot reach this, so it says nothing either way. The message says why."""
+
+
+def _folded(function: Callable[[Any, Any], Any]) -> Callable[..., Any]:
+    return lambda *parts: reduce(function, parts)
+
+
+_FUNCTIONS: dict[str, Callable[..., Any]] = {
+    **{name: getattr(np, name) for name in ("exp", "log", "sin", "cos", "tan", "sinh", "cosh", "tanh", "sign")},
+    **{f"a{name}": getattr(np, f"arc{name}") for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")},
+    **{name: getattr(special, name) for name in ("erf", "erfc", "erfinv", "erfcinv", "gamma", "beta", "zeta")},
+    "Add": _folded(np.add),
+    "Mul": _folded(np.multiply),
+    "Pow": np.power,
+    "Min": _folded(np.minimum),
+    "Max": _folded(np.maximum),
+    "And": _folded(np.logical_and),
+    "Or": _folded(np.logical_or),
+    "Not": np.logical_not,
+    "ITE": np.where,
+    "Equality": np.equal,
+    "Unequality": np.not_equal,
+    "LessThan": np.less_equal,
+    "StrictLessThan": np.less,
+    "GreaterThan": np.greater_equal,
+    "StrictGreaterThan": np.greater,
+    "Abs": np.abs,
+    "re": np.real,
+    "im": np.imag,
+    "conjugate": np.conj,
+    "floor": np.floor,
+    "ceiling": np.ceil,
+    "Mod": np.mod,
+    "cot": lambda z: 1 / np.tan(z),
+    "factorial": lambda z: special.gamma(z + 1),
+    "loggamma": special.gammaln,
+    "binomial": special.binom,
+    "besseli": special.iv,
+    "LambertW": lambda z, branch=0: special.lambertw(z, int(branch)).real,
+}
+
+
+def evaluate(expr: Any, scope: Scope, depth: int = 1) -> Any:
+    """The value, which overflows or cancels as floats do. `depth` counts the axes that are in use."""
+    if expr.is_Symbol:
+        return scope[expr.name]
+    if expr.is_Rational and max(abs(expr.p), expr.q) < 1e300:
+        return np.float64(expr.p / expr.q)
+    if not expr.args:
+        return _constant(expr)
+    if isinstance(expr, sp.Indexed):
+        table = scope[expr.base.name]
+        places = [np.asarray(evaluate(index, scope, depth)).astype(int) for index in expr.indices]
+        return table[(np.arange(len(table)), *places) if table.ndim > len(places) else tuple(places)]
+    if isinstance(expr, sp.Piecewise):
+        conditions = [np.asarray(evaluate(holds, scope, depth), dtype=bool) for _, holds in expr.args]
+        return np.select(conditions, [evaluate(piece, scope, depth) for piece, _ in expr.args], np.nan)
+    if isinstance(expr, sp.Sum | Extreme):
+        return _aggregate(expr, scope, depth)
+    function = expr._imp_ if isinstance(expr, Special) else _FUNCTIONS.get(type(expr).__name__)
+    if function is None:
+        raise Unresolved(f"the check cannot evaluate {type(expr).__name__}")
+    return function(*(evaluate(part, scope, depth) for part in expr.args))
+
+
+def _constant(atom: Any) -> Any:
+    if atom is sp.true or atom is sp.false:
+        return np.bool_(bool(atom))
+    return 1j if atom is sp.I else np.float64("nan" if atom is sp.zoo else atom)
+
+
+def unrolled(expr: Any) -> tuple[sp.Expr, str, sp.Expr, sp.Expr]:
+    """The term of a sum or an extreme, the name of its outermost index, and that index's first and last value."""
+    if isinstance(expr, Extreme):
+        term, index, count = expr.args
+        return term, index.name, sp.S.Zero, count - 1
+    *inner, (index, first, last) = expr.limits
+    return expr.func(expr.function, *inner) if inner else expr.function, index.name, first, last
+
+
+def _aggregate(expr: Any, scope: Scope, depth: int) -> Any:
+    term, index, *ends = unrolled(expr)
+    first, last = (evaluate(end, scope, depth) for end in ends)
+    count = np.max(last - first, initial=0, where=np.isfinite(last - first)) + 1
+    if count * np.size(last - first) > _MOST_TERMS:
+        raise Unresolved("a sum has too many terms")
+    steps = first + np.arange(count).reshape(-1, *[1] * depth)
+    terms = evaluate(term, {**scope, index: steps}, depth + 1) + np.zeros(steps.shape)
+    if isinstance(expr, Extreme):
+        return getattr(terms, expr.word)(axis=0)
+    return np.where(np.isfinite(last - first), np.where(steps <= last, terms, 0).sum(axis=0), np.nan)
+
+
+def log_size(expr: Any, scope: Scope) -> Any:
+    """The logarithm of the absolute value, taken factor by factor so that a density does not underflow."""
+    if expr.is_Mul:
+        return sum(log_size(factor, scope) for factor in expr.args)
+    if isinstance(expr, sp.exp):
+        return evaluate(expr.args[0], scope)
+    if expr.is_Pow:
+        power = evaluate(expr.exp, scope)
+        return np.where(power == 0, 0.0, power * log_size(expr.base, scope))
+    if isinstance(expr, sp.gamma | sp.factorial):
+        return special.gammaln(evaluate(expr.args[0], scope) + isinstance(expr, sp.factorial))
+    if isinstance(expr, sp.binomial):
+        top, bottom = (evaluate(part, scope) for part in expr.args)
+        return special.gammaln(top + 1) - special.gammaln(bottom + 1) - special.gammaln(top - bottom + 1)
+    return np.log(np.abs(evaluate(expr, scope)))
+
+
+def as_floats(values: Mapping[str, Any]) -> dict[str, Any]:
+    """The scope of a set of exact values."""
+    return {
+        name: np.array([evaluate(entry, {}) for entry in value]) if isinstance(value, tuple) else evaluate(value, {})
+        for name, value in values.items()
+    }
