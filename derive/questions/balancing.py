@@ -1,0 +1,141 @@
+"""The tests that meet an equation in their error rates, randomising on a tie in L where they must."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from derive.numerics.crossing import crossing
+from derive.numerics.ties import TIE
+from derive.questions.operating import ROOT_ERROR, Operating, Point
+
+Sides = Callable[[Point], tuple[float, float]]
+"""Two sides of an equation, neither negative. As the threshold on L rises, the first rises and the second falls."""
+
+_JUMP = 1e-9
+"""A relative step in P_FA or P_miss between neighbouring thresholds that is not rounding."""
+
+
+class Balanced(NamedTuple):
+    """Decide H1 when L > gamma, and with probability `share` when L = gamma."""
+
+    gamma: float
+    wide: Point
+    """The test L >= gamma."""
+    strict: Point
+    """The test L > gamma. It is the same unless L = gamma has a positive probability."""
+    share: float = 1.0
+
+    @property
+    def point(self) -> Point:
+        return self.strict.mixed(self.wide, self.share)
+
+    @property
+    def ties(self) -> bool:
+        return self.wide != self.strict
+
+    @property
+    def unrandomised(self) -> Point:
+        """The most powerful test L >= gamma with no more false alarms."""
+        return self.wide if self.share == 1 else self.strict
+
+
+def neyman_pearson(test: Operating, level: float) -> Balanced:
+    if level in (0, 1):
+        gamma = math.inf if level == 0 else -math.inf
+        point = test.at(test.call("threshold_for", level))
+        return Balanced(gamma, point, point)
+
+    def sides(point: Point) -> tuple[float, float]:
+        return level, point.pfa
+
+    within = test.at(test.call("threshold_for", level))
+    u = test.direction * within.t
+    if test.case.lattice:
+        return _on_tie(test, sides, *((u, u + 1) if _equal(level, within.pfa, TIE) else (u - 1, u)))
+    if test.has_atoms and not _equal(level, within.pfa, _JUMP):
+        return _search(test, sides, test.ends[0], u)
+    return _on_tie(test, sides, u, u)
+
+
+def equaliser(test: Operating, right: tuple[float, float], alarm: float, miss: float) -> Balanced:
+    """The test with the same risk under both hypotheses, or the nearest to it.
+
+    `right` holds the costs of the right decisions; `alarm` and `miss` are what the errors add to them.
+    """
+    least = min(right)
+
+    def sides(point: Point) -> tuple[float, float]:
+        return right[1] - least + miss * point.pmiss, right[0] - least + alarm * point.pfa
+
+    # Tried first, this settles a symmetric problem exactly.
+    gamma = math.log(alarm / miss)
+    first = test.at_gamma(gamma)
+    under1, under0 = sides(first)
+    if _equal(under1, under0, TIE):
+        return Balanced(gamma, first, first)
+    gamma = math.inf if under1 < under0 else -math.inf
+    last = test.at_gamma(gamma)
+    if (sides(last)[0] - sides(last)[1]) * (under1 - under0) >= 0:
+        return Balanced(gamma, last, last)
+    lo, hi = test.ends
+    u = min(max(test.direction * first.t, lo), hi)
+    u = math.ceil(u - 1e-9) if test.case.lattice and math.isfinite(u) else u
+    return _search(test, sides, *((u, hi) if under1 < under0 else (lo, u)))
+
+
+def _equal(a: float, b: float, tolerance: float) -> bool:
+    return abs(a - b) <= tolerance * max(a, b)
+
+
+def _search(test: Operating, sides: Sides, lo: float, hi: float) -> Balanced:
+    def excess(u: float) -> float:
+        t = test.direction * u
+        rising, falling = sides(Point(t, test.call("pfa", t), math.nan, test.call("pmiss", t)))
+        return 0.0 if rising == falling else float(np.log(rising) - np.log(falling))
+
+    # A level that is met within rounding counts as met, so the test on the upper side is just past it.
+    slack = 0.0 if test.case.lattice else max(1e-14, test.error / 10)
+    below, above = map(float, crossing(excess, TIE * test.case.lattice, lo, hi, test.case.lattice, slack))
+    return _on_tie(test, sides, below, above)
+
+
+def _on_tie(test: Operating, sides: Sides, below: float, above: float) -> Balanced:
+    """The solution, given that it lies between the tests at two neighbouring values of `u`."""
+    gamma = None
+    for start, end in test.flats:
+        if start <= below and above <= end:
+            below, above, gamma = start, end, test.level_between(start, end)
+            break
+    wide, strict = test.at_rising(below), test.at_rising(above)
+    if gamma is None and not test.case.lattice:
+        if not test.has_atoms or (_equal(wide.pfa, strict.pfa, _JUMP) and _equal(wide.pmiss, strict.pmiss, _JUMP)):
+            return Balanced(test.level(strict.t), strict, strict)
+        wide, strict = _at_atom(test, wide, strict)
+    ends = [rising - falling for rising, falling in map(sides, (strict, wide))]
+    share = 1.0 if _equal(*sides(wide), TIE) or ends[0] == ends[1] else min(max(ends[0] / (ends[0] - ends[1]), 0), 1)
+    return Balanced(test.level(wide.t) if gamma is None else gamma, wide, strict, float(share))
+
+
+def _at_atom(test: Operating, wide: Point, strict: Point) -> tuple[Point, Point]:
+    """The search stops where thresholds cease to tie with an atom. Move to the atom, and clear of it."""
+    if math.isinf(wide.t):
+        return wide, strict
+    reach = TIE * (test.case.statistic_is_llr + abs(wide.t))
+    atom = wide.t - test.direction * reach
+    atom = 0.0 if abs(atom) <= max(reach, 1e-300) else atom
+    clear = atom + test.direction * max(1000 * reach, 1e-300)
+    return wide._replace(t=atom), strict._replace(t=clear)
+
+
+def root_error(test: Operating, found: Balanced) -> float:
+    """The absolute error of the threshold, from that of the probabilities that it was solved from."""
+    t, point = found.wide.t, found.wide
+    if math.isinf(t) or (found.ties and not test.has_atoms):
+        return 0.0
+    if found.ties or not test.error:
+        return ROOT_ERROR * abs(t)
+    step = 1e-4 * (abs(t) or 1.0)
+    change = abs(test.call("pfa", t + step) - test.call("pfa", t - step)) / 2
+    return step * min(test.error * min(point.pfa, 1 - point.pfa) / change, 1.0) if change else step
