@@ -125,11 +125,13 @@ class Facts:
         """The expression with roots, |.|, logarithms, Min, Max and Piecewise resolved on known signs."""
         return tidy(expr, self)
 
-    def witnesses(self, symbols: Iterable[sp.Symbol], count: int, seed: int = 0) -> list[dict[sp.Symbol, sp.Expr]]:
-        """Up to `count` sets of moderate exact values that meet the assumptions."""
+    def witnesses(
+        self, symbols: Iterable[sp.Symbol], count: int, seed: int = 0, spread: int = 1
+    ) -> list[dict[sp.Symbol, sp.Expr]]:
+        """Up to `count` sets of exact values that meet the assumptions: moderate ones, unless `spread` is above 1."""
         if self.contradictory:
             return []
-        return find_witnesses(symbols, self._solved, self.assumptions, self.integers, count, seed)
+        return find_witnesses(symbols, self._solved, self.assumptions, self.integers, count, seed, spread)
 
     def _assume_all(self, conditions: Iterable[sp.Basic]) -> None:
         parts = [part for condition in conditions for part in sp.And.make_args(condition)]

@@ -15,6 +15,7 @@ def find_witnesses(
     integers: frozenset[sp.Symbol],
     count: int,
     seed: int,
+    least_spread: int,
 ) -> list[dict[sp.Symbol, sp.Expr]]:
     """Draw the slack variables that `solved` writes the symbols in, and keep what meets every assumption."""
     # Sequences get no values here, so what is assumed of them cannot be tested.
@@ -26,7 +27,7 @@ def find_witnesses(
     random = Random(seed)
     found: list[dict[sp.Symbol, sp.Expr]] = []
     for attempt in range(_TRIES_EACH * count if wanted else 1):
-        spread = 1 + attempt // (10 * count)
+        spread = least_spread + attempt // (10 * count)
         drawn = {slack: _draw(random, spread, signed=not slack.is_nonnegative) for slack in free}
         values = {symbol: form.xreplace(drawn) for symbol, form in forms.items()}
         values |= {symbol: sp.ceiling(values[symbol]) for symbol in integers & values.keys()}
