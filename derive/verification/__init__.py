@@ -35,7 +35,7 @@ def verify(derivation: Derivation, module: ModuleType) -> str:
     for case in derivation.cases if problem.parameters else ():
         if case is own and case.llr is None:
             continue
-        count = 1 + (problem.samples is not None or len(derivation.cases) == 1 and case is not own)
+        count = 2 if problem.samples is not None or len(derivation.cases) == 1 else 1
         settings = sampled_values(problem, problem.parameters, (*derivation.assumptions, *case.when), count)
         if not settings and case is not own:
             record.gaps[f"the case {' and '.join(map(str, case.when)) or 'assumed'} (no values were found)"] = None

@@ -77,8 +77,9 @@ class Reference(ABC):
 
     def bounds(self, low: Any, high: Any) -> tuple[Any, Any]:
         """The range in which a true probability lies, from the least and the greatest estimate."""
-        error = 2 * self.missing[:, None] + 1e-12
-        rounding = 1e-7 + 2 * sum(law.blur for law in self.laws)
+        blur = sum(law.blur for law in self.laws)
+        error = 2 * self.missing[:, None] + 1e-12 + 1e-2 * blur
+        rounding = 1e-7 + 2 * blur
         low, high = (low - rounding * np.minimum(low, 1), high + rounding * np.minimum(high, 1))
         return np.maximum(low - error, 0), np.minimum(high + error, 1)
 
