@@ -7,7 +7,7 @@ import typer
 
 from derive.cli.console import emit, say, working
 from derive.cli.options import Force, Output
-from derive.cli.write import document, format_of
+from derive.cli.write import format_of, write_document
 from derive.errors import InputError
 
 if TYPE_CHECKING:
@@ -64,7 +64,7 @@ def fit(
     if report:
         from derive.fitting.report import worked
 
-        emit(document(worked(found), "solution", format), report, force)
+        write_document(worked(found), "solution", format, report, force)
 
 
 def _laid_out(table: "Table") -> str:

@@ -1,6 +1,7 @@
 """A fit: the problem that it gives, and what held-out rows and the theory say of its rule."""
 
 import json
+import math
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from derive.fitting.evaluation import Performance, performance
 from derive.fitting.logistic import Logistic, logistic_weights, term_values
 from derive.fitting.models import fit_model
 from derive.model.families import Family
+from derive.model.steps import Estimate
 from derive.parsing import Problem
 from derive.solutions.base import Solution
 
@@ -111,7 +113,7 @@ class Fit:
     @cached_property
     def theory(self) -> Theory | None:
         try:
-            numbers = self.solution.numbers()
+            numbers = {name: _supported(found) for name, found in self.solution.estimates({}).items()}
         except DeriveError as error:
             self.notes.append(f"No theoretical rates. {error}")
             return None
@@ -130,6 +132,11 @@ class Fit:
 
     def _repr_markdown_(self) -> str:
         return self.document()
+
+
+def _supported(found: Estimate) -> float:
+    """The value without the digits that are smaller than its error."""
+    return round(found.value, -math.ceil(math.log10(found.error))) if 0 < found.error < 1 else found.value
 
 
 def _literal(value: Any) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from derive.fitting.logistic import RATIO
-from derive.fitting.models import GaussianClasses
+from derive.fitting.models import GaussianClasses, feature_symbols
 from derive.fitting.result import Fit
 
 _ROC_LEVELS = (0.01, 0.05, 0.1, 0.2, 0.5)
@@ -43,11 +43,11 @@ def _parameters(fit: Fit) -> Table:
     else:
         names, values = fit.family.parameters, [[list(found.values()) for found in row] for row in model.arguments]
     rows = [
-        [name, feature, *found]
+        [name, feature, symbol, *found]
         for name, row in zip(data.classes, values, strict=True)
-        for feature, found in zip(data.features, row, strict=True)
+        for feature, symbol, found in zip(data.features, feature_symbols(len(row)), row, strict=True)
     ]
-    return Table("parameters", f"{fit.family.name} parameters", ["class", "feature", *names], rows)
+    return Table("parameters", f"{fit.family.name} parameters", ["class", "feature", "symbol", *names], rows)
 
 
 def _confusion(fit: Fit) -> Table:
