@@ -54,3 +54,11 @@ def _shares(problem: ProblemRecord, values: Values, seed: int) -> Values:
     random, rest = Random(seed), 1 - sp.Add(*(prior for prior in priors if prior.is_number))
     parts = [3 ** random.randint(0, 4) for _ in free]
     return {prior.name: rest * part / sum(parts) for prior, part in zip(free, parts, strict=True)}
+
+
+def exactly(formula: sp.Expr, values: Values) -> sp.Expr | None:
+    """The formula at the values, or None where that raises a fraction to a power whose digits could take minutes."""
+    powers = [power for power in formula.atoms(sp.Pow, sp.exp) if power.exp.free_symbols]
+    held = {symbol.name for power in powers if power.is_Pow or power.has(sp.log) for symbol in power.free_symbols}
+    numbers = (number for name in held & values.keys() for number in sp.Tuple(values[name]).atoms(sp.Rational))
+    return put_values(formula, values) if all(abs(number.p) * number.q <= 100 for number in numbers) else None

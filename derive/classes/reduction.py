@@ -23,6 +23,7 @@ from derive.model.problem import ProblemRecord
 from derive.model.symbols import COMPLEX_DATA, COMPLEX_X, DATA, X
 
 _LARGEST_ROTATED = 8
+_HIGHEST_EXACT_POWER = 100
 
 
 @dataclass(frozen=True)
@@ -86,6 +87,7 @@ def _extreme(laws: Sequence[Distribution], problem: ProblemRecord, facts: Facts)
     count, index = problem.samples, problem.own.index
     if count is None or laws[0].dimension or laws[0].complex or laws[0].discrete:
         raise NoClosedForm("an extreme sample")
+    power = sp.Float(count, 30) if count.is_Integer and count > _HIGHEST_EXACT_POWER else count
     parts = [pieces(law, facts) for law in laws]
     whole = [part[0] for part in parts if len(part) == 1]
     ratios = (facts.within(X, part.lo, part.hi).tidy(part.density / whole[0].density) for part in whole)
@@ -93,7 +95,7 @@ def _extreme(laws: Sequence[Distribution], problem: ProblemRecord, facts: Facts)
         raise NoClosedForm("an extreme sample")
     for kind, side, ends in ((SampleMax, -1, {part.lo for part in whole}), (SampleMin, 1, {part.hi for part in whole})):
         if len(ends) == 1 and not any(expr.has(index) for law in laws for expr in law.expressions()):
-            densities = (count * part.density * part.tail(side) ** (count - 1) for part in whole)
+            densities = (power * part.density * part.tail(side) ** (power - 1) for part in whole)
             reduced = tuple(Density(f, part.lo, part.hi) for f, part in zip(densities, whole, strict=True))
             return (Statistic(kind(DATA[index], index, count), reduced, tuple(range(len(laws)))),)
     raise NoClosedForm("an extreme sample")

@@ -15,6 +15,7 @@ from derive.errors import InputError, Unsupported
 from derive.model.problem import ProblemRecord, Values, put_values
 from derive.model.steps import Estimate
 from derive.numerics.posteriors import best_action
+from derive.verification.digits import precisely
 
 TOTALS = {"ml": "ml.error", "map": "map.error", "bayes": "bayes.risk"}
 
@@ -42,13 +43,13 @@ class Evaluator:
 
     def confirms(self, rule: Rule, criterion: str, values: Values | None) -> bool:
         """Whether the rule's formulas agree with the module's own integration at these values."""
-        try:
-            claimed = None if values is None else as_numbers(rule.confusion, values)
-            if values is None or claimed is None:
-                return False
-            matrix, errors = self.confusion(criterion, values)
-        except (InputError, Unsupported, TypeError):
+        if values is None:
             return False
+        try:
+            matrix, errors = self.confusion(criterion, values)
+        except (InputError, Unsupported):
+            return False
+        claimed = np.array([[float(precisely(entry, values)) for entry in row] for row in rule.confusion])
         return bool(np.all(abs(claimed - matrix) <= 1e-6 * matrix + 3 * errors + 1e-13))
 
     def estimates(self, values: Values) -> dict[str, Estimate]:

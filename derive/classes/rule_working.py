@@ -11,7 +11,7 @@ from derive.algebra import neat
 from derive.algebra.forms import size
 from derive.classes.analysis import Analysis, Cases, at_values, known_facts
 from derive.classes.criteria import all_parameters, as_numbers, costs_of, log_priors, weights_of
-from derive.classes.points import completed, meets
+from derive.classes.points import completed, exactly, meets
 from derive.classes.results import TOTALS, Evaluator, confusion_name
 from derive.classes.rules import Boundary, Partition, Region, Rule, class_errors, mean_cost
 from derive.classes.working import MOST_SHOWN, has_discriminants, statistic_symbols
@@ -183,10 +183,10 @@ class RuleWorking:
         if len(actions) <= _WIDEST_MATRIX:
             matrix = [[self.numbers[confusion_name(self.criterion, i, j)] for j in range(self.count)] for i in actions]
         if rule:
-            total = Estimate(total.value, exact=put_values(self._total(rule), self.values))
+            total = Estimate(total.value, exact=exactly(self._total(rule), self.values))
         if rule and matrix:
-            entries = [[put_values(entry, self.values) for entry in row] for row in rule.confusion]
-            if all(entry.is_Rational and entry.q <= 1000 for row in entries for entry in row):
+            entries = [[exactly(entry, self.values) for entry in row] for row in rule.confusion]
+            if all(isinstance(entry, sp.Rational) and entry.q <= 1000 for row in entries for entry in row):
                 matrix, exact = entries, not _are_decimals(entries)
         return self._step("class_confusion", confusion=matrix, total=total, numeric=not rule, exact=exact, again=again)
 

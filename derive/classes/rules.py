@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise, product
-from math import prod
+from math import gcd, prod
 from typing import NamedTuple
 
 import sympy as sp
@@ -21,7 +21,8 @@ from derive.model.special import BetaI, Probability, Q
 from derive.model.symbols import X
 
 Matrix = tuple[tuple[sp.Expr, ...], ...]
-ZERO, ONE = sp.S.Zero, sp.S.One
+ZERO = sp.S.Zero
+_HIGHEST_POWER = 200
 
 
 class Region(NamedTuple):
@@ -73,6 +74,9 @@ def closed_rule(problem: ProblemRecord, criterion: str, facts: Facts, found: Seq
     Raises NoClosedForm, or OpenSign where the regions depend on a sign that the facts leave open.
     """
     weights = weights_of(problem, criterion)
+    numbers = (expr for statistic in found for law in statistic.laws for expr in law.expressions())
+    if any(_has_many_digits(number) for expr in numbers for number in expr.atoms(sp.Rational)):
+        raise NoClosedForm("exact forms of measured numbers")
     laws = [simplified(law, facts) for law in problem.hypotheses]
     one_family = all(isinstance(law, Named) and law.family is laws[0].family for law in laws)
     table = _finite(laws, problem)
@@ -88,6 +92,12 @@ def closed_rule(problem: ProblemRecord, criterion: str, facts: Facts, found: Seq
     if not table:
         raise NoClosedForm("the regions")
     return _tabled(table, weights, facts)
+
+
+def _has_many_digits(number: sp.Rational) -> bool:
+    """Whether it has more than about eight, zeros aside."""
+    product = abs(number.p) * number.q
+    return bool(product // gcd(product, 10 ** min(product.bit_length(), 400)) > 10**8)
 
 
 def class_errors(confusion: Matrix) -> list[sp.Expr]:
@@ -127,7 +137,8 @@ def _partition(statistic: Statistic, weights: Weights, facts: Facts) -> Partitio
     spans = zip(starts, [*starts[1:], rows[-1][0].hi], changes, strict=True)
     kept = [(lo, hi, change) for lo, hi, change in spans if lo != hi]
     regions = tuple(Region(lo, hi - int(lattice), change.action) for lo, hi, change in kept)
-    cuts = [(lo, change) for lo, _, change in kept]
+    # A point's logarithms are still of primes here. SymPy can take minutes over a fractional power of a long fraction.
+    cuts = [(lo if lattice else change.point, change) for lo, _, change in kept]
     confusion = tuple(zip(*(_column(j, cuts, len(weights), facts) for j in range(len(rows[0]))), strict=True))
     return Partition(statistic, boundaries, regions, confusion)
 
@@ -137,8 +148,8 @@ def _first_count(boundary: Boundary) -> sp.Expr:
     if not boundary.crossing:
         return boundary.point
     point = boundary.point
-    if point.is_number and abs(point - (nearest := sp.Integer(round(float(point))))).evalf(40, chop=True) == 0:
-        point = nearest  # SymPy cannot round a whole number that is disguised by logarithms.
+    if point.is_number:  # SymPy cannot round a whole number that is disguised by logarithms.
+        point = sp.Rational(round(point.evalf(60) * 10**30), 10**30)
     return sp.ceiling(point) if boundary.right < boundary.left else sp.floor(point) + 1
 
 
@@ -162,6 +173,9 @@ def _middle(j: int, cuts: Sequence[tuple[sp.Expr, Change]], facts: Facts) -> int
 
 
 def _tail(piece: Piece, side: int, point: sp.Expr, change: Change, facts: Facts) -> sp.Expr:
+    powered = any(power.exp.has(X) for power in piece.tail(side).atoms(sp.Pow))
+    if powered and point.is_Integer and abs(point) > _HIGHEST_POWER:
+        point = sp.Float(point, 30)  # The exact power would have more digits than anyone reads.
     tail = facts.tidy(piece.tail(side).xreplace({X: point})) if change.crossing else piece.tail_at(side, point, facts)
     return neat(tail, facts).replace(lambda part: isinstance(part, Probability), lambda part: _plainer(part, facts))
 

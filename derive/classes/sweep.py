@@ -15,6 +15,8 @@ from derive.derivation.pieces import Piece
 from derive.model.symbols import X
 
 ONE = sp.S.One
+_MOST_CURVED, _MOST_SYMBOLS = 5, 2
+"""The most actions, and parameters in one comparison, where the boundaries are roots of quadratics."""
 Row = Sequence[Piece]
 
 
@@ -157,12 +159,19 @@ class _Race:
         line = coefficients(margin, X, most=1)
         if line is not None:
             return [-line[0] / line[1]] if len(line) == 2 and self.facts.settled_sign(line[1]) > 0 else []
+        self._check_length(margin)
         rising = (root for root in real_roots(margin, X, self.facts) if self._sign_after(margin, root, level=True) > 0)
         return [root for root in rising if self.facts.compare(root, after) > 0]
+
+    def _check_length(self, curved: sp.Expr) -> None:
+        if len(self.weights) > _MOST_CURVED or len(curved.free_symbols - {X}) > _MOST_SYMBOLS:
+            raise NoClosedForm("too many roots, or roots too long, to put in order")
 
     def _sign_after(self, margin: sp.Expr, point: sp.Expr, level: bool) -> int:
         """The sign just past a point. With `level`, the margin is known to be zero at the point."""
         powers = coefficients(margin, X) or []
+        if len(powers) > 2:
+            self._check_length(margin)
         if point is -sp.oo:
             signs = (
                 (-1) ** degree * self.facts.settled_sign(powers[degree]) for degree in reversed(range(len(powers)))

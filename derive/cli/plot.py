@@ -1,12 +1,12 @@
 """`derive plot`."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from derive.cli.console import emit, working
 from derive.cli.options import Force, Notation, Output, solved, takes_problem
+from derive.cli.write import format_of
 from derive.errors import InputError
 
 if TYPE_CHECKING:
@@ -46,9 +46,7 @@ def plot(
     from derive.documents import lettering
     from derive.figures import PAGE, pgfplots, picture
 
-    format = (format or (output.suffix if output and output != Path("-") else "tex")).lower().lstrip(".")
-    if format not in _FORMATS:
-        raise InputError(f"{format or output} names no format of figure. The endings are .{', .'.join(_FORMATS)}.")
+    format = format_of(output, format, _FORMATS)
     figures = solved(problem).worked(problem.values).figures
     if not figures:
         missing = " ".join(
