@@ -24,7 +24,16 @@ _CRITERIA = {
     "unrandomised": "  unrandomised",
     "rule": "Given rule",
 }
-_COLUMNS = {"threshold": "threshold", "pfa": "P_FA", "pd": "P_D", "pmiss": "P_miss", "error": "P_error", "risk": "risk"}
+_COLUMNS = {
+    "gamma": "γ",
+    "threshold": "t",
+    "pfa": "P_FA",
+    "pd": "P_D",
+    "pmiss": "P_miss",
+    "error": "P_error",
+    "risk": "risk",
+    "randomisation": "P(H1) on a tie",
+}
 _LETTERS = {name: letter for letter, name in GREEK.items()}
 _DIGITS = 6
 _LONGEST = 1200
@@ -57,12 +66,14 @@ def as_text(solution: Solution) -> str:
         blocks.append(["Formulas", *_aligned(others)])
     if numbers:
         heading = f"Numbers at {_given(problem.values)}" if problem.values else "Numbers"
-        blocks += [[*_wrapped(heading, ""), *_criteria(numbers)], *_matrices(numbers, problem)]
-        blocks.append(_aligned((name, _decimal(found)) for name, found in numbers.items()))
+        tables = [_criteria(numbers, problem), *_matrices(numbers, problem)]
+        tables.append(_aligned((name, _decimal(found)) for name, found in numbers.items()))
+        first, *rest = filter(None, tables)
+        blocks += [[*_wrapped(heading, ""), *first], *rest]
     if missing := [symbol.name for symbol in problem.parameters if symbol.name not in problem.values]:
         blocks.append([f"For numbers, give values: {' '.join(f'--set {name}=..' for name in missing)}"])
     blocks.append(["Method", *_aligned(_methods(solution.method))])
-    return "\n\n".join("\n".join(block) for block in blocks if block).replace("\n\n\n", "\n\n")
+    return "\n\n".join("\n".join(block) for block in blocks if block)
 
 
 def _shown(item: object) -> str:
@@ -101,7 +112,7 @@ def _equation(name: str, formula: sp.Basic | None, label: str = "") -> Iterator[
     """One row, or one for each case."""
     lead = (label,) if label else ()
     if formula is None:
-        yield *lead, f"{name} has no closed form, and is found numerically"
+        yield *lead, "no closed form; found numerically"
     elif isinstance(formula, sp.Piecewise):
         for place, (value, condition) in enumerate(formula.args):
             case = "otherwise" if condition == sp.true else f"if {_shown(condition)}"
@@ -136,17 +147,26 @@ def _rates(problem: ProblemRecord, formulas: dict[str, sp.Basic]) -> Iterator[Ro
     yield from _equation("P_D", formulas.pop("pd", None), "Detection")
     yield from _equation("P_D", formulas.pop("roc", None), "ROC")
     yield from _equation("AUC", formulas.pop("auc", None), "Area under the ROC")
+    if "threshold_for" in formulas:
+        yield from _equation(_shown(problem.own.t), formulas.pop("threshold_for"), "Threshold for a level")
 
 
-def _criteria(numbers: dict[str, Estimate]) -> list[str]:
-    """A table with a row for each criterion. Its numbers are taken out of `numbers`."""
-    columns = [column for column in _COLUMNS if any(f"{criterion}.{column}" in numbers for criterion in _CRITERIA)]
-    rows = [["", *(_COLUMNS[column] for column in columns)]]
-    for criterion, label in _CRITERIA.items():
-        cells = [numbers.pop(f"{criterion}.{column}", None) for column in columns]
-        if any(cells):
-            rows.append([label, *(_decimal(cell) if cell else "" for cell in cells)])
-    return _aligned(rows) if columns else []
+def _criteria(numbers: dict[str, Estimate], problem: ProblemRecord) -> list[str]:
+    """A table with a row for each criterion that says something new. Its numbers are taken out of `numbers`."""
+    table = {
+        criterion: {
+            column: _decimal(numbers.pop(name)) for column in _COLUMNS if (name := f"{criterion}.{column}") in numbers
+        }
+        for criterion in _CRITERIA
+    }
+    if "costs" not in problem.given and table["map"]:
+        del table["bayes"]
+    if table["unrandomised"].items() <= table["neyman_pearson"].items():
+        del table["unrandomised"]
+    headings = _COLUMNS | {"gamma": _shown(problem.own.gamma), "threshold": _shown(problem.own.t)}
+    columns = [column for column in _COLUMNS if any(column in row for row in table.values())]
+    rows = [[_CRITERIA[name], *(row.get(column, "") for column in columns)] for name, row in table.items() if row]
+    return _aligned([["", *(headings[column] for column in columns)], *rows]) if rows else []
 
 
 def _matrices(numbers: dict[str, Estimate], problem: ProblemRecord) -> list[list[str]]:
@@ -173,10 +193,12 @@ def _methods(method: Mapping[str, str]) -> Iterator[Row]:
 
 def _decimal(found: Estimate) -> str:
     """No more digits than the error supports."""
+    if not found.error and abs(found.value) < 1e15 and float(found.value).is_integer():
+        return str(int(found.value))
     digits = _DIGITS
     if found.error and math.isfinite(found.value):
         if abs(found.value) <= found.error:
-            return f"{found.value:.1g} ± {found.error:.1g}"
+            return f"0 ± {found.error:.1g}"
         digits = max(1, min(digits, math.floor(math.log10(abs(found.value) / found.error))))
     return f"{found.value + 0.0:.{digits}g}"
 

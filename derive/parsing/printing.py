@@ -31,6 +31,12 @@ class _Printer(StrPrinter):
 
     _print_Min = _print_Max = _print_Function
 
+    def _as_ordered_terms(self, expr: sp.Add, order: str | None = None) -> list[sp.Expr]:
+        """A sum starts with a positive term if it has one: t - A, not -A + t."""
+        terms = super()._as_ordered_terms(expr, order)
+        first = next((term for term in terms if not term.as_coeff_Mul()[0].is_negative), terms[0])
+        return [first, *(term for term in terms if term is not first)]
+
     def _print_Exp1(self, expr: sp.Expr) -> str:
         return "e"
 
