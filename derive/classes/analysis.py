@@ -12,6 +12,7 @@ from derive.classes.criteria import CRITERIA, all_parameters, simplest_criterion
 from derive.classes.discriminants import Discriminants, discriminants
 from derive.classes.points import points_where
 from derive.classes.reduction import Statistic, statistics
+from derive.classes.rivals import Rivals, rivals
 from derive.classes.rules import Rule, closed_rule
 from derive.derivation.cases import Conditions, facts_of, split_cases
 from derive.errors import Unsupported
@@ -29,6 +30,7 @@ class Analysis:
     statistics: tuple[Statistic, ...]
     rules: dict[str, Rule]
     """For each distinct criterion whose rule has one closed form for all the parameters."""
+    rivals: Rivals | None = None
 
     @property
     def line(self) -> Statistic | None:
@@ -66,7 +68,7 @@ def analyse(problem: ProblemRecord) -> Analysis:
     for criterion in distinct_criteria(problem):
         with suppress(NoClosedForm):
             rules[criterion] = closed_rule(problem, criterion, facts, found)
-    return Analysis(problem, discriminants(problem, facts), found, rules)
+    return Analysis(problem, discriminants(problem, facts), found, rules, None if found else rivals(problem, facts))
 
 
 def distinct_criteria(problem: ProblemRecord) -> list[str]:

@@ -126,8 +126,11 @@ class _ClassModule:
             sources["_statistic_laws"] = laws_source(
                 replace(problem, samples=None, index=None), line.laws, writer.expression
             )
+        if rivals := self.analysis.rivals:
+            sources["_rival_laws"] = laws_source(replace(problem, samples=None), rivals.laws, writer.expression)
         return render(
             "classes.py.j2",
+            rivals=bool(rivals),
             names=writer.names,
             scalars=[name for name, axes in zip(writer.names, writer.parameters.axes, strict=True) if not axes],
             axes=(self.x.axes, *writer.parameters.axes),

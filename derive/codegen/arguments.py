@@ -51,7 +51,7 @@ class Argument:
                 if isinstance(holds, sp.Le | sp.Ge) and getattr(holds, other) == self.symbol and ends[side] == NONE:
                     ends[side] = lower(getattr(holds, side))
                     conditions.remove(holds)
-        return joined("and", [within(name(self.name), *ends.values()), *map(lower, conditions)])
+        return joined("and", [within(name(self.name), ends["lts"], ends["gts"]), *map(lower, conditions)])
 
     def lengths(self, lower: Lowering) -> list[Length]:
         """Those of the axes that do not broadcast."""
@@ -105,7 +105,7 @@ class Observation(Argument):
         parts = [sums.spread(part) for part in (holds.args if holds.op == "and" else [holds]) if part != TRUE]
         quick = [part for part in parts if part.op == "within" and len(part.args) < 4]
         slow = [Node("every", part, text("1")) for part in parts if part not in quick]
-        return joined("and", [*(within(*(*part.args, NONE)[:3], axes=1) for part in quick), *slow])
+        return joined("and", [*(within(part.args[0], part.args[1], (*part.args, NONE)[2], 1) for part in quick), *slow])
 
 
 def _support(law: Distribution, x: Node, lower: Lowering) -> Node:
@@ -128,13 +128,11 @@ def _support(law: Distribution, x: Node, lower: Lowering) -> Node:
             law.discrete or _ends(law, lower) is None or isinstance(base, Mixture | Density)
         ):
             return _support(base, (x - lower(shift)) / lower(scale), lower)
-    ends = _ends(law, lower) or (-sp.oo, sp.oo)
-    parts = [within(x, *(NONE if end.is_infinite else lower(end) for end in ends))]
-    if _on_integers(law):
-        parts.append(Node("is_whole", x))
+    lo, hi = (NONE if end.is_infinite else lower(end) for end in _ends(law, lower) or (-sp.oo, sp.oo))
+    conditions = [within(x, lo, hi), *[Node("is_whole", x)] * _on_integers(law)]
     if isinstance(law, Density | Mass):
-        parts.append(_not_zero(law.formula, law.discrete, lower.but({X: x})))
-    return joined("and", parts)
+        conditions.append(_not_zero(law.formula, law.discrete, lower.but({X: x})))
+    return joined("and", conditions)
 
 
 def _ends(law: Distribution, lower: Lowering) -> tuple[Any, ...] | None:
@@ -158,9 +156,9 @@ def _ends(law: Distribution, lower: Lowering) -> tuple[Any, ...] | None:
     return None
 
 
-def reaches(laws: tuple[Distribution, ...], end: sp.Expr, lower: Lowering) -> bool:
-    """Whether the support of some scalar law may go on to this infinity."""
-    return any(end in (_ends(law, lower) or [end]) for law in laws)
+def hull(laws: tuple[Distribution, ...], lower: Lowering) -> tuple[Any, ...]:
+    """The least and the greatest value that any of these scalar laws gives."""
+    return _ends(Mixture((), laws), lower) or (-sp.oo, sp.oo)
 
 
 def _on_integers(law: Distribution) -> bool:

@@ -172,8 +172,8 @@ def _difference(first: sp.Expr, second: sp.Expr, lower: "Lowering") -> Node | No
         case Q():
             return _normal_between(a, b, lower)
         case sp.erf() | sp.erfc():
-            ends = (b, a) if isinstance(first, sp.erf) else (a, b)
-            return number(2) * _normal_between(*(sp.sqrt(2) * end for end in ends), lower=lower)
+            a, b = (b, a) if isinstance(first, sp.erf) else (a, b)
+            return number(2) * _normal_between(sp.sqrt(2) * a, sp.sqrt(2) * b, lower)
         case sp.exp():
             return Node("exp_difference", lower(a), lower(b), _gap(b, a, lower))
         case Turn():

@@ -7,8 +7,8 @@ from typing import Any
 
 import sympy as sp
 
-from derive.algebra import Facts, NoClosedForm, limit_at
-from derive.codegen.arguments import reaches
+from derive.algebra import Facts, NoClosedForm, limit_at, log_of, terms_in
+from derive.codegen.arguments import hull
 from derive.codegen.inspection import occurrences, within_unit
 from derive.codegen.lowering import Lowering
 from derive.codegen.nodes import INF, NAN, ONE, TRUE, ZERO, Node, name, number, select, text
@@ -93,26 +93,27 @@ class CaseNodes:
         if formula is None:
             return self.level(Node("label", self.statistic(), value="statistic"))
         node = self._real(formula)
-        if not formula.has(X) or occurrences(node, "x") <= 1:
+        if not formula.has(X) or occurrences(node, "x") <= 1 or formula.is_polynomial(X):
             return node
-        limits = [self._limit(formula, X, end) for end in (-sp.oo, sp.oo)]
-        return Node("with_ends", node, name("x"), -INF, INF, *limits) if set(limits) != {NAN} else node
+        lo, hi = hull(self.derivation.problem.hypotheses, self.lower)
+        # At a finite end, it takes two logarithms to give infinity minus infinity.
+        singular = sum(part.has(X) for part in formula.atoms(sp.log)) > 1
+        ends = [end if singular and end.is_number else side for end, side in ((lo, -sp.oo), (hi, sp.oo))]
+        limits = [
+            self._limit(formula, X, end, side) if end in (lo, hi) else NAN
+            for end, side in zip(ends, (-1, 1), strict=True)
+        ]
+        return Node("with_ends", node, name("x"), *map(self.lower, ends), *limits) if set(limits) != {NAN} else node
 
-    def _limit(self, formula: Any, symbol: sp.Symbol, end: sp.Expr) -> Node:
-        """The limit at infinity, or NaN if the formula needs no help there or the limit is not known."""
-        problem = self.derivation.problem
+    def _limit(self, formula: Any, symbol: sp.Symbol, end: sp.Expr, side: int) -> Node:
+        """The limit at the left end (-1) or the right; NaN if the formula needs no help there, or it is not known."""
         if isinstance(formula, sp.Piecewise):
-            formula = formula.args[0 if end < 0 else -1].expr
-        if not formula.has(symbol) or (symbol == X and not reaches(problem.hypotheses, end, self.lower)):
+            formula = formula.args[0 if side < 0 else -1].expr
+        if not formula.has(symbol) or formula.has(sp.Piecewise):
             return NAN
-        # Far enough out, each absolute value has the sign of its argument's limit.
-        facts = Facts((*self.derivation.assumptions, *self.case.when), problem.integers)
+        facts = Facts((*self.derivation.assumptions, *self.case.when), self.derivation.problem.integers)
         try:
-            sizes = {
-                size: size.args[0] * facts.settled_sign(limit_at(size.args[0], symbol, end, facts))
-                for size in formula.atoms(sp.Abs)
-            }
-            return self.lower(limit_at(formula.xreplace(sizes), symbol, end, facts.given(symbol * sp.sign(end) > 1)))
+            return self.lower(end_limit(formula, symbol, end, side, facts))
         except NoClosedForm:
             return NAN
 
@@ -131,7 +132,8 @@ class CaseNodes:
             return Node(">=", Node("label", self.llr, value="log_ratio"), Node("lowered", gamma))
         statistic = Node("label", self.statistic(), value="statistic")
         if case.threshold is None:
-            return Node("passes", self.bound("llr_of_statistic"), statistic, gamma, self.span)
+            direct = Node(">=", self.level(statistic), Node("lowered", gamma))
+            return Node("passes", self.bound("llr_of_statistic"), statistic, gamma, self.span, value=direct)
         t = Node(
             "label",
             self._to_the_ends(self.at(case.threshold, self.own.gamma, Node("lowered", gamma)), gamma),
@@ -162,7 +164,7 @@ class CaseNodes:
     def _threshold_ends(self) -> list[Node]:
         formula, symbol = self.case.threshold, self.own.gamma
         regular = occurrences(self.at(formula, symbol, name("_")), "_") <= 1
-        ends = [NAN if regular else self._limit(formula, symbol, end) for end in (-sp.oo, sp.oo)]
+        ends = [NAN if regular else self._limit(formula, symbol, side * sp.oo, side) for side in (-1, 1)]
         return [-self.beyond, ends[1]] if self.case.llr_of_statistic.has(-sp.oo) else ends
 
     def rounded(self, t: Node) -> Node:
@@ -184,7 +186,7 @@ class CaseNodes:
         if not (case.statistic_is_llr or case.lattice) and occurrences(value, t.value) <= 1:
             return value
         if case.statistic_is_llr and which != "pfa":
-            never = self._limit(formula, symbol, sp.oo)  # L may be infinite under H1.
+            never = self._limit(formula, symbol, sp.oo, 1)  # L may be infinite under H1.
         return Node("with_ends", value, t, -INF, INF, *(always, never)[:: self.direction])
 
     def _rate_of_count(self, formula: Any, t: Node) -> Node:
@@ -218,8 +220,6 @@ class CaseNodes:
         return end + number(self.direction) if self.case.lattice else self.beyond if self.ties else end
 
     def _usable(self, formula: Any) -> bool:
-        if formula is None:
-            return False
         pieces = sum(len(part.args) for part in formula.atoms(sp.Piecewise, sp.Min, sp.Max))
         sums = any(total.has(self.own.pfa) for total in formula.atoms(sp.Sum))
         return self.case.pfa is None or not (sums or (pieces > _MOST_PIECES and self.case.lattice))
@@ -240,7 +240,7 @@ class CaseNodes:
 
     def roc(self, level: Node) -> Node:
         case = self.case
-        if self._usable(case.roc):
+        if case.roc is not None and self._usable(case.roc):
             value = within_unit(self.at(case.roc, self.own.pfa, level))
             if occurrences(value, level.value) <= 1:
                 return value
@@ -266,3 +266,20 @@ class CaseNodes:
             functions = map(self.bound, ("pfa", "pd", "roc"))
             return per_setting(Node("area_of_counts", *functions, self.span))
         return per_setting(Node("area_under", self.bound("roc")))
+
+
+def end_limit(formula: Any, symbol: sp.Symbol, end: sp.Expr, side: int, facts: Facts) -> sp.Expr:
+    """The limit at an end of the symbol's range. Raises NoClosedForm."""
+    facts = facts.given(side * symbol > 1 if end.is_infinite else side * symbol < side * end)
+    # Near enough to the end, an absolute value has its limit's sign, and a Bessel function of 0 is its first term.
+    for part in formula.atoms(sp.Abs, sp.besseli):
+        z = part.args[-1]
+        limit = limit_at(z, symbol, end, facts)
+        if isinstance(part, sp.Abs):
+            formula = formula.xreplace({part: z * (facts.settled_sign(limit) or facts.settled_sign(z))})
+        elif limit == 0:
+            formula = formula.xreplace({part: (z / 2) ** part.order / sp.gamma(part.order + 1)})
+    if not end.is_infinite:
+        logs = {part: log_of(part.args[0], facts) for part in formula.atoms(sp.log) if part.has(symbol)}
+        formula = sp.Add(*(term * scale for term, scale in terms_in(formula.xreplace(logs), symbol).items()))
+    return limit_at(formula, symbol, end, facts)

@@ -92,15 +92,20 @@ class Function:
         complex_ = [argument.name for argument in self.arguments if argument.complex]
         body = KernelBody(printer, names[: len(self.arguments)] or names, complex_)
         lines, (valid, *values) = body.definitions(results, {*names, *called(*results), "out"})
+        tail = f", {len(self.tail)}" * bool(self.tail)
+        checks = (
+            [f"{printer.linker.helper('guards', 'only_where')}(out, {printer(valid)}{tail})"] if valid != TRUE else []
+        )
         if self.tail:
-            for place, value in zip(product(*map(range, self.tail)), values, strict=True):
-                lines.append(f"out[..., {', '.join(map(str, place))}] = {printer(value)}")
-        else:
-            lines += body.fill(values[0])
-        if valid != TRUE:
-            tail = f", {len(self.tail)}" * bool(self.tail)
-            lines.append(f"{printer.linker.helper('guards', 'only_where')}(out, {printer(valid)}{tail})")
-        return lines
+            places = (", ".join(map(str, place)) for place in product(*map(range, self.tail)))
+            return (
+                lines
+                + [f"out[..., {place}] = {printer(value)}" for place, value in zip(places, values, strict=True)]
+                + checks
+            )
+        if self.arguments and valid == not_nan(name(names[0])):
+            return lines + list(body.fill_guarded(values[0], name(names[0]), checks))
+        return [*lines, *body.fill(values[0]), *checks]
 
     def _unless_nan(self, place: int, values: Sequence[Node]) -> Node:
         """Where an argument is valid; TRUE if the formula gives NaN by itself everywhere else."""

@@ -4,12 +4,10 @@ import re
 import textwrap
 from collections.abc import Iterable
 from functools import cache
-from pathlib import Path
+from importlib.resources import files
 from typing import Any
 
 import jinja2
-
-from derive import templates
 
 WIDTH = 120
 
@@ -20,7 +18,7 @@ _UNBREAKABLE = re.compile(r'"(?:[^"\\]|\\.)*"|(?<= )(?:[-+*/&|@<>]|[<>=!]=|and|o
 @cache
 def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(templates.__file__).with_name("python")),
+        loader=jinja2.FileSystemLoader(str(files("derive.templates") / "python")),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
@@ -63,9 +61,10 @@ def _filled(text: str, margin: str, more: str = "") -> str:
 
 def docstring(paragraphs: Iterable[str], depth: int = 1) -> str:
     """Plain text as a docstring, whatever characters it holds. A line that starts with a space is set off as code."""
-    margin, blocks = "    " * depth, []
+    margin = "    " * depth
+    blocks: list[str] = []
     for paragraph in filter(str.strip, paragraphs):
-        lines = []
+        lines: list[str] = []
         for line in filter(str.strip, paragraph.split("\n")):
             words = " ".join("".join(char if char.isprintable() else " " for char in line).split())
             words = ('"""' if not blocks and not lines else "") + words.replace("\\", "\\\\").replace('"', '\\"')

@@ -52,10 +52,10 @@ SPELLINGS: dict[str, Spelling] = {
     **_helpers("logarithms", "log_cosh acosh_of_exp log_add_exp log_sub_exp log_bessel_i0"),
     **_helpers("logarithms", arrays="log_sum_exp log_bessel_i log_gamma_ratio log_binomial times_log"),
     **_helpers("differences", "exp_difference normal_between exp_polynomial", "tail_difference atan_difference"),
-    **_helpers("reductions", "power", "dot total total_power extreme column series"),
+    **_helpers("reductions", "power", "dot combination total total_power extreme column series"),
     **_helpers("actions", arrays="least_index least_risk_action"),
     **_helpers("ties", "lowered tied snapped ceiling", "is_whole by_count look_up step is_among"),
-    **_helpers("guards", arrays="within every with_ends set_ends"),
+    **_helpers("guards", arrays="within inside where every with_ends set_ends"),
     **_helpers(
         "inversion", arrays="Range bind root_of passes level_threshold randomised_power area_under area_of_counts"
     ),

@@ -100,7 +100,8 @@ class _PairModule:
         **options: Any,
     ) -> None:
         """The function whose value in each case `build` gives; `left` is what the docstring calls its formula."""
-        branches, lines = [], {}
+        branches = []
+        lines: dict[str, list[str]] = {}
         for case, when in zip(self.cases, self.conditions, strict=True):
             built = build(case)
             branch = replace(built if isinstance(built, Branch) else Branch(built), when=when)

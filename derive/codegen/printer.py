@@ -88,7 +88,7 @@ class ArrayPrinter:
                 if len(args) > 7:
                     return f"np.select([{self.listed(args[:-1:2])}], [{self.listed(args[1::2])}], {source})", ATOM
                 for condition, value in reversed(branches_of(node)):
-                    source = f"np.where({self(condition)}, {self(value)}, {source})"
+                    source = f"{self.function('where')}({self(condition)}, {self(value)}, {source})"
                 return source, ATOM
             case "index":
                 return f"{self(args[0], ATOM)}[..., {node.value}]", ATOM

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from derive.codegen.arguments import Argument, Length
 from derive.codegen.inspection import needs_no_guard
 from derive.codegen.linker import Linker
-from derive.codegen.nodes import NONE, TRUE, ZERO, Node, added, joined, name, number, text
+from derive.codegen.nodes import INF, NONE, TRUE, ZERO, Node, added, joined, name, number, text
 from derive.codegen.printer import AND, NoScalarForm, ScalarPrinter, as_float
 from derive.codegen.signature import Parameters, fresh
 from derive.codegen.statements import shared
@@ -69,7 +69,11 @@ class ScalarPath:
         ends = [node.args[1:4] for value in values for node in value.walk() if node.op == "with_ends"]
         for argument, valid in zip(self.arguments, self.validity, strict=True):
             data = name(argument.name)
-            inner = [Node("between", lo, data, hi) for quantity, lo, hi in ends if quantity == data and lo == ZERO]
+            inner = [
+                Node("between", lo, data, hi)
+                for quantity, lo, hi in ends
+                if quantity == data and (lo, hi) != (-INF, INF)
+            ]
             bounded = valid.op == "within" and len(valid.args) == 3 and NONE not in valid.args
             if not bounded and not all(needs_no_guard(value, argument.name) for value in values):
                 size = Node("total", data) if argument.axes else data
@@ -78,11 +82,13 @@ class ScalarPath:
                     if argument.complex
                     else Node("between", -_MODERATE, size, _MODERATE)
                 )
-            guards += inner or [valid]
+            guards += inner if inner and bounded and inner[0].args[::2] == valid.args[1:] else [*inner, valid]
         return guards
 
     def _listed(self, node: Node) -> Node:
         """The node for samples, components and sequences that are Python lists."""
+        if node.op == "passes":  # One observation is not worth a root.
+            node = node.value
         if not node.args or node.names.isdisjoint(self.lists):
             return node
         args = node.args
@@ -91,6 +97,8 @@ class ScalarPath:
                 return self._reduced("sum", args[0])
             case "dot":
                 return self._reduced("sum", Node("*", *args))
+            case "combination":
+                return added([weight * Node("index", args[0], value=place) for place, weight in enumerate(args[1:])])
             case "total_power":
                 return self._reduced("sum", Node(node.value, *args))
             case "extreme":

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 
-from derive.codegen.nodes import Node, branches_of, name
+from derive.codegen.nodes import NONE, Node, branches_of, name
 from derive.codegen.operations import COMPARISONS, NOUNS, SPELLINGS, UFUNCS
 from derive.codegen.printer import ArrayPrinter
 
@@ -67,6 +67,21 @@ class KernelBody:
             self.complex |= {word} if value.names & self.complex else set()
         return [f"{word} = {self.printer(value)}" for word, value in definitions], results
 
+    def fill_guarded(self, node: Node, data: Node, checks: list[str]) -> Iterator[str]:
+        """`fill`, then `checks`. Data that is all within the main branch of a choice needs no more than that branch."""
+        bounds = _main_bounds(node.args[0] if node.op == "with_ends" else node, data)
+        lines = list(self.fill(node))
+        if not bounds or (node.op == "with_ends" and node.args[1] != data):
+            yield from lines + checks
+            return
+        choice = node.args[0] if node.op == "with_ends" else node
+        others = len(choice.args) // 2
+        end = len(lines) - (node.op == "with_ends")
+        yield from lines[: end - others]
+        yield f"if not {self.printer(Node('inside', data, *bounds))}:"
+        yield from (f"    {line}" for line in lines[end - others : end] + checks * (end == len(lines)))
+        yield from lines[end:] + checks * (end < len(lines))
+
     def fill(self, node: Node) -> Iterator[str]:
         if node.op == "select" and len(node.args) < 20:
             yield from self._choice(node)
@@ -116,3 +131,19 @@ def _opposite(condition: Node) -> Node:
     """Its negation, for operands that are not NaN."""
     opposites = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
     return Node(opposites[condition.op], *condition.args) if condition.op in opposites else Node("not", condition)
+
+
+def _main_bounds(node: Node, data: Node) -> tuple[Node, Node] | None:
+    """The bounds of the data between which a choice of two or three takes its largest branch, if it has a lower one."""
+    if node.op != "select" or len(node.args) > 5:
+        return None
+    conditions = node.args[:-1:2]
+    if any(
+        holds.op not in ("<", "<=") or holds.args[0] != data or data.value in holds.args[1].names
+        for holds in conditions
+    ):
+        return None
+    last_is_main = node.args[-1].size >= node.args[-2].size
+    if len(conditions) == 1:
+        return (conditions[0].args[1], NONE) if last_is_main else None
+    return None if last_is_main else (conditions[0].args[1], conditions[1].args[1])

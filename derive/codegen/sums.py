@@ -92,6 +92,13 @@ def matrix_products(terms: Sequence[sp.Expr], lower: "Lowering") -> tuple[list[N
         key, places, weight = _pattern(term, lower)
         groups.setdefault(key, []).append((places, weight, term))
     nodes, rest = [], []
+    linear = {key: members for key, members in groups.items() if key and key[1:] == (False, _ROW)}
+    if len(linear) > 1:
+        weights: list[list[sp.Expr]] = [[] for _ in range(size)]
+        for (place,), _, term in (member for key in linear for member in groups.pop(key)):
+            (component,) = term.atoms(sp.Indexed)
+            weights[place].append(term / component)
+        nodes.append(Node("combination", lower(component.base), *(lower(sp.Add(*parts)) for parts in weights)))
     for key, members in groups.items():
         if key is None or len(members) < (size if key[2] not in (_ROW, _ROW**2) else 2 if key[2] == _ROW else 3):
             rest += [term for *_, term in members]
@@ -105,9 +112,9 @@ def matrix_products(terms: Sequence[sp.Expr], lower: "Lowering") -> tuple[list[N
 
 def _pattern(term: sp.Expr, lower: "Lowering") -> tuple[Any, tuple[int, ...], float]:
     """A key (symbolic factor, sample index, function of one component), the components, and the numeric factor."""
-    weight, scale, rest = [], [], []
-    for factor in sp.Mul.make_args(term):
-        (weight if factor.is_number else rest if factor.has(sp.Indexed) else scale).append(factor)
+    factors = sp.Mul.make_args(term)
+    weight, rest = [part for part in factors if part.is_number], [part for part in factors if part.has(sp.Indexed)]
+    scale = [part for part in factors if part not in weight + rest]
     body = sp.Mul(*rest)
     parts = body.atoms(sp.Indexed)
     data = all(lower.moves(part) and part.indices[-1].is_Integer for part in parts)
@@ -115,7 +122,12 @@ def _pattern(term: sp.Expr, lower: "Lowering") -> tuple[Any, tuple[int, ...], fl
         return None, (), 0.0
     form = _ROW if body in parts else body.xreplace(dict.fromkeys(parts, _ROW))
     places = tuple(sorted(int(part.indices[-1]) for part in parts))
-    if form.free_symbols != {_ROW} or len(parts) > 2 or (len(parts) == 2 and set(rest) != parts):
+    if (
+        form.free_symbols != {_ROW}
+        or any(map(lower.moves, scale))
+        or len(parts) > 2
+        or (len(parts) == 2 and set(rest) != parts)
+    ):
         return None, (), 0.0
     return (sp.Mul(*scale), bool(parts.pop().indices[:-1]), form), places, lower(sp.Mul(*weight)).value
 

@@ -70,6 +70,8 @@ class Table:
     header: tuple[Prose, ...]
     rows: tuple[tuple[Prose, ...], ...]
     tight: bool = False
+    stretch: float = 1.25
+    """The distance between rows, in lines."""
 
 
 @dataclass(frozen=True)

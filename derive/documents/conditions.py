@@ -25,7 +25,7 @@ def chains(conditions: Iterable[sp.Basic], rising: bool = False) -> list[Chain]:
     joined: list[Chain] = []
     while links:
         chain = links.pop(0)
-        while link := next((link for link in links if _meets(chain, link) or _meets(link, chain)), None):
+        while link := next((link for link in links if _meets(chain, link) or _meets(link, chain)), []):
             links.remove(link)
             chain = chain + link[1:] if _meets(chain, link) else link[:-1] + chain
         joined.append(chain)

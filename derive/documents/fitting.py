@@ -14,7 +14,7 @@ _MARGIN = 0.96
 """The share of the width that is filled, since widths are estimates."""
 _BEFORE_REASON, _BETWEEN_COLUMNS = 2.2, 1.25
 _LINE = 1.25
-_MOST_TABLE_ROWS = 30
+_TALLEST_TABLE = 45
 
 
 def fit(blocks: Iterable[Block | Display], width: float) -> tuple[Block, ...]:
@@ -112,8 +112,11 @@ def _tables(table: Table, width: float) -> Iterator[Table]:
     for group in groups:
         header, *rows = (tuple(row[place] for place in group) for row in (table.header, *table.rows))
         tight = sum(widths[place] for place in group) > 0.9 * width
-        for start in range(0, len(rows), _MOST_TABLE_ROWS):
-            yield Table(header, tuple(rows[start : start + _MOST_TABLE_ROWS]), tight)
+        tallest = max((_tallest(cell) for row in rows for cell in row), default=_LINE)
+        stretch = round(min(max(1.25, (tallest + 0.3) / _LINE), 2.0), 2)
+        length = int(_TALLEST_TABLE / max(stretch * _LINE, tallest))
+        for start in range(0, len(rows), length):
+            yield Table(header, tuple(rows[start : start + length]), tight, stretch)
 
 
 def height(block: Block, width: float) -> float:
@@ -125,7 +128,7 @@ def height(block: Block, width: float) -> float:
     if isinstance(block, Equations):
         return sum(max(measure(f"{line.left} {line.right}").height, _LINE) + 0.4 for line in block.lines) + 1.1
     if isinstance(block, Table):
-        return sum(max(_tallest(cell) + 0.2 for cell in row) for row in (block.header, *block.rows)) + 2.8
+        return sum(max(block.stretch * _LINE, *map(_tallest, row)) for row in (block.header, *block.rows)) + 2.4
     return math.inf
 
 

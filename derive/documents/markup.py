@@ -79,6 +79,7 @@ def _mathematics(markup: str, notation: Notation) -> str:
     """Plain LaTeX. What stands in `\\text` keeps its punctuation hidden until a format writes it."""
     tex = re.sub(r"\\text\{[^{}]*\}", lambda found: re.sub(f"[{TEXT}{END_TEXT}]", "", found[0]), markup)
     tex = tex.replace(TEXT, r"\text{").replace(END_TEXT, "}").replace(NEW_PARAGRAPH, " ")
+    tex = re.sub(rf"{MATH}1{END_MATH}\s*\\cdot(?![a-z])\s*(?={MATH}(?!-))", "", tex)
     tex = re.sub(rf"\+\s*{MATH}-", f"- {MATH}", tex)
     tex = re.sub(rf"(-|\\cdot|\\times)(\s*){MATH}(-.*?){END_MATH}", r"\1\2\\left(\3\\right)", tex)
     tex = re.sub(rf"(\\(?!H{MATH})[A-Za-z]+){END_MATH}?(?={MATH})|(\\[A-Za-z]+){END_MATH}(?=[A-Za-z])", r"\1\2 ", tex)

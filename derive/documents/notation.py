@@ -45,6 +45,8 @@ class Notation:
     """Whether an observation is more than one number."""
     decimals: bool
     """Whether the problem was set in decimals, so that 0.2 reads better than 1/5."""
+    prior: str
+    """The letter of the prior probabilities."""
 
     @property
     def statistics(self) -> bool:
@@ -83,6 +85,7 @@ class Notation:
 
     def expand(self, tex: str) -> str:
         """The wording's mathematics, with its notation commands replaced by plain LaTeX."""
+        tex = re.sub(r"\\prior\{([^{}]*)\}", lambda match: f" {self.prior}_{braced(match[1].strip())}", tex)
         return re.sub(r"\\H(?:(\w)(?![a-z])|\{([^{}]*)\})|\\([A-Za-z]+)(?=(\s*[_^])?)", self._expanded, tex)
 
     def _expanded(self, match: re.Match[str]) -> str:
@@ -113,19 +116,26 @@ def notation_of(problem: ProblemRecord, choice: Choice = None) -> Notation:
     stated += [*problem.priors * ("priors" in problem.given), *(cost for row in problem.costs for cost in row)]
     denominators = {expr.q for expr in stated if isinstance(expr, sp.Rational)}
     decimals = any(q % 5 == 0 for q in denominators) and all(10**20 % q == 0 for q in denominators)
-    return _notation(tuple(table.items()), problem.taken_names, problem.index, several, decimals)
+    clash = any(f"p_{i}" in problem.taken_names and str(p) != f"p_{i}" for i, p in enumerate(problem.priors))
+    prior = r"\pi" if clash else "p"
+    return _notation(tuple(table.items()), problem.taken_names, problem.index, several, decimals, prior)
 
 
 @lru_cache(maxsize=64)
 def _notation(
-    table: tuple[tuple[str, str], ...], taken: frozenset[str], index: sp.Symbol | None, several: bool, decimals: bool
+    table: tuple[tuple[str, str], ...],
+    taken: frozenset[str],
+    index: sp.Symbol | None,
+    several: bool,
+    decimals: bool,
+    prior: str,
 ) -> Notation:
     chosen = dict(table)
     preset = chosen.pop("preset", "engineering")
     if preset not in PRESETS:
         raise InputError(f"notation: there is no preset '{preset}'. Choose {' or '.join(PRESETS)}.")
     overrides = tuple((canonical_name(name), _checked(name, tex)) for name, tex in chosen.items())
-    return Notation(preset, overrides, OwnSymbols.avoiding(taken, index), taken, several, decimals)
+    return Notation(preset, overrides, OwnSymbols.avoiding(taken, index), taken, several, decimals, prior)
 
 
 def _checked(name: str, tex: str) -> str:

@@ -14,6 +14,7 @@ OPERATORS = (sp.Sum, sp.Product, sp.Integral, Extreme, sp.Derivative)
 """They reach to the end of the term that they stand in."""
 
 _CONSTANT = 9
+_LINEAR = (sp.Integer, sp.Symbol, sp.Indexed, sp.Abs, sp.floor, sp.ceiling)
 _LEADING = (sp.binomial, sp.gamma, sp.factorial)
 
 
@@ -52,13 +53,15 @@ def ordered_terms(expr: sp.Expr, own: OwnSymbols) -> list[sp.Expr]:
         varying = [factor for factor in _factors(term) if rank(factor, own) < _CONSTANT]
         degree = sum(_degree(factor) for factor in varying)
         functions = term.has(sp.Function)
-        names = sorted(str(atom) for factor in varying or [term] for atom in factor.atoms(sp.Indexed, sp.Symbol))
+        names = sorted(str(atom) for atom in term.atoms(sp.Indexed) or term.atoms(sp.Symbol))
         plain = (functions, term.is_number, -_degree(term) if len(expr.free_symbols) == 1 else 0)
         return rank(term, own), -degree, is_negative(term) and not varying and not term.is_number, plain, names
 
     terms = sorted(sorted(expr.args, key=sp.default_sort_key), key=key)
-    functions = all(term.has(sp.Function) and not term.has(sp.Abs, sp.log) for term in terms if term != 1)
-    if 1 in terms and (functions or len(terms) == 2 and not _is_linear(terms[0])):
+    functions = all(
+        term.has(sp.Function) and not term.has(sp.log) and not _is_linear(term) for term in terms if term != 1
+    )
+    if 1 in terms and (functions or len(terms) == 2 and (not _is_linear(terms[0]) or _is_greek(terms[0], own))):
         terms.sort(key=lambda term: term != 1)
     polynomial = len(terms) > 2 and rank(terms[1], own) < _CONSTANT and 1 not in terms
     if is_negative(terms[0]) and not polynomial:
@@ -79,7 +82,11 @@ def _degree(expr: sp.Expr) -> float:
 
 
 def _is_linear(term: sp.Expr) -> bool:
-    return all(factor.is_Integer or factor.is_Symbol or factor.is_Indexed for factor in _factors(term))
+    return all(isinstance(factor, _LINEAR) for factor in _factors(term))
+
+
+def _is_greek(term: sp.Expr, own: OwnSymbols) -> bool:
+    return bool(term.is_Symbol) and rank(term, own) == _CONSTANT and len(term.name.partition("_")[0]) > 1
 
 
 def arranged(expr: sp.Expr, notation: Notation) -> Product:
@@ -104,6 +111,8 @@ def arranged(expr: sp.Expr, notation: Notation) -> Product:
         top, bottom = _coefficient(fractions[0], root, notation.decimals)
         above, below = [*top, *(factor for factor in above if factor is not root)], [*bottom, *below]
     above, below = (_in_order(side, notation.own) for side in (above, below))
+    if len(above) == len(below) == 1 and _is_root(above[0]) and _is_root(below[0]):
+        above, below = [sp.Pow(above[0].base / below[0].base, sp.S.Half, evaluate=False)], []
     after = _after_the_fraction(above, below, notation.own) if below else []
     return Product(negative, [factor for factor in above if factor not in after], below, after)
 

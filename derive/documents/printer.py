@@ -10,7 +10,7 @@ from sympy.printing.latex import LatexPrinter
 
 from derive.documents.conditions import chains, exclusive_conditions
 from derive.documents.digits import as_decimal, decimal, typed
-from derive.documents.formula import parse
+from derive.documents.formula import measure, parse
 from derive.documents.notation import Notation, bold, braced, spelt
 from derive.documents.ordering import OPERATORS, arranged, facing_the_variable, is_negative, ordered_terms
 from derive.model.special import BetaI, Q, Qinv, Special
@@ -25,6 +25,7 @@ _TALL = re.compile(r"\\(frac|binom|sum|prod|int|begin|left)(?![a-z])")
 _LOOSE = {"+", "-", "/", *RELATIONS.values()}
 _BARE_CALL = re.compile(r"(\\[a-z]+(?:\{\w+\})?) (.*)")
 _PHI, _PHI_INVERSE = sp.Function("Phi"), sp.Function("Phiinv")
+_LONGEST_SLASHED = 7.5
 _MOST_ROWS, _MOST_TERMS = 6, 24
 
 
@@ -154,7 +155,7 @@ class TextbookPrinter(LatexPrinter):
         with self._nested():
             above, below = self._factors(product.above), self._factors(product.below)
         unclear = _TALL.search(above + below) or "/" in above + below or expr.has(sp.log)
-        if self._cramped and sp.count_ops(expr) <= 6 and not unclear:
+        if self._cramped and not unclear and measure(above + below).width < _LONGEST_SLASHED:
             with self._nested():
                 above = self._factors([*product.above, *product.after], bare=False)
             single = len(product.below) == 1 and not is_compound(below)
@@ -179,7 +180,12 @@ class TextbookPrinter(LatexPrinter):
             tex = fenced(tex) if open_ended or is_compound(tex) else tex
             if written:
                 numeric = re.match(r"\d|\\frac\{\d", tex) or self.values and self._value(factor) is not factor
-                spaced = isinstance(factors[place - 1], sp.Function) or written.endswith("}") and r"\sqrt" in written
+                spaced = (
+                    isinstance(factors[place - 1], sp.Function)
+                    or isinstance(factor, sp.gamma | Special)
+                    or written.endswith("}")
+                    and r"\sqrt" in written
+                )
                 written += r" \cdot " if numeric else r" \, " if spaced else " "
             written += tex
         return written
@@ -199,7 +205,7 @@ class TextbookPrinter(LatexPrinter):
             return tex if re.fullmatch(r"[\d.]+", tex) else fenced(tex)
         if value.is_Atom or isinstance(value, sp.Indexed | sp.MatrixSymbol | sp.MatrixBase):
             return f"{{{tex}}}" if "^" in tex else tex
-        closed = isinstance(value, sp.Abs | sp.floor | sp.ceiling | sp.binomial | sp.gamma | Special)
+        closed = isinstance(value, sp.Abs | sp.floor | sp.ceiling | sp.binomial | sp.gamma)
         return tex if closed and not is_compound(tex) else fenced(tex)
 
     def _function(self, expr: sp.Function) -> str | None:

@@ -12,7 +12,7 @@ from derive.documents.notation import Choice, notation_of
 from derive.documents.wording import Wording
 from derive.documents.writers import HtmlWriter, LatexWriter, MarkdownWriter, Writer, lettering_of
 from derive.errors import InputError
-from derive.figures import FRAME, HALF, HALF_FRAME, PAGE, Lettering, Size
+from derive.figures import FRAME, HALF, HALF_FRAME, Lettering, Size
 from derive.model.problem import ProblemRecord
 from derive.model.steps import Worked
 
@@ -32,7 +32,7 @@ class _Room:
     half: Size
 
 
-_PAGE = _Room(42.9, PAGE, HALF)
+_PAGE = _Room(42.9, Size(10.0, 6.2), HALF)
 _SLIDE = _Room(frames.WIDTH, Size(11.5, 5.7), Size(6.9, 5.1))
 _ANYWHERE = _Room(28.0, FRAME, HALF_FRAME)
 """The narrowest place that a fragment is likely to land in: a 4:3 frame."""
@@ -118,7 +118,7 @@ def body(
     symbols = notation_of(worked.problem, notation)
     ems = (width or 430) / _EM
     wording = Wording(worked, symbols, ems, templates)
-    writer = LatexWriter(symbols, PAGE, Size(HALF.width * ems / _PAGE.width, HALF.height))
+    writer = LatexWriter(symbols, _PAGE.whole, Size(HALF.width * ems / _PAGE.width, HALF.height))
     statement = wording.blocks("problem_statement", question=True) if part == "question" else ()
     parts = [] if part == "question" else wording.parts()
     return layout("body.tex.j2", templates, writer=writer, statement=statement, parts=parts, style=part)

@@ -65,7 +65,7 @@ def _latex_character(character: str) -> str:
     if character in _SIGNS:
         return rf"\ensuremath{{{_SIGNS[character]}}}"
     kind, _, _ = unicodedata.decomposition(character).partition(" ")
-    base, *marks = unicodedata.normalize("NFKD", character)
+    base, *marks = list(unicodedata.normalize("NFKD", character))
     if kind in ("<sub>", "<super>"):
         return rf"\text{kind[1:-1]}script{{{_latex_character(base)}}}"
     if marks and all(mark in _ACCENTS for mark in marks):

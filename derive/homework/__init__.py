@@ -1,0 +1,65 @@
+"""Homework sets: each student's sheet and key, and a table of everyone's answers."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from derive.documents import body, layout
+from derive.homework.answers import answer_row, answer_table, as_text
+from derive.homework.roster import Student, read_students
+from derive.homework.variants import Variant, Variants
+from derive.model.steps import Worked
+from derive.solutions.base import Solution
+
+__all__ = ["homework_files", "read_students"]
+
+DEFAULT_POINTS = 10
+
+
+def homework_files(
+    solutions: Sequence[Solution],
+    students: Iterable[Student],
+    seed: str,
+    *,
+    title: str = "Homework",
+    notation: str | None = None,
+    templates: Path | None = None,
+) -> dict[str, str]:
+    """The text of each file by its relative path."""
+    repeats: Counter[str] = Counter()
+    pools = []
+    for solution in solutions:
+        name = solution.problem.name
+        repeats[name] += 1
+        pools.append(Variants(solution, name if repeats[name] == 1 else f"{name} {repeats[name]}"))
+    written: dict[Variant, dict[str, Any]] = {}
+    files, rows = {}, []
+    for student in students:
+        questions = []
+        for number, pool in enumerate(pools, 1):
+            variant = pool.draw(seed, student.key)
+            if variant not in written:
+                written[variant] = _question(pool.solution, variant, notation=notation, templates=templates)
+            questions.append(written[variant])
+            who = {"student": as_text(student.name), "id": as_text(student.id)}
+            which = {"question": str(number), "problem": as_text(pool.label)}
+            rows.append(who | which | answer_row(pool.solution.problem, variant.values, variant.numbers))
+        # A sheet's template never sees the solutions, so a course's own cannot leak them either.
+        blank = [question | {"solution": None} for question in questions]
+        for folder, shown in (("sheets", blank), ("keys", questions)):
+            context = {"title": title, "student": student, "questions": shown, "key": shown is questions}
+            files[f"{folder}/{student.stem}.tex"] = layout("homework.tex.j2", templates, **context)
+    return files | {"answers.csv": answer_table(rows)}
+
+
+def _question(solution: Solution, variant: Variant, **options: Any) -> dict[str, Any]:
+    problem = replace(solution.problem, values=variant.values)
+    worked = solution.worked(variant.values, figures=False)
+    return {
+        "title": problem.title,
+        "points": float(DEFAULT_POINTS if problem.points is None else problem.points),
+        "question": body(Worked(problem, (), worked.assumptions), "question", **options),
+        "solution": body(worked, "solution", width=410, **options),
+    }

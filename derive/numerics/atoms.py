@@ -47,11 +47,12 @@ class Atoms:
     def continuous_tails(self, t: Any) -> tuple[Any, Any]:
         return np.zeros(len(t)), np.zeros(len(t))
 
-    def continuous_nodes(self, tilt: float, frequency: float) -> tuple[Any, Any]:
-        """Values and log masses that integrate exp(z * value) for z = tilt + i * (at most the frequency)."""
+    def continuous_nodes(self, tilt: float, frequency: float, window: Any = (-np.inf, np.inf)) -> tuple[Any, Any]:
+        """Values in the window, and log masses, that integrate exp(z * value) for z = tilt + i * (up to frequency)."""
         return np.empty(0), np.empty(0)
 
     def continuous_mean(self, function: Callable[[Any], Any]) -> float:
+        """The continuous part's share of the mean of a function between 0 and 1."""
         values, weights = self.continuous_nodes(0.0, 0.0)
         return float(np.exp(weights) @ function(values))
 
@@ -65,14 +66,6 @@ class Atoms:
         below = below + ties * self.before[first] + (1 - ties) * self.before[last]
         above = above + ties * self.after[first] + (1 - ties) * self.after[last]
         return np.where(t == t, below, np.nan).reshape(shape), np.where(t == t, above, np.nan).reshape(shape)
-
-    def chance_below(self, other: "Atoms") -> float:
-        """The probability that this value is below an independent other one, with ties counted as half."""
-
-        def beaten(t: Any) -> Any:
-            return other.tails(t, ties=0.5)[1]
-
-        return float(self.masses @ beaten(self.values)) + self.continuous_mean(beaten)
 
     def next_atom(self, t: Any) -> Any:
         """The least value with mass of its own that reaches t, or infinity."""

@@ -31,7 +31,8 @@ def between_entries(table: Any, place: Any) -> Any:
 class Band:
     """The tail between the handovers to the neighbouring tilts: listed atoms, and a table for all the rest."""
 
-    def __init__(self, terms: Any, before: Tilt, tilt: Tilt, after: Tilt) -> None:
+    def __init__(self, terms: Any, before: Tilt, tilt: Tilt, after: Tilt, bottom: float, total: float) -> None:
+        """`bottom` is the least finite value of the sum, and `total` the probability that it is finite."""
         self.tilt, theta = tilt, tilt.theta
         start, end = handover(before, tilt), handover(tilt, after)
         # The period is so long that, by the neighbours' bounds, what wraps round from either side is negligible.
@@ -45,8 +46,13 @@ class Band:
         near = offsets >= first
         self.values = tilt.origin + offsets[near]
         self.above = running_totals(masses[near] * np.exp(tilt.log_scale - theta * offsets[near]))[1]
-        self.table, self.doubt = np.zeros(1), np.full(1, 1e-16)
+        self.table, self.doubt, self.wrapped = np.zeros(1), np.full(1, 1e-16), 0.0
         if not complete:
+            # Where the sum is bounded on both sides, its range will do: all its mass wraps round, and is taken off.
+            span = 1.05 * (max(terms.top, end) - min(bottom, start))
+            if 1 / theta < span < self.period and total * np.exp(-theta * span) < 100 * np.exp(tilt.log_bound(end)):
+                listed = masses @ np.exp(tilt.log_scale - theta * offsets)
+                self.period, self.wrapped = span, (total - listed) / np.expm1(theta * span)
             self.invert(terms, offsets, masses)
 
     def invert(self, terms: Any, offsets: Any, masses: Any) -> None:
@@ -73,26 +79,24 @@ class Band:
         listed += (1 - ties) * self.above[np.searchsorted(self.values, t + slack, "right")]
         turn, scale = (t - self.tilt.origin) / self.period % 1, np.exp(np.minimum(self.tilt.log_bound(t), 600))
         rest = between_entries(self.table, turn * len(self.table)) if len(self.table) > 1 else 0.0
-        return listed + scale * rest, scale * self.doubt.take((turn * len(self.doubt)).astype(int), mode="wrap")
+        return listed + scale * rest - self.wrapped, scale * self.doubt.take((turn * len(self.doubt)).astype(int), mode="wrap")
 
 
 class Ladder:
     """Tilts at such steps that none loses more than a few digits within its band. It grows as it is used."""
 
     def __init__(self, terms: Any) -> None:
-        self.terms = terms
+        self.terms, mirror = terms, terms.mirrored()
+        self.bottom, self.log_total = -mirror.top, terms.log_finite + mirror.log_finite
         self.bands: dict[float, Band] = {}
         self.tilts: list[Tilt] = []
-        for theta in 2.0 ** np.array([1, 0, -1, -2, -3]) / (terms.spread or 1.0):
+        for theta in 2.0 ** np.arange(1, -7, -1) / (terms.spread or 1.0):
             tilt = terms.tilt(theta)
             # A long upper tail takes over at any tilt; then the ladder stays empty.
-            if theta * tilt.mean - tilt.log_scale + self.log_total() < 6 and theta**2 * tilt.variance < 40:
+            if theta * tilt.mean - tilt.log_scale + self.log_total < 6 and theta**2 * tilt.variance < 40:
                 self.tilts = [self.beside(tilt, -1), tilt, self.beside(tilt, 1)]
                 self.first = tilt
                 break
-
-    def log_total(self) -> float:
-        return self.terms.log_finite() + self.terms.mirrored().log_finite()
 
     def beside(self, tilt: Tilt, direction: int) -> Tilt:
         short, long, best = 0.0, np.inf, None
@@ -131,7 +135,7 @@ class Ladder:
         found = []
         for index in np.unique(place[reached]):
             if (theta := self.tilts[index].theta) not in self.bands:
-                self.bands[theta] = Band(self.terms, *self.tilts[index - 1 : index + 2])
+                self.bands[theta] = Band(self.terms, *self.tilts[index - 1 : index + 2], self.bottom, np.exp(self.log_total))
             found.append((self.bands[theta], reached & (place == index)))
         return found
 
@@ -142,4 +146,8 @@ class Ladder:
             return tail, error + 1
         for band, share in self.bands_of(t - slack):
             tail[share], error[share] = band.tail(t[share], slack[share], ties)
+            rows = np.flatnonzero(share & (error > 1e-10 * tail))
+            if len(rows):
+                direct, doubt = self.terms.directly(band.tilt, t[rows], ties, error[rows])
+                tail[rows], error[rows] = np.where(doubt < error[rows], direct, tail[rows]), np.fmin(doubt, error[rows])
         return np.maximum(tail, 0), error

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 PLAIN = (float, int)
+FLOAT = np.dtype(float)
 
 # Elements in a block: few enough to stay in the cache, and enough that threads seldom wait for each other.
 BLOCK = 65536
@@ -48,19 +49,19 @@ def evaluate(
     `kinds` are the kinds of number that the first argument may hold.
     """
     shape: tuple[int, ...] = ()
-    operands, width, ready = [], 1, True
+    operands: list[Any] = []
+    width, ready = 1, True
     for value in arguments:
-        own = axes[len(operands)] if axes else 0
-        if type(value) in PLAIN and not own:
+        if type(value) in PLAIN and not (axes and axes[len(operands)]):
             operands.append(np.float64(value))
             continue
-        if type(value) is not np.ndarray or value.dtype.char != "d" or not value.ndim:
+        if type(value) is not np.ndarray or value.dtype is not FLOAT or not value.ndim:
             value, ready = numeric(value, "fiub" if operands else kinds), False
         outer = value.shape
-        if own:
+        if axes and (own := axes[len(operands)]):
             if len(outer) < own:
                 raise ValueError(f"samples, components and sequences lie along the last axes; got the shape {outer}")
-            outer, width = outer[:-own], max(width, math.prod(outer[-own:]))
+            outer, width = outer[:-own], max(width, outer[-1] * (outer[-2] if own > 1 else 1))
         if outer and outer != shape:
             shape = np.broadcast_shapes(shape, outer) if shape else outer
         operands.append(value)

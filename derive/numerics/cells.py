@@ -82,7 +82,7 @@ def roughness(values: Any, densities: int) -> Any:
     """The greatest error of each cell's polynomials: absolute for a log density, and relative for another row."""
     size = abs(values).max(1)
     size[:densities] = 1 + size[:densities] / 100
-    constant = (values == values[:, :1]).all(1)
+    constant = (values == values[:, :1]).all(1) | np.isnan(values).all(1)
     return np.where(constant, 0.0, np.fmin(misfit(values) / size, 1.0)).max(0)
 
 

@@ -33,14 +33,15 @@ class Histogram(Atoms):
     def continuous_tails(self, t: Any) -> tuple[Any, Any]:
         return np.interp(t, self.edges, self.totals[0]), np.interp(t, self.edges, self.totals[1])
 
-    def continuous_nodes(self, tilt: float, frequency: float) -> tuple[Any, Any]:
-        start, end = self.edges[:-1], self.edges[1:]
-        weights = np.log(self.bins) + np.maximum(tilt * start, tilt * end)
+    def continuous_nodes(self, tilt: float, frequency: float, window: Any = (-np.inf, np.inf)) -> tuple[Any, Any]:
+        start, end = np.clip([self.edges[:-1], self.edges[1:]], *window)
+        masses = self.bins * (end - start) / np.diff(self.edges)
+        weights = np.log(masses) + np.maximum(tilt * start, tilt * end)
         bins = np.flatnonzero(weights > weights.max() - 42)
         counts = 1 + np.minimum((abs(tilt) + frequency) * (end - start)[bins], 1000).astype(int)
         owner, start, end = divided(start[bins], end[bins], counts)
         values = (start + end) / 2 + np.array([[-1], [1]]) * (end - start) / 12**0.5
-        return values.ravel(), np.tile(np.log(self.bins[bins] / counts / 2)[owner], 2)
+        return values.ravel(), np.tile(np.log(masses[bins] / counts / 2)[owner], 2)
 
 
 def binned(edges: Any, values: Any, places: Any, masses: Any) -> Any:

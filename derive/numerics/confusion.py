@@ -74,7 +74,9 @@ def source_column(source: Source, weights: Any, work: float, fineness: int = 1) 
     masses = np.concatenate([ray_masses(rows, rays, source.dimension, weights, steps) for rays in blocks])
     estimates = masses.reshape(SETS, -1, len(weights)).mean(1)
     column = estimates.mean(0)
-    return column, scatter(estimates, source.dimension) + 1e-7 * np.minimum(column, abs(1 - column))
+    # What is missed between radii shows when one set is done again with half as many.
+    again = ray_masses(rows, np.arange(count // SETS), source.dimension, weights, steps // 2).mean(0)
+    return column, scatter(estimates, source.dimension) + abs(again - estimates[0]) / 2 + 3e-7 * np.minimum(column, abs(1 - column))
 
 
 @np.errstate(all="ignore")

@@ -54,6 +54,20 @@ def narrowed(f: Callable[[Any], Any], target: Any, bracket: tuple[Any, ...], who
     return below, above
 
 
+def first_count(f: Callable[[Any], Any], target: float, lo: float, hi: float) -> tuple[float, float]:
+    """`crossing` for one target among the integers from a finite `lo`: strides that double, then bisection."""
+    if f(lo) >= target:
+        return lo, lo
+    below, stride = lo, 1.0
+    while f(above := min(below + stride, hi)) < target:
+        if above >= min(hi, 1e300):
+            return np.inf, np.inf
+        below, stride = above, 2 * stride
+    while below < (point := (below + above) // 2) < above:
+        below, above = (point, above) if f(point) < target else (below, point)
+    return below, above
+
+
 def between_ends(target: Any, lo: Any, hi: Any, ends: tuple[Any, Any]) -> tuple[Any, ...]:
     """The bracket from `lo` to `hi`, given f at these ends; it is closed where the target is not between them."""
     pick: Callable[..., Any] = either if np.ndim(target) == 0 else np.where
@@ -63,37 +77,48 @@ def between_ends(target: Any, lo: Any, hi: Any, ends: tuple[Any, Any]) -> tuple[
     return pick(at_once, lo, pick(never, np.inf, lo)), pick(at_once, lo, pick(never, np.inf, hi)), short, over
 
 
+@np.errstate(all="ignore")
 def crossing(f: Callable[[Any], Any], target: Any, lo: Any, hi: Any, whole: bool = False, slack: Any = 0.0) -> Any:
     """Neighbours (below, above) with f(below) < target <= f(above), for a rising f between `lo` and `hi`.
 
     They are integers if `whole`. Both are `lo` if f starts at the target or over it, infinite if it never
     gets there, and the same point if f is within `slack` of the target at that point.
     """
-    with np.errstate(all="ignore"):
-        lo, hi, target = (np.asarray(value, float)[()] for value in (lo, hi, target))
-        ends = tuple(f(end if end.ndim else float(end)) for end in (lo, hi))
-        if np.ndim(ends[0]) or np.ndim(ends[1]):
-            target = np.broadcast_arrays(target, *ends)[0]
-        elif target.size > 16 and np.isfinite(target).any():
-            return tabulated(f, target, lo, hi, ends, whole, slack)
-        return narrowed(f, target, between_ends(target, lo, hi, ends), whole, -1.0 if whole else slack)
+    lo, hi, target = np.float64(lo), np.float64(hi), np.float64(target)
+    start = f(lo if lo.ndim else float(lo))
+    single = not (np.ndim(start) or hi.ndim)
+    if single and whole and not target.ndim and lo > -np.inf:
+        return first_count(f, float(target), float(lo), float(hi))
+    ends = start, f(hi if hi.ndim else float(hi))
+    if not single:
+        target = np.broadcast_arrays(target, *ends)[0]
+    elif target.size > 16 and np.isfinite(target).any():
+        return tabulated(f, target, lo, hi, ends, whole, slack)
+    return narrowed(f, target, between_ends(target, lo, hi, ends), whole, -1.0 if whole else slack)
 
 
 def tabulated(f: Callable[[Any], Any], target: Any, lo: Any, hi: Any, ends: Any, whole: bool, slack: Any) -> Any:
     """`crossing` for many targets of one function, whose brackets start from a table."""
+    least, most = target.min(), target.max()
+    plain = ends[0] < least and np.isfinite(most - least)
+    inner = target if plain else target[np.isfinite(target) & ~(target <= ends[0]) & ~(target > ends[1])]
+    first, last = (
+        (crossing(f, inner.min(), lo, hi, whole)[0], crossing(f, inner.max(), lo, hi, whole)[1])
+        if inner.size
+        else (lo, np.inf)
+    )
+    if not np.isfinite(last - first):
+        return narrowed(f, target, between_ends(target, lo, hi, ends), whole, -1.0 if whole else slack)
+    complete = whole and last - first < 4096
+    grid = np.arange(first, last + 1) if complete else np.linspace(first, last, min(target.size, 4096))
+    grid = np.unique(np.rint(grid)) if whole and not complete else grid
+    table = np.maximum.accumulate(f(grid))
+    cell = np.searchsorted(table, target)
+    if complete and plain:
+        return grid.take(cell - 1), grid.take(cell)
     below, above, short, over = between_ends(target, lo, hi, ends)
-    inside = (below < above) & np.isfinite(target)
-    if inside.any():
-        first = crossing(f, target[inside].min(), lo, hi, whole)[0]
-        last = crossing(f, target[inside].max(), lo, hi, whole)[1]
-        if np.isfinite(last - first):
-            grid = np.linspace(first, last, min(target.size, 4096))
-            grid = np.unique(np.rint(grid) if whole else grid)
-            table = np.maximum.accumulate(f(grid))
-            cell = np.searchsorted(table, target)
-            left, right = inside & (cell > 0), inside & (cell < len(grid))
-            below = np.where(left, grid.take(cell - 1), below)
-            short = np.where(left, table.take(cell - 1) - target, short)
-            above = np.where(right, grid.take(cell, mode="clip"), above)
-            over = np.where(right, table.take(cell, mode="clip") - target, over)
+    left, right = (below < above) & (cell > 0), (below < above) & (cell < len(grid))
+    below, above = np.where(left, grid.take(cell - 1), below), np.where(right, grid.take(cell, mode="clip"), above)
+    short = np.where(left, table.take(cell - 1) - target, short)
+    over = np.where(right, table.take(cell, mode="clip") - target, over)
     return narrowed(f, target, (below, above, short, over), whole, -1.0 if whole else slack)

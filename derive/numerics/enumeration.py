@@ -9,8 +9,7 @@ from scipy import special
 from derive.numerics.atoms import merged
 from derive.numerics.polynomials import ranges_of
 
-MOST_PAIRS = 2**19
-LEAST_MASS = 1e-18
+MOST_PAIRS = 2**18
 
 
 def lattice_step(offsets: Any, least: float) -> float | None:
@@ -40,50 +39,69 @@ def lattice_sum(terms: Sequence[Any], step: float, start: float, length: float) 
     return places[real] * step, masses[real]
 
 
-def heaviest(masses: Any, most: int) -> Any:
-    """The places of at most so many of the greatest masses, without those that are negligible."""
-    places = np.flatnonzero(masses > LEAST_MASS)
+def log_heaviest(terms: Sequence[Any]) -> float:
+    """Roughly, the log mass of the likeliest counts of each term's values, by Stirling's formula."""
+    total = 0.0
+    for _, masses, count in terms:
+        if count == 1 or not len(masses):
+            total += np.log(masses.max(initial=0))
+        else:
+            share = masses.sum()
+            total += count * np.log(share) - np.log1p(2 * np.pi * count * np.sort(masses)[:-1] / share).sum() / 2
+    return total
+
+
+def heaviest(masses: Any, most: int, floor: float) -> Any:
+    """The places of at most so many of the greatest masses, of those above the floor."""
+    places = np.flatnonzero(masses > floor)
     return places if len(places) <= most else places[np.argpartition(-masses[places], most)[:most]]
 
 
-def added_atoms(first: tuple[Any, Any], second: tuple[Any, Any]) -> tuple[Any, Any]:
+def added_atoms(first: tuple[Any, Any], second: tuple[Any, Any], floor: float, most: float) -> tuple[Any, Any]:
     """The heaviest atoms of the sum of two terms."""
     order = np.argsort(-second[1])
-    values, masses, floor = second[0][order], second[1][order], LEAST_MASS
-    while (counts := np.searchsorted(-masses, -floor / first[1])).sum() > MOST_PAIRS / 2:
-        floor *= 2
+    values, masses = second[0][order], second[1][order]
+    while (counts := np.searchsorted(-masses, -floor / first[1])).sum() > most:
+        floor = max(4 * floor, 1e-16)
     one, other = ranges_of(counts)
+    # The sums then come in rising runs, which sort quickly.
+    runs = np.argsort(other.astype(np.min_scalar_type(len(values))), kind="stable")
+    one, other = one[runs], other[runs]
     sums = first[0][one] + values[other]
     return merged(sums, first[1][one] * masses[other], lambda sums: 1e-14 * abs(sums).max(initial=0))
 
 
-def multinomial_atoms(offsets: Any, masses: Any, count: int) -> tuple[Any, Any]:
+def multinomial_atoms(offsets: Any, masses: Any, count: int, floor: float) -> tuple[Any, Any]:
     """The heaviest atoms of the sum of many copies of a term, by how often each of its values occurs."""
     order = np.argsort(masses)
     offsets, masses = offsets[order], masses[order]
     shares = masses / np.cumsum(masses[::-1])[::-1]
     left, sums, chances = np.array([count]), np.zeros(1), np.array([masses.sum() ** count])
     for offset, share in zip(offsets[:-1], shares[:-1], strict=True):
-        reach = int(min(9 * np.sqrt(count * share) + 20, count))
-        kept = heaviest(chances, MOST_PAIRS // (2 * min(reach, 40 if count * share < 1 else reach) + 1))
-        first = np.maximum((left[kept] * share).astype(int) - reach, 0)
-        state, times = ranges_of(np.minimum(first + 2 * reach, left[kept]) - first + 1)
-        times, state = times + first[state], kept[state]
+        # Bernstein's bound on how far a count strays with a probability above the floor.
+        depth = np.log(chances / floor)
+        reach = np.sqrt(2 * depth * left * share * (1 - share)) + 2 * depth / np.maximum(3, -np.log(count * share))
+        first, last = (np.clip(left * share + side * reach, 0, left).astype(int) for side in (-1, 1))
+        kept = heaviest(chances, int(2 * MOST_PAIRS / np.mean(last - first + 1)), floor)
+        state, times = ranges_of((last - first + 1)[kept])
+        times, state = times + first[kept[state]], kept[state]
         left = left[state]
         ways = -np.log1p(left) - special.betaln(times + 1, left - times + 1)
         chances = chances[state] * np.exp(ways + times * np.log(share) + (left - times) * np.log1p(-share))
-        left, sums = left - times, sums[state] + times * offset
-    kept = heaviest(chances, MOST_PAIRS)
-    return (sums + left * offsets[-1])[kept], chances[kept]
+        kept = heaviest(chances, MOST_PAIRS, floor)
+        left, sums, chances = (left - times)[kept], (sums[state] + times * offset)[kept], chances[kept]
+        if not len(kept):
+            break
+    return sums + left * offsets[-1], chances
 
 
-def enumerated_sum(terms: Sequence[Any]) -> tuple[Any, Any]:
-    """The atoms of the sum: all of them if they are few, else the heaviest, and none if even those are light."""
-    total = np.zeros(1), np.ones(1)
+def enumerated_sum(terms: Sequence[Any], floor: float) -> tuple[Any, Any]:
+    """The atoms of the sum with a mass above the floor; only the heaviest if they are many."""
+    parts = []
     for offsets, masses, count in terms:
-        by_counts = len(offsets) <= count or (len(offsets) < 30 and count > 6)
-        for part in [multinomial_atoms(offsets, masses, count)] if by_counts else [(offsets, masses)] * count:
-            total = added_atoms(total, part)
-            if total[1].max(initial=0) < 1e-9:
-                return np.empty(0), np.empty(0)
+        by_counts = count > 20 or len(offsets) <= min(count, 4)
+        parts += [multinomial_atoms(offsets, masses, count, floor)] if by_counts else [(offsets, masses)] * count
+    total = np.zeros(1), np.ones(1)
+    for part in parts:
+        total = added_atoms(total, part, floor, MOST_PAIRS / max(1, len(parts) / 24))
     return total

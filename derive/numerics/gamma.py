@@ -28,20 +28,46 @@ def gamma_q(shape: Any, z: Any) -> Any:
     if type(z) is float and type(shape) in (float, int) and 0 < shape < HUGE_SHAPE:
         return cython_special.gammaincc(shape, z)
     shape, z = np.asarray(shape, float), np.asarray(z, float)
-    if z.size >= 256 and shape.ndim == 0 and 1 <= shape <= 40 and float(shape).is_integer():
-        return erlang_tail(int(shape), z)
-    return gamma_tail(shape, z, True)
+    return erlang_tail(int(shape), z) if is_erlang(shape, z) else gamma_tail(shape, z, True)
+
+
+def is_erlang(shape: Any, values: Any) -> bool:
+    """Whether the shape is a small whole number, and there are enough values for its polynomial to beat SciPy."""
+    return values.size >= 256 and shape.ndim == 0 and 1 <= shape <= 40 and float(shape).is_integer()
+
+
+def partial_exponential(terms: int, z: Any) -> Any:
+    total = np.full(z.shape, 1 / math.factorial(terms - 1))
+    for power in range(terms - 2, -1, -1):
+        total *= z
+        total += 1 / math.factorial(power)
+    return total
 
 
 def erlang_tail(shape: int, z: Any) -> Any:
     """The upper gamma tail of a whole shape, as a polynomial times exp(-z)."""
     z = np.minimum(z, 1500.0)
-    total = np.full(z.shape, 1 / math.factorial(shape - 1))
-    for power in range(shape - 2, -1, -1):
-        total *= z
-        total += 1 / math.factorial(power)
     half = np.exp(-0.5 * z)  # The whole of exp(-z) would underflow before the product does.
-    return np.minimum(total * half * half, 1.0)
+    return np.minimum(partial_exponential(shape, z) * half * half, 1.0)
+
+
+@np.errstate(all="ignore")
+def erlang_quantile(shape: int, p: Any) -> Any:
+    """The inverse of `erlang_tail`, by Halley's method on its logarithm from Wilson and Hilferty's estimate."""
+    usual = (p > 1e-300) & (p < 0.9)
+    level = np.where(usual, p, 0.5)
+    root = 1 - 1 / (9 * shape) - special.ndtri(level) / (3 * math.sqrt(shape))
+    z, target = shape * root * root * root, np.log(level)
+    for _ in range(8):
+        total = partial_exponential(shape, z)
+        hazard = z ** (shape - 1) / (math.factorial(shape - 1) * total)
+        step = (np.log(total) - z - target) / hazard
+        step /= 1 + step / 2 * ((shape - 1) / z - 1 + hazard)
+        z += step
+        if abs(step / z).max() < 2e-6:
+            break
+    z[~usual] = special.gammainccinv(shape, p[~usual])
+    return z
 
 
 def gamma_tail(shape: Any, z: Any, upper: bool) -> Any:
@@ -70,6 +96,8 @@ def gamma_q_inverse(shape: Any, p: Any) -> Any:
     if type(p) is float and type(shape) in (float, int) and shape < HUGE_SHAPE:
         return cython_special.gammainccinv(shape, p)
     shape, p = np.asarray(shape, float), np.asarray(p, float)
+    if is_erlang(shape, p):
+        return erlang_quantile(int(shape), p)
     return polished_quantile(shape, 1 - p, special.gammainccinv(shape, p))
 
 

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy import special
 
 from derive.numerics.atoms import Atoms
 from derive.numerics.products import Samples
@@ -98,25 +99,17 @@ class Quadratics:
     The squares of those b add up to `linear[j]`. It serves a `SumLaw` as `Terms` does.
     """
 
-    error = 1e-12
+    error, log_finite = 1e-12, 0.0
 
     def __init__(self, square: Any, linear: Any, copies: Any, constant: float) -> None:
         self.square, self.linear, self.copies, self.constant = square, linear, copies, constant
         self.spread = float(np.sqrt(2 * copies @ square**2 + linear.sum()))
         bounded = (square < 0) | ((square == 0) & (linear == 0))
         self.top = constant - (linear / np.where(square < 0, 4 * square, 1)).sum() if bounded.all() else np.inf
-        self.most_frequencies = 65536 if len(square) <= 4 else 16384 if len(square) <= 64 else 1024
+        self.most_frequencies = 4096 if len(square) <= 256 else 1024
 
     def mirrored(self) -> "Quadratics":
         return Quadratics(-self.square, self.linear, self.copies, -self.constant)
-
-    def plus(self, other: "Quadratics") -> "Quadratics":
-        fields = ((self.square, other.square), (self.linear, other.linear), (self.copies, other.copies))
-        square, linear, copies = map(np.concatenate, fields)
-        return Quadratics(square, linear, copies, self.constant + other.constant)
-
-    def log_finite(self) -> float:
-        return 0.0
 
     def tilt(self, theta: float) -> Tilt:
         """The origin is the tilted mean."""
@@ -139,6 +132,27 @@ class Quadratics:
 
     def atoms(self, theta: float, start: float, length: float) -> tuple[Any, Any, bool]:
         return np.empty(0), np.empty(0), False
+
+    def directly(self, tilt: Tilt, t: Any, ties: float, error: Any) -> tuple[Any, Any]:
+        """The tail and its error, along a path that leans to whichever side makes the transform die away."""
+        if len(t) > 512:
+            halves = [self.directly(tilt, half, ties, error) for half in np.array_split(t, 2)]
+            return tuple(map(np.concatenate, zip(*halves, strict=True)))
+        shrink, step = 1 - 2 * self.square * tilt.theta, 0.1
+        tail, doubt = np.zeros(len(t)), np.full(len(t), np.inf)
+        for angle in (0.32 * np.pi, 0.68 * np.pi):
+            z = np.exp(np.arange(-34, 40, step) + 1j * angle) / (1 / tilt.theta + np.sqrt(tilt.variance))
+            u = (2 * self.square / shrink)[:, None] * z
+            exponent = z**2 / 2 * ((self.linear / shrink**3) @ (1 / (1 - u))) - self.copies @ (special.log1p(-u) + u) / 2
+            exponent = exponent + np.log(z / (tilt.theta + z)) - np.outer(t - tilt.origin, z)
+            # Once the integrand has died away, what follows is rounding.
+            alive = np.logical_and.accumulate((exponent.real > -37) | (abs(z) < tilt.theta), axis=1)
+            heights = np.exp(exponent, where=alive, out=np.zeros_like(exponent)) * step / np.pi
+            found = heights.sum(1).imag
+            missed = abs(found - 2 * heights[:, ::2].sum(1).imag) + 1e-15 * abs(heights).sum(1) + abs(heights[:, -1])
+            tail, doubt = np.where(missed < doubt, found, tail), np.fmin(missed, doubt)
+        scale = np.exp(tilt.log_bound(t))
+        return scale * tail, scale * doubt
 
 
 def gaussian_terms(true: Gaussian, other: Gaussian, count: int) -> Quadratics:

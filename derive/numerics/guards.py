@@ -5,8 +5,12 @@ from typing import Any
 import numpy as np
 
 
+def everywhere(holds: Any) -> bool:
+    return np.count_nonzero(holds) == holds.size if type(holds) is np.ndarray else bool(holds)
+
+
 def require(holds: Any, assumption: str) -> None:
-    if holds is not np.True_ and (holds is False or (holds is not True and np.count_nonzero(holds) < holds.size)):
+    if holds is not np.True_ and not everywhere(holds):
         raise ValueError(f"the parameters break the assumption {assumption}")
 
 
@@ -22,13 +26,13 @@ def require_between(value: Any, lo: float, hi: float, assumption: str) -> None:
 
 def require_length(array: Any, axis: int, length: Any, what: str) -> None:
     same = length == array.shape[axis]
-    if not (same.all() if type(same) is np.ndarray else same):
+    if same is not np.True_ and not everywhere(same):
         raise ValueError(f"{what} along axis {axis}, but its shape is {array.shape}")
 
 
 def only_where(out: Any, valid: Any, tail: int = 0) -> None:
     """Give NaN where the data is not valid. A decision has no NaN, so it is refused."""
-    if valid is True or np.count_nonzero(valid) == np.size(valid):
+    if valid is True or everywhere(valid):
         return
     if out.dtype.kind != "f":
         raise ValueError("cannot decide on a value that is NaN, or that no hypothesis can produce")
@@ -37,19 +41,33 @@ def only_where(out: Any, valid: Any, tail: int = 0) -> None:
 
 def within(data: Any, lo: Any = None, hi: Any = None, axes: int = 0) -> Any:
     """Where the data is not NaN and lies between the bounds, all along its last `axes` axes."""
-    if data.ndim and data.size and not (isinstance(lo, np.ndarray) or isinstance(hi, np.ndarray)):
-        least = data.item(data.argmin())
+    if data.size and type(lo) is not np.ndarray and type(hi) is not np.ndarray:
+        least = data.item(data.argmin()) if data.ndim else data
         if (least == least if lo is None else least >= lo) and (hi is None or data.item(data.argmax()) <= hi):
             return True
     valid = data == data if lo is None else data >= lo
     return every(valid if hi is None else valid & (data <= hi), axes)
 
 
+def inside(data: Any, lo: Any, hi: Any) -> bool:
+    """Whether it is plain that all the data lies strictly between two bounds, of which `hi` may be None."""
+    if not data.size or type(lo) is np.ndarray or type(hi) is np.ndarray:
+        return False
+    return lo < data.item(data.argmin()) and (hi is None or data.item(data.argmax()) < hi)
+
+
 def every(valid: Any, axes: int) -> Any:
     """Where a condition holds all along its last `axes` axes."""
     if not axes or valid is True:
         return valid
-    return True if np.count_nonzero(valid) == valid.size else valid.all(tuple(range(-axes, 0)))
+    return everywhere(valid) or valid.all(tuple(range(-axes, 0)))
+
+
+def where(holds: Any, yes: Any, no: Any) -> Any:
+    """`np.where`, without its cost where all three are scalars."""
+    if type(holds) is np.ndarray or type(yes) is np.ndarray or type(no) is np.ndarray:
+        return np.where(holds, yes, no)
+    return np.array(yes if holds else no)[()]
 
 
 def set_ends(out: Any, argument: Any, lo: float, hi: float, at_lo: Any, at_hi: Any) -> None:

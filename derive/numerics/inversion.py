@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from derive.numerics.crossing import crossing
+from derive.numerics.guards import where
 from derive.numerics.ties import TIE, lowered
 
 Function = Callable[[Any], Any]
@@ -29,20 +30,20 @@ class Range(NamedTuple):
 
 def bind(function: Callable[..., Any], /, **parameters: Any) -> Function:
     """The function at these parameters, with scalars as the floats that its scalar path takes."""
-    return partial(function, **{name: value if np.ndim(value) else float(value) for name, value in parameters.items()})
+    return partial(function, **{name: value if value.ndim else float(value) for name, value in parameters.items()})
 
 
 def root_of(llr: Function, gamma: Any, span: Range) -> Any:
     """The threshold at which the ratio, a monotone function of the statistic, reaches gamma."""
     target, slack = (lowered(gamma), 0.0) if span.ties else (gamma, 4e-16 * np.minimum(abs(gamma), 1e300))
     below, above = crossing(lambda u: llr(span.direction * u), target, *span.rising(), span.whole, slack)
-    above = np.where(below == -np.inf, below, above)
-    return np.where(np.isnan(gamma), np.nan, span.direction * above + 0.0)[()]
+    above = where(below == -np.inf, below, above)
+    return where(np.isnan(gamma), np.nan, span.direction * above + 0.0)
 
 
 def passes(llr: Function, statistic: Any, gamma: Any, span: Range) -> Any:
     """Whether the ratio reaches gamma. For much data, one root costs less than the ratio of each."""
-    if np.size(statistic) < 20000 or np.ndim(gamma) or np.ndim(llr(statistic.item(0))):
+    if np.size(statistic) < 4000 or np.ndim(gamma) or np.ndim(llr(statistic.item(0))):
         return llr(statistic) >= lowered(gamma)
     t = root_of(llr, gamma, span._replace(ties=True))
     return statistic >= t if span.direction > 0 else statistic <= t
@@ -53,7 +54,7 @@ def level_bracket(pfa: Function, level: Any, span: Range) -> tuple[Any, Any]:
     start, end = span.rising()
     if span.ties:  # There may be an atom at the very end.
         start, end = (start, end + 1) if span.whole else (start, np.inf)
-    target = -np.log(np.where((level > 0) & (level <= 1), level, 0.5))
+    target = -np.log(where((level > 0) & (level <= 1), level, 0.5))
     slack = 4e-16 * (1 + target) * (not span.ties)
     below, above = crossing(
         lambda u: -np.log(pfa(span.direction * u)), target - TIE * span.ties, start, end, span.whole, slack
@@ -68,12 +69,12 @@ def level_threshold(pfa: Function, level: Any, span: Range, at_zero: Any, atoms:
         # Just past an atom, step clear of the tie, and on to the next atom if that changes nothing.
         size = pfa(t)
         jump = pfa(below) > size * (1 + 1e-9)
-        t = np.where(jump, t + span.direction * 4 * TIE * abs(t), t)
+        t = where(jump, t + span.direction * 4 * TIE * abs(t), t)
         if len(atoms) and not any(map(np.ndim, atoms)):
             stops = np.append(np.sort(span.direction * np.array(atoms, float)), np.inf)
             stop = span.direction * stops[np.searchsorted(stops, span.direction * t)]
-            t = np.where(jump & (pfa(stop) >= size), stop, t)
-    return np.where(level == 0, at_zero, np.where(level == 1, span.direction * span.rising()[0], t))[()]
+            t = where(jump & (pfa(stop) >= size), stop, t)
+    return where(level == 0, at_zero, where(level == 1, span.direction * span.rising()[0], t))
 
 
 def randomised_power(pfa: Function, pd: Function, level: Any, span: Range, at_zero: Any) -> Any:
@@ -81,10 +82,10 @@ def randomised_power(pfa: Function, pd: Function, level: Any, span: Range, at_ze
     below, above = level_bracket(pfa, level, span)
     size, power = pfa(above), pd(above)
     short = level - size > 1e-13 * level
-    if np.any(short):
+    if np.count_nonzero(short):
         share = np.clip((level - size) / (pfa(below) - size), 0, 1)
-        power = np.where(short & (below != above), power + share * (pd(below) - power), power)
-    return np.where(level == 0, pd(at_zero), np.where(level == 1, 1.0, power))[()]
+        power = where(short & (below != above), power + share * (pd(below) - power), power)
+    return where(level == 0, pd(at_zero), where(level == 1, 1.0, power))
 
 
 def area_under(roc: Function) -> float:

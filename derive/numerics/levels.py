@@ -31,8 +31,8 @@ def level_points(law: Any, level: Any, precision: float) -> tuple[Any, Any]:
         chord = a + (b - a) * over[rows] / (over[rows] - under[rows])
         point = np.where((a < chord) & (chord < b) & (step % 4 != 3), chord, a + (b - a) / 2)
         # An atom is tried from both sides, which finds a jump at once.
-        beyond = law.next_atom(point)
-        point = np.where(beyond < b, beyond, np.where(atom < b, np.where(atom > a, atom, a + 2 * law.slack(a)), point))
+        beyond, first = law.next_atom(point), np.where(atom > a, atom, a + 2 * law.slack(a))
+        point = np.where(beyond < b, beyond, np.where((atom < b) & (step % 2 == 0), first, point))
         excess = np.log(law.tails(point)[1] / level[rows])
         above, met = excess > 1e-12, abs(excess) <= precision
         low[rows], high[rows] = np.where(above | met, point, a), np.where(above & ~met, b, point)

@@ -1,5 +1,6 @@
 """Marcum's Q-function, its complement and their inverses, for any order and far into both tails."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -7,27 +8,45 @@ from scipy import special
 
 from derive.numerics.crossing import crossing
 from derive.numerics.gamma import gamma_q, plain
+from derive.numerics.guards import everywhere
 
 
 def marcum_series(m: Any, x: Any, y: Any, upper: bool) -> Any:
     """The smaller tail of a Poisson(x) mixture of gamma laws of shape m and up, at y, as a sum of positive terms."""
-    single = type(x) is float
     product, outer = x * y, x if upper else y
     # Both sums run over (xy)^k / (k! (m + 1)..(m + k)), each term fed into a running total.
-    pair = 1.0
-    term = total = 0.0 if upper else 1.0
+    pair, term = product * 0 + 1, product * 0 + (not upper)
+    total = term + 0
     for k in range(1, 400):
         if upper:
-            term = (term + pair) * outer / k
-            pair = pair * product / (k * (m + k))
-        else:
-            pair = pair * product / (k * (m + k))
-            term = term * outer / (m + k) + pair
-        total = total + term
-        if k % 4 == 0 and (term <= 1e-17 * total if single else (term <= 1e-17 * total).all()):
+            term += pair
+        term *= outer
+        term *= 1 / (k if upper else m + k)
+        pair *= product
+        pair *= 1 / (k * (m + k))
+        if not upper:
+            term += pair
+        total += term
+        if k % 6 == 0 and everywhere(term <= 1e-17 * total):
             break
     rest = np.exp(m * np.log(y) - y - x - special.gammaln(m + 1) + np.log(total))
     return rest + gamma_q(m, y) if upper else rest
+
+
+def marcum_polynomial(m: float, x: float, y: Any, top: float, upper: bool) -> Any:
+    """Either tail for many y up to `top` but one m and x, whose series is a polynomial in y."""
+    peak = max(math.sqrt(x * top), 0.0 if upper else top)
+    k = np.arange(peak + 10 * math.sqrt(peak) + 25)
+    poisson = (special.gammainc if upper else special.gammaincc)(k + 1, x)
+    logs = k * math.log(top) - special.gammaln(m + k + 1) + np.log(poisson)
+    largest = logs.max()
+    coefficients = np.exp(logs[: np.flatnonzero(logs > largest - 39)[-1] + 1] - largest).tolist()
+    share, total = y / top, np.full(y.shape, coefficients.pop())
+    for coefficient in reversed(coefficients):
+        total *= share
+        total += coefficient
+    rest = np.exp(m * np.log(y) - y + largest + np.log(total))
+    return np.minimum(rest + gamma_q(m, y) if upper else rest, 1.0)
 
 
 def marcum_contour(m: Any, x: Any, y: Any, upper: bool) -> Any:
@@ -48,12 +67,20 @@ def marcum_contour(m: Any, x: Any, y: Any, upper: bool) -> Any:
 
 @np.errstate(all="ignore")
 def marcum(m: Any, a: Any, b: Any, upper: bool) -> Any:
+    x: Any
+    y: Any
+    tail: Any
     m, a, b = np.asarray(m, float), np.asarray(a, float), np.asarray(b, float)
     if m.ndim == a.ndim == b.ndim == 0 and 0 < b < 1e150 and 0 <= a < 1e150:
         m, x, y = float(m), float(a * a) / 2, float(b * b) / 2
         high = y > m + x
         tail = 0.0 if y == 0 else (marcum_series if m * m + 4 * x * y < 1600 else marcum_contour)(m, x, y, high)
         return float(tail if high == upper else 1 - tail)
+    if m.ndim == a.ndim == 0 and b.size > 32 and m <= 200 and 0.1 < a < 24:
+        x, y = float(a * a) / 2, np.maximum(b, 0) ** 2 / 2
+        top = max(y.max(), 1.0)
+        if top * (x if upper else max(x, top)) < 150**2 and top < 400:
+            return marcum_polynomial(float(m), x, y, top, upper)
     order = m
     m, x, y = np.broadcast_arrays(m, a * a / 2, np.maximum(b, 0) ** 2 / 2)
     high, small = y > m + x, m * m + 4 * x * y < 1600
@@ -86,7 +113,7 @@ def marcum_quantile(m: Any, a: Any, p: Any, upper: bool) -> Any:
         return crossing(lambda b: sign * special.ndtri(marcum(m, a, b, side)), target, 0.0, np.inf, slack=1e-15)[1]
 
     # Each target is met on its smaller tail, which holds all the digits.
-    small, b = p <= 0.5, np.nan
+    small, b = p <= 0.5, np.array(np.nan)
     if small.any():
         b = np.where(small, solved(upper, np.where(small, p, 0.5)), b)
     if not small.all():

@@ -79,10 +79,13 @@ class Pieces(Atoms):
         s[inner] = polynomial_root(self.value[:, piece[inner]], t[inner], -1.0, 1.0)
         return s
 
-    def continuous_nodes(self, tilt: float, frequency: float) -> tuple[Any, Any]:
-        piece, lo, hi, bound = np.arange(len(self.lo)), self.lo, self.hi, np.log(self.mass)
+    def continuous_nodes(self, tilt: float, frequency: float, window: Any = (-np.inf, np.inf)) -> tuple[Any, Any]:
+        piece = np.flatnonzero((self.hi > window[0]) & (self.lo < window[1]))
+        lo, hi, bound = np.maximum(self.lo[piece], window[0]), np.minimum(self.hi[piece], window[1]), np.log(self.mass[piece])
         start, end = -np.ones(len(piece)), np.ones(len(piece))
-        best = (np.log(self.masses) + tilt * self.values)[np.isfinite(self.values)].max(initial=-np.inf)
+        if np.isfinite(window).any():
+            start, end = self.crossings(piece, lo), self.crossings(piece, hi)
+        best = (np.log(self.masses) + tilt * self.values)[(window[0] < self.values) & (self.values < window[1])].max(initial=-np.inf)
         for _ in range(40):
             best = (bound + np.minimum(tilt * lo, tilt * hi)).max(initial=best)
             keep = bound + np.maximum(tilt * lo, tilt * hi) > best - 42

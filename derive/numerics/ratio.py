@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from derive.numerics.levels import level_points
+from derive.numerics.polynomials import divided
 
 
 class Ratio:
@@ -52,7 +53,7 @@ class Ratio:
         gamma = level_points(null, np.where(valid & (level > 0), level, 0.5), 1e-12)[1]
         # Of the thresholds that give one test, the greatest is clear of ties with what it rejects.
         atom = null.next_atom(gamma)
-        same = (null.tails(atom)[1] >= null.tails(gamma)[1]) & (gamma > -np.inf)
+        same = (null.tails(atom)[1] >= null.tails(gamma)[1] * (1 - 1e-13)) & (gamma > -np.inf)
         gamma = np.where(level == 0, np.inf, np.where(level == 1, -np.inf, np.where(same, atom, gamma)))
         return np.where(valid, gamma, np.nan).reshape(np.shape(pfa))
 
@@ -70,8 +71,26 @@ class Ratio:
     @cached_property
     @np.errstate(all="ignore")
     def area(self) -> float:
-        null, alternative = self.laws
-        return float(np.clip(1 - alternative.chance_below(null), 0.5, 1))
+        """Trapezia under the ROC, split until the triangles that its tangents leave above them are negligible."""
+        gamma = np.array([-np.inf, 0.0, np.inf])
+        size, power = self.pfa(gamma), self.pd(gamma)
+        for _ in range(60):
+            lo, hi, width, rise = gamma[:-1], gamma[1:], -np.diff(size), -np.diff(power)
+            triangles = (rise - np.exp(lo) * width).clip(0) * (width - rise * np.exp(-hi)).clip(0) / -np.expm1(lo - hi) / 2
+            triangles = np.fmin(triangles, abs(width * rise) * np.minimum((hi - lo) / 8, 0.5))
+            rough = triangles > 1e-10
+            if not rough.any():
+                break
+            lo, hi, parts = lo[rough], hi[rough], np.minimum(2 + np.cbrt(triangles[rough] / 1e-10), 8).astype(int)
+            atom = self.laws[0].next_atom(np.maximum(lo, -700))
+            atom = atom[atom < hi]
+            lo, hi = np.where(lo > -np.inf, lo, 1.5 * hi - 1), np.where(hi < np.inf, hi, 1.5 * lo + 1)
+            new = np.setdiff1d(np.concatenate([*divided(lo, hi, parts)[1:], atom, atom + 2 * self.laws[0].slack(atom)]), gamma)
+            order = np.argsort(np.append(gamma, new))
+            gamma, size, power = (np.append(*both)[order] for both in ((gamma, new), (size, self.pfa(new)), (power, self.pd(new))))
+        # A short arc, like a parabola, fills two thirds of its triangle.
+        area = -np.diff(size) @ (power[1:] + power[:-1]) / 2 + size[-1] * power[-1] + triangles.sum() * 2 / 3
+        return float(np.clip(area, 0.5, 1))
 
     def auc(self) -> float:
         return self.area
@@ -79,4 +98,4 @@ class Ratio:
     @np.errstate(all="ignore")
     def error(self) -> float:
         """An estimate of the relative error of the probabilities."""
-        return max(float(law.error) for law in self.laws)
+        return max(*(float(law.error) for law in self.laws), 1e-10)

@@ -19,6 +19,16 @@ def dot(data: Any, weights: Any) -> Any:
     return total(data * weights)
 
 
+def combination(vectors: Any, *weights: Any) -> Any:
+    """The sum of each component times its weight."""
+    if np.ndarray not in map(type, weights):
+        return dot(vectors, np.array(weights))
+    result = vectors[..., 0] * weights[0]
+    for place in range(1, len(weights)):
+        result = result + vectors[..., place] * weights[place]
+    return result
+
+
 def total(terms: Any) -> Any:
     """The sum along the last axis. For short rows a matrix product is ten times faster than `sum`."""
     length = terms.shape[-1]
@@ -34,7 +44,7 @@ def power(z: Any) -> Any:
 
 def total_power(z: Any) -> Any:
     """The sum of squared moduli along the last axis."""
-    parts = np.ascontiguousarray(z).view(float)
+    parts = np.ascontiguousarray(z).view(float) if z.dtype.kind == "c" else z
     return parts.dot(parts) if parts.ndim == 1 else total(parts * parts)
 
 

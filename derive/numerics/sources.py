@@ -26,15 +26,17 @@ class Source(NamedTuple):
 
 def from_normal(quantile: Callable[[Any, bool], Any]) -> Callable[[Any], Any]:
     """The rising function that turns a standard normal variable into one with these quantiles."""
-    step = 9 / 2048
-    tails = special.ndtr(-step * np.arange(2049))
+    step = 12.5 / 4096
+    tails = special.ndtr(-step * np.arange(4097))
     table = np.append(quantile(tails[:0:-1], False), quantile(tails, True))
     slopes = np.diff(table, append=table[-1])
+    bends = np.clip(np.gradient(slopes), -slopes, slopes) / 2
 
     def mapped(z: Any) -> Any:
-        place = np.clip(z / step + 2048, 0, 4096)
+        place = np.clip(z / step + 4096, 0, 8192)
         entry = place.astype(int)
-        return table[entry] + (place - entry) * slopes[entry]
+        part = place - entry
+        return table[entry] + part * (slopes[entry] + (part - 1) * bends[entry])
 
     return mapped
 

@@ -1,12 +1,15 @@
 """The law of a sum of independent values."""
 
+import math
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
+from derive.numerics.atoms import Atoms
 from derive.numerics.bands import Ladder
+from derive.numerics.enumeration import enumerated_sum
 from derive.numerics.ties import TIE
 from derive.numerics.tilting import Term, Terms
 
@@ -18,8 +21,9 @@ class SumLaw:
 
     def __init__(self, terms: Any, unit: float = 1.0) -> None:
         self.terms, self.mirror, self.unit = terms, terms.mirrored(), unit
-        self.at_top, self.at_bottom = (-np.expm1(side.log_finite()) for side in (self.terms, self.mirror))
-        self.finite = np.exp(self.terms.log_finite() + self.mirror.log_finite())
+        self.at_top, self.at_bottom = (-np.expm1(side.log_finite) for side in (self.terms, self.mirror))
+        self.finite = np.exp(self.terms.log_finite + self.mirror.log_finite)
+        self.capped: dict[tuple[int, float], Ladder] = {}
 
     @cached_property
     def ladders(self) -> tuple[Ladder, Ladder]:
@@ -33,10 +37,35 @@ class SumLaw:
         if not (lower.tilts and upper.tilts):
             return -np.inf if upper.tilts else np.inf
         first, second = lower.first, upper.first
+        # A ladder of much smaller tilts sees much less detail, so it serves only far out.
+        if second.theta < first.theta / 5:
+            return (second.log_bound(0.0) + 7) / second.theta
+        if first.theta < second.theta / 5:
+            return -(first.log_bound(0.0) + 7) / first.theta
         return (second.log_bound(0.0) - first.log_bound(0.0)) / (first.theta + second.theta)
 
     def slack(self, t: Any) -> Any:
-        return TIE * (self.unit + np.where(np.isfinite(t), abs(t), 0.0))
+        unit = self.unit or (self.terms.spread / 100 if self.finite else 0.0)
+        return TIE * (unit + np.where(np.isfinite(t), abs(t), 0.0))
+
+    def long_tail(self, side: int, t: Any, slack: Any, ties: float) -> tuple[Any, Any]:
+        """A tail too long to tilt, and its error. A term far enough past the threshold is taken to carry the sum."""
+        terms, other = (self.mirror, self.terms)[side], (self.terms, self.mirror)[side]
+        tail, error = np.zeros(len(t)), np.ones(len(t))
+        if (self.ladders[side].tilts and self.ladders[side].first.theta * terms.spread > 0.2) or not isinstance(terms, Terms):
+            return tail, error
+        least = 32 if self.ladders[1 - side].tilts else 512
+        distance = np.maximum(1.5 * (t - (2 * side - 1) * self.centre()) / terms.spread, 0) + least
+        reaches = terms.spread * 2 ** np.ceil(np.log2(np.minimum(distance, 1e200)) - 0.1)
+        for reach in np.unique(reaches):
+            if (side, reach) not in self.capped:
+                self.capped[side, reach] = Ladder(terms.capped(reach))
+            ladder, rows = self.capped[side, reach], reaches == reach
+            carried = -self.finite * np.expm1(ladder.terms.log_finite - terms.log_finite)
+            tail[rows], error[rows] = ladder.tail(t[rows], slack[rows], ties)
+            tail[rows] += carried
+            error[rows] -= carried * np.expm1(other.capped(reach / 2).log_finite - other.log_finite)
+        return tail, error
 
     def finite_tails(self, t: Any, ties: float) -> tuple[Any, Any, Any]:
         """The two tails of the finite values, and their absolute error."""
@@ -49,22 +78,32 @@ class SumLaw:
         if not inner.any():
             return below, above, error
         error[inner], upper = np.inf, t >= self.middle
-        for side, wanted in ((1, upper), (0, ~upper), (0, upper), (1, ~upper)):
-            rows = np.flatnonzero(wanted & (error > 1e-6 * np.minimum(below, above)) & (error > 1e-13))
-            if len(rows):
-                tail, doubt = self.ladders[side].tail(t[rows] * (2 * side - 1), slack[rows], ties if side else 1 - ties)
+
+        def improve(side: int, wanted: Any, find: Callable[..., Any]) -> None:
+            if len(rows := np.flatnonzero(wanted)):
+                tail, doubt = find(t[rows] * (2 * side - 1), slack[rows], ties if side else 1 - ties)
                 better = doubt < error[rows]
                 rows, tail = rows[better], np.minimum(tail[better], self.finite)
                 (above if side else below)[rows], (below if side else above)[rows] = tail, self.finite - tail
                 error[rows] = doubt[better]
-        if error.max() > 1e-3:
-            raise ArithmeticError("the law of the sum cannot be found accurately")
+
+        def doubtful(tail: Any) -> Any:
+            return (error > 1e-6) | ((error > 1e-7 * tail) & (tail < 1e-4))
+
+        improve(1, inner & upper, self.ladders[1].tail)
+        improve(0, inner & ~upper, self.ladders[0].tail)
+        improve(1, ~upper & doubtful(above), self.ladders[1].tail)
+        improve(0, upper & doubtful(below), self.ladders[0].tail)
+        improve(1, doubtful(above) & (t >= self.centre()), partial(self.long_tail, 1))
+        improve(0, doubtful(below) & (t < self.centre()), partial(self.long_tail, 0))
         return below, above, error
 
     @np.errstate(all="ignore")
     def tails(self, t: Any, ties: float = 1.0) -> tuple[Any, Any]:
         shape, t = np.shape(t), np.ravel(t).astype(float)
-        below, above, _ = self.finite_tails(t, ties)
+        below, above, error = self.finite_tails(t, ties)
+        if error.max(initial=0) > 2e-3:
+            raise ArithmeticError("the law of the sum cannot be found accurately")
         top, bottom = np.where(t == np.inf, ties, 1.0), np.where(t == -np.inf, ties, 0.0)
         below += (1 - top) * self.at_top + (1 - bottom) * self.at_bottom
         above += top * self.at_top + bottom * self.at_bottom
@@ -72,10 +111,12 @@ class SumLaw:
 
     def centre(self) -> float:
         """A point in the bulk of the finite values."""
-        if np.isfinite(self.middle):
-            return self.middle
-        tilt = self.ladders[self.middle < 0].first
-        return np.sign(-self.middle) * (tilt.origin + tilt.mean)
+        sides = [(ladder.first, sign) for ladder, sign in zip(self.ladders, (-1, 1), strict=True) if ladder.tilts]
+        if not sides:
+            return self.terms.middle
+        tilt, sign = max(sides, key=lambda side: side[0].theta)
+        # For a normal law this is the mean, which for one with a long tail would be far from the bulk.
+        return sign * (tilt.origin + 2 * (tilt.log_scale - np.log(self.finite)) / tilt.theta - tilt.mean)
 
     @cached_property
     @np.errstate(all="ignore")
@@ -87,10 +128,6 @@ class SumLaw:
         below, above, error = self.finite_tails(t, 1.0)
         size = np.maximum(np.minimum(below + self.at_bottom, above + self.at_top), 1e-6)
         return float((error / size).max()) + self.terms.error
-
-    def chance_below(self, other: "SumLaw") -> float:
-        gap = SumLaw(other.terms.plus(self.mirror), self.unit)
-        return float(gap.tails(0.0, ties=0.5)[1])
 
     def next_atom(self, t: Any) -> Any:
         """The least atom that reaches t, among those that have been listed so far."""
@@ -123,7 +160,14 @@ def summed(laws: list[tuple[Any, int]], unit: float = 1.0) -> Any:
     if len(laws) == 1 and laws[0][1] == 1:
         return laws[0][0]
     # Each term's rounding adds to the distance within which the sum ties.
-    return SumLaw(Terms([Term(*law) for law in laws]), unit * (1 + sum(count for _, count in laws) / 1000))
+    terms, unit = Terms([Term(*law) for law in laws]), unit * (1 + sum(count for _, count in laws) / 1000)
+    atoms = [(*term.finite_atoms(), term.copies) for term in terms.terms]
+    ways = sum(math.lgamma(len(values) + count) - math.lgamma(len(values) or 1) - math.lgamma(count + 1) for values, _, count in atoms)
+    if ways > 10 or any(law.least <= law.greatest or not len(values) for (law, _), (values, *_) in zip(laws, atoms, strict=True)):
+        return SumLaw(terms, unit)
+    values, masses = enumerated_sum(atoms, 1e-300)
+    infinite = -np.expm1([terms.mirrored().log_finite, terms.log_finite])
+    return Atoms(np.append(values, [-np.inf, np.inf]), np.append(masses, infinite), unit, terms.error)
 
 
 def summed_ratio(route: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:

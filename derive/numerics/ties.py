@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from derive.numerics.guards import everywhere
+
 TIE = 1e-12
 
 
@@ -42,14 +44,15 @@ def ceiling(value: Any) -> Any:
 
 def is_whole(value: Any) -> Any:
     """Whether the value is an integer, up to rounding."""
+    if type(value) is not np.ndarray and value % 1 == 0:
+        return True
     nearest = np.rint(value)
-    exact = nearest == value
-    return exact if np.count_nonzero(exact) == np.size(exact) else exact | tied(value, nearest)
+    return everywhere(nearest == value) or tied(value, nearest)
 
 
 def by_count(function: Callable[[Any], Any], counts: Any, *parameters: Any) -> Any:
     """`function(counts)`, from a table where there are many counts in a short range and the parameters are scalars."""
-    if np.size(counts) > 64 and not any(map(np.ndim, parameters)):
+    if np.size(counts) > 64 and np.ndarray not in map(type, parameters):
         first, last = counts.item(counts.argmin()), counts.item(counts.argmax())
         if last - first < counts.size / 2:
             return function(np.arange(first, last + 1)).take((counts - first).astype(np.intp))

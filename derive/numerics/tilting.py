@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from derive.numerics.enumeration import LEAST_MASS, MOST_PAIRS, enumerated_sum, lattice_step, lattice_sum
+from derive.numerics.enumeration import MOST_PAIRS, enumerated_sum, lattice_step, lattice_sum, log_heaviest
 
 
 class Tilt(NamedTuple):
@@ -40,37 +40,45 @@ def point_spectrum(values: Any, masses: Any, period: float, count: int) -> Any:
 
 
 class Term(NamedTuple):
-    """So many independent copies of `sign` times a value, so far as that is finite."""
+    """So many independent copies of `sign` times a value. From `ceiling` on, that counts as infinite."""
 
     law: Any
     copies: int
     sign: float = 1.0
+    ceiling: float = np.inf
 
     def finite_atoms(self) -> tuple[Any, Any]:
-        finite = np.isfinite(self.law.values)
-        return self.sign * self.law.values[finite], self.law.masses[finite]
+        values = self.sign * self.law.values
+        finite = (-np.inf < values) & (values < self.ceiling)
+        return values[finite], self.law.masses[finite]
+
+    def above(self, t: Any, ties: float = 1.0) -> Any:
+        """P(one copy >= t)."""
+        return self.law.tails(t, ties)[1] if self.sign > 0 else self.law.tails(-t, 1 - ties)[0]
+
+    def top(self) -> float:
+        """The greatest finite value of one copy."""
+        greatest = self.law.greatest if self.sign > 0 else -self.law.least
+        return self.finite_atoms()[0].max(initial=min(greatest, self.ceiling))
 
     def nodes(self, theta: float, frequency: float) -> tuple[Any, Any]:
         """Values and log masses: the atoms, then nodes of the continuous part."""
         atoms, masses = self.finite_atoms()
-        values, weights = self.law.continuous_nodes(self.sign * theta, frequency)
+        window = (-np.inf, self.ceiling) if self.sign > 0 else (-self.ceiling, np.inf)
+        values, weights = self.law.continuous_nodes(self.sign * theta, frequency, window)
         return np.append(atoms, self.sign * values), np.append(np.log(masses), weights)
 
     def tilted(self, theta: float) -> tuple[Tilt, Any, Any]:
-        """One copy's tilt, and its atoms under that tilt."""
+        """One copy's tilt, and its atoms under that tilt, as offsets from the origin and masses."""
         values, weights = self.nodes(theta, 0.0)
-        origin = (
-            values[np.argmax(weights + theta * (values - values.max()))]
-            if theta * np.ptp(values) < 1e12
-            else values[np.argmax(weights + theta * values)]
-        )
+        origin = values[np.argmax(weights + theta * values)]
         weights = weights + theta * (values - origin)
         masses = np.exp(weights - weights.max())
         total, offsets = masses.sum(), np.where(masses > 0, values - origin, 0.0)
         masses /= total
         mean = masses @ offsets
         tilt = Tilt(theta, origin, weights.max() + np.log(total), mean, masses @ (offsets - mean) ** 2)
-        atoms = np.flatnonzero(masses[: np.count_nonzero(np.isfinite(self.law.values))] > LEAST_MASS / self.copies)
+        atoms = np.flatnonzero(masses[: len(self.finite_atoms()[0])] > 1e-18 / self.copies)
         return tilt, offsets[atoms], masses[atoms]
 
     def outline(self) -> tuple[float, float]:
@@ -89,35 +97,41 @@ class Terms:
 
     def __init__(self, terms: Sequence[Term]) -> None:
         self.terms = terms
-        self.error = sum(term.law.error * term.copies**0.5 for term in terms) + 2e-15 * sum(
-            term.copies for term in terms
-        )
-        self.most_frequencies = 16384 if len(terms) <= 4 else 4096 if len(terms) <= 24 else 1024
+        self.copies = np.array([term.copies for term in terms], float)
+        self.error = np.sqrt(self.copies) @ [term.law.error for term in terms] + 2e-15 * self.copies.sum()
+        self.most_frequencies = 16384 if len(terms) <= 6 else 4096 if len(terms) <= 24 else 1024
         self.tilts: dict[float, list[Any]] = {}
 
     def mirrored(self) -> "Terms":
-        return Terms([term._replace(sign=-term.sign) for term in self.terms])
+        return Terms([Term(term.law, term.copies, -term.sign) for term in self.terms])
 
-    def plus(self, other: "Terms") -> "Terms":
-        return Terms([*self.terms, *other.terms])
+    def capped(self, reach: float) -> "Terms":
+        """The same sum, if a term that is so far above its middle counts as infinite."""
+        capped = Terms([term._replace(ceiling=middle + reach) for term, (middle, _) in zip(self.terms, self.outlines, strict=True)])
+        capped.spread, capped.most_frequencies = reach / 2, 4 * self.most_frequencies
+        return capped
 
+    @cached_property
     def log_finite(self) -> float:
         """The log of the probability that no term is +inf."""
-        lost = [term.law.masses[term.law.values == term.sign * np.inf].sum() for term in self.terms]
-        return float(np.log1p(-np.minimum(lost, 1.0)) @ [term.copies for term in self.terms])
+        return float(self.copies @ np.log1p(-np.minimum([term.above(term.ceiling) for term in self.terms], 1.0)))
 
     @cached_property
     def top(self) -> float:
         """The greatest finite value."""
-        ends = (
-            term.finite_atoms()[0].max(initial=term.law.greatest if term.sign > 0 else -term.law.least)
-            for term in self.terms
-        )
-        return sum(end * term.copies for end, term in zip(ends, self.terms, strict=True))
+        return float(self.copies @ [term.top() for term in self.terms])
+
+    @cached_property
+    def outlines(self) -> Any:
+        return np.array([term.outline() for term in self.terms])
+
+    @cached_property
+    def middle(self) -> float:
+        return float(self.copies @ self.outlines[:, 0])
 
     @cached_property
     def spread(self) -> float:
-        return float(np.sqrt(sum(term.copies * term.outline()[1] ** 2 for term in self.terms)))
+        return float(np.sqrt(self.copies @ self.outlines[:, 1] ** 2))
 
     def parts(self, theta: float) -> list[Any]:
         if theta not in self.tilts:
@@ -125,8 +139,7 @@ class Terms:
         return self.tilts[theta]
 
     def tilt(self, theta: float) -> Tilt:
-        copies = np.array([term.copies for term in self.terms], float)
-        return Tilt(theta, *copies @ np.array([part[0][1:] for part in self.parts(theta)]))
+        return Tilt(theta, *self.copies @ np.array([part[0][1:] for part in self.parts(theta)]))
 
     def spectrum(self, theta: float, period: float, count: int) -> Any:
         """The characteristic function of V - origin under the tilt, at multiples of 2 pi / period."""
@@ -142,10 +155,26 @@ class Terms:
         """Atoms of V - origin under the tilt, at least the heaviest in a window, and whether there is nothing else."""
         terms = [(*part[1:], term.copies) for term, part in zip(self.terms, self.parts(theta), strict=True)]
         shares = np.array([masses.sum() for _, masses, _ in terms])
-        if np.log(shares) @ [count for *_, count in terms] < np.log(1e-12):
-            return np.empty(0), np.empty(0), False
-        step = lattice_step(np.concatenate([offsets for offsets, _, _ in terms]), length / MOST_PAIRS / 2)
+        step = lattice_step(np.concatenate([offsets for offsets, _, _ in terms]), length / MOST_PAIRS / 4)
         if step and shares.min() > 1 - 1e-14:
             return *lattice_sum(terms, step, start, length), True
-        offsets, masses = enumerated_sum(terms)
-        return offsets, masses, masses.sum() > 1 - 1e-12 - self.error
+        if log_heaviest(terms) < np.log(1e-9):
+            return np.empty(0), np.empty(0), False
+        offsets, masses = enumerated_sum(terms, 1e-12)
+        return offsets, masses, masses.sum() > 1 - 1e-11
+
+    def directly(self, tilt: Tilt, t: Any, ties: float, error: Any) -> tuple[Any, Any]:
+        """The tail and its error by another way, if any. For two terms it is an integral, too dear for many thresholds."""
+        tail, doubt = np.zeros(len(t)), np.full(len(t), np.inf)
+        rows = np.flatnonzero(error > 1e-7)
+        if self.copies.sum() == 2 and self.terms[0].ceiling == np.inf and len(rows) <= 2:
+            first, second = self.terms[0], self.terms[-1]
+            values, masses = first.finite_atoms()
+            for row in rows:
+
+                def reaches(value: Any, t: float = t[row]) -> Any:
+                    return second.above(t - value, ties) - second.above(np.inf)
+
+                tail[row] = masses @ reaches(values) + first.law.continuous_mean(lambda value: reaches(first.sign * value))
+                doubt[row] = 1e-10
+        return tail, doubt

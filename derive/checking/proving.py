@@ -1,0 +1,57 @@
+"""Show by algebra that two formulas are equal, or that two inequalities say the same."""
+
+import sympy as sp
+
+from derive.algebra import Facts, NoClosedForm, factored, vanishes
+from derive.algebra.forms import size
+from derive.model.special import GammaP, GammaQ, MarcumP, MarcumQ, Q, Qinv
+
+_LONGEST = 400
+
+
+def equal(left: sp.Expr, right: sp.Expr, facts: Facts) -> bool:
+    if left == right:
+        return True
+    if size(left) + size(right) > _LONGEST:
+        return False
+    try:
+        return vanishes(_standard(left, facts) - _standard(right, facts))
+    except NoClosedForm:
+        return False
+
+
+def same_side(condition: sp.Basic, margin: sp.Expr, facts: Facts) -> bool:
+    """Whether the condition is `margin >= 0` multiplied by something positive, but for its boundary."""
+    if not isinstance(condition, sp.Ge | sp.Gt | sp.Le | sp.Lt) or size(condition) + size(margin) > _LONGEST:
+        return False
+    try:
+        return (
+            facts.sign(factored(_standard(condition.gts - condition.lts, facts)) / factored(_standard(margin, facts)))
+            == 1
+        )
+    except NoClosedForm:
+        return False
+
+
+def _standard(expr: sp.Expr, facts: Facts) -> sp.Expr:
+    """One spelling for each function, and one form for each argument."""
+    return _respelt(facts.tidy(expr), facts)
+
+
+def _respelt(expr: sp.Expr, facts: Facts) -> sp.Expr:
+    if expr.is_Atom or isinstance(expr, sp.Indexed | sp.Sum | sp.Piecewise):
+        return expr
+    parts = [_respelt(part, facts) for part in expr.args]
+    if expr.is_Add or expr.is_Mul or expr.is_Pow and expr.exp.is_Integer:
+        return expr.func(*parts)
+    parts = [sp.expand(factored(part), deep=False) if part.has(sp.Add) else part for part in parts]
+    if isinstance(expr, sp.erf | sp.erfc):
+        tail = 2 * _respelt(Q(sp.sqrt(2) * parts[0]), facts)
+        return tail if isinstance(expr, sp.erfc) else 1 - tail
+    if isinstance(expr, Q) and parts[0].could_extract_minus_sign():
+        return 1 - Q(sp.expand(-parts[0], deep=False))
+    if isinstance(expr, Qinv) and parts[0].is_Add and (1 - parts[0]).is_Symbol:
+        return -Qinv(1 - parts[0])
+    if isinstance(expr, GammaP | MarcumP):
+        return 1 - (GammaQ if isinstance(expr, GammaP) else MarcumQ)(*parts)
+    return expr.func(*parts)
