@@ -37,7 +37,7 @@ Real = Any
 def llr(x: ArrayLike, *, A: ArrayLike, n: ArrayLike, sigma: ArrayLike) -> Real:
     """The log-likelihood ratio.
 
-        L(x) = -A^2*n/(2*sigma^2) + A*sum(x[k], k, 0, n - 1)/sigma^2
+        L(x) = A*sum(x[k], k, 0, n - 1)/sigma^2 - A^2*n/(2*sigma^2)
 
     Assumes: A > 0, n > 0, sigma > 0, n is a whole number.
     """
@@ -189,7 +189,7 @@ def pfa(t: ArrayLike, *, A: ArrayLike, n: ArrayLike, sigma: ArrayLike) -> Real:
 def pd(t: ArrayLike, *, A: ArrayLike, n: ArrayLike, sigma: ArrayLike) -> Real:
     """The probability of detection: of deciding H1 at this threshold when H1 is true.
 
-        P_D = Q((-A*n + t)/(sqrt(n)*sigma))
+        P_D = Q((t - A*n)/(sqrt(n)*sigma))
 
     Assumes: A > 0, n > 0, sigma > 0, n is a whole number.
     """
@@ -221,7 +221,7 @@ def pmiss(t: ArrayLike, *, A: ArrayLike, n: ArrayLike, sigma: ArrayLike) -> Real
 def roc(pfa: ArrayLike, *, A: ArrayLike, n: ArrayLike, sigma: ArrayLike) -> Real:
     """The best P_D at this false-alarm rate, randomising on ties.
 
-        P_D = Q(-A*sqrt(n)/sigma + Qinv(P_FA))
+        P_D = Q(Qinv(P_FA) - A*sqrt(n)/sigma)
 
     Assumes: A > 0, n > 0, sigma > 0, n is a whole number.
     """
@@ -253,7 +253,7 @@ def auc(*, A: ArrayLike, n: ArrayLike, sigma: ArrayLike) -> Real:
 def llr_of_statistic(t: ArrayLike, *, A: ArrayLike, n: ArrayLike, sigma: ArrayLike) -> Real:
     """The log-likelihood ratio at a value of the statistic that lies within its range.
 
-        L = -A^2*n/(2*sigma^2) + A*t/sigma^2
+        L = A*t/sigma^2 - A^2*n/(2*sigma^2)
 
     Assumes: A > 0, n > 0, sigma > 0, n is a whole number.
     """

@@ -36,7 +36,7 @@ Real = Any
 def llr(x: ArrayLike, *, A: ArrayLike, sigma: ArrayLike) -> Real:
     """The log-likelihood ratio.
 
-        L(x) = -A^2/(2*sigma^2) + ln(BesselI(0, A*x/sigma^2))
+        L(x) = ln(BesselI(0, A*x/sigma^2)) - A^2/(2*sigma^2)
 
     Assumes: A > 0, sigma > 0.
     """
@@ -224,7 +224,7 @@ def auc(*, A: ArrayLike, sigma: ArrayLike) -> Real:
 def llr_of_statistic(t: ArrayLike, *, A: ArrayLike, sigma: ArrayLike) -> Real:
     """The log-likelihood ratio at a value of the statistic that lies within its range.
 
-        L = -A^2/(2*sigma^2) + ln(BesselI(0, A*t/sigma^2))
+        L = ln(BesselI(0, A*t/sigma^2)) - A^2/(2*sigma^2)
 
     Assumes: A > 0, sigma > 0.
     """
@@ -825,6 +825,9 @@ def _marcum_polynomial(m: float, x: float, y: Any, top: float, upper: bool) -> A
 
 @np.errstate(all="ignore")
 def _marcum(m: Any, a: Any, b: Any, upper: bool) -> Any:
+    x: Any
+    y: Any
+    tail: Any
     m, a, b = np.asarray(m, float), np.asarray(a, float), np.asarray(b, float)
     if m.ndim == a.ndim == b.ndim == 0 and 0 < b < 1e150 and 0 <= a < 1e150:
         m, x, y = float(m), float(a * a) / 2, float(b * b) / 2

@@ -37,7 +37,7 @@ Real = Any
 def llr(x: ArrayLike, *, a: ArrayLike, b: ArrayLike, rho: ArrayLike, sigma: ArrayLike) -> Real:
     """The log-likelihood ratio.
 
-        L(x) = ((a - b*rho)*x[0] + (-a*rho + b)*x[1])/(sigma^2*(1 - rho^2)) - (a^2 - 2*a*b*rho + b^2)/(2*sigma^2*(1 -
+        L(x) = ((a - b*rho)*x[0] + (b - a*rho)*x[1])/(sigma^2*(1 - rho^2)) - (a^2 - 2*a*b*rho + b^2)/(2*sigma^2*(1 -
             rho^2))
 
     Assumes: a > 0, -1 < rho, rho < 1, sigma > 0.
@@ -62,7 +62,7 @@ def llr(x: ArrayLike, *, a: ArrayLike, b: ArrayLike, rho: ArrayLike, sigma: Arra
 def statistic(x: ArrayLike, *, a: ArrayLike, b: ArrayLike, rho: ArrayLike, sigma: ArrayLike) -> Real:
     """The statistic that the test compares with its threshold.
 
-        T(x) = (a - b*rho)*x[0] + (-a*rho + b)*x[1]
+        T(x) = (a - b*rho)*x[0] + (b - a*rho)*x[1]
 
     Assumes: a > 0, -1 < rho, rho < 1, sigma > 0.
     """
@@ -217,7 +217,7 @@ def pfa(t: ArrayLike, *, a: ArrayLike, b: ArrayLike, rho: ArrayLike, sigma: Arra
 def pd(t: ArrayLike, *, a: ArrayLike, b: ArrayLike, rho: ArrayLike, sigma: ArrayLike) -> Real:
     """The probability of detection: of deciding H1 at this threshold when H1 is true.
 
-        P_D = Q((-a^2 + 2*a*b*rho - b^2 + t)/(sigma*sqrt(1 - rho^2)*sqrt(a^2 - 2*a*b*rho + b^2)))
+        P_D = Q((2*a*b*rho - a^2 - b^2 + t)/(sigma*sqrt(1 - rho^2)*sqrt(a^2 - 2*a*b*rho + b^2)))
 
     Assumes: a > 0, -1 < rho, rho < 1, sigma > 0.
     """

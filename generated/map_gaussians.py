@@ -35,7 +35,7 @@ Real = Any
 def llr(x: ArrayLike, *, mu_0: ArrayLike, mu_1: ArrayLike, sigma: ArrayLike) -> Real:
     """The log-likelihood ratio.
 
-        L(x) = x*(-mu_0 + mu_1)/sigma^2 + (mu_0^2 - mu_1^2)/(2*sigma^2)
+        L(x) = x*(mu_1 - mu_0)/sigma^2 + (mu_0^2 - mu_1^2)/(2*sigma^2)
 
     Assumes: mu_1 > mu_0, sigma > 0.
     """
@@ -111,7 +111,7 @@ def posterior(x: ArrayLike, prior: ArrayLike, *, mu_0: ArrayLike, mu_1: ArrayLik
 def threshold(gamma: ArrayLike, *, mu_0: ArrayLike, mu_1: ArrayLike, sigma: ArrayLike) -> Real:
     """The threshold on the statistic that matches gamma, the threshold on the log-likelihood ratio.
 
-        t = gamma*sigma^2/(-mu_0 + mu_1) + mu_0/2 + mu_1/2
+        t = gamma*sigma^2/(mu_1 - mu_0) + mu_0/2 + mu_1/2
 
     Assumes: mu_1 > mu_0, sigma > 0.
     """
@@ -166,7 +166,7 @@ def bayes_gamma(prior: ArrayLike, costs: ArrayLike | None = None) -> Real:
 def pfa(t: ArrayLike, *, mu_0: ArrayLike, mu_1: ArrayLike, sigma: ArrayLike) -> Real:
     """The probability of a false alarm: of deciding H1 at this threshold when H0 is true.
 
-        P_FA = Q((-mu_0 + t)/sigma)
+        P_FA = Q((t - mu_0)/sigma)
 
     Assumes: mu_1 > mu_0, sigma > 0.
     """
@@ -182,7 +182,7 @@ def pfa(t: ArrayLike, *, mu_0: ArrayLike, mu_1: ArrayLike, sigma: ArrayLike) -> 
 def pd(t: ArrayLike, *, mu_0: ArrayLike, mu_1: ArrayLike, sigma: ArrayLike) -> Real:
     """The probability of detection: of deciding H1 at this threshold when H1 is true.
 
-        P_D = Q((-mu_1 + t)/sigma)
+        P_D = Q((t - mu_1)/sigma)
 
     Assumes: mu_1 > mu_0, sigma > 0.
     """
@@ -214,7 +214,7 @@ def pmiss(t: ArrayLike, *, mu_0: ArrayLike, mu_1: ArrayLike, sigma: ArrayLike) -
 def roc(pfa: ArrayLike, *, mu_0: ArrayLike, mu_1: ArrayLike, sigma: ArrayLike) -> Real:
     """The best P_D at this false-alarm rate, randomising on ties.
 
-        P_D = Q(Qinv(P_FA) - (-mu_0 + mu_1)/sigma)
+        P_D = Q(Qinv(P_FA) - (mu_1 - mu_0)/sigma)
 
     Assumes: mu_1 > mu_0, sigma > 0.
     """
@@ -233,7 +233,7 @@ def roc(pfa: ArrayLike, *, mu_0: ArrayLike, mu_1: ArrayLike, sigma: ArrayLike) -
 def auc(*, mu_0: ArrayLike, mu_1: ArrayLike, sigma: ArrayLike) -> Real:
     """The area under the ROC.
 
-        AUC = Q(-sqrt(2)*(-mu_0 + mu_1)/(2*sigma))
+        AUC = Q(-sqrt(2)*(mu_1 - mu_0)/(2*sigma))
 
     Assumes: mu_1 > mu_0, sigma > 0.
     """
@@ -249,7 +249,7 @@ def auc(*, mu_0: ArrayLike, mu_1: ArrayLike, sigma: ArrayLike) -> Real:
 def llr_of_statistic(t: ArrayLike, *, mu_0: ArrayLike, mu_1: ArrayLike, sigma: ArrayLike) -> Real:
     """The log-likelihood ratio at a value of the statistic that lies within its range.
 
-        L = t*(-mu_0 + mu_1)/sigma^2 + (mu_0^2 - mu_1^2)/(2*sigma^2)
+        L = t*(mu_1 - mu_0)/sigma^2 + (mu_0^2 - mu_1^2)/(2*sigma^2)
 
     Assumes: mu_1 > mu_0, sigma > 0.
     """

@@ -252,7 +252,7 @@ def pd(t: ArrayLike, *, n: ArrayLike, s: ArrayLike, sigma: ArrayLike) -> Real:
 def pmiss(t: ArrayLike, *, n: ArrayLike, s: ArrayLike, sigma: ArrayLike) -> Real:
     """The probability of a miss, 1 - P_D, with the digits of a small one kept.
 
-        P_M = Q((-t + sum(s[k]^2, k, 0, n - 1))/(sigma*sqrt(sum(s[k]^2, k, 0, n - 1))))
+        P_M = Q((sum(s[k]^2, k, 0, n - 1) - t)/(sigma*sqrt(sum(s[k]^2, k, 0, n - 1))))
 
     Assumes: n > 0, sigma > 0, sum(s[k]^2, k, 0, n - 1) > 0, n is a whole number.
     """

@@ -16,11 +16,12 @@ variable DERIVE_THREADS=1 to use only one.
 import math
 import os
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import special
 
 __all__ = (
     ["PARAMETERS", "auc", "bayes_gamma", "decide", "direction", "error_bound", "llr", "llr_of_statistic", "pd", "pfa",
@@ -37,7 +38,7 @@ _FORM = np.array([[0.3, 0.2], [0.0, 0.2]])
 def llr(x: ArrayLike, *, m: ArrayLike) -> Real:
     """The log-likelihood ratio.
 
-        L(x) = -m^2/5 + m/5 + (3/5 - m/5)*x[1] + (2*m/5 - 1/5)*x[0] + 3*x[0]^2/10 + x[0]*x[1]/5 + x[1]^2/5 - ln(5)/2 -
+        L(x) = m/5 - m^2/5 + (3/5 - m/5)*x[1] + (2*m/5 - 1/5)*x[0] - ln(5)/2 + 3*x[0]^2/10 + x[0]*x[1]/5 + x[1]^2/5 -
             3/10
     """
     if type(m) in _PLAIN and type(x) is np.ndarray and x.shape == (2,):
@@ -59,7 +60,7 @@ def llr(x: ArrayLike, *, m: ArrayLike) -> Real:
 def statistic(x: ArrayLike, *, m: ArrayLike) -> Real:
     """The statistic that the test compares with its threshold.
 
-        T(x) = -m^2/5 + m/5 + (3/5 - m/5)*x[1] + (2*m/5 - 1/5)*x[0] + 3*x[0]^2/10 + x[0]*x[1]/5 + x[1]^2/5 - ln(5)/2 -
+        T(x) = m/5 - m^2/5 + (3/5 - m/5)*x[1] + (2*m/5 - 1/5)*x[0] - ln(5)/2 + 3*x[0]^2/10 + x[0]*x[1]/5 + x[1]^2/5 -
             3/10
     """
     if type(m) in _PLAIN and type(x) is np.ndarray and x.shape == (2,):
@@ -633,8 +634,8 @@ def _level_points(law: Any, level: Any, precision: float) -> tuple[Any, Any]:
         chord = a + (b - a) * over[rows] / (over[rows] - under[rows])
         point = np.where((a < chord) & (chord < b) & (step % 4 != 3), chord, a + (b - a) / 2)
         # An atom is tried from both sides, which finds a jump at once.
-        beyond = law.next_atom(point)
-        point = np.where(beyond < b, beyond, np.where(atom < b, np.where(atom > a, atom, a + 2 * law.slack(a)), point))
+        beyond, first = law.next_atom(point), np.where(atom > a, atom, a + 2 * law.slack(a))
+        point = np.where(beyond < b, beyond, np.where((atom < b) & (step % 2 == 0), first, point))
         excess = np.log(law.tails(point)[1] / level[rows])
         above, met = excess > 1e-12, abs(excess) <= precision
         low[rows], high[rows] = np.where(above | met, point, a), np.where(above & ~met, b, point)
@@ -645,6 +646,20 @@ def _level_points(law: Any, level: Any, precision: float) -> tuple[Any, Any]:
         )
         last[rows] = np.where(above, 1, -1)
     return low, high
+
+
+def _ranges_of(counts: Any) -> tuple[Any, Any]:
+    """Each index i `counts[i]` times, and beside it 0, 1, 2 and so on."""
+    owner = np.repeat(np.arange(len(counts)), counts)
+    return owner, np.arange(len(owner)) - (np.cumsum(counts) - counts)[owner]
+
+
+def _divided(start: Any, end: Any, counts: Any) -> tuple[Any, Any, Any]:
+    """Intervals cut into equal parts: the interval that each part is of, and its ends."""
+    owner, part = _ranges_of(counts)
+    start, end, counts = start[owner], end[owner], counts[owner]
+    step = (end - start) / counts
+    return owner, start + part * step, np.where(part + 1 == counts, end, start + (part + 1) * step)
 
 
 class _Ratio:
@@ -690,7 +705,7 @@ class _Ratio:
         gamma = _level_points(null, np.where(valid & (level > 0), level, 0.5), 1e-12)[1]
         # Of the thresholds that give one test, the greatest is clear of ties with what it rejects.
         atom = null.next_atom(gamma)
-        same = (null.tails(atom)[1] >= null.tails(gamma)[1]) & (gamma > -np.inf)
+        same = (null.tails(atom)[1] >= null.tails(gamma)[1] * (1 - 1e-13)) & (gamma > -np.inf)
         gamma = np.where(level == 0, np.inf, np.where(level == 1, -np.inf, np.where(same, atom, gamma)))
         return np.where(valid, gamma, np.nan).reshape(np.shape(pfa))
 
@@ -708,8 +723,26 @@ class _Ratio:
     @cached_property
     @np.errstate(all="ignore")
     def area(self) -> float:
-        null, alternative = self.laws
-        return float(np.clip(1 - alternative.chance_below(null), 0.5, 1))
+        """Trapezia under the ROC, split until the triangles that its tangents leave above them are negligible."""
+        gamma = np.array([-np.inf, 0.0, np.inf])
+        size, power = self.pfa(gamma), self.pd(gamma)
+        for _ in range(60):
+            lo, hi, width, rise = gamma[:-1], gamma[1:], -np.diff(size), -np.diff(power)
+            triangles = (rise - np.exp(lo) * width).clip(0) * (width - rise * np.exp(-hi)).clip(0) / -np.expm1(lo - hi) / 2
+            triangles = np.fmin(triangles, abs(width * rise) * np.minimum((hi - lo) / 8, 0.5))
+            rough = triangles > 1e-10
+            if not rough.any():
+                break
+            lo, hi, parts = lo[rough], hi[rough], np.minimum(2 + np.cbrt(triangles[rough] / 1e-10), 8).astype(int)
+            atom = self.laws[0].next_atom(np.maximum(lo, -700))
+            atom = atom[atom < hi]
+            lo, hi = np.where(lo > -np.inf, lo, 1.5 * hi - 1), np.where(hi < np.inf, hi, 1.5 * lo + 1)
+            new = np.setdiff1d(np.concatenate([*_divided(lo, hi, parts)[1:], atom, atom + 2 * self.laws[0].slack(atom)]), gamma)
+            order = np.argsort(np.append(gamma, new))
+            gamma, size, power = (np.append(*both)[order] for both in ((gamma, new), (size, self.pfa(new)), (power, self.pd(new))))
+        # A short arc, like a parabola, fills two thirds of its triangle.
+        area = -np.diff(size) @ (power[1:] + power[:-1]) / 2 + size[-1] * power[-1] + triangles.sum() * 2 / 3
+        return float(np.clip(area, 0.5, 1))
 
     def auc(self) -> float:
         return self.area
@@ -717,7 +750,7 @@ class _Ratio:
     @np.errstate(all="ignore")
     def error(self) -> float:
         """An estimate of the relative error of the probabilities."""
-        return max(float(law.error) for law in self.laws)
+        return max(*(float(law.error) for law in self.laws), 1e-10)
 
 
 class _Samples:
@@ -805,25 +838,17 @@ class _Quadratics:
     The squares of those b add up to `linear[j]`. It serves a `SumLaw` as `Terms` does.
     """
 
-    error = 1e-12
+    error, log_finite = 1e-12, 0.0
 
     def __init__(self, square: Any, linear: Any, copies: Any, constant: float) -> None:
         self.square, self.linear, self.copies, self.constant = square, linear, copies, constant
         self.spread = float(np.sqrt(2 * copies @ square**2 + linear.sum()))
         bounded = (square < 0) | ((square == 0) & (linear == 0))
         self.top = constant - (linear / np.where(square < 0, 4 * square, 1)).sum() if bounded.all() else np.inf
-        self.most_frequencies = 65536 if len(square) <= 4 else 16384 if len(square) <= 64 else 1024
+        self.most_frequencies = 4096 if len(square) <= 256 else 1024
 
     def mirrored(self) -> "_Quadratics":
         return _Quadratics(-self.square, self.linear, self.copies, -self.constant)
-
-    def plus(self, other: "_Quadratics") -> "_Quadratics":
-        fields = ((self.square, other.square), (self.linear, other.linear), (self.copies, other.copies))
-        square, linear, copies = map(np.concatenate, fields)
-        return _Quadratics(square, linear, copies, self.constant + other.constant)
-
-    def log_finite(self) -> float:
-        return 0.0
 
     def tilt(self, theta: float) -> _Tilt:
         """The origin is the tilted mean."""
@@ -846,6 +871,27 @@ class _Quadratics:
 
     def atoms(self, theta: float, start: float, length: float) -> tuple[Any, Any, bool]:
         return np.empty(0), np.empty(0), False
+
+    def directly(self, tilt: _Tilt, t: Any, ties: float, error: Any) -> tuple[Any, Any]:
+        """The tail and its error, along a path that leans to whichever side makes the transform die away."""
+        if len(t) > 512:
+            halves = [self.directly(tilt, half, ties, error) for half in np.array_split(t, 2)]
+            return tuple(map(np.concatenate, zip(*halves, strict=True)))
+        shrink, step = 1 - 2 * self.square * tilt.theta, 0.1
+        tail, doubt = np.zeros(len(t)), np.full(len(t), np.inf)
+        for angle in (0.32 * np.pi, 0.68 * np.pi):
+            z = np.exp(np.arange(-34, 40, step) + 1j * angle) / (1 / tilt.theta + np.sqrt(tilt.variance))
+            u = (2 * self.square / shrink)[:, None] * z
+            exponent = z**2 / 2 * ((self.linear / shrink**3) @ (1 / (1 - u))) - self.copies @ (special.log1p(-u) + u) / 2
+            exponent = exponent + np.log(z / (tilt.theta + z)) - np.outer(t - tilt.origin, z)
+            # Once the integrand has died away, what follows is rounding.
+            alive = np.logical_and.accumulate((exponent.real > -37) | (abs(z) < tilt.theta), axis=1)
+            heights = np.exp(exponent, where=alive, out=np.zeros_like(exponent)) * step / np.pi
+            found = heights.sum(1).imag
+            missed = abs(found - 2 * heights[:, ::2].sum(1).imag) + 1e-15 * abs(heights).sum(1) + abs(heights[:, -1])
+            tail, doubt = np.where(missed < doubt, found, tail), np.fmin(missed, doubt)
+        scale = np.exp(tilt.log_bound(t))
+        return scale * tail, scale * doubt
 
 
 def _gaussian_terms(true: _Gaussian, other: _Gaussian, count: int) -> _Quadratics:
@@ -907,7 +953,8 @@ def _between_entries(table: Any, place: Any) -> Any:
 class _Band:
     """The tail between the handovers to the neighbouring tilts: listed atoms, and a table for all the rest."""
 
-    def __init__(self, terms: Any, before: _Tilt, tilt: _Tilt, after: _Tilt) -> None:
+    def __init__(self, terms: Any, before: _Tilt, tilt: _Tilt, after: _Tilt, bottom: float, total: float) -> None:
+        """`bottom` is the least finite value of the sum, and `total` the probability that it is finite."""
         self.tilt, theta = tilt, tilt.theta
         start, end = _handover(before, tilt), _handover(tilt, after)
         # The period is so long that, by the neighbours' bounds, what wraps round from either side is negligible.
@@ -921,8 +968,13 @@ class _Band:
         near = offsets >= first
         self.values = tilt.origin + offsets[near]
         self.above = _running_totals(masses[near] * np.exp(tilt.log_scale - theta * offsets[near]))[1]
-        self.table, self.doubt = np.zeros(1), np.full(1, 1e-16)
+        self.table, self.doubt, self.wrapped = np.zeros(1), np.full(1, 1e-16), 0.0
         if not complete:
+            # Where the sum is bounded on both sides, its range will do: all its mass wraps round, and is taken off.
+            span = 1.05 * (max(terms.top, end) - min(bottom, start))
+            if 1 / theta < span < self.period and total * np.exp(-theta * span) < 100 * np.exp(tilt.log_bound(end)):
+                listed = masses @ np.exp(tilt.log_scale - theta * offsets)
+                self.period, self.wrapped = span, (total - listed) / np.expm1(theta * span)
             self.invert(terms, offsets, masses)
 
     def invert(self, terms: Any, offsets: Any, masses: Any) -> None:
@@ -949,26 +1001,24 @@ class _Band:
         listed += (1 - ties) * self.above[np.searchsorted(self.values, t + slack, "right")]
         turn, scale = (t - self.tilt.origin) / self.period % 1, np.exp(np.minimum(self.tilt.log_bound(t), 600))
         rest = _between_entries(self.table, turn * len(self.table)) if len(self.table) > 1 else 0.0
-        return listed + scale * rest, scale * self.doubt.take((turn * len(self.doubt)).astype(int), mode="wrap")
+        return listed + scale * rest - self.wrapped, scale * self.doubt.take((turn * len(self.doubt)).astype(int), mode="wrap")
 
 
 class _Ladder:
     """Tilts at such steps that none loses more than a few digits within its band. It grows as it is used."""
 
     def __init__(self, terms: Any) -> None:
-        self.terms = terms
+        self.terms, mirror = terms, terms.mirrored()
+        self.bottom, self.log_total = -mirror.top, terms.log_finite + mirror.log_finite
         self.bands: dict[float, _Band] = {}
         self.tilts: list[_Tilt] = []
-        for theta in 2.0 ** np.array([1, 0, -1, -2, -3]) / (terms.spread or 1.0):
+        for theta in 2.0 ** np.arange(1, -7, -1) / (terms.spread or 1.0):
             tilt = terms.tilt(theta)
             # A long upper tail takes over at any tilt; then the ladder stays empty.
-            if theta * tilt.mean - tilt.log_scale + self.log_total() < 6 and theta**2 * tilt.variance < 40:
+            if theta * tilt.mean - tilt.log_scale + self.log_total < 6 and theta**2 * tilt.variance < 40:
                 self.tilts = [self.beside(tilt, -1), tilt, self.beside(tilt, 1)]
                 self.first = tilt
                 break
-
-    def log_total(self) -> float:
-        return self.terms.log_finite() + self.terms.mirrored().log_finite()
 
     def beside(self, tilt: _Tilt, direction: int) -> _Tilt:
         short, long, best = 0.0, np.inf, None
@@ -1007,7 +1057,7 @@ class _Ladder:
         found = []
         for index in np.unique(place[reached]):
             if (theta := self.tilts[index].theta) not in self.bands:
-                self.bands[theta] = _Band(self.terms, *self.tilts[index - 1 : index + 2])
+                self.bands[theta] = _Band(self.terms, *self.tilts[index - 1 : index + 2], self.bottom, np.exp(self.log_total))
             found.append((self.bands[theta], reached & (place == index)))
         return found
 
@@ -1018,7 +1068,264 @@ class _Ladder:
             return tail, error + 1
         for band, share in self.bands_of(t - slack):
             tail[share], error[share] = band.tail(t[share], slack[share], ties)
+            rows = np.flatnonzero(share & (error > 1e-10 * tail))
+            if len(rows):
+                direct, doubt = self.terms.directly(band.tilt, t[rows], ties, error[rows])
+                tail[rows], error[rows] = np.where(doubt < error[rows], direct, tail[rows]), np.fmin(doubt, error[rows])
         return np.maximum(tail, 0), error
+
+
+class _Term(NamedTuple):
+    """So many independent copies of `sign` times a value. From `ceiling` on, that counts as infinite."""
+
+    law: Any
+    copies: int
+    sign: float = 1.0
+    ceiling: float = np.inf
+
+    def finite_atoms(self) -> tuple[Any, Any]:
+        values = self.sign * self.law.values
+        finite = (-np.inf < values) & (values < self.ceiling)
+        return values[finite], self.law.masses[finite]
+
+    def above(self, t: Any, ties: float = 1.0) -> Any:
+        """P(one copy >= t)."""
+        return self.law.tails(t, ties)[1] if self.sign > 0 else self.law.tails(-t, 1 - ties)[0]
+
+    def top(self) -> float:
+        """The greatest finite value of one copy."""
+        greatest = self.law.greatest if self.sign > 0 else -self.law.least
+        return self.finite_atoms()[0].max(initial=min(greatest, self.ceiling))
+
+    def nodes(self, theta: float, frequency: float) -> tuple[Any, Any]:
+        """Values and log masses: the atoms, then nodes of the continuous part."""
+        atoms, masses = self.finite_atoms()
+        window = (-np.inf, self.ceiling) if self.sign > 0 else (-self.ceiling, np.inf)
+        values, weights = self.law.continuous_nodes(self.sign * theta, frequency, window)
+        return np.append(atoms, self.sign * values), np.append(np.log(masses), weights)
+
+    def tilted(self, theta: float) -> tuple[_Tilt, Any, Any]:
+        """One copy's tilt, and its atoms under that tilt, as offsets from the origin and masses."""
+        values, weights = self.nodes(theta, 0.0)
+        origin = values[np.argmax(weights + theta * values)]
+        weights = weights + theta * (values - origin)
+        masses = np.exp(weights - weights.max())
+        total, offsets = masses.sum(), np.where(masses > 0, values - origin, 0.0)
+        masses /= total
+        mean = masses @ offsets
+        tilt = _Tilt(theta, origin, weights.max() + np.log(total), mean, masses @ (offsets - mean) ** 2)
+        atoms = np.flatnonzero(masses[: len(self.finite_atoms()[0])] > 1e-18 / self.copies)
+        return tilt, offsets[atoms], masses[atoms]
+
+    def outline(self) -> tuple[float, float]:
+        """A middle and a spread of one copy, whatever its tails."""
+        values, weights = self.nodes(0.0, 0.0)
+        order = np.argsort(values)
+        total = np.cumsum(np.exp(weights[order]))
+        levels = np.array([0.5, 0.1, 0.9, 1e-3, 1 - 1e-3, 1e-9, 1 - 1e-9]) * total[-1]
+        points = values[order][np.searchsorted(total, levels)]
+        widths = points[2::2] - points[1::2]
+        return points[0], next((width / 2.5 for width in widths if width > 0), 0.0)
+
+
+def _lattice_step(offsets: Any, least: float) -> float | None:
+    """The greatest step, of at least `least`, that divides every offset."""
+    rounding = 1e-11 * abs(offsets).max(initial=0)
+    offsets = np.unique(abs(offsets[abs(offsets) > rounding]))
+    step = offsets.min(initial=np.inf)
+    while least <= step < np.inf:
+        multiples = np.rint(offsets / step)
+        misses = abs(offsets - multiples * step)
+        if misses.max() < step / 1000:
+            step = (offsets @ multiples) / (multiples @ multiples)
+            return step if abs(offsets - multiples * step).max() <= rounding else None
+        step = misses[misses >= step / 1000].min()
+    return None
+
+
+_MOST_PAIRS = 2**18
+
+
+def _lattice_sum(terms: Sequence[Any], step: float, start: float, length: float) -> tuple[Any, Any]:
+    """The atoms in a window, where all offsets are multiples of the step. Those outside it wrap round."""
+    size = 2 ** int(np.log2(length / step + 2) + 1)
+    spectrum = np.ones(size // 2 + 1, complex)
+    for offsets, masses, count in terms:
+        spectrum *= np.fft.rfft(np.bincount(np.rint(offsets / step).astype(int) % size, masses, size)) ** count
+    places = int(np.floor(start / step)) + np.arange(size)
+    masses = np.fft.irfft(spectrum)[places % size]
+    real = masses > max(4 * -masses.min(), 1e-15 * masses.max())
+    return places[real] * step, masses[real]
+
+
+def _log_heaviest(terms: Sequence[Any]) -> float:
+    """Roughly, the log mass of the likeliest counts of each term's values, by Stirling's formula."""
+    total = 0.0
+    for _, masses, count in terms:
+        if count == 1 or not len(masses):
+            total += np.log(masses.max(initial=0))
+        else:
+            share = masses.sum()
+            total += count * np.log(share) - np.log1p(2 * np.pi * count * np.sort(masses)[:-1] / share).sum() / 2
+    return total
+
+
+def _heaviest(masses: Any, most: int, floor: float) -> Any:
+    """The places of at most so many of the greatest masses, of those above the floor."""
+    places = np.flatnonzero(masses > floor)
+    return places if len(places) <= most else places[np.argpartition(-masses[places], most)[:most]]
+
+
+def _multinomial_atoms(offsets: Any, masses: Any, count: int, floor: float) -> tuple[Any, Any]:
+    """The heaviest atoms of the sum of many copies of a term, by how often each of its values occurs."""
+    order = np.argsort(masses)
+    offsets, masses = offsets[order], masses[order]
+    shares = masses / np.cumsum(masses[::-1])[::-1]
+    left, sums, chances = np.array([count]), np.zeros(1), np.array([masses.sum() ** count])
+    for offset, share in zip(offsets[:-1], shares[:-1], strict=True):
+        # Bernstein's bound on how far a count strays with a probability above the floor.
+        depth = np.log(chances / floor)
+        reach = np.sqrt(2 * depth * left * share * (1 - share)) + 2 * depth / np.maximum(3, -np.log(count * share))
+        first, last = (np.clip(left * share + side * reach, 0, left).astype(int) for side in (-1, 1))
+        kept = _heaviest(chances, int(2 * _MOST_PAIRS / np.mean(last - first + 1)), floor)
+        state, times = _ranges_of((last - first + 1)[kept])
+        times, state = times + first[kept[state]], kept[state]
+        left = left[state]
+        ways = -np.log1p(left) - special.betaln(times + 1, left - times + 1)
+        chances = chances[state] * np.exp(ways + times * np.log(share) + (left - times) * np.log1p(-share))
+        kept = _heaviest(chances, _MOST_PAIRS, floor)
+        left, sums, chances = (left - times)[kept], (sums[state] + times * offset)[kept], chances[kept]
+        if not len(kept):
+            break
+    return sums + left * offsets[-1], chances
+
+
+def _merged(values: Any, masses: Any, slack: Any) -> tuple[Any, Any]:
+    """Rising values and their masses, those within `slack(values)` of a neighbour being one with the heaviest."""
+    order = np.argsort(values, kind="stable")
+    values, masses = values[order], masses[order]
+    fresh = np.ones(len(values), bool)
+    fresh[1:] = np.diff(values) > slack(values[1:])
+    if fresh.all():
+        return values, masses
+    group, starts = np.cumsum(fresh) - 1, np.flatnonzero(fresh)
+    heaviest, chosen = masses == np.maximum.reduceat(masses, starts)[group], values[starts]
+    chosen[group[heaviest]] = values[heaviest]
+    return chosen, np.add.reduceat(masses, starts)
+
+
+def _added_atoms(first: tuple[Any, Any], second: tuple[Any, Any], floor: float, most: float) -> tuple[Any, Any]:
+    """The heaviest atoms of the sum of two terms."""
+    order = np.argsort(-second[1])
+    values, masses = second[0][order], second[1][order]
+    while (counts := np.searchsorted(-masses, -floor / first[1])).sum() > most:
+        floor = max(4 * floor, 1e-16)
+    one, other = _ranges_of(counts)
+    # The sums then come in rising runs, which sort quickly.
+    runs = np.argsort(other.astype(np.min_scalar_type(len(values))), kind="stable")
+    one, other = one[runs], other[runs]
+    sums = first[0][one] + values[other]
+    return _merged(sums, first[1][one] * masses[other], lambda sums: 1e-14 * abs(sums).max(initial=0))
+
+
+def _enumerated_sum(terms: Sequence[Any], floor: float) -> tuple[Any, Any]:
+    """The atoms of the sum with a mass above the floor; only the heaviest if they are many."""
+    parts = []
+    for offsets, masses, count in terms:
+        by_counts = count > 20 or len(offsets) <= min(count, 4)
+        parts += [_multinomial_atoms(offsets, masses, count, floor)] if by_counts else [(offsets, masses)] * count
+    total = np.zeros(1), np.ones(1)
+    for part in parts:
+        total = _added_atoms(total, part, floor, _MOST_PAIRS / max(1, len(parts) / 24))
+    return total
+
+
+class _Terms:
+    """A sum of terms whose laws are known by nodes."""
+
+    def __init__(self, terms: Sequence[_Term]) -> None:
+        self.terms = terms
+        self.copies = np.array([term.copies for term in terms], float)
+        self.error = np.sqrt(self.copies) @ [term.law.error for term in terms] + 2e-15 * self.copies.sum()
+        self.most_frequencies = 16384 if len(terms) <= 6 else 4096 if len(terms) <= 24 else 1024
+        self.tilts: dict[float, list[Any]] = {}
+
+    def mirrored(self) -> "_Terms":
+        return _Terms([_Term(term.law, term.copies, -term.sign) for term in self.terms])
+
+    def capped(self, reach: float) -> "_Terms":
+        """The same sum, if a term that is so far above its middle counts as infinite."""
+        capped = _Terms([term._replace(ceiling=middle + reach) for term, (middle, _) in zip(self.terms, self.outlines, strict=True)])
+        capped.spread, capped.most_frequencies = reach / 2, 4 * self.most_frequencies
+        return capped
+
+    @cached_property
+    def log_finite(self) -> float:
+        """The log of the probability that no term is +inf."""
+        return float(self.copies @ np.log1p(-np.minimum([term.above(term.ceiling) for term in self.terms], 1.0)))
+
+    @cached_property
+    def top(self) -> float:
+        """The greatest finite value."""
+        return float(self.copies @ [term.top() for term in self.terms])
+
+    @cached_property
+    def outlines(self) -> Any:
+        return np.array([term.outline() for term in self.terms])
+
+    @cached_property
+    def middle(self) -> float:
+        return float(self.copies @ self.outlines[:, 0])
+
+    @cached_property
+    def spread(self) -> float:
+        return float(np.sqrt(self.copies @ self.outlines[:, 1] ** 2))
+
+    def parts(self, theta: float) -> list[Any]:
+        if theta not in self.tilts:
+            self.tilts[theta] = [term.tilted(theta) for term in self.terms]
+        return self.tilts[theta]
+
+    def tilt(self, theta: float) -> _Tilt:
+        return _Tilt(theta, *self.copies @ np.array([part[0][1:] for part in self.parts(theta)]))
+
+    def spectrum(self, theta: float, period: float, count: int) -> Any:
+        """The characteristic function of V - origin under the tilt, at multiples of 2 pi / period."""
+        product = np.ones(count, complex)
+        for term, (tilt, _, _) in zip(self.terms, self.parts(theta), strict=True):
+            values, weights = term.nodes(theta, 2 * np.pi * count / period)
+            masses = np.exp(weights + theta * (values - tilt.origin) - tilt.log_scale)
+            spectrum = _point_spectrum(values[masses > 1e-22] - tilt.origin, masses[masses > 1e-22], period, count)
+            product *= (spectrum / spectrum[0]) ** term.copies
+        return product
+
+    def atoms(self, theta: float, start: float, length: float) -> tuple[Any, Any, bool]:
+        """Atoms of V - origin under the tilt, at least the heaviest in a window, and whether there is nothing else."""
+        terms = [(*part[1:], term.copies) for term, part in zip(self.terms, self.parts(theta), strict=True)]
+        shares = np.array([masses.sum() for _, masses, _ in terms])
+        step = _lattice_step(np.concatenate([offsets for offsets, _, _ in terms]), length / _MOST_PAIRS / 4)
+        if step and shares.min() > 1 - 1e-14:
+            return *_lattice_sum(terms, step, start, length), True
+        if _log_heaviest(terms) < np.log(1e-9):
+            return np.empty(0), np.empty(0), False
+        offsets, masses = _enumerated_sum(terms, 1e-12)
+        return offsets, masses, masses.sum() > 1 - 1e-11
+
+    def directly(self, tilt: _Tilt, t: Any, ties: float, error: Any) -> tuple[Any, Any]:
+        """The tail and its error by another way, if any. For two terms it is an integral, too dear for many thresholds."""
+        tail, doubt = np.zeros(len(t)), np.full(len(t), np.inf)
+        rows = np.flatnonzero(error > 1e-7)
+        if self.copies.sum() == 2 and self.terms[0].ceiling == np.inf and len(rows) <= 2:
+            first, second = self.terms[0], self.terms[-1]
+            values, masses = first.finite_atoms()
+            for row in rows:
+
+                def reaches(value: Any, t: float = t[row]) -> Any:
+                    return second.above(t - value, ties) - second.above(np.inf)
+
+                tail[row] = masses @ reaches(values) + first.law.continuous_mean(lambda value: reaches(first.sign * value))
+                doubt[row] = 1e-10
+        return tail, doubt
 
 
 class _SumLaw:
@@ -1026,8 +1333,9 @@ class _SumLaw:
 
     def __init__(self, terms: Any, unit: float = 1.0) -> None:
         self.terms, self.mirror, self.unit = terms, terms.mirrored(), unit
-        self.at_top, self.at_bottom = (-np.expm1(side.log_finite()) for side in (self.terms, self.mirror))
-        self.finite = np.exp(self.terms.log_finite() + self.mirror.log_finite())
+        self.at_top, self.at_bottom = (-np.expm1(side.log_finite) for side in (self.terms, self.mirror))
+        self.finite = np.exp(self.terms.log_finite + self.mirror.log_finite)
+        self.capped: dict[tuple[int, float], _Ladder] = {}
 
     @cached_property
     def ladders(self) -> tuple[_Ladder, _Ladder]:
@@ -1041,10 +1349,35 @@ class _SumLaw:
         if not (lower.tilts and upper.tilts):
             return -np.inf if upper.tilts else np.inf
         first, second = lower.first, upper.first
+        # A ladder of much smaller tilts sees much less detail, so it serves only far out.
+        if second.theta < first.theta / 5:
+            return (second.log_bound(0.0) + 7) / second.theta
+        if first.theta < second.theta / 5:
+            return -(first.log_bound(0.0) + 7) / first.theta
         return (second.log_bound(0.0) - first.log_bound(0.0)) / (first.theta + second.theta)
 
     def slack(self, t: Any) -> Any:
-        return _TIE * (self.unit + np.where(np.isfinite(t), abs(t), 0.0))
+        unit = self.unit or (self.terms.spread / 100 if self.finite else 0.0)
+        return _TIE * (unit + np.where(np.isfinite(t), abs(t), 0.0))
+
+    def long_tail(self, side: int, t: Any, slack: Any, ties: float) -> tuple[Any, Any]:
+        """A tail too long to tilt, and its error. A term far enough past the threshold is taken to carry the sum."""
+        terms, other = (self.mirror, self.terms)[side], (self.terms, self.mirror)[side]
+        tail, error = np.zeros(len(t)), np.ones(len(t))
+        if (self.ladders[side].tilts and self.ladders[side].first.theta * terms.spread > 0.2) or not isinstance(terms, _Terms):
+            return tail, error
+        least = 32 if self.ladders[1 - side].tilts else 512
+        distance = np.maximum(1.5 * (t - (2 * side - 1) * self.centre()) / terms.spread, 0) + least
+        reaches = terms.spread * 2 ** np.ceil(np.log2(np.minimum(distance, 1e200)) - 0.1)
+        for reach in np.unique(reaches):
+            if (side, reach) not in self.capped:
+                self.capped[side, reach] = _Ladder(terms.capped(reach))
+            ladder, rows = self.capped[side, reach], reaches == reach
+            carried = -self.finite * np.expm1(ladder.terms.log_finite - terms.log_finite)
+            tail[rows], error[rows] = ladder.tail(t[rows], slack[rows], ties)
+            tail[rows] += carried
+            error[rows] -= carried * np.expm1(other.capped(reach / 2).log_finite - other.log_finite)
+        return tail, error
 
     def finite_tails(self, t: Any, ties: float) -> tuple[Any, Any, Any]:
         """The two tails of the finite values, and their absolute error."""
@@ -1057,22 +1390,32 @@ class _SumLaw:
         if not inner.any():
             return below, above, error
         error[inner], upper = np.inf, t >= self.middle
-        for side, wanted in ((1, upper), (0, ~upper), (0, upper), (1, ~upper)):
-            rows = np.flatnonzero(wanted & (error > 1e-6 * np.minimum(below, above)) & (error > 1e-13))
-            if len(rows):
-                tail, doubt = self.ladders[side].tail(t[rows] * (2 * side - 1), slack[rows], ties if side else 1 - ties)
+
+        def improve(side: int, wanted: Any, find: Callable[..., Any]) -> None:
+            if len(rows := np.flatnonzero(wanted)):
+                tail, doubt = find(t[rows] * (2 * side - 1), slack[rows], ties if side else 1 - ties)
                 better = doubt < error[rows]
                 rows, tail = rows[better], np.minimum(tail[better], self.finite)
                 (above if side else below)[rows], (below if side else above)[rows] = tail, self.finite - tail
                 error[rows] = doubt[better]
-        if error.max() > 1e-3:
-            raise ArithmeticError("the law of the sum cannot be found accurately")
+
+        def doubtful(tail: Any) -> Any:
+            return (error > 1e-6) | ((error > 1e-7 * tail) & (tail < 1e-4))
+
+        improve(1, inner & upper, self.ladders[1].tail)
+        improve(0, inner & ~upper, self.ladders[0].tail)
+        improve(1, ~upper & doubtful(above), self.ladders[1].tail)
+        improve(0, upper & doubtful(below), self.ladders[0].tail)
+        improve(1, doubtful(above) & (t >= self.centre()), partial(self.long_tail, 1))
+        improve(0, doubtful(below) & (t < self.centre()), partial(self.long_tail, 0))
         return below, above, error
 
     @np.errstate(all="ignore")
     def tails(self, t: Any, ties: float = 1.0) -> tuple[Any, Any]:
         shape, t = np.shape(t), np.ravel(t).astype(float)
-        below, above, _ = self.finite_tails(t, ties)
+        below, above, error = self.finite_tails(t, ties)
+        if error.max(initial=0) > 2e-3:
+            raise ArithmeticError("the law of the sum cannot be found accurately")
         top, bottom = np.where(t == np.inf, ties, 1.0), np.where(t == -np.inf, ties, 0.0)
         below += (1 - top) * self.at_top + (1 - bottom) * self.at_bottom
         above += top * self.at_top + bottom * self.at_bottom
@@ -1080,10 +1423,12 @@ class _SumLaw:
 
     def centre(self) -> float:
         """A point in the bulk of the finite values."""
-        if np.isfinite(self.middle):
-            return self.middle
-        tilt = self.ladders[self.middle < 0].first
-        return np.sign(-self.middle) * (tilt.origin + tilt.mean)
+        sides = [(ladder.first, sign) for ladder, sign in zip(self.ladders, (-1, 1), strict=True) if ladder.tilts]
+        if not sides:
+            return self.terms.middle
+        tilt, sign = max(sides, key=lambda side: side[0].theta)
+        # For a normal law this is the mean, which for one with a long tail would be far from the bulk.
+        return sign * (tilt.origin + 2 * (tilt.log_scale - np.log(self.finite)) / tilt.theta - tilt.mean)
 
     @cached_property
     @np.errstate(all="ignore")
@@ -1095,10 +1440,6 @@ class _SumLaw:
         below, above, error = self.finite_tails(t, 1.0)
         size = np.maximum(np.minimum(below + self.at_bottom, above + self.at_top), 1e-6)
         return float((error / size).max()) + self.terms.error
-
-    def chance_below(self, other: "_SumLaw") -> float:
-        gap = _SumLaw(other.terms.plus(self.mirror), self.unit)
-        return float(gap.tails(0.0, ties=0.5)[1])
 
     def next_atom(self, t: Any) -> Any:
         """The least atom that reaches t, among those that have been listed so far."""
@@ -1126,20 +1467,6 @@ class _SumLaw:
         return np.array(grid), np.minimum.accumulate(tails)
 
 
-def _merged(values: Any, masses: Any, slack: Any) -> tuple[Any, Any]:
-    """Rising values and their masses, those within `slack(values)` of a neighbour being one with the heaviest."""
-    order = np.argsort(values, kind="stable")
-    values, masses = values[order], masses[order]
-    fresh = np.ones(len(values), bool)
-    fresh[1:] = np.diff(values) > slack(values[1:])
-    if fresh.all():
-        return values, masses
-    group, starts = np.cumsum(fresh) - 1, np.flatnonzero(fresh)
-    heaviest, chosen = masses == np.maximum.reduceat(masses, starts)[group], values[starts]
-    chosen[group[heaviest]] = values[heaviest]
-    return chosen, np.add.reduceat(masses, starts)
-
-
 class _Atoms:
     """Values with masses. Subclasses add a continuous part, which runs from `least` to `greatest`.
 
@@ -1159,11 +1486,12 @@ class _Atoms:
     def continuous_tails(self, t: Any) -> tuple[Any, Any]:
         return np.zeros(len(t)), np.zeros(len(t))
 
-    def continuous_nodes(self, tilt: float, frequency: float) -> tuple[Any, Any]:
-        """Values and log masses that integrate exp(z * value) for z = tilt + i * (at most the frequency)."""
+    def continuous_nodes(self, tilt: float, frequency: float, window: Any = (-np.inf, np.inf)) -> tuple[Any, Any]:
+        """Values in the window, and log masses, that integrate exp(z * value) for z = tilt + i * (up to frequency)."""
         return np.empty(0), np.empty(0)
 
     def continuous_mean(self, function: Callable[[Any], Any]) -> float:
+        """The continuous part's share of the mean of a function between 0 and 1."""
         values, weights = self.continuous_nodes(0.0, 0.0)
         return float(np.exp(weights) @ function(values))
 
@@ -1177,14 +1505,6 @@ class _Atoms:
         below = below + ties * self.before[first] + (1 - ties) * self.before[last]
         above = above + ties * self.after[first] + (1 - ties) * self.after[last]
         return np.where(t == t, below, np.nan).reshape(shape), np.where(t == t, above, np.nan).reshape(shape)
-
-    def chance_below(self, other: "_Atoms") -> float:
-        """The probability that this value is below an independent other one, with ties counted as half."""
-
-        def beaten(t: Any) -> Any:
-            return other.tails(t, ties=0.5)[1]
-
-        return float(self.masses @ beaten(self.values)) + self.continuous_mean(beaten)
 
     def next_atom(self, t: Any) -> Any:
         """The least value with mass of its own that reaches t, or infinity."""

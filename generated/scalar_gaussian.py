@@ -35,7 +35,7 @@ Real = Any
 def llr(x: ArrayLike, *, A: ArrayLike, sigma: ArrayLike) -> Real:
     """The log-likelihood ratio.
 
-        L(x) = -A^2/(2*sigma^2) + A*x/sigma^2
+        L(x) = A*x/sigma^2 - A^2/(2*sigma^2)
 
     Assumes: A > 0, sigma > 0.
     """
@@ -167,7 +167,7 @@ def pfa(t: ArrayLike, *, A: ArrayLike, sigma: ArrayLike) -> Real:
 def pd(t: ArrayLike, *, A: ArrayLike, sigma: ArrayLike) -> Real:
     """The probability of detection: of deciding H1 at this threshold when H1 is true.
 
-        P_D = Q((-A + t)/sigma)
+        P_D = Q((t - A)/sigma)
 
     Assumes: A > 0, sigma > 0.
     """
@@ -199,7 +199,7 @@ def pmiss(t: ArrayLike, *, A: ArrayLike, sigma: ArrayLike) -> Real:
 def roc(pfa: ArrayLike, *, A: ArrayLike, sigma: ArrayLike) -> Real:
     """The best P_D at this false-alarm rate, randomising on ties.
 
-        P_D = Q(-A/sigma + Qinv(P_FA))
+        P_D = Q(Qinv(P_FA) - A/sigma)
 
     Assumes: A > 0, sigma > 0.
     """
@@ -231,7 +231,7 @@ def auc(*, A: ArrayLike, sigma: ArrayLike) -> Real:
 def llr_of_statistic(t: ArrayLike, *, A: ArrayLike, sigma: ArrayLike) -> Real:
     """The log-likelihood ratio at a value of the statistic that lies within its range.
 
-        L = -A^2/(2*sigma^2) + A*t/sigma^2
+        L = A*t/sigma^2 - A^2/(2*sigma^2)
 
     Assumes: A > 0, sigma > 0.
     """
