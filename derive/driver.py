@@ -1,10 +1,12 @@
 """The stages of solving, in order: derive, generate code, verify."""
 
 from collections.abc import Callable
+from contextlib import suppress
+from types import ModuleType
 
 from derive.codegen import load_module, module_source
 from derive.derivation import derive, derive_numerically
-from derive.errors import InputError, VerificationError
+from derive.errors import InputError, Unsupported, VerificationError
 from derive.model.derivation import Derivation
 from derive.model.problem import ProblemRecord
 from derive.solutions.base import Solution
@@ -28,6 +30,10 @@ def solve(problem: ProblemRecord, progress: Progress | None = None) -> Solution:
         from derive.solutions.classes import solve_classes
 
         return solve_classes(problem)
+    return _solve_pair(problem, report)
+
+
+def _solve_pair(problem: ProblemRecord, report: Progress) -> PairSolution:
     try:
         return _verified(derive(problem), report)
     except VerificationError as failure:
@@ -37,12 +43,21 @@ def solve(problem: ProblemRecord, progress: Progress | None = None) -> Solution:
         return solution
 
 
-def _verified(derivation: Derivation, report: Progress) -> Solution:
+def _verified(derivation: Derivation, report: Progress) -> PairSolution:
     report("generating code")
     source = module_source(derivation)
     module = load_module(source, derivation.problem.name)
     report("verifying")
     checked = verify(derivation, module)
-    solution = PairSolution(derivation, source, module)
+    solution = PairSolution(derivation, source, module, _related)
     solution.method["verification"] = checked
+    # Numbers that are out of reach are refused when they are asked for, and the formulas stand without them.
+    with suppress(Unsupported):
+        if answers := solution.answers(derivation.problem.values):
+            answers.checked  # noqa: B018
     return solution
+
+
+def _related(problem: ProblemRecord) -> tuple[Derivation, ModuleType]:
+    solution = _solve_pair(problem, lambda stage: None)
+    return solution.derivation, solution.functions()

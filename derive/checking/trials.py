@@ -137,7 +137,7 @@ def _thresholds(setting: Setting, statistic: sp.Expr | None) -> Iterator[Trial]:
 
 
 def _restated(name: str, trial: Trial, statistic: sp.Expr | None) -> Iterator[Trial]:
-    """A criterion's threshold on the claim's own statistic, which must then be a power of ours up to scale and shift."""
+    """A criterion's threshold on the claim's own statistic, which must be a scaled and shifted power of ours."""
     if statistic is None or not name.endswith(".threshold"):
         criterion, _, rate = name.rpartition(".")
         others = [other for other in RATES if rate in RATES and other != rate]

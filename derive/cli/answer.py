@@ -51,6 +51,7 @@ def as_json(solution: Solution) -> str:
         "formulas": {name: to_text(formula) for name, formula in solution.working_formulas().items()},
         "numbers": plain({name: float(found.value) for name, found in estimates.items()}),
         "errors": plain({name: float(found.error) for name, found in estimates.items() if found.error}),
+        "findings": solution.findings(solution.problem.values),
         "method": solution.method,
     }
     return json.dumps(answer, indent=2, ensure_ascii=False)
@@ -62,7 +63,9 @@ def as_text(solution: Solution) -> str:
     blocks = [[problem.title] if problem.title else [], _aligned(_setting(problem))]
     if len(problem.hypotheses) == 2 and problem.topic is None:
         blocks += [["Test", *_aligned(_test(problem, formulas))], ["Performance", *_aligned(_rates(problem, formulas))]]
-    if others := [row for name, formula in formulas.items() for row in _equation(name, formula)]:
+    # A formula that is a plain number is in the table of numbers, and a miss probability follows from P_D.
+    telling = {k: v for k, v in formulas.items() if not (k in numbers and v.is_Atom or k.endswith(".pmiss"))}
+    if others := [row for name, formula in telling.items() for row in _equation(name, formula)]:
         blocks.append(["Formulas", *_aligned(others)])
     if numbers:
         heading = f"Numbers at {_given(problem.values)}" if problem.values else "Numbers"
@@ -70,6 +73,8 @@ def as_text(solution: Solution) -> str:
         tables.append(_aligned((name, _decimal(found)) for name, found in numbers.items()))
         first, *rest = filter(None, tables)
         blocks += [[*_wrapped(heading, ""), *first], *rest]
+    if findings := solution.findings(problem.values):
+        blocks.append(["Findings", *_aligned(findings.items())])
     if missing := [symbol.name for symbol in problem.parameters if symbol.name not in problem.values]:
         blocks.append([f"For numbers, give values: {' '.join(f'--set {name}=..' for name in missing)}"])
     blocks.append(["Method", *_aligned(_methods(solution.method))])

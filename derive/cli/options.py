@@ -48,6 +48,7 @@ _PROBLEM_OPTIONS = {
     "costs": _once("--costs", "ROWS", 'Such as "[[0, 10], [1, 0]]".'),
     "false_alarm": _once("--false-alarm", "LEVEL", "The Neyman-Pearson level."),
     "power": _once("--power", "TARGET", "A detection probability to reach."),
+    "find": _once("--find", "NAME", "The parameter that is to reach --power. Default: the number of samples."),
     "rule": _once("--rule", "TEXT", 'A given test, such as "mean(x) > 2".'),
     "observed": _once("--observed", "DATA", "An observation to classify."),
     "ask": _once("--ask", "PARTS", 'The parts to work out, such as "map, minimax, roc".'),

@@ -65,7 +65,7 @@ def _solution(equality: sp.Eq) -> dict[sp.Basic, sp.Expr]:
     return {}
 
 
-def _relation(quantity: sp.Expr, kind: type[sp.Rel]) -> sp.Basic:
+def relation_of(quantity: sp.Expr, kind: type[sp.Rel]) -> sp.Basic:
     """`quantity` against 0, with the negative terms moved across."""
     negative = sp.Add(*(term for term in sp.Add.make_args(quantity) if term.could_extract_minus_sign()))
     relation = kind(quantity - negative, -negative)
@@ -113,7 +113,7 @@ class _Search(Generic[Result]):
         if not isinstance(failure, OpenSign) or len(known) >= _MOST_ATTEMPTS:
             return (), []
         quantity = failure.quantity
-        above, below, level = (_relation(quantity, kind) for kind in (sp.Gt, sp.Lt, sp.Eq))
+        above, below, level = (relation_of(quantity, kind) for kind in (sp.Gt, sp.Lt, sp.Eq))
         if above in known or below in known or level in known:
             return (), []
         if isinstance(failure, MayVanish):
@@ -134,7 +134,7 @@ class _Search(Generic[Result]):
                 )
             return (), [(chosen[0],)]
         if level in options and not (isinstance(level, sp.Eq) and _solution(level)) and not self._at_values(level):
-            return (_relation(quantity, sp.Ne),), [(option,) for option in options if option != level]
+            return (relation_of(quantity, sp.Ne),), [(option,) for option in options if option != level]
         return (), [(option,) for option in options]
 
     def _at_values(self, condition: sp.Basic) -> bool | None:

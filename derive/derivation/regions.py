@@ -64,6 +64,7 @@ def region_test(line: Line, work: Work) -> RatioTest:
     shape = {"variable": work.ratio, "direction": 1, "lattice": False, "integrals": None}
     work.note("errors", "error_probabilities", rows=chances, **shape)
     test = RatioTest((), t, threshold=work.own.gamma, pfa=formula(0, 1), pd=formula(1, 1), pmiss=formula(1, 0))
+    test = replace(test, levels=Span(levels[min(low for low, _ in ranks)], levels[max(high for _, high in ranks)]))
     try:
         arcs = _arcs(parts, levels, roots, line, work)
     except NoClosedForm:

@@ -68,7 +68,8 @@ def table_test(outcomes: Sequence[Outcome], work: Work) -> RatioTest:
         "errors", "error_probabilities", variable=work.ratio, direction=1, lattice=False, rows=rows, integrals=None
     )
     formulas = {"pfa": formula(pfa), "pd": formula(pd), "pmiss": formula(pmiss), **table_roc(outcomes, work)}
-    return RatioTest((), t, threshold=work.own.gamma, outcomes=tuple(outcomes), **formulas)
+    extent = Span(outcomes[-1].llr, outcomes[0].llr)
+    return RatioTest((), t, threshold=work.own.gamma, outcomes=tuple(outcomes), levels=extent, **formulas)
 
 
 def table_roc(outcomes: Sequence[Outcome], work: Work) -> Formulas:

@@ -1,6 +1,7 @@
 """The test for a line along which L only rises, or only falls."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import sympy as sp
@@ -37,6 +38,8 @@ def threshold_test(line: Line, stretches: Sequence[Stretch], direction: int, wor
     if not line.has_tails:
         work.note("errors", "numeric_errors")
         return test
+    with suppress(NoClosedForm):
+        test = replace(test, levels=Span(*(stretches[0].level(-1, facts), stretches[-1].level(1, facts))[::direction]))
     return replace(test, **_error_probabilities(line, direction, work))
 
 

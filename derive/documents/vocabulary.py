@@ -197,6 +197,8 @@ class Vocabulary:
         ]
 
     def _end(self, end: Any) -> str:
+        if isinstance(end, Estimate) and end.exact is not None and end.exact.is_Rational and end.exact.q < 100:
+            end = end.exact
         if isinstance(end, sp.Expr) and end not in self.abbreviations and not self.fits(end, _LONGEST_END):
             taken = {name.partition("_")[0] for name in self._problem.taken_names}
             letter = next((letter for letter in ("c", "h", "u", "v") if letter not in taken), "kappa")

@@ -53,6 +53,8 @@ class RatioTest:
     direction: int = 1
     span: Span = Span(-sp.oo, sp.oo)
     """The range of T."""
+    levels: Span = Span(-sp.oo, sp.oo)
+    """The least and the greatest L. An end that is not known is infinite."""
     lattice: bool = False
     """Whether T is an integer. A `t` within rounding of an integer is then that integer."""
     flats: tuple[Span, ...] = ()

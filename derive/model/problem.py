@@ -45,6 +45,8 @@ class ProblemRecord:
     """Always filled in: 0-1 unless given. `costs[i][j]` is for deciding i when j is true."""
     false_alarm: sp.Expr | None = None
     power: sp.Expr | None = None
+    find: sp.Symbol | None = None
+    """The parameter whose value is to reach `power`. None stands for the number of samples."""
     rule: sp.Basic | None = None
     """A condition on `X`, or on `FiniteSum`, `SampleMin` and `SampleMax` of `DATA[own.index]`."""
     observed: Any = None

@@ -180,6 +180,10 @@ class BetaI(Probability):
             return z**a
         if a == 1:
             return 1 - (1 - z) ** b
+        if a.is_Integer and b.is_Integer and z.is_Rational and min(a, b) > 0 and a + b <= 64 and z.q <= 1000:
+            # A short binomial tail is a fraction, and SymPy cannot compare it with an equal one until it is written so.
+            trials = a + b - 1
+            return sp.Add(*(sp.binomial(trials, k) * z**k * (1 - z) ** (trials - k) for k in range(a, trials + 1)))
         return HALF if a == b and z == HALF else None
 
     def density(self) -> sp.Expr:

@@ -79,7 +79,9 @@ class Band:
         listed += (1 - ties) * self.above[np.searchsorted(self.values, t + slack, "right")]
         turn, scale = (t - self.tilt.origin) / self.period % 1, np.exp(np.minimum(self.tilt.log_bound(t), 600))
         rest = between_entries(self.table, turn * len(self.table)) if len(self.table) > 1 else 0.0
-        return listed + scale * rest - self.wrapped, scale * self.doubt.take((turn * len(self.doubt)).astype(int), mode="wrap")
+        return listed + scale * rest - self.wrapped, scale * self.doubt.take(
+            (turn * len(self.doubt)).astype(int), mode="wrap"
+        )
 
 
 class Ladder:
@@ -135,7 +137,9 @@ class Ladder:
         found = []
         for index in np.unique(place[reached]):
             if (theta := self.tilts[index].theta) not in self.bands:
-                self.bands[theta] = Band(self.terms, *self.tilts[index - 1 : index + 2], self.bottom, np.exp(self.log_total))
+                self.bands[theta] = Band(
+                    self.terms, *self.tilts[index - 1 : index + 2], self.bottom, np.exp(self.log_total)
+                )
             found.append((self.bands[theta], reached & (place == index)))
         return found
 

@@ -76,7 +76,9 @@ def source_column(source: Source, weights: Any, work: float, fineness: int = 1) 
     column = estimates.mean(0)
     # What is missed between radii shows when one set is done again with half as many.
     again = ray_masses(rows, np.arange(count // SETS), source.dimension, weights, steps // 2).mean(0)
-    return column, scatter(estimates, source.dimension) + abs(again - estimates[0]) / 2 + 3e-7 * np.minimum(column, abs(1 - column))
+    return column, scatter(estimates, source.dimension) + abs(again - estimates[0]) / 2 + 3e-7 * np.minimum(
+        column, abs(1 - column)
+    )
 
 
 @np.errstate(all="ignore")

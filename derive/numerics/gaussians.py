@@ -143,7 +143,9 @@ class Quadratics:
         for angle in (0.32 * np.pi, 0.68 * np.pi):
             z = np.exp(np.arange(-34, 40, step) + 1j * angle) / (1 / tilt.theta + np.sqrt(tilt.variance))
             u = (2 * self.square / shrink)[:, None] * z
-            exponent = z**2 / 2 * ((self.linear / shrink**3) @ (1 / (1 - u))) - self.copies @ (special.log1p(-u) + u) / 2
+            exponent = (
+                z**2 / 2 * ((self.linear / shrink**3) @ (1 / (1 - u))) - self.copies @ (special.log1p(-u) + u) / 2
+            )
             exponent = exponent + np.log(z / (tilt.theta + z)) - np.outer(t - tilt.origin, z)
             # Once the integrand has died away, what follows is rounding.
             alive = np.logical_and.accumulate((exponent.real > -37) | (abs(z) < tilt.theta), axis=1)

@@ -81,11 +81,17 @@ class Pieces(Atoms):
 
     def continuous_nodes(self, tilt: float, frequency: float, window: Any = (-np.inf, np.inf)) -> tuple[Any, Any]:
         piece = np.flatnonzero((self.hi > window[0]) & (self.lo < window[1]))
-        lo, hi, bound = np.maximum(self.lo[piece], window[0]), np.minimum(self.hi[piece], window[1]), np.log(self.mass[piece])
+        lo, hi, bound = (
+            np.maximum(self.lo[piece], window[0]),
+            np.minimum(self.hi[piece], window[1]),
+            np.log(self.mass[piece]),
+        )
         start, end = -np.ones(len(piece)), np.ones(len(piece))
         if np.isfinite(window).any():
             start, end = self.crossings(piece, lo), self.crossings(piece, hi)
-        best = (np.log(self.masses) + tilt * self.values)[(window[0] < self.values) & (self.values < window[1])].max(initial=-np.inf)
+        best = (np.log(self.masses) + tilt * self.values)[(window[0] < self.values) & (self.values < window[1])].max(
+            initial=-np.inf
+        )
         for _ in range(40):
             best = (bound + np.minimum(tilt * lo, tilt * hi)).max(initial=best)
             keep = bound + np.maximum(tilt * lo, tilt * hi) > best - 42

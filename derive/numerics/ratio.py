@@ -76,7 +76,9 @@ class Ratio:
         size, power = self.pfa(gamma), self.pd(gamma)
         for _ in range(60):
             lo, hi, width, rise = gamma[:-1], gamma[1:], -np.diff(size), -np.diff(power)
-            triangles = (rise - np.exp(lo) * width).clip(0) * (width - rise * np.exp(-hi)).clip(0) / -np.expm1(lo - hi) / 2
+            triangles = (
+                (rise - np.exp(lo) * width).clip(0) * (width - rise * np.exp(-hi)).clip(0) / -np.expm1(lo - hi) / 2
+            )
             triangles = np.fmin(triangles, abs(width * rise) * np.minimum((hi - lo) / 8, 0.5))
             rough = triangles > 1e-10
             if not rough.any():
@@ -85,9 +87,13 @@ class Ratio:
             atom = self.laws[0].next_atom(np.maximum(lo, -700))
             atom = atom[atom < hi]
             lo, hi = np.where(lo > -np.inf, lo, 1.5 * hi - 1), np.where(hi < np.inf, hi, 1.5 * lo + 1)
-            new = np.setdiff1d(np.concatenate([*divided(lo, hi, parts)[1:], atom, atom + 2 * self.laws[0].slack(atom)]), gamma)
+            new = np.setdiff1d(
+                np.concatenate([*divided(lo, hi, parts)[1:], atom, atom + 2 * self.laws[0].slack(atom)]), gamma
+            )
             order = np.argsort(np.append(gamma, new))
-            gamma, size, power = (np.append(*both)[order] for both in ((gamma, new), (size, self.pfa(new)), (power, self.pd(new))))
+            gamma, size, power = (
+                np.append(*both)[order] for both in ((gamma, new), (size, self.pfa(new)), (power, self.pd(new)))
+            )
         # A short arc, like a parabola, fills two thirds of its triangle.
         area = -np.diff(size) @ (power[1:] + power[:-1]) / 2 + size[-1] * power[-1] + triangles.sum() * 2 / 3
         return float(np.clip(area, 0.5, 1))

@@ -52,7 +52,9 @@ class SumLaw:
         """A tail too long to tilt, and its error. A term far enough past the threshold is taken to carry the sum."""
         terms, other = (self.mirror, self.terms)[side], (self.terms, self.mirror)[side]
         tail, error = np.zeros(len(t)), np.ones(len(t))
-        if (self.ladders[side].tilts and self.ladders[side].first.theta * terms.spread > 0.2) or not isinstance(terms, Terms):
+        if (self.ladders[side].tilts and self.ladders[side].first.theta * terms.spread > 0.2) or not isinstance(
+            terms, Terms
+        ):
             return tail, error
         least = 32 if self.ladders[1 - side].tilts else 512
         distance = np.maximum(1.5 * (t - (2 * side - 1) * self.centre()) / terms.spread, 0) + least
@@ -162,8 +164,13 @@ def summed(laws: list[tuple[Any, int]], unit: float = 1.0) -> Any:
     # Each term's rounding adds to the distance within which the sum ties.
     terms, unit = Terms([Term(*law) for law in laws]), unit * (1 + sum(count for _, count in laws) / 1000)
     atoms = [(*term.finite_atoms(), term.copies) for term in terms.terms]
-    ways = sum(math.lgamma(len(values) + count) - math.lgamma(len(values) or 1) - math.lgamma(count + 1) for values, _, count in atoms)
-    if ways > 10 or any(law.least <= law.greatest or not len(values) for (law, _), (values, *_) in zip(laws, atoms, strict=True)):
+    ways = sum(
+        math.lgamma(len(values) + count) - math.lgamma(len(values) or 1) - math.lgamma(count + 1)
+        for values, _, count in atoms
+    )
+    if ways > 10 or any(
+        law.least <= law.greatest or not len(values) for (law, _), (values, *_) in zip(laws, atoms, strict=True)
+    ):
         return SumLaw(terms, unit)
     values, masses = enumerated_sum(atoms, 1e-300)
     infinite = -np.expm1([terms.mirrored().log_finite, terms.log_finite])

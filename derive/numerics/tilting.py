@@ -107,7 +107,9 @@ class Terms:
 
     def capped(self, reach: float) -> "Terms":
         """The same sum, if a term that is so far above its middle counts as infinite."""
-        capped = Terms([term._replace(ceiling=middle + reach) for term, (middle, _) in zip(self.terms, self.outlines, strict=True)])
+        capped = Terms(
+            [term._replace(ceiling=middle + reach) for term, (middle, _) in zip(self.terms, self.outlines, strict=True)]
+        )
         capped.spread, capped.most_frequencies = reach / 2, 4 * self.most_frequencies
         return capped
 
@@ -164,7 +166,7 @@ class Terms:
         return offsets, masses, masses.sum() > 1 - 1e-11
 
     def directly(self, tilt: Tilt, t: Any, ties: float, error: Any) -> tuple[Any, Any]:
-        """The tail and its error by another way, if any. For two terms it is an integral, too dear for many thresholds."""
+        """The tail and its error by another way, if any. For two terms it is an integral, too dear to repeat."""
         tail, doubt = np.zeros(len(t)), np.full(len(t), np.inf)
         rows = np.flatnonzero(error > 1e-7)
         if self.copies.sum() == 2 and self.terms[0].ceiling == np.inf and len(rows) <= 2:
@@ -175,6 +177,8 @@ class Terms:
                 def reaches(value: Any, t: float = t[row]) -> Any:
                     return second.above(t - value, ties) - second.above(np.inf)
 
-                tail[row] = masses @ reaches(values) + first.law.continuous_mean(lambda value: reaches(first.sign * value))
+                tail[row] = masses @ reaches(values) + first.law.continuous_mean(
+                    lambda value: reaches(first.sign * value)
+                )
                 doubt[row] = 1e-10
         return tail, doubt

@@ -16,6 +16,7 @@ from derive.parsing.entries import formula, is_list, listed, parse_number, parse
 from derive.parsing.expressions import Scope
 from derive.parsing.keys import key_spelling
 from derive.parsing.messages import brief, reading, suggestion
+from derive.parsing.names import canonical_name
 
 OPEN_INDEX = sp.Symbol("sample index", real=True)
 """Stands in a rule for our own index, whose name is chosen once all the user's names are known."""
@@ -54,6 +55,8 @@ def with_criteria(
             raise InputError(f"{key}: this needs hypotheses")
     if "power" in keys and "false_alarm" not in keys:
         raise InputError("power: a target power needs a level, so give false_alarm too")
+    if "find" in keys and "power" not in keys:
+        raise InputError("find: this names the parameter that is to reach a target, so give power and false_alarm too")
     costs = _costs(keys.get("costs"), classes, scope)
     return replace(
         problem,
@@ -61,6 +64,7 @@ def with_criteria(
         priors=_priors(keys.get("priors"), len(costs[0]) if costs else 0, scope, assumptions),
         false_alarm=_probability(keys.get("false_alarm"), "false_alarm", scope, assumptions),
         power=_probability(keys.get("power"), "power", scope, assumptions),
+        find=unknown_named(keys["find"], problem) if "find" in keys else None,
         rule=_rule(keys["rule"], problem, scope) if "rule" in keys else None,
         observed=_observed(keys["observed"], problem) if "observed" in keys else None,
         ask=_ask(keys),
@@ -108,6 +112,18 @@ def _probability(item: Any, key: str, scope: Scope, assumptions: Assumptions) ->
         elif not 0 <= level <= 1:
             raise InputError(f'a probability is between 0 and 1, not {brief(item)}. Five in a hundred is 0.05 or "5%".')
     return level
+
+
+def unknown_named(item: Any, problem: ProblemRecord) -> sp.Symbol | None:
+    """The parameter to solve for, or None for the number of samples."""
+    name = canonical_name(plain_text(item, "find").strip())
+    scalars = {symbol.name: symbol for symbol in problem.parameters if symbol.is_Symbol}
+    if name == str(problem.samples) or name in ("samples", "n") and name not in scalars:
+        return None
+    if name not in scalars:
+        hint = suggestion(name, scalars, f"They have {', '.join(scalars) or 'none'}.")
+        raise InputError(f"find: the hypotheses have no parameter named {brief(name)}. {hint}")
+    return scalars[name]
 
 
 def _rule(item: Any, problem: ProblemRecord, scope: Scope) -> sp.Basic:

@@ -10,7 +10,8 @@ from derive.parsing.messages import brief, suggestion
 
 KEYS = (
     *("title", "statement", "name", "names", "actions", "h0", "h1", "hypotheses", "assume", "samples", "index"),
-    *("priors", "costs", "false_alarm", "power", "rule", "observed", "ask", "points", "values", "vary", "notation"),
+    *("priors", "costs", "false_alarm", "power", "find", "rule", "observed", "ask", "points"),
+    *("values", "vary", "notation"),
 )
 TOPIC_KEYS = ("topic", "model", "function", "design")
 _OTHER_WORDS = {
@@ -24,6 +25,7 @@ _OTHER_WORDS = {
     "alternative": "h1",
     "ha": "h1",
     "pd": "power",
+    "solve_for": "find",
     "x": "observed",
 }
 

@@ -1,12 +1,14 @@
 """What a cost table for two hypotheses asks of a test."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import sympy as sp
 
 from derive.algebra import Facts
 from derive.model.problem import ProblemRecord, Values, put_values
+from derive.questions.provisos import Provisos, with_provisos
 
 Costs = Sequence[Sequence[sp.Expr]]
 
@@ -56,6 +58,13 @@ def envelope(costs: Costs, facts: Facts | None = None) -> Envelope:
         actions.append(current)
         odds.append(meets[current])
     return Envelope(tuple(actions), tuple(odds))
+
+
+def assumed_envelope(costs: Costs, facts: Facts, values: Values) -> tuple[Envelope, Provisos]:
+    """The envelope, and the signs that it needs beyond the facts: those of the values, or else the usual ones."""
+    return with_provisos(
+        partial(envelope, costs), facts, values, lambda found: (len(found.actions), found.actions[0] == 0)
+    )
 
 
 def is_ordinary(costs: Costs, found: Envelope) -> bool:

@@ -13,6 +13,7 @@ from derive.questions.actions import Ladder, ladder, least_favourable
 from derive.questions.balancing import Balanced, equaliser, neyman_pearson, root_error
 from derive.questions.costs import ERRORS, Costs, Envelope, costs_at, envelope, is_ordinary, regrets
 from derive.questions.operating import ROOT_ERROR, Operating, Point, value_of
+from derive.verification.digits import precisely
 
 Numbers = dict[str, Estimate]
 
@@ -61,7 +62,19 @@ class Criteria:
         if self.priors is None:
             return {}
         found = self._at_gamma(math.log(self.priors[0] / self.priors[1]))
-        return under("map", found | {"error": self.risk(found, ERRORS)})
+        ends = zip(("prior_always_h1", "prior_always_h0"), self.test.case.levels, strict=True)
+        limits = {name: float(precisely(end, self.test.values)) for name, end in ends if end.is_finite is not False}
+        priors = {name: Estimate(float(expit(-end))) for name, end in limits.items() if math.isfinite(end)}
+        return under("map", found | {"error": self.risk(found, ERRORS)} | priors)
+
+    def least_risk(self, prior: float) -> float:
+        """The Bayes risk when H1 has this prior."""
+        assert self.costs is not None
+        costs = np.array(self.costs, float)
+        if prior in (0, 1):
+            return float(costs[:, int(prior)].min())
+        rule = ladder(self.test, self.costs, self.envelope, math.log((1 - prior) / prior))
+        return float(rule.risks(self.costs) @ [1 - prior, prior])
 
     def bayes(self) -> Numbers:
         if self.priors is None or self.costs is None:

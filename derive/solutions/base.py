@@ -38,6 +38,18 @@ class Solution(ABC):
     def python(self) -> str:
         """The source of the generated module."""
 
+    def working_formula(self, name: str) -> sp.Basic | None:
+        """One closed form, whether or not the problem asks for it."""
+        return self.working_formulas().get(name)
+
+    def provisos(self, name: str) -> tuple[sp.Basic, ...]:
+        """What a formula takes for granted beyond the assumptions, such as that errors cost more."""
+        return ()
+
+    def findings(self, values: Values) -> dict[str, str]:
+        """The answers that are words, by part."""
+        return {}
+
     @cached_property
     def formulas(self) -> dict[str, sp.Basic]:
         """Every closed form by name, in plain symbols, or in the user's own where they gave SymPy objects."""
@@ -50,7 +62,7 @@ class Solution(ABC):
         return formula.xreplace(symbols | sequences)
 
     def _formula(self, name: str) -> Any:
-        formula = self.working_formulas().get(name)
+        formula = self.working_formula(name)
         return None if formula is None else self._public(formula)
 
     llr = cached_property(lambda self: self._formula("llr"))

@@ -62,11 +62,12 @@ class _NumbersCheck:
 
     def _on_the_curve(self, costs: Any) -> None:
         curve, found = Curve(self.reference), self.estimates
-        for name in ("neyman_pearson", "minimax"):
+        ordinary = len(costs) == 2 and costs[1, 0] > costs[0, 0] and costs[0, 1] > costs[1, 1]
+        for name in ("neyman_pearson", *["minimax"] * bool(ordinary)):
             if size := found.get(f"{name}.pfa"):
                 least, greatest = curve.power(np.clip(size.value + np.array([-5, 5]) * size.error, 0, 1))
                 self._expect(f"{name}.pd", least[0], greatest[1])
-        if len(costs) == 2 and np.isfinite(costs).all() and costs[1, 0] > costs[0, 0] and costs[0, 1] > costs[1, 1]:
+        if ordinary and np.isfinite(costs).all():
             levels = np.linspace(0, 1, 2001)
             under_null = costs[0, 0] + (costs[1, 0] - costs[0, 0]) * levels
             worst, best = (costs[0, 1] + (costs[1, 1] - costs[0, 1]) * power for power in curve.power(levels))

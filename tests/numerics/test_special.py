@@ -85,12 +85,18 @@ def test_ends_and_types():
 @pytest.mark.parametrize("shape", [1, 2, 9, 40])
 def test_many_gamma_quantiles_of_a_whole_shape(shape):
     z = special.gamma_q_inverse(shape, np.tile([*LEVELS[1:], 0.89, 0, 1], 40))
-    assert [exact(precise.gamma_upper, shape, value) for value in z[:9]] == pytest.approx([*LEVELS[1:], 0.89], rel=1e-12, abs=0)
+    assert [exact(precise.gamma_upper, shape, value) for value in z[:9]] == pytest.approx(
+        [*LEVELS[1:], 0.89], rel=1e-12, abs=0
+    )
     assert z[9:11].tolist() == [np.inf, 0]
 
 
-@pytest.mark.parametrize(("m", "a", "top"), [(1, 0.2, 28), (1, 4, 17), (2.5, 9, 17), (0.5, 17, 17), (150, 3, 17), (8, 5, 28)])
+@pytest.mark.parametrize(
+    ("m", "a", "top"), [(1, 0.2, 28), (1, 4, 17), (2.5, 9, 17), (0.5, 17, 17), (150, 3, 17), (8, 5, 28)]
+)
 def test_many_marcum_tails_of_one_law(m, a, top):
     b = np.linspace(0, top, 40)
     for tail, reference in ((special.marcum_q, precise.marcum_upper), (special.marcum_p, precise.marcum_lower)):
-        assert tail(m, a, b)[::3] == pytest.approx([exact(reference, m, a, value) for value in b[::3]], rel=1e-12, abs=0)
+        assert tail(m, a, b)[::3] == pytest.approx(
+            [exact(reference, m, a, value) for value in b[::3]], rel=1e-12, abs=0
+        )

@@ -1,0 +1,158 @@
+"""The exact forms of a pair's numbers, for documents. Each is kept only if it has the value that was checked."""
+
+import math
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+
+import numpy as np
+import sympy as sp
+
+from derive.algebra import Facts, NoClosedForm, compact, exp_of
+from derive.codegen.laws import numeric_laws
+from derive.model.derivation import Span
+from derive.model.steps import Estimate
+from derive.model.symbols import X
+from derive.numerics.decisions import decision_intervals
+from derive.questions.answers import Answers
+from derive.questions.balancing import Balanced
+from derive.questions.closed import RATES, Formulas, branch_at, imbalance, known
+from derive.questions.costs import regrets
+from derive.questions.criteria import Numbers
+from derive.questions.intervals import Interval, solved_condition
+from derive.questions.observed import data_point
+from derive.questions.operating import Point
+from derive.questions.substitution import at_values, confirmed
+
+_LONGEST_DATA = 24
+_MOST_INTERVALS = 6
+
+
+class Exact:
+    def __init__(self, answers: Answers) -> None:
+        self.answers, self.closed, self.test = answers, answers.closed, answers.test
+        self.own = answers.problem.own
+
+    def numbers(self, parts: Iterable[str]) -> Numbers:
+        """All the numbers, those of these parts with their exact forms."""
+        found = dict(self.answers.numbers)
+        for part in parts:
+            if part == "auc" or any(name.startswith(f"{part}.") for name in found):
+                with suppress(NoClosedForm):
+                    forms = getattr(self, f"_{part}", None) or getattr(self.closed, part)
+                    names = {(f"{part}.{name}" if name else part): form for name, form in forms().items()}
+                    found |= {name: confirmed(found[name], form) for name, form in names.items() if name in found}
+        return found
+
+    def _auc(self) -> Formulas:
+        return known({"": self.closed.put(self.closed.case.auc, {})})
+
+    def _neyman_pearson(self) -> Formulas:
+        best, level = self.answers.criteria.most_powerful, self.closed.problem.false_alarm
+        found = self.closed.neyman_pearson()
+        if not best.ties:
+            return found
+        return self._mixed(best, lambda rates: rates["pfa"] - level) | {"pfa": level}
+
+    def _minimax(self) -> Formulas:
+        criteria, costs = self.answers.criteria, self.closed.problem.costs
+        if not criteria.ordinary:
+            return {}
+        if not criteria.equaliser.ties:
+            return self.closed.minimax(criteria.equaliser.wide.t)
+        found = self._mixed(criteria.equaliser, lambda rates: imbalance(costs, rates))
+        alarm, miss = regrets(costs)
+        found |= {"risk": compact(costs[0][0] + alarm * found["pfa"])} if "pfa" in found else {}
+        if "gamma" in found and found["gamma"].is_finite:
+            found["prior"] = compact(alarm / (alarm + miss * exp_of(found["gamma"], self.closed.facts)))
+        return found
+
+    def _mixed(self, best: Balanced, gap: Callable[[Formulas], sp.Expr]) -> Formulas:
+        """The test that closes the gap by randomising between the two tests on either side of a tie."""
+        wide, strict, t = self._rates(best.wide), self._rates(best.strict), self._point(best.wide.t)
+        gamma = self.closed.put(self._branch(self.closed.case.llr_of_statistic, best.wide.t, 1), {self.own.t: t})
+        found = known({"threshold": t, "gamma": gamma})
+        if len(wide) == len(strict) == len(RATES) and gap(wide) != gap(strict):
+            share = found["randomisation"] = compact(gap(strict) / (gap(strict) - gap(wide)))
+            found |= {name: compact(strict[name] + share * (wide[name] - strict[name])) for name in RATES}
+        return found
+
+    def _point(self, t: float) -> sp.Expr | None:
+        """The whole number or the break in the formulas that a threshold stands for."""
+        case = self.closed.case
+        if math.isinf(t) or case.lattice:
+            return sp.S(t) if math.isinf(t) else sp.Integer(round(t))
+        breaks = (relation.rhs for relation in case.pfa.atoms(sp.Rel)) if case.pfa is not None else ()
+        return next((point for point in breaks if point.is_number and abs(point - t) <= 1e-8 * (1 + abs(t))), None)
+
+    def _branch(self, formula: sp.Expr | None, t: float, side: int) -> sp.Expr | None:
+        """The formula's branch just above a threshold in L (+1), or just below it."""
+        nudge = 0.0 if self.closed.case.lattice or math.isinf(t) else 1e-11 * (1 + abs(t))
+        return None if formula is None else branch_at(formula, self.own.t, t + side * self.test.direction * nudge)
+
+    def _rates(self, point: Point) -> Formulas:
+        branches = {name: self._branch(getattr(self.closed.case, name), point.t, -1) for name in RATES}
+        at = {self.own.t: self._point(point.t)}
+        return known(
+            {name: self.closed.put(f, at if f is not None and f.has(*at) else {}) for name, f in branches.items()}
+        )
+
+    def rates(self, point: Point) -> Numbers:
+        """The error rates of one of the tests between which a criterion randomises."""
+        forms = {}
+        with suppress(NoClosedForm):
+            forms = self._rates(point)
+        return {name: confirmed(number, forms.get(name)) for name, number in self.test.rates(point).items()}
+
+    def _rule(self) -> Formulas:
+        rule, closed = self.answers.given_rule, self.closed
+        if rule is None:
+            return {}
+        best = closed.put(closed.case.roc, {self.own.pfa: rule.rates["pfa"]})
+        risk = closed.risk(rule.rates, closed.problem.costs)
+        gap = best - rule.rates["pd"] if best is not None and best.is_Rational else None
+        return rule.rates | known({"best_pd": best, "risk": risk, "shortfall": gap})
+
+    def _observed(self) -> Formulas:
+        problem, closed, case = self.answers.problem, self.closed, self.test.case
+        point = data_point(problem)
+        if len(point) > _LONGEST_DATA or case.llr is None or case.statistic is None:
+            return {}
+        llr, statistic = (closed.put(at_values(f, self.test.values).doit(), point) for f in (case.llr, case.statistic))
+        found = known({"llr": llr, "statistic": statistic})
+        if llr is not None and llr.is_finite:
+            ratio = found["ratio"] = compact(exp_of(llr, closed.facts))
+            weights = closed.problem.priors[0], closed.problem.priors[1] * ratio
+            found |= {f"posterior.{place}": compact(weight / sum(weights)) for place, weight in enumerate(weights)}
+        return found | known({"p_value": closed.put(closed.case.pfa, {self.own.t: statistic})})
+
+    def region(self, gamma: float, t: Estimate) -> list[Interval] | None:
+        """Where one real observation has L >= gamma, if that takes more than the threshold to say."""
+        case, law = self.closed.case, self.answers.problem.hypotheses[0]
+        scalar = self.answers.problem.samples is None and not (law.dimension or law.complex)
+        if not scalar or case.statistic == X or case.outcomes or not abs(gamma) < 600:
+            return None
+        laws = numeric_laws(self.answers.problem, self.test.values, case.hypotheses)
+        try:
+            found = decision_intervals(laws, np.array([[0, 1], [math.exp(gamma - 1e-12), 0]]))
+        except ArithmeticError:
+            return None
+        ends = self._region_ends(t.exact, Span(*(sp.S(end) for end in (found[0][0], found[-1][1]))))
+        scale = max((abs(end) for *span, _ in found for end in span if math.isfinite(end)), default=1.0)
+
+        def shown(end: float) -> Estimate | sp.Expr:
+            if math.isinf(end) or law.discrete and end % 1 == 0:
+                return sp.S(end) if math.isinf(end) else sp.Integer(end)
+            number = Estimate(end if abs(end) > 1e-9 * scale else 0.0, 1e-8 * scale)
+            return next((near for form in ends if (near := confirmed(number, form)).exact is not None), number)
+
+        chosen = [Interval(shown(lo), shown(hi)) for lo, hi, action in found if action == 1]
+        return chosen if len(chosen) <= _MOST_INTERVALS else None
+
+    def _region_ends(self, t: sp.Expr | None, within: Span) -> list[sp.Expr]:
+        case = self.closed.case
+        within = Span(*(sp.nsimplify(end, rational=True) for end in within))
+        with suppress(NoClosedForm):
+            if t is not None and t.is_finite and case.statistic is not None:
+                found = solved_condition(sp.Ge(case.statistic, t, evaluate=False), Facts(), within)
+                return [*within, *(end for interval in found[True] for end in interval[:2])]
+        return list(within)
