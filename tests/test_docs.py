@@ -22,13 +22,10 @@ def run_commands(text):
     for line in text.replace("\\\n", " ").splitlines():
         if not line.startswith("derive ") or ".pdf" in line and not shutil.which("pdflatex"):
             continue
-        command, _, target = line.partition(" > ")
-        arguments = shlex.split(command, comments=True)
+        arguments = shlex.split(line, comments=True)
         done = subprocess.run([sys.executable, "-m", *arguments], capture_output=True, encoding="utf-8")
         # The manual shows false claims too, and those exit with 1.
         assert done.returncode in ((0, 1) if arguments[1] == "check" else (0,)), f"{line}\n{done.stderr}"
-        if target:
-            Path(target.split()[0]).write_text(done.stdout, encoding="utf-8")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -30,6 +30,8 @@ def find_witnesses(
         spread = least_spread + attempt // (10 * count)
         drawn = {slack: _draw(random, spread, signed=not slack.is_nonnegative) for slack in free}
         values = {symbol: form.xreplace(drawn) for symbol, form in forms.items()}
+        for equation in (condition for condition in assumptions if isinstance(condition, sp.Eq)):
+            values |= _scaled_to_meet(equation, values)
         values |= {symbol: sp.ceiling(values[symbol]) for symbol in integers & values.keys()}
         if values not in found and _admissible(values, assumptions):
             found.append(values)
@@ -42,6 +44,13 @@ def _draw(random: Random, spread: int, signed: bool) -> sp.Rational:
     """A number of quarters near 1; far from 1 only when the assumptions have proved hard to meet."""
     value = sp.Rational(random.randint(2, 11), 4) * sp.Integer(3) ** random.randint(1 - spread, spread - 1)
     return -value if signed and random.random() < 0.35 else value
+
+
+def _scaled_to_meet(equation: sp.Eq, values: Mapping[sp.Symbol, sp.Expr]) -> dict[sp.Symbol, sp.Expr]:
+    """Chance would seldom meet an equation such as p + q = 1, and a common factor keeps signs and order."""
+    constant, moving = (equation.lhs - equation.rhs).as_coeff_Add()
+    total = moving.xreplace(values)
+    return {symbol: values[symbol] * -constant / total for symbol in moving.free_symbols} if constant * total != 0 else {}
 
 
 def _admissible(values: Mapping[sp.Symbol, sp.Expr], assumptions: tuple[sp.Basic, ...]) -> bool:

@@ -45,6 +45,8 @@ def hint(claim: Claim, trials: Sequence[Trial]) -> str | None:
             agrees(changed, replace(trial, error=max(trial.error, 5e-3 * bool(claim.rounded)))) for trial in trials
         )
 
+    if all(trial.tie or agrees(claim, trial) for trial in trials):
+        return "It differs only where the ratio equals its threshold, and such a tie goes to H1."
     for other in trials[0].also:
         if all(
             other in trial.also and agrees(claim, replace(trial, right=trial.also[other], error=1e-7))

@@ -1,12 +1,44 @@
 """Show by algebra that two formulas are equal, or that two inequalities say the same."""
 
+from collections.abc import Sequence
+
 import sympy as sp
 
 from derive.algebra import Facts, NoClosedForm, factored, vanishes
 from derive.algebra.forms import size
+from derive.checking.claims import Claim
+from derive.model.derivation import Span
+from derive.model.problem import ProblemRecord, Values
 from derive.model.special import GammaP, GammaQ, MarcumP, MarcumQ, Q, Qinv
+from derive.questions.substitution import at_values
 
 _LONGEST = 400
+
+
+def proves(
+    claim: Claim,
+    right: sp.Basic,
+    problem: ProblemRecord,
+    conditions: Sequence[sp.Basic],
+    span: Span | None,
+    values: Values,
+) -> bool:
+    """Whether the claim is the right formula under these conditions, with t within the statistic's `span`."""
+    facts = Facts((*problem.assumptions, *conditions), problem.integers)
+    if span is not None and claim.name in ("pfa", "pd", "pmiss"):
+        facts = facts.within(problem.own.t, *span)
+    if claim.name in ("roc", "threshold_for"):
+        facts = facts.within(problem.own.pfa, sp.S.Zero, sp.S.One)
+    try:
+        right = at_values(right, values)
+    except NoClosedForm:
+        return False
+    if claim.formula == right:
+        return True
+    if claim.is_rule:
+        # Where a tie has a probability, `>` and `>=` are different regions, which only the trials tell apart.
+        return not problem.hypotheses[0].discrete and same_side(claim.formula, right.gts - right.lts, facts)
+    return equal(claim.formula, right, facts)
 
 
 def equal(left: sp.Expr, right: sp.Expr, facts: Facts) -> bool:
@@ -25,10 +57,8 @@ def same_side(condition: sp.Basic, margin: sp.Expr, facts: Facts) -> bool:
     if not isinstance(condition, sp.Ge | sp.Gt | sp.Le | sp.Lt) or size(condition) + size(margin) > _LONGEST:
         return False
     try:
-        return (
-            facts.sign(factored(_standard(condition.gts - condition.lts, facts)) / factored(_standard(margin, facts)))
-            == 1
-        )
+        theirs, ours = (_standard(side, facts) for side in (condition.gts - condition.lts, margin))
+        return facts.sign(factored(theirs / ours)) == 1
     except NoClosedForm:
         return False
 

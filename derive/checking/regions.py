@@ -11,6 +11,7 @@ from derive.checking.settings import Setting, spread_out
 from derive.checking.trials import Trial
 
 _GAMMAS = ("0.3", "-0.7", "1.9")
+_TIE = 1e-10
 _NEARNESS = (1e-2, 1e-6)
 """How far from the boundary to look, as a share of the way between two observations on its two sides."""
 
@@ -33,9 +34,12 @@ def rule_trials(name: str, setting: Setting) -> Iterator[Trial]:
         margins = margin(data)
         near = [] if laws[0].discrete else list(_near_boundaries(data, margins, margin))
         for x in (*spread_out(data, margins, 40 if laws[0].discrete else 9), *near):
-            # On the boundary itself either decision is as good.
-            if abs(side := margin(x)) > 1e-10:
+            if abs(side := margin(x)) > _TIE:
                 yield Trial(setting, point | setting.data_point(x), sp.S(bool(side > 0)))
+        # A tie goes to H1, which matters only where it has a probability, and not where the test randomises.
+        ties = np.unique(data[np.abs(margins) <= _TIE], axis=0)
+        if (laws[0].discrete or len(ties) > 8) and name.partition(".")[0] in ("ml", "map", "bayes"):
+            yield from (Trial(setting, setting.data_point(x), sp.true, tie=True) for x in ties[len(ties) // 2 :][:1])
 
 
 def _margins(name: str, setting: Setting) -> Iterator[tuple[dict[sp.Basic, sp.Expr], Callable[[Any], Any]]]:

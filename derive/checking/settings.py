@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from random import Random
 from typing import Any
 
@@ -19,6 +19,8 @@ from derive.model.problem import ProblemRecord, Value, Values, put_values
 from derive.model.symbols import COMPLEX_DATA, COMPLEX_X, DATA, X
 from derive.parsing import values_with
 from derive.solutions.base import Solution
+from derive.verification.digits import precisely
+from derive.verification.floats import Unresolved
 
 _EACH_CASE = ((3, 1), (3, 3))
 """How many sets of values to draw in each case, and how widely."""
@@ -82,14 +84,21 @@ class Setting:
         return {(COMPLEX_DATA if circular else DATA)[place]: exact(entry) for place, entry in np.ndenumerate(x)}
 
     def evaluate(self, formula: sp.Basic, point: dict[sp.Basic, sp.Expr]) -> sp.Basic:
-        """A number to 30 digits, or true or false; NaN where the formula is undefined."""
+        """A number to 40 digits, or true or false; NaN where the formula is undefined."""
         try:
-            written = put_values(formula, self.values)
-            written = written.doit() if written.has(sp.Indexed) else written
-            result = written.xreplace(point)
-            return result.evalf(30) if isinstance(result, sp.Expr) else result
-        except (TypeError, ValueError, ZeroDivisionError):  # SymPy will not compare or convert what is not real.
+            value = precisely(formula, {**self.values, **_scope(point)})
+        except (Unresolved, LookupError):  # Such as a sample that is not there.
             return sp.nan
+        return sp.S(value) if isinstance(value, bool) else sp.S.Zero if value == 0 else sp.Float(value, 40)
+
+
+def _scope(point: dict[sp.Basic, sp.Expr]) -> dict[str, Any]:
+    """The point by names, with the entries of the data gathered under x."""
+    scope: dict[str, Any] = {}
+    for symbol, value in point.items():
+        *outer, last = ("x", *map(int, symbol.indices)) if symbol.is_Indexed else (symbol.name,)
+        reduce(lambda table, key: table.setdefault(key, {}), outer, scope)[last] = value
+    return scope
 
 
 def settings(solution: Solution, cases: Sequence[Sequence[sp.Basic]]) -> Iterator[Setting]:

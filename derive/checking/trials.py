@@ -8,8 +8,8 @@ import sympy as sp
 
 from derive.checking.settings import Setting, exact, spread_out
 from derive.errors import InputError
-from derive.model.problem import put_values
-from derive.model.symbols import COMPLEX_X, X
+from derive.model.symbols import COMPLEX_X, X, parameter
+from derive.verification.settings import names_in
 
 Point = dict[sp.Basic, sp.Expr]
 
@@ -27,6 +27,8 @@ class Trial:
     """The relative error of `right`."""
     also: dict[str, sp.Basic] = field(default_factory=dict)
     """Other results at the same point, with which this one is often confused."""
+    tie: bool = False
+    """Whether the data's ratio equals the threshold."""
 
 
 def trials(name: str, formula: sp.Basic | None, setting: Setting, statistic: sp.Expr | None) -> Iterator[Trial]:
@@ -53,7 +55,7 @@ def trials(name: str, formula: sp.Basic | None, setting: Setting, statistic: sp.
             error = _MODULE_ERROR + (found.error / abs(found.value) if found.value else 0)
             yield from _restated(name, Trial(setting, {}, exact(found.value), error), statistic)
     else:
-        (*arguments,) = {symbol for symbol in put_values(formula, setting.values).free_symbols if symbol.is_Symbol}
+        (*arguments,) = map(parameter, names_in(formula) - setting.values.keys())
         for level in map(sp.Rational, _LEVELS if arguments else _LEVELS[:1]):
             point = dict.fromkeys(arguments, level)
             yield from _restated(
@@ -160,7 +162,7 @@ def _restated(name: str, trial: Trial, statistic: sp.Expr | None) -> Iterator[Tr
 
 def _on_data(name: str, formula: sp.Basic | None, setting: Setting) -> Iterator[Trial]:
     data = setting.data(setting.laws()) if setting.is_small else []
-    order = setting.call("llr", data) if name in ("llr", "statistic") and len(data) else np.arange(len(data))
+    order = setting.call("llr", data) if len(setting.problem.hypotheses) == 2 and len(data) else np.arange(len(data))
     # L may be constant on a stretch, so the first draws join those that spread it out.
     for x in (*spread_out(data, order), *data[:3]) if len(data) else ():
         point = setting.data_point(x)

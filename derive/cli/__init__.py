@@ -15,6 +15,8 @@ COMMANDS = (
     "write",
     "code",
     "plot",
+    "homework",
+    "check",
     "fit",
     "examples",
 )

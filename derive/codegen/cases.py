@@ -124,6 +124,15 @@ class CaseNodes:
     def level(self, t: Node) -> Node:
         return self.at(self.case.llr_of_statistic, self.own.t, t)
 
+    def level_with_ends(self, t: Node) -> Node:
+        """L at a value of the statistic. At a finite end, two logarithms may give infinity minus infinity."""
+        formula, symbol, node = self.case.llr_of_statistic, self.own.t, self.level(t)
+        if sum(part.has(symbol) for part in formula.atoms(sp.log)) < 2 or self.case.lattice:
+            return node
+        ends = self.case.span
+        limits = [self._limit(formula, symbol, end, side) for end, side in zip(ends, (-1, 1), strict=True)]
+        return Node("with_ends", node, t, *map(self.lower, ends), *limits) if set(limits) != {NAN} else node
+
     def decide(self, gamma: Node) -> Node:
         case = self.case
         # At a jump of the ratio, T and L may disagree on the one point where it jumps.
@@ -280,6 +289,6 @@ def end_limit(formula: Any, symbol: sp.Symbol, end: sp.Expr, side: int, facts: F
         elif limit == 0:
             formula = formula.xreplace({part: (z / 2) ** part.order / sp.gamma(part.order + 1)})
     if not end.is_infinite:
-        logs = {part: log_of(part.args[0], facts) for part in formula.atoms(sp.log) if part.has(symbol)}
+        logs = {part: log_of(facts.tidy(part.args[0]), facts) for part in formula.atoms(sp.log) if part.has(symbol)}
         formula = sp.Add(*(term * scale for term, scale in terms_in(formula.xreplace(logs), symbol).items()))
     return limit_at(formula, symbol, end, facts)

@@ -104,7 +104,10 @@ def near_one(expr: sp.Expr) -> bool:
 def power_near_one(base: sp.Expr, exponent: sp.Expr, lower: "Lowering") -> Node:
     """(1 + small)^large, without rounding the base."""
     power = base**exponent
-    node = Node("exp", logarithm(power, lower))
+    node = Node(
+        "exp",
+        Node("times_log", lower(exponent), logarithm(base, lower)) if exponent.is_even else logarithm(power, lower),
+    )
     if _may_be_negative(power, lower):
         return select((Node(">", lower(base), ZERO), node), otherwise=Node("pow", lower(base), lower(exponent)))
     return node
@@ -167,6 +170,9 @@ def _logarithm_of_sum(expr: sp.Expr, lower: "Lowering") -> Node:
         for other in others:
             node = Node("log_add_exp", node, other)
         return node
+    if len(parts) == 2 and parts[0][0] == -parts[1][0] not in (1, -1) and parts[0][0].is_number:
+        scale = abs(parts[0][0])  # Taken out first, since it would round the difference of the exponents.
+        return logarithm(scale, lower) + logarithm(sp.Add(*(term / scale for term in expr.args)), lower)
     if len(parts) == 2 and lower.positive(-parts[0][0] / parts[1][0]):
         for larger, smaller in (expr.args, expr.args[::-1]):
             if lower.positive(parts[expr.args.index(larger)][0]):

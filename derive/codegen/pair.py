@@ -87,7 +87,7 @@ class _PairModule:
             self._define(which, [t], partial(CaseNodes.rate, which=which, t=name(t.name)), left)
         self._define("roc", [level], lambda case: case.roc(name(level.name)), "P_D")
         self._define("auc", [], lambda case: case.auc(self._per_setting), "AUC")
-        self._define("llr_of_statistic", [t], lambda case: case.level(name(t.name)), "L")
+        self._define("llr_of_statistic", [t], lambda case: case.level_with_ends(name(t.name)), "L")
         self._define("error_bound", [], lambda case: ZERO if case.case.pfa is not None else case.numeric("error"))
         return self.writer.source()
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import combinations
 
 import sympy as sp
 
@@ -132,7 +133,7 @@ def _coefficient(fraction: sp.Rational, root: sp.Expr, decimals: bool) -> tuple[
 
 
 def _after_the_fraction(above: list[sp.Expr], below: list[sp.Expr], own: OwnSymbols) -> list[sp.Expr]:
-    if any(factor.has(*OPERATORS) or _stands_apart(factor) for factor in below):
+    if any(factor.has(*OPERATORS, sp.exp) or _stands_apart(factor) for factor in below):
         return []
     after = [factor for factor in above if _stands_apart(factor)]
     if not all(factor.is_number for factor in below):
@@ -191,6 +192,9 @@ def _in_order(factors: list[sp.Expr], own: OwnSymbols) -> list[sp.Expr]:
         counter = base.is_Symbol and base.name in ("n", "N", "m")
         return 3, varying, not (base.is_Atom or base.is_Indexed), rank(base, own) < _CONSTANT, not counter
 
+    for first, second in combinations([factor for factor in factors if _is_root(factor) and factor.base.is_Add], 2):
+        if len((product := sp.expand_mul(first.base * second.base)).args) == 2 and {first, second} <= set(factors):
+            factors = [sp.sqrt(product), *(factor for factor in factors if factor not in (first, second))]
     roots = [factor for factor in factors if _is_root(factor) and not factor.base.is_Add]
     if len(roots) > 1:
         joined = sp.Pow(sp.Mul(*(root.base for root in roots)), sp.S.Half, evaluate=False)

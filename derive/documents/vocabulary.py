@@ -107,6 +107,8 @@ class Vocabulary:
         if exact is not None and exact.is_Rational and (typed := digits.terminating(exact)):
             fraction = self._tex(exact)
             short = exact.q < 10 or fraction == typed
+            if exact.q in (16, 32, 64, 128, 256, 512, 1024) and len(typed) > 6:  # A count of equally likely ways.
+                return _math(rf"= \frac{{{exact.p}}}{{{exact.q}}} \approx {digits.decimal(float(exact))}")
             return _math(f"= {fraction}" if short else f"= {fraction} = {typed}" if exact.q < 1000 else f"= {typed}")
         number = value.value if isinstance(value, Estimate) else value
         if exact is None and abs(number) == float("inf"):
@@ -137,6 +139,11 @@ class Vocabulary:
     def typed(self, value: Any) -> Markup:
         """A value of the user's, with its numbers in decimals where those are exact."""
         return _math(self._tex(value, decimals=True))
+
+    def fraction(self, number: sp.Rational) -> Markup:
+        """On one line: in decimals if the problem is and three figures do, and otherwise as p/q."""
+        short = digits.terminating(number, 3) if self._notation.decimals or number.q in (1, 10, 100) else None
+        return _math(short or f"{number.p}/{number.q}")
 
     def stacked(self, expr: sp.Expr) -> Markup:
         """The expression for a place with little height, such as a fraction or a line of text."""

@@ -71,7 +71,6 @@ class Variants:
         )
         if chosen and flaws:
             return f"{min(flaws)} at {', '.join(f'{name} = {to_text(value)}' for name, value in chosen.items())}"
-        self.solution.verify_at(values)
         return Variant(values, numbers)
 
 

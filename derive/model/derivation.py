@@ -73,6 +73,11 @@ class RatioTest:
     """The law of T under each hypothesis, where it is a standard one."""
     sections: tuple[Section, ...] = ()
 
+    @property
+    def is_blind(self) -> bool:
+        """Whether the hypotheses are the same, so that the data say nothing."""
+        return self.levels == (0, 0)
+
 
 FORMULAS = ("llr", "statistic", "threshold", "pfa", "pd", "pmiss", "threshold_for", "roc", "auc")
 

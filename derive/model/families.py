@@ -96,6 +96,13 @@ def _student_tail(x: sp.Expr, df: sp.Expr) -> sp.Expr:
     return Piecewise((beyond, x >= 0), (1 - beyond, True))
 
 
+def _beta_constant(a: sp.Expr, b: sp.Expr) -> sp.Expr:
+    for whole, other in ((a, b), (b, a)):
+        if whole in (1, 2, 3):
+            return sp.rf(other, whole) / sp.gamma(whole)
+    return sp.gamma(a + b) / (sp.gamma(a) * sp.gamma(b))
+
+
 NORMAL = _define(
     "Normal",
     "mean variance",
@@ -155,7 +162,7 @@ BETA = _define(
     "Beta",
     "a b",
     support=lambda a, b: (S.Zero, S.One),
-    density=lambda x, a, b: x ** (a - 1) * (1 - x) ** (b - 1) * sp.gamma(a + b) / (sp.gamma(a) * sp.gamma(b)),
+    density=lambda x, a, b: x ** (a - 1) * (1 - x) ** (b - 1) * _beta_constant(a, b),
     upper=lambda x, a, b: BetaI(b, a, 1 - x),
     lower=lambda x, a, b: BetaI(a, b, x),
     positive=_each,

@@ -50,7 +50,23 @@ def beta_lower(a: Number, b: Number, z: Number) -> Number:
     if z > (a + 1) / (a + b + 2):
         return 1 - beta_lower(b, a, 1 - z)
     front = a * mp.log(z) + b * mp.log1p(-z) + mp.loggamma(a + b) - mp.loggamma(a + 1) - mp.loggamma(b)
-    return mp.exp(front) * _series(lambda k: z * (a + b + k) / (a + 1 + k))
+    return mp.exp(front) * _beta_fraction(a, b, z)
+
+
+def _beta_fraction(a: Number, b: Number, z: Number) -> Number:
+    """The continued fraction, by Lentz's method. The power series can take millions of terms where this takes tens."""
+    upper, lower = mp.mpf(1), 1 / (1 - (a + b) * z / (a + 1))
+    value = lower
+    for m in count(1):
+        even = m * (b - m) * z / ((a + 2 * m - 1) * (a + 2 * m))
+        odd = -(a + m) * (a + b + m) * z / ((a + 2 * m) * (a + 2 * m + 1))
+        before = value
+        for term in (even, odd):
+            upper, lower = 1 + term / upper, 1 / (1 + term * lower)
+            value *= upper * lower
+        if abs(value - before) <= 16 * mp.eps * value:
+            break
+    return value
 
 
 def _marcum(m: Number, a: Number, b: Number, upper: bool) -> Number:

@@ -53,9 +53,9 @@ def log_bessel_i0(z: Any) -> Any:
     """The logarithm of the modified Bessel function of order 0."""
     size = abs(z)
     if type(size) is float:
-        return math.log(cython_special.i0e(size)) + size if size > 0.01 else small_log_bessel(0, size)
+        return math.log(cython_special.i0e(size)) + size if size > 0.03 else small_log_bessel(0, size)
     result = np.log(special.i0e(np.minimum(size, 1e300))) + size
-    return np.where(size > 0.01, result, small_log_bessel(0, size))[()] if np.any(size <= 0.01) else result
+    return np.where(size > 0.03, result, small_log_bessel(0, size))[()] if np.any(size <= 0.03) else result
 
 
 def small_log_bessel(order: Any, z: Any) -> Any:

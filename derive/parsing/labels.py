@@ -46,7 +46,7 @@ def _labels(keys: Mapping[str, Any], key: str, count: int, each: str) -> tuple[s
 def _notation(item: Any) -> dict[str, str]:
     notation = {}
     for name, value in table({"preset": item} if isinstance(item, str) else item, "notation").items():
-        if name not in ("index", "power"):
+        if str(name) not in ("index", "power", "H0", "H1", "H_0", "H_1"):
             refuse_slipped_key(str(name), "notation")
         text = with_backslashes(value) if isinstance(value, str) else value
         notation[canonical_name(str(name))] = plain_text(text, f"notation.{name}")

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from derive.model.problem import put_values
 from derive.numerics.crossing import crossing
-from derive.numerics.ties import TIE
+from derive.numerics.ties import TIE, lowered
 from derive.questions.operating import ROOT_ERROR, Operating, Point
 
 Sides = Callable[[Point], tuple[float, float]]
@@ -111,11 +112,19 @@ def _on_tie(test: Operating, sides: Sides, below: float, above: float) -> Balanc
     wide, strict = test.at_rising(below), test.at_rising(above)
     if gamma is None and not test.case.lattice:
         if not test.has_atoms or (_equal(wide.pfa, strict.pfa, _JUMP) and _equal(wide.pmiss, strict.pmiss, _JUMP)):
+            strict = _up_to_an_outcome(test, strict)
             return Balanced(test.level(strict.t), strict, strict)
         wide, strict = _at_atom(test, wide, strict)
     ends = [rising - falling for rising, falling in map(sides, (strict, wide))]
     share = 1.0 if _equal(*sides(wide), TIE) or ends[0] == ends[1] else min(max(ends[0] / (ends[0] - ends[1]), 0), 1)
     return Balanced(test.level(wide.t) if gamma is None else gamma, wide, strict, float(share))
+
+
+def _up_to_an_outcome(test: Operating, point: Point) -> Point:
+    """Every threshold between two outcomes gives one test, which is named by the last outcome that it takes."""
+    outcomes = test.case.outcomes if test.case.statistic_is_llr else ()
+    levels = (float(put_values(outcome.llr, test.values)) for outcome in outcomes)
+    return point._replace(t=min((level for level in levels if level >= lowered(point.t)), default=point.t))
 
 
 def _at_atom(test: Operating, wide: Point, strict: Point) -> tuple[Point, Point]:

@@ -58,7 +58,7 @@ class ClosedForms:
             return None
 
     def log(self, ratio: sp.Expr) -> sp.Expr:
-        ratio = compact(ratio)
+        ratio = ratio if ratio.is_number else neat(ratio, self.facts)
         return gather_logs(log_of(ratio, self.facts)) if ratio.is_number and not ratio.is_Rational else sp.log(ratio)
 
     def rates(self, t: sp.Expr | None) -> Formulas:

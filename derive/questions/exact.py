@@ -50,7 +50,7 @@ class Exact:
         best, level = self.answers.criteria.most_powerful, self.closed.problem.false_alarm
         found = self.closed.neyman_pearson()
         if not best.ties:
-            return found
+            return self._at_corner(best.wide) | found
         return self._mixed(best, lambda rates: rates["pfa"] - level) | {"pfa": level}
 
     def _minimax(self) -> Formulas:
@@ -58,13 +58,24 @@ class Exact:
         if not criteria.ordinary:
             return {}
         if not criteria.equaliser.ties:
-            return self.closed.minimax(criteria.equaliser.wide.t)
+            point = criteria.equaliser.wide
+            corner = self._at_corner(point)
+            return (
+                corner | {"risk": costs[0][0] + regrets(costs)[0] * corner["pfa"]}
+                if corner
+                else self.closed.minimax(point.t)
+            )
         found = self._mixed(criteria.equaliser, lambda rates: imbalance(costs, rates))
         alarm, miss = regrets(costs)
         found |= {"risk": compact(costs[0][0] + alarm * found["pfa"])} if "pfa" in found else {}
         if "gamma" in found and found["gamma"].is_finite:
             found["prior"] = compact(alarm / (alarm + miss * exp_of(found["gamma"], self.closed.facts)))
         return found
+
+    def _at_corner(self, point: Point) -> Formulas:
+        """The test of a discrete problem that needs no randomising."""
+        rates = self._rates(point) if self.answers.problem.hypotheses[0].discrete else {}
+        return known({"threshold": self._point(point.t)}) | rates if "pfa" in rates else {}
 
     def _mixed(self, best: Balanced, gap: Callable[[Formulas], sp.Expr]) -> Formulas:
         """The test that closes the gap by randomising between the two tests on either side of a tie."""
@@ -81,7 +92,7 @@ class Exact:
         case = self.closed.case
         if math.isinf(t) or case.lattice:
             return sp.S(t) if math.isinf(t) else sp.Integer(round(t))
-        breaks = (relation.rhs for relation in case.pfa.atoms(sp.Rel)) if case.pfa is not None else ()
+        breaks = (relation.rhs for rate in (case.pfa, case.pd) if rate is not None for relation in rate.atoms(sp.Rel))
         return next((point for point in breaks if point.is_number and abs(point - t) <= 1e-8 * (1 + abs(t))), None)
 
     def _branch(self, formula: sp.Expr | None, t: float, side: int) -> sp.Expr | None:
@@ -122,7 +133,7 @@ class Exact:
         if llr is not None and llr.is_finite:
             ratio = found["ratio"] = compact(exp_of(llr, closed.facts))
             weights = closed.problem.priors[0], closed.problem.priors[1] * ratio
-            found |= {f"posterior.{place}": compact(weight / sum(weights)) for place, weight in enumerate(weights)}
+            found |= {f"posterior.{place}": 1 / (1 + weights[1 - place] / weights[place]) for place in (0, 1)}
         return found | known({"p_value": closed.put(closed.case.pfa, {self.own.t: statistic})})
 
     def region(self, gamma: float, t: Estimate) -> list[Interval] | None:

@@ -89,8 +89,6 @@ class General:
 
     def needed(self, target: Target) -> Part:
         cases, found = target.derivation.cases, []
-        # Where the hypotheses are the same, no value will do.
-        cases = tuple(case for case in cases if case.levels != (0, 0))
         for case in cases:
             formulas = known({target.name: target.formula(case)})
             found.append(self._confirmed(formulas, "", (*case.when, *target.provisos)))
@@ -98,9 +96,15 @@ class General:
 
     @staticmethod
     def _joined(found: list[Formulas], cases: tuple[RatioTest, ...]) -> Formulas:
-        shared = [name for name in (found[0] if found else ()) if all(name in formulas for formulas in found)]
-        conditions = [sp.And(*case.when) for case in cases]
-        return {name: branches(zip((formulas[name] for formulas in found), conditions, strict=True)) for name in shared}
+        """Each formula over the cases. It may leave out a case in which the hypotheses are the same."""
+        joined = {}
+        for name in found[0] if found else ():
+            rows = [(one[name], sp.And(*case.when)) for one, case in zip(found, cases, strict=True) if name in one]
+            if len(rows) == len(cases):
+                joined[name] = branches(rows)
+            elif all(name in one or case.is_blind for one, case in zip(found, cases, strict=True)):
+                joined[name] = sp.Piecewise(*rows, evaluate=False)
+        return joined
 
     def _confirmed(self, formulas: Formulas, prefix: str, conditions: Provisos) -> Formulas:
         values = self._setting(conditions) if formulas else None

@@ -137,9 +137,21 @@ def _tail_of(law: Distribution, facts: Facts) -> Tail:
             signs = [facts.compare(value, point) for value, _ in law.entries]
             counted = (sign == side or closed and sign == 0 for sign in signs)
             return sp.Add(*(mass for (_, mass), counts in zip(law.entries, counted, strict=True) if counts))
-        return substituted(tail_formula(parts, side, _POINT, law.discrete, closed == (side > 0)), {_POINT: point})
+        formula = tail_formula(parts, side, _POINT, law.discrete, closed == (side > 0))
+        while isinstance(formula, sp.Piecewise):
+            formula = next(value for value, condition in formula.args if _holds(condition, point, facts))
+        return substituted(formula, {_POINT: point})
 
     return tail
+
+
+def _holds(condition: sp.Basic, point: sp.Expr, facts: Facts) -> bool:
+    """Raises OpenSign where the facts leave it open."""
+    if condition == sp.true:
+        return True
+    left, right = (side.xreplace({_POINT: point}) for side in condition.args)
+    verdict = facts.holds(condition.func(left, right))
+    return bool(condition.func(facts.compare(left, right), 0)) if verdict is None else verdict
 
 
 def _extreme_tail(extreme: Extreme, law: Distribution, facts: Facts) -> Tail:

@@ -35,7 +35,8 @@ def with_provisos(
             if not (known := facts.given(sign)).contradictory:
                 with suppress(NoClosedForm):
                     result, more = with_provisos(attempt, known, values, interest, depth - 1)
-                    found.append((result, (sign, *more)))
+                    implied = bool(more) and facts.given(*more).holds(sign)
+                    found.append((result, more if implied else (sign, *more)))
         if not found:
             raise
         return max(found, key=lambda option: interest(option[0]))

@@ -47,7 +47,7 @@ def uniformity(derivation: Derivation, module: ModuleType, values: Values, searc
     own = alternative_parameters(problem)
     if not own:
         return Uniformity(None, "simple")
-    cases = [case for case in derivation.cases if case.levels != (0, 0)]
+    cases = [case for case in derivation.cases if not case.is_blind]
     reduced = bool(cases) and all(not case.statistic_is_llr and case.statistic == cases[0].statistic for case in cases)
     free = tuple(symbol for symbol in own if reduced and not cases[0].statistic.has(symbol))
     known = tuple(symbol for symbol in own if symbol not in free)

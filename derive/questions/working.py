@@ -18,6 +18,7 @@ from derive.questions.general import General, Part
 from derive.questions.needed import Needed
 from derive.questions.target import Target
 from derive.questions.uniform import Uniformity
+from derive.verification.digits import precisely
 from derive.verification.settings import meets, names_in
 
 CRITERIA = ("ml", "map", "bayes", "minimax", "neyman_pearson")
@@ -102,8 +103,7 @@ class Working:
             "direction": case.direction,
             "lattice": case.lattice,
             "closed": all(one.pfa is not None for one in cases),
-            "ties": any(one.lattice or one.flats or self.problem.hypotheses[0].discrete for one in cases),
-            "threshold": case.threshold,
+            "ties": self.problem.hypotheses[0].discrete or any(one.flats and not one.is_blind for one in cases),
         }
 
     def _numeric_steps(self, name: str, data: Mapping[str, Any]) -> list[Step]:
@@ -143,6 +143,7 @@ class Working:
             level = float(put_values(outcome.llr, self.values))
             on = math.isclose(level, gamma, rel_tol=1e-9, abs_tol=1e-9)
             found["on" if on else "above"] += outcome.points if on or level > gamma else ()
+        found["all"] = found["above"] + found["on"]
         return {side: sorted(points, key=sp.default_sort_key) for side, points in found.items()}
 
     def rule(self) -> Section:
@@ -178,7 +179,7 @@ class Working:
             others = {name: value for name, value in self.values.items() if name != target.unknown.name}
             bound = None
             if moves and found.value is not None and names_in(moves[-1].relation.rhs) <= others.keys():
-                bound = put_values(moves[-1].relation.rhs, others)
+                bound = float(precisely(moves[-1].relation.rhs, others))
             value = None if found.value is None else Estimate(found.value, found.error)
             steps.append(step("target_numbers", **shared, found=found, value=value, bound=bound, values=others))
         return Section("samples_needed" if shared["samples"] else "strength_needed", tuple(steps))

@@ -55,6 +55,7 @@ class ClassSolution(Solution):
         super().__init__(analysis.problem)
         self._analysis, self._source = analysis, class_source(analysis)
         self._evaluator = Evaluator(self.problem, self.functions())
+        self._checked: set[object] = set()
         self._cases: dict[str, Cases] = {}
         for criterion in CRITERIA:
             closed = simplest_criterion(self.problem, criterion) in analysis.rules
@@ -72,7 +73,11 @@ class ClassSolution(Solution):
         return self._source
 
     def estimates(self, values: Values) -> Mapping[str, Estimate]:
-        return self._evaluator.estimates(values)
+        found = self._evaluator.estimates(values)
+        if found and values != self.problem.values and tuple(values.items()) not in self._checked:
+            verify_classes(replace(self.problem, values=values), self.functions(), sample=False)
+            self._checked.add(tuple(values.items()))
+        return found
 
     def cases(self, criterion: str) -> Cases:
         """The closed forms of a rule. One that the module does not use is first compared with its integration."""

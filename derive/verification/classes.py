@@ -12,8 +12,8 @@ from derive.verification.settings import sampled_values
 from derive.verification.trial import Record, Trial, run
 
 
-def verify_classes(problem: ProblemRecord, module: ModuleType) -> str:
-    """Compare the module with the raw laws, and say what was checked. Raises VerificationError."""
+def verify_classes(problem: ProblemRecord, module: ModuleType, sample: bool = True) -> str:
+    """Compare the module with the raw laws, at the values and at a `sample` of others. Raises VerificationError."""
     others = {symbol for row in (problem.priors, *problem.costs) for entry in row for symbol in entry.free_symbols}
     parameters = [*problem.parameters, *sorted(others - set(problem.parameters), key=str)]
     record, closed = Record(), []
@@ -24,7 +24,7 @@ def verify_classes(problem: ProblemRecord, module: ModuleType) -> str:
     given = all(symbol.name in problem.values for symbol in parameters)
     done = given and run(check, problem, problem.values, record)
     # A numeric integration is the same code at any values, and costs much more than a formula.
-    if parameters and (not done or all(closed)):
+    if sample and parameters and (not done or all(closed)):
         for values in sampled_values(problem, parameters, problem.assumptions, 1 if done else 2):
             if all(closed) or not done:
                 done |= run(check, problem, values, record)

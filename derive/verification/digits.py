@@ -102,7 +102,9 @@ def _value(expr: Any, scope: Mapping[str, Any]) -> Any:
         return mp.fsum(terms) if isinstance(expr, sp.Sum) else _FUNCTIONS[expr.word.title()](terms)
     arguments = [_value(part, scope) for part in expr.args]
     if isinstance(expr, sp.Rel):
-        return _RELATIONS[expr.rel_op](_snapped(*arguments), arguments[1])
+        left, right = arguments
+        tied = mp.isfinite(right) and abs(left - right) <= _TIE * abs(right)
+        return _RELATIONS[expr.rel_op](right if tied else left, right)
     if isinstance(expr, Special):
         return _special(type(expr), arguments)
     name = type(expr).__name__

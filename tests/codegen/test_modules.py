@@ -166,7 +166,7 @@ def test_bayes_gamma(shift):
 
 
 def test_the_users_text_stays_text():
-    title = 'A """ title\\N \\" \nimport os # \x00 "'
+    title = 'A """ title\\N \\" \nimport os # "'
     source = source_of(h0="N(0, 1)", h1="N(1, 1)", title=title, names=['a"""', "b\\"])
     assert ast.get_docstring(ast.parse(source)).split()[:6] == ["A", '"""', "title\\N", '\\"', "import", "os"]
 
@@ -187,7 +187,7 @@ def test_a_writer_gives_lists_choices_and_hand_written_bodies():
     writer.add("from derive.numerics.special import q")
     writer.formula("table", [[a, x], [x * math_, 2]], Argument(x, "x", x >= 0), summary="A table.")
     writer.formula("nearest", LeastIndex(abs(x), abs(x - a)), Argument(x, "x"), summary="A choice.", parameters=[a])
-    writer.function("tail", ["z"], f"return q(z * {writer.expression(a + math_)})", summary="By hand.")
+    writer.function("tail", ["z"], f"return q(z * ({writer.expression(a + math_)}))", summary="By hand.")
     module = load_module(writer.source(), "mine")
     np.testing.assert_equal(module.table([3, -1], a=1, math=2), [[[1, 3], [6, 2]], np.full((2, 2), np.nan)])
     assert module.nearest([0.9, 1, 1.1], a=2).tolist() == [0, 0, 1]

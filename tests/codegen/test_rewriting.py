@@ -52,10 +52,10 @@ FORMULAS = [
     (log(1 + z), TINY),
     (log(cosh(a * z)), [-1e5, 1e-100, 1e-3, *HUGE]),
     (log(sinh(z) / z), HUGE),
-    (log(besseli(0, z)), [1e-100, 0.009, 0.011, *HUGE, 1e12]),
+    (log(besseli(0, z)), [1e-100, 0.011, 0.029, 0.031, *HUGE, 1e12]),
     (log(besseli(a, z)), [1e-200, *HUGE, 1e12]),
     (log(besseli(500, z)), [1e-3, 0.8, 30.0, 100.0, 1e4]),
-    (exp(-z) * besseli(1, z), HUGE),
+    (exp(-z) * besseli(1, z), [0.7, 30.0, 800.0, 1e4]),
     (log(exp(z) + exp(a * z)), [-1e4, *HUGE]),
     (log(exp(z) / 4 - HALF**2), [1e-9, *HUGE]),
     (log(1 - exp(-z)), [1e-30, 0.5, 200.0]),
@@ -88,7 +88,7 @@ def written(formula):
 @pytest.mark.parametrize(("formula", "points"), FORMULAS, ids=lambda part: str(part)[:40].replace(" ", ""))
 def test_digits_are_kept(formula, points):
     names = {name: function.precisely for name, function in FUNCTIONS.items()} | {"floor": lambda u: int(mp.floor(u))}
-    with mp.workdps(260):
+    with mp.workdps(320):
         exact = sp.lambdify([z, a, n], formula, [names, "mpmath"], use_imps=False)
         wanted = [float(mp.re(exact(mp.mpf(point), mp.mpf(2.5), 7))) for point in points]
     function = written(formula)

@@ -1,0 +1,173 @@
+"""From a claim to its verdict: choose the settings, look for a counter-example, and try a proof."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+import sympy as sp
+
+from derive.algebra import Facts, NoClosedForm
+from derive.checking.claims import Claim, names_of, refuse_unknown_names
+from derive.checking.judging import agrees, hint
+from derive.checking.proving import proves
+from derive.checking.regions import rule_trials
+from derive.checking.settings import Setting, own_setting, settings
+from derive.checking.trials import RATES, Trial, joint_densities, trials
+from derive.checking.verdicts import Verdict
+from derive.derivation.laws import simplified
+from derive.derivation.pieces import density
+from derive.errors import InputError, Unsupported
+from derive.model.symbols import X
+from derive.parsing import to_text
+from derive.parsing.messages import suggestion
+from derive.questions.operating import refusing
+from derive.solutions.base import Solution
+from derive.solutions.pair import PairSolution
+
+_OF_DATA = ("llr", "statistic")
+_OF_LEVEL = ("roc", "threshold_for")
+_CRITERIA = ("ml", "map", "bayes", "minimax", "neyman_pearson")
+_MOST_SHOWN = 8
+
+
+class Examiner:
+    def __init__(self, solution: Solution, statistic: sp.Expr | None) -> None:
+        self.solution, self.problem, self.statistic = solution, solution.problem, statistic
+        self.derivation = solution.derivation if isinstance(solution, PairSolution) else None
+        if statistic is not None and (self.derivation is None or not statistic.has(X, sp.Symbol("x", complex=True))):
+            raise InputError("statistic: give a function of x, for a test between two hypotheses")
+        if self.problem.topic is not None:
+            raise Unsupported("claims can be checked for hypotheses and cost tables, but not for the other topics")
+        self._settings: dict[tuple[sp.Basic, ...], list[Setting]] = {}
+
+    def verdict(self, claim: Claim) -> Verdict:
+        provisos = self.solution.provisos(claim.name)
+        everywhere = self._settings_under(provisos)
+        self._refuse_unknown(claim.name, everywhere)
+        formula = self._right_formula(claim)
+        argument = self._argument(claim)
+        extra = formula.atoms(sp.Symbol) if formula is not None and not claim.is_rule else set()
+        refuse_unknown_names(claim, names_of(self.problem) | extra | argument | {self.problem.own.index})
+        # A plain number can only be meant for the given values.
+        own = own_setting(self.solution)
+        at_values = own is not None and not argument and claim.formula.is_number and bool(names_of(self.problem))
+        with refusing():
+            found = [
+                one for setting in ([own] if own and at_values else everywhere) for one in self._trials(claim, setting)
+            ]
+        if wrong := next((trial for trial in found if not agrees(claim, trial)), None):
+            right = to_text(formula) if formula is not None and not self._restates(claim) else ""
+            shown = {"counterexample": _described(claim, wrong), "expected": right, "hint": hint(claim, found) or ""}
+            return Verdict(claim.text, False, points=len(found), **shown)
+        proved = formula is not None and not self._restates(claim) and self._proves(claim, formula, provisos, at_values)
+        if not (found or proved):
+            raise Unsupported(f"claim: no values were found at which to try {claim.name}. Give some in [values].")
+        scope = "at the given values" if at_values else f"where {to_text(sp.And(*provisos))}" if provisos else ""
+        return Verdict(claim.text, True, proved, len(found), scope)
+
+    def _cases(self) -> list[tuple[sp.Basic, ...]]:
+        """A formula need not cover the borderline at which the hypotheses are the same."""
+        if self.derivation is None:
+            return [()]
+        cases = [case for case in self.derivation.cases if not case.is_blind] or list(self.derivation.cases)
+        return [(*self.derivation.adopted, *case.when) for case in cases]
+
+    def _settings_under(self, provisos: tuple[sp.Basic, ...]) -> list[Setting]:
+        if provisos not in self._settings:
+            self._settings[provisos] = list(settings(self.solution, [(*when, *provisos) for when in self._cases()]))
+        return self._settings[provisos]
+
+    def _refuse_unknown(self, name: str, everywhere: Sequence[Setting]) -> None:
+        known = [f"h{place}" for place in range(len(self.problem.hypotheses))]
+        if self.derivation is not None:
+            known += [*_OF_DATA, "direction", "threshold", *RATES, *_OF_LEVEL, "auc", "rule"]
+            known += [f"{criterion}.rule" for criterion in _CRITERIA]
+        if name not in known and self.solution.working_formula(name) is None:
+            known += [*self.solution.working_formulas(), *(key for one in everywhere[:1] for key in one.numbers)]
+            if name not in known:
+                listed = f"It has {', '.join(dict.fromkeys(known))}."
+                raise InputError(f"claim: this problem has no result named {name}. {suggestion(name, known, listed)}")
+
+    def _argument(self, claim: Claim) -> set[sp.Symbol]:
+        own, name = self.problem.own, claim.name
+        if name in RATES or name in _OF_LEVEL or name == "threshold":
+            return {own.t if name in RATES else own.pfa if name in _OF_LEVEL else own.gamma}
+        of_data = claim.is_rule or name in _OF_DATA or _is_density(name)
+        return {X, *[own.gamma] * (name == "rule")} if of_data else set()
+
+    def _restates(self, claim: Claim) -> bool:
+        """Whether the claim is about a threshold on its own statistic, so that our formula is not its formula."""
+        return self.statistic is not None and (claim.name in RATES or "threshold" in claim.name)
+
+    def _right_formula(self, claim: Claim) -> sp.Basic | None:
+        formula, name = self.solution.working_formula, claim.name
+        if _is_density(name):
+            facts, joint = Facts(self.problem.assumptions, self.problem.integers), self._is_joint(claim)
+            law = self.problem.hypotheses[int(name[1:])]
+            with suppress(NoClosedForm):
+                found = None if joint or law.dimension or law.complex else density(simplified(law, facts), facts)
+                return found and found[0]
+            return None
+        if not claim.is_rule:
+            return formula(name)
+        statistic, direction, t = formula("statistic"), formula("direction"), formula(name.replace("rule", "threshold"))
+        if (
+            statistic is None
+            or t is None
+            or statistic.has(sp.Piecewise)
+            or t.has(sp.Piecewise)
+            or not direction.is_Atom
+        ):
+            llr, gamma = formula("llr"), self._gamma(name)
+            return None if llr is None or gamma is None else sp.Ge(llr, gamma, evaluate=False)
+        return (sp.Ge if direction > 0 else sp.Le)(statistic, t, evaluate=False)
+
+    def _gamma(self, rule: str) -> sp.Basic | None:
+        return self.problem.own.gamma if rule == "rule" else self.solution.working_formula(rule[:-4] + "gamma")
+
+    def _is_joint(self, claim: Claim) -> bool:
+        data = (entry for entry in claim.formula.atoms(sp.Indexed) if entry.base.name == "x")
+        return self.problem.samples is not None and any(data)
+
+    def _trials(self, claim: Claim, setting: Setting) -> Iterator[Trial]:
+        if claim.is_rule:
+            return rule_trials(claim.name, setting)
+        if _is_density(claim.name) and self._is_joint(claim):
+            return joint_densities(claim.name, setting)
+        return trials(claim.name, self.solution.working_formula(claim.name), setting, self.statistic)
+
+    def _proves(self, claim: Claim, formula: sp.Basic, provisos: Sequence[sp.Basic], at_values: bool) -> bool:
+        values = self.problem.values if at_values else {}
+        cases = [()] if at_values else self._cases()
+        tests = [case for case in self.derivation.cases if not case.is_blind] if self.derivation else []
+        spans = [case.span for case in tests] if len(tests) == len(cases) else [None] * len(cases)
+        return all(
+            proves(claim, formula, self.problem, (*when, *provisos), span, values)
+            for when, span in zip(cases, spans, strict=True)
+        )
+
+
+def _is_density(name: str) -> bool:
+    return re.fullmatch(r"h\d+", name) is not None
+
+
+def _described(claim: Claim, trial: Trial) -> str:
+    def text(value: object) -> str:
+        if isinstance(value, tuple):
+            return f"[{', '.join(map(text, value[:_MOST_SHOWN]))}{', ..' * (len(value) > _MOST_SHOWN)}]"
+        plain = isinstance(value, sp.Rational) and (value.q > 20 or value.q % 5 == 0)
+        return f"{float(value):.10g}" if plain and isinstance(value, sp.Rational) else to_text(value)
+
+    point = {to_text(symbol): value for symbol, value in trial.point.items() if not symbol.is_Indexed}
+    data = tuple(value for symbol, value in trial.point.items() if symbol.is_Indexed)
+    where = ", ".join(
+        f"{k} = {text(v)}" for k, v in {**trial.setting.values, **point, **({"x": data} if data else {})}.items()
+    )
+    claimed, lead = trial.setting.evaluate(claim.formula, trial.point), f"at {where}, " if where else ""
+    if claim.is_rule:
+        theirs = f"decides H{int(bool(claimed))}" if claimed in (sp.true, sp.false) else "is undefined"
+        return f"{lead}the claim {theirs}, but the test decides H{int(bool(trial.right))}."
+    if not claimed.is_extended_real:
+        return f"{lead}the claim is not a real number, but {claim.name} is {float(trial.right):.6g}."
+    digits = next((n for n in (6, 10) if f"{float(claimed):.{n}g}" != f"{float(trial.right):.{n}g}"), 16)
+    return f"{lead}the claim gives {float(claimed):.{digits}g}, but {claim.name} is {float(trial.right):.{digits}g}."
