@@ -6,6 +6,7 @@ from derive.algebra.forms import coefficients, collected, compact, factored, lin
 from derive.algebra.integrating import antiderivative, integral
 from derive.algebra.inverting import invert
 from derive.algebra.limits import limit_at
+from derive.algebra.patience import bounded
 from derive.algebra.presenting import branches, gather_logs, neat
 from derive.algebra.splitting import smooth_pieces
 from derive.algebra.summing import series_sum
@@ -16,6 +17,7 @@ __all__ = [
     "NoClosedForm",
     "OpenSign",
     "antiderivative",
+    "bounded",
     "branches",
     "coefficients",
     "collected",

@@ -11,7 +11,7 @@ from derive.algebra.failure import NoClosedForm
 from derive.algebra.forms import collected, compact, factored, grouped, vanishes
 from derive.algebra.kernels import KERNEL, as_fraction, joined_logs, kernel_forms
 from derive.algebra.signs import half_turn
-from derive.algebra.tidying import exp_of, log_of, power_of
+from derive.algebra.tidying import exp_of, log_of, power_of, raised
 from derive.model.special import Special
 
 _MOST_LAYERS = 16
@@ -137,7 +137,13 @@ def _power_layer(base: sp.Expr, power: sp.Expr, facts: Facts) -> Layer:
     side = facts.sign(base) if power.is_Integer else 1
 
     def root(value: sp.Expr) -> sp.Expr:
-        return 1 / value if power == -1 else value ** (1 / power) if value.is_Add else power_of(value, 1 / power, facts)
+        return (
+            1 / value
+            if power == -1
+            else raised(value, 1 / power)
+            if value.is_Add
+            else power_of(value, 1 / power, facts)
+        )
 
     if power.is_even:
         return Layer("root", base, side and side * rise, lambda y, slope: slope * rise * root(y), power)

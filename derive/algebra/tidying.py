@@ -123,7 +123,8 @@ def exp_of(expr: sp.Expr, facts: "Facts") -> sp.Expr:
             powers[logs[0].args[0]] = powers.get(logs[0].args[0], 0) + term / logs[0]
         else:
             rest.append(term)
-    product = sp.Mul(*(base ** compact(power) for base, power in powers.items()), sp.exp(compact(sp.Add(*rest))))
+    exponent = compact(sp.Add(*rest)).replace(lambda part: part.is_Pow, lambda part: raised(*part.args))
+    product = sp.Mul(*(base ** compact(power) for base, power in powers.items()), sp.exp(exponent))
     return _joined_powers(product)
 
 
@@ -146,7 +147,15 @@ def power_of(base: sp.Expr, power: sp.Expr, facts: "Facts") -> sp.Expr:
     known, rest = _signed_factors(min(factored(base), base, key=_radicand_size), facts)
     if rest == -1:
         return base**power
-    return _joined_powers(sp.Mul(*(factor ** compact(inner * power) for factor, inner in known), rest**power))
+    powers = (raised(factor, compact(inner * power)) for factor, inner in known)
+    return _joined_powers(sp.Mul(*powers, raised(rest, power)))
+
+
+def raised(base: sp.Expr, power: sp.Expr) -> sp.Expr:
+    """The power, with no large number on a logarithm inside: under an `exp`, SymPy would raise the argument to it."""
+    sizes = (abs(term.as_coeff_Mul(rational=True)[0]) for term in base.args if base.is_Add and term.has(sp.log))
+    scale = max(sizes, default=0)
+    return scale**power * (base / scale) ** power if scale > 24 and power.is_Rational else base**power
 
 
 def _radicand_size(base: sp.Expr) -> int:

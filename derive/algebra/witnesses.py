@@ -50,7 +50,9 @@ def _scaled_to_meet(equation: sp.Eq, values: Mapping[sp.Symbol, sp.Expr]) -> dic
     """Chance would seldom meet an equation such as p + q = 1, and a common factor keeps signs and order."""
     constant, moving = (equation.lhs - equation.rhs).as_coeff_Add()
     total = moving.xreplace(values)
-    return {symbol: values[symbol] * -constant / total for symbol in moving.free_symbols} if constant * total != 0 else {}
+    return (
+        {symbol: values[symbol] * -constant / total for symbol in moving.free_symbols} if constant * total != 0 else {}
+    )
 
 
 def _admissible(values: Mapping[sp.Symbol, sp.Expr], assumptions: tuple[sp.Basic, ...]) -> bool:

@@ -1,10 +1,11 @@
 """Show by algebra that two formulas are equal, or that two inequalities say the same."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 import sympy as sp
 
-from derive.algebra import Facts, NoClosedForm, factored, vanishes
+from derive.algebra import Facts, NoClosedForm, bounded, factored, vanishes
 from derive.algebra.forms import size
 from derive.checking.claims import Claim
 from derive.model.derivation import Span
@@ -29,38 +30,27 @@ def proves(
         facts = facts.within(problem.own.t, *span)
     if claim.name in ("roc", "threshold_for"):
         facts = facts.within(problem.own.pfa, sp.S.Zero, sp.S.One)
-    try:
+    with suppress(NoClosedForm), bounded():
         right = at_values(right, values)
-    except NoClosedForm:
-        return False
-    if claim.formula == right:
-        return True
-    if claim.is_rule:
-        # Where a tie has a probability, `>` and `>=` are different regions, which only the trials tell apart.
-        return not problem.hypotheses[0].discrete and same_side(claim.formula, right.gts - right.lts, facts)
-    return equal(claim.formula, right, facts)
+        if claim.formula == right:
+            return True
+        if claim.is_rule:
+            # Where a tie has a probability, `>` and `>=` are different regions, which only the trials tell apart.
+            return not problem.hypotheses[0].discrete and _same_side(claim.formula, right.gts - right.lts, facts)
+        return _equal(claim.formula, right, facts)
+    return False
 
 
-def equal(left: sp.Expr, right: sp.Expr, facts: Facts) -> bool:
-    if left == right:
-        return True
-    if size(left) + size(right) > _LONGEST:
-        return False
-    try:
-        return vanishes(_standard(left, facts) - _standard(right, facts))
-    except NoClosedForm:
-        return False
+def _equal(left: sp.Expr, right: sp.Expr, facts: Facts) -> bool:
+    return size(left) + size(right) <= _LONGEST and vanishes(_standard(left, facts) - _standard(right, facts))
 
 
-def same_side(condition: sp.Basic, margin: sp.Expr, facts: Facts) -> bool:
+def _same_side(condition: sp.Basic, margin: sp.Expr, facts: Facts) -> bool:
     """Whether the condition is `margin >= 0` multiplied by something positive, but for its boundary."""
     if not isinstance(condition, sp.Ge | sp.Gt | sp.Le | sp.Lt) or size(condition) + size(margin) > _LONGEST:
         return False
-    try:
-        theirs, ours = (_standard(side, facts) for side in (condition.gts - condition.lts, margin))
-        return facts.sign(factored(theirs / ours)) == 1
-    except NoClosedForm:
-        return False
+    theirs, ours = (_standard(side, facts) for side in (condition.gts - condition.lts, margin))
+    return facts.sign(factored(theirs / ours)) == 1
 
 
 def _standard(expr: sp.Expr, facts: Facts) -> sp.Expr:

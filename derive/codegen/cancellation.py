@@ -8,7 +8,7 @@ import sympy as sp
 
 from derive.algebra import vanishes
 from derive.codegen import overflow
-from derive.codegen.markers import Turn
+from derive.codegen.markers import Turn, is_constant
 from derive.codegen.nodes import ONE, ZERO, Node, number, select, text
 from derive.model.special import BetaI, GammaP, GammaQ, MarcumP, MarcumQ, Probability, Q
 
@@ -41,13 +41,13 @@ def rewritten(terms: Sequence[sp.Expr], lower: "Lowering") -> tuple[list[Node], 
 
 
 def _is_core(factor: sp.Expr, lower: "Lowering") -> bool:
-    if factor.is_number:
+    if is_constant(factor):
         return False
     if factor.is_Pow:
         shifted = (
             factor.base.is_Add and lower.moves(factor.base) and (factor.exp != -1 or overflow.near_one(factor.base))
         )
-        return bool(shifted) or not factor.exp.is_number or bool(abs(factor.exp) > 20)
+        return bool(shifted) or not is_constant(factor.exp) or bool(abs(factor.exp) > 20)
     if isinstance(factor, sp.log):
         return isinstance(factor.args[0], sp.gamma | sp.factorial)
     return isinstance(factor, Probability | sp.exp | sp.atan | sp.erf | sp.erfc | sp.tanh | sp.cos | sp.loggamma)
@@ -70,7 +70,7 @@ def _split(term: sp.Expr, lower: "Lowering") -> list[Term]:
     if core.is_Pow and core.base.is_Add and core.exp.is_Rational:
         # (4 - u)^(1/2) is 2 (1 - u/4)^(1/2), and the second factor is near 1.
         start = sp.Add(*(part for part in core.base.args if not lower.moves(part)))
-        if start != 1 and start.is_number and start.is_positive:
+        if start != 1 and is_constant(start) and start.is_positive:
             return [Term(scale * start**core.exp, (1 + (core.base - start) / start) ** core.exp)]
     return [Term(scale, core)]
 
@@ -99,7 +99,7 @@ def _without_complements(parts: list[Term], nodes: list[Node], lower: "Lowering"
     chosen = next(([part] for part in cores if part.scale + constant == 0), None)
     if not chosen and len(opposed) == 1 and isinstance((part := opposed[0]).core, sp.exp) and lower.moves(part.core):
         ratio = -part.scale / constant
-        if ratio.is_number and ratio > 0:
+        if is_constant(ratio) and ratio > 0:
             exponent = lower.total([lower(part.core.args[0]), lower(sp.log(ratio, evaluate=False))])
             nodes.append(lower.product([lower(-constant), Node("expm1", exponent)]))
             return [other for other in others if other is not part]

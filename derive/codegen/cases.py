@@ -93,7 +93,7 @@ class CaseNodes:
         if formula is None:
             return self.level(Node("label", self.statistic(), value="statistic"))
         node = self._real(formula)
-        if not formula.has(X) or occurrences(node, "x") <= 1 or formula.is_polynomial(X):
+        if not formula.has(X) or formula.has(sp.Indexed) or occurrences(node, "x") <= 1 or formula.is_polynomial(X):
             return node
         lo, hi = hull(self.derivation.problem.hypotheses, self.lower)
         # At a finite end, it takes two logarithms to give infinity minus infinity.

@@ -8,7 +8,7 @@ from typing import Any
 import sympy as sp
 
 from derive.codegen import cancellation, choices, overflow, sums
-from derive.codegen.markers import Call, LeastIndex, Turn
+from derive.codegen.markers import Call, LeastIndex, Turn, is_constant
 from derive.codegen.nodes import NAN, ONE, Node, added, multiplied, number, select
 from derive.errors import Unsupported
 from derive.model import special
@@ -78,7 +78,7 @@ class Lowering:
 
     def positive(self, expr: sp.Expr) -> bool:
         """Whether it is plain from its form, and from the assumptions as they are written, that it is above 0."""
-        if expr.is_number:
+        if is_constant(expr):
             return bool(expr.is_extended_positive)
         if expr in self.positives or isinstance(expr, sp.exp | sp.cosh):
             return True
@@ -117,13 +117,13 @@ class Lowering:
         return constant * top / bottom * (moving / divisor)
 
     def _lowered(self, expr: Any) -> Node:
-        if expr.is_Atom and expr.is_number and expr is not sp.I:
+        if expr.is_Atom and is_constant(expr) and expr is not sp.I:
             return NAN if expr in (sp.nan, sp.zoo) else number(_rounded(expr))
         if expr.is_Relational or expr.is_Boolean:
             return choices.condition(expr, self)
         if isinstance(expr, sp.Indexed):
             return sums.entry(expr, self)
-        if expr.is_number and not expr.has(sp.I, sp.Sum, Turn, Call, LeastIndex, sp.Piecewise):
+        if is_constant(expr) and not expr.has(sp.I):
             return number(_rounded(expr))
         if expr.is_Add:
             return self._sum(expr)
@@ -134,8 +134,8 @@ class Lowering:
         return self._function(expr)
 
     def _sum(self, expr: sp.Expr) -> Node:
-        constant = sp.Add(*(term for term in expr.args if term.is_number))
-        terms = [term for term in expr.args if not term.is_number]
+        constant = sp.Add(*(term for term in expr.args if is_constant(term)))
+        terms = [term for term in expr.args if not is_constant(term)]
         nodes, terms = sums.matrix_products(terms, self)
         terms = [*terms, constant] if constant != 0 else terms
         if flat := cancellation.flat_at_zero(terms, self):

@@ -19,3 +19,8 @@ class Call(sp.Function):
 
 class Turn(sp.Function):
     """2 atan(z) / pi, which SymPy cannot take a sign out of."""
+
+
+def is_constant(expr: sp.Basic) -> bool:
+    """Whether it is a number that is worked out here, and not left to the module."""
+    return bool(expr.is_number) and (expr.is_Atom or not expr.has(sp.Sum, Turn, Call, LeastIndex, sp.Piecewise))

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import sympy as sp
 
+from derive.codegen.markers import is_constant
 from derive.codegen.nodes import ONE, ZERO, Node, number, select
 from derive.model.special import Q
 
@@ -18,19 +19,19 @@ _EXPONENTIAL = (sp.exp, sp.cosh, sp.besseli, Q, sp.erfc, *_FACTORIAL)
 
 def _is_steep(factor: sp.Expr, lower: "Lowering") -> bool:
     """Whether a factor grows or falls exponentially. Apart from a power, one that does is positive."""
-    if factor.is_number:
+    if is_constant(factor):
         return not 1e-100 < abs(lower(factor).number or 0) < 1e100 and bool(factor.is_finite and factor.is_real)
     if isinstance(factor, _EXPONENTIAL):
         return True
     if factor.is_Pow:
-        return not factor.exp.is_number or bool(abs(factor.exp) > 20) or _is_steep(factor.base, lower)
+        return not is_constant(factor.exp) or bool(abs(factor.exp) > 20) or _is_steep(factor.base, lower)
     return bool(factor.is_Add) and factor.has(sp.exp, sp.cosh) and lower.positive(factor)
 
 
 def product(expr: sp.Expr, lower: "Lowering") -> Node:
     """A product. Where several factors are steep, they are multiplied as logarithms."""
-    constant = sp.Mul(*(factor for factor in sp.Mul.make_args(expr) if factor.is_number and not factor.has(sp.I)))
-    factors = [constant, *(factor for factor in sp.Mul.make_args(expr) if not factor.is_number or factor.has(sp.I))]
+    constant = sp.Mul(*(factor for factor in sp.Mul.make_args(expr) if is_constant(factor) and not factor.has(sp.I)))
+    factors = [constant, *(factor for factor in sp.Mul.make_args(expr) if not is_constant(factor) or factor.has(sp.I))]
     steep = [factor for factor in factors if _is_steep(factor, lower)]
     above: list[Node] = []
     if any(isinstance(factor, sp.binomial) for factor in steep) or len(steep) > 1:
@@ -55,7 +56,7 @@ def _may_be_negative(factor: sp.Expr, lower: "Lowering") -> bool:
 
 
 def _sign(factor: sp.Expr, lower: "Lowering") -> Node:
-    if factor.is_number:
+    if is_constant(factor):
         return ONE if factor > 0 else -ONE
     if _may_be_negative(factor, lower):
         return Node("pow", Node("copysign", ONE, lower(factor.base)), lower(factor.exp))
@@ -68,9 +69,9 @@ def _logarithms(factors: Sequence[sp.Expr], lower: "Lowering") -> list[Node]:
     terms = []
     for factor in factors:
         base, exponent = factor.as_base_exp()
-        if isinstance(base, sp.gamma | sp.factorial) and exponent in gammas and not factor.is_number:
+        if isinstance(base, sp.gamma | sp.factorial) and exponent in gammas and not is_constant(factor):
             gammas[int(exponent)].append(base.args[0] + int(isinstance(base, sp.factorial)))
-        elif factor.is_number:
+        elif is_constant(factor):
             terms.append(lower(sp.log(abs(factor), evaluate=False)))
         elif _may_be_negative(factor, lower):
             size = Node("log", Node("abs", lower(base)))
@@ -117,7 +118,7 @@ def logarithm(expr: Any, lower: "Lowering") -> Node:
     """The logarithm of a formula that is not negative."""
     args = expr.args
     match expr:
-        case _ if expr.is_number:
+        case _ if is_constant(expr):
             return lower(sp.log(expr, evaluate=False)) if expr != 0 else number(-math.inf)
         case sp.exp():
             return lower(args[0])
@@ -170,7 +171,7 @@ def _logarithm_of_sum(expr: sp.Expr, lower: "Lowering") -> Node:
         for other in others:
             node = Node("log_add_exp", node, other)
         return node
-    if len(parts) == 2 and parts[0][0] == -parts[1][0] not in (1, -1) and parts[0][0].is_number:
+    if len(parts) == 2 and parts[0][0] == -parts[1][0] not in (1, -1) and is_constant(parts[0][0]):
         scale = abs(parts[0][0])  # Taken out first, since it would round the difference of the exponents.
         return logarithm(scale, lower) + logarithm(sp.Add(*(term / scale for term in expr.args)), lower)
     if len(parts) == 2 and lower.positive(-parts[0][0] / parts[1][0]):

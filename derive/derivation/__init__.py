@@ -1,9 +1,10 @@
 """From a pair of hypotheses to the steps and formulas of their likelihood-ratio test."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
-from derive.algebra import Facts, NoClosedForm
+from derive.algebra import Facts, NoClosedForm, bounded
 from derive.derivation.cases import facts_of, split_cases
 from derive.derivation.laws import simplified
 from derive.derivation.numeric import numeric_test
@@ -21,6 +22,17 @@ Route = Callable[[Sequence[Distribution], Work], RatioTest]
 
 def derive(problem: ProblemRecord) -> Derivation:
     """Every closed form that the rules reach. What they do not reach is left to the numeric route."""
+    for attempt in (_with_cases, _without_cases):
+        with suppress(NoClosedForm), bounded():
+            return attempt(problem)
+    return derive_numerically(problem)
+
+
+def _without_cases(problem: ProblemRecord) -> Derivation:
+    return Derivation(problem, (_ratio_only(*facts_of(problem)),))
+
+
+def _with_cases(problem: ProblemRecord) -> Derivation:
     found, adopted = split_cases(problem, _symbolic, _ratio_only)
     cases = [
         replace(test, when=when, sections=tuple(replace(section, when=when) for section in test.sections))
@@ -29,7 +41,7 @@ def derive(problem: ProblemRecord) -> Derivation:
     if (len(cases) > 1 or adopted and _is_scalar(problem)) and all(
         case.statistic_is_llr and case.pfa is None for case in cases
     ):
-        return Derivation(problem, (_ratio_only(*facts_of(problem)),))
+        return _without_cases(problem)
     return Derivation(problem, tuple(cases), adopted)
 
 

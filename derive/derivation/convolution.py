@@ -8,6 +8,7 @@ from derive.algebra import Facts, NoClosedForm, antiderivative, branches, collec
 from derive.algebra.splitting import inner_point
 from derive.derivation.pieces import Piece, pieces
 from derive.model.distributions import Density, Distribution
+from derive.model.special import Q
 from derive.model.symbols import X
 
 _MOST_PAIRS = 6
@@ -24,8 +25,17 @@ def convolved(left: Distribution, right: Distribution, facts: Facts) -> Density:
     rows = []
     for lo, hi in pairwise(points):
         value = sp.Add(*(_overlap(one, other, lo, hi, facts) for one, other in pairs))
-        rows.append((collected(facts.within(X, lo, hi).tidy(value), X), sp.Lt(X, hi, evaluate=False)))
+        rows.append((_with_small_tails(facts.within(X, lo, hi).tidy(value)), sp.Lt(X, hi, evaluate=False)))
     return Density(branches(rows), points[0], points[-1])
+
+
+def _with_small_tails(density: sp.Expr) -> sp.Expr:
+    """Q(-u) for 1 - Q(u), which would lose its digits."""
+    density = collected(density, X)
+    for tail in sp.ordered(density.atoms(Q)):
+        turned = collected(density.xreplace({tail: 1 - Q(-tail.args[0])}), X)
+        density = turned if len(sp.Add.make_args(turned)) < len(sp.Add.make_args(density)) else density
+    return density
 
 
 def _is_plain(density: sp.Expr) -> bool:

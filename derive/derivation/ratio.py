@@ -19,7 +19,8 @@ def log_ratio(numerator: sp.Expr, denominator: sp.Expr, facts: Facts) -> sp.Expr
     ]
     if all(counting) and counting[0] != counting[1]:
         above, below = (sp.Mul(*parts) for parts in counting)
-        if not (cancelled := sp.combsimp(above / below)).has(sp.factorial, sp.binomial, sp.gamma):
+        cancelled = sp.combsimp(above / below)
+        if not cancelled.has(sp.factorial, sp.binomial, sp.gamma) and cancelled.is_rational_function(X):
             numerator, denominator = numerator / above * cancelled, denominator / below
     top, bottom = _exponential_terms(numerator, facts), _exponential_terms(denominator, facts)
     pairs = product(_logarithms(top, bottom, facts), _logarithms(bottom, top, facts))

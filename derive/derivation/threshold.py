@@ -111,11 +111,14 @@ def _holds_everywhere(inverse: sp.Expr, direction: int, work: Work) -> bool:
 def _error_probabilities(line: Line, direction: int, work: Work) -> dict[str, sp.Expr]:
     t = work.own.t
 
+    def tail(piece: Piece, side: int) -> sp.Expr:
+        # This factor is 1 within a piece, and matters only just past it.
+        return work.neat(
+            piece.tail(side).replace(lambda part: isinstance(part, sp.binomial) and part.args[0] == 1, lambda _: 1), X
+        )
+
     def shown(hypothesis: int) -> list[Piece]:
-        return [
-            replace(piece, upper=work.neat(piece.tail(1), X), lower=work.neat(piece.tail(-1), X))
-            for piece in line.law(hypothesis)
-        ]
+        return [replace(piece, upper=tail(piece, 1), lower=tail(piece, -1)) for piece in line.law(hypothesis)]
 
     laws = shown(0), shown(1)
     pfa, pd = (tail_formula(law, direction, t, line.lattice, tie_above=direction > 0) for law in laws)

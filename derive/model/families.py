@@ -23,7 +23,7 @@ class Family:
     density: Formula
     """The density or mass at an x in the support."""
     upper: Formula
-    """P(X >= x) for an x in the support."""
+    """P(X >= x) for an x in the support; for a count, also for the one just past it."""
     lower: Formula
     """P(X < x) for an x in the support."""
     positive: Formula
@@ -280,8 +280,8 @@ BERNOULLI = _define(
     discrete=True,
     support=lambda p: (S.Zero, S.One),
     density=lambda x, p: p**x * (1 - p) ** (1 - x),
-    upper=lambda x, p: p**x,
-    lower=lambda x, p: (1 - p) * x,
+    upper=lambda x, p: sp.binomial(1, x) * p**x,
+    lower=lambda x, p: 1 - sp.binomial(1, x) * p**x,
     positive=lambda p: [p, 1 - p],
     scipy=lambda p: ("bernoulli", {"p": p}),
     special_case_of=lambda p: ("Binomial", (S.One, p)),

@@ -7,7 +7,7 @@ import numpy as np
 
 from derive.numerics.choosing import least_risk, outcome_confusion, relative_densities
 from derive.numerics.outcomes import joint_outcomes
-from derive.numerics.rays import GOLDEN, SETS, even_directions, radial_mass, radial_range, scatter
+from derive.numerics.rays import GOLDEN, SETS, even_directions, radial_density, radial_mass, radial_range, scatter
 from derive.numerics.sources import Source, sources_of
 
 RADII = 28
@@ -25,14 +25,17 @@ def narrow_visits(rows: Any, radii: Any, weights: Any) -> tuple[Any, Any]:
 
 
 def ray_masses(rows: Callable[[Any, Any], Any], rays: Any, dimension: int, weights: Any, steps: int) -> Any:
-    """The probability of each action along each of these rays."""
+    """The probability of each action along each ray: between the changes that are found, and by the plain grid."""
     first, last = radial_range(dimension)
     radii = first + (last - first) / steps * (np.arange(-1, steps) + (rays * GOLDEN % 1)[:, None])
     heights = rows(rays[:, None], radii)
     extra_ray, extra_radius = narrow_visits(heights, radii, weights)
     ray = np.append(np.repeat(np.arange(len(rays)), steps + 1), extra_ray)
     radius = np.append(radii, extra_radius)
-    action = np.append(least_risk(heights, weights), least_risk(rows(rays[extra_ray], extra_radius), weights))
+    on_grid = least_risk(heights, weights)
+    shares = radial_density(dimension, radii) * (last - first) / steps
+    plain = [(shares * (on_grid == one)).sum(1) for one in range(len(weights))]
+    action = np.append(on_grid, least_risk(rows(rays[extra_ray], extra_radius), weights))
     order = np.argsort(ray * 2 * last + radius, kind="stable")
     ray, radius, action = ray[order], radius[order], action[order]
 
@@ -61,7 +64,8 @@ def ray_masses(rows: Callable[[Any, Any], Any], rays: Any, dimension: int, weigh
     order = np.lexsort((radius, ray))
     ray, radius, action = ray[order], np.maximum(radius[order], 0), action[order]
     masses = radial_mass(dimension, radius, np.where(np.diff(ray, append=-1) == 0, np.roll(radius, -1), np.inf))
-    return np.bincount(ray * len(weights) + action, masses, len(rays) * len(weights)).reshape(len(rays), -1)
+    found = np.bincount(ray * len(weights) + action, masses, len(rays) * len(weights)).reshape(len(rays), -1)
+    return np.array([found, np.transpose(plain)])
 
 
 def source_column(source: Source, weights: Any, work: float, fineness: int = 1) -> tuple[Any, Any]:
@@ -71,14 +75,16 @@ def source_column(source: Source, weights: Any, work: float, fineness: int = 1) 
     count, steps = min(count, most), RADII * (256 if source.dimension == 1 else fineness)
     rows = source.along(even_directions(source.dimension, count))
     blocks = np.array_split(np.arange(count), 1 + count * steps * source.cost // 2**18)
-    masses = np.concatenate([ray_masses(rows, rays, source.dimension, weights, steps) for rays in blocks])
-    estimates = masses.reshape(SETS, -1, len(weights)).mean(1)
-    column = estimates.mean(0)
-    # What is missed between radii shows when one set is done again with half as many.
-    again = ray_masses(rows, np.arange(count // SETS), source.dimension, weights, steps // 2).mean(0)
-    return column, scatter(estimates, source.dimension) + abs(again - estimates[0]) / 2 + 3e-7 * np.minimum(
-        column, abs(1 - column)
-    )
+    masses = np.concatenate([ray_masses(rows, rays, source.dimension, weights, steps) for rays in blocks], 1)
+    estimates, plain = masses.reshape(2, SETS, -1, len(weights)).mean(2)
+    column, rough, doubt = estimates.mean(0), plain.mean(0), 2 * scatter(plain, source.dimension)
+    # A region thinner than a step is often missed whole. The plain grid is rougher, but has no such bias.
+    if source.dimension > 1 and (abs(column - rough) > 2 * doubt + 1e-6).any():
+        return rough / rough.sum(), doubt + abs(1 - rough.sum()) * rough
+    # What else is missed between radii shows when one set is done again with half as many.
+    again = ray_masses(rows, np.arange(count // SETS), source.dimension, weights, steps // 2)[0].mean(0)
+    rounding = 3e-7 * np.minimum(column, abs(1 - column))
+    return column, scatter(estimates, source.dimension) + abs(again - estimates[0]) / 2 + rounding
 
 
 @np.errstate(all="ignore")

@@ -87,10 +87,10 @@ def set_ends(out: Any, argument: Any, lo: float, hi: float, at_lo: Any, at_hi: A
 
 def with_ends(values: Any, argument: Any, lo: float, hi: float, at_lo: Any, at_hi: Any) -> Any:
     """`set_ends`, for values that have just been computed."""
-    if type(values) is not np.ndarray and max(lo, -100) < argument < min(hi, 100):
+    if np.ndarray not in (type(values), type(argument)) and max(lo, -100) < argument < min(hi, 100):
         return values
     out = np.asarray(values)
-    if np.ndim(at_lo) or np.ndim(at_hi):
-        out = np.broadcast_arrays(out, at_lo, at_hi)[0].copy()
+    if np.ndim(at_lo) or np.ndim(at_hi) or out.ndim < np.ndim(argument):
+        out = np.broadcast_arrays(out, argument, at_lo, at_hi)[0].astype(float)
     set_ends(out, argument, lo, hi, at_lo, at_hi)
     return out[()]

@@ -1,5 +1,6 @@
 """Directions and radii that cover a standard normal vector."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -39,6 +40,14 @@ def even_directions(dimension: int, count: int) -> Any:
 def radial_range(dimension: int) -> tuple[float, float]:
     """Radii outside which the vector has next to no probability."""
     return np.sqrt(2 * gamma_p_inverse(dimension / 2, 1e-16)), np.sqrt(2 * gamma_q_inverse(dimension / 2, 1e-30))
+
+
+def radial_density(dimension: int, radius: Any) -> Any:
+    size = np.maximum(radius, 1e-300)
+    height = (
+        (dimension - 1) * np.log(size) - size**2 / 2 - (dimension / 2 - 1) * math.log(2) - math.lgamma(dimension / 2)
+    )
+    return np.exp(height) * (radius > 0)
 
 
 def radial_mass(dimension: int, inner: Any, outer: Any) -> Any:

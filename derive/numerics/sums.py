@@ -168,11 +168,13 @@ def summed(laws: list[tuple[Any, int]], unit: float = 1.0) -> Any:
         math.lgamma(len(values) + count) - math.lgamma(len(values) or 1) - math.lgamma(count + 1)
         for values, _, count in atoms
     )
-    if ways > 10 or any(
-        law.least <= law.greatest or not len(values) for (law, _), (values, *_) in zip(laws, atoms, strict=True)
-    ):
+    spread = [law.least <= law.greatest for law, _ in laws]
+    if not all(continuous or len(values) for continuous, (values, *_) in zip(spread, atoms, strict=True)):
+        values = masses = np.empty(0)  # One term is always infinite.
+    elif ways > 10 or any(spread):
         return SumLaw(terms, unit)
-    values, masses = enumerated_sum(atoms, 1e-300)
+    else:
+        values, masses = enumerated_sum(atoms, 1e-300)
     infinite = -np.expm1([terms.mirrored().log_finite, terms.log_finite])
     return Atoms(np.append(values, [-np.inf, np.inf]), np.append(masses, infinite), unit, terms.error)
 

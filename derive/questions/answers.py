@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 
-from derive.algebra import Facts, NoClosedForm
+from derive.algebra import Facts, NoClosedForm, bounded
 from derive.codegen.rules import numeric_rule
 from derive.errors import Unsupported
 from derive.model.problem import put_values
@@ -62,7 +62,7 @@ class Answers:
         problem, closed = self.problem, None
         if problem.rule is None or names_in(problem.rule) - {"x", *self.values}:
             return None, {}
-        with suppress(NoClosedForm):
+        with suppress(NoClosedForm), bounded():
             count = problem.samples and put_values(problem.samples, self.values)
             laws = tuple(law.map(lambda part: put_values(part, self.values)) for law in problem.hypotheses)
             scalars = {name: value for name, value in self.values.items() if not isinstance(value, tuple)}

@@ -135,7 +135,7 @@ def _at_atom(test: Operating, wide: Point, strict: Point) -> tuple[Point, Point]
     atom = wide.t - test.direction * reach
     atom = 0.0 if abs(atom) <= max(reach, 1e-300) else atom
     clear = atom + test.direction * max(1000 * reach, 1e-300)
-    return wide._replace(t=atom), strict._replace(t=clear)
+    return test.at(atom), test.at(clear)
 
 
 def root_error(test: Operating, found: Balanced) -> float:

@@ -7,7 +7,7 @@ from contextlib import suppress
 import numpy as np
 import sympy as sp
 
-from derive.algebra import Facts, NoClosedForm, compact, exp_of
+from derive.algebra import Facts, NoClosedForm, bounded, compact, exp_of
 from derive.codegen.laws import numeric_laws
 from derive.model.derivation import Span
 from derive.model.steps import Estimate
@@ -37,7 +37,7 @@ class Exact:
         found = dict(self.answers.numbers)
         for part in parts:
             if part == "auc" or any(name.startswith(f"{part}.") for name in found):
-                with suppress(NoClosedForm):
+                with suppress(NoClosedForm), bounded():
                     forms = getattr(self, f"_{part}", None) or getattr(self.closed, part)
                     names = {(f"{part}.{name}" if name else part): form for name, form in forms().items()}
                     found |= {name: confirmed(found[name], form) for name, form in names.items() if name in found}
@@ -110,7 +110,7 @@ class Exact:
     def rates(self, point: Point) -> Numbers:
         """The error rates of one of the tests between which a criterion randomises."""
         forms = {}
-        with suppress(NoClosedForm):
+        with suppress(NoClosedForm), bounded():
             forms = self._rates(point)
         return {name: confirmed(number, forms.get(name)) for name, number in self.test.rates(point).items()}
 
@@ -162,7 +162,7 @@ class Exact:
     def _region_ends(self, t: sp.Expr | None, within: Span) -> list[sp.Expr]:
         case = self.closed.case
         within = Span(*(sp.nsimplify(end, rational=True) for end in within))
-        with suppress(NoClosedForm):
+        with suppress(NoClosedForm), bounded():
             if t is not None and t.is_finite and case.statistic is not None:
                 found = solved_condition(sp.Ge(case.statistic, t, evaluate=False), Facts(), within)
                 return [*within, *(end for interval in found[True] for end in interval[:2])]

@@ -7,7 +7,7 @@ from functools import cache, partial
 
 import sympy as sp
 
-from derive.algebra import Facts, NoClosedForm, branches
+from derive.algebra import Facts, NoClosedForm, bounded, branches
 from derive.errors import Unsupported
 from derive.model.derivation import Derivation, RatioTest
 from derive.model.problem import ProblemRecord, Values
@@ -65,7 +65,7 @@ class General:
         found = []
         for forms in cases:
             formulas: Formulas = {}
-            with suppress(NoClosedForm):
+            with suppress(NoClosedForm), bounded():
                 formulas = getattr(forms, name)()
                 formulas |= known({"risk_of_prior": forms.risk_of_prior()}) if name == "minimax" else {}
             found.append(self._confirmed(formulas, f"{name}.", (*forms.case.when, *provisos)))
@@ -78,9 +78,10 @@ class General:
         problem = self.problem
         facts = Facts(self.derivation.assumptions, problem.integers)
         try:
-            rule, provisos = with_provisos(
-                partial(given_rule, problem), facts, problem.values, lambda found: found.rates["pfa"] not in (0, 1)
-            )
+            with bounded():
+                rule, provisos = with_provisos(
+                    partial(given_rule, problem), facts, problem.values, lambda found: found.rates["pfa"] not in (0, 1)
+                )
         except NoClosedForm:
             return Part({})
         risk = ClosedForms(problem, self.derivation.cases[0], facts).risk(rule.rates, problem.costs)

@@ -10,7 +10,7 @@ from types import ModuleType
 import sympy as sp
 
 from derive import limits
-from derive.algebra import Facts, NoClosedForm, neat
+from derive.algebra import Facts, NoClosedForm, bounded, neat
 from derive.algebra.inverting import Move, peel
 from derive.codegen import keywords, python_name
 from derive.errors import Unsupported
@@ -98,7 +98,7 @@ class Target:
             return ()
         level, target = problem.false_alarm, problem.power
         facts = Facts((*self.derivation.assumptions, *case.when, *self.provisos), problem.integers)
-        with suppress(NoClosedForm):
+        with suppress(NoClosedForm), bounded():
             roc = facts.tidy(substituted(case.roc, {problem.own.pfa: level}))
             *first, last = peel(roc, self.unknown, target, facts)
             bound = neat(facts.tidy(last.relation.rhs), facts)

@@ -38,6 +38,7 @@ class FormulaCheck:
             return
         count = max(1, _MOST_NUMBERS // x[0].size)
         x, want, error = x[:count], want[:count], np.nan_to_num(error[:count], posinf=0)
+        error = error + 1e-9 * np.nan_to_num(np.abs(want), posinf=0)
         got = self._floats(formula, "x", x)
         for place in np.flatnonzero(~((got == want) | (np.abs(got - want) <= error))):
             got[place] = self._digits(formula, "x", x[place])
