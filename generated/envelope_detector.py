@@ -501,9 +501,9 @@ def _log_bessel_i0(z: Any) -> Any:
     """The logarithm of the modified Bessel function of order 0."""
     size = abs(z)
     if type(size) is float:
-        return math.log(cython_special.i0e(size)) + size if size > 0.01 else _small_log_bessel(0, size)
+        return math.log(cython_special.i0e(size)) + size if size > 0.03 else _small_log_bessel(0, size)
     result = np.log(special.i0e(np.minimum(size, 1e300))) + size
-    return np.where(size > 0.01, result, _small_log_bessel(0, size))[()] if np.any(size <= 0.01) else result
+    return np.where(size > 0.03, result, _small_log_bessel(0, size))[()] if np.any(size <= 0.03) else result
 
 
 def _everywhere(holds: Any) -> bool:
@@ -650,7 +650,7 @@ def _tabulated(f: Callable[[Any], Any], target: Any, lo: Any, hi: Any, ends: Any
     complete = whole and last - first < 4096
     grid = np.arange(first, last + 1) if complete else np.linspace(first, last, min(target.size, 4096))
     grid = np.unique(np.rint(grid)) if whole and not complete else grid
-    table = np.maximum.accumulate(f(grid))
+    table = np.fmax.accumulate(np.where(grid == lo, ends[0], f(grid)))
     cell = np.searchsorted(table, target)
     if complete and plain:
         return grid.take(cell - 1), grid.take(cell)
@@ -671,6 +671,8 @@ def _crossing(f: Callable[[Any], Any], target: Any, lo: Any, hi: Any, whole: boo
     """
     lo, hi, target = np.float64(lo), np.float64(hi), np.float64(target)
     start = f(lo if lo.ndim else float(lo))
+    if np.any(start != start) and not whole:  # A formula may be 0/0 at the very end of its range.
+        start = np.where(start != start, f(lo + np.maximum(1e-15 * abs(lo), 1e-200)), start)[()]
     single = not (np.ndim(start) or hi.ndim)
     if single and whole and not target.ndim and lo > -np.inf:
         return _first_count(f, float(target), float(lo), float(hi))

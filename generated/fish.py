@@ -806,7 +806,7 @@ def _tabulated(f: Callable[[Any], Any], target: Any, lo: Any, hi: Any, ends: Any
     complete = whole and last - first < 4096
     grid = np.arange(first, last + 1) if complete else np.linspace(first, last, min(target.size, 4096))
     grid = np.unique(np.rint(grid)) if whole and not complete else grid
-    table = np.maximum.accumulate(f(grid))
+    table = np.fmax.accumulate(np.where(grid == lo, ends[0], f(grid)))
     cell = np.searchsorted(table, target)
     if complete and plain:
         return grid.take(cell - 1), grid.take(cell)
@@ -827,6 +827,8 @@ def _crossing(f: Callable[[Any], Any], target: Any, lo: Any, hi: Any, whole: boo
     """
     lo, hi, target = np.float64(lo), np.float64(hi), np.float64(target)
     start = f(lo if lo.ndim else float(lo))
+    if np.any(start != start) and not whole:  # A formula may be 0/0 at the very end of its range.
+        start = np.where(start != start, f(lo + np.maximum(1e-15 * abs(lo), 1e-200)), start)[()]
     single = not (np.ndim(start) or hi.ndim)
     if single and whole and not target.ndim and lo > -np.inf:
         return _first_count(f, float(target), float(lo), float(hi))

@@ -728,7 +728,9 @@ class _Ratio:
         size, power = self.pfa(gamma), self.pd(gamma)
         for _ in range(60):
             lo, hi, width, rise = gamma[:-1], gamma[1:], -np.diff(size), -np.diff(power)
-            triangles = (rise - np.exp(lo) * width).clip(0) * (width - rise * np.exp(-hi)).clip(0) / -np.expm1(lo - hi) / 2
+            triangles = (
+                (rise - np.exp(lo) * width).clip(0) * (width - rise * np.exp(-hi)).clip(0) / -np.expm1(lo - hi) / 2
+            )
             triangles = np.fmin(triangles, abs(width * rise) * np.minimum((hi - lo) / 8, 0.5))
             rough = triangles > 1e-10
             if not rough.any():
@@ -737,9 +739,13 @@ class _Ratio:
             atom = self.laws[0].next_atom(np.maximum(lo, -700))
             atom = atom[atom < hi]
             lo, hi = np.where(lo > -np.inf, lo, 1.5 * hi - 1), np.where(hi < np.inf, hi, 1.5 * lo + 1)
-            new = np.setdiff1d(np.concatenate([*_divided(lo, hi, parts)[1:], atom, atom + 2 * self.laws[0].slack(atom)]), gamma)
+            new = np.setdiff1d(
+                np.concatenate([*_divided(lo, hi, parts)[1:], atom, atom + 2 * self.laws[0].slack(atom)]), gamma
+            )
             order = np.argsort(np.append(gamma, new))
-            gamma, size, power = (np.append(*both)[order] for both in ((gamma, new), (size, self.pfa(new)), (power, self.pd(new))))
+            gamma, size, power = (
+                np.append(*both)[order] for both in ((gamma, new), (size, self.pfa(new)), (power, self.pd(new)))
+            )
         # A short arc, like a parabola, fills two thirds of its triangle.
         area = -np.diff(size) @ (power[1:] + power[:-1]) / 2 + size[-1] * power[-1] + triangles.sum() * 2 / 3
         return float(np.clip(area, 0.5, 1))
@@ -882,7 +888,9 @@ class _Quadratics:
         for angle in (0.32 * np.pi, 0.68 * np.pi):
             z = np.exp(np.arange(-34, 40, step) + 1j * angle) / (1 / tilt.theta + np.sqrt(tilt.variance))
             u = (2 * self.square / shrink)[:, None] * z
-            exponent = z**2 / 2 * ((self.linear / shrink**3) @ (1 / (1 - u))) - self.copies @ (special.log1p(-u) + u) / 2
+            exponent = (
+                z**2 / 2 * ((self.linear / shrink**3) @ (1 / (1 - u))) - self.copies @ (special.log1p(-u) + u) / 2
+            )
             exponent = exponent + np.log(z / (tilt.theta + z)) - np.outer(t - tilt.origin, z)
             # Once the integrand has died away, what follows is rounding.
             alive = np.logical_and.accumulate((exponent.real > -37) | (abs(z) < tilt.theta), axis=1)
@@ -1001,7 +1009,9 @@ class _Band:
         listed += (1 - ties) * self.above[np.searchsorted(self.values, t + slack, "right")]
         turn, scale = (t - self.tilt.origin) / self.period % 1, np.exp(np.minimum(self.tilt.log_bound(t), 600))
         rest = _between_entries(self.table, turn * len(self.table)) if len(self.table) > 1 else 0.0
-        return listed + scale * rest - self.wrapped, scale * self.doubt.take((turn * len(self.doubt)).astype(int), mode="wrap")
+        return listed + scale * rest - self.wrapped, scale * self.doubt.take(
+            (turn * len(self.doubt)).astype(int), mode="wrap"
+        )
 
 
 class _Ladder:
@@ -1057,7 +1067,9 @@ class _Ladder:
         found = []
         for index in np.unique(place[reached]):
             if (theta := self.tilts[index].theta) not in self.bands:
-                self.bands[theta] = _Band(self.terms, *self.tilts[index - 1 : index + 2], self.bottom, np.exp(self.log_total))
+                self.bands[theta] = _Band(
+                    self.terms, *self.tilts[index - 1 : index + 2], self.bottom, np.exp(self.log_total)
+                )
             found.append((self.bands[theta], reached & (place == index)))
         return found
 
@@ -1255,7 +1267,9 @@ class _Terms:
 
     def capped(self, reach: float) -> "_Terms":
         """The same sum, if a term that is so far above its middle counts as infinite."""
-        capped = _Terms([term._replace(ceiling=middle + reach) for term, (middle, _) in zip(self.terms, self.outlines, strict=True)])
+        capped = _Terms(
+            [term._replace(ceiling=middle + reach) for term, (middle, _) in zip(self.terms, self.outlines, strict=True)]
+        )
         capped.spread, capped.most_frequencies = reach / 2, 4 * self.most_frequencies
         return capped
 
@@ -1312,7 +1326,7 @@ class _Terms:
         return offsets, masses, masses.sum() > 1 - 1e-11
 
     def directly(self, tilt: _Tilt, t: Any, ties: float, error: Any) -> tuple[Any, Any]:
-        """The tail and its error by another way, if any. For two terms it is an integral, too dear for many thresholds."""
+        """The tail and its error by another way, if any. For two terms it is an integral, too dear to repeat."""
         tail, doubt = np.zeros(len(t)), np.full(len(t), np.inf)
         rows = np.flatnonzero(error > 1e-7)
         if self.copies.sum() == 2 and self.terms[0].ceiling == np.inf and len(rows) <= 2:
@@ -1323,7 +1337,9 @@ class _Terms:
                 def reaches(value: Any, t: float = t[row]) -> Any:
                     return second.above(t - value, ties) - second.above(np.inf)
 
-                tail[row] = masses @ reaches(values) + first.law.continuous_mean(lambda value: reaches(first.sign * value))
+                tail[row] = masses @ reaches(values) + first.law.continuous_mean(
+                    lambda value: reaches(first.sign * value)
+                )
                 doubt[row] = 1e-10
         return tail, doubt
 
@@ -1364,7 +1380,9 @@ class _SumLaw:
         """A tail too long to tilt, and its error. A term far enough past the threshold is taken to carry the sum."""
         terms, other = (self.mirror, self.terms)[side], (self.terms, self.mirror)[side]
         tail, error = np.zeros(len(t)), np.ones(len(t))
-        if (self.ladders[side].tilts and self.ladders[side].first.theta * terms.spread > 0.2) or not isinstance(terms, _Terms):
+        if (self.ladders[side].tilts and self.ladders[side].first.theta * terms.spread > 0.2) or not isinstance(
+            terms, _Terms
+        ):
             return tail, error
         least = 32 if self.ladders[1 - side].tilts else 512
         distance = np.maximum(1.5 * (t - (2 * side - 1) * self.centre()) / terms.spread, 0) + least

@@ -14,13 +14,14 @@ variable DERIVE_THREADS=1 to use only one.
 
 import math
 import os
-from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property, lru_cache
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
+from scipy.special import cython_special
 
 __all__ = (
     ["PARAMETERS", "auc", "bayes_gamma", "decide", "direction", "error_bound", "llr", "llr_of_statistic", "pd", "pfa",
@@ -35,6 +36,9 @@ Real = Any
 def llr(x: ArrayLike, *, A: ArrayLike, n: ArrayLike, sigma: ArrayLike) -> Real:
     """The log-likelihood ratio.
 
+        L(x) = (1 - n)*ln(A) - A^2*n/sigma^2 + (1/2 - n/2)*ln(n*x) + (2*n - 2)*ln(sigma) + ln(BesselI(n - 1,
+            2*A*sqrt(n)*sqrt(x)/sigma^2)*Gamma(n))
+
     Assumes: A > 0, n >= 1, sigma > 0.
     """
     return _evaluate(_llr, x, A, n, sigma)
@@ -43,8 +47,16 @@ def llr(x: ArrayLike, *, A: ArrayLike, n: ArrayLike, sigma: ArrayLike) -> Real:
 def statistic(x: ArrayLike, *, A: ArrayLike, n: ArrayLike, sigma: ArrayLike) -> Real:
     """The statistic that the test compares with its threshold.
 
+        T(x) = x
+
     Assumes: A > 0, n >= 1, sigma > 0.
     """
+    if type(x) in _PLAIN and type(A) in _PLAIN and type(n) in _PLAIN and type(sigma) in _PLAIN:
+        try:
+            if 0.0 < A < 1e+300 and -1e+300 < n < 1e+300 and 0.0 < sigma < 1e+300 and n >= 1.0 and x >= 0.0:
+                return x + 0.0
+        except (ArithmeticError, ValueError):
+            pass  # NumPy, below, gives the infinity or the limit.
     return _evaluate(_statistic, x, A, n, sigma)
 
 
@@ -67,16 +79,8 @@ def posterior(x: ArrayLike, prior: ArrayLike, *, A: ArrayLike, n: ArrayLike, sig
 def threshold(gamma: ArrayLike, *, A: ArrayLike, n: ArrayLike, sigma: ArrayLike) -> Real:
     """The threshold on the statistic that matches gamma, the threshold on the log-likelihood ratio.
 
-        t = gamma
-
     Assumes: A > 0, n >= 1, sigma > 0.
     """
-    if type(gamma) in _PLAIN and type(A) in _PLAIN and type(n) in _PLAIN and type(sigma) in _PLAIN:
-        try:
-            if 0.0 < A < 1e+300 and -1e+300 < n < 1e+300 and 0.0 < sigma < 1e+300 and n >= 1.0:
-                return gamma + 0.0
-        except (ArithmeticError, ValueError):
-            pass  # NumPy, below, gives the infinity or the limit.
     return _evaluate(_threshold, gamma, A, n, sigma)
 
 
@@ -97,8 +101,16 @@ def direction(*, A: ArrayLike, n: ArrayLike, sigma: ArrayLike) -> Real:
 def threshold_for(pfa: ArrayLike, *, A: ArrayLike, n: ArrayLike, sigma: ArrayLike) -> Real:
     """The most powerful threshold whose false-alarm rate does not exceed `pfa`.
 
+        t = sigma^2*GammaQinv(n, P_FA)
+
     Assumes: A > 0, n >= 1, sigma > 0.
     """
+    if type(pfa) in _PLAIN and type(A) in _PLAIN and type(n) in _PLAIN and type(sigma) in _PLAIN:
+        try:
+            if 0.0 < A < 1e+300 and -1e+300 < n < 1e+300 and 0.0 < sigma < 1e+300 and n >= 1.0 and 0.0 <= pfa <= 1.0:
+                return sigma * sigma * _gamma_q_inverse(n, pfa)
+        except (ArithmeticError, ValueError):
+            pass  # NumPy, below, gives the infinity or the limit.
     return _evaluate(_threshold_for, pfa, A, n, sigma)
 
 
@@ -111,32 +123,73 @@ def bayes_gamma(prior: ArrayLike, costs: ArrayLike | None = None) -> Real:
 def pfa(t: ArrayLike, *, A: ArrayLike, n: ArrayLike, sigma: ArrayLike) -> Real:
     """The probability of a false alarm: of deciding H1 at this threshold when H0 is true.
 
+        P_FA = Piecewise((1, t <= 0), (GammaQ(n, t/sigma^2), True))
+
     Assumes: A > 0, n >= 1, sigma > 0.
     """
+    if type(t) in _PLAIN and type(A) in _PLAIN and type(n) in _PLAIN and type(sigma) in _PLAIN:
+        try:
+            if 0.0 < A < 1e+300 and -1e+300 < n < 1e+300 and 0.0 < sigma < 1e+300 and n >= 1.0 and -1e+30 < t < 1e+30:
+                return 1.0 if t <= 0.0 else _gamma_q(n, t / (sigma * sigma))
+        except (ArithmeticError, ValueError):
+            pass  # NumPy, below, gives the infinity or the limit.
     return _evaluate(_pfa, t, A, n, sigma)
 
 
 def pd(t: ArrayLike, *, A: ArrayLike, n: ArrayLike, sigma: ArrayLike) -> Real:
     """The probability of detection: of deciding H1 at this threshold when H1 is true.
 
+        P_D = Piecewise((1, t <= 0), (MarcumQ(n, sqrt(2)*A*sqrt(n)/sigma, sqrt(2)*sqrt(t)/sigma), True))
+
     Assumes: A > 0, n >= 1, sigma > 0.
     """
+    if type(t) in _PLAIN and type(A) in _PLAIN and type(n) in _PLAIN and type(sigma) in _PLAIN:
+        try:
+            if 0.0 < A < 1e+300 and -1e+300 < n < 1e+300 and 0.0 < sigma < 1e+300 and n >= 1.0 and -1e+30 < t < 1e+30:
+                return (
+                    1.0 if t <= 0.0 else _marcum_q(n, 1.4142135623730951 * (A * math.sqrt(n)) / sigma,
+                    1.4142135623730951 / sigma * math.sqrt(t))
+                )
+        except (ArithmeticError, ValueError):
+            pass  # NumPy, below, gives the infinity or the limit.
     return _evaluate(_pd, t, A, n, sigma)
 
 
 def pmiss(t: ArrayLike, *, A: ArrayLike, n: ArrayLike, sigma: ArrayLike) -> Real:
     """The probability of a miss, 1 - P_D, with the digits of a small one kept.
 
+        P_M = Piecewise((0, t <= 0), (MarcumP(n, sqrt(2)*A*sqrt(n)/sigma, sqrt(2)*sqrt(t)/sigma), True))
+
     Assumes: A > 0, n >= 1, sigma > 0.
     """
+    if type(t) in _PLAIN and type(A) in _PLAIN and type(n) in _PLAIN and type(sigma) in _PLAIN:
+        try:
+            if 0.0 < A < 1e+300 and -1e+300 < n < 1e+300 and 0.0 < sigma < 1e+300 and n >= 1.0 and -1e+30 < t < 1e+30:
+                return (
+                    0.0 if t <= 0.0 else _marcum_p(n, 1.4142135623730951 * (A * math.sqrt(n)) / sigma,
+                    1.4142135623730951 / sigma * math.sqrt(t))
+                )
+        except (ArithmeticError, ValueError):
+            pass  # NumPy, below, gives the infinity or the limit.
     return _evaluate(_pmiss, t, A, n, sigma)
 
 
 def roc(pfa: ArrayLike, *, A: ArrayLike, n: ArrayLike, sigma: ArrayLike) -> Real:
     """The best P_D at this false-alarm rate, randomising on ties.
 
+        P_D = MarcumQ(n, sqrt(2)*A*sqrt(n)/sigma, sqrt(2)*sqrt(GammaQinv(n, P_FA)))
+
     Assumes: A > 0, n >= 1, sigma > 0.
     """
+    if type(pfa) in _PLAIN and type(A) in _PLAIN and type(n) in _PLAIN and type(sigma) in _PLAIN:
+        try:
+            if 0.0 < A < 1e+300 and -1e+300 < n < 1e+300 and 0.0 < sigma < 1e+300 and n >= 1.0 and 0.0 <= pfa <= 1.0:
+                return (
+                    _marcum_q(n, 1.4142135623730951 * (A * math.sqrt(n)) / sigma, 1.4142135623730951
+                    * math.sqrt(_gamma_q_inverse(n, pfa)))
+                )
+        except (ArithmeticError, ValueError):
+            pass  # NumPy, below, gives the infinity or the limit.
     return _evaluate(_roc, pfa, A, n, sigma)
 
 
@@ -151,16 +204,11 @@ def auc(*, A: ArrayLike, n: ArrayLike, sigma: ArrayLike) -> Real:
 def llr_of_statistic(t: ArrayLike, *, A: ArrayLike, n: ArrayLike, sigma: ArrayLike) -> Real:
     """The log-likelihood ratio at a value of the statistic that lies within its range.
 
-        L = t
+        L = (1 - n)*ln(A) - A^2*n/sigma^2 + (1/2 - n/2)*ln(n*t) + (2*n - 2)*ln(sigma) + ln(BesselI(n - 1,
+            2*A*sqrt(n)*sqrt(t)/sigma^2)*Gamma(n))
 
     Assumes: A > 0, n >= 1, sigma > 0.
     """
-    if type(t) in _PLAIN and type(A) in _PLAIN and type(n) in _PLAIN and type(sigma) in _PLAIN:
-        try:
-            if 0.0 < A < 1e+300 and -1e+300 < n < 1e+300 and 0.0 < sigma < 1e+300 and n >= 1.0:
-                return t + 0.0
-        except (ArithmeticError, ValueError):
-            pass  # NumPy, below, gives the infinity or the limit.
     return _evaluate(_llr_of_statistic, t, A, n, sigma)
 
 
@@ -169,31 +217,13 @@ def error_bound(*, A: ArrayLike, n: ArrayLike, sigma: ArrayLike) -> Real:
 
     Assumes: A > 0, n >= 1, sigma > 0.
     """
+    if type(A) in _PLAIN and type(n) in _PLAIN and type(sigma) in _PLAIN:
+        try:
+            if 0.0 < A < 1e+300 and -1e+300 < n < 1e+300 and 0.0 < sigma < 1e+300 and n >= 1.0:
+                return 0.0
+        except (ArithmeticError, ValueError):
+            pass  # NumPy, below, gives the infinity or the limit.
     return _evaluate(_error_bound, A, n, sigma)
-
-
-def _ratio(A: Any, n: Any, sigma: Any) -> Any:
-    """The law of the log-likelihood ratio under each hypothesis, which is found numerically."""
-    def chi_squared_law(df):
-        def log_density(x, dx):
-            point = x + dx
-            return _times_log(0.5 * df - 1.0, np.log(point)) - 0.6931471805599453 * (0.5 * df) - 0.5 * point - special.gammaln(0.5 * df)
-
-        return _Continuous(log_density, 0.0, np.inf, [0.0])
-
-    def noncentral_chi_squared_law(df, noncentrality):
-        def log_density(x, dx):
-            point = x + dx
-            gap = _apart(x, -noncentrality, dx)
-            return _times_log(0.25 * df - 0.5, np.log(point / noncentrality)) + _log_bessel_i(0.5 * df - 1.0, np.sqrt(noncentrality * point)) - 0.5 * gap - 0.6931471805599453
-
-        return _Continuous(log_density, 0.0, np.inf, [0.0, -noncentrality])
-
-    laws = [
-        _Moved(chi_squared_law(2.0 * n), 0.5 * sigma ** 2, 0.0),
-        _Moved(noncentral_chi_squared_law(2.0 * n, 2.0 * (n * A ** 2) / sigma ** 2), 0.5 * sigma ** 2, 0.0),
-    ]
-    return _Ratio(laws, _line_ratio)
 
 
 def _check(A: Any, n: Any, sigma: Any) -> None:
@@ -205,33 +235,56 @@ def _check(A: Any, n: Any, sigma: Any) -> None:
 
 def _llr(out: Any, x: Any, A: Any, n: Any, sigma: Any) -> None:
     _check(A, n, sigma)
-    out[...] = (
-        _per_setting(lambda data, A, n, sigma: _remembered(_ratio, A, n, sigma).llr(data), (0, 0, 0, 0), x, A, n, sigma)
+    product = 0.5 * n
+    gap = 0.5 - product
+    gap_2 = n - 1.0
+    square = sigma ** 2
+    logarithm = np.log(A)
+    product_2 = (1.0 - n) * logarithm
+    product_3 = 2.0 * n
+    logarithm_2 = np.log(sigma)
+    product_4 = (product_3 - 2.0) * logarithm_2
+    ratio = n * A ** 2 / square
+    logarithm_3 = np.log(n)
+    np.add(_log_bessel_i(gap_2, 2.0 * (A * np.sqrt(n)) / square * np.sqrt(x)), special.gammaln(n), out=out)
+    out += gap * np.log(n * x)
+    out += product_2 + product_4 - ratio
+    _set_ends(
+        out, x, 0.0, np.inf, product_2 + gap * logarithm_3 + gap_2 * logarithm + product_4 + (2.0 - product_3)
+        * logarithm_2 + (product - 0.5) * logarithm_3 - ratio, np.nan
     )
     _only_where(out, _within(x, 0.0))
 
 
 def _statistic(out: Any, x: Any, A: Any, n: Any, sigma: Any) -> None:
     _check(A, n, sigma)
-    out[...] = (
-        _per_setting(lambda data, A, n, sigma: _remembered(_ratio, A, n, sigma).llr(data), (0, 0, 0, 0), x, A, n, sigma)
-    )
+    out[...] = x
     _only_where(out, _within(x, 0.0))
 
 
 def _decide(out: Any, x: Any, gamma: Any, A: Any, n: Any, sigma: Any) -> None:
     _check(A, n, sigma)
-    log_ratio = (
-        _per_setting(lambda data, A, n, sigma: _remembered(_ratio, A, n, sigma).llr(data), (0, 0, 0, 0), x, A, n, sigma)
-    )
-    np.greater_equal(log_ratio, _lowered(gamma), out=out)
-    _only_where(out, _within(x, 0.0) & _within(gamma) & _within(log_ratio))
+    out[...] = _passes(_bind(llr_of_statistic, A=A, n=n, sigma=sigma), x, gamma, _Range(0.0, np.inf, 1))
+    _only_where(out, _within(x, 0.0) & _within(gamma))
 
 
 def _posterior(out: Any, x: Any, prior: Any, A: Any, n: Any, sigma: Any) -> None:
     _check(A, n, sigma)
+    product = 0.5 * n
+    gap = 0.5 - product
+    gap_2 = n - 1.0
+    square = sigma ** 2
+    logarithm = np.log(A)
+    product_2 = (1.0 - n) * logarithm
+    product_3 = 2.0 * n
+    logarithm_2 = np.log(sigma)
+    product_4 = (product_3 - 2.0) * logarithm_2
+    ratio = n * A ** 2 / square
+    logarithm_3 = np.log(n)
     log_ratio = (
-        _per_setting(lambda data, A, n, sigma: _remembered(_ratio, A, n, sigma).llr(data), (0, 0, 0, 0), x, A, n, sigma)
+        _with_ends(gap * np.log(n * x) + (_log_bessel_i(gap_2, 2.0 * (A * np.sqrt(n)) / square * np.sqrt(x))
+        + special.gammaln(n)) + (product_2 + product_4 - ratio), x, 0.0, np.inf, product_2 + gap * logarithm_3 + gap_2
+        * logarithm + product_4 + (2.0 - product_3) * logarithm_2 + (product - 0.5) * logarithm_3 - ratio, np.nan)
     )
     np.subtract(1.0, prior, out=out)
     out /= prior
@@ -245,7 +298,8 @@ def _posterior(out: Any, x: Any, prior: Any, A: Any, n: Any, sigma: Any) -> None
 
 def _threshold(out: Any, gamma: Any, A: Any, n: Any, sigma: Any) -> None:
     _check(A, n, sigma)
-    out[...] = gamma
+    out[...] = _root_of(_bind(llr_of_statistic, A=A, n=n, sigma=sigma), gamma, _Range(0.0, np.inf, 1))
+    _only_where(out, _within(gamma))
 
 
 def _direction(out: Any, A: Any, n: Any, sigma: Any) -> None:
@@ -255,43 +309,39 @@ def _direction(out: Any, A: Any, n: Any, sigma: Any) -> None:
 
 def _threshold_for(out: Any, pfa: Any, A: Any, n: Any, sigma: Any) -> None:
     _check(A, n, sigma)
-    out[...] = (
-        _per_setting(lambda data, A, n, sigma: _remembered(_ratio, A, n, sigma).threshold_for(data), (0, 0, 0, 0), pfa,
-        A, n, sigma)
-    )
+    np.multiply(sigma ** 2, _gamma_q_inverse(n, pfa), out=out)
     _only_where(out, _within(pfa, 0.0, 1.0))
 
 
 def _pfa(out: Any, t: Any, A: Any, n: Any, sigma: Any) -> None:
     _check(A, n, sigma)
-    out[...] = (
-        _per_setting(lambda data, A, n, sigma: _remembered(_ratio, A, n, sigma).pfa(data), (0, 0, 0, 0), t, A, n, sigma)
-    )
-    _only_where(out, _within(t))
+    out[...] = _gamma_q(n, t / sigma ** 2)
+    if not _inside(t, 0.0, None):
+        np.copyto(out, 1.0, where=t <= 0.0)
+        _only_where(out, _within(t))
 
 
 def _pd(out: Any, t: Any, A: Any, n: Any, sigma: Any) -> None:
     _check(A, n, sigma)
-    out[...] = (
-        _per_setting(lambda data, A, n, sigma: _remembered(_ratio, A, n, sigma).pd(data), (0, 0, 0, 0), t, A, n, sigma)
-    )
-    _only_where(out, _within(t))
+    out[...] = _marcum_q(n, 1.4142135623730951 * (A * np.sqrt(n)) / sigma, 1.4142135623730951 / sigma * np.sqrt(t))
+    if not _inside(t, 0.0, None):
+        np.copyto(out, 1.0, where=t <= 0.0)
+        _only_where(out, _within(t))
 
 
 def _pmiss(out: Any, t: Any, A: Any, n: Any, sigma: Any) -> None:
     _check(A, n, sigma)
-    out[...] = (
-        _per_setting(lambda data, A, n, sigma: _remembered(_ratio, A, n, sigma).pmiss(data), (0, 0, 0, 0), t, A, n,
-        sigma)
-    )
-    _only_where(out, _within(t))
+    out[...] = _marcum_p(n, 1.4142135623730951 * (A * np.sqrt(n)) / sigma, 1.4142135623730951 / sigma * np.sqrt(t))
+    if not _inside(t, 0.0, None):
+        np.copyto(out, 0.0, where=t <= 0.0)
+        _only_where(out, _within(t))
 
 
 def _roc(out: Any, pfa: Any, A: Any, n: Any, sigma: Any) -> None:
     _check(A, n, sigma)
     out[...] = (
-        _per_setting(lambda data, A, n, sigma: _remembered(_ratio, A, n, sigma).roc(data), (0, 0, 0, 0), pfa, A, n,
-        sigma)
+        _marcum_q(n, 1.4142135623730951 * (A * np.sqrt(n)) / sigma, 1.4142135623730951 * np.sqrt(_gamma_q_inverse(n,
+        pfa)))
     )
     _only_where(out, _within(pfa, 0.0, 1.0))
 
@@ -299,79 +349,39 @@ def _roc(out: Any, pfa: Any, A: Any, n: Any, sigma: Any) -> None:
 def _auc(out: Any, A: Any, n: Any, sigma: Any) -> None:
     _check(A, n, sigma)
     out[...] = (
-        _per_setting(lambda data, A, n, sigma: _remembered(_ratio, A, n, sigma).auc(), (0, 0, 0, 0), 0.0, A, n, sigma)
+        _per_setting(lambda data, A, n, sigma: _area_under(_bind(roc, A=A, n=n, sigma=sigma)), (0, 0, 0, 0), 0.0, A, n,
+        sigma)
     )
 
 
 def _llr_of_statistic(out: Any, t: Any, A: Any, n: Any, sigma: Any) -> None:
     _check(A, n, sigma)
-    out[...] = t
+    product = 0.5 * n
+    gap = 0.5 - product
+    gap_2 = n - 1.0
+    square = sigma ** 2
+    logarithm = np.log(A)
+    product_2 = (1.0 - n) * logarithm
+    product_3 = 2.0 * n
+    logarithm_2 = np.log(sigma)
+    product_4 = (product_3 - 2.0) * logarithm_2
+    ratio = n * A ** 2 / square
+    logarithm_3 = np.log(n)
+    np.add(_log_bessel_i(gap_2, 2.0 * (A * np.sqrt(n)) / square * np.sqrt(t)), special.gammaln(n), out=out)
+    out += gap * np.log(n * t)
+    out += product_2 + product_4 - ratio
+    _set_ends(
+        out, t, 0.0, np.inf, product_2 + gap * logarithm_3 + gap_2 * logarithm + product_4 + (2.0 - product_3)
+        * logarithm_2 + (product - 0.5) * logarithm_3 - ratio, np.nan
+    )
 
 
 def _error_bound(out: Any, A: Any, n: Any, sigma: Any) -> None:
     _check(A, n, sigma)
-    out[...] = (
-        _per_setting(lambda data, A, n, sigma: _remembered(_ratio, A, n, sigma).error(), (0, 0, 0, 0), 0.0, A, n, sigma)
-    )
+    out[...] = 0.0
 
 
 # General helpers, which do not depend on the problem.
-
-
-def _times_log(factor: Any, logarithm: Any) -> Any:
-    """A product in which 0 times an infinite logarithm is 0."""
-    product = factor * logarithm
-    lost = product != product
-    return np.where(lost & (factor == 0), 0.0, product)[()] if np.count_nonzero(lost) else product
-
-
-def _apart(x: Any, point: Any, dx: Any) -> Any:
-    """x + dx - point, where an x within rounding of the point is that point."""
-    gap = x - point
-    return np.where(abs(gap) < 7e-16 * abs(point), 0.0, gap) + dx
-
-
-def _small_log_bessel(order: Any, z: Any) -> Any:
-    """log(I(order, z) / its leading power of z), for z^2 far below the order plus 1."""
-    u = z * z / (4 * (order + 1))
-    return u * (1 - u / (order + 2) * (1 / 2 - 2 * u / (3 * (order + 3))))
-
-
-def _log_bessel_i(order: Any, z: Any) -> Any:
-    """The logarithm of the modified Bessel function of the first kind, for z >= 0."""
-    scaled = special.ive(order, z)
-    result = np.log(scaled) + z
-    lost = ~(scaled > 1e-290)
-    if not np.any(lost):
-        return result
-    # Debye's expansion, for a large order or a huge z; else z is tiny, and the power series serves.
-    radius = np.hypot(order, z)
-    p = (order / radius) ** 2
-    terms = (
-        (3 - 5 * p) / 24,
-        (81 + p * (-462 + 385 * p)) / 1152,
-        (30375 + p * (-369603 + p * (765765 - 425425 * p))) / 414720,
-        (4465125 + p * (-94121676 + p * (349922430 + p * (-446185740 + 185910725 * p)))) / 39813120,
-    )
-    series = sum(term / radius ** (power + 1) for power, term in enumerate(terms))
-    debye = radius - order * np.arcsinh(order / z) - np.log(2 * np.pi * radius) / 2 + np.log1p(series)
-    tiny = special.xlogy(order, z / 2) - special.gammaln(order + 1) + _small_log_bessel(order, z)
-    return np.where(lost, np.where(z * z < 1e-3 * (order + 1), tiny, np.where(z == np.inf, z, debye)), result)[()]
-
-
-@lru_cache(maxsize=16)
-def _built(build: Callable[..., Any], setting: tuple[Any, ...]) -> Any:
-    return build(*(np.array(value)[()] for value in setting))
-
-
-def _frozen(parameters: Any) -> tuple[Any, ...]:
-    """A setting as a key: floats, with a tuple for a sequence."""
-    return tuple(tuple(value.tolist()) if np.ndim(value) else float(value) for value in parameters)
-
-
-def _remembered(build: Callable[..., Any], *parameters: Any) -> Any:
-    """`build(*parameters)`, which is kept for the last few settings."""
-    return _built(build, _frozen(parameters))
 
 
 def _require_between(value: Any, lo: float, hi: float, assumption: str) -> None:
@@ -534,6 +544,459 @@ def _within(data: Any, lo: Any = None, hi: Any = None, axes: int = 0) -> Any:
     return _every(valid if hi is None else valid & (data <= hi), axes)
 
 
+def _small_log_bessel(order: Any, z: Any) -> Any:
+    """log(I(order, z) / its leading power of z), for z^2 far below the order plus 1."""
+    u = z * z / (4 * (order + 1))
+    return u * (1 - u / (order + 2) * (1 / 2 - 2 * u / (3 * (order + 3))))
+
+
+def _log_bessel_i(order: Any, z: Any) -> Any:
+    """The logarithm of the modified Bessel function of the first kind, for z >= 0."""
+    scaled = special.ive(order, z)
+    result = np.log(scaled) + z
+    lost = ~(scaled > 1e-290)
+    if not np.any(lost):
+        return result
+    # Debye's expansion, for a large order or a huge z; else z is tiny, and the power series serves.
+    radius = np.hypot(order, z)
+    p = (order / radius) ** 2
+    terms = (
+        (3 - 5 * p) / 24,
+        (81 + p * (-462 + 385 * p)) / 1152,
+        (30375 + p * (-369603 + p * (765765 - 425425 * p))) / 414720,
+        (4465125 + p * (-94121676 + p * (349922430 + p * (-446185740 + 185910725 * p)))) / 39813120,
+    )
+    series = sum(term / radius ** (power + 1) for power, term in enumerate(terms))
+    debye = radius - order * np.arcsinh(order / z) - np.log(2 * np.pi * radius) / 2 + np.log1p(series)
+    tiny = special.xlogy(order, z / 2) - special.gammaln(order + 1) + _small_log_bessel(order, z)
+    return np.where(lost, np.where(z * z < 1e-3 * (order + 1), tiny, np.where(z == np.inf, z, debye)), result)[()]
+
+
+def _set_ends(out: Any, argument: Any, lo: float, hi: float, at_lo: Any, at_hi: Any) -> None:
+    """Give the known values at the ends of the argument's range, and far out where the formula overflowed.
+
+    An end whose value is NaN is left to the formula.
+    """
+    if not out.size:
+        return
+    least, most = argument.item(argument.argmin()), argument.item(argument.argmax())
+    if lo < least and most < hi and (max(-least, most) < 100 or np.isfinite(out).all()):
+        return
+    for end, far, value in ((lo, argument < -100, at_lo), (hi, argument > 100, at_hi)):
+        lost = np.isnan(out) | (np.isinf(out) & np.isfinite(value))
+        np.copyto(out, value, where=((argument == end) | (far & lost)) & ~np.isnan(value))
+
+
+_Function = Callable[[Any], Any]
+
+
+class _Range(NamedTuple):
+    """The values that a statistic takes, and the side of a threshold that decides H1."""
+
+    lo: Any
+    hi: Any
+    direction: int
+    whole: bool = False
+    ties: bool = False
+    """Whether the ratio may take one value with positive probability."""
+
+    def rising(self) -> tuple[Any, Any]:
+        """The ends of direction * T."""
+        return (self.lo, self.hi) if self.direction > 0 else (-self.hi, -self.lo)
+
+
+_TIE = 1e-12
+
+
+def _lowered(value: Any, unit: float = 1.0) -> Any:
+    """The least number that ties with this one. Rounding is relative, and at least that of `unit`."""
+    if type(value) is not np.ndarray:
+        return value * (1 - _TIE if value > 0 else 1 + _TIE) - _TIE * unit
+    return np.minimum(value * (1 - _TIE), value * (1 + _TIE)) - _TIE * unit
+
+
+def _first_count(f: Callable[[Any], Any], target: float, lo: float, hi: float) -> tuple[float, float]:
+    """`crossing` for one target among the integers from a finite `lo`: strides that double, then bisection."""
+    if f(lo) >= target:
+        return lo, lo
+    below, stride = lo, 1.0
+    while f(above := min(below + stride, hi)) < target:
+        if above >= min(hi, 1e300):
+            return np.inf, np.inf
+        below, stride = above, 2 * stride
+    while below < (point := (below + above) // 2) < above:
+        below, above = (point, above) if f(point) < target else (below, point)
+    return below, above
+
+
+def _either(condition: Any, yes: Any, no: Any) -> Any:
+    """`np.where` for scalars, at a twentieth of its cost."""
+    return yes if condition else no
+
+
+def _midway(below: Any, above: Any, pick: Callable[..., Any]) -> Any:
+    """A point between two others, geometrically; it moves out from 1 towards an end at 0 or infinity."""
+    negative = above <= 0
+    near, far = pick(negative, -above, below), pick(negative, -below, above)
+    size = pick(near > 0, near**0.5, pick(far < 1, far, 1.0) / 2)
+    size = size * pick(far < np.inf, far**0.5, 2 * pick(near > 1, near, 1.0))
+    size = pick(size < 1e308, size, 1e308)
+    return pick(near < 0, np.float64(0), pick(negative, -size, size))
+
+
+def _narrowed(f: Callable[[Any], Any], target: Any, bracket: tuple[Any, ...], whole: bool, slack: Any) -> Any:
+    """Close a bracket (below, above, f - target at each) by regula falsi, with bisection as its safeguard."""
+    below, above, short, over = bracket
+    single = np.ndim(target) == 0
+    pick: Callable[..., Any] = _either if single else np.where
+    width, last = np.inf, 0
+    for step in range(400):
+        point = _midway(below, above, pick)
+        if whole:
+            point = pick(point < below + 1, below + 1, point // 1)
+        else:
+            chord = below + (above - below) * (short / (short - over))
+            useful = (below < chord) & (chord < above) & (above - below <= abs(above + below))
+            if step % 4 == 3:
+                useful, width = useful & (above - below < width / 4), above - below
+            point = pick(useful, chord, point)
+        active = (below < point) & (point < above)
+        if not (active if single else active.any()):
+            break
+        excess = f(float(point) if single else point) - target
+        # A function that overflows gives NaN far out, which counts as being past the crossing.
+        excess = pick(excess == excess, excess, point * np.inf)
+        passed, found = excess >= 0, abs(excess) <= slack
+        # Anderson and Bjorck's weight keeps one end from being left behind.
+        weight = 1 - excess / pick(passed, over, short)
+        side = pick(passed, 1, -1)
+        weight = pick(side == last, pick(weight > 0, weight, 0.5), 1.0)
+        short, over, last = pick(passed, short * weight, excess), pick(passed, excess, over * weight), side
+        below = pick(active & (found | ~passed), point, below)
+        above = pick(active & (found | passed), point, above)
+    return below, above
+
+
+def _between_ends(target: Any, lo: Any, hi: Any, ends: tuple[Any, Any]) -> tuple[Any, ...]:
+    """The bracket from `lo` to `hi`, given f at these ends; it is closed where the target is not between them."""
+    pick: Callable[..., Any] = _either if np.ndim(target) == 0 else np.where
+    short = pick(lo > -np.inf, ends[0], -np.inf) - target
+    over = pick(hi < np.inf, ends[1], np.inf) - target
+    at_once, never = (short >= 0) | (target == -np.inf), over < 0
+    return pick(at_once, lo, pick(never, np.inf, lo)), pick(at_once, lo, pick(never, np.inf, hi)), short, over
+
+
+def _tabulated(f: Callable[[Any], Any], target: Any, lo: Any, hi: Any, ends: Any, whole: bool, slack: Any) -> Any:
+    """`crossing` for many targets of one function, whose brackets start from a table."""
+    least, most = target.min(), target.max()
+    plain = ends[0] < least and np.isfinite(most - least)
+    inner = target if plain else target[np.isfinite(target) & ~(target <= ends[0]) & ~(target > ends[1])]
+    first, last = (
+        (_crossing(f, inner.min(), lo, hi, whole)[0], _crossing(f, inner.max(), lo, hi, whole)[1])
+        if inner.size
+        else (lo, np.inf)
+    )
+    if not np.isfinite(last - first):
+        return _narrowed(f, target, _between_ends(target, lo, hi, ends), whole, -1.0 if whole else slack)
+    complete = whole and last - first < 4096
+    grid = np.arange(first, last + 1) if complete else np.linspace(first, last, min(target.size, 4096))
+    grid = np.unique(np.rint(grid)) if whole and not complete else grid
+    table = np.fmax.accumulate(np.where(grid == lo, ends[0], f(grid)))
+    cell = np.searchsorted(table, target)
+    if complete and plain:
+        return grid.take(cell - 1), grid.take(cell)
+    below, above, short, over = _between_ends(target, lo, hi, ends)
+    left, right = (below < above) & (cell > 0), (below < above) & (cell < len(grid))
+    below, above = np.where(left, grid.take(cell - 1), below), np.where(right, grid.take(cell, mode="clip"), above)
+    short = np.where(left, table.take(cell - 1) - target, short)
+    over = np.where(right, table.take(cell, mode="clip") - target, over)
+    return _narrowed(f, target, (below, above, short, over), whole, -1.0 if whole else slack)
+
+
+@np.errstate(all="ignore")
+def _crossing(f: Callable[[Any], Any], target: Any, lo: Any, hi: Any, whole: bool = False, slack: Any = 0.0) -> Any:
+    """Neighbours (below, above) with f(below) < target <= f(above), for a rising f between `lo` and `hi`.
+
+    They are integers if `whole`. Both are `lo` if f starts at the target or over it, infinite if it never
+    gets there, and the same point if f is within `slack` of the target at that point.
+    """
+    lo, hi, target = np.float64(lo), np.float64(hi), np.float64(target)
+    start = f(lo if lo.ndim else float(lo))
+    if np.any(start != start) and not whole:  # A formula may be 0/0 at the very end of its range.
+        start = np.where(start != start, f(lo + np.maximum(1e-15 * abs(lo), 1e-200)), start)[()]
+    single = not (np.ndim(start) or hi.ndim)
+    if single and whole and not target.ndim and lo > -np.inf:
+        return _first_count(f, float(target), float(lo), float(hi))
+    ends = start, f(hi if hi.ndim else float(hi))
+    if not single:
+        target = np.broadcast_arrays(target, *ends)[0]
+    elif target.size > 16 and np.isfinite(target).any():
+        return _tabulated(f, target, lo, hi, ends, whole, slack)
+    return _narrowed(f, target, _between_ends(target, lo, hi, ends), whole, -1.0 if whole else slack)
+
+
+def _where(holds: Any, yes: Any, no: Any) -> Any:
+    """`np.where`, without its cost where all three are scalars."""
+    if type(holds) is np.ndarray or type(yes) is np.ndarray or type(no) is np.ndarray:
+        return np.where(holds, yes, no)
+    return np.array(yes if holds else no)[()]
+
+
+def _root_of(llr: _Function, gamma: Any, span: _Range) -> Any:
+    """The threshold at which the ratio, a monotone function of the statistic, reaches gamma."""
+    target, slack = (_lowered(gamma), 0.0) if span.ties else (gamma, 4e-16 * np.minimum(abs(gamma), 1e300))
+    below, above = _crossing(lambda u: llr(span.direction * u), target, *span.rising(), span.whole, slack)
+    above = _where(below == -np.inf, below, above)
+    return _where(np.isnan(gamma), np.nan, span.direction * above + 0.0)
+
+
+def _passes(llr: _Function, statistic: Any, gamma: Any, span: _Range) -> Any:
+    """Whether the ratio reaches gamma. For much data, one root costs less than the ratio of each."""
+    if np.size(statistic) < 4000 or np.ndim(gamma) or np.ndim(llr(statistic.item(0))):
+        return llr(statistic) >= _lowered(gamma)
+    t = _root_of(llr, gamma, span._replace(ties=True))
+    return statistic >= t if span.direction > 0 else statistic <= t
+
+
+def _bind(function: Callable[..., Any], /, **parameters: Any) -> _Function:
+    """The function at these parameters, with scalars as the floats that its scalar path takes."""
+    return partial(function, **{name: value if value.ndim else float(value) for name, value in parameters.items()})
+
+
+def _with_ends(values: Any, argument: Any, lo: float, hi: float, at_lo: Any, at_hi: Any) -> Any:
+    """`set_ends`, for values that have just been computed."""
+    if np.ndarray not in (type(values), type(argument)) and max(lo, -100) < argument < min(hi, 100):
+        return values
+    out = np.asarray(values)
+    if np.ndim(at_lo) or np.ndim(at_hi) or out.ndim < np.ndim(argument):
+        out = np.broadcast_arrays(out, argument, at_lo, at_hi)[0].astype(float)
+    _set_ends(out, argument, lo, hi, at_lo, at_hi)
+    return out[()]
+
+
+# Past this shape SciPy cuts the series of the lower incomplete gamma function short.
+_HUGE_SHAPE = 1e5
+
+
+def _is_erlang(shape: Any, values: Any) -> bool:
+    """Whether the shape is a small whole number, and there are enough values for its polynomial to beat SciPy."""
+    return values.size >= 256 and shape.ndim == 0 and 1 <= shape <= 40 and float(shape).is_integer()
+
+
+def _partial_exponential(terms: int, z: Any) -> Any:
+    total = np.full(z.shape, 1 / math.factorial(terms - 1))
+    for power in range(terms - 2, -1, -1):
+        total *= z
+        total += 1 / math.factorial(power)
+    return total
+
+
+@np.errstate(all="ignore")
+def _erlang_quantile(shape: int, p: Any) -> Any:
+    """The inverse of `erlang_tail`, by Halley's method on its logarithm from Wilson and Hilferty's estimate."""
+    usual = (p > 1e-300) & (p < 0.9)
+    level = np.where(usual, p, 0.5)
+    root = 1 - 1 / (9 * shape) - special.ndtri(level) / (3 * math.sqrt(shape))
+    z, target = shape * root * root * root, np.log(level)
+    for _ in range(8):
+        total = _partial_exponential(shape, z)
+        hazard = z ** (shape - 1) / (math.factorial(shape - 1) * total)
+        step = (np.log(total) - z - target) / hazard
+        step /= 1 + step / 2 * ((shape - 1) / z - 1 + hazard)
+        z += step
+        if abs(step / z).max() < 2e-6:
+            break
+    z[~usual] = special.gammainccinv(shape, p[~usual])
+    return z
+
+
+def _plain(value: Any) -> Any:
+    """An array as it is, and a NumPy scalar as a Python float."""
+    return value if np.ndim(value) else float(value)
+
+
+def _gamma_tail(shape: Any, z: Any, upper: bool) -> Any:
+    tail = (special.gammaincc if upper else special.gammainc)(shape, z)
+    huge = shape >= _HUGE_SHAPE
+    if huge.any():
+        with np.errstate(all="ignore"):
+            # Temme's uniform expansion, which SciPy uses only nearer to the mean.
+            gap = (z - shape) / shape
+            eta = -np.sqrt(2 * (gap - np.log1p(gap)))
+            second = 1 / eta**3 - 1 / gap**3 - 1 / gap**2 - 1 / (12 * gap)
+            series = (1 / gap - 1 / eta + second / shape) / np.sqrt(2 * np.pi * shape)
+            lower = np.exp(-shape * eta**2 / 2) * (special.erfcx(-eta * np.sqrt(shape / 2)) / 2 - series)
+            tail = np.where(huge & (gap * np.sqrt(shape) < -4) & (gap > -1), 1 - lower if upper else lower, tail)
+    return _plain(tail)
+
+
+def _polished_quantile(shape: Any, lower: Any, z: Any) -> Any:
+    """SciPy's gamma quantile `z`, mended by Newton's method where it rests on a series that is cut short."""
+    doubtful = (shape >= _HUGE_SHAPE) & (lower < 1e-4) & (lower > 0)
+    if doubtful.any():
+        with np.errstate(all="ignore"):
+            score = special.ndtri(lower)
+            guess = shape * (1 - 1 / (9 * shape) + score / (3 * np.sqrt(shape))) ** 3
+            for _ in range(4):
+                slope = (guess / shape) ** (-2 / 3) / np.sqrt(shape)
+                guess = guess - (special.ndtri(_gamma_tail(shape, guess, False)) - score) / slope
+            z = np.where(doubtful & np.isfinite(guess), guess, z)
+    return _plain(z)
+
+
+def _gamma_q_inverse(shape: Any, p: Any) -> Any:
+    if type(p) is float and type(shape) in (float, int) and shape < _HUGE_SHAPE:
+        return cython_special.gammainccinv(shape, p)
+    shape, p = np.asarray(shape, float), np.asarray(p, float)
+    if _is_erlang(shape, p):
+        return _erlang_quantile(int(shape), p)
+    return _polished_quantile(shape, 1 - p, special.gammainccinv(shape, p))
+
+
+def _erlang_tail(shape: int, z: Any) -> Any:
+    """The upper gamma tail of a whole shape, as a polynomial times exp(-z)."""
+    z = np.minimum(z, 1500.0)
+    half = np.exp(-0.5 * z)  # The whole of exp(-z) would underflow before the product does.
+    return np.minimum(_partial_exponential(shape, z) * half * half, 1.0)
+
+
+def _gamma_q(shape: Any, z: Any) -> Any:
+    """The regularised upper incomplete gamma function."""
+    if type(z) is float and type(shape) in (float, int) and 0 < shape < _HUGE_SHAPE:
+        return cython_special.gammaincc(shape, z)
+    shape, z = np.asarray(shape, float), np.asarray(z, float)
+    return _erlang_tail(int(shape), z) if _is_erlang(shape, z) else _gamma_tail(shape, z, True)
+
+
+def _inside(data: Any, lo: Any, hi: Any) -> bool:
+    """Whether it is plain that all the data lies strictly between two bounds, of which `hi` may be None."""
+    if not data.size or type(lo) is np.ndarray or type(hi) is np.ndarray:
+        return False
+    return lo < data.item(data.argmin()) and (hi is None or data.item(data.argmax()) < hi)
+
+
+def _marcum_series(m: Any, x: Any, y: Any, upper: bool) -> Any:
+    """The smaller tail of a Poisson(x) mixture of gamma laws of shape m and up, at y, as a sum of positive terms."""
+    product, outer = x * y, x if upper else y
+    # Both sums run over (xy)^k / (k! (m + 1)..(m + k)), each term fed into a running total.
+    pair, term = product * 0 + 1, product * 0 + (not upper)
+    total = term + 0
+    for k in range(1, 400):
+        if upper:
+            term += pair
+        term *= outer
+        term *= 1 / (k if upper else m + k)
+        pair *= product
+        pair *= 1 / (k * (m + k))
+        if not upper:
+            term += pair
+        total += term
+        if k % 6 == 0 and _everywhere(term <= 1e-17 * total):
+            break
+    rest = np.exp(m * np.log(y) - y - x - special.gammaln(m + 1) + np.log(total))
+    return rest + _gamma_q(m, y) if upper else rest
+
+
+def _marcum_contour(m: Any, x: Any, y: Any, upper: bool) -> Any:
+    """The same tail by the midpoint rule round a circle through the saddle point, with the pole's share added."""
+    size = np.hypot(m, 2 * np.sqrt(x) * np.sqrt(y))
+    w = 2 * (y - m - x) / (size + m + 2 * x)
+    log_radius = -np.where(w > -0.5, np.log1p(w), np.log(2 * y / (m + size)))
+    step = 0.55 / np.sqrt(size)
+    angle = np.multiply.outer(np.arange(0.5, 19), step)
+    sine, versine = np.sin(angle), 2 * np.sin(angle / 2) ** 2
+    phase = m * (sine - angle) + angle
+    ratio = ((w + versine) * np.cos(phase) - sine * np.sin(phase)) / ((w + versine) ** 2 + sine**2)
+    integral = step / np.pi * (np.exp(-size * versine) * ratio).sum(axis=0)
+    distance = np.abs(log_radius)
+    pole = np.where(distance * step * size < 2 * np.pi, special.expit(-2 * np.pi * distance / step), 0.0)
+    return (1 if upper else -1) * np.exp(-x * w**2 - m * (w + log_radius)) * integral + pole
+
+
+def _marcum_polynomial(m: float, x: float, y: Any, top: float, upper: bool) -> Any:
+    """Either tail for many y up to `top` but one m and x, whose series is a polynomial in y."""
+    peak = max(math.sqrt(x * top), 0.0 if upper else top)
+    k = np.arange(peak + 10 * math.sqrt(peak) + 25)
+    poisson = (special.gammainc if upper else special.gammaincc)(k + 1, x)
+    logs = k * math.log(top) - special.gammaln(m + k + 1) + np.log(poisson)
+    largest = logs.max()
+    coefficients = np.exp(logs[: np.flatnonzero(logs > largest - 39)[-1] + 1] - largest).tolist()
+    share, total = y / top, np.full(y.shape, coefficients.pop())
+    for coefficient in reversed(coefficients):
+        total *= share
+        total += coefficient
+    rest = np.exp(m * np.log(y) - y + largest + np.log(total))
+    return np.minimum(rest + _gamma_q(m, y) if upper else rest, 1.0)
+
+
+@np.errstate(all="ignore")
+def _marcum(m: Any, a: Any, b: Any, upper: bool) -> Any:
+    x: Any
+    y: Any
+    tail: Any
+    m, a, b = np.asarray(m, float), np.asarray(a, float), np.asarray(b, float)
+    if m.ndim == a.ndim == b.ndim == 0 and 0 < b < 1e150 and 0 <= a < 1e150:
+        m, x, y = float(m), float(a * a) / 2, float(b * b) / 2
+        high = y > m + x
+        tail = 0.0 if y == 0 else (_marcum_series if m * m + 4 * x * y < 1600 else _marcum_contour)(m, x, y, high)
+        return float(tail if high == upper else 1 - tail)
+    if m.ndim == a.ndim == 0 and b.size > 32 and m <= 200 and 0.1 < a < 24:
+        x, y = float(a * a) / 2, np.maximum(b, 0) ** 2 / 2
+        top = max(y.max(), 1.0)
+        if top * (x if upper else max(x, top)) < 150**2 and top < 400:
+            return _marcum_polynomial(float(m), x, y, top, upper)
+    order = m
+    m, x, y = np.broadcast_arrays(m, a * a / 2, np.maximum(b, 0) ** 2 / 2)
+    high, small = y > m + x, m * m + 4 * x * y < 1600
+    tail = np.where(np.isnan(m + x + y), np.nan, 0.0)
+    usual = (y > 0) & np.isfinite(m + x + y)
+    for method, part in ((_marcum_series, usual & small), (_marcum_contour, usual & ~small)):
+        for side, chosen in ((True, part & high), (False, part & ~high)):
+            if chosen.any():
+                tail[chosen] = method(m[chosen] if order.ndim else float(order), x[chosen], y[chosen], side)
+    return _plain(np.where(high == upper, tail, 1 - tail))
+
+
+def _marcum_q(m: Any, a: Any, b: Any) -> Any:
+    """Marcum's Q-function of order m."""
+    return _marcum(m, a, b, True)
+
+
+def _marcum_p(m: Any, a: Any, b: Any) -> Any:
+    """1 - marcum_q(m, a, b), with the digits of small values kept."""
+    return _marcum(m, a, b, False)
+
+
+def _area_under(roc: _Function) -> float:
+    """The integral of a ROC over [0, 1], by Lobatto's rule on panels that are split until their parts agree."""
+    # Each panel's ends are sampled too: a corner between an end and the first node shows nowhere else.
+    inner = np.polynomial.legendre.Legendre.basis(8).deriv().roots()
+    nodes = np.concatenate([[-1.0], inner, [1.0]])
+    weights = 2 / (72 * np.polynomial.legendre.Legendre.basis(8)(nodes) ** 2)
+
+    def areas(edges: Any) -> Any:
+        half = np.diff(edges) / 2
+        points = np.clip(edges[..., :-1, None] + half[..., None] * (1 + nodes), 0, 1)
+        return half * (roc(points.ravel()).reshape(points.shape) @ weights)
+
+    graded = 0.5 ** np.arange(44, 1, -1)
+    cuts = np.concatenate([[0], graded, [0.5], 1 - graded[:-24:-1], [1]])
+    panels, area = np.column_stack([cuts[:-1], cuts[1:]]), 0.0
+    whole = areas(panels)[:, 0]
+    while len(panels):
+        edges = np.linspace(panels[:, 0], panels[:, 1], 5, axis=-1)
+        parts = areas(edges)
+        rough = abs(parts.sum(1) - whole) > 2e-15 * max(1, len(panels) / 20) ** 2
+        area += parts[~rough].sum()
+        panels, whole = np.column_stack([edges[rough, :-1].ravel(), edges[rough, 1:].ravel()]), parts[rough].ravel()
+    return min(float(area), 1.0)
+
+
+def _frozen(parameters: Any) -> tuple[Any, ...]:
+    """A setting as a key: floats, with a tuple for a sequence."""
+    return tuple(tuple(value.tolist()) if np.ndim(value) else float(value) for value in parameters)
+
+
 def _per_setting(function: Callable[..., Any], axes: tuple[int, ...], data: Any, *parameters: Any) -> Any:
     """`function(data, *parameters)`, for each distinct setting of array parameters in turn.
 
@@ -559,16 +1022,6 @@ def _per_setting(function: Callable[..., Any], axes: tuple[int, ...], data: Any,
     return result
 
 
-_TIE = 1e-12
-
-
-def _lowered(value: Any, unit: float = 1.0) -> Any:
-    """The least number that ties with this one. Rounding is relative, and at least that of `unit`."""
-    if type(value) is not np.ndarray:
-        return value * (1 - _TIE if value > 0 else 1 + _TIE) - _TIE * unit
-    return np.minimum(value * (1 - _TIE), value * (1 + _TIE)) - _TIE * unit
-
-
 def _least_risk_gamma(prior: Any, costs: Any) -> Any:
     prior = np.asarray(prior, float)
     table = np.asarray([[0, 1], [1, 0]] if costs is None else costs, float)
@@ -584,749 +1037,3 @@ def _least_risk_gamma(prior: Any, costs: Any) -> Any:
     if np.any(np.isnan(gamma) | (~always & ~never & (against < 0))):
         raise ValueError("with these costs no threshold on the likelihood ratio has the least risk")
     return gamma if gamma.ndim else float(gamma)
-
-
-class _Formula(NamedTuple):
-    """A function `at(x, dx)` of x + dx, and the points near which it may change quickly."""
-
-    at: Callable[[Any, Any], Any]
-    marks: Any = ()
-
-
-def _distinct_points(*groups: Any) -> Any:
-    """The finite points in rising order, without those that are within rounding of the one before."""
-    points = np.concatenate([np.ravel(group) for group in groups]).astype(float)
-    points = np.sort(points[np.isfinite(points)])
-    return points[np.diff(points, prepend=-np.inf) > 6e-16 * abs(points)]
-
-
-_DEGREE = 16
-
-
-# The logarithm of the least probability that is followed.
-_LOG_FLOOR = -700.0
-
-
-_OUTWARDS = np.array([3, 6, 9, 12, 15, 18, 21, 24, 30, 40, 60, 100, 200, 400, 660])
-
-
-_DISTANCES = np.exp(np.concatenate([-_OUTWARDS[::-1], [0], _OUTWARDS]))
-
-
-def _ranges_of(counts: Any) -> tuple[Any, Any]:
-    """Each index i `counts[i]` times, and beside it 0, 1, 2 and so on."""
-    owner = np.repeat(np.arange(len(counts)), counts)
-    return owner, np.arange(len(owner)) - (np.cumsum(counts) - counts)[owner]
-
-
-def _divided(start: Any, end: Any, counts: Any) -> tuple[Any, Any, Any]:
-    """Intervals cut into equal parts: the interval that each part is of, and its ends."""
-    owner, part = _ranges_of(counts)
-    start, end, counts = start[owner], end[owner], counts[owner]
-    step = (end - start) / counts
-    return owner, start + part * step, np.where(part + 1 == counts, end, start + (part + 1) * step)
-
-
-class _Cells(NamedTuple):
-    """Each runs from `near` to `far` on one side of its anchor, evenly in log(distance + unit)."""
-
-    anchor: Any
-    side: Any
-    unit: Any
-    near: Any
-    far: Any
-
-    def chosen(self, which: Any) -> "_Cells":
-        return self._make(field[which] for field in self)
-
-    def width(self) -> Any:
-        return np.log1p((self.far - self.near) / (self.near + self.unit))
-
-    def distance(self, s: Any) -> Any:
-        """From the anchor, at the coordinate s in [-1, 1]."""
-        return np.where(s < 1, self.near + (self.near + self.unit) * np.expm1((s + 1) / 2 * self.width()), self.far)
-
-    def log_stretch(self, s: Any) -> Any:
-        """The logarithm of |dx/ds|."""
-        return np.log(self.distance(s) + self.unit) + np.log(self.width() / 2)
-
-    def split(self, counts: Any) -> tuple[Any, "_Cells"]:
-        owner, start, end = _divided(-np.ones(len(counts)), np.ones(len(counts)), counts)
-        parents = self.chosen(owner)
-        return owner, parents._replace(near=parents.distance(start), far=parents.distance(end))
-
-
-def _first_cells(rows: Callable[..., Any], densities: int, anchors: Any, lo: float, hi: float) -> _Cells:
-    """Coarse cells from `lo` to `hi`. The first at each anchor reaches as far as the densities hardly change."""
-    anchors = _distinct_points(anchors, [lo, hi])
-    anchors = anchors[(_apart(anchors, lo, 0) >= 0) & (_apart(anchors, hi, 0) <= 0)]
-    gaps = np.diff(anchors) / 2
-    reach = np.concatenate([[_DISTANCES[-1] * (lo == -np.inf)], gaps, gaps, [_DISTANCES[-1] * (hi == np.inf)]])
-    anchor, side = np.tile(anchors, 2), np.repeat([-1.0, 1.0], len(anchors))
-    edges = np.minimum(_DISTANCES[:, None], reach)
-    probes = rows(anchor, side * edges)
-    change = np.where(probes == probes[:, :1], 0.0, abs(probes - probes[:, :1]))
-    steady = np.logical_and.accumulate((change[:densities] < 1).all(0))
-    steady &= (change[densities:, 1] < 1e-9).all(0)
-    unit = edges[np.maximum(steady.sum(0) - 1, 0), np.arange(len(anchor))]
-    edges = np.where(edges < unit, _DISTANCES[0], edges)
-    step, half = np.nonzero(edges[1:] > edges[:-1])
-    return _Cells(anchor[half], side[half], unit[half], edges[step, half], edges[step + 1, half])
-
-
-_CELL_NODES = -np.cos(np.pi * np.arange(_DEGREE + 1) / _DEGREE)
-
-
-_TO_CHEBYSHEV = np.linalg.inv(np.polynomial.chebyshev.chebvander(_CELL_NODES, _DEGREE))
-
-
-def _misfit(values: Any) -> Any:
-    """How far those polynomials may be from the functions that were sampled."""
-    return abs(_TO_CHEBYSHEV[-3:] @ (values - values[..., _DEGREE // 2, None, :])).max(-2)
-
-
-def _roughness(values: Any, densities: int) -> Any:
-    """The greatest error of each cell's polynomials: absolute for a log density, and relative for another row."""
-    size = abs(values).max(1)
-    size[:densities] = 1 + size[:densities] / 100
-    constant = (values == values[:, :1]).all(1) | np.isnan(values).all(1)
-    return np.where(constant, 0.0, np.fmin(_misfit(values) / size, 1.0)).max(0)
-
-
-_CELL_WEIGHTS = np.array([0 if n % 2 else 2 / (1 - n * n) for n in range(_DEGREE + 1)]) @ _TO_CHEBYSHEV
-
-
-def _parts_to_integrate(weights: Any) -> Any:
-    """How many parts each cell needs before Gauss's rule integrates exp(weights) over any stretch of one."""
-    series = abs(_TO_CHEBYSHEV @ weights)
-    parts = np.maximum(series[:, 1] / 11, np.sqrt(series[:, 2:].sum(1) / 1.5))
-    return np.where(np.isfinite(parts) & (weights.max(1) > _LOG_FLOOR), parts, 0.0).max(0)
-
-
-_MOST_CELLS = 20000
-
-
-def _resolved(
-    rows: Callable[..., Any], densities: int, anchors: Any, lo: float, hi: float, *, floor: float = _LOG_FLOOR
-) -> tuple[_Cells, Any, Any]:
-    """Cells, the values of `rows(x, dx)` at their nodes, and the error of each.
-
-    The first rows are log densities; cells where they all have a log mass below `floor` are left out.
-    With the usual floor the cells are also short enough to integrate over.
-    """
-    cells = _first_cells(rows, densities, anchors, lo, hi)
-    family, before = np.arange(len(cells.near)), np.full(len(cells.near), np.inf)
-    done, count = [], 0
-    while len(cells.near):
-        values = rows(cells.anchor, cells.side * cells.distance(_CELL_NODES[:, None]))
-        weights = np.where(values[:densities] < np.inf, values[:densities], -np.inf)
-        weights += cells.log_stretch(_CELL_NODES[:, None])
-        error, mass = _roughness(values, densities), (_CELL_WEIGHTS @ np.exp(weights)).max(0)
-        # Splitting does not cure noise, which shows in all parts of a cell; a jump or a kink shows in one.
-        best = np.full(len(before), np.inf)
-        np.minimum.at(best, family, error)
-        noisy = (best[family] > before[family] / 30) & (error < 1e-5)
-        stalled = (error > before[family] / 30) & ((error * mass < 1e-16) | (error < 1e-10))
-        accurate = (error < 1e-12) | noisy | stalled | (cells.far - cells.near < 1e-14 * cells.far)
-        parts = _parts_to_integrate(weights) * (floor == _LOG_FLOOR)
-        parts = np.where(accurate & (error < 1e-3), parts, np.where(accurate, np.where(parts > 4, parts, 0), 4))
-        count += len(error)
-        matters = weights.max((0, 1)) > floor
-        final = (parts <= 1) | (count > _MOST_CELLS + 100 * len(anchors))
-        keep, again = matters & final, matters & ~final
-        done.append((*cells.chosen(keep), values[..., keep], error[keep]))
-        before = error[again]
-        family, cells = cells.chosen(again).split(np.ceil(np.minimum(parts[again], 8)).astype(int))
-    *fields, values, error = (np.concatenate(field, axis=-1) for field in zip(*done, strict=True))
-    # What could not be resolved counts as constant.
-    values = np.where(error > 1e-3, values[:, _DEGREE // 2, None], values)
-    values[:densities] = np.where(values[:densities] < np.inf, values[:densities], -np.inf)
-    return _Cells(*fields), values, error
-
-
-def _merged(values: Any, masses: Any, slack: Any) -> tuple[Any, Any]:
-    """Rising values and their masses, those within `slack(values)` of a neighbour being one with the heaviest."""
-    order = np.argsort(values, kind="stable")
-    values, masses = values[order], masses[order]
-    fresh = np.ones(len(values), bool)
-    fresh[1:] = np.diff(values) > slack(values[1:])
-    if fresh.all():
-        return values, masses
-    group, starts = np.cumsum(fresh) - 1, np.flatnonzero(fresh)
-    heaviest, chosen = masses == np.maximum.reduceat(masses, starts)[group], values[starts]
-    chosen[group[heaviest]] = values[heaviest]
-    return chosen, np.add.reduceat(masses, starts)
-
-
-def _running_totals(masses: Any) -> tuple[Any, Any]:
-    """The mass before each place, and from it on. Each is summed from its small end."""
-    return np.append(0.0, np.cumsum(masses)), np.append(np.cumsum(masses[::-1])[::-1], 0.0)
-
-
-class _Atoms:
-    """Values with masses. Subclasses add a continuous part, which runs from `least` to `greatest`.
-
-    Values tie if they differ by under 1e-12 times (`unit` plus their size). `error` is relative.
-    """
-
-    least, greatest = np.inf, -np.inf
-
-    def __init__(self, values: Any, masses: Any, unit: float = 1.0, error: float = 0.0) -> None:
-        self.unit, self.error = unit, error
-        self.values, self.masses = _merged(values[masses > 0], masses[masses > 0], lambda v: self.slack(v) / 4)
-        self.before, self.after = _running_totals(self.masses)
-
-    def slack(self, t: Any) -> Any:
-        return _TIE * (self.unit + np.where(np.isfinite(t), abs(t), 0.0))
-
-    def continuous_tails(self, t: Any) -> tuple[Any, Any]:
-        return np.zeros(len(t)), np.zeros(len(t))
-
-    def continuous_nodes(self, tilt: float, frequency: float, window: Any = (-np.inf, np.inf)) -> tuple[Any, Any]:
-        """Values in the window, and log masses, that integrate exp(z * value) for z = tilt + i * (up to frequency)."""
-        return np.empty(0), np.empty(0)
-
-    def continuous_mean(self, function: Callable[[Any], Any]) -> float:
-        """The continuous part's share of the mean of a function between 0 and 1."""
-        values, weights = self.continuous_nodes(0.0, 0.0)
-        return float(np.exp(weights) @ function(values))
-
-    @np.errstate(all="ignore")
-    def tails(self, t: Any, ties: float = 1.0) -> tuple[Any, Any]:
-        """P(value < t) and P(value >= t). Of a tie, only the share `ties` counts as above."""
-        shape, t = np.shape(t), np.ravel(t).astype(float)
-        first = np.searchsorted(self.values, t - self.slack(t), "left")
-        last = np.searchsorted(self.values, t + self.slack(t), "right")
-        below, above = self.continuous_tails(t)
-        below = below + ties * self.before[first] + (1 - ties) * self.before[last]
-        above = above + ties * self.after[first] + (1 - ties) * self.after[last]
-        return np.where(t == t, below, np.nan).reshape(shape), np.where(t == t, above, np.nan).reshape(shape)
-
-    def next_atom(self, t: Any) -> Any:
-        """The least value with mass of its own that reaches t, or infinity."""
-        return np.append(self.values, np.inf)[np.searchsorted(self.values, t - self.slack(t))]
-
-    def knots(self) -> Any:
-        """Points that spread over the continuous part."""
-        return np.empty(0)
-
-    @cached_property
-    def table(self) -> tuple[Any, Any]:
-        finite = self.values[np.isfinite(self.values)]
-        grid = np.unique(np.concatenate([finite, finite + 2 * self.slack(finite), self.knots()]))
-        return grid, np.minimum.accumulate(self.tails(grid)[1])
-
-    def upper_table(self, levels: Any) -> tuple[Any, Any]:
-        """Rising finite points, between which the upper tail passes these levels, and that tail at each."""
-        return self.table
-
-
-def _polynomial_at(coefficients: Any, s: Any) -> Any:
-    result = coefficients[-1] * s
-    for coefficient in coefficients[-2:0:-1]:
-        result += coefficient
-        result *= s
-    return result + coefficients[0]
-
-
-def _spread_over(nodes: Any, start: Any, end: Any) -> Any:
-    """Nodes of [-1, 1], moved to each interval."""
-    return start + (end - start) * ((nodes[:, None] + 1) / 2)
-
-
-_GAUSS_NODES, _GAUSS_WEIGHTS = np.polynomial.legendre.leggauss(16)
-
-
-def _exp_integral(coefficients: Any, start: Any, end: Any) -> Any:
-    """The integral of the exponential of each polynomial."""
-    heights = np.exp(_polynomial_at(coefficients, _spread_over(_GAUSS_NODES, start, end)))
-    return _GAUSS_WEIGHTS @ heights * ((end - start) / 2)
-
-
-_TO_POWERS = np.column_stack(
-    [np.pad(np.polynomial.chebyshev.cheb2poly([0] * n + [1]), (0, _DEGREE - n)) for n in range(17)]
-)
-
-
-def _fitted(values: Any) -> Any:
-    """The coefficients of the polynomials that take these values at the cell nodes."""
-    middle = values[_DEGREE // 2]
-    coefficients = _TO_POWERS @ (_TO_CHEBYSHEV @ (values - middle))
-    coefficients[0] += middle
-    return coefficients
-
-
-def _slopes_of(coefficients: Any) -> Any:
-    return coefficients[1:] * np.arange(1, len(coefficients))[:, None]
-
-
-def _polynomial_root(coefficients: Any, target: Any, below: Any, above: Any) -> Any:
-    """Where each polynomial meets its target, given points at which it is below and above it."""
-    roots, rows = np.empty(len(target)), np.arange(len(target))
-    coefficients = np.vstack([coefficients[0] - target, coefficients[1:]])
-    slopes, s = _slopes_of(coefficients), (below + above) / 2 + np.zeros(len(target))
-    for _ in range(60):
-        powers = np.cumprod(np.broadcast_to(s, slopes.shape), axis=0)
-        excess = coefficients[0] + np.einsum("ij,ij->j", coefficients[1:], powers)
-        slope = slopes[0] + np.einsum("ij,ij->j", slopes[1:], powers[:-1])
-        below, above = np.where(excess <= 0, s, below), np.where(excess >= 0, s, above)
-        newton = s - excess / slope
-        inside = (newton - below) * (newton - above) <= 0
-        roots[rows] = moved = np.where(inside, newton, (below + above) / 2)
-        going = abs(moved - s) > np.where(inside, 1e-10, 1e-15)
-        if not going.any():
-            break
-        s = moved
-        if 2 * np.count_nonzero(going) < len(s):
-            rows, s, below, above = rows[going], s[going], below[going], above[going]
-            coefficients, slopes = coefficients[:, going], slopes[:, going]
-    return roots
-
-
-def _cut_at(count: int, cell: Any, cuts: Any) -> tuple[Any, Any, Any]:
-    """So many copies of [-1, 1], cut at these points of them: the copy that each part is of, and its ends."""
-    cell, start = np.append(np.arange(count), cell), np.append(np.full(count, -1.0), cuts)
-    order = np.lexsort((start, cell))
-    cell, start = cell[order], start[order]
-    return cell, start, np.where(np.diff(cell, append=-1) == 0, np.roll(start, -1), 1.0)
-
-
-def _monotone_parts(coefficients: Any) -> tuple[Any, Any, Any]:
-    """Each [-1, 1] cut where its polynomial turns: the polynomial that each part is of, and its ends."""
-    slopes, grid = _slopes_of(coefficients), np.linspace(-1, 1, 49)
-    rising = np.vander(grid, len(slopes), increasing=True) @ slopes > 0
-    step, cell = np.nonzero(rising[1:] != rising[:-1])
-    was_rising = rising[step, cell]
-    turns = _polynomial_root(slopes[:, cell], np.zeros(len(cell)), grid[step + was_rising], grid[step + ~was_rising])
-    inner = abs(turns) < 1 - 1e-9
-    return _cut_at(coefficients.shape[1], cell[inner], turns[inner])
-
-
-class _Pieces(_Atoms):
-    """On each piece, s runs over [-1, 1]; the value is a rising polynomial in s, and its log density another."""
-
-    def __init__(self, atoms: tuple[Any, Any], value: Any, weight: Any, noise: Any, unit: float, error: float) -> None:
-        """`value` and `weight` are given at the nodes of cells. A value that varies by under `noise` is flat."""
-        mass = _exp_integral(_fitted(weight), -np.ones(len(noise)), np.ones(len(noise)))
-        total = mass.sum() + atoms[1].sum()
-        flat = ~(np.ptp(value, axis=0) > noise) | ~np.isfinite(value).all(0)
-        values, masses = np.append(atoms[0], value[_DEGREE // 2, flat]), np.append(atoms[1], mass[flat])
-        super().__init__(values, masses / total, unit, error + abs(total - 1))
-
-        value, weight = _fitted(value[:, ~flat]), _fitted(weight[:, ~flat] - np.log(total))
-        cell, start, end = _monotone_parts(value)
-        value, weight, s = value[:, cell], weight[:, cell], _spread_over(_CELL_NODES, start, end)
-        value, weight = _polynomial_at(value, s), _polynomial_at(weight, s) + np.log((end - start) / 2)
-        falling = value[0] > value[-1]
-        value, weight = np.where(falling, value[::-1], value), np.where(falling, weight[::-1], weight)
-        self.lo, self.hi, self.value, self.weight = value[0], value[-1], _fitted(value), _fitted(weight)
-        self.mass = _exp_integral(self.weight, -np.ones(len(cell)), np.ones(len(cell)))
-        self.least, self.greatest = self.lo.min(initial=np.inf), self.hi.max(initial=-np.inf)
-        by_lo, by_hi = np.argsort(self.lo), np.argsort(self.hi)
-        self.starting = self.lo[by_lo], _running_totals(self.mass[by_lo])[1]
-        self.ending = self.hi[by_hi], _running_totals(self.mass[by_hi])[0]
-
-    def knots(self) -> Any:
-        return np.append(self.lo, self.hi)
-
-    def continuous_tails(self, t: Any) -> tuple[Any, Any]:
-        below = self.ending[1][np.searchsorted(self.ending[0], t, "left")]
-        above = self.starting[1][np.searchsorted(self.starting[0], t, "left")]
-        order = np.argsort(t)
-        first, last = np.searchsorted(t[order], [self.lo, self.hi], "right")
-        pieces, steps = _ranges_of(last - first)
-        for block in range(0, len(pieces), 4096):
-            piece = pieces[block : block + 4096]
-            place = order[first[piece] + steps[block : block + 4096]]
-            s, ends = self.crossings(piece, t[place]), np.ones(len(piece))
-            weight = self.weight[:, piece]
-            # The smaller part is integrated, and the greater is the rest.
-            lower = s * 4 < np.clip(weight[1], -3, 3)
-            part = _exp_integral(weight, np.where(lower, -ends, s), np.where(lower, s, ends))
-            rest = self.mass[piece] - part
-            np.add.at(below, place, np.where(lower, part, rest))
-            np.add.at(above, place, np.where(lower, rest, part))
-        return below, above
-
-    def crossings(self, piece: Any, t: Any) -> Any:
-        """Where these pieces take the value t. Near a turning point, rounding of t would move this far."""
-        lo, hi = self.lo[piece], self.hi[piece]
-        rounding = np.minimum(2e-15 * (self.unit + abs(t)) * (self.unit > 0), 1e-9 * (hi - lo))
-        s = np.where(t - lo < hi - t, -1.0, 1.0)
-        inner = np.minimum(t - lo, hi - t) > rounding
-        s[inner] = _polynomial_root(self.value[:, piece[inner]], t[inner], -1.0, 1.0)
-        return s
-
-    def continuous_nodes(self, tilt: float, frequency: float, window: Any = (-np.inf, np.inf)) -> tuple[Any, Any]:
-        piece = np.flatnonzero((self.hi > window[0]) & (self.lo < window[1]))
-        lo, hi, bound = np.maximum(self.lo[piece], window[0]), np.minimum(self.hi[piece], window[1]), np.log(self.mass[piece])
-        start, end = -np.ones(len(piece)), np.ones(len(piece))
-        if np.isfinite(window).any():
-            start, end = self.crossings(piece, lo), self.crossings(piece, hi)
-        best = (np.log(self.masses) + tilt * self.values)[(window[0] < self.values) & (self.values < window[1])].max(initial=-np.inf)
-        for _ in range(40):
-            best = (bound + np.minimum(tilt * lo, tilt * hi)).max(initial=best)
-            keep = bound + np.maximum(tilt * lo, tilt * hi) > best - 42
-            piece, start, end, size = piece[keep], start[keep], end[keep], (hi - lo)[keep]
-            steep = (abs(tilt) * size > 12) & (end - start > 1e-13)
-            if not steep.any():
-                break
-            counts = np.where(steep, np.minimum(abs(tilt) * size / 6, 16), 1).astype(int)
-            owner, start, end = _divided(start, end, counts)
-            piece = piece[owner]
-            lo, hi = _polynomial_at(self.value[:, piece], np.array([start, end]))
-            bound = _polynomial_at(self.weight[:, piece], (start + end) / 2) + np.log(end - start)
-        if frequency:
-            # A piece that starts at a turning point is steepest at its other end.
-            steps = np.diff(_polynomial_at(self.value[:, piece], np.linspace(start, end, 9)), axis=0)
-            owner, start, end = _divided(start, end, 1 + np.minimum(frequency * steps.max(0) * 0.45, 1e5).astype(int))
-            piece = piece[owner]
-        s = _spread_over(_GAUSS_NODES, start, end)
-        weights = _polynomial_at(self.weight[:, piece], s) + np.log(_GAUSS_WEIGHTS[:, None] * (end - start) / 2)
-        return _polynomial_at(self.value[:, piece], s).ravel(), weights.ravel()
-
-    def continuous_mean(self, function: Callable[[Any], Any]) -> float:
-        """The part of the mean of a function between 0 and 1, which may have kinks and jumps."""
-        piece = np.flatnonzero(self.mass > 1e-16)
-        start, end, total = -np.ones(len(piece)), np.ones(len(piece)), 0.0
-        while len(piece):
-            s = _spread_over(_CELL_NODES, start, end)
-            heights = np.exp(_polynomial_at(self.weight[:, piece], s)) * (end - start) / 2
-            heights *= function(_polynomial_at(self.value[:, piece], s))
-            rough = _misfit(heights) > 1e-12 * max(1, len(piece) / 200) ** 3
-            total += (_CELL_WEIGHTS @ heights[:, ~rough]).sum()
-            owner, start, end = _divided(start[rough], end[rough], np.full(np.count_nonzero(rough), 6))
-            piece = piece[rough][owner]
-        return total
-
-
-class _Line:
-    """Rows of values (each law's log density, then each formula) at `points`, and at the nodes of `cells`.
-
-    Discrete laws have cells only where counts are too many to list; they are then spread out evenly.
-    """
-
-    def __init__(self, laws: Sequence[Any], formulas: Sequence[_Formula] = ()) -> None:
-        def rows(x: Any, dx: Any) -> Any:
-            found = [law.log_near(x, dx) for law in laws] + [formula.at(x, dx) for formula in formulas]
-            return np.array(np.broadcast_arrays(*found, x, dx)[:-2], float)
-
-        count = len(laws)
-        lo, hi = min(law.lo for law in laws), max(law.hi for law in laws)
-        marks = _distinct_points(*(part.marks for part in (*laws, *formulas)))
-        self.points, stretches = np.empty(0), [(lo, hi)]
-        if laws[0].discrete:
-            first, last = max(law.listed[0] for law in laws), min(law.listed[1] for law in laws)
-            self.points = _distinct_points(*(law.points for law in laws))
-            self.points = self.points[(first <= self.points) & (self.points <= last)]
-            stretches = [(lo, first - 1), (max(last + 1, first), hi)]
-            stretches = [(start, end) for start, end in stretches if start <= end and start < np.inf and end > -np.inf]
-        self.at_points = rows(self.points, 0.0)
-        found = [(*[np.empty(0)] * 5, np.empty((len(self.at_points), _DEGREE + 1, 0)), np.empty(0))]
-        for start, end in stretches:
-            if laws[0].discrete:
-                cells, *rest = _resolved(
-                    lambda x, dx: rows(np.rint(x), x - np.rint(x) + dx), count, marks, start - 0.5, end + 0.5
-                )
-            else:
-                cells, *rest = _resolved(rows, count, marks, start, end)
-            found.append((*cells, *rest))
-        *fields, self.at_cells, roughness = (np.concatenate(field, axis=-1) for field in zip(*found, strict=True))
-        self.cells, self.roughness = _Cells(*fields), roughness
-        self.masses = np.exp(self.at_points[:count])
-        self.weights = self.at_cells[:count] + self.cells.log_stretch(_CELL_NODES[:, None])
-        cell_masses = _CELL_WEIGHTS @ np.exp(self.weights)
-        self.error = float((cell_masses @ roughness).max()) + 1e-12
-        if laws[0].discrete:
-            self.error += 2 * float(np.exp(self.at_cells[:count].max(initial=-np.inf)))
-        if not (abs(self.masses.sum(1) + cell_masses.sum(1) - 1) + self.error < 1e-4).all():
-            raise ArithmeticError("a density cannot be integrated accurately, or its total is not 1")
-
-    def law_of(self, which: int, at_points: Any, at_cells: Any, noise: Any, unit: float) -> _Atoms:
-        """The law of a value under one of the laws."""
-        live = self.weights[which].max(0, initial=-np.inf) > _LOG_FLOOR
-        masses = self.masses[which]
-        if not live.any():
-            return _Atoms(at_points, masses / masses.sum(), unit, self.error + abs(masses.sum() - 1))
-        weights = self.weights[which][:, live]
-        return _Pieces((at_points, masses), at_cells[:, live], weights, noise[live], unit, self.error)
-
-
-def _formula_law(law: Any, formula: _Formula) -> _Atoms:
-    """The law of a function of a scalar."""
-    line = _Line([law], [formula])
-    values = line.at_points[1], line.at_cells[1]
-    if np.isnan(values[0][line.masses[0] > 0]).any() or np.isnan(values[1][:, line.weights[0].max(0) > -35]).any():
-        raise ArithmeticError("the statistic is not a real number for some of the data")
-    values = np.nan_to_num(values[0], posinf=np.inf, neginf=-np.inf), np.where(np.isnan(values[1]), 0.0, values[1])
-    usual = np.minimum(abs(values[0]), 1) @ line.masses[0]
-    return line.law_of(0, *values, 1e-15 * abs(values[1]).max(0, initial=0), usual)
-
-
-def _level_points(law: Any, level: Any, precision: float) -> tuple[Any, Any]:
-    """Points `low` <= `high` such that the tail is above each level at the first, and within it at the second.
-
-    They are equal where the tail meets the level to this relative precision; else `low` is an atom, or infinite.
-    """
-    grid, tail = law.upper_table(level[level > 0])
-    grid = np.concatenate([[-np.inf], grid, [np.inf]])
-    tail = np.concatenate([[1.0], tail, law.tails(grid[-1:])[1]])
-    place = np.minimum(np.searchsorted(-tail, -level * (1 + 1e-12)), len(grid) - 1)
-    low, high = grid[np.maximum(place - 1, 0)], grid[place]
-    over, under = np.log(tail[np.maximum(place - 1, 0)] / level), np.log(tail[place] / level)
-    low = np.where(abs(under) <= precision, high, low)
-    rows, last = np.flatnonzero(np.isfinite(high - low)), np.zeros(len(level))
-    for step in range(200):
-        a, b = low[rows], high[rows]
-        atom = law.next_atom(a)
-        jumps = (b - a <= 3 * law.slack(a)) & (atom <= b)
-        low[rows[jumps]] = atom[jumps]
-        going = ~jumps & (b - a > 4e-16 * np.maximum(abs(a), abs(b))) & (b - a > 1e-6 * law.slack(a))
-        rows, a, b, atom = rows[going], a[going], b[going], atom[going]
-        if not len(rows):
-            break
-        # Regula falsi in the logarithm of the tail, with the Illinois weight; every fourth step halves the bracket.
-        chord = a + (b - a) * over[rows] / (over[rows] - under[rows])
-        point = np.where((a < chord) & (chord < b) & (step % 4 != 3), chord, a + (b - a) / 2)
-        # An atom is tried from both sides, which finds a jump at once.
-        beyond, first = law.next_atom(point), np.where(atom > a, atom, a + 2 * law.slack(a))
-        point = np.where(beyond < b, beyond, np.where((atom < b) & (step % 2 == 0), first, point))
-        excess = np.log(law.tails(point)[1] / level[rows])
-        above, met = excess > 1e-12, abs(excess) <= precision
-        low[rows], high[rows] = np.where(above | met, point, a), np.where(above & ~met, b, point)
-        weight = np.where(last[rows] == np.where(above, 1, -1), 0.5, 1.0)
-        over[rows], under[rows] = (
-            np.where(above, excess, over[rows] * weight),
-            np.where(above, under[rows] * weight, excess),
-        )
-        last[rows] = np.where(above, 1, -1)
-    return low, high
-
-
-class _ScalarLaw:
-    """A law between `lo` and `hi`. It is smooth but at `breaks`, and `marks` adds the places of its peaks.
-
-    A discrete one has `points`: all that have mass within the range `listed`.
-    """
-
-    discrete = False
-    listed = (-np.inf, np.inf)
-    lo: float
-    hi: float
-    breaks: Any
-    marks: Any
-    points: Any
-
-    def log_near(self, x: Any, dx: Any) -> Any:
-        """The log density at x + dx, with none of dx lost to rounding."""
-        raise NotImplementedError
-
-    @np.errstate(all="ignore")
-    def log_density(self, x: Any) -> Any:
-        return self.log_near(np.asarray(x, float), 0.0)
-
-    @cached_property
-    @np.errstate(all="ignore")
-    def own_law(self) -> _Atoms:
-        return _formula_law(self, _Formula(np.add))
-
-    def tails(self, x: Any) -> tuple[Any, Any]:
-        """P(X < x) and P(X >= x)."""
-        return self.own_law.tails(x)
-
-    @cached_property
-    @np.errstate(all="ignore")
-    def mirrored_law(self) -> _Atoms:
-        return _formula_law(self, _Formula(lambda x, dx: -x - dx))
-
-    @np.errstate(all="ignore")
-    def quantile(self, p: Any, upper: bool = False) -> Any:
-        """The point with the probability p below it, or above it."""
-        law = self.own_law if upper else self.mirrored_law
-        found = _level_points(law, np.ravel(p).astype(float), 1e-11)[0].reshape(np.shape(p))
-        found = law.next_atom(found) if self.discrete else found
-        return np.clip(found if upper else 0.0 - found, self.lo, self.hi)
-
-    def sample(self, rng: Any, count: int) -> Any:
-        return self.quantile(rng.random(count))
-
-
-def _highest_points(log_near: Callable[[Any, Any], Any], anchors: Any) -> Any:
-    """Peaks of a density that are much narrower than their distance from every anchor."""
-    ladder = np.unique(np.append(_DISTANCES, np.exp(np.arange(-30.0, 30.0, 0.5))))
-    offsets = np.concatenate([-ladder[::-1], ladder])
-    heights = log_near(anchors[:, None], offsets)
-    rise, fall = heights[:, 1:-1] - heights[:, :-2], heights[:, 1:-1] - heights[:, 2:]
-    which, place = np.nonzero((rise > 0) & (fall >= 0) & (rise + fall > 3) & (offsets[2:] * offsets[:-2] > 0))
-    tallest = np.argsort(-heights[which, place + 1])[:16]
-    x, lo, hi = anchors[which[tallest]], offsets[place[tallest]], offsets[place[tallest] + 2]
-    for _ in range(24 * bool(len(x))):
-        grid, columns = np.sign(lo) * np.geomspace(abs(lo), abs(hi), 33), np.arange(len(x))
-        heights = log_near(x, grid)
-        best = np.clip(heights.argmax(0), 1, 31)
-        lo, hi = grid[best - 1, columns], grid[best + 1, columns]
-        if not (np.ptp(heights, axis=0) > 0.1).any():
-            break
-    peaks = _distinct_points(x + (lo + hi) / 2)
-    # A peak is new if the density dips, or falls well away, towards each point that is already known.
-    known = list(anchors)
-    for peak in peaks:
-        nearest = min(known, key=lambda point: abs(point - peak))
-        if log_near(peak, 0.0) - log_near(peak, (nearest - peak) / 2) > 2:
-            known.append(peak)
-    return known
-
-
-class _Continuous(_ScalarLaw):
-    """A density given by a formula for its logarithm at x + dx."""
-
-    def __init__(self, formula: Callable[[Any, Any], Any], lo: float, hi: float, breaks: Sequence[float] = ()) -> None:
-        self.formula, self.lo, self.hi = formula, float(lo), float(hi)
-        points = _distinct_points(breaks, [lo, hi])
-        self.breaks = points[(lo <= points) & (points <= hi)]
-
-    def log_near(self, x: Any, dx: Any) -> Any:
-        inside = np.isfinite(x + dx)
-        if self.lo > -np.inf:
-            inside &= _apart(x, self.lo, dx) >= 0
-        if self.hi < np.inf:
-            inside &= _apart(x, self.hi, dx) <= 0
-        return np.where(inside, np.fmax(self.formula(x, dx), -np.inf), -np.inf)
-
-    @cached_property
-    def marks(self) -> Any:
-        anchors = self.breaks if len(self.breaks) else np.zeros(1)
-        return _distinct_points(anchors, _highest_points(self.log_near, anchors))
-
-
-def _snapped(law: Any, x: Any, size: Any) -> Any:
-    """x, or the break or point of the law that it misses only by the rounding of a number of this size."""
-    known = law.points if law.discrete else law.breaks
-    if not len(known):
-        return x
-    nearest = known[np.searchsorted((known[1:] + known[:-1]) / 2, x)]
-    return np.where(abs(x - nearest) <= 1e-15 * abs(size), nearest, x)
-
-
-class _Moved(_ScalarLaw):
-    """The law of scale * X + shift."""
-
-    def __init__(self, base: Any, scale: float, shift: float) -> None:
-        self.base, self.scale, self.shift, self.discrete = base, scale, shift, base.discrete
-        self.lo, self.hi = sorted(scale * end + shift for end in (base.lo, base.hi))
-
-    @cached_property
-    def breaks(self) -> Any:
-        return _distinct_points(self.scale * self.base.breaks + self.shift)
-
-    @cached_property
-    def marks(self) -> Any:
-        return _distinct_points(self.scale * self.base.marks + self.shift)
-
-    @cached_property
-    def points(self) -> Any:
-        return _distinct_points(self.scale * self.base.points + self.shift)
-
-    def log_near(self, x: Any, dx: Any) -> Any:
-        inner = _snapped(self.base, (x - self.shift) / self.scale, x / self.scale)
-        return self.base.log_near(inner, dx / self.scale) - (0.0 if self.discrete else np.log(abs(self.scale)))
-
-
-class _Ratio:
-    """`route(null, alternative)` finds the two laws of L. Nothing is computed until it is needed."""
-
-    def __init__(self, hypotheses: Sequence[Any], route: Callable[[Any, Any], Any]) -> None:
-        self.hypotheses, self.route = hypotheses, route
-
-    @cached_property
-    @np.errstate(all="ignore")
-    def laws(self) -> Any:
-        return self.route(*self.hypotheses)
-
-    @np.errstate(all="ignore")
-    def llr(self, x: Any) -> Any:
-        null, alternative = self.hypotheses
-        return alternative.log_density(x) - null.log_density(x)
-
-    def split(self, hypothesis: int, gamma: Any) -> tuple[Any, Any]:
-        """P(L < gamma) and P(L >= gamma). The greater is taken from the smaller, which has more digits."""
-        below, above = self.laws[hypothesis].tails(gamma)
-        return np.where(below <= above, below, 1 - above), np.where(below <= above, 1 - below, above)
-
-    def pfa(self, gamma: Any) -> Any:
-        return self.split(0, gamma)[1]
-
-    def pd(self, gamma: Any) -> Any:
-        return self.split(1, gamma)[1]
-
-    def pmiss(self, gamma: Any) -> Any:
-        return self.split(1, gamma)[0]
-
-    def tie(self, gamma: Any) -> tuple[Any, ...]:
-        """P(L = gamma) under each hypothesis."""
-        sides = [(law.tails(gamma), law.tails(gamma, ties=0.0)) for law in self.laws]
-        return tuple(np.where(wide[1] < 0.5, wide[1] - strict[1], strict[0] - wide[0]) for wide, strict in sides)
-
-    @np.errstate(all="ignore")
-    def threshold_for(self, pfa: Any) -> Any:
-        """The gamma of the most powerful test, without randomising, whose false-alarm rate is within `pfa`."""
-        null, level = self.laws[0], np.ravel(pfa).astype(float)
-        valid = (level >= 0) & (level <= 1)
-        gamma = _level_points(null, np.where(valid & (level > 0), level, 0.5), 1e-12)[1]
-        # Of the thresholds that give one test, the greatest is clear of ties with what it rejects.
-        atom = null.next_atom(gamma)
-        same = (null.tails(atom)[1] >= null.tails(gamma)[1] * (1 - 1e-13)) & (gamma > -np.inf)
-        gamma = np.where(level == 0, np.inf, np.where(level == 1, -np.inf, np.where(same, atom, gamma)))
-        return np.where(valid, gamma, np.nan).reshape(np.shape(pfa))
-
-    @np.errstate(all="ignore")
-    def roc(self, pfa: Any) -> Any:
-        """The best P_D at each false-alarm rate. The curve's slope at the test `gamma` is exp(gamma), on ties too."""
-        level = np.ravel(pfa).astype(float)
-        inner = (level > 0) & (level < 1)
-        power = np.where(level == 0, self.pd(np.inf), np.where(level == 1, 1.0, np.nan))
-        low, high = _level_points(self.laws[0], level[inner], 1e-8)
-        slope = np.exp(np.minimum(low, 700))
-        power[inner] = np.clip(self.pd(high) + slope * (level[inner] - self.pfa(high)), level[inner], 1)
-        return power.reshape(np.shape(pfa))
-
-    @cached_property
-    @np.errstate(all="ignore")
-    def area(self) -> float:
-        """Trapezia under the ROC, split until the triangles that its tangents leave above them are negligible."""
-        gamma = np.array([-np.inf, 0.0, np.inf])
-        size, power = self.pfa(gamma), self.pd(gamma)
-        for _ in range(60):
-            lo, hi, width, rise = gamma[:-1], gamma[1:], -np.diff(size), -np.diff(power)
-            triangles = (rise - np.exp(lo) * width).clip(0) * (width - rise * np.exp(-hi)).clip(0) / -np.expm1(lo - hi) / 2
-            triangles = np.fmin(triangles, abs(width * rise) * np.minimum((hi - lo) / 8, 0.5))
-            rough = triangles > 1e-10
-            if not rough.any():
-                break
-            lo, hi, parts = lo[rough], hi[rough], np.minimum(2 + np.cbrt(triangles[rough] / 1e-10), 8).astype(int)
-            atom = self.laws[0].next_atom(np.maximum(lo, -700))
-            atom = atom[atom < hi]
-            lo, hi = np.where(lo > -np.inf, lo, 1.5 * hi - 1), np.where(hi < np.inf, hi, 1.5 * lo + 1)
-            new = np.setdiff1d(np.concatenate([*_divided(lo, hi, parts)[1:], atom, atom + 2 * self.laws[0].slack(atom)]), gamma)
-            order = np.argsort(np.append(gamma, new))
-            gamma, size, power = (np.append(*both)[order] for both in ((gamma, new), (size, self.pfa(new)), (power, self.pd(new))))
-        # A short arc, like a parabola, fills two thirds of its triangle.
-        area = -np.diff(size) @ (power[1:] + power[:-1]) / 2 + size[-1] * power[-1] + triangles.sum() * 2 / 3
-        return float(np.clip(area, 0.5, 1))
-
-    def auc(self) -> float:
-        return self.area
-
-    @np.errstate(all="ignore")
-    def error(self) -> float:
-        """An estimate of the relative error of the probabilities."""
-        return max(*(float(law.error) for law in self.laws), 1e-10)
-
-
-def _line_ratio(null: Any, alternative: Any) -> list[_Atoms]:
-    """The law of the log-likelihood ratio of one scalar, under each hypothesis."""
-    line = _Line([null, alternative])
-    size = abs(line.at_cells).max(1, initial=0).sum(0)
-    noise = 2e-15 * (1 + size) + 10 * np.where(line.roughness > 1e-12, line.roughness, 0)
-    ratios = line.at_points[1] - line.at_points[0], line.at_cells[1] - line.at_cells[0]
-    return [line.law_of(which, *ratios, noise, 1.0) for which in (0, 1)]

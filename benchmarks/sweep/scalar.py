@@ -15,9 +15,10 @@ class Reference:
             self.x = np.arange(0.0, 3000)
             return
         marks = np.concatenate([[*law.ppf(_LEVELS[::20]), *law.isf(_LEVELS[::20]), *law.support()] for law in parts])
-        marks = np.unique(marks[np.isfinite(marks)])
+        corners = [law.args[2] + law.args[3] * np.array(law.args[:2]) for law in parts if law.dist.name == "trapezoid"]
+        marks = np.unique(np.concatenate([marks[np.isfinite(marks)], *corners, [law.median() for law in parts]]))
         self.x = np.unique(np.linspace(marks[:-1], marks[1:], 40))
-        self.x = (self.x[1:] + self.x[:-1]) / 2
+        self.x = self.x[:-1] + np.diff(self.x) / 1000  # Just off each mark, where a density may be singular.
 
     def passes(self, x, gamma):
         return self.laws[1].log_density(x) - self.laws[0].log_density(x) >= gamma

@@ -137,13 +137,9 @@ def _power_layer(base: sp.Expr, power: sp.Expr, facts: Facts) -> Layer:
     side = facts.sign(base) if power.is_Integer else 1
 
     def root(value: sp.Expr) -> sp.Expr:
-        return (
-            1 / value
-            if power == -1
-            else raised(value, 1 / power)
-            if value.is_Add
-            else power_of(value, 1 / power, facts)
-        )
+        if power == -1:
+            return 1 / value
+        return raised(value, 1 / power) if value.is_Add else power_of(value, 1 / power, facts)
 
     if power.is_even:
         return Layer("root", base, side and side * rise, lambda y, slope: slope * rise * root(y), power)

@@ -11,7 +11,7 @@ from derive.algebra.failure import NoClosedForm
 
 _SECONDS = 3.0
 """Of processor time, on a machine that does the reference loop in `_REFERENCE` seconds."""
-_REFERENCE = 0.012
+_REFERENCE = 0.015
 
 
 class _Expired(BaseException):
@@ -48,6 +48,7 @@ def bounded(seconds: float = _SECONDS) -> Iterator[None]:
         finally:
             with deciding:
                 done.set()
-                ctypes.pythonapi.PyThreadState_SetAsyncExc(worker, None)
+            # An exception that is on its way lands in this call. Withdrawing it would hang Python 3.11's profilers.
+            done.is_set()
     except _Expired:
         raise NoClosedForm("a derivation that ran too long") from None

@@ -96,8 +96,7 @@ class CaseNodes:
         if not formula.has(X) or formula.has(sp.Indexed) or occurrences(node, "x") <= 1 or formula.is_polynomial(X):
             return node
         lo, hi = hull(self.derivation.problem.hypotheses, self.lower)
-        # At a finite end, it takes two logarithms to give infinity minus infinity.
-        singular = sum(part.has(X) for part in formula.atoms(sp.log)) > 1
+        singular = _may_be_singular(formula, X)
         ends = [end if singular and end.is_number else side for end, side in ((lo, -sp.oo), (hi, sp.oo))]
         limits = [
             self._limit(formula, X, end, side) if end in (lo, hi) else NAN
@@ -125,9 +124,9 @@ class CaseNodes:
         return self.at(self.case.llr_of_statistic, self.own.t, t)
 
     def level_with_ends(self, t: Node) -> Node:
-        """L at a value of the statistic. At a finite end, two logarithms may give infinity minus infinity."""
+        """L at a value of the statistic."""
         formula, symbol, node = self.case.llr_of_statistic, self.own.t, self.level(t)
-        if sum(part.has(symbol) for part in formula.atoms(sp.log)) < 2 or self.case.lattice:
+        if not _may_be_singular(formula, symbol) or self.case.lattice:
             return node
         ends = self.case.span
         limits = [self._limit(formula, symbol, end, side) for end, side in zip(ends, (-1, 1), strict=True)]
@@ -275,6 +274,11 @@ class CaseNodes:
             functions = map(self.bound, ("pfa", "pd", "roc"))
             return per_setting(Node("area_of_counts", *functions, self.span))
         return per_setting(Node("area_under", self.bound("roc")))
+
+
+def _may_be_singular(formula: sp.Expr, symbol: sp.Symbol) -> bool:
+    """At a finite end, it takes two factors under logarithms to give infinity minus infinity."""
+    return sum(factor.has(symbol) for part in formula.atoms(sp.log) for factor in sp.Mul.make_args(part.args[0])) > 1
 
 
 def end_limit(formula: Any, symbol: sp.Symbol, end: sp.Expr, side: int, facts: Facts) -> sp.Expr:

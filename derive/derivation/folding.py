@@ -37,8 +37,7 @@ def folded(line: Line, centre: sp.Expr, facts: Facts) -> Line:
             raise NoClosedForm("the ratio is not symmetric")
         cells.append(Cell((_both_sides(*row[:2]), _both_sides(*row[2:])), *(images[0] if images else (None, 0))))
     cells = cells[next(place for place, cell in enumerate(cells) if cell.llr is not None) :]
-    distance = sp.Abs(line.statistic - centre, evaluate=False)
-    return Line(tuple(cells), distance, distance)
+    return Line(tuple(cells), *(sp.Abs(quantity - centre, evaluate=False) for quantity in (line.statistic, line.label)))
 
 
 def _image(

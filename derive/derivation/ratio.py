@@ -56,6 +56,8 @@ def _logarithms(terms: dict[sp.Expr, sp.Expr], other: dict[sp.Expr, sp.Expr], fa
     for pivot in list(dict.fromkeys([*other, *terms]))[:_MOST_PIVOTS]:
         inside = sp.Add(*(weight * sp.exp(collected(exponent - pivot, X)) for exponent, weight in terms.items()))
         forms.append(pivot + log_of(inside, facts))
+        if any(weight.has(X) for weight in terms.values()):  # One denominator may only make it longer.
+            forms.append(pivot + sp.log(inside))
     (u, a), (v, b), *more = terms.items()
     if not more and not (a / b).has(X) and facts.sign(a) == facts.sign(b) == 1:
         u, v = u + log_of(a, facts), v + log_of(b, facts)

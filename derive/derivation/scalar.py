@@ -6,6 +6,7 @@ from dataclasses import replace
 import sympy as sp
 
 from derive.algebra import Facts, NoClosedForm, branches, vanishes
+from derive.algebra.forms import size
 from derive.algebra.limits import INFINITIES
 from derive.derivation.counts import count_roc
 from derive.derivation.folding import folded, middle_turn
@@ -20,9 +21,11 @@ from derive.derivation.threshold import shown_llr, threshold_test
 from derive.derivation.work import Work
 from derive.model.derivation import Outcome, RatioTest, Span
 from derive.model.distributions import Distribution, Named, Table
-from derive.model.symbols import X
+from derive.model.symbols import X, parameter
 
 _MOST_FOLDS = 2
+_LONGEST_CENTRE = 8
+"""A longer one is given a name in the working."""
 _SHORT_TABLE = 12
 """A family's law on this many points or fewer is also shown as a table."""
 
@@ -73,7 +76,11 @@ def unturned(line: Line, work: Work) -> Line:
             before, line = line.label, folded(line, work.neat(centre), work.facts)
         except NoClosedForm:
             break
-        work.note("threshold", "fold", before=before, centre=work.neat(centre), after=line.label)
+        centre, name = work.neat(centre), None
+        if size(centre) > _LONGEST_CENTRE and before == X:
+            name = parameter(next(word for word in ("c", "x_c", "x_mid") if word not in work.problem.taken_names))
+            line = replace(line, label=sp.Abs(X - name, evaluate=False))
+        work.note("threshold", "fold", before=before, centre=centre, name=name, after=line.label)
     return line
 
 

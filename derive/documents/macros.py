@@ -20,7 +20,10 @@ def commands(worked: Worked, notation: Notation, prefix: str | None) -> Iterator
     stem = _letters(worked.problem.name) or "Problem"
     prefix = prefix or stem[0].lower() + stem[1:]
     printer, words = TextbookPrinter(notation), Vocabulary(worked.problem, notation)
-    found = [(_letters(name), printer.doprint(formula)) for name, formula in worked.formulas.items()]
+    found = [
+        (_letters(name) + "Formula" * ("." in name), printer.doprint(formula))
+        for name, formula in worked.formulas.items()
+    ]
     for name, value in worked.problem.values.items():
         found.append((f"Given{_letters(name)}", words.decimal(value)[1:-1]))
     for name, number in worked.numbers.items():

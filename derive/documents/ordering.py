@@ -103,6 +103,11 @@ def arranged(expr: sp.Expr, notation: Notation) -> Product:
         elif factor.is_Add and all(map(is_negative, factor.args)):
             above.append(-factor)
             negative = not negative
+        elif factor.is_Add and all(abs(one) == 1 for one in _factors(expr) if one.is_Number):
+            content, rest = factor.primitive()
+            above += (
+                [content, rest] if content.is_Integer and all(one == 1 for one in above if one.is_Number) else [factor]
+            )
         else:
             above.append(factor)
     fractions = [factor for factor in above if factor.is_Rational and factor != 1]
@@ -124,7 +129,7 @@ def _coefficient(fraction: sp.Rational, root: sp.Expr, decimals: bool) -> tuple[
     if radicand > 1 and bottom % radicand == 0:
         return [top], [bottom / radicand, root]
     square = fraction**2 * radicand
-    if sp.gcd(bottom, radicand) > 1 and not unwieldy(square):
+    if sp.gcd(bottom, radicand) > 1 and not unwieldy(square) and terminating(max(square, 1 / square), 4):
         if square < 1:
             return [], [sp.Pow(1 / square, sp.S.Half, evaluate=False)]
         return [sp.Pow(square, sp.S.Half, evaluate=False)], []
@@ -167,6 +172,17 @@ def _stands_apart(factor: sp.Expr) -> bool:
     return bool(base.is_Function and not isinstance(base, (sp.Abs, sp.re, sp.im, *_LEADING)))
 
 
+def _with_conjugates_joined(factors: list[sp.Expr]) -> list[sp.Expr]:
+    """a² - b² for (a + b)(a - b), under a root too."""
+    pairs = [factor.as_base_exp() for factor in factors]
+    for (first, power), (second, other) in combinations([pair for pair in pairs if pair[0].is_Add], 2):
+        if power == other and len(first.args) == len(second.args) == 2 and power in (1, sp.S.Half):
+            product = sp.expand_mul(first * second, deep=False)
+            if len(product.args) == 2 and not product.has(sp.Function):
+                return [product**power, *(one for one in factors if one not in (first**power, second**power))]
+    return factors
+
+
 def _in_order(factors: list[sp.Expr], own: OwnSymbols) -> list[sp.Expr]:
     def place(factor: sp.Expr) -> tuple[int, ...]:
         base = factor.base if factor.is_Pow else factor
@@ -192,9 +208,7 @@ def _in_order(factors: list[sp.Expr], own: OwnSymbols) -> list[sp.Expr]:
         counter = base.is_Symbol and base.name in ("n", "N", "m")
         return 3, varying, not (base.is_Atom or base.is_Indexed), rank(base, own) < _CONSTANT, not counter
 
-    for first, second in combinations([factor for factor in factors if _is_root(factor) and factor.base.is_Add], 2):
-        if len((product := sp.expand_mul(first.base * second.base)).args) == 2 and {first, second} <= set(factors):
-            factors = [sp.sqrt(product), *(factor for factor in factors if factor not in (first, second))]
+    factors = _with_conjugates_joined(factors)
     roots = [factor for factor in factors if _is_root(factor) and not factor.base.is_Add]
     if len(roots) > 1:
         joined = sp.Pow(sp.Mul(*(root.base for root in roots)), sp.S.Half, evaluate=False)

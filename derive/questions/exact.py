@@ -4,27 +4,19 @@ import math
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 
-import numpy as np
 import sympy as sp
 
-from derive.algebra import Facts, NoClosedForm, bounded, compact, exp_of
-from derive.codegen.laws import numeric_laws
-from derive.model.derivation import Span
-from derive.model.steps import Estimate
-from derive.model.symbols import X
-from derive.numerics.decisions import decision_intervals
+from derive.algebra import NoClosedForm, bounded, compact, exp_of
 from derive.questions.answers import Answers
 from derive.questions.balancing import Balanced
 from derive.questions.closed import RATES, Formulas, branch_at, imbalance, known
 from derive.questions.costs import regrets
 from derive.questions.criteria import Numbers
-from derive.questions.intervals import Interval, solved_condition
 from derive.questions.observed import data_point
 from derive.questions.operating import Point
 from derive.questions.substitution import at_values, confirmed
 
 _LONGEST_DATA = 24
-_MOST_INTERVALS = 6
 
 
 class Exact:
@@ -135,35 +127,3 @@ class Exact:
             weights = closed.problem.priors[0], closed.problem.priors[1] * ratio
             found |= {f"posterior.{place}": 1 / (1 + weights[1 - place] / weights[place]) for place in (0, 1)}
         return found | known({"p_value": closed.put(closed.case.pfa, {self.own.t: statistic})})
-
-    def region(self, gamma: float, t: Estimate) -> list[Interval] | None:
-        """Where one real observation has L >= gamma, if that takes more than the threshold to say."""
-        case, law = self.closed.case, self.answers.problem.hypotheses[0]
-        scalar = self.answers.problem.samples is None and not (law.dimension or law.complex)
-        if not scalar or case.statistic == X or case.outcomes or not abs(gamma) < 600:
-            return None
-        laws = numeric_laws(self.answers.problem, self.test.values, case.hypotheses)
-        try:
-            found = decision_intervals(laws, np.array([[0, 1], [math.exp(gamma - 1e-12), 0]]))
-        except ArithmeticError:
-            return None
-        ends = self._region_ends(t.exact, Span(*(sp.S(end) for end in (found[0][0], found[-1][1]))))
-        scale = max((abs(end) for *span, _ in found for end in span if math.isfinite(end)), default=1.0)
-
-        def shown(end: float) -> Estimate | sp.Expr:
-            if math.isinf(end) or law.discrete and end % 1 == 0:
-                return sp.S(end) if math.isinf(end) else sp.Integer(end)
-            number = Estimate(end if abs(end) > 1e-9 * scale else 0.0, 1e-8 * scale)
-            return next((near for form in ends if (near := confirmed(number, form)).exact is not None), number)
-
-        chosen = [Interval(shown(lo), shown(hi)) for lo, hi, action in found if action == 1]
-        return chosen if len(chosen) <= _MOST_INTERVALS else None
-
-    def _region_ends(self, t: sp.Expr | None, within: Span) -> list[sp.Expr]:
-        case = self.closed.case
-        within = Span(*(sp.nsimplify(end, rational=True) for end in within))
-        with suppress(NoClosedForm), bounded():
-            if t is not None and t.is_finite and case.statistic is not None:
-                found = solved_condition(sp.Ge(case.statistic, t, evaluate=False), Facts(), within)
-                return [*within, *(end for interval in found[True] for end in interval[:2])]
-        return list(within)

@@ -16,6 +16,7 @@ from derive.questions.costs import is_ordinary
 from derive.questions.exact import Exact
 from derive.questions.general import General, Part
 from derive.questions.needed import Needed
+from derive.questions.region import region
 from derive.questions.target import Target
 from derive.questions.uniform import Uniformity
 from derive.verification.digits import precisely
@@ -130,7 +131,7 @@ class Working:
             side = self.answers.test.direction
             count = side * math.ceil(side * t.value - 1e-9)
         rule = {"always": always, "count": count, "outcomes": self._outcomes(gamma)}
-        return [step("criterion_numbers", **shared, **rule, region=self.exact.region(gamma, t))]
+        return [step("criterion_numbers", **shared, **rule, region=region(self.answers, gamma, t))]
 
     def _outcomes(self, gamma: float) -> dict[str, list[sp.Expr]] | None:
         """The listed outcomes whose ratio is above gamma, and those on it."""
@@ -162,7 +163,7 @@ class Working:
         power = None
         if found.exists and len(found.cases) == 1:
             part = self._part("neyman_pearson").formulas.get("pd") if level is not None else found.cases[0].roc
-            power = part if part is not None and not part.has(sp.Sum, sp.floor) else None
+            power = part if part is not None and not part.has(sp.Min, sp.floor) else None
         closed = all(case.pd is not None for case in found.cases)
         return step("uniformity", verdict=found, power=power, closed=closed)
 

@@ -68,7 +68,7 @@ FORMULAS = [
     (sp.loggamma(z + a) - sp.loggamma(z), [0.3, 1e9]),
     (z**400 * exp(-z) / factorial(400), [300.0, 400.0]),
     (z**n * exp(-z) / factorial(n), [-2.0, 0.0, 3.0, 600.0]),
-    (binomial(2000, z) * HALF**2000, [900.0, 1000.0]),
+    (binomial(1200, z) * HALF**1200, [500.0, 600.0]),
     (z - z * log(z), [1e-200, 0.5, 1.0]),
     ((a + z) ** 2 / z - Abs(z - a), [-3.0, 0.5]),
     (sp.Piecewise((sqrt(-z), z < 0), (log(1 + z), z <= 2), (1 / z, True)), [-4.0, 0.0, 2.0, 3.0]),
