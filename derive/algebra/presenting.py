@@ -129,7 +129,7 @@ def _join_log(arguments: dict[sp.Expr, sp.Expr], weight: sp.Expr, argument: sp.E
 def _joined_numbers(pairs: list[tuple[sp.Rational, sp.Rational]]) -> list[tuple[sp.Rational, sp.Rational]]:
     """Logarithms of fractions as a single one, unless its digits would be many."""
     common = sp.gcd_list([power for power, _ in pairs])
-    for unit, most_bits in ((sp.Rational(1, common.q), 16), (common, 40)):
+    for unit, most_bits in ((sp.Rational(1, common.q), 12), (common, 40)):
         if sum(abs(power / unit) * (number.p * number.q).bit_length() for power, number in pairs) <= most_bits:
             return [(unit, sp.Mul(*(number ** (power / unit) for power, number in pairs)))]
     return pairs

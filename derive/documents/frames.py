@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import NamedTuple
 
 from derive.documents.blocks import Block, Equations, Figures, Items, NewFrame, Paragraph, Part, Table
@@ -44,6 +45,15 @@ def frames_of(part: Part) -> list[Frame]:
                 pages.append([])
             if not isinstance(beat[0], NewFrame):
                 pages[-1].append(beat)
+    for before, page in pairwise(pages):
+        # A last sentence would be lost on a frame of its own, so it takes along what it follows.
+        if (
+            len(page) == 1
+            and isinstance(page[0][-1], Paragraph)
+            and len(before) > 1
+            and _height([before[-1], *page]) <= HEIGHT
+        ):
+            page.insert(0, before.pop())
     return [
         Frame(part, _in_turn(page), number > 0, not isinstance(page[0][0], Figures) and _height(page) > HEIGHT)
         for number, page in enumerate(filter(None, pages))

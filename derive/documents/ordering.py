@@ -160,6 +160,18 @@ def facing_the_variable(expr: sp.Expr, own: OwnSymbols) -> sp.Expr:
     return -expr if all(is_negative(term) for term in expr.args if rank(term, own) == rank(expr, own)) else expr
 
 
+def standardised(z: sp.Expr) -> sp.Expr:
+    """(t - 800)/20 for t/20 - 40, since SymPy multiplies a number into a bracket."""
+    constant, moving = z.as_coeff_Add()
+    slope, variable = moving.as_coeff_Mul()
+    if not (constant and variable.is_Symbol and slope.is_Rational and slope.q > 1):
+        return z
+    unit = abs(1 / slope)
+    if not unit.is_Integer or not terminating(constant * unit, 5):
+        return z
+    return sp.Mul(z * unit, sp.Pow(unit, -1, evaluate=False), evaluate=False)
+
+
 def _is_root(factor: sp.Expr) -> bool:
     return bool(factor.is_Pow and factor.exp == sp.S.Half)
 

@@ -12,7 +12,7 @@ from derive.documents.conditions import chains, exclusive_conditions
 from derive.documents.digits import as_decimal, decimal, typed
 from derive.documents.formula import measure, parse
 from derive.documents.notation import Notation, bold, braced, spelt
-from derive.documents.ordering import OPERATORS, arranged, facing_the_variable, is_negative, ordered_terms
+from derive.documents.ordering import OPERATORS, arranged, facing_the_variable, is_negative, ordered_terms, standardised
 from derive.model.special import BetaI, Q, Qinv, Special
 
 RELATIONS = {"==": "=", "!=": r"\ne", "<": "<", ">": ">", "<=": r"\le", ">=": r"\ge"}
@@ -125,6 +125,11 @@ class TextbookPrinter(LatexPrinter):
         terms = ordered_terms(expr, self.notation.own) if expr.is_Add else [expr]
         if (shared := self._over_one_denominator(terms)) is not None:
             return self._print_Mul(shared)
+        midpoint = len(terms) > 2 and all(
+            term.as_coeff_Mul()[0] == sp.S.Half and (2 * term).is_Symbol for term in terms[:2]
+        )
+        if midpoint:
+            terms = [self._over_one_denominator(terms[:2]), *terms[2:]]
         written = [self._term(term, first=place == 0) for place, term in enumerate(terms)]
         return " ".join(written if len(written) <= _MOST_TERMS else [*written[:3], r"+ \cdots", *written[-2:]])
 
@@ -210,6 +215,8 @@ class TextbookPrinter(LatexPrinter):
 
     def _function(self, expr: sp.Function) -> str | None:
         name, arguments = type(expr).__name__, expr.args
+        if name in ("Q", "Phi"):
+            arguments = (standardised(arguments[0]),)
         if isinstance(expr, BetaI):
             return _applied(f"I_{self._script(arguments[2])}", self._list(arguments[:2]))
         if isinstance(expr, Special | sp.besseli):

@@ -109,13 +109,9 @@ def written_out(number: sp.Expr) -> sp.Expr:
 
 def agrees(found: Estimate, value: mp.mpf) -> bool:
     """Whether a formula's value is the number that was computed and checked."""
-    return bool(
-        value == found.value or abs(value - found.value) <= 1e-8 * abs(value) + 10 * found.error + _noise(value)
-    )
-
-
-def _noise(value: mp.mpf) -> float:
-    return 1e-13 if value == 0 else 1e-300
+    if not mp.isfinite(value):
+        return bool(value == found.value)
+    return bool(abs(value - found.value) <= 1e-8 * abs(value) + 10 * found.error + (1e-13 if value == 0 else 1e-300))
 
 
 def confirmed(found: Estimate, exact: sp.Expr | None) -> Estimate:
