@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import sympy as sp
 
@@ -22,6 +22,8 @@ RATES = ("pfa", "pd", "pmiss")
 
 _LONGEST = 300
 """A formula longer than this is not worth tidying or showing."""
+_LONGEST_NUMBER = 22
+"""An exact number longer than this is shown in decimals, so it is not tidied."""
 
 
 def prior_symbol(problem: ProblemRecord) -> sp.Symbol:
@@ -50,9 +52,11 @@ class ClosedForms:
             return None
         try:
             found = substituted(formula, changes)
-            found = written_out(found) if found.is_number else found
-            if found.is_Atom or size(found) > _LONGEST:
-                return found if found.is_Atom else None
+            if found.is_number:
+                found = written_out(found)
+                return _neat_number(found) if size(found) <= _LONGEST_NUMBER else found
+            if size(found) > _LONGEST:
+                return None
             return neat(self.facts.tidy(found), self.facts)
         except NoClosedForm:
             return None
@@ -62,7 +66,9 @@ class ClosedForms:
         return gather_logs(log_of(ratio, self.facts)) if ratio.is_number and not ratio.is_Rational else sp.log(ratio)
 
     def rates(self, t: sp.Expr | None) -> Formulas:
-        return known({name: self.put(getattr(self.case, name), {self.own.t: t}) for name in RATES})
+        found = known({name: self.put(getattr(self.case, name), {self.own.t: t}) for name in ("pfa", "pd")})
+        long = "pd" in found and found["pd"].is_number and size(found["pd"]) > _LONGEST_NUMBER // 2
+        return found | known({"pmiss": 1 - found["pd"] if long else self.put(self.case.pmiss, {self.own.t: t})})
 
     def threshold(self, gamma: sp.Expr) -> sp.Expr | None:
         return self.put(self.case.threshold, {self.own.gamma: gamma})
@@ -78,7 +84,11 @@ class ClosedForms:
             return None
         under = conditional_risks(costs, rates["pfa"], rates["pmiss"])
         total = sum(prior * risk for prior, risk in zip(priors or self.problem.priors, under, strict=True))
-        return compact(total) if total.is_number or rates["pfa"] == rates["pmiss"] else total
+        return (
+            compact(total)
+            if total.is_number and size(total) <= _LONGEST_NUMBER or rates["pfa"] == rates["pmiss"]
+            else total
+        )
 
     def ml(self) -> Formulas:
         return self.at_gamma(sp.S.Zero)
@@ -156,6 +166,13 @@ class ClosedForms:
             if gap.has(t) and not gap.has(sp.Piecewise):
                 return invert(_without_tails(gap), t, sp.S.Zero, inside, -case.direction)
         return None
+
+
+@lru_cache(maxsize=4096)
+def _neat_number(number: sp.Expr) -> sp.Expr:
+    if number.is_Atom or not number.has(sp.log) and not number.has(sp.Add):
+        return number
+    return gather_logs(Facts().tidy(number))
 
 
 def _without_tails(gap: sp.Expr) -> sp.Expr:

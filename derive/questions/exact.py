@@ -7,6 +7,7 @@ from contextlib import suppress
 import sympy as sp
 
 from derive.algebra import NoClosedForm, bounded, compact, exp_of
+from derive.algebra.forms import size
 from derive.questions.answers import Answers
 from derive.questions.balancing import Balanced
 from derive.questions.closed import RATES, Formulas, branch_at, imbalance, known
@@ -17,6 +18,7 @@ from derive.questions.operating import Point
 from derive.questions.substitution import at_values, confirmed
 
 _LONGEST_DATA = 24
+_LONGEST_SHOWN = 30
 
 
 class Exact:
@@ -32,7 +34,11 @@ class Exact:
                 with suppress(NoClosedForm), bounded():
                     forms = getattr(self, f"_{part}", None) or getattr(self.closed, part)
                     names = {(f"{part}.{name}" if name else part): form for name, form in forms().items()}
-                    found |= {name: confirmed(found[name], form) for name, form in names.items() if name in found}
+                    found |= {
+                        name: confirmed(found[name], form)
+                        for name, form in names.items()
+                        if name in found and size(form) <= _LONGEST_SHOWN
+                    }
         return found
 
     def _auc(self) -> Formulas:

@@ -2,6 +2,7 @@
 
 import math
 from contextlib import suppress
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -32,9 +33,11 @@ def region(answers: Answers, gamma: float, t: Estimate) -> list[Interval] | None
     ends = min(one.lo for one in laws), max(one.hi for one in laws)
     support = Span(*(sp.nsimplify(end, rational=True) for end in ends))
     pieces = case.statistic.args if isinstance(case.statistic, sp.Piecewise) else [(case.statistic, sp.true)]
-    solved = [_solved(piece, case.direction, t.exact, support) for piece, _ in pieces]
-    forms = [*support, *(end for intervals in solved for interval in intervals or () for end in interval[:2])]
     found = _numeric(laws, gamma)
+    # Only an end that is a fraction is shown exactly, so the algebra is not worth doing for others.
+    wanted = found is None or any(_is_fraction(end.value) for interval in found for end in interval)
+    solved = [_solved(piece, case.direction, t.exact, support) for piece, _ in pieces if wanted]
+    forms = [*support, *(end for intervals in solved for interval in intervals or () for end in interval[:2])]
     if found is None and len(solved) == 1 and solved[0] and support == (-sp.oo, sp.oo):
         # L tends to gamma far out, where only algebra can tell on which side of it L lies.
         found = [(Estimate(float(lo)), Estimate(float(hi))) for lo, hi, _ in solved[0]]
@@ -45,6 +48,10 @@ def region(answers: Answers, gamma: float, t: Estimate) -> list[Interval] | None
         return next((near for form in forms if (near := confirmed(end, form)).exact is not None), end)
 
     return [Interval(shown(lo), shown(hi)) for lo, hi in found] if found and len(found) <= _MOST_INTERVALS else None
+
+
+def _is_fraction(value: float) -> bool:
+    return math.isfinite(value) and math.isclose(value, Fraction(value).limit_denominator(100), rel_tol=1e-7)
 
 
 def _numeric(laws: list[Any], gamma: float) -> list[tuple[Estimate, Estimate]] | None:
