@@ -1,6 +1,6 @@
 """The errors of a module's functions against its formulas in mpmath, for probabilities down to 1e-100."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import mpmath as mp
@@ -108,7 +108,7 @@ def worst_errors(subject: Subject) -> dict[str, float]:
     return worst
 
 
-def measure() -> list[Table]:
+def measure(only: Sequence[str] = ()) -> list[Table]:
     rows = []
     for subject in bundled_pairs():
         worst = worst_errors(subject)

@@ -701,7 +701,7 @@ def _tabulated(f: Callable[[Any], Any], target: Any, lo: Any, hi: Any, ends: Any
     complete = whole and last - first < 4096
     grid = np.arange(first, last + 1) if complete else np.linspace(first, last, min(target.size, 4096))
     grid = np.unique(np.rint(grid)) if whole and not complete else grid
-    table = np.fmax.accumulate(np.where(grid == lo, ends[0], f(grid)))
+    table = np.maximum.accumulate(np.where(grid == lo, ends[0], f(grid)))
     cell = np.searchsorted(table, target)
     if complete and plain:
         return grid.take(cell - 1), grid.take(cell)

@@ -192,7 +192,7 @@ def pmiss(t: ArrayLike, *, lambda_0: ArrayLike, lambda_1: ArrayLike) -> Real:
     if type(t) in _PLAIN and type(lambda_0) in _PLAIN and type(lambda_1) in _PLAIN:
         try:
             if 0.0 < lambda_0 < 1e+300 and 0.0 < lambda_1 < 1e+300 and lambda_0 > lambda_1 and -1e+30 < t < 1e+30:
-                return 0.0 if t <= 0.0 else -math.expm1(-lambda_1 * t)
+                return 0.0 if t <= 0.0 else min(max(-math.expm1(-lambda_1 * t), 0.0), 1.0)
         except (ArithmeticError, ValueError):
             pass  # NumPy, below, gives the infinity or the limit.
     return _evaluate(_pmiss, t, lambda_0, lambda_1)
@@ -340,6 +340,8 @@ def _pmiss(out: Any, t: Any, lambda_0: Any, lambda_1: Any) -> None:
     np.multiply(-lambda_1, t, out=out)
     np.expm1(out, out=out)
     np.negative(out, out=out)
+    np.maximum(out, 0.0, out=out)
+    np.minimum(out, 1.0, out=out)
     if not _inside(t, 0.0, None):
         np.copyto(out, 0.0, where=t <= 0.0)
         _only_where(out, _within(t))

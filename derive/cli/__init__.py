@@ -1,5 +1,6 @@
 """The `derive` command. Each subcommand is the function of its own name, in the module of that name."""
 
+import gc
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -55,6 +56,8 @@ def application() -> typer.Typer:
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command and exit: 0 done, 1 a claim is false, 2 bad or unsupported input, 3 our own fault."""
+    if arguments is None:
+        gc.set_threshold(200_000)  # SymPy makes many objects and few cycles, so the usual pace wastes a tenth.
     try:
         typer.main.get_command(application())(arguments, prog_name="derive")
     except Exception as error:

@@ -56,4 +56,4 @@ def within_unit(node: Node) -> Node:
 def _is_sum(node: Node) -> bool:
     if node.op in ("*", "/"):
         return any(map(_is_sum, node.args if node.op == "*" else node.args[:1]))
-    return node.op in ("+", "-", "series", "exp_polynomial")
+    return node.op in ("+", "-", "neg", "series", "exp_polynomial", "atan2", "atan_difference", "select")

@@ -1,0 +1,45 @@
+"""Figures hold the right numbers, and every one can be drawn in every format."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import derive
+from derive.documents import compile_pdf
+from derive.figures import Curve, Mark
+
+
+def figures_of(name):
+    problem = derive.load(name)
+    return derive.solve(problem).worked(problem.values).figures
+
+
+def test_the_roc_holds_the_curve_and_the_operating_points():
+    layers = figures_of("two_exponentials")["roc"].layers
+    curve = [layer for layer in layers if isinstance(layer, Curve)][-1]
+    assert np.asarray(curve.y) == pytest.approx(np.sqrt(curve.x))
+    marks = [(layer.x, layer.y) for layer in layers if isinstance(layer, Mark)]
+    assert marks == [pytest.approx((0.25, 0.5)), pytest.approx((0.01, 0.1))]
+
+
+@pytest.mark.parametrize(
+    ("example", "figure"),
+    [("photon_counting", "densities"), ("quadratic_discriminant", "regions"), ("bayes_risk", "risk")]
+    + [("energy_detector", name) for name in ("roc_family", "power")],
+)
+def test_a_figure_is_drawn_without_latex(cli, example, figure):
+    for name, start in (("f.png", b"\x89PNG"), ("f.pdf", b"%PDF"), ("f.svg", b"<")):
+        assert cli("plot", example, "--figure", figure, "-o", name).status == 0
+        assert Path(name).read_bytes().startswith(start)
+
+
+@pytest.mark.latex
+def test_a_standalone_figure_compiles(cli):
+    done = cli("plot", "fish", "--figure", "roc", "--log", "--standalone")
+    assert compile_pdf(done.out).startswith(b"%PDF")
+
+
+def test_a_figure_needs_values(cli):
+    done = cli("plot", "--h0", "N(0, 1)", "--h1", "N(A, 1)")
+    assert done.status == 2 and "--set A=" in done.err

@@ -1,0 +1,70 @@
+"""Inputs at which other libraries overflow, underflow or misread a name, against mpmath."""
+
+import mpmath as mp
+import pytest
+import sympy as sp
+from scipy import stats
+
+import derive
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+
+def solve(**keys):
+    return derive.solve(derive.Problem(**keys))
+
+
+def close(wanted):
+    return pytest.approx(float(wanted), rel=1e-9, abs=0)
+
+
+def test_a_far_gaussian_tail():
+    assert solve(h0="N(0, 1)", h1="N(60, 1)").numbers()["ml.pmiss"] == close(mp.ncdf(-30))
+
+
+@pytest.mark.parametrize("n", [200, 10**6])
+def test_a_gamma_law_of_a_large_shape(n):
+    found = solve(h0="Exp(1)", h1="Exp(0.99)", samples="n", values={"n": n}).numbers()
+    assert found["ml.pfa"] == pytest.approx(stats.gamma.sf(n * float(mp.log(mp.mpf(100) / 99)) * 100, n), rel=1e-8)
+
+
+def test_thousands_of_samples_do_not_underflow():
+    module = solve(h0="N(0, 1)", h1="N(0.1, 1)", samples=2000).functions()
+    assert module.llr([3.0] * 2000) == close(2000 * (0.3 - 0.005))
+
+
+def test_a_tiny_miss_probability_under_a_noncentral_law():
+    found = solve(h0="ChiSquared(2)", h1="NoncentralChiSquared(2, 900)", false_alarm=1e-6).numbers()
+    edge = -2 * mp.log(mp.mpf(10) ** -6)
+    wanted = mp.fsum(
+        mp.exp(-450) * mp.mpf(450) ** k / mp.factorial(k) * mp.gammainc(k + 1, 0, edge / 2, True) for k in range(400)
+    )
+    assert found["neyman_pearson.pmiss"] == close(wanted)
+
+
+def test_a_tiny_level_for_a_rare_count():
+    found = solve(h0="Binomial(10000, 4e-5)", h1="Binomial(10000, 2e-3)", false_alarm=1e-20).numbers()
+    p = mp.mpf(4) / 100_000
+    tails = [mp.fsum(mp.binomial(10000, k) * p**k * (1 - p) ** (10000 - k) for k in range(t, 60)) for t in range(40)]
+    first = next(t for t, tail in enumerate(tails) if tail <= 1e-20)
+    assert found["unrandomised.threshold"] == first and found["unrandomised.pfa"] == close(tails[first])
+
+
+def test_an_exact_tie_goes_to_h1():
+    found = solve(h0="Binomial(30, 0.3)", h1="Binomial(30, 0.7)").numbers()
+    assert found["ml.threshold"] == 15 and found["ml.pfa"] == close(stats.binom.sf(14, 30, 0.3))
+
+
+@pytest.mark.parametrize("name", ["E", "I", "N", "Q", "S", "t", "gamma", "beta", "lambda"])
+def test_any_name_is_a_parameter(name):
+    solution = solve(h0="N(0, 1)", h1=f"N({name}, 1)", values={name: 2})
+    assert solution.numbers()["ml.pd"] == close(mp.ncdf(1))
+    assert float(solution.auc.subs(sp.Symbol(name), 2)) == close(mp.ncdf(mp.sqrt(2)))
+
+
+@pytest.mark.parametrize("unit", [1e-9, 1e9])
+def test_the_numeric_route_at_any_scale(unit):
+    def area(unit):
+        return solve(h0=f"N(0, {unit}^2)", h1=f"Logistic({unit}, {unit}) + U(0, {unit})").numbers()["auc"]
+
+    assert area(unit) == pytest.approx(area(1), rel=1e-7)

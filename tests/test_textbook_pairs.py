@@ -1,0 +1,79 @@
+"""Pairs that textbooks set, with the power at the level 0.1 as one would work it out by hand."""
+
+import numpy as np
+import pytest
+from scipy import optimize, stats
+
+import derive
+
+LEVEL = 0.1
+
+
+def upper(null, alternative):
+    return alternative.sf(null.isf(LEVEL))
+
+
+def lower(null, alternative):
+    return alternative.cdf(null.ppf(LEVEL))
+
+
+def randomised(null, alternative):
+    edge = null.isf(LEVEL)
+    return alternative.sf(edge) + alternative.pmf(edge) * (LEVEL - null.sf(edge)) / null.pmf(edge)
+
+
+def about_one():
+    """A half-normal law against an exponential one wins on an interval round 1."""
+    half = optimize.brentq(lambda d: stats.expon.cdf(1 + d) - stats.expon.cdf(1 - d) - LEVEL, 0, 1)
+    return stats.halfnorm.cdf(1 + half) - stats.halfnorm.cdf(1 - half)
+
+
+ROOT_3 = 3**0.5
+PAIRS = {
+    "Laplace scale": ("Laplace(0, 1)", "Laplace(0, 2)", 6, upper(stats.gamma(6), stats.gamma(6, 0, 2))),
+    "Pareto shape": (
+        "Pareto(scale=2, shape=1)",
+        "Pareto(scale=2, shape=3)",
+        5,
+        lower(stats.gamma(5), stats.gamma(5, 0, 1 / 3)),
+    ),
+    "uniform end": ("U(0, 1)", "U(0, 5/4)", 7, 1 - (1 - LEVEL) * 0.8**7),
+    "binomial batches": (
+        "Binomial(5, 0.2)",
+        "Binomial(5, 0.4)",
+        4,
+        randomised(stats.binom(20, 0.2), stats.binom(20, 0.4)),
+    ),
+    "Weibull scale": (
+        "Weibull(shape=3, scale=1)",
+        "Weibull(shape=3, scale=1.5)",
+        4,
+        upper(stats.gamma(4), stats.gamma(4, 0, 1.5**3)),
+    ),
+    "uniform of equal variance": (
+        "N(0, 1)",
+        "U(-sqrt(3), sqrt(3))",
+        None,
+        1 - stats.norm.isf(LEVEL / 2 + stats.norm.sf(ROOT_3)) / ROOT_3,
+    ),
+    "logistic shift": ("Logistic(0, 1)", "Logistic(2, 1)", None, upper(stats.logistic(), stats.logistic(2))),
+    "half-normal": ("Exp(1)", "Density(sqrt(2/pi)*exp(-x^2/2), 0, oo)", None, about_one()),
+    "complex energy": ("CN(0, 1)", "CN(0, 3)", 8, upper(stats.gamma(8), stats.gamma(8, 0, 3))),
+    "Cauchy scale": ("Cauchy(0, 1)", "Cauchy(0, 4)", None, upper(stats.halfcauchy(), stats.halfcauchy(0, 4))),
+}
+
+
+@pytest.mark.parametrize("name", PAIRS)
+def test_the_power_is_right_and_the_rates_have_formulas(name):
+    h0, h1, samples, power = PAIRS[name]
+    solution = derive.solve(derive.Problem(h0=h0, h1=h1, samples=samples, false_alarm=LEVEL))
+    assert solution.numbers()["neyman_pearson.pd"] == pytest.approx(power, rel=1e-9)
+    assert solution.pfa is not None and solution.pd is not None and "withheld" not in solution.method
+
+
+def test_a_roc_from_an_array_is_the_roc_of_each_level():
+    module = derive.solve(derive.Problem(h0="Cauchy(a, 1)", h1="Cauchy(b, 1)", assume=["b > a"])).functions()
+    levels = np.logspace(-14, 0, 60)
+    together = module.roc(levels, a=3, b=5)
+    assert together == pytest.approx([module.roc(float(level), a=3, b=5) for level in levels], abs=1e-11)
+    assert together.min() >= 0
