@@ -3,7 +3,8 @@
 import argparse
 from importlib import import_module
 
-PARTS = ("functions", "accuracy", "numeric", "derivation", "commands", "sweep")
+PARTS = ("commands", "functions", "accuracy", "numeric", "derivation", "sweep")
+"""Commands come first, since a child process is charged with the memory of its parent."""
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)

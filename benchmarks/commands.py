@@ -61,7 +61,8 @@ def _jobs(folder: Path, size: int) -> dict[str, list[object]]:
     cells = (", ".join(f"{k}: {weight}/{20 * entries}" for k, weight in enumerate(row)) for row in weights)
     tables = "".join(f'h{i} = "Table({{{text}}})"\n' for i, text in enumerate(cells))
     levels = f"hypotheses = {[f'N({3 * place}, {1 + place % 3})' for place in range(classes)]}"
-    signal = f'h0 = "N(0, 9)"\nh1 = "N(s[k], 9)"\nsamples = "n"\nindex = "k"\n[values]\ns = {random.normal(0, 0.1, 1000 * size).round(3).tolist()}'
+    entries_of_s = random.normal(0, 0.1, 1000 * size).round(3).tolist()
+    signal = f'h0 = "N(0, 9)"\nh1 = "N(s[k], 9)"\nsamples = "n"\nindex = "k"\n[values]\ns = {entries_of_s}'
     labels = random.integers(2, size=rows)
     data = np.column_stack([random.normal(size=(rows, 4)) + labels[:, None], labels])
     np.savetxt(folder / f"data{size}.csv", data, "%.5g", ",", header="a,b,c,d,kind", comments="")

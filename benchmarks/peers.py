@@ -66,8 +66,8 @@ def formula_peers(subject: Subject, function: str) -> dict[str, Peer]:
     formula = getattr(subject.case, "llr" if function == "decide" else function)
     if formula is None:
         return {}
-    arguments = {"llr": ["x"], "decide": ["x", own.gamma.name], "pd": [own.t.name]}.get(function, [own.pfa.name])
-    formula = sp.Ge(formula, own.gamma, evaluate=False) if function == "decide" else formula
+    arguments = {"llr": ["x"], "decide": ["x", "threshold"], "pd": [own.t.name]}.get(function, [own.pfa.name])
+    formula = sp.Ge(formula, sp.Symbol("threshold"), evaluate=False) if function == "decide" else formula
     scalars = {name: value for name, value in problem.values.items() if not isinstance(value, tuple)}
     folded = formula if formula.has(DATA, COMPLEX_DATA) and problem.index else put_values(formula, scalars)
     return {

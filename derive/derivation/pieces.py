@@ -10,9 +10,11 @@ from derive.algebra import Facts, NoClosedForm, antiderivative, branches, compac
 from derive.algebra.summing import antidifference
 from derive.model.derivation import Span
 from derive.model.distributions import Affine, Density, Distribution, Mass, Mixture, Named, Table
+from derive.model.families import NORMAL
 from derive.model.symbols import X
 
 ZERO, ONE = sp.S.Zero, sp.S.One
+_LONGEST_TABLE = 128
 
 
 @dataclass(frozen=True)
@@ -48,23 +50,30 @@ class Piece:
         )
 
 
-def pieces(law: Distribution, facts: Facts) -> list[Piece]:
-    """The pieces where the law has mass, from the left. Raises NoClosedForm."""
+def pieces(law: Distribution, facts: Facts, rough: bool = False) -> list[Piece]:
+    """The pieces where the law has mass, from the left. Raises NoClosedForm.
+
+    With `rough`, a density may hold floats where its exact constant, such as Gamma(10^6), would take seconds.
+    """
     match law:
         case Named(family, arguments):
             lo, hi = map(sp.sympify, family.support(*arguments))
             inside = facts.within(X, lo, hi)
-            formulas = (inside.tidy(formula(X, *arguments)) for formula in (family.density, family.upper, family.lower))
+            huge = (
+                rough and not law.discrete and family is not NORMAL and arguments[0].is_number and arguments[0] > 2000
+            )
+            density = family.density(X, *(argument.evalf(30) if huge else argument for argument in arguments))
+            formulas = map(inside.tidy, (density, family.upper(X, *arguments), family.lower(X, *arguments)))
             whole = Piece(lo, hi + int(law.discrete), *formulas)
             parts = smooth_pieces(whole.density, X, whole.lo, whole.hi, facts, law.discrete)
             return [replace(whole, density=part).narrowed(start, end, facts) for start, end, part in parts]
         case Density(formula, lo, hi) | Mass(formula, lo, hi):
             parts = smooth_pieces(formula, X, lo, hi + int(law.discrete), facts, law.discrete)
             return _with_tails([part for part in parts if part[2] != 0], facts, law.discrete)
-        case Table(entries) if all(value.is_Integer for value, _ in entries):
+        case Table(entries) if len(entries) <= _LONGEST_TABLE and all(value.is_Integer for value, _ in entries):
             return _with_tails([(value, value + 1, mass) for value, mass in entries if mass != 0], facts, lattice=True)
         case Affine(base, scale, shift) if not law.discrete or scale == 1 and facts.is_whole(shift):
-            return moved(pieces(base, facts), scale, shift, facts)
+            return moved(pieces(base, facts, rough), scale, shift, facts)
         case Mixture(weights, parts) if len({part.discrete for part in parts}) == 1:
             rows = aligned([pieces(part, facts) for part in parts], facts)
             return [piece for row in rows if (piece := _weighted(row, weights)).density != 0]

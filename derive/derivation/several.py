@@ -153,7 +153,7 @@ def _statistic_rows(term: Term, work: Work) -> list[tuple[Piece, ...]]:
             raise MayVanish(sign * sp.Mul(*factors) if sign else variance)
     with suppress(NoClosedForm):
         if term.laws:
-            return aligned([pieces(law, facts) for law in term.laws], facts)
+            return aligned([pieces(law, facts, rough=True) for law in term.laws], facts)
     return [(Piece(-sp.oo, sp.oo, sp.nan, None, None),) * 2]
 
 

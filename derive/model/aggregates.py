@@ -13,7 +13,7 @@ class FiniteSum(sp.Sum):
         if not (first.is_number and last.is_number and (last - first).is_finite):
             return None
         inner = self.func(self.function, *self.limits[:-1]) if len(self.limits) > 1 else self.function
-        return [inner.subs(index, value) for value in range(int(first), int(last) + 1)]
+        return [inner.xreplace({index: sp.Integer(value)}) for value in range(int(first), int(last) + 1)]
 
     def doit(self, **hints: Any) -> sp.Expr:
         terms = self._terms()

@@ -85,6 +85,20 @@ def put_values(formula: sp.Basic, values: Values) -> sp.Basic:
     lists = {name: value for name, value in values.items() if isinstance(value, tuple)}
     if not any(entry.base.name in lists for entry in formula.atoms(sp.Indexed)):
         return formula
-    formula = formula.replace(lambda part: isinstance(part, sp.Sum), lambda part: part.doit())
+    formula = formula.replace(lambda part: isinstance(part, sp.Sum), lambda part: _added_up(part, lists))
     known = (entry for entry in formula.atoms(sp.Indexed) if entry.base.name in lists and entry.indices[0].is_Integer)
     return formula.xreplace({entry: lists[entry.base.name][entry.indices[0]] for entry in known})
+
+
+def _added_up(total: sp.Sum, lists: Mapping[str, tuple[sp.Expr, ...]]) -> sp.Expr:
+    """The sum written out. Known entries go straight in, since building each `s[k]` first is ten times slower."""
+    index, first, last = total.limits[0]
+    if len(total.limits) > 1 or not (first.is_Integer and last.is_Integer):
+        return total.doit()
+    known = [
+        entry for entry in total.function.atoms(sp.Indexed) if entry.base.name in lists and entry.indices == (index,)
+    ]
+    points = (
+        {index: sp.Integer(k), **{entry: lists[entry.base.name][k] for entry in known}} for k in range(first, last + 1)
+    )
+    return sp.Add(*(total.function.xreplace(point) for point in points))

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special
 
 from derive.numerics.cells import LOG_FLOOR
-from derive.numerics.choosing import least_risk, outcome_confusion
+from derive.numerics.choosing import least_risk, outcome_confusion, relative_densities
 from derive.numerics.line import Line
 from derive.numerics.polynomials import (
     CELL_NODES,
@@ -60,10 +60,19 @@ class Partition:
         return np.append(self.line.points, ends[0]), np.append(self.line.points, ends[1])
 
 
+def contenders(line: Line, weights: Any) -> list[tuple[int, ...]]:
+    """The pairs of actions that may meet at a boundary. Among many, those are in the best three of one cell."""
+    if len(weights) <= 8:
+        return list(combinations(range(len(weights)), 2))
+    gains = np.tensordot(weights.max(0) - weights, relative_densities(line.at_cells), 1)
+    leaders = np.argsort(-gains, axis=0)[:3].reshape(-1, gains.shape[-1]).T
+    return sorted({pair for cell in leaders for pair in combinations(np.unique(cell).tolist(), 2)})
+
+
 def risk_partition(laws: Sequence[Any], weights: Any) -> Partition:
     """The line, cut wherever two actions have equal risks."""
     line = Line(laws)
-    differences = [first - second for first, second in combinations(weights, 2)]
+    differences = [weights[first] - weights[second] for first, second in contenders(line, weights)]
     differences = [row for row in differences if row.max() > 0 > row.min()]
 
     def log_sum(factors: Any, rows: Any) -> Any:

@@ -31,7 +31,7 @@ class Answers:
         criteria = self.criteria
         found = criteria.ml() | criteria.map() | criteria.bayes() | criteria.minimax() | criteria.neyman_pearson()
         found |= criteria.auc() | self._rule_numbers()
-        verify_numbers(self.problem, self.values, found)
+        verify_numbers(self.problem, self.values, found, closed=self.test.case.pfa is not None)
         return found
 
     @cached_property
@@ -69,16 +69,16 @@ class Answers:
             numeric = replace(problem, hypotheses=laws, samples=count, rule=put_values(problem.rule, scalars))
             closed = given_rule(numeric, Facts())
             closed = replace(closed, rates={name: at_values(rate, self.values) for name, rate in closed.rates.items()})
-        exact = {name: precisely(rate, self.values) for name, rate in closed.rates.items()} if closed else {}
+        exact = closed.rates if closed else {}
         try:
             (pfa, _, slip0), (pd, pmiss, slip1) = numeric_rule(problem, self.values, self.test.case.hypotheses)
             rates = dict(zip(RATES, (Estimate(pfa, slip0), Estimate(pd, slip1), Estimate(pmiss, slip1)), strict=True))
-            if not exact or not all(agrees(rates[name], value) for name, value in exact.items()):
+            if not exact or not all(agrees(rates[name], rate, self.values) for name, rate in exact.items()):
                 return None, rates
         except ArithmeticError as error:
             if not exact:
                 raise Unsupported(f"rule: {error}") from error
-        return closed, {name: Estimate(float(value)) for name, value in exact.items()}
+        return closed, {name: Estimate(float(precisely(rate, self.values))) for name, rate in exact.items()}
 
     @property
     def given_rule(self) -> GivenRule | None:

@@ -19,8 +19,6 @@ from derive.questions.given import GivenRule, given_rule
 from derive.questions.provisos import Provisos, with_provisos
 from derive.questions.substitution import agrees
 from derive.questions.target import Target
-from derive.verification.digits import precisely
-from derive.verification.floats import Unresolved
 from derive.verification.settings import meets, names_in, sampled_values
 
 NumbersAt = Callable[[Values], Mapping[str, Estimate]]
@@ -121,9 +119,8 @@ class General:
         kept = {}
         for name, formula in formulas.items():
             scope = {**values, prior_symbol(self.problem).name: prior} if name == "risk_of_prior" else values
-            with suppress(Unresolved):
-                if prefix + name in numbers and agrees(numbers[prefix + name], precisely(formula, scope)):
-                    kept[name] = formula
+            if prefix + name in numbers and agrees(numbers[prefix + name], formula, scope):
+                kept[name] = formula
         return kept
 
     def _setting(self, conditions: Provisos) -> Values | None:

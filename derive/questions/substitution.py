@@ -1,10 +1,14 @@
 """Put exact values into formulas without the slow steps that SymPy would take: hidden ties and huge powers."""
 
+import math
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
+from typing import Any
 
 import mpmath as mp
+import numpy as np
 import sympy as sp
 
 from derive.algebra import NoClosedForm
@@ -13,7 +17,8 @@ from derive.model.problem import Values, put_values
 from derive.model.special import BetaI, GammaP, GammaQ
 from derive.model.steps import Estimate
 from derive.model.symbols import parameter
-from derive.verification.digits import DIGITS, precisely
+from derive.verification.digits import precisely
+from derive.verification.floats import Unresolved, as_floats, evaluate
 
 _LARGEST = 200
 """Of an exponent, a factorial's argument or a number of terms."""
@@ -107,20 +112,23 @@ def written_out(number: sp.Expr) -> sp.Expr:
     return number.replace(lambda part: isinstance(part, GammaP | GammaQ), terms)
 
 
-def agrees(found: Estimate, value: mp.mpf) -> bool:
-    """Whether a formula's value is the number that was computed and checked."""
-    if not mp.isfinite(value):
-        return bool(value == found.value)
-    return bool(abs(value - found.value) <= 1e-8 * abs(value) + 10 * found.error + (1e-13 if value == 0 else 1e-300))
+def agrees(found: Estimate, formula: sp.Expr, values: Values) -> bool:
+    """Whether a formula gives the number that was computed and checked. Many digits are used only if floats say no."""
+
+    def near(value: Any) -> bool:
+        slack = 1e-8 * abs(value) + 10 * found.error + (1e-13 if value == 0 else 1e-300)
+        return bool(abs(value - found.value) <= slack if mp.isfinite(value) else value == found.value)
+
+    with suppress(Unresolved), np.errstate(all="ignore"):
+        return near(np.asarray(evaluate(formula, as_floats(values))).real.item()) or near(precisely(formula, values))
+    return False
 
 
 def confirmed(found: Estimate, exact: sp.Expr | None) -> Estimate:
     """The number with its exact form, if the two agree. A hidden fraction such as ln 8 / ln 2 is shown as one."""
-    if exact is None or not exact.is_number or not agrees(found, value := precisely(exact, {})):
+    if exact is None or not exact.is_number or not agrees(found, exact, {}):
         return found
-    if mp.isfinite(value) and not exact.is_Rational:
-        near = Fraction(float(value)).limit_denominator(1000)
-        with mp.workdps(DIGITS):
-            hidden = abs(value * near.denominator - near.numerator) <= 1e-45 * abs(near.numerator)
-        exact = sp.Rational(near) if hidden and (near not in (0, 1) or exact.has(sp.log) and value == near) else exact
+    near = Fraction(found.value).limit_denominator(1000) if math.isfinite(found.value) else 0
+    if near not in (0, 1) and not exact.is_Rational and math.isclose(near, found.value, rel_tol=1e-12):
+        exact = sp.Rational(near) if precisely(sp.Eq(exact, sp.Rational(near), evaluate=False), {}) is True else exact
     return Estimate(found.value, 0.0, exact)

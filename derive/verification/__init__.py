@@ -11,20 +11,17 @@ from derive.model.derivation import Derivation, RatioTest
 from derive.verification.classes import verify_classes
 from derive.verification.criteria import verify_numbers
 from derive.verification.pair import PairCheck
-from derive.verification.settings import meets, sampled_values
+from derive.verification.settings import meets, sampled_values, too_many_samples
 from derive.verification.trial import Record, Trial, run
 
 __all__ = ["verify", "verify_classes", "verify_numbers"]
-
-_MOST_SAMPLES = 5000
-"""Past this many, a symbolic number of samples is checked at moderate values alone."""
 
 
 def verify(derivation: Derivation, module: ModuleType) -> str:
     """Compare the formulas and the module with the raw laws, and say what was checked. Raises VerificationError."""
     problem, record = derivation.problem, Record()
     given = all(symbol.name in problem.values for symbol in problem.parameters)
-    if given and problem.values.get(str(problem.samples), 0) > _MOST_SAMPLES:  # type: ignore[operator]
+    if given and too_many_samples(problem, problem.values):
         given, record.gaps["the given values (too many samples to simulate)"] = False, None
 
     def check(case: RatioTest, everything: bool, trial: Trial) -> None:

@@ -11,12 +11,19 @@ from derive.verification.choices import as_table, confusion_bounds, mean_bounds
 from derive.verification.curve import Curve
 from derive.verification.floats import evaluate
 from derive.verification.references import Points
-from derive.verification.settings import names_in
+from derive.verification.settings import names_in, too_many_samples
 from derive.verification.trial import Record, Trial, run
 
 
-def verify_numbers(problem: ProblemRecord, values: Values, estimates: Mapping[str, Estimate]) -> None:
-    """Raise VerificationError if a number disagrees with the raw laws. What is out of the check's reach passes."""
+def verify_numbers(
+    problem: ProblemRecord, values: Values, estimates: Mapping[str, Estimate], closed: bool = False
+) -> None:
+    """Raise VerificationError if a number disagrees with the raw laws. What is out of the check's reach passes.
+
+    `closed` says that they come from formulas, which have been checked at moderate numbers of samples.
+    """
+    if closed and too_many_samples(problem, values):
+        return
     if all(symbol.name in values for symbol in problem.parameters):
         run(lambda trial: _NumbersCheck(trial, estimates).run(), problem, values, Record())
 

@@ -11,6 +11,8 @@ from derive.algebra import Facts
 from derive.model.problem import ProblemRecord, Value, Values
 from derive.verification.digits import precisely
 
+_MOST_SAMPLES = 5000
+"""Past this many, a symbolic number of samples is checked at moderate values alone."""
 _COUNTS = (3, 1, 2, 5, 4)
 """Numbers of samples to try in turn. One sample can be integrated, and a few show how the count enters."""
 
@@ -18,6 +20,10 @@ _COUNTS = (3, 1, 2, 5, 4)
 def names_in(*formulas: Any) -> set[str]:
     """The names that the formulas need values for."""
     return {str(symbol) for formula in formulas for symbol in formula.free_symbols if not symbol.is_Indexed}
+
+
+def too_many_samples(problem: ProblemRecord, values: Values) -> bool:
+    return bool(values.get(str(problem.samples), 0) > _MOST_SAMPLES)  # type: ignore[operator]
 
 
 def meets(problem: ProblemRecord, conditions: Sequence[sp.Basic], values: Values) -> bool:
