@@ -202,6 +202,7 @@ def _details(rows: Sequence[Row]) -> Table:
 
 
 def measure(only: Sequence[str] = ()) -> list[Table]:
+    np.ones(3 * 10**8).sum()  # A virtual machine is slow to hand over memory that it has not used yet.
     rows: list[Row] = []
     for task in _tasks(only):
         print(f"timing {task.problem.name}.{task.name}", file=sys.stderr)

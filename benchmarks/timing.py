@@ -13,11 +13,11 @@ def seconds(
     given = {f"k_{word}": value for word, value in (keywords or {}).items()}
     call = ", ".join([*names, *(f"{word[2:]}={word}" for word in given)])
     timer = timeit.Timer(f"f({call})", globals={"f": function, **names, **given})
+    if (first := timer.timeit(1)) > 0.4:
+        return first
     once = timer.timeit(1)
-    if once > 0.25:
-        return once
-    number = max(1, min(2000, int(5e-4 / timer.timeit(1))))
-    return min(timer.repeat(2 if once > 0.06 else 5 if once > 0.003 else 9, number)) / number
+    number = max(1, min(2000, int(5e-4 / once)))
+    return min(timer.repeat(2 if once > 0.06 else 7 if once > 0.02 else 15, number)) / number
 
 
 def duration(value: float) -> str:

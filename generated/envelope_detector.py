@@ -437,7 +437,9 @@ def _in_blocks(kernel: Any, out: Any, shape: tuple[int, ...], operands: list[Any
             for place in share:
                 kernel(out[place], *(part(value, own, place) for value, own in zip(padded, axes, strict=True)))
 
-    blocks = list(_places(shape, max(1, _BLOCK // width)))
+    # A long job takes larger blocks, as long as their temporary arrays stay small beside the result.
+    size = min(max(_BLOCK, out.nbytes * width // 90), 4 * _BLOCK)
+    blocks = list(_places(shape, max(1, size // width)))
     threads = min(_thread_count(), len(blocks) // 4)
     if threads < 2:
         return work(blocks)
@@ -701,7 +703,7 @@ def _root_of(llr: _Function, gamma: Any, span: _Range) -> Any:
 
 def _passes(llr: _Function, statistic: Any, gamma: Any, span: _Range) -> Any:
     """Whether the ratio reaches gamma. For much data, one root costs less than the ratio of each."""
-    if np.size(statistic) < 4000 or np.ndim(gamma) or np.ndim(llr(statistic.item(0))):
+    if np.size(statistic) < 4000 or any(map(np.ndim, (gamma, *getattr(llr, "keywords", {}).values()))):
         return llr(statistic) >= _lowered(gamma)
     t = _root_of(llr, gamma, span._replace(ties=True))
     return statistic >= t if span.direction > 0 else statistic <= t

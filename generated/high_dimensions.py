@@ -83,7 +83,7 @@ def norm_density(r: ArrayLike, *, D: ArrayLike) -> Real:
     lose digits.
 
         norm_density = Piecewise((2^(1 - D/2)*r^(D - 1)*exp(-r^2/2)/Gamma(D/2), D < 40), (exp((D - 1)*ln(r/sqrt(D)) -
-            D*(r/sqrt(D) - 1)*(r/sqrt(D) + 1)/2 - 1/(6*D) + 1/(45*D^3) - 8/(315*D^5) + 8/(105*D^7) -
+            D*(r/sqrt(D) - 1)*(1 + r/sqrt(D))/2 - 1/(6*D) + 1/(45*D^3) - 8/(315*D^5) + 8/(105*D^7) -
             128/(297*D^9))/sqrt(pi), True))
 
     Assumes: D >= 1, D is a whole number.
@@ -496,7 +496,9 @@ def _in_blocks(kernel: Any, out: Any, shape: tuple[int, ...], operands: list[Any
             for place in share:
                 kernel(out[place], *(part(value, own, place) for value, own in zip(padded, axes, strict=True)))
 
-    blocks = list(_places(shape, max(1, _BLOCK // width)))
+    # A long job takes larger blocks, as long as their temporary arrays stay small beside the result.
+    size = min(max(_BLOCK, out.nbytes * width // 90), 4 * _BLOCK)
+    blocks = list(_places(shape, max(1, size // width)))
     threads = min(_thread_count(), len(blocks) // 4)
     if threads < 2:
         return work(blocks)

@@ -23,7 +23,7 @@ Real = Any
 def log_density(x: ArrayLike, *, mu: ArrayLike, sigma: ArrayLike) -> Real:
     """The log density at each x.
 
-        log_density = -ln(2)/2 - ln(pi)/2 - ln(sigma) - (x - mu)^2/(2*sigma^2)
+        log_density = -ln(sigma) - ln(pi)/2 - ln(2)/2 - (x - mu)^2/(2*sigma^2)
 
     Assumes: sigma > 0.
     """
@@ -156,7 +156,9 @@ def _in_blocks(kernel: Any, out: Any, shape: tuple[int, ...], operands: list[Any
             for place in share:
                 kernel(out[place], *(part(value, own, place) for value, own in zip(padded, axes, strict=True)))
 
-    blocks = list(_places(shape, max(1, _BLOCK // width)))
+    # A long job takes larger blocks, as long as their temporary arrays stay small beside the result.
+    size = min(max(_BLOCK, out.nbytes * width // 90), 4 * _BLOCK)
+    blocks = list(_places(shape, max(1, size // width)))
     threads = min(_thread_count(), len(blocks) // 4)
     if threads < 2:
         return work(blocks)

@@ -38,7 +38,7 @@ _FORM = np.array([[0.3, 0.2], [0.0, 0.2]])
 def llr(x: ArrayLike, *, m: ArrayLike) -> Real:
     """The log-likelihood ratio.
 
-        L(x) = m/5 - m^2/5 + (3/5 - m/5)*x[1] + (2*m/5 - 1/5)*x[0] - ln(5)/2 + 3*x[0]^2/10 + x[0]*x[1]/5 + x[1]^2/5 -
+        L(x) = m/5 - m^2/5 + (3/5 - m/5)*x[1] + (2*m/5 - 1/5)*x[0] + 3*x[0]^2/10 + x[0]*x[1]/5 + x[1]^2/5 - ln(5)/2 -
             3/10
     """
     if type(m) in _PLAIN and type(x) is np.ndarray and x.shape == (2,):
@@ -60,7 +60,7 @@ def llr(x: ArrayLike, *, m: ArrayLike) -> Real:
 def statistic(x: ArrayLike, *, m: ArrayLike) -> Real:
     """The statistic that the test compares with its threshold.
 
-        T(x) = m/5 - m^2/5 + (3/5 - m/5)*x[1] + (2*m/5 - 1/5)*x[0] - ln(5)/2 + 3*x[0]^2/10 + x[0]*x[1]/5 + x[1]^2/5 -
+        T(x) = m/5 - m^2/5 + (3/5 - m/5)*x[1] + (2*m/5 - 1/5)*x[0] + 3*x[0]^2/10 + x[0]*x[1]/5 + x[1]^2/5 - ln(5)/2 -
             3/10
     """
     if type(m) in _PLAIN and type(x) is np.ndarray and x.shape == (2,):
@@ -385,7 +385,9 @@ def _in_blocks(kernel: Any, out: Any, shape: tuple[int, ...], operands: list[Any
             for place in share:
                 kernel(out[place], *(part(value, own, place) for value, own in zip(padded, axes, strict=True)))
 
-    blocks = list(_places(shape, max(1, _BLOCK // width)))
+    # A long job takes larger blocks, as long as their temporary arrays stay small beside the result.
+    size = min(max(_BLOCK, out.nbytes * width // 90), 4 * _BLOCK)
+    blocks = list(_places(shape, max(1, size // width)))
     threads = min(_thread_count(), len(blocks) // 4)
     if threads < 2:
         return work(blocks)

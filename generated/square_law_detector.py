@@ -36,11 +36,33 @@ Real = Any
 def llr(x: ArrayLike, *, A: ArrayLike, n: ArrayLike, sigma: ArrayLike) -> Real:
     """The log-likelihood ratio.
 
-        L(x) = (1 - n)*ln(A) - A^2*n/sigma^2 + (1/2 - n/2)*ln(n*x) + (2*n - 2)*ln(sigma) + ln(BesselI(n - 1,
+        L(x) = (1/2 - n/2)*ln(n*x) - A^2*n/sigma^2 + (1 - n)*ln(A) + (2*n - 2)*ln(sigma) + ln(BesselI(n - 1,
             2*A*sqrt(n)*sqrt(x)/sigma^2)*Gamma(n))
 
     Assumes: A > 0, n >= 1, sigma > 0.
     """
+    if type(x) in _PLAIN and type(A) in _PLAIN and type(n) in _PLAIN and type(sigma) in _PLAIN:
+        try:
+            if (
+                0.0 < A < 1e+300 and -1e+300 < n < 1e+300 and 0.0 < sigma < 1e+300 and n >= 1.0 and -1e+30 < x < 1e+30
+                and 0.0 < x < math.inf and x >= 0.0
+            ):
+                product = 0.5 * n
+                gap = 0.5 - product
+                gap_2 = n - 1.0
+                square = sigma * sigma
+                logarithm = math.log(A)
+                product_2 = (1.0 - n) * logarithm
+                product_3 = 2.0 * n
+                logarithm_2 = math.log(sigma)
+                product_4 = (product_3 - 2.0) * logarithm_2
+                ratio = n * (A * A) / square
+                return (
+                    gap * math.log(n * x) + (_log_bessel_i(gap_2, 2.0 * (A * math.sqrt(n)) / square * math.sqrt(x))
+                    + math.lgamma(n)) + (product_2 + product_4 - ratio)
+                )
+        except (ArithmeticError, ValueError):
+            pass  # NumPy, below, gives the infinity or the limit.
     return _evaluate(_llr, x, A, n, sigma)
 
 
@@ -65,6 +87,23 @@ def decide(x: ArrayLike, gamma: ArrayLike, *, A: ArrayLike, n: ArrayLike, sigma:
 
     Assumes: A > 0, n >= 1, sigma > 0.
     """
+    if (
+        type(x) in _PLAIN and type(gamma) in _PLAIN and type(A) in _PLAIN and type(n) in _PLAIN and type(sigma) in
+        _PLAIN
+    ):
+        try:
+            if (
+                0.0 < A < 1e+300 and -1e+300 < n < 1e+300 and 0.0 < sigma < 1e+300 and n >= 1.0 and -1e+30 < x < 1e+30
+                and x >= 0.0 and -1e+30 < gamma < 1e+30
+            ):
+                square = sigma * sigma
+                return (
+                    (0.5 - 0.5 * n) * math.log(n * x) + (_log_bessel_i(n - 1.0, 2.0 * (A * math.sqrt(n)) / square
+                    * math.sqrt(x)) + math.lgamma(n)) + ((1.0 - n) * math.log(A) + (2.0 * n - 2.0) * math.log(sigma) - n
+                    * (A * A) / square) >= gamma - 1e-12 * (1.0 + abs(gamma))
+                )
+        except (ArithmeticError, ValueError):
+            pass  # NumPy, below, gives the infinity or the limit.
     return _evaluate(_decide, x, gamma, A, n, sigma, dtype=bool)
 
 
@@ -73,6 +112,32 @@ def posterior(x: ArrayLike, prior: ArrayLike, *, A: ArrayLike, n: ArrayLike, sig
 
     Assumes: A > 0, n >= 1, sigma > 0.
     """
+    if (
+        type(x) in _PLAIN and type(prior) in _PLAIN and type(A) in _PLAIN and type(n) in _PLAIN and type(sigma) in
+        _PLAIN
+    ):
+        try:
+            if (
+                0.0 < A < 1e+300 and -1e+300 < n < 1e+300 and 0.0 < sigma < 1e+300 and n >= 1.0 and -1e+30 < x < 1e+30
+                and 0.0 < x < math.inf and x >= 0.0 and 0.0 <= prior <= 1.0
+            ):
+                product = 0.5 * n
+                gap = 0.5 - product
+                gap_2 = n - 1.0
+                square = sigma * sigma
+                logarithm = math.log(A)
+                product_2 = (1.0 - n) * logarithm
+                product_3 = 2.0 * n
+                logarithm_2 = math.log(sigma)
+                product_4 = (product_3 - 2.0) * logarithm_2
+                ratio = n * (A * A) / square
+                log_ratio = (
+                    gap * math.log(n * x) + (_log_bessel_i(gap_2, 2.0 * (A * math.sqrt(n)) / square * math.sqrt(x))
+                    + math.lgamma(n)) + (product_2 + product_4 - ratio)
+                )
+                return 1.0 / (math.exp(math.log((1.0 - prior) / prior) - log_ratio) + 1.0)
+        except (ArithmeticError, ValueError):
+            pass  # NumPy, below, gives the infinity or the limit.
     return _evaluate(_posterior, x, prior, A, n, sigma)
 
 
@@ -204,11 +269,33 @@ def auc(*, A: ArrayLike, n: ArrayLike, sigma: ArrayLike) -> Real:
 def llr_of_statistic(t: ArrayLike, *, A: ArrayLike, n: ArrayLike, sigma: ArrayLike) -> Real:
     """The log-likelihood ratio at a value of the statistic that lies within its range.
 
-        L = (1 - n)*ln(A) - A^2*n/sigma^2 + (1/2 - n/2)*ln(n*t) + (2*n - 2)*ln(sigma) + ln(BesselI(n - 1,
+        L = (1/2 - n/2)*ln(n*t) - A^2*n/sigma^2 + (1 - n)*ln(A) + (2*n - 2)*ln(sigma) + ln(BesselI(n - 1,
             2*A*sqrt(n)*sqrt(t)/sigma^2)*Gamma(n))
 
     Assumes: A > 0, n >= 1, sigma > 0.
     """
+    if type(t) in _PLAIN and type(A) in _PLAIN and type(n) in _PLAIN and type(sigma) in _PLAIN:
+        try:
+            if (
+                0.0 < A < 1e+300 and -1e+300 < n < 1e+300 and 0.0 < sigma < 1e+300 and n >= 1.0 and -1e+30 < t < 1e+30
+                and 0.0 < t < math.inf
+            ):
+                product = 0.5 * n
+                gap = 0.5 - product
+                gap_2 = n - 1.0
+                square = sigma * sigma
+                logarithm = math.log(A)
+                product_2 = (1.0 - n) * logarithm
+                product_3 = 2.0 * n
+                logarithm_2 = math.log(sigma)
+                product_4 = (product_3 - 2.0) * logarithm_2
+                ratio = n * (A * A) / square
+                return (
+                    gap * math.log(n * t) + (_log_bessel_i(gap_2, 2.0 * (A * math.sqrt(n)) / square * math.sqrt(t))
+                    + math.lgamma(n)) + (product_2 + product_4 - ratio)
+                )
+        except (ArithmeticError, ValueError):
+            pass  # NumPy, below, gives the infinity or the limit.
     return _evaluate(_llr_of_statistic, t, A, n, sigma)
 
 
@@ -464,7 +551,9 @@ def _in_blocks(kernel: Any, out: Any, shape: tuple[int, ...], operands: list[Any
             for place in share:
                 kernel(out[place], *(part(value, own, place) for value, own in zip(padded, axes, strict=True)))
 
-    blocks = list(_places(shape, max(1, _BLOCK // width)))
+    # A long job takes larger blocks, as long as their temporary arrays stay small beside the result.
+    size = min(max(_BLOCK, out.nbytes * width // 90), 4 * _BLOCK)
+    blocks = list(_places(shape, max(1, size // width)))
     threads = min(_thread_count(), len(blocks) // 4)
     if threads < 2:
         return work(blocks)
@@ -518,6 +607,42 @@ def _evaluate(
     return out if out.ndim else out.item()
 
 
+def _small_log_bessel(order: Any, z: Any) -> Any:
+    """log(I(order, z) / its leading power of z), for z^2 far below the order plus 1."""
+    u = z * z / (4 * (order + 1))
+    return u * (1 - u / (order + 2) * (1 / 2 - 2 * u / (3 * (order + 3))))
+
+
+def _log_bessel_i(order: Any, z: Any) -> Any:
+    """The logarithm of the modified Bessel function of the first kind, for z >= 0."""
+    if type(z) is float and type(order) is not np.ndarray:
+        plain = cython_special.iv(float(order), z)
+        if 1e-290 < plain < 1e290:
+            return math.log(plain)
+        with np.errstate(all="ignore"):
+            return float(_log_bessel_i(order, np.float64(z)))
+    # The unscaled function is twice as fast, where it does not overflow.
+    moderate = np.size(z) and np.max(z) < 600
+    scaled = special.iv(order, z) if moderate else special.ive(order, z)
+    result = np.log(scaled) if moderate else np.log(scaled) + z
+    lost = ~(scaled > 1e-290)
+    if not np.any(lost):
+        return result
+    # Debye's expansion, for a large order or a huge z; else z is tiny, and the power series serves.
+    radius = np.hypot(order, z)
+    p = (order / radius) ** 2
+    terms = (
+        (3 - 5 * p) / 24,
+        (81 + p * (-462 + 385 * p)) / 1152,
+        (30375 + p * (-369603 + p * (765765 - 425425 * p))) / 414720,
+        (4465125 + p * (-94121676 + p * (349922430 + p * (-446185740 + 185910725 * p)))) / 39813120,
+    )
+    series = sum(term / radius ** (power + 1) for power, term in enumerate(terms))
+    debye = radius - order * np.arcsinh(order / z) - np.log(2 * np.pi * radius) / 2 + np.log1p(series)
+    tiny = special.xlogy(order, z / 2) - special.gammaln(order + 1) + _small_log_bessel(order, z)
+    return np.where(lost, np.where(z * z < 1e-3 * (order + 1), tiny, np.where(z == np.inf, z, debye)), result)[()]
+
+
 def _only_where(out: Any, valid: Any, tail: int = 0) -> None:
     """Give NaN where the data is not valid. A decision has no NaN, so it is refused."""
     if valid is True or _everywhere(valid):
@@ -542,34 +667,6 @@ def _within(data: Any, lo: Any = None, hi: Any = None, axes: int = 0) -> Any:
             return True
     valid = data == data if lo is None else data >= lo
     return _every(valid if hi is None else valid & (data <= hi), axes)
-
-
-def _small_log_bessel(order: Any, z: Any) -> Any:
-    """log(I(order, z) / its leading power of z), for z^2 far below the order plus 1."""
-    u = z * z / (4 * (order + 1))
-    return u * (1 - u / (order + 2) * (1 / 2 - 2 * u / (3 * (order + 3))))
-
-
-def _log_bessel_i(order: Any, z: Any) -> Any:
-    """The logarithm of the modified Bessel function of the first kind, for z >= 0."""
-    scaled = special.ive(order, z)
-    result = np.log(scaled) + z
-    lost = ~(scaled > 1e-290)
-    if not np.any(lost):
-        return result
-    # Debye's expansion, for a large order or a huge z; else z is tiny, and the power series serves.
-    radius = np.hypot(order, z)
-    p = (order / radius) ** 2
-    terms = (
-        (3 - 5 * p) / 24,
-        (81 + p * (-462 + 385 * p)) / 1152,
-        (30375 + p * (-369603 + p * (765765 - 425425 * p))) / 414720,
-        (4465125 + p * (-94121676 + p * (349922430 + p * (-446185740 + 185910725 * p)))) / 39813120,
-    )
-    series = sum(term / radius ** (power + 1) for power, term in enumerate(terms))
-    debye = radius - order * np.arcsinh(order / z) - np.log(2 * np.pi * radius) / 2 + np.log1p(series)
-    tiny = special.xlogy(order, z / 2) - special.gammaln(order + 1) + _small_log_bessel(order, z)
-    return np.where(lost, np.where(z * z < 1e-3 * (order + 1), tiny, np.where(z == np.inf, z, debye)), result)[()]
 
 
 def _set_ends(out: Any, argument: Any, lo: float, hi: float, at_lo: Any, at_hi: Any) -> None:
@@ -752,7 +849,7 @@ def _root_of(llr: _Function, gamma: Any, span: _Range) -> Any:
 
 def _passes(llr: _Function, statistic: Any, gamma: Any, span: _Range) -> Any:
     """Whether the ratio reaches gamma. For much data, one root costs less than the ratio of each."""
-    if np.size(statistic) < 4000 or np.ndim(gamma) or np.ndim(llr(statistic.item(0))):
+    if np.size(statistic) < 4000 or any(map(np.ndim, (gamma, *getattr(llr, "keywords", {}).values()))):
         return llr(statistic) >= _lowered(gamma)
     t = _root_of(llr, gamma, span._replace(ties=True))
     return statistic >= t if span.direction > 0 else statistic <= t

@@ -62,3 +62,6 @@ def main(arguments: Sequence[str] | None = None) -> None:
         typer.main.get_command(application())(arguments, prog_name="derive")
     except Exception as error:
         sys.exit(report(error))
+    finally:
+        if arguments is None:
+            gc.freeze()  # The process is ending, so a last sweep would only delay it.

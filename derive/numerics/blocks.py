@@ -108,7 +108,9 @@ def in_blocks(kernel: Any, out: Any, shape: tuple[int, ...], operands: list[Any]
             for place in share:
                 kernel(out[place], *(part(value, own, place) for value, own in zip(padded, axes, strict=True)))
 
-    blocks = list(places(shape, max(1, BLOCK // width)))
+    # A long job takes larger blocks, as long as their temporary arrays stay small beside the result.
+    size = min(max(BLOCK, out.nbytes * width // 90), 4 * BLOCK)
+    blocks = list(places(shape, max(1, size // width)))
     threads = min(thread_count(), len(blocks) // 4)
     if threads < 2:
         return work(blocks)

@@ -43,7 +43,7 @@ def root_of(llr: Function, gamma: Any, span: Range) -> Any:
 
 def passes(llr: Function, statistic: Any, gamma: Any, span: Range) -> Any:
     """Whether the ratio reaches gamma. For much data, one root costs less than the ratio of each."""
-    if np.size(statistic) < 4000 or np.ndim(gamma) or np.ndim(llr(statistic.item(0))):
+    if np.size(statistic) < 4000 or any(map(np.ndim, (gamma, *getattr(llr, "keywords", {}).values()))):
         return llr(statistic) >= lowered(gamma)
     t = root_of(llr, gamma, span._replace(ties=True))
     return statistic >= t if span.direction > 0 else statistic <= t

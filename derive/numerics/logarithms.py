@@ -66,8 +66,16 @@ def small_log_bessel(order: Any, z: Any) -> Any:
 
 def log_bessel_i(order: Any, z: Any) -> Any:
     """The logarithm of the modified Bessel function of the first kind, for z >= 0."""
-    scaled = special.ive(order, z)
-    result = np.log(scaled) + z
+    if type(z) is float and type(order) is not np.ndarray:
+        plain = cython_special.iv(float(order), z)
+        if 1e-290 < plain < 1e290:
+            return math.log(plain)
+        with np.errstate(all="ignore"):
+            return float(log_bessel_i(order, np.float64(z)))
+    # The unscaled function is twice as fast, where it does not overflow.
+    moderate = np.size(z) and np.max(z) < 600
+    scaled = special.iv(order, z) if moderate else special.ive(order, z)
+    result = np.log(scaled) if moderate else np.log(scaled) + z
     lost = ~(scaled > 1e-290)
     if not np.any(lost):
         return result
