@@ -541,7 +541,7 @@ def _evaluate(
         if outer and outer != shape:
             shape = np.broadcast_shapes(shape, outer) if shape else outer
         operands.append(value)
-    out = np.empty(shape + tail, dtype)
+    out: Any = np.empty(shape + tail, dtype)
     if shape and out.size * width > _BLOCK:
         _in_blocks(kernel, out, shape, operands, axes or (0,) * len(operands), width * math.prod(tail))
     else:

@@ -433,7 +433,7 @@ def _evaluate(
         if outer and outer != shape:
             shape = np.broadcast_shapes(shape, outer) if shape else outer
         operands.append(value)
-    out = np.empty(shape + tail, dtype)
+    out: Any = np.empty(shape + tail, dtype)
     if shape and out.size * width > _BLOCK:
         _in_blocks(kernel, out, shape, operands, axes or (0,) * len(operands), width * math.prod(tail))
     else:
@@ -884,7 +884,8 @@ class _Quadratics:
         """The tail and its error, along a path that leans to whichever side makes the transform die away."""
         if len(t) > 512:
             halves = [self.directly(tilt, half, ties, error) for half in np.array_split(t, 2)]
-            return tuple(map(np.concatenate, zip(*halves, strict=True)))
+            first, second = map(np.concatenate, zip(*halves, strict=True))
+            return first, second
         shrink, step = 1 - 2 * self.square * tilt.theta, 0.1
         tail, doubt = np.zeros(len(t)), np.full(len(t), np.inf)
         for angle in (0.32 * np.pi, 0.68 * np.pi):
@@ -1069,9 +1070,8 @@ class _Ladder:
         found = []
         for index in np.unique(place[reached]):
             if (theta := self.tilts[index].theta) not in self.bands:
-                self.bands[theta] = _Band(
-                    self.terms, *self.tilts[index - 1 : index + 2], self.bottom, np.exp(self.log_total)
-                )
+                before, own, after = self.tilts[index - 1 : index + 2]
+                self.bands[theta] = _Band(self.terms, before, own, after, self.bottom, np.exp(self.log_total))
             found.append((self.bands[theta], reached & (place == index)))
         return found
 
@@ -1318,7 +1318,7 @@ class _Terms:
     def atoms(self, theta: float, start: float, length: float) -> tuple[Any, Any, bool]:
         """Atoms of V - origin under the tilt, at least the heaviest in a window, and whether there is nothing else."""
         terms = [(*part[1:], term.copies) for term, part in zip(self.terms, self.parts(theta), strict=True)]
-        shares = np.array([masses.sum() for _, masses, _ in terms])
+        shares = np.array([np.sum(masses) for _, masses, _ in terms])
         step = _lattice_step(np.concatenate([offsets for offsets, _, _ in terms]), length / _MOST_PAIRS / 4)
         if step and shares.min() > 1 - 1e-14:
             return *_lattice_sum(terms, step, start, length), True

@@ -57,8 +57,8 @@ class Examiner:
             ]
         if wrong := next((trial for trial in found if not agrees(claim, trial)), None):
             right = to_text(formula) if formula is not None and not self._restates(claim) else ""
-            shown = {"counterexample": _described(claim, wrong), "expected": right, "hint": hint(claim, found) or ""}
-            return Verdict(claim.text, False, points=len(found), **shown)
+            example, advice = _described(claim, wrong), hint(claim, found) or ""
+            return Verdict(claim.text, False, points=len(found), counterexample=example, expected=right, hint=advice)
         proved = formula is not None and not self._restates(claim) and self._proves(claim, formula, provisos, at_values)
         if not (found or proved):
             raise Unsupported(f"claim: no values were found at which to try {claim.name}. Give some in [values].")
@@ -116,11 +116,11 @@ class Examiner:
             or t is None
             or statistic.has(sp.Piecewise)
             or t.has(sp.Piecewise)
-            or not direction.is_Atom
+            or direction not in (1, -1)
         ):
             llr, gamma = formula("llr"), self._gamma(name)
             return None if llr is None or gamma is None else sp.Ge(llr, gamma, evaluate=False)
-        return (sp.Ge if direction > 0 else sp.Le)(statistic, t, evaluate=False)
+        return (sp.Ge if direction == 1 else sp.Le)(statistic, t, evaluate=False)
 
     def _gamma(self, rule: str) -> sp.Basic | None:
         return self.problem.own.gamma if rule == "rule" else self.solution.working_formula(rule[:-4] + "gamma")

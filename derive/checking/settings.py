@@ -94,7 +94,7 @@ class Setting:
 
 def _scope(point: dict[sp.Basic, sp.Expr]) -> dict[str, Any]:
     """The point by names, with the entries of the data gathered under x."""
-    scope: dict[str, Any] = {}
+    scope: dict[Any, Any] = {}
     for symbol, value in point.items():
         *outer, last = ("x", *map(int, symbol.indices)) if symbol.is_Indexed else (symbol.name,)
         reduce(lambda table, key: table.setdefault(key, {}), outer, scope)[last] = value

@@ -70,4 +70,4 @@ def _one_each(rows: Sequence[Sequence[Distribution]], problem: ProblemRecord) ->
         return None
     if test.direction < 0:
         laws = tuple(Affine(law, -ONE, ZERO) for law in laws)
-    return Rivals((laws[0], laws[1]), statistic=test.direction * test.statistic)
+    return Rivals((laws[0], laws[1]), statistic=sp.Mul(test.direction, test.statistic))

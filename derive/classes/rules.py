@@ -78,7 +78,9 @@ def closed_rule(problem: ProblemRecord, criterion: str, facts: Facts, found: Seq
     if any(_has_many_digits(number) for expr in numbers for number in expr.atoms(sp.Rational)):
         raise NoClosedForm("exact forms of measured numbers")
     laws = [simplified(law, facts) for law in problem.hypotheses]
-    one_family = all(isinstance(law, Named) and law.family is laws[0].family for law in laws)
+    one_family = (
+        all(isinstance(law, Named) for law in laws) and len({getattr(law, "family", None) for law in laws}) == 1
+    )
     table = _finite(laws, problem)
     if found and (one_family or not table or not is_scalar(problem)):
         try:
@@ -232,11 +234,16 @@ def _finite(laws: Sequence[Distribution], problem: ProblemRecord) -> Table:
     entries = []
     for law in laws:
         parts = law.parts if isinstance(law, Independent) else (law,)
-        samples = (part.map(lambda expr, k=k: expr.subs(index, k)) for k in range(count or 1) for part in parts)
+        samples = (part.replaced({index: sp.Integer(k)}) for k in range(count or 1) for part in parts)
         tables = [dict(table.entries) if (table := as_table(sample)) else {} for sample in samples]
         if not 0 < prod(map(len, tables)) <= MOST_POINTS:
             return {}
-        entries.append({point: prod(map(dict.get, tables, point)) for point in product(*tables)})
+        entries.append(
+            {
+                point: prod(table[value] for table, value in zip(tables, point, strict=True))
+                for point in product(*tables)
+            }
+        )
     points = sorted({point for masses in entries for point in masses})
     return {point: tuple(masses.get(point, ZERO) for masses in entries) for point in points}
 

@@ -30,6 +30,8 @@ from derive.model.families import NORMAL, Family
 from derive.model.problem import ProblemRecord, Values
 from derive.model.symbols import X
 
+_MODEL = ("parameters", "assume", "implied", "integers", "samples", "index", "taken_names")
+"""All of a problem, beside its hypotheses, that their numeric laws depend on."""
 _HOMES = {
     "scalars": "Continuous Moved Blend real_roots",
     "counts": "Counts Listed",
@@ -259,12 +261,13 @@ def writer_for(problem: ProblemRecord, formulas: Iterable[sp.Basic] = ()) -> Mod
 
 def numeric_laws(problem: ProblemRecord, values: Values, hypotheses: Sequence[Distribution] | None = None) -> list[Any]:
     """The numeric law of the whole observation under each hypothesis."""
-    writer = writer_for(problem)
-    imports, body = laws_source(problem, hypotheses or problem.hypotheses, writer.expression)
-    return run_source(writer, (imports, f"{body}\nreturn laws"), values)
+    model = {name: getattr(problem, name) for name in _MODEL}
+    return run_source(*_laws_source(tuple(hypotheses or problem.hypotheses), **model), values)
 
 
-def numeric_ratio(problem: ProblemRecord, values: Values, hypotheses: Sequence[Distribution] | None = None) -> Any:
-    """The pair's `Ratio`."""
+@lru_cache(maxsize=16)
+def _laws_source(hypotheses: tuple[Distribution, ...], **model: Any) -> tuple[ModuleWriter, tuple[list[str], str]]:
+    problem = ProblemRecord(hypotheses, **model)
     writer = writer_for(problem)
-    return run_source(writer, numeric_source(problem, hypotheses or problem.hypotheses, writer.expression), values)
+    imports, body = laws_source(problem, hypotheses, writer.expression)
+    return writer, (imports, f"{body}\nreturn laws")

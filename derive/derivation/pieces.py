@@ -155,25 +155,6 @@ def tail_formula(parts: Sequence[Piece], side: int, z: sp.Expr, lattice: bool, t
     return branches(rows if parts[-1].hi is sp.oo else [*rows, (sp.Integer(side < 0), True)])
 
 
-def _tail(law: Distribution, side: int, z: sp.Expr, facts: Facts) -> sp.Expr:
-    if isinstance(law, Table):
-        return sp.Add(
-            *(sp.Piecewise((mass, z <= value if side > 0 else z > value), (0, True)) for value, mass in law.entries)
-        )
-    parts = [row[0] for row in aligned([pieces(law, facts)], facts)]
-    return facts.tidy(tail_formula(parts, side, z, law.discrete))
-
-
-def upper_tail(law: Distribution, z: sp.Expr, facts: Facts) -> sp.Expr:
-    """P(X >= z) for any real z. Raises NoClosedForm."""
-    return _tail(law, 1, z, facts)
-
-
-def lower_tail(law: Distribution, z: sp.Expr, facts: Facts) -> sp.Expr:
-    """P(X < z) for any real z. Raises NoClosedForm."""
-    return _tail(law, -1, z, facts)
-
-
 def density(law: Distribution, facts: Facts) -> tuple[sp.Expr, Span] | None:
     """The density or mass as one formula, and the least and greatest value; None if it has no closed form."""
     try:

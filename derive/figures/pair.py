@@ -39,7 +39,7 @@ class PairFigures(Catalogue):
     def __init__(self, derivation: Derivation, module: ModuleType, values: Values, numbers: Mapping[str, Estimate]):
         super().__init__()
         self.problem = problem = derivation.problem
-        self.module, self.values = module, values
+        self.module, self.given = module, values
         self.numbers = {name: estimate.value for name, estimate in numbers.items()}
         case = derivation.case_at(values)
         if case is None or any(symbol.name not in values for symbol in problem.parameters):
@@ -64,7 +64,7 @@ class PairFigures(Catalogue):
         self.makers |= {"roc": self.roc, "roc_log": partial(self.roc, log=True)}
         if self._variables():
             self.makers |= {"roc_family": self.roc_family, "power": self.power}
-        costs = as_numbers(self.problem.costs, self.values)
+        costs = as_numbers(self.problem.costs, self.given)
         if costs is not None and len(costs) == 2 and costs[1, 0] > costs[0, 0] and costs[0, 1] > costs[1, 1]:
             self.makers["risk"] = self.risk
         faint = any(0 < mark.x < _LOG_BELOW and mark.x > 1e-12 and mark.y < 0.999 for mark in self._marks())
@@ -75,27 +75,31 @@ class PairFigures(Catalogue):
         return getattr(self.module, name)(*arguments, **self.parameters)
 
     def _number(self, formula: sp.Expr | None) -> float | None:
-        value = None if formula is None else put_values(formula, self.values)
+        value = None if formula is None else put_values(formula, self.given)
         return float(value) if value is not None and value.is_number else None
 
     def densities(self, criterion: str) -> Figure:
         """Those of the observation if it is a real scalar, and otherwise those of the statistic."""
         problem, case = self.problem, self.case
         if criterion == "bayes" and len(problem.costs) > 2 and self.scalar:
-            weights = as_numbers(weights_of(problem, criterion), self.values)
-            return line_figure(problem, self.values, case.hypotheses, X, weights, criterion)
+            weights = as_numbers(weights_of(problem, criterion), self.given)
+            return line_figure(problem, self.given, case.hypotheses, X, weights, criterion)
         t, side = self.numbers[f"{criterion}.threshold"], case.direction
         caption: Label = f"The regions of the {CRITERIA[criterion]} test, with its errors shaded."
         if criterion == "neyman_pearson" and 0 < self.numbers.get("neyman_pearson.randomisation", 0) < 1:
             caption = f"{caption} On a tie, the test randomises."
         if self.scalar:
-            profile = of_laws(numeric_laws(problem, self.values, case.hypotheses), [t] if case.statistic == X else [])
-            x = profile.x if profile.kind == "mass" else np.union1d(np.linspace(*profile.x[[0, -1]], 4000), profile.x)
+            profile = of_laws(numeric_laws(problem, self.given, case.hypotheses), [t] if case.statistic == X else [])
+            x = (
+                profile.x
+                if profile.kind == "mass"
+                else np.union1d(np.linspace(profile.x[0], profile.x[-1], 4000), profile.x)
+            )
             statistic = np.asarray(self._call("statistic", x), dtype=float)
             x, statistic = x[~np.isnan(statistic)], statistic[~np.isnan(statistic)]
             intervals = intervals_of(x, (side * statistic >= side * t) | np.isclose(statistic, t, 1e-11, 0))
             return density_figure(problem, profile, intervals, X, caption, problem.own.t if case.statistic == X else "")
-        lo, hi = (float(put_values(end, self.values)) for end in case.span)
+        lo, hi = (float(put_values(end, self.given)) for end in case.span)
         atoms = problem.hypotheses[0].discrete and not case.lattice
         tails = [partial(self._upper, name) for name in ("pfa", "pd")]
         profile = of_tails(tails, (lo, hi), case.lattice, atoms, t)
@@ -119,10 +123,10 @@ class PairFigures(Catalogue):
     def regions(self, criterion: str) -> Figure:
         if criterion == "bayes" and len(self.problem.costs) > 2:
             return plane_figure(
-                self.problem, self.values, as_numbers(weights_of(self.problem, criterion), self.values), criterion
+                self.problem, self.given, as_numbers(weights_of(self.problem, criterion), self.given), criterion
             )
         gamma = np.clip(self._call("llr_of_statistic", self.numbers[f"{criterion}.threshold"]), -600, 600)
-        return plane_figure(self.problem, self.values, np.array([[0, 1], [np.exp(gamma - 1e-8), 0]]), criterion)
+        return plane_figure(self.problem, self.given, np.array([[0, 1], [np.exp(gamma - 1e-8), 0]]), criterion)
 
     def _marks(self) -> list[Mark]:
         names = {name: CRITERIA[name] for name in self.asked} | {"rule": "given rule"}
@@ -189,7 +193,7 @@ class PairFigures(Catalogue):
 
     def risk(self) -> Figure:
         """The least risk at each prior. A fixed test's risk is a tangent to it."""
-        (right0, miss), (alarm, right1) = as_numbers(self.problem.costs, self.values)
+        (right0, miss), (alarm, right1) = as_numbers(self.problem.costs, self.given)
 
         def ends(prior: Array) -> tuple[Array, Array]:
             """The risk under each hypothesis of the test that is best for this prior."""
@@ -212,7 +216,7 @@ class PairFigures(Catalogue):
         own = self._number(self.problem.priors[1])
         if "priors" in self.problem.given and own is not None and 0 < own < 1:
             label = ("Bayes test for ", Math(f"p_1 = {figure_number(own)}"))
-            layers += [Curve([0, 1], ends(np.float64(own)), label, 1), Mark(own, float(least(np.float64(own))))]
+            layers += [Curve([0, 1], np.array(ends(np.array(own))), label, 1), Mark(own, float(least(np.array(own))))]
         floor = min(right0, right1)
         up = Axis("risk", floor, floor + 1.4 * (top - floor) if top > floor else None)
         return Figure(Axis(Math("p_1"), 0, 1), up, tuple(layers), "The least risk against the prior.")

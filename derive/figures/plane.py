@@ -60,7 +60,7 @@ def region_figure(problem: ProblemRecord, laws: Sequence[Any], weights: Array, c
 
 def _window(draws: Sequence[Array]) -> tuple[Array, Array]:
     """A box round the bulk of every class, widened to suit a page unless the axes have quite different scales."""
-    low, high = np.moveaxis([np.quantile(points, [0.1, 0.9], axis=0) for points in draws], 1, 0)
+    low, high = np.stack([np.quantile(points, [0.1, 0.9], axis=0) for points in draws], 1)
     lo, hi = (low - 0.7 * (high - low)).min(axis=0), (high + 0.7 * (high - low)).max(axis=0)
     least, most = np.concatenate(draws).min(axis=0), np.concatenate(draws).max(axis=0)
     lo, hi = np.maximum(lo, least), np.minimum(hi, most)

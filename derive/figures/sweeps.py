@@ -43,7 +43,8 @@ class Sweep:
         return lo, hi
 
     def _outwards(self, side: int) -> dict[float, float]:
-        found, good = {}, self.value
+        found: dict[float, float] = {}
+        good = self.value
         for step in (abs(self.value) or 1.0) * 2.0 ** np.r_[-12:-2:2, -2:3]:
             value = self._allowed(self.value + side * step)
             if np.isnan(power := self.power_at(value)):

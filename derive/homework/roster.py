@@ -33,7 +33,7 @@ class Student:
 def read_students(students: int | str | Path) -> list[Student]:
     """`students` is their number, or the path of a roster."""
     if isinstance(students, Path) or not str(students).strip().lstrip("+-").isdecimal():
-        return _with_stems(_listed(read_text(students), students))
+        return _with_stems(_listed(read_text(str(students)), students))
     count = int(str(students)[:20])
     limits.check(count, limits.STUDENTS, "students")
     if count < 1:

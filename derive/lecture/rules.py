@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import sympy as sp
 
-from derive.algebra import line_in
 from derive.model.symbols import parameter
 
 PRIORS = sp.Matrix([parameter("p_0"), parameter("p_1")])
@@ -28,6 +27,7 @@ class Rule:
 def least_risk(costs: sp.Matrix, priors: sp.Matrix) -> Rule:
     ratio = parameter("Lambda")
     expected = costs * priors.multiply_elementwise(sp.Matrix([1, ratio]))
-    slope, start = line_in(expected[0] - expected[1], ratio) or ()
+    gain = expected[0] - expected[1]
+    slope, start = gain.diff(ratio), gain.subs(ratio, 0)
     saved, added = sp.collect(sp.expand(slope), priors[1]), sp.collect(sp.expand(-start), priors[0])
     return Rule(added / saved, added, saved, costs.diagonal().dot(priors))

@@ -9,8 +9,8 @@ import sympy as sp
 from derive.model.distributions import Distribution
 from derive.model.symbols import OwnSymbols, parameter
 
-Value: TypeAlias = sp.Expr | tuple[sp.Expr, ...]
-"""An exact number, or the entries of a known sequence."""
+Value: TypeAlias = Any
+"""An exact number, or a tuple of them for a known sequence. The parameter's symbol says which."""
 
 Values = Mapping[str, Value]
 

@@ -137,9 +137,8 @@ class Ladder:
         found = []
         for index in np.unique(place[reached]):
             if (theta := self.tilts[index].theta) not in self.bands:
-                self.bands[theta] = Band(
-                    self.terms, *self.tilts[index - 1 : index + 2], self.bottom, np.exp(self.log_total)
-                )
+                before, own, after = self.tilts[index - 1 : index + 2]
+                self.bands[theta] = Band(self.terms, before, own, after, self.bottom, np.exp(self.log_total))
             found.append((self.bands[theta], reached & (place == index)))
         return found
 

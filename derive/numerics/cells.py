@@ -28,7 +28,7 @@ class Cells(NamedTuple):
     far: Any
 
     def chosen(self, which: Any) -> "Cells":
-        return self._make(field[which] for field in self)
+        return Cells(*(field[which] for field in self))
 
     def width(self) -> Any:
         return np.log1p((self.far - self.near) / (self.near + self.unit))

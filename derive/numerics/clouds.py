@@ -122,10 +122,10 @@ def cloud_law(sources: Sequence[Source]) -> Histogram:
     # Extrapolation can leave a bin slightly negative; the tails are made monotone from the middle outwards.
     lower = np.diff(np.minimum.accumulate(below.clip(0)[::-1])[::-1])
     upper = -np.diff(np.minimum.accumulate(above.clip(0)))
-    values, masses = map(np.concatenate, zip(*atoms, strict=True))
-    values, group = np.unique(np.round(values, 13), return_inverse=True)
-    masses = np.where(np.isnan(values), 0, np.bincount(group, masses).clip(0))
-    return Histogram((values, masses), edges, np.where((below < above)[1:], lower, upper), float(error) + 2e-6)
+    listed, masses = map(np.concatenate, zip(*atoms, strict=True))
+    points, group = np.unique(np.round(listed, 13), return_inverse=True)
+    masses = np.where(np.isnan(points), 0, np.bincount(group, masses).clip(0))
+    return Histogram((points, masses), edges, np.where((below < above)[1:], lower, upper), float(error) + 2e-6)
 
 
 def cloud_ratio(null: Any, alternative: Any) -> list[Atoms]:

@@ -64,7 +64,7 @@ def ray_chances(law: Any, holds: Callable[[Any], Any]) -> tuple[float, float, fl
         return np.multiply.outer([1.0, -1.0], np.where(holds(x), 1.0, -1.0))
 
     sources = [mapped_source(*share, rows, 2) for share in shares_of(law)]
-    chances, errors = sum(
-        source.weight * np.array(source_column(source, 1 - np.eye(2), 2e7 / len(sources), 4)) for source in sources
-    )
+    work = 2e7 / len(sources)
+    columns = [source.weight * np.array(source_column(source, 1 - np.eye(2), work, 4)) for source in sources]
+    chances, errors = np.sum(columns, axis=0)
     return chances[0], chances[1], errors[0]

@@ -18,7 +18,7 @@ class Counts(Continuous):
     discrete = True
 
     def __init__(self, formula: Callable[[Any, Any], Any], lo: float, hi: float, breaks: Sequence[float] = ()) -> None:
-        super().__init__(formula, lo, hi, np.rint(breaks))
+        super().__init__(formula, lo, hi, np.rint(breaks).tolist())
 
     def log_near(self, x: Any, dx: Any) -> Any:
         count = np.rint(x)

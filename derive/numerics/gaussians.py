@@ -137,7 +137,8 @@ class Quadratics:
         """The tail and its error, along a path that leans to whichever side makes the transform die away."""
         if len(t) > 512:
             halves = [self.directly(tilt, half, ties, error) for half in np.array_split(t, 2)]
-            return tuple(map(np.concatenate, zip(*halves, strict=True)))
+            first, second = map(np.concatenate, zip(*halves, strict=True))
+            return first, second
         shrink, step = 1 - 2 * self.square * tilt.theta, 0.1
         tail, doubt = np.zeros(len(t)), np.full(len(t), np.inf)
         for angle in (0.32 * np.pi, 0.68 * np.pi):

@@ -42,7 +42,7 @@ def log_sub_exp(a: Any, b: Any) -> Any:
 
 def log_sum_exp(*terms: tuple[Any, Any]) -> Any:
     """The logarithm of the sum of factor * exp(exponent) over pairs (factor, exponent), of any signs."""
-    top = -np.inf
+    top: Any = -np.inf
     for factor, exponent in terms:
         top = np.maximum(top, np.where(factor == 0, -np.inf, exponent))
     total = sum(factor * np.exp(np.fmin(exponent - top, 0.0)) for factor, exponent in terms)

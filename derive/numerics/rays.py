@@ -21,10 +21,8 @@ def even_directions(dimension: int, count: int) -> Any:
         angle = 2 * np.pi * (place + GOLDEN) / count
         return np.column_stack([np.cos(angle), np.sin(angle)])
     if dimension == 3:
-        height, angle = (2 * place + 1) / count - 1, 2 * np.pi * GOLDEN * place
-        points = np.column_stack(
-            [np.sqrt(1 - height**2) * np.cos(angle), np.sqrt(1 - height**2) * np.sin(angle), height]
-        )
+        height, turn = (2 * place + 1) / count - 1, 2 * np.pi * GOLDEN * place
+        points = np.column_stack([np.sqrt(1 - height**2) * np.cos(turn), np.sqrt(1 - height**2) * np.sin(turn), height])
         # Turned off the axes, along which boundaries often lie.
         return points @ np.linalg.qr(np.cos(np.arange(9.0).reshape(3, 3) ** 2))[0]
     from scipy import special

@@ -156,7 +156,7 @@ class Terms:
     def atoms(self, theta: float, start: float, length: float) -> tuple[Any, Any, bool]:
         """Atoms of V - origin under the tilt, at least the heaviest in a window, and whether there is nothing else."""
         terms = [(*part[1:], term.copies) for term, part in zip(self.terms, self.parts(theta), strict=True)]
-        shares = np.array([masses.sum() for _, masses, _ in terms])
+        shares = np.array([np.sum(masses) for _, masses, _ in terms])
         step = lattice_step(np.concatenate([offsets for offsets, _, _ in terms]), length / MOST_PAIRS / 4)
         if step and shares.min() > 1 - 1e-14:
             return *lattice_sum(terms, step, start, length), True

@@ -27,7 +27,7 @@ class Ladder(NamedTuple):
     @property
     def point(self) -> Point:
         """The chances of deciding H1 under each hypothesis, and H0 under H1."""
-        return Point(math.nan, *map(float, self.confusion[1]), float(self.confusion[0, 1]))
+        return Point(math.nan, float(self.confusion[1, 0]), float(self.confusion[1, 1]), float(self.confusion[0, 1]))
 
 
 def ladder(test: Operating, costs: Costs, found: Envelope, against: float) -> Ladder:

@@ -11,7 +11,7 @@ from derive.algebra.forms import size
 from derive.algebra.limits import INFINITIES
 from derive.model.derivation import RatioTest
 from derive.model.problem import ProblemRecord
-from derive.model.special import Probability
+from derive.model.special import Probability, Q
 from derive.model.symbols import parameter
 from derive.questions.costs import ERRORS, Costs, Envelope, assumed_envelope, is_ordinary, regrets
 from derive.questions.provisos import Provisos
@@ -66,9 +66,12 @@ class ClosedForms:
         return gather_logs(log_of(ratio, self.facts)) if ratio.is_number and not ratio.is_Rational else sp.log(ratio)
 
     def rates(self, t: sp.Expr | None) -> Formulas:
+        if t is not None and t.is_number and size(t) > _LONGEST_NUMBER and not self.case.lattice:
+            return {}
         found = known({name: self.put(getattr(self.case, name), {self.own.t: t}) for name in ("pfa", "pd")})
-        long = "pd" in found and found["pd"].is_number and size(found["pd"]) > _LONGEST_NUMBER // 2
-        return found | known({"pmiss": 1 - found["pd"] if long else self.put(self.case.pmiss, {self.own.t: t})})
+        if "pd" in found and found["pd"].is_number and not isinstance(found["pd"], Q):
+            return found | {"pmiss": 1 - found["pd"]}
+        return found | known({"pmiss": self.put(self.case.pmiss, {self.own.t: t})})
 
     def threshold(self, gamma: sp.Expr) -> sp.Expr | None:
         return self.put(self.case.threshold, {self.own.gamma: gamma})
@@ -83,7 +86,7 @@ class ClosedForms:
         if not {"pfa", "pmiss"} <= rates.keys() or any(rates[name].has(sp.Piecewise) for name in ("pfa", "pmiss")):
             return None
         under = conditional_risks(costs, rates["pfa"], rates["pmiss"])
-        total = sum(prior * risk for prior, risk in zip(priors or self.problem.priors, under, strict=True))
+        total = sp.Add(*(prior * risk for prior, risk in zip(priors or self.problem.priors, under, strict=True)))
         return (
             compact(total)
             if total.is_number and size(total) <= _LONGEST_NUMBER or rates["pfa"] == rates["pmiss"]
@@ -170,7 +173,8 @@ class ClosedForms:
 
 @lru_cache(maxsize=4096)
 def _neat_number(number: sp.Expr) -> sp.Expr:
-    if number.is_Atom or not number.has(sp.log) and not number.has(sp.Add):
+    rooted = any(power.base.has(sp.log) and not power.exp.is_Integer for power in number.atoms(sp.Pow))
+    if number.is_Atom or rooted or not number.has(sp.log, sp.Add):
         return number
     return gather_logs(Facts().tidy(number))
 

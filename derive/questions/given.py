@@ -44,8 +44,9 @@ def given_rule(problem: ProblemRecord, facts: Facts) -> GivenRule:
         facts = Facts([*facts.assumptions, problem.index >= 0], facts.integers | {problem.index})
     quantity, condition = _quantity(problem.rule)
     hypotheses = [simplified(law, facts) for law in problem.hypotheses]
+    laws: tuple[Distribution, ...] = ()
     if isinstance(quantity, Extreme):
-        laws, tails = (), [_extreme_tail(quantity, law, facts) for law in hypotheses]
+        tails = [_extreme_tail(quantity, law, facts) for law in hypotheses]
     else:
         laws = tuple(_law_of(quantity, law, problem, facts) for law in hypotheses)
         tails = [_tail_of(law, facts) for law in laws]

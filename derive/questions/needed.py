@@ -101,7 +101,7 @@ def strength(power: Callable[[float], float], target: float, start: float, landm
     """
     seen = {start: power(start)}
     walks = [_walk(power, start, side, list(landmarks), seen) for side in (1, -1)]
-    roots = []
+    roots: list[float] = []
     while walks and not roots:
         for walk in list(walks):
             stride = next(walk, None)

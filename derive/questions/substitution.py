@@ -87,7 +87,9 @@ def valued(case: RatioTest, values: Values) -> RatioTest:
         lo, hi = map(put, span)
         return Span(-sp.oo if lo is None else lo, sp.oo if hi is None else hi)
 
-    formulas = {name: put(getattr(case, name)) for name in (*FORMULAS, "llr_of_statistic") if name != "llr"}
+    formulas: dict[str, Any] = {
+        name: put(getattr(case, name)) for name in (*FORMULAS, "llr_of_statistic") if name != "llr"
+    }
     return replace(case, when=(), span=ends(case.span), levels=ends(case.levels), **formulas)
 
 

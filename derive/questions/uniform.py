@@ -49,7 +49,7 @@ def uniformity(derivation: Derivation, module: ModuleType, values: Values, searc
         return Uniformity(None, "simple")
     cases = [case for case in derivation.cases if not case.is_blind]
     reduced = bool(cases) and all(not case.statistic_is_llr and case.statistic == cases[0].statistic for case in cases)
-    free = tuple(symbol for symbol in own if reduced and not cases[0].statistic.has(symbol))
+    free = tuple(symbol for symbol in own if reduced and not sp.Tuple(cases[0].statistic).has(symbol))
     known = tuple(symbol for symbol in own if symbol not in free)
     if free and len({case.direction for case in cases}) == 1:
         return Uniformity(True, "monotone", free, known, tuple(cases))

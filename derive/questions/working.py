@@ -17,6 +17,7 @@ from derive.questions.exact import Exact
 from derive.questions.general import General, Part
 from derive.questions.needed import Needed
 from derive.questions.region import region
+from derive.questions.substitution import substituted
 from derive.questions.target import Target
 from derive.questions.uniform import Uniformity
 from derive.verification.digits import precisely
@@ -74,7 +75,7 @@ class Working:
         envelope = part.envelope or (criteria.envelope if criteria and criteria.costs else None)
         # With no parameters the formulas are the numbers, which are shown once.
         formulas = {key: found for key, found in part.formulas.items() if found.free_symbols or not numbers}
-        data = {"criterion": name, "formulas": formulas, "provisos": part.provisos, "numbers": numbers}
+        data: dict[str, Any] = {"criterion": name, "formulas": formulas, "provisos": part.provisos, "numbers": numbers}
         data |= {"gamma": part.formulas.get("gamma"), "prior": prior_symbol(self.problem), "envelope": envelope}
         if name in ("bayes", "minimax") and not (envelope and is_ordinary(self.problem.costs, envelope)):
             steps = [step(f"{name}_actions", **data, closed=part.formulas, test=self._shape())]
@@ -172,7 +173,7 @@ class Working:
         cases = [case for case in target.derivation.cases if meets(self.problem, case.when, self.values)]
         settled = len(cases) == 1 and formula is not None
         moves = target.moves(cases[0]) if settled else ()
-        roc = cases[0].roc.xreplace({self.problem.own.pfa: self.problem.false_alarm}) if moves else None
+        roc = substituted(cases[0].roc, {self.problem.own.pfa: self.problem.false_alarm}) if moves else None
         shared = {"unknown": target.unknown, "whole": target.whole, "samples": target.name == "samples_needed"}
         when = cases[0].when if settled else ()
         steps = [step("target", **shared, formula=formula, moves=moves, roc=roc, when=when, provisos=target.provisos)]
@@ -188,6 +189,6 @@ class Working:
     def observation(self) -> Section:
         numbers = self._under("observed")
         asked = [name for name in (*CRITERIA, "rule") if name in self.problem.ask and name in numbers]
-        asked = asked or [name for name in ("map", "ml") if name in numbers][:1]
+        asked = asked or ["map" if "map" in numbers else "ml"]
         data = {"numbers": numbers, "decisions": asked, "test": self._shape()}
         return Section("observation", (step("observation", **data, **(self._lead() if numbers else {})),))

@@ -95,7 +95,7 @@ class ClassSolution(Solution):
 
     def working_formulas(self) -> Mapping[str, sp.Basic]:
         problem, found = self.problem, self._analysis.discriminants
-        formulas = {}
+        formulas: dict[str, sp.Basic] = {}
         if found and len(problem.hypotheses) <= _MOST_LISTED:
             priors = log_priors(problem)
             formulas |= {f"discriminant.{j}": g + priors[j] for j, g in enumerate(found.expanded)}

@@ -177,12 +177,13 @@ class PairSolution(Solution):
         sections += [working.needed(self._target(problem.find), needed)] if "power" in problem.ask else []
         sections += [working.rule()] if "rule" in problem.ask else []
         sections += [working.observation()] if "observed" in problem.ask else []
-        numbers, drawn = working.numbers | self._needed_numbers(needed), {}
+        numbers = working.numbers | self._needed_numbers(needed)
+        drawn: Mapping[str, Any] = {}
         if figures and answers:
             from derive.figures.pair import PairFigures
 
-            drawn = PairFigures(self.derivation, self._module, values, numbers)
-            sections.append(Section("", (step("figure", names=drawn.usual),)))
+            drawn = catalogue = PairFigures(self.derivation, self._module, values, numbers)
+            sections.append(Section("", (step("figure", names=catalogue.usual),)))
         assumptions = self.derivation.assumptions
         return Worked(
             replace(problem, values=values), tuple(sections), assumptions, self.working_formulas(), numbers, drawn

@@ -60,7 +60,10 @@ class Curve:
         null, alternative = reference.points.ratio.reshape(2, -1)
         unknown = np.isnan(null).mean() + np.isnan(alternative).mean() + reference.missing.sum()
         null, slack = np.sort(null), 2 * sum(law.blur for law in reference.laws)
-        sides = [np.searchsorted(null, alternative + side * slack, word) for side, word in ((-1, "left"), (1, "right"))]
+        sides = [
+            np.searchsorted(null, alternative - slack, "left"),
+            np.searchsorted(null, alternative + slack, "right"),
+        ]
         share = np.mean(sides) / len(null)
         # Draws that both overflowed to one infinity may not truly tie.
         unknown += sum((null == end).mean() * (alternative == end).mean() for end in (-np.inf, np.inf))

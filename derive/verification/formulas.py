@@ -69,7 +69,7 @@ class FormulaCheck:
 
     def _same_rates(self, first: float, second: float) -> bool:
         rates = (self.call(name, np.array([first, second])) for name in ("pfa", "pd"))
-        return all(np.isclose(*pair, rtol=1e-6, atol=1e-12) for pair in rates)
+        return all(np.isclose(pair[0], pair[1], rtol=1e-6, atol=1e-12) for pair in rates)
 
     def at_ties(self, x: Any, low: Any, high: Any) -> None:
         """P_FA at a gamma that is exactly the ratio of an observation, with no rounding between the formulas."""

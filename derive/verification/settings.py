@@ -23,7 +23,7 @@ def names_in(*formulas: Any) -> set[str]:
 
 
 def too_many_samples(problem: ProblemRecord, values: Values) -> bool:
-    return bool(values.get(str(problem.samples), 0) > _MOST_SAMPLES)  # type: ignore[operator]
+    return bool(values.get(str(problem.samples), 0) > _MOST_SAMPLES)
 
 
 def meets(problem: ProblemRecord, conditions: Sequence[sp.Basic], values: Values) -> bool:

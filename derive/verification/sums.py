@@ -93,9 +93,9 @@ class Convolved(_Sum):
         if len(self._breaks) > 40:
             raise Unresolved("a sum has too many pieces")
         width, centre = sum(mark[4] - mark[2] for mark in marks) / 4, marks[0][3] + marks[1][3]
-        ends = [sum(mesh.quantiles(np.array([1e-11, 1 - 1e-11])) for mesh in meshes)]
+        low, high = np.sum([mesh.quantiles(np.array([1e-11, 1 - 1e-11])) for mesh in meshes], axis=0)
         edges = np.concatenate([graded([centre], width, 0, 24, 2.5), graded(self._breaks, width, 15, 0, 3.0)])
-        self._tabulate(np.unique(np.clip(edges, *ends[0])))
+        self._tabulate(np.unique(np.clip(edges, low, high)))
         lost = abs(1 - np.nansum(np.exp(self.log_density(spread(self._lo, self._hi, NODES))) @ WEIGHTS * self._widths))
         if not lost < 1e-2:
             raise Unresolved("the density of a sum could not be integrated")
