@@ -51,7 +51,7 @@ def test_a_sheet_holds_no_answer(make):
     make(1)
     sheet, key = (Path(f"set/{folder}/student_001.tex").read_text(encoding="utf-8") for folder in ("sheets", "keys"))
     assert "7 points" in sheet and r"Signal \& noise" in sheet
-    assert all(mark in key and mark not in sheet for mark in (r"\boxed", r"\begin{solution}", r"\approx"))
+    assert all(mark in key and mark not in sheet for mark in (r"\boxed", "Solution.", r"\approx"))
 
 
 def test_values_stay_when_the_roster_changes(make):
