@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from derive.model.steps import Worked
     from derive.parsing import Problem
 
-_FORMATS = ("tex", "pdf", "md", "html")
 _PIECES = ("fragment", "macros")
 
 
@@ -38,8 +37,11 @@ def write(
     write_document(worked, style.lower(), format, output, force, **options)
 
 
-def format_of(output: Path | None, chosen: str | None = None, formats: Sequence[str] = _FORMATS) -> str:
-    """The format that was chosen, or that the file's ending names."""
+def format_of(output: Path | None, chosen: str | None = None, formats: Sequence[str] = ()) -> str:
+    """The format that was chosen, or that the file's ending names. By default, that of a document."""
+    from derive.documents import FORMATS
+
+    formats = formats or ("pdf", *FORMATS)
     format = (chosen or (output.suffix if output and str(output) != "-" else "tex")).lower().lstrip(".")
     if format not in formats:
         raise InputError(f"{chosen or output} names no format that this command writes: .{', .'.join(formats)}")

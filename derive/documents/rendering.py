@@ -10,16 +10,15 @@ from derive.documents.layouts import Folder, layout
 from derive.documents.macros import commands
 from derive.documents.notation import Choice, notation_of
 from derive.documents.wording import Wording
-from derive.documents.writers import HtmlWriter, LatexWriter, MarkdownWriter, Writer, lettering_of
+from derive.documents.writers import WRITERS, LatexWriter, MarkdownWriter, lettering_of
 from derive.errors import InputError
 from derive.figures import FRAME, HALF, HALF_FRAME, Lettering, Size
 from derive.model.problem import ProblemRecord
 from derive.model.steps import Worked
 
 STYLES = ("solution", "slides", "question", "fragment", "macros")
-FORMATS = ("tex", "md", "html")
+FORMATS = tuple(WRITERS)
 
-_WRITERS: dict[str, type[Writer]] = {"tex": LatexWriter, "md": MarkdownWriter, "html": HtmlWriter}
 _EM = 10.95
 """In points, at the size of our pages."""
 
@@ -65,7 +64,7 @@ def render(
     symbols = notation_of(worked.problem, notation)
     room = {"fragment": _ANYWHERE if format == "tex" else _PAGE, "slides": _SLIDE}.get(style, _PAGE)
     wording = Wording(worked, symbols, room.width, templates, slides=style == "slides")
-    writer = _WRITERS[format](symbols, room.whole, room.half)
+    writer = WRITERS[format](symbols, room.whole, room.half)
     if isinstance(writer, MarkdownWriter):
         writer.keep = keep_picture
     context: dict[str, Any] = {"writer": writer, "title": wording.prose("problem_title"), "problem": worked.problem}

@@ -135,6 +135,10 @@ class HtmlWriter(Writer):
         return re.sub(r"<metadata>.*?</metadata>", "", svg[svg.index("<svg") :], flags=re.DOTALL)
 
 
+WRITERS: dict[str, type[Writer]] = {"tex": LatexWriter, "md": MarkdownWriter, "html": HtmlWriter}
+"""By the ending of the file, which the format's templates also have in their names."""
+
+
 def _one_environment(block: Equations) -> str:
     if not block.aligned:
         lines = [f"{line.left} {line.right}".strip() for line in block.lines]
