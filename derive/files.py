@@ -4,8 +4,10 @@ Each output folder holds a list of the digests of what we wrote there. A file wh
 is ours and unedited, so it may be replaced.
 """
 
+import keyword
 import os
 import re
+import sys
 import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -42,6 +44,12 @@ def safe_name(text: str, fallback: str = "problem") -> str:
     plain = "".join(letter for letter in unicodedata.normalize("NFKD", text) if not unicodedata.combining(letter))
     name = "_".join(re.findall(r"[^\W_]+", plain))[:_LONGEST_NAME] or fallback
     return f"{name}_" if _DEVICES.fullmatch(name) else name
+
+
+def module_name(name: str) -> str:
+    """A stem that Python can import, and that hides no module which the generated code or its user needs."""
+    taken = keyword.iskeyword(name) or name.casefold() in {*sys.stdlib_module_names, "derive", "numpy", "scipy"}
+    return name if name.isidentifier() and not taken else f"detector_{name}"
 
 
 def check_writable(path: str | Path, force: bool = False, content: str | bytes | None = None) -> None:

@@ -1,5 +1,6 @@
 """`derive build`."""
 
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -7,7 +8,7 @@ import typer
 
 from derive.cli.console import report, say, working
 from derive.cli.options import Force, Handout, Notation, Source, Templates, solved, takes_problems
-from derive.files import check_writable, write_file
+from derive.files import check_writable, module_name, write_file
 
 if TYPE_CHECKING:
     from derive.solutions.base import Solution
@@ -18,6 +19,7 @@ def build(
     sources: list[Source],
     output: Annotated[Path, typer.Option("-o", "--output", metavar="DIR", help="The folder to fill.")] = Path("out"),
     pdf: Annotated[bool, typer.Option(help="Compile the LaTeX files, where LaTeX is installed.")] = True,
+    deck: Annotated[str | None, typer.Option(metavar="TITLE", help="Also put all the slides in one deck.")] = None,
     notation: Notation = None,
     templates: Templates = None,
     handout: Handout = False,
@@ -27,10 +29,9 @@ def build(
     from derive.documents import latex_available
 
     batch = _Batch(output, pdf and latex_available(), force, {"notation": notation, "templates": templates})
-    if sources:
-        batch.add_problems(sources, handout)
-    else:
-        batch.add_lecture(handout)
+    solutions = batch.add_problems(sources, handout) if sources else batch.add_lecture(handout)
+    if deck is not None and solutions:
+        batch.add_deck(deck, solutions.values(), handout)
     if pdf and not batch.pdf:
         say("LaTeX (pdflatex) was not found, so the PDFs were left out. The .html files open in any browser.")
     if batch.statuses:
@@ -56,15 +57,28 @@ class _Batch:
                 self.statuses.append(report(error, source.label))
         return solutions
 
-    def add_lecture(self, handout: bool) -> None:
+    def add_lecture(self, handout: bool) -> dict[str, "Solution"]:
         from derive.lecture import EXAMPLES, lecture_deck
 
         solutions = self.add_problems([Source(name, {}) for name in EXAMPLES], handout)
+        self._add_slides("lecture.tex", lambda: lecture_deck(solutions, handout=handout, **self.options))
+        return solutions
+
+    def add_deck(self, title: str, solutions: Iterable["Solution"], handout: bool) -> None:
+        from derive.documents import render_deck
+
+        def text() -> str:
+            chapters = [(one.problem.title or one.problem.name, one.worked(one.problem.values)) for one in solutions]
+            return render_deck(title, chapters, handout=handout, **self.options)
+
+        self._add_slides("deck.tex", text)
+
+    def _add_slides(self, name: str, text: Callable[[], str]) -> None:
         try:
-            with working("Writing the lecture"):
-                self._write(self.folder, {"lecture.tex": lecture_deck(solutions, handout=handout, **self.options)})
+            with working(f"Writing {name}"):
+                self._write(self.folder, {name: text()})
         except Exception as error:
-            self.statuses.append(report(error, "the lecture's deck"))
+            self.statuses.append(report(error, name))
 
     def _add_solution(self, solution: "Solution", handout: bool) -> None:
         from derive.documents import render
@@ -76,7 +90,7 @@ class _Batch:
                 "solution.tex": render(worked, "solution", "tex", **self.options),
                 "solution.html": render(worked, "solution", "html", **self.options),
                 "slides.tex": render(worked, "slides", "tex", handout=handout, **self.options),
-                f"{name}.py": solution.python(),
+                f"{module_name(name)}.py": solution.python(),
             }
             self._write(self.folder / self._unused(name), texts)
 

@@ -141,6 +141,19 @@ def test_a_name_cannot_lead_out_of_the_folder(cli):
     assert Path("out/up/up.py").exists()
 
 
+def test_build_joins_the_slides_in_a_deck(cli):
+    assert cli("build", "two_exponentials", "three_levels", "--no-pdf", "--deck", "R&D week").status == 0
+    deck = Path("out/deck.tex").read_text(encoding="utf-8")
+    assert deck.index(r"R\&D week") < deck.index("Two exponentials") < deck.index("Three signal levels")
+
+
+@pytest.mark.parametrize("name", ["signal", "3_lamps", "class"])
+def test_a_built_module_can_be_imported_and_hides_no_other(cli, name):
+    Path(f"{name}.toml").write_text('h0 = "Exp(2)"\nh1 = "Exp(1)"\n', encoding="utf-8")
+    assert cli("build", f"{name}.toml", "--no-pdf").status == 0
+    assert [path.name for path in Path("out", name).glob("*.py")] == [f"detector_{name}.py"]
+
+
 @pytest.mark.latex
 def test_build_compiles_pdfs(cli):
     assert cli("build", "two_exponentials").status == 0
