@@ -56,6 +56,15 @@ def unwieldy(number: sp.Rational) -> bool:
     return abs(number.p) >= 10**12 if number.q == 1 else abs(number.p) * number.q >= 10**11
 
 
+def splintered(number: sp.Expr) -> bool:
+    """Whether a power such as (5/8)^(50/39) has come apart into roots of primes, which tell a reader nothing."""
+    for product in number.atoms(sp.Mul):
+        roots = [part.exp.q for part in product.args if part.is_Pow and part.base.is_Rational and part.exp.is_Rational]
+        if len(roots) > 1 and max(roots) > 2:
+            return True
+    return False
+
+
 def typed(number: sp.Rational, prefer: bool = False) -> str | None:
     """The decimal that a person would write for this number (0.3, 0.001), or None for a fraction (1/4, 2/3)."""
     if number.q == 1 and abs(number.p) < 10**6:

@@ -120,7 +120,7 @@ class Vocabulary:
                 exact is None and not getattr(value, "error", 0) and float(number).is_integer() and abs(number) < 1e6
             )
             return _math(f"= {rounded}" if whole and number not in (0, 1) else rf"\approx {rounded}")
-        if not self.fits(exact, lines):
+        if digits.splintered(exact) or not self.fits(exact, lines):
             return _math(rf"\approx {rounded}")
         return _math(rf"= {self._tex(exact)} \approx {rounded}")
 

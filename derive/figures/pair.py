@@ -153,9 +153,9 @@ class PairFigures(Catalogue):
         powers = np.asarray(self._call("roc", rates))
         curve = Curve(rates, powers) if log else Curve(np.r_[0, rates], np.r_[0, powers])
         area = self.numbers["auc"] if "auc" in self.numbers else float(self._call("auc"))
-        digits = (
-            r" > 0.999" if 0.999 < area < 1 else rf" \approx {area:.3f}" if round(area, 3) != area else f" = {area:g}"
-        )
+        digits = rf" \approx {area:.3f}" if round(area, 3) != area else f" = {area:g}"
+        if area > 0.999:
+            digits = " > 0.999" if area < 1 else r" \approx 1"  # A float of 1 may have been rounded up.
         return self._roc_frame([curve, *self._marks(), Note(Math("<auc>" + digits))], log, "The ROC.")
 
     def _variables(self) -> list[sp.Symbol]:

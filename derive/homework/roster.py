@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import unicodedata
 from collections import Counter
 from dataclasses import dataclass
@@ -78,7 +79,9 @@ def _student(headings: list[str], row: list[str], path: object) -> Student:
     def filled(columns: tuple[str, ...]) -> list[str]:
         return [cells[column] for column in columns if cells.get(column)]
 
-    student = Student(" ".join(filled(_WHOLE_NAMES)[:1] or filled(_NAME_PARTS)), "".join(filled(_IDS)[:1]))
+    # A program that took the ids for numbers saves 17 as 17.0, and the student must keep their values.
+    identity = re.sub(r"^(\d+)[.,]0+$", r"\1", "".join(filled(_IDS)[:1]))
+    student = Student(" ".join(filled(_WHOLE_NAMES)[:1] or filled(_NAME_PARTS)), identity)
     if not student.key or any(row[len(headings) :]):
         fault = "has more cells than the header" if student.key else "has neither a name nor an id"
         raise InputError(f"{path}: the row {', '.join(row)[:80]!r} {fault}")

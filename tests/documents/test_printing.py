@@ -109,6 +109,8 @@ def test_exact_values_come_before_decimals():
     assert worded("equals", Estimate(0.25, exact=sp.Rational(1, 4))) == r"= \frac{1}{4}"
     assert worded("equals", Estimate(0.0, exact=sp.exp(-1000))) == r"= e^{-1000} \approx 5.076 \times 10^{-435}"
     assert worded("equals", Estimate(0.3, 1e-9)).startswith(r"\approx")
+    power = sp.Rational(5, 8) ** sp.Rational(50, 39)
+    assert worded("equals", Estimate(float(power), exact=power)) == rf"\approx {0.625 ** (50 / 39):.4f}"
 
 
 @pytest.mark.parametrize("tex", [r"\input{secret}", "a_{b", "50%", "a$b", "a^", ""])

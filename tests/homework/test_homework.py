@@ -71,6 +71,7 @@ ROSTER = "Name,ID\nÉlève Un,17\nÉlève Deux,18\n"
     [
         codecs.BOM_UTF8 + ROSTER.replace("\n", "\r\n").encode(),
         ROSTER.replace(",", ";").encode(),
+        ROSTER.replace("17", "17.0").encode(),
         ("Class list\n\n" + ROSTER.replace(",", "\t") + "\n\n").encode(),
         unicodedata.normalize("NFD", ROSTER).replace(",", ", ").encode(),
     ],
