@@ -21,8 +21,8 @@ class Table(NamedTuple):
 
     def write(self) -> None:
         """Put it in the manual, in place of the one that is there."""
-        place = re.compile(rf"(?<=<!-- {self.name} -->\n).*?(?=<!-- end -->)", re.DOTALL)
-        text, found = place.subn(lambda _: self.markdown() + "\n", PAGE.read_text(encoding="utf-8"))
+        place = re.compile(rf"(<!-- {self.name} -->\n).*?(?=<!-- end -->)", re.DOTALL)
+        text, found = place.subn(lambda match: f"{match[1]}{self.markdown()}\n", PAGE.read_text(encoding="utf-8"))
         if found != 1:
             raise LookupError(f"{PAGE} has no place for the table {self.name}")
         PAGE.write_text(text, encoding="utf-8")
