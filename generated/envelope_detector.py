@@ -671,7 +671,7 @@ def _crossing(f: Callable[[Any], Any], target: Any, lo: Any, hi: Any, whole: boo
     They are integers if `whole`. Both are `lo` if f starts at the target or over it, infinite if it never
     gets there, and the same point if f is within `slack` of the target at that point.
     """
-    lo, hi, target = np.float64(lo), np.float64(hi), np.float64(target)
+    lo, hi, target = np.asarray(lo, float)[()], np.asarray(hi, float)[()], np.asarray(target, float)[()]
     start = f(lo if lo.ndim else float(lo))
     if np.any(start != start) and not whole:  # A formula may be 0/0 at the very end of its range.
         start = np.where(start != start, f(lo + np.maximum(1e-15 * abs(lo), 1e-200)), start)[()]

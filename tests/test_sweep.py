@@ -7,7 +7,7 @@ from benchmarks.sweep import trial
 SLICE = {"continuous": range(24), "discrete": range(30), "samples": range(8), "signals": range(4), "vectors": range(4)}
 SLICE["classes"] = range(5)
 MENDED = {
-    "continuous": [36, 63, 127],
+    "continuous": [36, 63, 127, 401],
     "discrete": [60, 71],
     "samples": [10, 31, 32, 60],
     "signals": [9],

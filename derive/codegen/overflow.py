@@ -162,10 +162,12 @@ def _logarithm_of_sum(expr: sp.Expr, lower: "Lowering") -> Node:
         steep = [part for part in factors if _is_steep(part, lower) and _sign(part, lower) == ONE]
         parts.append((sp.Mul(*(part for part in factors if part not in steep)), sp.Mul(*steep)))
     if all(steep == 1 for _, steep in parts):
-        if near_one(expr):
-            small = lower(expr - 1)
-            return Node("log1p", Node("maximum", small, -ONE) if lower.in_branch and lower.varies(small) else small)
-        return Node("log", lower(expr))
+        name, shift = ("log1p", 1) if near_one(expr) else ("log", 0)
+        node = lower(expr - shift)
+        # Where a density falls to 0 at the end of its support, rounding may take it just below.
+        if lower.varies(node) and not (lower.positive(expr) or expr.is_nonnegative):
+            node = Node("maximum", node, number(-shift))
+        return Node(name, node)
     if all(lower.positive(factor) for factor, _ in parts):
         node, *others = (lower.total([logarithm(steep, lower), logarithm(factor, lower)]) for factor, steep in parts)
         for other in others:

@@ -31,13 +31,13 @@ _MACROS = r"""
 CREATE MACRO filled(cell) AS nullif(trim(cell), '');
 CREATE MACRO plain(cell) AS CASE WHEN NOT contains(cell, '_') THEN try_cast(cell AS DOUBLE) END;
 CREATE MACRO signed(cell) AS regexp_replace(replace(cell, '−', '-'), '^\(([\d.,]+)\)$|^([\d.,]+)-$', '-\1\2');
-CREATE MACRO ungrouped(cell, grouping, mark) AS CASE
-    WHEN regexp_full_match(cell, '[-+]?[1-9]\d{0,2}([' || grouping || '\p{Zs}''’]\d{3})+([' || mark || ']\d*)?')
-    THEN regexp_replace(cell, '[' || grouping || '\p{Zs}''’]', '', 'g')
-    WHEN NOT contains(cell, grouping) THEN cell END;
-CREATE MACRO written(cell, grouping, mark) AS plain(replace(ungrouped(signed(cell), grouping, mark), mark, '.'));
-CREATE MACRO number(cell, grouping, mark) AS coalesce(
-    CASE WHEN NOT contains(cell, grouping) THEN plain(replace(cell, mark, '.')) END, written(cell, grouping, mark));
+CREATE MACRO ungrouped(cell, thousands, mark) AS CASE
+    WHEN regexp_full_match(cell, '[-+]?[1-9]\d{0,2}([' || thousands || '\p{Zs}''’]\d{3})+([' || mark || ']\d*)?')
+    THEN regexp_replace(cell, '[' || thousands || '\p{Zs}''’]', '', 'g')
+    WHEN NOT contains(cell, thousands) THEN cell END;
+CREATE MACRO written(cell, thousands, mark) AS plain(replace(ungrouped(signed(cell), thousands, mark), mark, '.'));
+CREATE MACRO number(cell, thousands, mark) AS coalesce(
+    CASE WHEN NOT contains(cell, thousands) THEN plain(replace(cell, mark, '.')) END, written(cell, thousands, mark));
 """
 
 

@@ -195,3 +195,9 @@ def test_a_writer_gives_lists_choices_and_hand_written_bodies():
     assert "Assumes: a > 0." in inspect.getdoc(module.tail)
     with pytest.raises(ValueError, match="a > 0"):
         module.tail(0.5, a=-1, math=1)
+
+
+@pytest.mark.parametrize("end", [0.0655, 0.37, 4.9])
+def test_the_ratio_is_never_nan_where_a_density_falls_to_zero(end):
+    module = load_module(source_of(h0=f"U(0, {end})", h1=f"Density(2({end} - x)/{end}^2, 0, {end})"), "ramp")
+    assert module.llr(end) < -30 and module.llr([end])[0] < -30
