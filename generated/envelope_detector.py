@@ -623,7 +623,7 @@ def _narrowed(f: Callable[[Any], Any], target: Any, bracket: tuple[Any, ...], wh
         side = pick(passed, 1, -1)
         weight = pick(side == last, pick(weight > 0, weight, 0.5), 1.0)
         short, over, last = pick(passed, short * weight, excess), pick(passed, excess, over * weight), side
-        below = pick(active & (found | ~passed), point, below)
+        below = pick(active & (found | (passed ^ True)), point, below)  # ~ is no negation of a Python bool.
         above = pick(active & (found | passed), point, above)
     return below, above
 

@@ -779,7 +779,7 @@ def _narrowed(f: Callable[[Any], Any], target: Any, bracket: tuple[Any, ...], wh
         side = pick(passed, 1, -1)
         weight = pick(side == last, pick(weight > 0, weight, 0.5), 1.0)
         short, over, last = pick(passed, short * weight, excess), pick(passed, excess, over * weight), side
-        below = pick(active & (found | ~passed), point, below)
+        below = pick(active & (found | (passed ^ True)), point, below)  # ~ is no negation of a Python bool.
         above = pick(active & (found | passed), point, above)
     return below, above
 
@@ -923,7 +923,7 @@ def _randomised_power(pfa: _Function, pd: _Function, level: Any, span: _Range, a
 def _area_under(roc: _Function) -> float:
     """The integral of a ROC over [0, 1], by Lobatto's rule on panels that are split until their parts agree."""
     # Each panel's ends are sampled too: a corner between an end and the first node shows nowhere else.
-    inner = np.polynomial.legendre.Legendre.basis(8).deriv().roots()
+    inner = np.polynomial.legendre.Legendre.basis(8).deriv().roots().real
     nodes = np.concatenate([[-1.0], inner, [1.0]])
     weights = 2 / (72 * np.polynomial.legendre.Legendre.basis(8)(nodes) ** 2)
 

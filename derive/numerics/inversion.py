@@ -91,7 +91,7 @@ def randomised_power(pfa: Function, pd: Function, level: Any, span: Range, at_ze
 def area_under(roc: Function) -> float:
     """The integral of a ROC over [0, 1], by Lobatto's rule on panels that are split until their parts agree."""
     # Each panel's ends are sampled too: a corner between an end and the first node shows nowhere else.
-    inner = np.polynomial.legendre.Legendre.basis(8).deriv().roots()
+    inner = np.polynomial.legendre.Legendre.basis(8).deriv().roots().real
     nodes = np.concatenate([[-1.0], inner, [1.0]])
     weights = 2 / (72 * np.polynomial.legendre.Legendre.basis(8)(nodes) ** 2)
 
