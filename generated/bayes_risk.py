@@ -99,7 +99,7 @@ def posterior(x: ArrayLike, prior: ArrayLike, *, A: ArrayLike, sigma: ArrayLike)
 def threshold(gamma: ArrayLike, *, A: ArrayLike, sigma: ArrayLike) -> Real:
     """The threshold on the statistic that matches gamma, the threshold on the log-likelihood ratio.
 
-        t = A/2 + gamma*sigma^2/A
+        t = gamma*sigma^2/A + A/2
 
     Assumes: A > 0, sigma > 0.
     """

@@ -121,7 +121,7 @@ def posterior(x: ArrayLike, prior: ArrayLike, *, A: ArrayLike, n: ArrayLike, sig
 def threshold(gamma: ArrayLike, *, A: ArrayLike, n: ArrayLike, sigma: ArrayLike) -> Real:
     """The threshold on the statistic that matches gamma, the threshold on the log-likelihood ratio.
 
-        t = A*n/2 + gamma*sigma^2/A
+        t = gamma*sigma^2/A + A*n/2
 
     Assumes: A > 0, n > 0, sigma > 0, n is a whole number.
     """

@@ -38,8 +38,8 @@ Real = Any
 def llr(x: ArrayLike, *, n: ArrayLike, sigma: ArrayLike, sigma_s: ArrayLike) -> Real:
     """The log-likelihood ratio.
 
-        L(x) = n*ln(sigma^2/(sigma^2 + sigma_s^2))/2 + sigma_s^2*sum(x[k]^2, k, 0, n - 1)/(2*sigma^2*(sigma^2 +
-            sigma_s^2))
+        L(x) = sigma_s^2*sum(x[k]^2, k, 0, n - 1)/(2*sigma^2*(sigma^2 + sigma_s^2)) + n*ln(sigma^2/(sigma^2 +
+            sigma_s^2))/2
 
     Assumes: n > 0, sigma > 0, sigma_s > 0, n is a whole number.
     """
@@ -300,7 +300,7 @@ def auc(*, n: ArrayLike, sigma: ArrayLike, sigma_s: ArrayLike) -> Real:
 def llr_of_statistic(t: ArrayLike, *, n: ArrayLike, sigma: ArrayLike, sigma_s: ArrayLike) -> Real:
     """The log-likelihood ratio at a value of the statistic that lies within its range.
 
-        L = n*ln(sigma^2/(sigma^2 + sigma_s^2))/2 + sigma_s^2*t/(2*sigma^2*(sigma^2 + sigma_s^2))
+        L = sigma_s^2*t/(2*sigma^2*(sigma^2 + sigma_s^2)) + n*ln(sigma^2/(sigma^2 + sigma_s^2))/2
 
     Assumes: n > 0, sigma > 0, sigma_s > 0, n is a whole number.
     """

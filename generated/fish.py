@@ -35,8 +35,8 @@ Real = Any
 def llr(x: ArrayLike, *, mu_0: ArrayLike, mu_1: ArrayLike, sigma_0: ArrayLike, sigma_1: ArrayLike) -> Real:
     """The log-likelihood ratio.
 
-        L(x) = mu_0^2/(2*sigma_0^2) - mu_1^2/(2*sigma_1^2) + x^2*(1/(2*sigma_0^2) - 1/(2*sigma_1^2)) + x*(mu_1/sigma_1^2
-            - mu_0/sigma_0^2) + ln(sigma_0/sigma_1)
+        L(x) = x^2*(1/(2*sigma_0^2) - 1/(2*sigma_1^2)) + x*(mu_1/sigma_1^2 - mu_0/sigma_0^2) + mu_0^2/(2*sigma_0^2) +
+            ln(sigma_0/sigma_1) - mu_1^2/(2*sigma_1^2)
 
     Assumes: sigma_1 > sigma_0, sigma_0 > 0.
     """
@@ -214,8 +214,8 @@ def bayes_gamma(prior: ArrayLike, costs: ArrayLike | None = None) -> Real:
 def pfa(t: ArrayLike, *, mu_0: ArrayLike, mu_1: ArrayLike, sigma_0: ArrayLike, sigma_1: ArrayLike) -> Real:
     """The probability of a false alarm: of deciding H1 at this threshold when H0 is true.
 
-        P_FA = Piecewise((1, t <= 0), (Q(sigma_0*(mu_1 - mu_0)/(sigma_1^2 - sigma_0^2) + t/sigma_0) + Q(sigma_0*(mu_0 -
-            mu_1)/(sigma_1^2 - sigma_0^2) + t/sigma_0), True))
+        P_FA = Piecewise((1, t <= 0), (Q(t/sigma_0 + sigma_0*(mu_1 - mu_0)/(sigma_1^2 - sigma_0^2)) + Q(t/sigma_0 +
+            sigma_0*(mu_0 - mu_1)/(sigma_1^2 - sigma_0^2)), True))
 
     Assumes: sigma_1 > sigma_0, sigma_0 > 0.
     """
@@ -241,8 +241,8 @@ def pfa(t: ArrayLike, *, mu_0: ArrayLike, mu_1: ArrayLike, sigma_0: ArrayLike, s
 def pd(t: ArrayLike, *, mu_0: ArrayLike, mu_1: ArrayLike, sigma_0: ArrayLike, sigma_1: ArrayLike) -> Real:
     """The probability of detection: of deciding H1 at this threshold when H1 is true.
 
-        P_D = Piecewise((1, t <= 0), (Q(sigma_1*(mu_1 - mu_0)/(sigma_1^2 - sigma_0^2) + t/sigma_1) + Q(sigma_1*(mu_0 -
-            mu_1)/(sigma_1^2 - sigma_0^2) + t/sigma_1), True))
+        P_D = Piecewise((1, t <= 0), (Q(t/sigma_1 + sigma_1*(mu_1 - mu_0)/(sigma_1^2 - sigma_0^2)) + Q(t/sigma_1 +
+            sigma_1*(mu_0 - mu_1)/(sigma_1^2 - sigma_0^2)), True))
 
     Assumes: sigma_1 > sigma_0, sigma_0 > 0.
     """
@@ -268,8 +268,8 @@ def pd(t: ArrayLike, *, mu_0: ArrayLike, mu_1: ArrayLike, sigma_0: ArrayLike, si
 def pmiss(t: ArrayLike, *, mu_0: ArrayLike, mu_1: ArrayLike, sigma_0: ArrayLike, sigma_1: ArrayLike) -> Real:
     """The probability of a miss, 1 - P_D, with the digits of a small one kept.
 
-        P_M = Piecewise((0, t <= 0), (1 - Q(sigma_1*(mu_1 - mu_0)/(sigma_1^2 - sigma_0^2) + t/sigma_1) - Q(sigma_1*(mu_0
-            - mu_1)/(sigma_1^2 - sigma_0^2) + t/sigma_1), True))
+        P_M = Piecewise((0, t <= 0), (1 - Q(t/sigma_1 + sigma_1*(mu_1 - mu_0)/(sigma_1^2 - sigma_0^2)) - Q(t/sigma_1 +
+            sigma_1*(mu_0 - mu_1)/(sigma_1^2 - sigma_0^2)), True))
 
     Assumes: sigma_1 > sigma_0, sigma_0 > 0.
     """
@@ -311,7 +311,7 @@ def auc(*, mu_0: ArrayLike, mu_1: ArrayLike, sigma_0: ArrayLike, sigma_1: ArrayL
 def llr_of_statistic(t: ArrayLike, *, mu_0: ArrayLike, mu_1: ArrayLike, sigma_0: ArrayLike, sigma_1: ArrayLike) -> Real:
     """The log-likelihood ratio at a value of the statistic that lies within its range.
 
-        L = t^2*(1/(2*sigma_0^2) - 1/(2*sigma_1^2)) - (mu_0 - mu_1)^2/(2*(sigma_1^2 - sigma_0^2)) + ln(sigma_0/sigma_1)
+        L = t^2*(1/(2*sigma_0^2) - 1/(2*sigma_1^2)) + ln(sigma_0/sigma_1) - (mu_0 - mu_1)^2/(2*(sigma_1^2 - sigma_0^2))
 
     Assumes: sigma_1 > sigma_0, sigma_0 > 0.
     """

@@ -37,7 +37,7 @@ Real = Any
 def llr(x: ArrayLike, *, n: ArrayLike, sigma: ArrayLike, sigma_s: ArrayLike) -> Real:
     """The log-likelihood ratio.
 
-        L(x) = n*ln(sigma^2/(sigma^2 + sigma_s^2)) + (1/sigma^2 - 1/(sigma^2 + sigma_s^2))*sum(abs(x[k])^2, k, 0, n - 1)
+        L(x) = (1/sigma^2 - 1/(sigma^2 + sigma_s^2))*sum(abs(x[k])^2, k, 0, n - 1) + n*ln(sigma^2/(sigma^2 + sigma_s^2))
 
     Assumes: n > 0, sigma > 0, sigma_s > 0, n is a whole number.
     """
@@ -288,7 +288,7 @@ def auc(*, n: ArrayLike, sigma: ArrayLike, sigma_s: ArrayLike) -> Real:
 def llr_of_statistic(t: ArrayLike, *, n: ArrayLike, sigma: ArrayLike, sigma_s: ArrayLike) -> Real:
     """The log-likelihood ratio at a value of the statistic that lies within its range.
 
-        L = n*ln(sigma^2/(sigma^2 + sigma_s^2)) + t*(1/sigma^2 - 1/(sigma^2 + sigma_s^2))
+        L = t*(1/sigma^2 - 1/(sigma^2 + sigma_s^2)) + n*ln(sigma^2/(sigma^2 + sigma_s^2))
 
     Assumes: n > 0, sigma > 0, sigma_s > 0, n is a whole number.
     """

@@ -82,9 +82,9 @@ def norm_density(r: ArrayLike, *, D: ArrayLike) -> Real:
     """The density of the length of a standard Gaussian vector. Stirling's series takes over where the closed form would
     lose digits.
 
-        norm_density = Piecewise((2^(1 - D/2)*r^(D - 1)*exp(-r^2/2)/Gamma(D/2), D < 40), (exp((D - 1)*ln(r/sqrt(D)) -
-            D*(r/sqrt(D) - 1)*(1 + r/sqrt(D))/2 - 1/(6*D) + 1/(45*D^3) - 8/(315*D^5) + 8/(105*D^7) -
-            128/(297*D^9))/sqrt(pi), True))
+        norm_density = Piecewise((2^(1 - D/2)*r^(D - 1)*exp(-r^2/2)/Gamma(D/2), D < 40), (exp(8/(105*D^7) + 1/(45*D^3) +
+            (D - 1)*ln(r/sqrt(D)) - 128/(297*D^9) - 8/(315*D^5) - 1/(6*D) - D*(r/sqrt(D) - 1)*(1 +
+            r/sqrt(D))/2)/sqrt(pi), True))
 
     Assumes: D >= 1, D is a whole number.
     """
@@ -138,8 +138,8 @@ def norm_mode(*, D: ArrayLike) -> Real:
 def norm_mean(*, D: ArrayLike) -> Real:
     """The mean length. Stirling's series takes over where the closed form would lose digits.
 
-        norm_mean = Piecewise((sqrt(2)*Gamma(D/2 + 1/2)/Gamma(D/2), D < 40), (sqrt(D)*exp(1/(24*D^3) - 1/(4*D) -
-            1/(20*D^5) + 17/(112*D^7) - 31/(36*D^9)), True))
+        norm_mean = Piecewise((sqrt(2)*Gamma(D/2 + 1/2)/Gamma(D/2), D < 40), (sqrt(D)*exp(1/(24*D^3) + 17/(112*D^7) -
+            1/(4*D) - 1/(20*D^5) - 31/(36*D^9)), True))
 
     Assumes: D >= 1, D is a whole number.
     """
@@ -149,8 +149,8 @@ def norm_mean(*, D: ArrayLike) -> Real:
 def norm_sd(*, D: ArrayLike) -> Real:
     """The standard deviation of the length. Stirling's series takes over where the closed form would lose digits.
 
-        norm_sd = Piecewise((sqrt(D - 2*Gamma(D/2 + 1/2)^2/Gamma(D/2)^2), D < 40), (sqrt(D*(1 - exp(1/(12*D^3) - 1/(2*D)
-            - 1/(10*D^5) + 17/(56*D^7) - 31/(18*D^9)))), True))
+        norm_sd = Piecewise((sqrt(D - 2*Gamma(D/2 + 1/2)^2/Gamma(D/2)^2), D < 40), (sqrt(D*(1 - exp(1/(12*D^3) +
+            17/(56*D^7) - 1/(2*D) - 1/(10*D^5) - 31/(18*D^9)))), True))
 
     Assumes: D >= 1, D is a whole number.
     """
@@ -170,7 +170,7 @@ def norm_sd(*, D: ArrayLike) -> Real:
 def shell_mass(*, D: ArrayLike, epsilon: ArrayLike) -> Real:
     """The probability that the length is within a share epsilon of sqrt(D).
 
-        shell_mass = GammaP(D/2, D*(epsilon + 1)^2/2) - GammaP(D/2, D*(1 - epsilon)^2/2)
+        shell_mass = GammaP(D/2, D*(1 + epsilon)^2/2) - GammaP(D/2, D*(1 - epsilon)^2/2)
 
     Assumes: D >= 1, epsilon > 0, epsilon < 1, D is a whole number.
     """
@@ -180,7 +180,7 @@ def shell_mass(*, D: ArrayLike, epsilon: ArrayLike) -> Real:
 def outside_mass(*, D: ArrayLike, epsilon: ArrayLike) -> Real:
     """1 - shell_mass, with the digits of small values kept.
 
-        outside_mass = GammaP(D/2, D*(1 - epsilon)^2/2) + GammaQ(D/2, D*(epsilon + 1)^2/2)
+        outside_mass = GammaP(D/2, D*(1 - epsilon)^2/2) + GammaQ(D/2, D*(1 + epsilon)^2/2)
 
     Assumes: D >= 1, epsilon > 0, epsilon < 1, D is a whole number.
     """

@@ -23,7 +23,7 @@ Real = Any
 def log_density(x: ArrayLike, *, mu: ArrayLike, sigma: ArrayLike) -> Real:
     """The log density at each x.
 
-        log_density = -ln(sigma) - ln(pi)/2 - ln(2)/2 - (x - mu)^2/(2*sigma^2)
+        log_density = -(x - mu)^2/(2*sigma^2) - ln(2)/2 - ln(pi)/2 - ln(sigma)
 
     Assumes: sigma > 0.
     """

@@ -37,7 +37,7 @@ Real = Any
 def llr(x: ArrayLike, *, a: ArrayLike, b: ArrayLike, rho: ArrayLike, sigma: ArrayLike) -> Real:
     """The log-likelihood ratio.
 
-        L(x) = ((a - b*rho)*x[0] + (b - a*rho)*x[1])/(sigma^2*(1 - rho^2)) - (a^2 - 2*a*b*rho + b^2)/(2*sigma^2*(1 -
+        L(x) = ((a - b*rho)*x[0] + (b - a*rho)*x[1])/(sigma^2*(1 - rho^2)) - (a^2 + b^2 - 2*a*b*rho)/(2*sigma^2*(1 -
             rho^2))
 
     Assumes: a > 0, -1 < rho, rho < 1, sigma > 0.
@@ -134,7 +134,7 @@ def posterior(x: ArrayLike, prior: ArrayLike, *, a: ArrayLike, b: ArrayLike, rho
 def threshold(gamma: ArrayLike, *, a: ArrayLike, b: ArrayLike, rho: ArrayLike, sigma: ArrayLike) -> Real:
     """The threshold on the statistic that matches gamma, the threshold on the log-likelihood ratio.
 
-        t = a^2/2 - a*b*rho + b^2/2 + gamma*sigma^2*(1 - rho^2)
+        t = gamma*sigma^2*(1 - rho^2) + a^2/2 + b^2/2 - a*b*rho
 
     Assumes: a > 0, -1 < rho, rho < 1, sigma > 0.
     """
@@ -167,7 +167,7 @@ def direction(*, a: ArrayLike, b: ArrayLike, rho: ArrayLike, sigma: ArrayLike) -
 def threshold_for(pfa: ArrayLike, *, a: ArrayLike, b: ArrayLike, rho: ArrayLike, sigma: ArrayLike) -> Real:
     """The most powerful threshold whose false-alarm rate does not exceed `pfa`.
 
-        t = sigma*sqrt(1 - rho^2)*sqrt(a^2 - 2*a*b*rho + b^2)*Qinv(P_FA)
+        t = sigma*sqrt(1 - rho^2)*sqrt(a^2 + b^2 - 2*a*b*rho)*Qinv(P_FA)
 
     Assumes: a > 0, -1 < rho, rho < 1, sigma > 0.
     """
@@ -198,7 +198,7 @@ def bayes_gamma(prior: ArrayLike, costs: ArrayLike | None = None) -> Real:
 def pfa(t: ArrayLike, *, a: ArrayLike, b: ArrayLike, rho: ArrayLike, sigma: ArrayLike) -> Real:
     """The probability of a false alarm: of deciding H1 at this threshold when H0 is true.
 
-        P_FA = Q(t/(sigma*sqrt(1 - rho^2)*sqrt(a^2 - 2*a*b*rho + b^2)))
+        P_FA = Q(t/(sigma*sqrt(1 - rho^2)*sqrt(a^2 + b^2 - 2*a*b*rho)))
 
     Assumes: a > 0, -1 < rho, rho < 1, sigma > 0.
     """
@@ -217,7 +217,7 @@ def pfa(t: ArrayLike, *, a: ArrayLike, b: ArrayLike, rho: ArrayLike, sigma: Arra
 def pd(t: ArrayLike, *, a: ArrayLike, b: ArrayLike, rho: ArrayLike, sigma: ArrayLike) -> Real:
     """The probability of detection: of deciding H1 at this threshold when H1 is true.
 
-        P_D = Q((2*a*b*rho - a^2 - b^2 + t)/(sigma*sqrt(1 - rho^2)*sqrt(a^2 - 2*a*b*rho + b^2)))
+        P_D = Q((t + 2*a*b*rho - a^2 - b^2)/(sigma*sqrt(1 - rho^2)*sqrt(a^2 + b^2 - 2*a*b*rho)))
 
     Assumes: a > 0, -1 < rho, rho < 1, sigma > 0.
     """
@@ -239,7 +239,7 @@ def pd(t: ArrayLike, *, a: ArrayLike, b: ArrayLike, rho: ArrayLike, sigma: Array
 def pmiss(t: ArrayLike, *, a: ArrayLike, b: ArrayLike, rho: ArrayLike, sigma: ArrayLike) -> Real:
     """The probability of a miss, 1 - P_D, with the digits of a small one kept.
 
-        P_M = Q((a^2 - 2*a*b*rho + b^2 - t)/(sigma*sqrt(1 - rho^2)*sqrt(a^2 - 2*a*b*rho + b^2)))
+        P_M = Q((a^2 - t + b^2 - 2*a*b*rho)/(sigma*sqrt(1 - rho^2)*sqrt(a^2 + b^2 - 2*a*b*rho)))
 
     Assumes: a > 0, -1 < rho, rho < 1, sigma > 0.
     """
@@ -259,7 +259,7 @@ def pmiss(t: ArrayLike, *, a: ArrayLike, b: ArrayLike, rho: ArrayLike, sigma: Ar
 def roc(pfa: ArrayLike, *, a: ArrayLike, b: ArrayLike, rho: ArrayLike, sigma: ArrayLike) -> Real:
     """The best P_D at this false-alarm rate, randomising on ties.
 
-        P_D = Q(Qinv(P_FA) - sqrt(a^2 - 2*a*b*rho + b^2)/(sigma*sqrt(1 - rho^2)))
+        P_D = Q(Qinv(P_FA) - sqrt(a^2 + b^2 - 2*a*b*rho)/(sigma*sqrt(1 - rho^2)))
 
     Assumes: a > 0, -1 < rho, rho < 1, sigma > 0.
     """
@@ -284,7 +284,7 @@ def roc(pfa: ArrayLike, *, a: ArrayLike, b: ArrayLike, rho: ArrayLike, sigma: Ar
 def auc(*, a: ArrayLike, b: ArrayLike, rho: ArrayLike, sigma: ArrayLike) -> Real:
     """The area under the ROC.
 
-        AUC = Q(-sqrt(2)*sqrt(a^2 - 2*a*b*rho + b^2)/(2*sigma*sqrt(1 - rho^2)))
+        AUC = Q(-sqrt(2)*sqrt(a^2 + b^2 - 2*a*b*rho)/(2*sigma*sqrt(1 - rho^2)))
 
     Assumes: a > 0, -1 < rho, rho < 1, sigma > 0.
     """
@@ -303,7 +303,7 @@ def auc(*, a: ArrayLike, b: ArrayLike, rho: ArrayLike, sigma: ArrayLike) -> Real
 def llr_of_statistic(t: ArrayLike, *, a: ArrayLike, b: ArrayLike, rho: ArrayLike, sigma: ArrayLike) -> Real:
     """The log-likelihood ratio at a value of the statistic that lies within its range.
 
-        L = t/(sigma^2*(1 - rho^2)) - (a^2 - 2*a*b*rho + b^2)/(2*sigma^2*(1 - rho^2))
+        L = t/(sigma^2*(1 - rho^2)) - (a^2 + b^2 - 2*a*b*rho)/(2*sigma^2*(1 - rho^2))
 
     Assumes: a > 0, -1 < rho, rho < 1, sigma > 0.
     """

@@ -32,7 +32,7 @@ def weights(*, mu_0: ArrayLike, mu_1: ArrayLike, sigma: ArrayLike, p: ArrayLike)
 def log_odds(x: ArrayLike, *, mu_0: ArrayLike, mu_1: ArrayLike, sigma: ArrayLike, p: ArrayLike) -> Real:
     """ln P(H1 | x) / P(H0 | x).
 
-        log_odds = ln(p/(1 - p)) + x*(mu_1 - mu_0)/sigma^2 + (mu_0^2 - mu_1^2)/(2*sigma^2)
+        log_odds = x*(mu_1 - mu_0)/sigma^2 + (mu_0^2 - mu_1^2)/(2*sigma^2) + ln(p/(1 - p))
 
     Assumes: sigma > 0, p < 1, p > 0.
     """

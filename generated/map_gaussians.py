@@ -141,7 +141,7 @@ def direction(*, mu_0: ArrayLike, mu_1: ArrayLike, sigma: ArrayLike) -> Real:
 def threshold_for(pfa: ArrayLike, *, mu_0: ArrayLike, mu_1: ArrayLike, sigma: ArrayLike) -> Real:
     """The most powerful threshold whose false-alarm rate does not exceed `pfa`.
 
-        t = mu_0 + sigma*Qinv(P_FA)
+        t = sigma*Qinv(P_FA) + mu_0
 
     Assumes: mu_1 > mu_0, sigma > 0.
     """

@@ -36,7 +36,7 @@ Real = Any
 def llr(x: ArrayLike, *, lambda_0: ArrayLike, lambda_1: ArrayLike) -> Real:
     """The log-likelihood ratio.
 
-        L(x) = lambda_0 - lambda_1 + x*ln(lambda_1/lambda_0)
+        L(x) = x*ln(lambda_1/lambda_0) + lambda_0 - lambda_1
 
     Assumes: lambda_1 > lambda_0, lambda_0 > 0.
     """
@@ -110,7 +110,7 @@ def posterior(x: ArrayLike, prior: ArrayLike, *, lambda_0: ArrayLike, lambda_1: 
 def threshold(gamma: ArrayLike, *, lambda_0: ArrayLike, lambda_1: ArrayLike) -> Real:
     """The threshold on the statistic that matches gamma, the threshold on the log-likelihood ratio.
 
-        t = (gamma - lambda_0 + lambda_1)/ln(lambda_1/lambda_0)
+        t = (gamma + lambda_1 - lambda_0)/ln(lambda_1/lambda_0)
 
     Assumes: lambda_1 > lambda_0, lambda_0 > 0.
     """
@@ -227,7 +227,7 @@ def auc(*, lambda_0: ArrayLike, lambda_1: ArrayLike) -> Real:
 def llr_of_statistic(t: ArrayLike, *, lambda_0: ArrayLike, lambda_1: ArrayLike) -> Real:
     """The log-likelihood ratio at a value of the statistic that lies within its range.
 
-        L = lambda_0 - lambda_1 + t*ln(lambda_1/lambda_0)
+        L = t*ln(lambda_1/lambda_0) + lambda_0 - lambda_1
 
     Assumes: lambda_1 > lambda_0, lambda_0 > 0.
     """

@@ -38,8 +38,8 @@ _FORM = np.array([[0.3, 0.2], [0.0, 0.2]])
 def llr(x: ArrayLike, *, m: ArrayLike) -> Real:
     """The log-likelihood ratio.
 
-        L(x) = m/5 - m^2/5 + (3/5 - m/5)*x[1] + (2*m/5 - 1/5)*x[0] + 3*x[0]^2/10 + x[0]*x[1]/5 + x[1]^2/5 - ln(5)/2 -
-            3/10
+        L(x) = 3*x[0]^2/10 + x[0]*x[1]/5 + x[1]^2/5 + (2*m/5 - 1/5)*x[0] + (3/5 - m/5)*x[1] + m/5 - 3/10 - ln(5)/2 -
+            m^2/5
     """
     if type(m) in _PLAIN and type(x) is np.ndarray and x.shape == (2,):
         x = x.tolist()
@@ -60,8 +60,8 @@ def llr(x: ArrayLike, *, m: ArrayLike) -> Real:
 def statistic(x: ArrayLike, *, m: ArrayLike) -> Real:
     """The statistic that the test compares with its threshold.
 
-        T(x) = m/5 - m^2/5 + (3/5 - m/5)*x[1] + (2*m/5 - 1/5)*x[0] + 3*x[0]^2/10 + x[0]*x[1]/5 + x[1]^2/5 - ln(5)/2 -
-            3/10
+        T(x) = 3*x[0]^2/10 + x[0]*x[1]/5 + x[1]^2/5 + (2*m/5 - 1/5)*x[0] + (3/5 - m/5)*x[1] + m/5 - 3/10 - ln(5)/2 -
+            m^2/5
     """
     if type(m) in _PLAIN and type(x) is np.ndarray and x.shape == (2,):
         x = x.tolist()

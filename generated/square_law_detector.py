@@ -36,8 +36,8 @@ Real = Any
 def llr(x: ArrayLike, *, A: ArrayLike, n: ArrayLike, sigma: ArrayLike) -> Real:
     """The log-likelihood ratio.
 
-        L(x) = (1/2 - n/2)*ln(n*x) - A^2*n/sigma^2 + (1 - n)*ln(A) + (2*n - 2)*ln(sigma) + ln(BesselI(n - 1,
-            2*A*sqrt(n)*sqrt(x)/sigma^2)*Gamma(n))
+        L(x) = ln(BesselI(n - 1, 2*A*sqrt(n)*sqrt(x)/sigma^2)*Gamma(n)) + (1/2 - n/2)*ln(n*x) + (1 - n)*ln(A) + (2*n -
+            2)*ln(sigma) - A^2*n/sigma^2
 
     Assumes: A > 0, n >= 1, sigma > 0.
     """
@@ -269,8 +269,8 @@ def auc(*, A: ArrayLike, n: ArrayLike, sigma: ArrayLike) -> Real:
 def llr_of_statistic(t: ArrayLike, *, A: ArrayLike, n: ArrayLike, sigma: ArrayLike) -> Real:
     """The log-likelihood ratio at a value of the statistic that lies within its range.
 
-        L = (1/2 - n/2)*ln(n*t) - A^2*n/sigma^2 + (1 - n)*ln(A) + (2*n - 2)*ln(sigma) + ln(BesselI(n - 1,
-            2*A*sqrt(n)*sqrt(t)/sigma^2)*Gamma(n))
+        L = ln(BesselI(n - 1, 2*A*sqrt(n)*sqrt(t)/sigma^2)*Gamma(n)) + (1/2 - n/2)*ln(n*t) + (1 - n)*ln(A) + (2*n -
+            2)*ln(sigma) - A^2*n/sigma^2
 
     Assumes: A > 0, n >= 1, sigma > 0.
     """

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 import sympy as sp
 
-from derive.documents.ordering import is_negative
 from derive.documents.printer import TextbookPrinter, fenced
 from derive.model import distributions as laws
+from derive.model.terms import is_negative
 
 _NAMES = {
     "Normal": r"\mathcal{N}",

@@ -1,7 +1,6 @@
-"""The order in which a textbook writes the terms of a sum and the factors of a product."""
+"""The order in which a textbook writes the factors of a product."""
 
 from dataclasses import dataclass
-from functools import lru_cache
 from itertools import combinations
 
 import sympy as sp
@@ -10,12 +9,11 @@ from derive.documents.digits import terminating, unwieldy
 from derive.documents.notation import Notation
 from derive.model.aggregates import Extreme
 from derive.model.symbols import OwnSymbols
+from derive.model.terms import CONSTANT, factors_of, is_linear, is_negative, rank
 
 OPERATORS = (sp.Sum, sp.Product, sp.Integral, Extreme, sp.Derivative)
 """They reach to the end of the term that they stand in."""
 
-_CONSTANT = 9
-_LINEAR = (sp.Integer, sp.Symbol, sp.Indexed, sp.Abs, sp.floor, sp.ceiling)
 _LEADING = (sp.binomial, sp.gamma, sp.factorial)
 
 
@@ -29,81 +27,20 @@ class Product:
     after: list[sp.Expr]
 
 
-@lru_cache(maxsize=20_000)
-def rank(expr: sp.Basic, own: OwnSymbols) -> int:
-    """How much the expression is what a formula is about: least for the data, greatest for a constant."""
-    if isinstance(expr, sp.Symbol):
-        names = ("x", own.statistic.name, own.count.name, own.t.name, own.gamma.name, own.pfa.name)
-        return names.index(expr.name) if expr.name in names else _CONSTANT
-    return min((rank(part, own) for part in expr.args), default=_CONSTANT)
-
-
-def is_negative(term: sp.Expr) -> bool:
-    """Whether the term is written with a minus sign."""
-    return sum(bool(factor.is_Number and factor.is_extended_negative) for factor in _factors(term)) % 2 == 1
-
-
-def _factors(expr: sp.Expr) -> list[sp.Expr]:
-    return [inner for factor in expr.args for inner in _factors(factor)] if expr.is_Mul else [expr]
-
-
-def ordered_terms(expr: sp.Expr, own: OwnSymbols) -> list[sp.Expr]:
-    """Falling powers of the variable, then constants; but `1 - p` and `1 + e^x`, not `-p + 1` and `e^x + 1`."""
-
-    def key(term: sp.Expr) -> tuple[object, ...]:
-        varying = [factor for factor in _factors(term) if rank(factor, own) < _CONSTANT]
-        degree = sum(_degree(factor) for factor in varying)
-        functions = term.has(sp.Function)
-        names = sorted(str(atom) for atom in term.atoms(sp.Indexed) or term.atoms(sp.Symbol))
-        plain = (functions, term.is_number, -_degree(term) if len(expr.free_symbols) == 1 else 0)
-        return rank(term, own), -degree, is_negative(term) and not varying and not term.is_number, plain, names
-
-    terms = sorted(sorted(expr.args, key=sp.default_sort_key), key=key)
-    functions = all(
-        term.has(sp.Function) and not term.has(sp.log) and not _is_linear(term) for term in terms if term != 1
-    )
-    if 1 in terms and (functions or len(terms) == 2 and (not _is_linear(terms[0]) or _is_greek(terms[0], own))):
-        terms.sort(key=lambda term: term != 1)
-    polynomial = len(terms) > 2 and rank(terms[1], own) < _CONSTANT and 1 not in terms
-    if is_negative(terms[0]) and not polynomial:
-        first = next((term for term in terms if not is_negative(term)), terms[0])
-        terms.remove(first)
-        terms.insert(0, first)
-    return terms
-
-
-def _degree(expr: sp.Expr) -> float:
-    if expr.is_Mul:
-        return sum(map(_degree, expr.args))
-    if isinstance(expr, sp.Sum):
-        return _degree(expr.function)
-    if expr.is_Pow and expr.exp.is_Rational:
-        return float(expr.exp) * _degree(expr.base)
-    return 0 if expr.is_number else 0.1 if expr.is_Function and not isinstance(expr, sp.Abs) else 1
-
-
-def _is_linear(term: sp.Expr) -> bool:
-    return all(isinstance(factor, _LINEAR) for factor in _factors(term))
-
-
-def _is_greek(term: sp.Expr, own: OwnSymbols) -> bool:
-    return bool(term.is_Symbol) and rank(term, own) == _CONSTANT and len(term.name.partition("_")[0]) > 1
-
-
 def arranged(expr: sp.Expr, notation: Notation) -> Product:
     """The factors above and below the line, with no root rationalised and with roots joined."""
     above: list[sp.Expr] = []
     below: list[sp.Expr] = []
     negative = is_negative(expr)
-    for factor in _factors(expr):
+    for factor in factors_of(expr):
         if factor.is_Number:
             above.append(abs(factor))
         elif factor.is_Pow and factor.is_commutative and factor.exp.is_Rational and factor.exp < 0:
-            below += _factors(factor.base) if factor.exp == -1 else [sp.Pow(factor.base, -factor.exp, evaluate=False)]
+            below += factors_of(factor.base) if factor.exp == -1 else [sp.Pow(factor.base, -factor.exp, evaluate=False)]
         elif factor.is_Add and all(map(is_negative, factor.args)):
             above.append(-factor)
             negative = not negative
-        elif factor.is_Add and all(abs(one) == 1 for one in _factors(expr) if one.is_Number):
+        elif factor.is_Add and all(abs(one) == 1 for one in factors_of(expr) if one.is_Number):
             content, rest = factor.primitive()
             above += (
                 [content, rest] if content.is_Integer and all(one == 1 for one in above if one.is_Number) else [factor]
@@ -144,9 +81,9 @@ def _after_the_fraction(above: list[sp.Expr], below: list[sp.Expr], own: OwnSymb
     if not all(factor.is_number for factor in below):
         if len(above) == 1 and isinstance(above[0], sp.log):
             return []
-        after = [one for one in after if not (isinstance(one, sp.exp) and _is_linear(one.exp))]
-    varying = [factor for factor in above if rank(factor, own) < _CONSTANT]
-    steady = all(rank(factor, own) == _CONSTANT for factor in below)
+        after = [one for one in after if not (isinstance(one, sp.exp) and is_linear(one.exp))]
+    varying = [factor for factor in above if rank(factor, own) < CONSTANT]
+    steady = all(rank(factor, own) == CONSTANT for factor in below)
     if steady and any(factor.is_Add and factor not in varying for factor in above):
         # A long coefficient stands before its variable.
         return [factor for factor in above if factor in after or factor in varying and not factor.has(sp.Add)]
@@ -155,7 +92,7 @@ def _after_the_fraction(above: list[sp.Expr], below: list[sp.Expr], own: OwnSymb
 
 def facing_the_variable(expr: sp.Expr, own: OwnSymbols) -> sp.Expr:
     """`x - μ` for `μ - x`, in a place where the sign makes no difference."""
-    if not expr.is_Add or 1 in expr.args or rank(expr, own) == _CONSTANT:
+    if not expr.is_Add or 1 in expr.args or rank(expr, own) == CONSTANT:
         return expr
     return -expr if all(is_negative(term) for term in expr.args if rank(term, own) == rank(expr, own)) else expr
 
@@ -198,7 +135,7 @@ def _with_conjugates_joined(factors: list[sp.Expr]) -> list[sp.Expr]:
 def _in_order(factors: list[sp.Expr], own: OwnSymbols) -> list[sp.Expr]:
     def place(factor: sp.Expr) -> tuple[int, ...]:
         base = factor.base if factor.is_Pow else factor
-        varying = rank(factor, own) < _CONSTANT
+        varying = rank(factor, own) < CONSTANT
         if not factor.is_commutative:
             return (9,)
         if factor.is_Number:
@@ -208,7 +145,7 @@ def _in_order(factors: list[sp.Expr], own: OwnSymbols) -> list[sp.Expr]:
         if (
             isinstance(factor, sp.exp)
             and not varying
-            and any(one.is_Symbol and rank(one, own) < _CONSTANT for one in factors)
+            and any(one.is_Symbol and rank(one, own) < CONSTANT for one in factors)
         ):
             return 3, False, True, True
         if _stands_apart(factor):
@@ -218,7 +155,7 @@ def _in_order(factors: list[sp.Expr], own: OwnSymbols) -> list[sp.Expr]:
         if _is_root(factor):
             return (7,)
         counter = base.is_Symbol and base.name in ("n", "N", "m")
-        return 3, varying, not (base.is_Atom or base.is_Indexed), rank(base, own) < _CONSTANT, not counter
+        return 3, varying, not (base.is_Atom or base.is_Indexed), rank(base, own) < CONSTANT, not counter
 
     factors = _with_conjugates_joined(factors)
     roots = [factor for factor in factors if _is_root(factor) and not factor.base.is_Add]

@@ -12,8 +12,9 @@ from derive.documents.conditions import chains, exclusive_conditions
 from derive.documents.digits import as_decimal, decimal, typed
 from derive.documents.formula import measure, parse
 from derive.documents.notation import Notation, bold, braced, spelt
-from derive.documents.ordering import OPERATORS, arranged, facing_the_variable, is_negative, ordered_terms, standardised
+from derive.documents.ordering import OPERATORS, arranged, facing_the_variable, standardised
 from derive.model.special import BetaI, Q, Qinv, Special
+from derive.model.terms import is_negative, ordered_terms
 
 RELATIONS = {"==": "=", "!=": r"\ne", "<": "<", ">": ">", "<=": r"\le", ">=": r"\ge"}
 _NAMES = {name: "\\" + name for name in ("sin", "cos", "tan", "cot", "sinh", "cosh", "tanh", "coth")}

@@ -8,9 +8,12 @@ from sympy.printing.str import StrPrinter
 
 from derive.model import distributions as laws
 from derive.model.families import NORMAL
+from derive.model.symbols import OwnSymbols
+from derive.model.terms import ordered_terms
 from derive.parsing.functions import FUNCTIONS
 
 _SPELLINGS = {function.build: name for name, function in FUNCTIONS.items()}
+_USUAL_SYMBOLS = OwnSymbols.avoiding(())
 
 
 def to_text(item: Any) -> str:
@@ -32,10 +35,7 @@ class _Printer(StrPrinter):
     _print_Min = _print_Max = _print_Function
 
     def _as_ordered_terms(self, expr: sp.Add, order: str | None = None) -> list[sp.Expr]:
-        """A sum starts with a positive term if it has one: t - A, not -A + t."""
-        terms = super()._as_ordered_terms(expr, order)
-        first = next((term for term in terms if not term.as_coeff_Mul()[0].is_negative), terms[0])
-        return [first, *(term for term in terms if term is not first)]
+        return ordered_terms(expr, _USUAL_SYMBOLS)
 
     def _print_Exp1(self, expr: sp.Expr) -> str:
         return "e"

@@ -11,7 +11,7 @@ import sympy as sp
 from derive.codegen import load_module
 from derive.model.problem import ProblemRecord, Values
 from derive.model.steps import Estimate, Worked
-from derive.parsing import values_with
+from derive.parsing import to_text, values_with
 
 
 class Solution(ABC):
@@ -105,6 +105,10 @@ class Solution(ABC):
 
     def html(self, style: str = "solution", **options: Any) -> str:
         return self.document(style, "html", **options)
+
+    def __repr__(self) -> str:
+        formulas = (f"\n  {name} = {to_text(formula)}" for name, formula in self.working_formulas().items())
+        return f"Solution of {self.problem.name}" + "".join(formulas)
 
     def _repr_markdown_(self) -> str:
         return self.markdown()

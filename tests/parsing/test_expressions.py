@@ -174,3 +174,8 @@ def test_random_formulas_read_back_with_the_same_value():
         assert float(parse_expression(to_text(formula)).xreplace(point)) == pytest.approx(
             float(formula.xreplace(point))
         )
+
+
+@pytest.mark.parametrize("text", ["t - a", "1 - p", "a*x^2 + b*x + 1", "x*(b - a) + ln(a)", "1 + exp(x)"])
+def test_terms_are_printed_in_a_textbooks_order(text):
+    assert to_text(parse_expression(text)) == text
