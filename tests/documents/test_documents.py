@@ -227,4 +227,4 @@ def test_without_latex_the_message_says_what_to_do(monkeypatch):
 def test_a_solution_shows_its_formulas_at_a_prompt_and_in_a_notebook():
     solution = derive.solve(derive.load("two_exponentials"))
     assert "  roc = P_FA^(lambda_1/lambda_0)" in repr(solution).splitlines()
-    assert r"\lambda_{1}" in solution._repr_markdown_()
+    assert r"\boxed" in solution._repr_markdown_()
