@@ -19,6 +19,8 @@ MAGNITUDE = 300
 EXPONENT = 10_000
 TOWER = 5
 """Exponents that stand one in another."""
+READING_SECONDS = 5
+"""Of processor time for one short expression. A slow machine is given more."""
 PARAMETERS = 100
 ASSUMPTIONS = 40
 CLASSES = 256

@@ -8,6 +8,7 @@ from derive.algebra.forms import HIGHEST_DEGREE, coefficients, compact, vanishes
 from derive.algebra.kernels import as_fraction, joined_logs, kernel_forms
 from derive.model.special import Probability
 
+_LARGEST_POWER = 10**6
 INFINITIES = (sp.oo, -sp.oo)
 
 
@@ -77,6 +78,8 @@ def _power(expr: sp.Expr, base: sp.Expr, power: sp.Expr, facts: Facts) -> sp.Exp
         side = sp.nan if base in INFINITIES else facts.settled_sign(base - 1) * power
         return sp.exp(side)
     if base not in (*INFINITIES, 0):
+        if base.is_Rational and abs(base) != 1 and power.is_Rational and abs(power) > _LARGEST_POWER:
+            raise NoClosedForm("a number too long to write")  # No watchdog could stop Python's own power.
         return base**power
     rise = facts.settled_sign(power)
     if rise == 0:
@@ -96,5 +99,6 @@ def _indeterminate(expr: sp.Expr, variable: sp.Symbol, point: sp.Expr, facts: Fa
             orders = [[power for power, c in enumerate(side) if c != 0][0 if end == 0 else -1] for side in fraction]
             lead = compact(fraction[0][orders[0]] / fraction[1][orders[1]])
             facts.settled_sign(lead)
-            return limit_at(lead * kernel ** (orders[0] - orders[1]), variable, point, facts)
+            if (leading := lead * kernel ** (orders[0] - orders[1])) != expr:
+                return limit_at(leading, variable, point, facts)
     raise NoClosedForm(f"the limit of {expr}")

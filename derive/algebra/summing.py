@@ -2,6 +2,7 @@
 
 import sympy as sp
 
+from derive.algebra.arithmetic import affordable
 from derive.algebra.facts import Facts
 from derive.algebra.failure import NoClosedForm
 from derive.algebra.forms import coefficients, compact, line_in, terms_in
@@ -15,6 +16,8 @@ _HIGHEST_POWER = 6
 def series_sum(expr: sp.Expr, variable: sp.Symbol, lo: sp.Expr, hi: sp.Expr, facts: Facts) -> sp.Expr | None:
     """The sum over the integers from `lo` to `hi`, both included, or None if no rule applies."""
     if lo.is_Integer and hi.is_Integer and hi - lo < _TERM_BY_TERM and not expr.free_symbols - {variable}:
+        if not all(affordable(expr, {variable: end}) for end in (lo, hi)):
+            return None
         return sp.Add(*(expr.xreplace({variable: sp.Integer(point)}) for point in range(lo, hi + 1)))
     try:
         pieces = smooth_pieces(expr, variable, lo, hi + 1, facts, lattice=True)

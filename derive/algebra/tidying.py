@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 def tidy(expr: sp.Expr, facts: "Facts") -> sp.Expr:
-    if not expr.args or isinstance(expr, sp.Indexed | sp.Sum):
+    if not expr.args or isinstance(expr, sp.Indexed | sp.Sum | sp.Derivative | sp.Subs):
         return expr
     if isinstance(expr, sp.Piecewise):
         return _branches(expr, facts)

@@ -5,6 +5,8 @@ from random import Random
 
 import sympy as sp
 
+from derive.algebra.arithmetic import affordable
+
 _TRIES_EACH = 60
 
 
@@ -29,6 +31,8 @@ def find_witnesses(
     for attempt in range(_TRIES_EACH * count if wanted else 1):
         spread = least_spread + attempt // (10 * count)
         drawn = {slack: _draw(random, spread, signed=not slack.is_nonnegative) for slack in free}
+        if not all(affordable(form, drawn) for form in forms.values()):
+            continue
         values = {symbol: form.xreplace(drawn) for symbol, form in forms.items()}
         for equation in (condition for condition in assumptions if isinstance(condition, sp.Eq)):
             values |= _scaled_to_meet(equation, values)
@@ -49,6 +53,8 @@ def _draw(random: Random, spread: int, signed: bool) -> sp.Rational:
 def _scaled_to_meet(equation: sp.Eq, values: Mapping[sp.Symbol, sp.Expr]) -> dict[sp.Symbol, sp.Expr]:
     """Chance would seldom meet an equation such as p + q = 1, and a common factor keeps signs and order."""
     constant, moving = (equation.lhs - equation.rhs).as_coeff_Add()
+    if not moving.is_algebraic_expr() or not affordable(moving, values):
+        return {}
     total = moving.xreplace(values)
     return (
         {symbol: values[symbol] * -constant / total for symbol in moving.free_symbols} if constant * total != 0 else {}
@@ -59,6 +65,6 @@ def _admissible(values: Mapping[sp.Symbol, sp.Expr], assumptions: tuple[sp.Basic
     if not all(value.is_real for value in values.values()):
         return False
     try:
-        return all(condition.xreplace(values) != sp.false for condition in assumptions)
-    except TypeError:  # SymPy refuses to compare what is not real, such as the root of a negative number.
+        return all(affordable(one, values) and one.xreplace(values) != sp.false for one in assumptions)
+    except (TypeError, ValueError):  # SymPy refuses to compare a root of a negative number, or a value at a pole.
         return False

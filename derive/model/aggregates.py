@@ -4,6 +4,8 @@ from typing import Any
 
 import sympy as sp
 
+from derive import limits
+
 
 class FiniteSum(sp.Sum):
     """A sum that is evaluated term by term. SymPy's own `evalf` stops at the first tiny term."""
@@ -16,7 +18,8 @@ class FiniteSum(sp.Sum):
         return [inner.xreplace({index: sp.Integer(value)}) for value in range(int(first), int(last) + 1)]
 
     def doit(self, **hints: Any) -> sp.Expr:
-        terms = self._terms()
+        span = self.limits[-1][2] - self.limits[-1][1]
+        terms = None if self.free_symbols and span.is_number and span > limits.SEQUENCE_ENTRIES else self._terms()
         return self if terms is None else sp.Add(*(term.doit(**hints) for term in terms))
 
     def _eval_evalf(self, prec: int) -> sp.Expr | None:

@@ -8,6 +8,8 @@ import mpmath as mp
 
 Number = Any
 
+_MOST_WIDENINGS = 60
+
 
 def normal_tail(z: Number) -> Number:
     return mp.erfc(z / mp.sqrt(2)) / 2
@@ -74,9 +76,10 @@ def _marcum(m: Number, a: Number, b: Number, upper: bool) -> Number:
     rate, z = a * a / 2, b * b / 2
     if rate == 0 or b <= 0:
         return gamma_upper(m, z * (b > 0)) if upper else gamma_lower(m, z * (b > 0))
-    peaks = (rate, mp.sqrt(m * m / 4 + rate * z) - m / 2)
-    margin = 30 + mp.mp.dps + 4 * mp.sqrt(mp.mp.dps * max(peaks))
-    first, last = int(max(0, min(peaks) - margin)), int(max(peaks) + margin)
+    # The terms are log-concave, and their one peak is no wider than a Poisson law's.
+    peak = (max if upper else min)(rate, mp.sqrt(m * m / 4 + rate * z) - m / 2)
+    margin = 30 + mp.mp.dps + 4 * mp.sqrt(mp.mp.dps * peak)
+    first, last = int(max(0, peak - margin)), int(peak + margin)
     j = first if upper else last
     weight = mp.exp(j * mp.log(rate) - rate - mp.loggamma(j + 1))
     step = mp.exp((m + j) * mp.log(z) - z - mp.loggamma(m + j + 1))
@@ -110,7 +113,12 @@ def invert(tail: Callable[[Number], Number], p: Number, guess: float, slope: int
     def excess(u: Number) -> Number:
         return slope * (mp.log(tail(expand(u))) - mp.log(p))
 
-    width = mp.mpf(2) ** -40 * (1 + abs(start))
-    while not excess(start - width) <= 0 <= excess(start + width):
-        width *= 4
-    return expand(mp.findroot(excess, (start - width, start + width), solver="anderson", verify=False))
+    def beyond(side: int) -> Number:
+        width = mp.mpf(2) ** -40 * (1 + abs(start))
+        for _ in range(_MOST_WIDENINGS):
+            if side * excess(start + side * width) >= 0:
+                return start + side * width
+            width *= 4
+        raise ArithmeticError("the tail never reaches this probability")
+
+    return expand(mp.findroot(excess, (beyond(-1), beyond(1)), solver="anderson", verify=False))

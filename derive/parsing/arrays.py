@@ -3,9 +3,10 @@
 import sympy as sp
 
 from derive import limits
+from derive.algebra.arithmetic import check_magnitude
 from derive.errors import InputError
 from derive.parsing.expressions import Reader
-from derive.parsing.functions import check_magnitude, function_name
+from derive.parsing.functions import function_name
 from derive.parsing.numbers import from_text
 from derive.parsing.syntax import Node, fault, parts
 

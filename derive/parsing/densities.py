@@ -8,11 +8,11 @@ import numpy as np
 import sympy as sp
 
 from derive.algebra import Facts, integral, series_sum
+from derive.algebra.arithmetic import substituted
 from derive.errors import InputError
 from derive.model.distributions import Density, Mass
 from derive.model.symbols import X
 from derive.parsing.assumptions import Assumptions, without_sequences
-from derive.parsing.functions import substituted
 from derive.parsing.messages import brief
 from derive.parsing.printing import to_text
 from derive.parsing.survey import Point, Survey

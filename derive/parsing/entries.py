@@ -12,12 +12,13 @@ from typing import Any
 import sympy as sp
 
 from derive import limits
+from derive.algebra.arithmetic import check_magnitude
 from derive.errors import InputError
 from derive.model.problem import ProblemRecord
 from derive.model.symbols import COMPLEX_X, X
 from derive.parsing.arrays import ArrayReader
 from derive.parsing.expressions import Scope
-from derive.parsing.functions import check_magnitude
+from derive.parsing.guard import guarded
 from derive.parsing.messages import brief, reading
 from derive.parsing.names import with_backslashes
 from derive.parsing.numbers import from_decimal
@@ -40,7 +41,7 @@ def parsed(item: Any, key: str, scope: Scope) -> Iterator[tuple[ArrayReader, Nod
     """A reader and the tree of an expression. Errors inside the block get the key and the place."""
     with reading(key):
         text = as_text(item)
-    with reading(key, text):
+    with reading(key, text), guarded(len(text)):
         yield ArrayReader(text, scope), parse_tree(text)
 
 

@@ -10,12 +10,13 @@ import sympy as sp
 from lark import Token
 
 from derive import limits
+from derive.algebra.arithmetic import apply
 from derive.errors import InputError
 from derive.model.aggregates import FiniteSum, SampleMax, SampleMin
 from derive.model.special import Q, Special
 from derive.model.symbols import COMPLEX_DATA, COMPLEX_X, DATA, X, parameter, sequence
 from derive.parsing.ambiguity import check_product
-from derive.parsing.functions import FORMS, FUNCTIONS, apply, function_name
+from derive.parsing.functions import FORMS, FUNCTIONS, function_name
 from derive.parsing.messages import Misread, brief, suggestion
 from derive.parsing.names import is_letter, refuse_product
 from derive.parsing.numbers import from_text
@@ -257,8 +258,9 @@ class Reader:
                 raise fault("the name of the index is needed here, as in sum(r^j, j, 0, n)", arguments[1])
             if any(end.is_number and not end.is_Integer for end in (first, last)) or sp.Tuple(first, last).has(index):
                 raise InputError("a sum runs from one whole number to another")
-            if (last - first).is_number and term.free_symbols <= {index}:
-                limits.check(abs(last - first), limits.SEQUENCE_ENTRIES, "terms in a sum")
+            if (last - first).is_number:
+                most = limits.SEQUENCE_ENTRIES if term.free_symbols <= {index} else limits.SAMPLES
+                limits.check(abs(last - first), most, "terms in a sum")
             return FiniteSum(term, (index, first, last))
         if len(arguments) != 1:
             raise InputError(f"{name} takes one argument, as in {name}(x^2), and runs over the samples")

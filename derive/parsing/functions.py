@@ -1,13 +1,11 @@
-"""The functions of the problem language, and arithmetic that refuses numbers too large to hold."""
+"""The functions of the problem language."""
 
-import math
-from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple
 
 import sympy as sp
 
-from derive import limits
-from derive.errors import InputError
+from derive.algebra.arithmetic import beta
 from derive.model import special
 
 
@@ -32,7 +30,7 @@ FUNCTIONS: dict[str, Function] = {
     "mod": Function(sp.Mod, 2),
     "Gamma": Function(sp.gamma),
     "BesselI": Function(sp.besseli, 2),
-    "Beta": Function(lambda a, b: sp.gamma(a) * sp.gamma(b) / sp.gamma(a + b), 2),
+    "Beta": Function(beta, 2),
     "Phi": Function(lambda z: special.Q(-z)),
     "Phiinv": Function(lambda p: -special.Qinv(p)),
     "erf": Function(lambda z: 1 - 2 * special.Q(sp.sqrt(2) * z)),
@@ -50,141 +48,7 @@ _SYNONYMS |= {f"arc{name}": f"a{name}" for name in ("sin", "cos", "tan", "sinh",
 _CASE_MATTERS = ("Q", "Phi")
 _SPELLINGS = {name.lower(): name for name in (*FUNCTIONS, *FORMS) if name not in _CASE_MATTERS} | _SYNONYMS
 
-_LARGEST_ROOT_DIGITS = 400
-_LARGEST_FACTORIAL = 800
-_DEEPEST_ROOT = 10**5
-_LARGEST_SHAPE = 10**7
-
 
 def function_name(word: str) -> str | None:
     """The usual spelling of the function that the word names."""
     return word if word in _CASE_MATTERS else _SPELLINGS.get(word.lower())
-
-
-def apply(build: Callable[..., sp.Expr], *arguments: sp.Expr) -> sp.Expr:
-    """`build(*arguments)`, unless SymPy would work out a number past the limits or one that is not real."""
-    if build not in (sp.Add, sp.Mul, sp.Min, sp.Max, sp.exp, special.Q) and sp.Tuple(*arguments).has(sp.oo, -sp.oo):
-        raise InputError("this needs finite numbers")
-    if build is sp.Pow:
-        _check_power(*arguments)
-    elif build not in (sp.Add, sp.Mul):
-        _check_call(build, arguments)
-    elif sum(map(_digits, arguments)) > 50 * limits.DIGITS:
-        raise _too_large()
-    try:
-        result = build(*arguments)
-    except (ValueError, TypeError, ArithmeticError):
-        raise InputError("this has no real value") from None
-    if _digits(result) > limits.DIGITS:
-        raise _too_large()
-    if result.has(sp.nan, sp.zoo, sp.AccumBounds):
-        raise InputError("this is undefined, as 1/0 and ln(0) are")
-    if result.has(sp.I) or (result.is_number and not result.is_Number and not _is_real(result)):
-        raise InputError("this is not a real number")
-    return result
-
-
-def substituted(expr: sp.Basic, values: Mapping[sp.Basic, sp.Expr]) -> Any:
-    """The expression at these values, within the same limits as one that was typed."""
-    if expr in values or not expr.args or not expr.has(*values):
-        return values.get(expr, expr)
-    if not isinstance(expr, sp.Expr) or isinstance(expr, sp.Piecewise | sp.Sum | sp.Indexed):
-        return expr.xreplace(values)
-    return apply(expr.func, *(substituted(part, values) for part in expr.args))
-
-
-def check_magnitude(number: sp.Expr) -> None:
-    """Refuse a number that floating point cannot hold."""
-    if number.is_Rational:
-        size = math.log10(abs(number.p) or 1) - math.log10(number.q)
-    elif number.is_number and number not in (sp.oo, -sp.oo):
-        size = float(sp.log(abs(number.evalf(15, maxn=30)) or 1, 10))
-    else:
-        return
-    if abs(size) > limits.MAGNITUDE + 1e-9:
-        kind = "large" if size > 0 else "small"
-        raise InputError(f"this number is too {kind}: the limits are 1e-{limits.MAGNITUDE} and 1e{limits.MAGNITUDE}")
-
-
-def check_root(exponent: sp.Expr) -> None:
-    """To raise a number to the power p/q, SymPy may raise it to a power near q."""
-    if exponent.is_Rational and exponent.q > _DEEPEST_ROOT:
-        raise InputError("this exponent has too many digits: the limit is 5 decimals")
-
-
-def _too_large() -> InputError:
-    return InputError(f"this number is too large to write exactly: the limit is {limits.DIGITS:,} digits")
-
-
-def _digits(expr: sp.Expr) -> float:
-    numbers = [expr] if expr.is_Rational else expr.atoms(sp.Rational)
-    return max((math.log10(max(abs(number.p), number.q)) for number in numbers), default=0)
-
-
-def _size(number: sp.Expr) -> float:
-    """The absolute value of a finite number, and 0 for anything else."""
-    return abs(float(number)) if number.is_number and number not in (sp.oo, -sp.oo) else 0.0
-
-
-def _height(expr: sp.Basic) -> int:
-    heights = [_height(part) for part in expr.args]
-    return max(heights[0], heights[1] + 1) if expr.is_Pow else max(heights, default=0)
-
-
-def _is_real(number: sp.Expr) -> bool:
-    try:
-        return bool(number.evalf(15, maxn=30).is_extended_real)
-    except (ValueError, TypeError, ArithmeticError):
-        return False
-
-
-def _check_power(base: sp.Expr, exponent: sp.Expr) -> None:
-    limits.check(_height(exponent) + 1, limits.TOWER, "exponents one inside another")
-    if base is sp.E:
-        return _check_call(sp.exp, (exponent,))
-    # SymPy multiplies the exponents of a power of a power, and later stages split 2^(x + 5) in two.
-    size = max(_size(term.as_coeff_Mul()[0] if term.free_symbols else term) for term in sp.Add.make_args(exponent))
-    inner = max((_size(power.exp) for power in base.atoms(sp.Pow)), default=1)
-    if size * max(inner, 1) > limits.EXPONENT:
-        raise InputError(f"this exponent is too large: the limit is {limits.EXPONENT:,}")
-    coefficient = base if base.is_number else base.as_coeff_Mul()[0]
-    if size * _digits(coefficient) > limits.DIGITS:
-        raise _too_large()
-    if coefficient.is_Rational and abs(coefficient) not in (0, 1):
-        check_root(exponent)
-    if not exponent.is_Integer and _digits(base) + _digits(exponent) > _LARGEST_ROOT_DIGITS:
-        raise InputError(f"a root of so large a number is past the limit of {_LARGEST_ROOT_DIGITS} digits")
-
-
-def _check_call(build: Callable[..., sp.Expr], arguments: tuple[sp.Expr, ...]) -> None:
-    sizes = [_size(argument) for argument in arguments]
-    if build is sp.sqrt:
-        _check_power(arguments[0], sp.S.Half)
-    elif build is sp.exp:
-        for term in sp.Add.make_args(arguments[0]):
-            weight, rest = term.as_coeff_Mul()
-            if isinstance(rest, sp.log):
-                _check_power(rest.args[0], weight)
-    elif build is sp.besseli or (isinstance(build, type) and issubclass(build, special.Special)):
-        _check_special(build, arguments)
-    elif build is sp.binomial:
-        if min(sizes[1], abs(sizes[0] - sizes[1]) if arguments[0].is_Integer else math.inf) > 3 * limits.DIGITS:
-            raise _too_large()
-    elif build in (sp.factorial, sp.gamma, sp.loggamma, FUNCTIONS["Beta"].build) and sum(sizes) > _LARGEST_FACTORIAL:
-        raise _too_large()
-    if build not in (sp.log, sp.Abs) and max(sizes) > 10.0**limits.MAGNITUDE:
-        raise InputError(f"this argument is too large: the limit is 1e{limits.MAGNITUDE}")
-
-
-def _check_special(function: Any, arguments: tuple[sp.Expr, ...]) -> None:
-    if function not in (special.Q, special.Qinv) and max(map(_size, arguments)) > _LARGEST_SHAPE:
-        raise InputError(f"an argument of this function is too large: the limit is {_LARGEST_SHAPE:,}")
-    *shape, last = arguments
-    lo, hi = (0, 1) if issubclass(function, special.Quantile) else getattr(function, "domain", (-sp.oo, sp.oo))
-    if (
-        any(part.is_negative for part in shape)
-        and function is not sp.besseli
-        or last.is_number
-        and not lo <= last <= hi
-    ):
-        raise InputError("this is outside the function's domain")

@@ -15,6 +15,7 @@ from derive.parsing.assumptions import Assumptions
 from derive.parsing.combining import check_same_space
 from derive.parsing.entries import as_text, formula, listed
 from derive.parsing.expressions import Scope
+from derive.parsing.guard import guarded
 from derive.parsing.laws import LawReader
 from derive.parsing.messages import reading
 from derive.parsing.objects import law_text
@@ -64,7 +65,7 @@ def read_model(texts: Mapping[str, str], samples: Any, scope: Scope, assumptions
     count = None if samples is None else _sample_count(samples, scope, assumptions)
     laws, found = [], set(count.free_symbols if count else ())
     for key, text in texts.items():
-        with reading(key, text):
+        with reading(key, text), guarded(len(text)):
             laws.append(LawReader(text, scope, assumptions).law(parse_tree(text)))
             found |= _parameters(laws[-1], scope.index)
     if laws:

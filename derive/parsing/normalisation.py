@@ -71,6 +71,6 @@ def _numeric_total(law: Density | Mass) -> sp.Expr:
         term = precise_function(law.formula)
         extrapolated = float(mpmath.nsum(term, [int(law.lo), mpmath.inf], method="euler-maclaurin").real)
         total, error = extrapolated, error * (abs(extrapolated - total) > error)
-    if not error <= 1e-11 * abs(total):
+    if not error <= 1e-11 * abs(total) < mpmath.inf:
         raise InputError("the total of this formula could not be found, and may be infinite. Check its range.")
     return sp.Float(total) if total else sp.S.Zero

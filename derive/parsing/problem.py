@@ -7,6 +7,7 @@ from typing import Any
 import sympy as sp
 
 from derive import limits
+from derive.algebra.arithmetic import check_root
 from derive.errors import InputError
 from derive.model.problem import ProblemRecord
 from derive.model.symbols import X, parameter
@@ -14,11 +15,11 @@ from derive.parsing.assumptions import Assumptions
 from derive.parsing.criteria import OPEN_INDEX, with_criteria
 from derive.parsing.entries import formula, listed, parsed, plain_text
 from derive.parsing.expressions import Reader, Scope
-from derive.parsing.functions import check_root
+from derive.parsing.guard import guarded
 from derive.parsing.hypotheses import hypothesis_texts, read_index, read_model
 from derive.parsing.keys import known_keys, table
 from derive.parsing.labels import labelled
-from derive.parsing.messages import brief, suggestion
+from derive.parsing.messages import brief, reading, suggestion
 from derive.parsing.names import canonical_name, refuse_product
 from derive.parsing.objects import stated_signs
 from derive.parsing.printing import to_text
@@ -52,7 +53,8 @@ def _read(keys: dict[str, Any], overrides: Mapping[str, Any]) -> ProblemRecord:
     assumed = Scope(index=scope.index)
     valued = {canonical_name(str(name)) for key in ("values", "vary") for name in table(keys.get(key, {}), key)}
     assumptions = _assumptions(keys.get("assume", []), user_symbols, assumed)
-    _check_possible(assumptions, valued)
+    with reading("assume"), guarded():
+        _check_possible(assumptions, valued)
     problem = read_model(texts, keys.get("samples"), scope, assumptions)
     problem = labelled(with_criteria(problem, keys, scope, assumptions), keys)
     settings: dict[str, sp.Basic] = {
@@ -103,7 +105,7 @@ def _check_possible(assumptions: Assumptions, valued: set[str]) -> None:
     )
     if facts.contradictory or not (settled or facts.witnesses((), 1)):
         shown = ", ".join(brief(to_text(condition)) for condition in stated)
-        raise InputError(f"assume: no values were found that meet all these assumptions: {shown}")
+        raise InputError(f"no values were found that meet all these assumptions: {shown}")
 
 
 def _relations(reader: Reader, node: Node) -> Iterator[sp.Rel]:

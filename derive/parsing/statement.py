@@ -9,6 +9,7 @@ from derive.errors import InputError
 from derive.model.symbols import X
 from derive.parsing.entries import plain_text
 from derive.parsing.expressions import Reader, Scope
+from derive.parsing.guard import guarded
 from derive.parsing.names import is_letter, with_backslashes
 from derive.parsing.syntax import Node, parse_tree, parts
 
@@ -57,7 +58,8 @@ def _mathematics(text: str, names: set[str]) -> list[str | sp.Basic]:
     try:
         for side in re.split(r"~|∼|\\sim\b", text):
             reader, tree = _StoryReader(side, Scope(X, result=True, names=names)), parse_tree(side)
-            links = reader.relations(tree, evaluate=False) if tree.data == "comparison" else [reader.scalar(tree)]
+            with guarded():
+                links = reader.relations(tree, evaluate=False) if tree.data == "comparison" else [reader.scalar(tree)]
             runs += [" ~ ", links[0] if len(links) == 1 else sp.And(*links)]
     except InputError:
         return [f"${text}$"]

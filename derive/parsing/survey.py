@@ -9,9 +9,9 @@ import sympy as sp
 from scipy import special
 from sympy.printing.numpy import SciPyPrinter
 
+from derive.algebra.arithmetic import substituted
 from derive.model.distributions import Density, Mass
 from derive.model.symbols import X
-from derive.parsing.functions import substituted
 
 Point = dict[sp.Basic, sp.Expr]
 
@@ -29,7 +29,7 @@ class Survey:
         self.symbols = sorted(sp.Tuple(*law.expressions()).free_symbols - {X}, key=str)
         # The printer would write these out as integers that no float can hold.
         huge = (number for number in law.formula.atoms(sp.Rational) if abs(number.p) + number.q > 2**53)
-        formula = _binomials_kept(law.formula.xreplace({number: sp.Float(number, 17) for number in huge}))
+        formula = _printable(law.formula.xreplace({number: sp.Float(number, 17) for number in huge}))
         printer = SciPyPrinter({"fully_qualified_modules": False, "inline": True, "allow_unknown_functions": True})
         self._formula = sp.lambdify(
             [X, *self.symbols], formula, [{"binom": special.binom}], printer, dummify=True, docstring_limit=0
@@ -63,6 +63,9 @@ class Survey:
         first = lo if lo > -np.inf else min(hi - most + 1, -most // 2)
         places = first + np.arange(min(hi - first + 1, most), dtype=float)
         values = self._at(places, point)
+        # Mostly one factor has overflowed in a tiny term, but the term itself may be huge.
+        if (overflowed := places[np.isinf(values)]).size and abs(self.precise_sum(overflowed[:1], point)) > 1e300:
+            return places, values, np.inf, np.inf
         terms = np.nan_to_num(values, posinf=0, neginf=0)
         cut = (first > lo) * abs(terms[:2]).sum() + (first + most <= hi) * abs(terms[-2:]).sum()
         return places, values, float(terms.sum()), float(5 * most * cut)
@@ -78,12 +81,12 @@ class Survey:
 
 def precise_function(formula: sp.Expr) -> Callable[[Any], Any]:
     """A formula in x alone, as a function on mpmath's numbers."""
-    return sp.lambdify(X, _binomials_kept(formula), [{"binom": mpmath.binomial}, "mpmath"], docstring_limit=0)
+    return sp.lambdify(X, _printable(formula), [{"binom": mpmath.binomial}, "mpmath"], docstring_limit=0)
 
 
-def _binomials_kept(formula: sp.Expr) -> sp.Expr:
-    """SymPy's printers would turn a binomial coefficient into factorials, which overflow."""
-    return formula.replace(sp.binomial, sp.Function("binom"))
+def _printable(formula: sp.Expr) -> sp.Expr:
+    """SymPy's printers would turn a binomial coefficient into factorials, which overflow, and fail on a pole."""
+    return formula.replace(sp.binomial, sp.Function("binom")).xreplace({sp.zoo: sp.nan})
 
 
 def _double_exponential_rule(lo: float, hi: float) -> tuple[Any, Any]:

@@ -8,6 +8,7 @@ import sympy as sp
 
 from derive import limits
 from derive.algebra import Facts, line_in
+from derive.algebra.arithmetic import check_magnitude, substituted
 from derive.errors import InputError
 from derive.model.distributions import Density, Distribution, GaussianVector, Mass
 from derive.model.problem import ProblemRecord, Value, Values
@@ -16,7 +17,6 @@ from derive.parsing.assumptions import ROUNDING
 from derive.parsing.densities import check_at
 from derive.parsing.entries import is_list, listed, parse_number
 from derive.parsing.expressions import CONSTANTS
-from derive.parsing.functions import check_magnitude, substituted
 from derive.parsing.keys import refuse_slipped_key, table
 from derive.parsing.messages import brief, reading, suggestion
 from derive.parsing.names import canonical_name

@@ -12,6 +12,7 @@ from derive.errors import InputError
 from derive.model.problem import ProblemRecord, Values, put_values
 from derive.model.steps import Estimate, Section, step
 from derive.model.symbols import X, parameter
+from derive.parsing import to_text
 from derive.topics.base import Topic, require_close
 from derive.topics.matrices import COUNT, DEGREE, GRAM, SIGMA, least_squares
 
@@ -59,9 +60,10 @@ class PolynomialFit(Topic):
         return True
 
     def python(self) -> str:
+        function, design = to_text(self.function), to_text(self.design)
         summary = (
-            f"Polynomial least squares on n targets f(x) + w, where f(x) = {self.function}, the noise w has the "
-            f"standard deviation sigma, and the design is x[k] = {self.design}. New points are uniform on [a, b]."
+            f"Polynomial least squares on n targets f(x) + w, where f(x) = {function}, the noise w has the "
+            f"standard deviation sigma, and the design is x[k] = {design}. New points are uniform on [a, b]."
         )
         writer = self.writer(summary, self.parameters)
         derived, degree = self.derived, {DEGREE: parameter("degree")}

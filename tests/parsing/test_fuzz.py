@@ -8,9 +8,10 @@ from random import Random
 
 import pytest
 
-from derive import DeriveError, Problem, examples, load
+from derive import DeriveError, Problem, examples, limits, load
 from derive.parsing import parse_condition, parse_expression, to_text
 from derive.parsing.functions import FUNCTIONS
+from derive.parsing.guard import guarded
 
 NUMBERS = ["0", "1", "2", "3", "1/2", "0.3", "10", "1e-9", "1e9", "1e300", "799", "9999", "5%", "oo", "pi", "e", "½"]
 NAMES = ["a", "b", "x", "x", "σ", "mu0", "\\lambda", "n", "k", "s[k]", "x[0]", "gamma", "I", "N", "Q"]
@@ -99,6 +100,45 @@ def outcome(given, read):
 def test_generated_input_is_read_or_refused(kind, tmp_path):
     outcomes = Counter(outcome(*attempt(kind, seed, tmp_path)) for seed in range(150))
     assert outcomes["read"] and outcomes["refused"]
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"h0": "Density(c*0^a, 0, oo, normalise=c)"},
+        {"h0": "Mass(c*0^b, 1, 9, normalise=c)"},
+        {"h0": "Mass(erf(binomial(b, 0.3)), 1, 9)"},
+        {"h0": "Mass(c*x!, 0, 300, normalise=c)"},
+        {"h0": "Mass(c*(x!)!, 1, 9, normalise=c)"},
+        {"h0": "Density(mod(a/9999, pi/x), 0, 1)"},
+        {"h0": "Density(1e-9^x, 1, 1e300)"},
+        {"h0": "N(a, b)", "assume": "(1e300 a)! = 9999 b"},
+        {"h0": "Density(b, a, mod(-c, c + a))"},
+        {"h0": "N(MarcumQ(10, 29997, 1), 1)"},
+        {"h0": "N(GammaPinv(0, 1/2), 1)"},
+        {"h0": "N(binomial(1e9, 1/2), 1)"},
+        {"h0": "N(BesselI(799, 9999), 1)"},
+        {"h0": "N(a, 1)", "assume": "1e9 = a!"},
+        {"h0": "N(a, 1)", "assume": "a^9999 = -1"},
+        {"h0": "N(a, b)", "assume": "a^(a + b) = 1e-18"},
+    ],
+    ids=str,
+)
+def test_numbers_that_defeat_sympy_are_refused(keys):
+    with pytest.raises(DeriveError):
+        Problem(h1=keys["h0"], **keys)
+
+
+def test_the_guard_refuses_a_read_that_runs_on(monkeypatch):
+    monkeypatch.setattr(limits, "READING_SECONDS", 0.05)
+    with pytest.raises(DeriveError, match="too long"), guarded():
+        while True:
+            time.process_time()
+
+
+def test_the_guard_hides_no_fault_of_ours():
+    with pytest.raises(ZeroDivisionError), guarded():
+        divmod(1, 0)
 
 
 if __name__ == "__main__":
