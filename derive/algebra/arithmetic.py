@@ -19,10 +19,6 @@ _HARMLESS_EXPONENTS = frozenset(sp.Rational(halves, 2) for halves in range(-20, 
 _MARCUM = (special.MarcumQ, special.MarcumP, special.MarcumQinv, special.MarcumPinv)
 
 
-class TooLarge(InputError):
-    """The value may well exist, but working it out exactly would pass a limit."""
-
-
 def beta(a: sp.Expr, b: sp.Expr) -> sp.Expr:
     return sp.gamma(a) * sp.gamma(b) / sp.gamma(a + b)
 
@@ -60,15 +56,22 @@ def substituted(expr: sp.Basic, values: Mapping[sp.Basic, sp.Expr]) -> Any:
 
 
 def affordable(expr: sp.Basic, values: Mapping[sp.Basic, sp.Expr]) -> bool:
-    """Whether putting in the values stays within the limits. SymPy itself would set about (9!)! without a thought."""
+    """Whether the values can be put in without harm. SymPy itself would set about (9!)! without a thought."""
     if all(part.is_Pow and part.exp in _HARMLESS_EXPONENTS for part in expr.atoms(sp.Pow, sp.Function)):
         return True
     try:
         for side in expr.args if expr.is_Relational else [expr]:
             substituted(side, values)
-    except InputError as error:
-        return not isinstance(error, TooLarge)
+    except InputError:
+        return False
     return True
+
+
+def power_runs_on(base: sp.Expr, exponent: sp.Expr) -> bool:
+    """Whether a power that a rule has reached is a number so long that no watchdog could stop the work on it."""
+    if not (base.is_number and exponent.is_Rational):
+        return False
+    return _digits(base) * abs(exponent) > 10**6 or not exponent.is_Integer and _digits(base) > 100
 
 
 def check_magnitude(number: sp.Expr) -> None:
@@ -87,11 +90,11 @@ def check_magnitude(number: sp.Expr) -> None:
 def check_root(exponent: sp.Expr) -> None:
     """To raise a number to the power p/q, SymPy may raise it to a power near q."""
     if exponent.is_Rational and exponent.q > _DEEPEST_ROOT:
-        raise TooLarge("this exponent has too many digits: the limit is 5 decimals")
+        raise InputError("this exponent has too many digits: the limit is 5 decimals")
 
 
-def _too_large() -> TooLarge:
-    return TooLarge(f"this number is too large to write exactly: the limit is {limits.DIGITS:,} digits")
+def _too_large() -> InputError:
+    return InputError(f"this number is too large to write exactly: the limit is {limits.DIGITS:,} digits")
 
 
 def _digits(expr: sp.Expr) -> float:
@@ -120,18 +123,21 @@ def _check_power(base: sp.Expr, exponent: sp.Expr) -> None:
     limits.check(_height(exponent) + 1, limits.TOWER, "exponents one inside another")
     if base is sp.E:
         return _check_call(sp.exp, (exponent,))
+    for cases in exponent.atoms(sp.Piecewise):
+        for branch, _ in cases.args:
+            _check_power(base, branch)
     # SymPy multiplies the exponents of a power of a power, and later stages split 2^(x + 5) in two.
     size = max(_size(term.as_coeff_Mul()[0] if term.free_symbols else term) for term in sp.Add.make_args(exponent))
     inner = max((_size(power.exp) for power in base.atoms(sp.Pow)), default=1)
     if size * max(inner, 1) > limits.EXPONENT:
-        raise TooLarge(f"this exponent is too large: the limit is {limits.EXPONENT:,}")
+        raise InputError(f"this exponent is too large: the limit is {limits.EXPONENT:,}")
     coefficient = base if base.is_number else base.as_coeff_Mul()[0]
     if size * _digits(coefficient) > limits.DIGITS:
         raise _too_large()
     if coefficient.is_Rational and abs(coefficient) not in (0, 1):
         check_root(exponent)
     if not exponent.is_Integer and _digits(base) + _digits(exponent) > _LARGEST_ROOT_DIGITS:
-        raise TooLarge(f"a root of so large a number is past the limit of {_LARGEST_ROOT_DIGITS} digits")
+        raise InputError(f"a root of so large a number is past the limit of {_LARGEST_ROOT_DIGITS} digits")
 
 
 def _check_call(build: Callable[..., sp.Expr], arguments: tuple[sp.Expr, ...]) -> None:
@@ -153,14 +159,16 @@ def _check_call(build: Callable[..., sp.Expr], arguments: tuple[sp.Expr, ...]) -
     elif build in (sp.factorial, sp.gamma, sp.loggamma, beta) and sum(sizes) > _LARGEST_FACTORIAL:
         raise _too_large()
     if build not in (sp.log, sp.Abs) and max(sizes) > 10.0**limits.MAGNITUDE:
-        raise TooLarge(f"this argument is too large: the limit is 1e{limits.MAGNITUDE}")
+        raise InputError(f"this argument is too large: the limit is 1e{limits.MAGNITUDE}")
 
 
 def _check_special(function: Any, arguments: tuple[sp.Expr, ...]) -> None:
     largest = _LARGEST_AMPLITUDE if function in _MARCUM else _LARGEST_SHAPE
     if function not in (special.Q, special.Qinv) and max(map(_size, arguments)) > largest:
-        raise TooLarge(f"an argument of this function is too large: the limit is {largest:,}")
+        raise InputError(f"an argument of this function is too large: the limit is {largest:,}")
     *shape, last = arguments
+    if function is sp.besseli and last.could_extract_minus_sign():
+        _check_power(last, shape[0])  # SymPy takes the sign out as a power.
     lo, hi = (0, 1) if issubclass(function, special.Quantile) else getattr(function, "domain", (-sp.oo, sp.oo))
     if (
         any(part.is_negative for part in shape)

@@ -2,13 +2,13 @@
 
 import sympy as sp
 
+from derive.algebra.arithmetic import power_runs_on
 from derive.algebra.facts import Facts
 from derive.algebra.failure import NoClosedForm
 from derive.algebra.forms import HIGHEST_DEGREE, coefficients, compact, vanishes
 from derive.algebra.kernels import as_fraction, joined_logs, kernel_forms
 from derive.model.special import Probability
 
-_LARGEST_POWER = 10**6
 INFINITIES = (sp.oo, -sp.oo)
 
 
@@ -78,8 +78,8 @@ def _power(expr: sp.Expr, base: sp.Expr, power: sp.Expr, facts: Facts) -> sp.Exp
         side = sp.nan if base in INFINITIES else facts.settled_sign(base - 1) * power
         return sp.exp(side)
     if base not in (*INFINITIES, 0):
-        if base.is_Rational and abs(base) != 1 and power.is_Rational and abs(power) > _LARGEST_POWER:
-            raise NoClosedForm("a number too long to write")  # No watchdog could stop Python's own power.
+        if power_runs_on(base, power):
+            raise NoClosedForm("a number too long to write")
         return base**power
     rise = facts.settled_sign(power)
     if rise == 0:

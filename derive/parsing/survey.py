@@ -31,8 +31,11 @@ class Survey:
         huge = (number for number in law.formula.atoms(sp.Rational) if abs(number.p) + number.q > 2**53)
         formula = _printable(law.formula.xreplace({number: sp.Float(number, 17) for number in huge}))
         printer = SciPyPrinter({"fully_qualified_modules": False, "inline": True, "allow_unknown_functions": True})
+        # Even with `dummify`, a parameter named Q would hide the function Q.
+        nameless = {symbol: sp.Dummy(real=True) for symbol in (X, *self.symbols)}
+        formula = formula.xreplace(nameless)
         self._formula = sp.lambdify(
-            [X, *self.symbols], formula, [{"binom": special.binom}], printer, dummify=True, docstring_limit=0
+            list(nameless.values()), formula, [{"binom": special.binom}], printer, docstring_limit=0
         )
 
     def look(self, point: Point) -> tuple[Any, Any, float, float]:
@@ -53,8 +56,10 @@ class Survey:
             return np.nan
 
     def _at(self, places: Any, point: Point) -> Any:
+        # The printed `and` and `or` need all their sides in one shape.
+        shape = places.shape if self.law.formula.has(sp.Piecewise) else ()
         try:
-            values = self._formula(places, *(np.float64(point[symbol]) for symbol in self.symbols))
+            values = self._formula(places, *(np.full(shape, float(point[symbol]))[()] for symbol in self.symbols))
         except ArithmeticError:  # From Python's own floats, in a constant.
             values = np.nan
         return np.broadcast_to(np.where(np.imag(values) == 0, np.real(values), np.nan), places.shape).astype(float)

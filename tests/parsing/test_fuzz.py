@@ -8,7 +8,7 @@ from random import Random
 
 import pytest
 
-from derive import DeriveError, Problem, examples, limits, load
+from derive import DeriveError, Problem, examples, limits, load, solve
 from derive.parsing import parse_condition, parse_expression, to_text
 from derive.parsing.functions import FUNCTIONS
 from derive.parsing.guard import guarded
@@ -118,6 +118,10 @@ def test_generated_input_is_read_or_refused(kind, tmp_path):
         {"h0": "N(GammaPinv(0, 1/2), 1)"},
         {"h0": "N(binomial(1e9, 1/2), 1)"},
         {"h0": "N(BesselI(799, 9999), 1)"},
+        {"h0": "Density((1e300 - x)^a, 0, 1)"},
+        {"h0": "Mass((1e-9^0.3)^x, 0, 1e300)"},
+        {"h0": "N(BesselI(10!, -1e-9), 1)"},
+        {"h0": "N(3^Piecewise((1e9, a < 1), (1, True)), 1)"},
         {"h0": "N(a, 1)", "assume": "1e9 = a!"},
         {"h0": "N(a, 1)", "assume": "a^9999 = -1"},
         {"h0": "N(a, b)", "assume": "a^(a + b) = 1e-18"},
@@ -127,6 +131,18 @@ def test_generated_input_is_read_or_refused(kind, tmp_path):
 def test_numbers_that_defeat_sympy_are_refused(keys):
     with pytest.raises(DeriveError):
         Problem(h1=keys["h0"], **keys)
+
+
+@pytest.mark.parametrize(
+    ("law", "values", "tail"),
+    [
+        ("Density(2*Phi(Q)*x + 1 - Phi(Q), 0, 1)", {"Q": 0}, 1 - 0.5 * 0.5**2 - 0.5 * 0.5),
+        ("Density(Piecewise((2*x, x < 1 and a > 1), (3*x^2, True)), 0, 1)", {"a": 2}, 1 - 0.5**2),
+    ],
+)
+def test_awkward_densities_are_read_and_solved(law, values, tail):
+    solution = solve(Problem(h0="U(0, 1)", h1=law, values=values, false_alarm=0.5))
+    assert solution.numbers()["neyman_pearson.pd"] == pytest.approx(tail)
 
 
 def test_the_guard_refuses_a_read_that_runs_on(monkeypatch):
