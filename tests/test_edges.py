@@ -68,3 +68,21 @@ def test_the_numeric_route_at_any_scale(unit):
         return solve(h0=f"N(0, {unit}^2)", h1=f"Logistic({unit}, {unit}) + U(0, {unit})").numbers()["auc"]
 
     assert area(unit) == pytest.approx(area(1), rel=1e-7)
+
+
+@pytest.mark.parametrize(
+    ("h0", "h1", "values", "power"),
+    [
+        ("N(0, 1)", "Normal(mean=1, sd=|g|)", {"g": -1}, stats.norm.sf(stats.norm.isf(0.1) - 1)),
+        ("Exp(1)", "Exp(a/b)", {"a": -1, "b": -2}, 0.1**0.5),
+        ("Exp(1)", "Exp(1)/g", {"g": 0.5}, 0.1**0.5),
+        ("N(0, 1)", "Normal(mean=1000, sd=0.05)", {}, 1),
+        ("N(0, 1)", "Normal(mean=1e9, sd=0.05)", {}, 1),
+        ("Exp(1)", "Gamma(shape=1e9, scale=1/2)", {}, 1),
+    ],
+)
+def test_negative_factors_poles_and_vast_numbers_are_worked_through(h0, h1, values, power):
+    solution = derive.solve(derive.Problem(h0=h0, h1=h1, values=values, false_alarm=0.1))
+    assert solution.numbers()["neyman_pearson.pd"] == pytest.approx(power)
+    assert "withheld" not in solution.method
+    assert "Neyman" in solution.latex()

@@ -6,7 +6,7 @@ from itertools import product
 import sympy as sp
 
 from derive.algebra.forms import MOST_TERMS, coefficients, expanded_length, factored, masked
-from derive.model.special import Probability, Quantile
+from derive.model.special import Probability, Quantile, evaluated
 
 Signs = frozenset[int]
 POSITIVE, NEGATIVE, ZERO = frozenset({1}), frozenset({-1}), frozenset({0})
@@ -28,7 +28,7 @@ def plus(left: Signs, right: Signs) -> Signs:
 
 def number_signs(number: sp.Expr) -> Signs:
     """The sign of a constant. One that cancels to a hundred digits is zero."""
-    value = number if number.is_Number else number.evalf(15)
+    value = number if number.is_Number else evaluated(number, 15)
     if not value.is_Number or value is sp.nan:
         return ANY
     if value.is_Float and value._prec <= 1:

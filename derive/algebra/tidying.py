@@ -108,7 +108,8 @@ def _log_of_base(base: sp.Expr, facts: "Facts") -> sp.Expr:
         # In primes, so that equal sums of logarithms look equal.
         primes = sp.factorrat(base, limit=1000) if (base.p * base.q).bit_length() <= 64 else {base: 1}
         return sp.Add(*(power * sp.log(prime) for prime, power in primes.items()))
-    return log_of(base, facts) if base.is_Mul or base.is_Pow else sp.log(base)
+    # The negative of one factor is as far apart as it goes.
+    return log_of(base, facts) if base.is_Mul and (-base).is_Mul or base.is_Pow else sp.log(base)
 
 
 def exp_of(expr: sp.Expr, facts: "Facts") -> sp.Expr:

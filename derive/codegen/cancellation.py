@@ -10,12 +10,12 @@ from derive.algebra import vanishes
 from derive.codegen import overflow
 from derive.codegen.markers import Turn, is_constant
 from derive.codegen.nodes import ONE, ZERO, Node, number, select, text
-from derive.model.special import BetaI, GammaP, GammaQ, MarcumP, MarcumQ, Probability, Q
+from derive.model.special import OTHER_TAIL, GammaP, GammaQ, MarcumP, MarcumQ, Probability, Q
 
 if TYPE_CHECKING:
     from derive.codegen.lowering import Lowering
 
-_OTHER_TAIL = {GammaP: GammaQ, GammaQ: GammaP, MarcumP: MarcumQ, MarcumQ: MarcumP, sp.erf: sp.erfc, sp.erfc: sp.erf}
+_OTHER_TAIL = {**OTHER_TAIL, sp.erf: sp.erfc, sp.erfc: sp.erf}
 _HELPERS = {GammaP: "gamma_p", GammaQ: "gamma_q", MarcumP: "marcum_p", MarcumQ: "marcum_q"}
 _MOST_TERMS = 16
 
@@ -121,13 +121,11 @@ def _without_complements(parts: list[Term], nodes: list[Node], lower: "Lowering"
 def _complement(core: sp.Expr, lower: "Lowering") -> Node | sp.Expr | None:
     """1 - core: as a formula where it may yet cancel against another, else as a node."""
     args = core.args
-    if core.func in _OTHER_TAIL:
-        return _OTHER_TAIL[core.func](*args, evaluate=False)
     match core:
-        case Q():
-            return Q(-args[0])
-        case BetaI():
-            return BetaI(args[1], args[0], 1 - args[2], evaluate=False)
+        case Probability():
+            return core.complement()
+        case sp.erf() | sp.erfc():
+            return _OTHER_TAIL[core.func](*args, evaluate=False)
         case Turn():
             return lower(2 / sp.pi) * Node("atan2", ONE, lower(args[0]))
         case sp.tanh():

@@ -65,6 +65,13 @@ def _solution(equality: sp.Eq) -> dict[sp.Basic, sp.Expr]:
     return {}
 
 
+def _undefined(expr: sp.Basic, change: dict[sp.Basic, sp.Expr]) -> bool:
+    try:
+        return bool(expr.xreplace(change).has(sp.zoo, sp.nan))
+    except TypeError:  # The pole is in a comparison.
+        return True
+
+
 def relation_of(quantity: sp.Expr, kind: type[sp.Rel]) -> sp.Basic:
     """`quantity` against 0, with the negative terms moved across."""
     negative = sp.Add(*(term for term in sp.Add.make_args(quantity) if term.could_extract_minus_sign()))
@@ -133,9 +140,16 @@ class _Search(Generic[Result]):
                     f"such as {above} or {below}, or give the parameters values."
                 )
             return (), [(chosen[0],)]
-        if level in options and not (isinstance(level, sp.Eq) and _solution(level)) and not self._at_values(level):
+        if level in options and not self._removes_a_parameter(level) and not self._at_values(level):
             return (relation_of(quantity, sp.Ne),), [(option,) for option in options if option != level]
         return (), [(option,) for option in options]
+
+    def _removes_a_parameter(self, equality: sp.Basic) -> bool:
+        """Whether the equality can be solved, and its solution is no pole of the problem."""
+        change = _solution(equality) if isinstance(equality, sp.Eq) else {}
+        parts = [part for law in self.problem.hypotheses for part in law.expressions()]
+        parts += [side for known in self.problem.assumptions for link in known.atoms(sp.Rel) for side in link.args]
+        return bool(change) and not any(_undefined(part, change) for part in parts)
 
     def _at_values(self, condition: sp.Basic) -> bool | None:
         verdict = put_values(condition, self.problem.values)

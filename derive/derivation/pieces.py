@@ -15,6 +15,7 @@ from derive.model.symbols import X
 
 ZERO, ONE = sp.S.Zero, sp.S.One
 _LONGEST_TABLE = 128
+_LARGEST_FACTORIAL = 10**5
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,8 @@ def pieces(law: Distribution, facts: Facts, rough: bool = False) -> list[Piece]:
             huge = (
                 rough and not law.discrete and family is not NORMAL and arguments[0].is_number and arguments[0] > 2000
             )
+            if not huge and _has_a_vast_factorial(law):
+                raise NoClosedForm("a constant too long to write")
             density = family.density(X, *(argument.evalf(30) if huge else argument for argument in arguments))
             formulas = map(inside.tidy, (density, family.upper(X, *arguments), family.lower(X, *arguments)))
             whole = Piece(lo, hi + int(law.discrete), *formulas)
@@ -155,11 +158,21 @@ def tail_formula(parts: Sequence[Piece], side: int, z: sp.Expr, lattice: bool, t
     return branches(rows if parts[-1].hi is sp.oo else [*rows, (sp.Integer(side < 0), True)])
 
 
+def _has_a_vast_factorial(law: Named) -> bool:
+    """SymPy would work out Gamma(10^9) digit by digit, in steps too long for the watchdog to stop."""
+    stand_ins = [sp.Dummy() if one.is_Rational and one > _LARGEST_FACTORIAL else one for one in law.arguments]
+    vast = set(stand_ins) - set(law.arguments)
+    calls = law.family.density(X, *stand_ins).atoms(sp.gamma, sp.factorial) if vast else ()
+    return any(call.free_symbols <= vast for call in calls)
+
+
 def density(law: Distribution, facts: Facts) -> tuple[sp.Expr, Span] | None:
     """The density or mass as one formula, and the least and greatest value; None if it has no closed form."""
     try:
         match law:
             case Named(family, arguments):
+                if _has_a_vast_factorial(law):
+                    return None
                 span = Span(*map(sp.sympify, family.support(*arguments)))
                 return facts.within(X, *span).tidy(family.density(X, *arguments)), span
             case Density(formula, lo, hi) | Mass(formula, lo, hi):

@@ -5,6 +5,8 @@ from decimal import Context, Decimal
 
 import sympy as sp
 
+from derive.model.special import evaluated
+
 FIGURES = 4
 _MOST_FIGURES = 12
 _TYPED_FIGURES = 7
@@ -38,8 +40,8 @@ def _written(number: Decimal) -> str:
 
 
 def as_decimal(number: sp.Expr) -> Decimal:
-    """A real number of any size, to more figures than are ever shown."""
-    return Decimal(str(sp.Float(number.evalf(20), 20)))
+    """A real number to more figures than are ever shown. Below 10^-999999 it is 0."""
+    return Context(prec=20, traps=[]).create_decimal(str(sp.Float(evaluated(number, 20), 20)))
 
 
 def terminating(number: sp.Rational, figures: int = _TYPED_FIGURES) -> str | None:

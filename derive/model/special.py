@@ -66,6 +66,15 @@ class Probability(Special):
         """A simpler form for these arguments, if there is one."""
         return None
 
+    def complement(self) -> sp.Expr:
+        """One minus this, as the other tail."""
+        if isinstance(self, Q):
+            return Q(-self.args[0])
+        if isinstance(self, BetaI):
+            a, b, z = self.args
+            return BetaI(b, a, 1 - z, evaluate=False)
+        return OTHER_TAIL[self.func](*self.args, evaluate=False)
+
     def density(self) -> sp.Expr:
         """The size of the derivative in the last argument."""
         raise NotImplementedError
@@ -275,5 +284,15 @@ for _tail, _quantile in _PAIRS:
     _tail.inverse, _quantile.inverse = _quantile, _tail
     _quantile.slope = _tail.slope
 
+OTHER_TAIL = {GammaP: GammaQ, GammaQ: GammaP, MarcumP: MarcumQ, MarcumQ: MarcumP}
+
 FUNCTIONS: dict[str, type[Special]] = {function.__name__: function for pair in _PAIRS for function in pair}
 """Each function under its spelling in the problem language."""
+
+
+def evaluated(number: sp.Expr, digits: int) -> sp.Expr:
+    """`evalf`, which alone would work to a million digits to find 1 - Q(-2000) - Q(2000)."""
+    if number.has(sp.Add):
+        whole = [tail for tail in number.atoms(Probability) if tail.is_number and abs(tail.evalf(15) - 1) < 1e-14]
+        number = sp.expand_mul(number.xreplace({tail: 1 - tail.complement() for tail in whole})) if whole else number
+    return number.evalf(digits)

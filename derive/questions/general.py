@@ -8,7 +8,7 @@ from functools import cache, partial
 import sympy as sp
 
 from derive.algebra import Facts, NoClosedForm, bounded, branches
-from derive.errors import Unsupported
+from derive.errors import InputError, Unsupported
 from derive.model.derivation import Derivation, RatioTest
 from derive.model.problem import ProblemRecord, Values
 from derive.model.steps import Estimate
@@ -114,7 +114,7 @@ class General:
             numbers = dict(self._numbers_at(values))
             if "risk_of_prior" in formulas:
                 numbers["minimax.risk_of_prior"] = Estimate(self._least_risk(float(prior), values), 1e-12)
-        except Unsupported:
+        except (InputError, Unsupported):  # A drawn setting may not be provably in its case.
             return {}
         kept = {}
         for name, formula in formulas.items():

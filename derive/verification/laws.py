@@ -99,6 +99,8 @@ class Standard(Law):
 
     @cached_property
     def _quartiles(self) -> Any:
+        if self._family.name == "rice" and self._keywords["b"] > 1e6:
+            raise Unresolved("SciPy would take minutes over a Rice law so far from 0")
         quartiles = self._family.ppf([0.25, 0.5, 0.75], **self._keywords)
         if not np.isfinite(quartiles).all():
             raise Unresolved("a law's quartiles are out of range")
