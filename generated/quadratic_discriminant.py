@@ -699,12 +699,17 @@ class _Ratio:
         sides = [(law.tails(gamma), law.tails(gamma, ties=0.0)) for law in self.laws]
         return tuple(np.where(wide[1] < 0.5, wide[1] - strict[1], strict[0] - wide[0]) for wide, strict in sides)
 
+    def _level_points(self, level: Any, precision: float) -> tuple[Any, Any]:
+        low, high = _level_points(self.laws[0], level, precision)
+        # H0 may give no finite ratio that a float can tell, and H1 still many. Those are all far above 0.
+        return low, np.where((low == -np.inf) & (high == np.inf), 0.0, high)
+
     @np.errstate(all="ignore")
     def threshold_for(self, pfa: Any) -> Any:
         """The gamma of the most powerful test, without randomising, whose false-alarm rate is within `pfa`."""
         null, level = self.laws[0], np.ravel(pfa).astype(float)
         valid = (level >= 0) & (level <= 1)
-        gamma = _level_points(null, np.where(valid & (level > 0), level, 0.5), 1e-12)[1]
+        gamma = self._level_points(np.where(valid & (level > 0), level, 0.5), 1e-12)[1]
         # Of the thresholds that give one test, the greatest is clear of ties with what it rejects.
         atom = null.next_atom(gamma)
         same = (null.tails(atom)[1] >= null.tails(gamma)[1] * (1 - 1e-13)) & (gamma > -np.inf)
@@ -717,7 +722,7 @@ class _Ratio:
         level = np.ravel(pfa).astype(float)
         inner = (level > 0) & (level < 1)
         power = np.where(level == 0, self.pd(np.inf), np.where(level == 1, 1.0, np.nan))
-        low, high = _level_points(self.laws[0], level[inner], 1e-8)
+        low, high = self._level_points(level[inner], 1e-8)
         slope = np.exp(np.minimum(low, 700))
         power[inner] = np.clip(self.pd(high) + slope * (level[inner] - self.pfa(high)), level[inner], 1)
         return power.reshape(np.shape(pfa))

@@ -79,6 +79,9 @@ def test_the_numeric_route_at_any_scale(unit):
         ("N(0, 1)", "Normal(mean=1000, sd=0.05)", {}, 1),
         ("N(0, 1)", "Normal(mean=1e9, sd=0.05)", {}, 1),
         ("Exp(1)", "Gamma(shape=1e9, scale=1/2)", {}, 1),
+        ("Poisson(2)", "1000 - Mass(1/9, 1, 9)", {}, 1),
+        ("U(0, 1)", "sqrt(a)*U(0, 1)", {"a": 4}, 0.55),
+        ("Beta(1/16, 1)", "Beta(1/8, 1)", {}, 1 - 0.9**2),
     ],
 )
 def test_negative_factors_poles_and_vast_numbers_are_worked_through(h0, h1, values, power):

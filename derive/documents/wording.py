@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from types import SimpleNamespace
@@ -17,6 +18,7 @@ from derive.documents.layouts import DELIMITERS, Folder, reporting_faults, templ
 from derive.documents.markup import NEW_PARAGRAPH, read_blocks, read_prose
 from derive.documents.notation import Notation
 from derive.documents.vocabulary import Vocabulary, cancelled, for_any_class, joined
+from derive.errors import Unsupported
 from derive.figures import Label, Math, runs
 from derive.model.steps import Section, Worked
 
@@ -111,7 +113,10 @@ class Wording:
         return fit(read_blocks(markup, self.notation, self._figures), self.width)
 
     def _figures(self, names: Sequence[str]) -> list[Block]:
-        found = ((name, self.worked.figures[name]) for name in names if name in self.worked.figures)
+        found = []
+        for name in filter(self.worked.figures.__contains__, names):
+            with suppress(Unsupported):  # The working stands without a figure that cannot be drawn.
+                found.append((name, self.worked.figures[name]))
         figures = [(name, figure, self._caption(figure.caption)) for name, figure in found]
         return [Figures(tuple(figures[start : start + 2])) for start in range(0, len(figures), 2)]
 

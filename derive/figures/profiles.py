@@ -77,6 +77,7 @@ def of_tails(tails: Sequence[Tail], span: tuple[float, float], lattice: bool, at
     return Profile((edges[1:] + edges[:-1]) / 2, np.maximum(found, 0), "density", _top(found, levels))
 
 
+@np.errstate(invalid="ignore")
 def _stretch(bulk: Sequence[Array], levels: Sequence[Array], landmarks: Sequence[float]) -> tuple[float, float]:
     kept = [x[level >= _FAINT * np.quantile(level, 0.6)] for x, level in zip(bulk, levels, strict=True) if len(x)]
     seen = np.concatenate([*kept, []])
@@ -93,6 +94,7 @@ def _to_ends(lo: float, hi: float, first: float, last: float) -> tuple[float, fl
     return lo, hi if last - hi > width / 5 else last + width / 25
 
 
+@np.errstate(invalid="ignore")
 def _top(heights: Array, levels: Sequence[Array]) -> float | None:
     usual = max(np.quantile(level, 0.75) for level in levels)
     return float(1.6 * usual) if heights.max() > 3 * usual else None

@@ -88,6 +88,7 @@ class LawReader(ArrayReader):
         scale = self.product_of([factor for factor in factors if factor is not random[0]])
         if scale.has(sp.oo, -sp.oo):
             raise InputError("the factor must be finite")
+        self._need_real(scale, node)
         for symbol in sorted(scale.free_symbols, key=str):
             if symbol.name.startswith("sigma"):
                 self.assumptions.prefer_positive(symbol)
@@ -95,15 +96,18 @@ class LawReader(ArrayReader):
         return combining.scaled(self.law(random[0][1]), scale)
 
     def finite(self, node: Node) -> sp.Expr:
-        """A finite argument. Whatever it takes a root or a logarithm of is implied to be positive."""
         value = super().finite(node)
         if not value.is_Atom:
-            roots = [power.base for power in value.atoms(sp.Pow) if power.exp.is_Rational and not power.exp.is_Integer]
-            for inner in sp.ordered({*roots, *(log.args[0] for log in value.atoms(sp.log))}):
-                if -1 in self.assumptions.facts.signs(inner):
-                    with self.at(node):
-                        self.assumptions.need_positive(inner, brief(to_text(inner)))
+            self._need_real(value, node)
         return value
+
+    def _need_real(self, value: sp.Expr, node: Node) -> None:
+        """Whatever the value takes a root or a logarithm of is implied to be positive."""
+        roots = [power.base for power in value.atoms(sp.Pow) if power.exp.is_Rational and not power.exp.is_Integer]
+        for inner in sp.ordered({*roots, *(log.args[0] for log in value.atoms(sp.log))}):
+            if -1 in self.assumptions.facts.signs(inner):
+                with self.at(node):
+                    self.assumptions.need_positive(inner, brief(to_text(inner)))
 
     def _bind(
         self, name: str, given: list[Node], slots: Sequence[str], optional: Sequence[str] = ()
