@@ -89,3 +89,10 @@ def test_negative_factors_poles_and_vast_numbers_are_worked_through(h0, h1, valu
     assert solution.numbers()["neyman_pearson.pd"] == pytest.approx(power)
     assert "withheld" not in solution.method
     assert "Neyman" in solution.latex()
+
+
+def test_a_flat_ratio_of_samples_keeps_its_formulas():
+    solution = derive.solve(derive.Problem(h0="1/2 + Exp(1)", h1="1/a + Exp(1)", samples=3, values={"a": 2.5}))
+    assert solution.auc is not None
+    # H1 is certain if the least sample is below 1/2, and otherwise the ranking is a guess.
+    assert solution.numbers()["auc"] == pytest.approx(1 - stats.expon.sf(0.1) ** 3 / 2)

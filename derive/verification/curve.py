@@ -59,7 +59,8 @@ class Curve:
         """From the share of pairs of draws that the ratio ranks rightly. Its tails are no wider than a binomial's."""
         null, alternative = reference.points.ratio.reshape(2, -1)
         unknown = np.isnan(null).mean() + np.isnan(alternative).mean() + reference.missing.sum()
-        null, slack = np.sort(null), 2 * sum(law.blur for law in reference.laws)
+        # Rounding breaks the ties of a flat ratio, and not evenly.
+        null, slack = np.sort(null), 1e-9 + 2 * sum(law.blur for law in reference.laws)
         sides = [
             np.searchsorted(null, alternative - slack, "left"),
             np.searchsorted(null, alternative + slack, "right"),
