@@ -49,7 +49,8 @@ class Survey:
 
     def precise_sum(self, places: Any, point: Point) -> float:
         """The sum in mpmath, for a formula whose factors overflow."""
-        term = precise_function(self.law.formula.xreplace(point))
+        # In floats, since exact values can make a number of millions of digits.
+        term = precise_function(self.law.formula.xreplace({name: value.evalf(30) for name, value in point.items()}))
         try:
             return float(mpmath.fsum(term(mpmath.mpf(place)) for place in places[:_MOST_PRECISE_TERMS]).real)
         except (ArithmeticError, ValueError, TypeError):  # mpmath raises these at poles and off the real line.

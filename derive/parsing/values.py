@@ -17,6 +17,7 @@ from derive.parsing.assumptions import ROUNDING
 from derive.parsing.densities import check_at
 from derive.parsing.entries import is_list, listed, parse_number
 from derive.parsing.expressions import CONSTANTS
+from derive.parsing.guard import guarded
 from derive.parsing.keys import refuse_slipped_key, table
 from derive.parsing.messages import brief, reading, suggestion
 from derive.parsing.names import canonical_name
@@ -55,7 +56,8 @@ def _merged(problem: ProblemRecord, earlier: Values, given: Values) -> Values:
     values = {**earlier, **given}
     _settle_length(problem, values, given)
     _settle_shares(problem, values, given)
-    with reading("values"):
+    entries = sum(len(value) for value in values.values() if isinstance(value, tuple))
+    with reading("values"), guarded(characters=20 * entries + 1000 * len(problem.hypotheses)):
         _check(problem, values)
     return values
 

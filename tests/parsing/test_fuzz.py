@@ -122,6 +122,8 @@ def test_generated_input_is_read_or_refused(kind, tmp_path):
         {"h0": "Mass((1e-9^0.3)^x, 0, 1e300)"},
         {"h0": "N(BesselI(10!, -1e-9), 1)"},
         {"h0": "N(3^Piecewise((1e9, a < 1), (1, True)), 1)"},
+        {"h0": "Mass(a^b^(1e300^c), 0, b)"},
+        {"h0": "N(a, 1)", "assume": "a^s[a] < -a", "values": {"s": 0.5, "a": -1}},
         {"h0": "N(a, 1)", "assume": "1e9 = a!"},
         {"h0": "N(a, 1)", "assume": "a^9999 = -1"},
         {"h0": "N(a, b)", "assume": "a^(a + b) = 1e-18"},
