@@ -96,3 +96,19 @@ def test_a_flat_ratio_of_samples_keeps_its_formulas():
     assert solution.auc is not None
     # H1 is certain if the least sample is below 1/2, and otherwise the ranking is a guess.
     assert solution.numbers()["auc"] == pytest.approx(1 - stats.expon.sf(0.1) ** 3 / 2)
+
+
+def test_a_large_rate_beside_a_gamma_constant_keeps_its_formulas():
+    solution = derive.solve(derive.Problem(h0="Gamma(shape=1/3, rate=2e6)", h1="Gamma(shape=1/3, rate=1e6)"))
+    (t,) = solution.pfa.free_symbols
+    assert float(solution.pfa.subs(t, 1e-6)) == pytest.approx(stats.gamma.sf(1e-6, 1 / 3, scale=5e-7))
+
+
+def test_a_million_samples_of_a_noncentral_statistic_keep_their_formulas():
+    n, mean, variance = 10**6, 0.001, 1.001
+    solution = derive.solve(derive.Problem(h0="N(0, 1)", h1=f"N({mean}, {variance})", samples=n, false_alarm=0.1))
+    centre = mean / (variance - 1)
+    t = stats.ncx2.isf(0.1, n, n * centre**2)
+    power = stats.ncx2.sf(t / variance, n, n * (centre + mean) ** 2 / variance)
+    assert solution.method["pd"] == "closed form"
+    assert solution.numbers()["neyman_pearson.pd"] == pytest.approx(power)

@@ -10,11 +10,11 @@ from derive.algebra import Facts, NoClosedForm, antiderivative, branches, compac
 from derive.algebra.summing import antidifference
 from derive.model.derivation import Span
 from derive.model.distributions import Affine, Density, Distribution, Mass, Mixture, Named, Table
-from derive.model.families import NORMAL
 from derive.model.symbols import X
 
 ZERO, ONE = sp.S.Zero, sp.S.One
 _LONGEST_TABLE = 128
+_SLOW_COUNT = 2000
 _LARGEST_FACTORIAL = 10**5
 
 
@@ -60,10 +60,8 @@ def pieces(law: Distribution, facts: Facts, rough: bool = False) -> list[Piece]:
         case Named(family, arguments):
             lo, hi = map(sp.sympify, family.support(*arguments))
             inside = facts.within(X, lo, hi)
-            huge = (
-                rough and not law.discrete and family is not NORMAL and arguments[0].is_number and arguments[0] > 2000
-            )
-            if not huge and _has_a_vast_factorial(law):
+            huge = rough and not law.discrete and _has_a_count_past(_SLOW_COUNT, law, powers=True)
+            if not huge and _has_a_count_past(_LARGEST_FACTORIAL, law):
                 raise NoClosedForm("a constant too long to write")
             density = family.density(X, *(argument.evalf(30) if huge else argument for argument in arguments))
             formulas = map(inside.tidy, (density, family.upper(X, *arguments), family.lower(X, *arguments)))
@@ -158,12 +156,14 @@ def tail_formula(parts: Sequence[Piece], side: int, z: sp.Expr, lattice: bool, t
     return branches(rows if parts[-1].hi is sp.oo else [*rows, (sp.Integer(side < 0), True)])
 
 
-def _has_a_vast_factorial(law: Named) -> bool:
-    """SymPy would work out Gamma(10^9) digit by digit, in steps too long for the watchdog to stop."""
-    stand_ins = [sp.Dummy() if one.is_Rational and one > _LARGEST_FACTORIAL else one for one in law.arguments]
-    vast = set(stand_ins) - set(law.arguments)
-    calls = law.family.density(X, *stand_ins).atoms(sp.gamma, sp.factorial) if vast else ()
-    return any(call.free_symbols <= vast for call in calls)
+def _has_a_count_past(limit: int, law: Named, powers: bool = False) -> bool:
+    """Whether the density takes a factorial, or a power, of so large an argument. SymPy would write out each digit."""
+    stand_ins = [sp.Dummy() if one.is_number and one > limit else one for one in law.arguments]
+    if not (vast := set(stand_ins) - set(law.arguments)):
+        return False
+    formula = law.family.density(X, *stand_ins)
+    counts = [*formula.atoms(sp.gamma, sp.factorial), *(power.exp for power in formula.atoms(sp.Pow) if powers)]
+    return any(count.free_symbols and count.free_symbols <= vast for count in counts)
 
 
 def density(law: Distribution, facts: Facts) -> tuple[sp.Expr, Span] | None:
@@ -171,7 +171,7 @@ def density(law: Distribution, facts: Facts) -> tuple[sp.Expr, Span] | None:
     try:
         match law:
             case Named(family, arguments):
-                if _has_a_vast_factorial(law):
+                if _has_a_count_past(_LARGEST_FACTORIAL, law):
                     return None
                 span = Span(*map(sp.sympify, family.support(*arguments)))
                 return facts.within(X, *span).tidy(family.density(X, *arguments)), span

@@ -87,7 +87,13 @@ class PairFigures(Catalogue):
         t, side = self.numbers[f"{criterion}.threshold"], case.direction
         caption: Label = f"The regions of the {CRITERIA[criterion]} test, with its errors shaded."
         if criterion == "neyman_pearson" and 0 < self.numbers.get("neyman_pearson.randomisation", 0) < 1:
-            caption = f"{caption} On a tie, the test randomises."
+            # Where the tie is a stretch of the statistic, a threshold within it does as well as a coin.
+            level = self.numbers["neyman_pearson.pfa"]
+            within = float(self._call("threshold_for", level))
+            if np.isclose(self._call("pfa", within), level, 1e-9, 0):
+                t, caption = within, f"{caption} Part of the tie is used in place of a coin."
+            else:
+                caption = f"{caption} On a tie, the test randomises."
         if self.scalar:
             profile = of_laws(numeric_laws(problem, self.given, case.hypotheses), [t] if case.statistic == X else [])
             x = (

@@ -30,6 +30,8 @@ class Family:
     """The expressions that must be positive."""
     scipy: Formula
     """The name and keywords of the same law in `scipy.stats`, which the independent check uses."""
+    largest_scipy_shape: float = float("inf")
+    """Past this, SciPy takes minutes over a quantile, so the check refuses."""
     discrete: bool = False
     whole: tuple[str, ...] = ()
     """Parameters that must be integers."""
@@ -190,6 +192,7 @@ RICE = _define(
     scipy=lambda nu, s: ("rice", {"b": nu / s, "scale": s}),
     aliases=("Rician",),
     affine=lambda a, b, nu, s: (a * nu, a * s) if b == 0 else None,
+    largest_scipy_shape=1e6,
 )
 LAPLACE = _symmetric(
     "Laplace",

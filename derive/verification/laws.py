@@ -83,6 +83,7 @@ class Standard(Law):
         # Large shapes bring large terms that cancel.
         shape = max((np.max(self._keywords[word]) for word in keywords.keys() - {"loc", "scale"}), default=0.0)
         self.blur = 4e-15 * shape * np.log(2 + shape)
+        self._too_slow = shape > law.family.largest_scipy_shape
 
     def log_density(self, x: Any) -> Any:
         if self.discrete:
@@ -99,8 +100,8 @@ class Standard(Law):
 
     @cached_property
     def _quartiles(self) -> Any:
-        if self._family.name == "rice" and self._keywords["b"] > 1e6:
-            raise Unresolved("SciPy would take minutes over a Rice law so far from 0")
+        if self._too_slow:
+            raise Unresolved("SciPy would take minutes over a law with so large a shape")
         quartiles = self._family.ppf([0.25, 0.5, 0.75], **self._keywords)
         if not np.isfinite(quartiles).all():
             raise Unresolved("a law's quartiles are out of range")

@@ -8,6 +8,7 @@ import pytest
 import derive
 from derive.documents import compile_pdf
 from derive.figures import Curve, Mark
+from derive.figures.record import Band
 
 
 def figures_of(name):
@@ -21,6 +22,13 @@ def test_the_roc_holds_the_curve_and_the_operating_points():
     assert np.asarray(curve.y) == pytest.approx(np.sqrt(curve.x))
     marks = [(layer.x, layer.y) for layer in layers if isinstance(layer, Mark)]
     assert marks == [pytest.approx((0.25, 0.5)), pytest.approx((0.01, 0.1))]
+
+
+def test_the_region_drawn_for_a_flat_ratio_has_the_level():
+    problem = derive.Problem(h0="1/2 + Exp(1)", h1="1/4 + Exp(1)", samples=3, false_alarm=0.1)
+    layers = derive.solve(problem).worked(problem.values).figures["densities"].layers
+    first = min((layer for layer in layers if isinstance(layer, Band)), key=lambda band: band.lo)
+    assert first.hi == pytest.approx(0.5 - np.log(0.9) / 3)  # The least of three has rate 3.
 
 
 @pytest.mark.parametrize(
