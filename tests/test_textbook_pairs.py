@@ -71,6 +71,18 @@ def test_the_power_is_right_and_the_rates_have_formulas(name):
     assert solution.pfa is not None and solution.pd is not None and "withheld" not in solution.method
 
 
+@pytest.mark.parametrize(("mean", "centre", "sd"), [(0.284, -2, 1.15), (1.338, -0.35, 1.862), (2.773, 0.52, 2.679)])
+def test_awkward_decimals_keep_their_formulas(mean, centre, sd):
+    solution = derive.solve(derive.Problem(h0=f"Exponential(mean={mean})", h1=f"Normal(mean={centre}, sd={sd})"))
+    null, alternative = stats.expon(0, mean), stats.norm(centre, sd)
+    # L is a parabola over x > 0, so H1's region is an interval round its top, and all of x < 0.
+    top = centre + sd**2 / mean
+    half = optimize.brentq(lambda d: null.cdf(top + d) - null.cdf(top - d) - LEVEL, 0, 100, xtol=1e-14)
+    power = alternative.cdf(0) + alternative.cdf(top + half) - alternative.cdf(max(top - half, 0))
+    assert solution.roc is not None
+    assert solution.functions().roc(LEVEL) == pytest.approx(power, rel=1e-9)
+
+
 def test_a_roc_from_an_array_is_the_roc_of_each_level():
     module = derive.solve(derive.Problem(h0="Cauchy(a, 1)", h1="Cauchy(b, 1)", assume=["b > a"])).functions()
     levels = np.logspace(-14, 0, 60)

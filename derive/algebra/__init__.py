@@ -6,7 +6,7 @@ from derive.algebra.forms import coefficients, collected, compact, factored, lin
 from derive.algebra.integrating import antiderivative, integral
 from derive.algebra.inverting import invert
 from derive.algebra.limits import limit_at
-from derive.algebra.patience import bounded
+from derive.algebra.patience import bounded, timed
 from derive.algebra.presenting import branches, gather_logs, neat
 from derive.algebra.splitting import smooth_pieces
 from derive.algebra.summing import series_sum
@@ -34,5 +34,6 @@ __all__ = [
     "series_sum",
     "smooth_pieces",
     "terms_in",
+    "timed",
     "vanishes",
 ]

@@ -15,6 +15,7 @@ import sympy as sp
 from derive.algebra import signs as rules
 from derive.algebra.failure import OpenSign
 from derive.algebra.forms import factored, line_in, size
+from derive.algebra.patience import count_step
 from derive.algebra.sampling import sample
 from derive.algebra.signs import ANY, NEGATIVE, NONNEGATIVE, POSITIVE, ZERO, Signs
 from derive.algebra.tidying import tidy
@@ -31,6 +32,11 @@ _ALLOWED = {
     "==": ZERO,
     "!=": POSITIVE | NEGATIVE,
 }
+
+
+class _Slack(sp.Symbol):
+    def _eval_is_polynomial(self, symbols: set[sp.Symbol]) -> None:
+        """Left unknown, or SymPy would seek the roots of sums that hold it: at random moments, and for minutes."""
 
 
 class Facts:
@@ -209,7 +215,7 @@ class Facts:
         # Named, not a Dummy, so that the order of terms is the same in every run.
         self._slacks += 1
         name = f"slack {self._slacks}"
-        return sp.Symbol(name, positive=True) if strict else sp.Symbol(name, nonnegative=True)
+        return _Slack(name, positive=True) if strict else _Slack(name, nonnegative=True)
 
     def open_factors(self, expr: sp.Expr, depth: int = _PROOF_DEPTH) -> tuple[int, list[sp.Expr]]:
         """The factors of open sign, simplified, and the sign of the rest: 0 if it is not their plain product."""
@@ -238,6 +244,7 @@ class Facts:
         if expr.is_number:
             return rules.number_signs(expr)
         if (expr, depth) not in self._known:
+            count_step()
             self._known[expr, depth] = self._prove(expr, depth)
         return self._known[expr, depth]
 

@@ -6,6 +6,7 @@ from itertools import combinations
 from math import prod
 
 import sympy as sp
+from sympy.polys.rings import PolyElement
 
 from derive.algebra.failure import NoClosedForm
 
@@ -79,11 +80,10 @@ def _factors(expr: sp.Expr) -> tuple[sp.Expr, ...]:
         return tuple(factor**expr.exp for factor in _factors(expr.base))
     if not expr.is_Add:
         return (expr,)
-    rational, parts = masked(expr)
-    numerator, denominator = rational.as_numer_denom()
-    if expanded_length(numerator) > MOST_TERMS or len(rational.free_symbols) > 12:
+    if (fraction := _as_fraction(expr)) is None:
         return (expr,)
-    ring, polynomial = sp.sring(numerator, domain=sp.QQ)
+    polynomial, denominator, parts = fraction
+    ring = polynomial.ring
     if polynomial.is_ground:
         content, found = polynomial.LC, []
     elif any((c.numerator * c.denominator).bit_length() > _MOST_BITS for c in polynomial.values()):
@@ -92,6 +92,16 @@ def _factors(expr: sp.Expr) -> tuple[sp.Expr, ...]:
         content, found = polynomial.factor_list()
     above = [ring.domain.to_sympy(content), *(factor.as_expr() ** power for factor, power in found)]
     return tuple(factor.xreplace(parts) for factor in (*above, *(1 / factor for factor in _factors(denominator))))
+
+
+@lru_cache(maxsize=4096)
+def _as_fraction(total: sp.Expr) -> tuple[PolyElement, sp.Expr, dict[sp.Symbol, sp.Expr]] | None:
+    """A sum's masked numerator multiplied out, its denominator and the masks, or None if that would be too long."""
+    rational, parts = masked(total)
+    numerator, denominator = rational.as_numer_denom()
+    if expanded_length(numerator) > MOST_TERMS or len(rational.free_symbols) > 12:
+        return None
+    return sp.sring(numerator, domain=sp.QQ)[1], denominator, parts
 
 
 def compact(expr: sp.Expr) -> sp.Expr:
@@ -118,7 +128,23 @@ def _conjugates_joined(product: sp.Expr) -> sp.Expr:
 
 def vanishes(expr: sp.Expr) -> bool:
     """Whether the expression is zero as a rational function of its parts."""
-    return expr == 0 or factored(expr) == 0
+    return expr == 0 or not expr.has(sp.oo, -sp.oo, sp.Float) and _is_zero(expr)
+
+
+def _is_zero(expr: sp.Expr) -> bool:
+    """By multiplying out, which is far cheaper than factoring."""
+    if expr.is_Mul:
+        zeros = [power for base, power in (part.as_base_exp() for part in expr.args) if _is_zero(base)]
+        return bool(zeros) and all(power.is_Integer and power > 0 for power in zeros)
+    if expr.is_Pow:
+        return bool(expr.exp.is_Integer and expr.exp > 0 and _is_zero(expr.base))
+    if not expr.is_Add or (fraction := _as_fraction(expr)) is None:
+        return bool(expr == 0)
+    numerator, denominator, parts = fraction
+    # Only roots and powers can cancel once they are unmasked, as in sqrt(2)^2 - 2.
+    if numerator and not any(part.is_Pow or isinstance(part, sp.exp | sp.Abs) for part in parts.values()):
+        return False
+    return bool(numerator.as_expr().xreplace(parts) == 0 and not _is_zero(denominator.xreplace(parts)))
 
 
 def terms_in(expr: sp.Expr, variable: sp.Expr) -> dict[sp.Expr, sp.Expr]:

@@ -9,10 +9,13 @@ from derive.algebra.failure import NoClosedForm
 from derive.algebra.forms import coefficients, collected, compact, factored, line_in, masked, terms_in
 from derive.algebra.inverting import invert
 from derive.algebra.limits import INFINITIES, limit_at
+from derive.algebra.patience import rationed
 from derive.algebra.splitting import smooth_pieces
 from derive.model.special import BetaI, GammaQ, Probability, Q, Quantile, Special
 
 _DEPTH = 3
+_STEPS = 3_000
+"""A search that has found nothing by then is left, so that the results that do not need it are kept."""
 _SPELT_OUT = 6
 """The greatest whole shape for which an incomplete gamma function is written as a polynomial."""
 
@@ -22,8 +25,9 @@ Rule = Callable[[sp.Expr, sp.Symbol, Facts, int], sp.Expr | None]
 def integral(expr: sp.Expr, variable: sp.Symbol, lo: sp.Expr, hi: sp.Expr, facts: Facts) -> sp.Expr | None:
     """The integral from `lo` up to `hi`, infinite if it diverges, or None if no rule applies."""
     try:
-        pieces = smooth_pieces(expr, variable, lo, hi, facts)
-        total = sp.Add(*(smooth_integral(piece, variable, start, end, facts) for start, end, piece in pieces))
+        with rationed(_STEPS):
+            pieces = smooth_pieces(expr, variable, lo, hi, facts)
+            total = sp.Add(*(smooth_integral(piece, variable, start, end, facts) for start, end, piece in pieces))
     except NoClosedForm:
         return None
     return None if total.has(sp.nan) else compact(facts.tidy(total))

@@ -1,21 +1,80 @@
-"""The last resort against a SymPy call that runs on. The rules' own bounds are counts, and nearly always come first."""
+"""How long a symbolic attempt may go on.
+
+Work is counted in steps, so every machine gives up at the same point. The clock is only for what no count can stop:
+a single SymPy call that runs on.
+"""
 
 import ctypes
+import math
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
 from fractions import Fraction
 
 from derive.algebra.failure import NoClosedForm
 
-_SECONDS = 3.0
-"""Of processor time, on a machine that does the reference loop in `_REFERENCE` seconds."""
+_STEPS = 50_000
+_STALL = 3.0
+"""The seconds that one step may take."""
+_SECONDS = 30.0
 _REFERENCE = 0.015
+"""Times are processor times, on a machine that does the reference loop in this many seconds."""
+
+
+class _Spent(BaseException):
+    """Not an Exception, so that no handler on the way out swallows it."""
 
 
 class _Expired(BaseException):
-    """Not an Exception, so that no handler on the way out swallows it."""
+    """The same, from the clock."""
+
+
+@dataclass
+class _Meter:
+    steps: int = 0
+    limit: float = math.inf
+
+
+_meter: ContextVar[_Meter | None] = ContextVar("meter", default=None)
+
+
+def count_step() -> None:
+    if (meter := _meter.get()) is not None:
+        meter.steps += 1
+        if meter.steps > meter.limit:
+            raise _Spent
+
+
+@contextmanager
+def rationed(steps: int) -> Iterator[_Meter]:
+    """Raises NoClosedForm from a block that takes more steps than this, or than an outer block has left."""
+    meter = _meter.get() or _Meter()
+    token, outer = _meter.set(meter), meter.limit
+    meter.limit = min(outer, meter.steps + steps)
+    try:
+        yield meter
+    except _Spent:
+        raise NoClosedForm("a derivation of too many steps") from None
+    finally:
+        meter.limit = outer
+        _meter.reset(token)
+
+
+@contextmanager
+def bounded() -> Iterator[None]:
+    """Raises NoClosedForm from an attempt that takes too many steps, or stalls in one."""
+    with rationed(_STEPS) as meter, _watched(meter, _STALL, _SECONDS):
+        yield
+
+
+@contextmanager
+def timed(seconds: float) -> Iterator[None]:
+    """Raises NoClosedForm from a block that runs too long, for work that is not done in steps."""
+    with _watched(_Meter(), seconds, seconds):
+        yield
 
 
 def _slowness() -> float:
@@ -27,21 +86,25 @@ def _slowness() -> float:
 
 
 @contextmanager
-def bounded(seconds: float = _SECONDS) -> Iterator[None]:
-    """Raises NoClosedForm from a block that runs too long. It needs no signal and no process, so any thread will do."""
+def _watched(meter: _Meter, stall: float, seconds: float) -> Iterator[None]:
+    """It needs no signal and no process, so any thread will do."""
     worker, start = ctypes.c_ulong(threading.get_ident()), time.process_time()
     done, deciding = threading.Event(), threading.Lock()
 
-    def watch() -> None:
-        allowed = None
-        while not done.wait(seconds / 6):
-            allowed = allowed or seconds * _slowness()
-            with deciding:
-                if time.process_time() - start > allowed and not done.is_set():
-                    ctypes.pythonapi.PyThreadState_SetAsyncExc(worker, ctypes.py_object(_Expired))
-                    return
+    def watch(steps: int) -> None:
+        slowness, moved = 0.0, start
+        while not done.wait(stall / 12):
+            now = time.process_time()
+            if meter.steps != steps:
+                steps, moved = meter.steps, now
+            overrun = max((now - moved) / stall, (now - start) / seconds)
+            if overrun > 1 and overrun > (slowness := slowness or _slowness()):
+                with deciding:
+                    if not done.is_set():
+                        ctypes.pythonapi.PyThreadState_SetAsyncExc(worker, ctypes.py_object(_Expired))
+                return
 
-    threading.Thread(target=watch, daemon=True).start()
+    threading.Thread(target=watch, args=(meter.steps,), daemon=True).start()
     try:
         try:
             yield

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import sympy as sp
 
 from derive.algebra.forms import compact, factored, size
+from derive.algebra.patience import count_step
 from derive.algebra.signs import NEGATIVE, NONNEGATIVE, ZERO
 from derive.model.special import Special
 
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 def tidy(expr: sp.Expr, facts: "Facts") -> sp.Expr:
     if not expr.args or isinstance(expr, sp.Indexed | sp.Sum | sp.Derivative | sp.Subs):
         return expr
+    count_step()
     if isinstance(expr, sp.Piecewise):
         return _branches(expr, facts)
     parts = tuple(tidy(part, facts) for part in expr.args)

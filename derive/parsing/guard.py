@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from mpmath.libmp import NoConvergence
 
 from derive import limits
-from derive.algebra import NoClosedForm, bounded
+from derive.algebra import NoClosedForm, timed
 from derive.errors import InputError
 
 _CHARACTERS_A_SECOND = 10_000
@@ -18,7 +18,7 @@ _CHARACTERS_A_SECOND = 10_000
 def guarded(characters: int = 0) -> Iterator[None]:
     """Refuses the input if the block runs on, or if a library finds no value for it. Our own faults pass through."""
     try:
-        with bounded(limits.READING_SECONDS + characters / _CHARACTERS_A_SECOND):
+        with timed(limits.READING_SECONDS + characters / _CHARACTERS_A_SECOND):
             yield
     except NoClosedForm:
         raise InputError("this takes too long to work out. Use a simpler formula, or more moderate numbers.") from None
