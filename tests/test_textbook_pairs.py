@@ -28,6 +28,13 @@ def about_one():
     return stats.halfnorm.cdf(1 + half) - stats.halfnorm.cdf(1 - half)
 
 
+def exponential_against_normal(mean, centre, sd):
+    """L is a parabola over x > 0, so H1's region is an interval round its top, and all of x < 0."""
+    null, alternative, top = stats.expon(0, mean), stats.norm(centre, sd), centre + sd**2 / mean
+    half = optimize.brentq(lambda d: null.cdf(top + d) - null.cdf(top - d) - LEVEL, 0, 1e4, xtol=1e-14)
+    return alternative.cdf(0) + alternative.cdf(top + half) - alternative.cdf(max(top - half, 0))
+
+
 ROOT_3 = 3**0.5
 PAIRS = {
     "Laplace scale": ("Laplace(0, 1)", "Laplace(0, 2)", 6, upper(stats.gamma(6), stats.gamma(6, 0, 2))),
@@ -74,13 +81,33 @@ def test_the_power_is_right_and_the_rates_have_formulas(name):
 @pytest.mark.parametrize(("mean", "centre", "sd"), [(0.284, -2, 1.15), (1.338, -0.35, 1.862), (2.773, 0.52, 2.679)])
 def test_awkward_decimals_keep_their_formulas(mean, centre, sd):
     solution = derive.solve(derive.Problem(h0=f"Exponential(mean={mean})", h1=f"Normal(mean={centre}, sd={sd})"))
-    null, alternative = stats.expon(0, mean), stats.norm(centre, sd)
-    # L is a parabola over x > 0, so H1's region is an interval round its top, and all of x < 0.
-    top = centre + sd**2 / mean
-    half = optimize.brentq(lambda d: null.cdf(top + d) - null.cdf(top - d) - LEVEL, 0, 100, xtol=1e-14)
-    power = alternative.cdf(0) + alternative.cdf(top + half) - alternative.cdf(max(top - half, 0))
     assert solution.roc is not None
-    assert solution.functions().roc(LEVEL) == pytest.approx(power, rel=1e-9)
+    assert solution.functions().roc(LEVEL) == pytest.approx(exponential_against_normal(mean, centre, sd), rel=1e-9)
+
+
+PARABOLA = "Density(3/4*(1 - x^2), -1, 1)"
+
+
+@pytest.mark.parametrize(
+    ("h0", "h1"),
+    [
+        ("Density(2x, 0, 1)", PARABOLA),
+        (PARABOLA, "U(0, 2)"),
+        (PARABOLA, "Cauchy(0, 1)"),
+        (PARABOLA, "Beta(2, 3)"),
+        ("Exp(rate=a)", "N(0, s^2)"),
+    ],
+)
+def test_roots_of_quadratics_pass_the_check(h0, h1):
+    solution = derive.solve(derive.Problem(h0=h0, h1=h1))
+    assert solution.pfa is not None and "withheld" not in solution.method
+
+
+@pytest.mark.parametrize("sd", [0.5, 5, 20, 40])
+def test_the_roc_holds_where_a_term_of_it_would_overflow(sd):
+    module = derive.solve(derive.Problem(h0="Exp(rate=1)", h1="N(0, s^2)")).functions()
+    expected = exponential_against_normal(1, 0, sd)
+    assert module.roc(LEVEL, s=sd) == pytest.approx(expected, rel=1e-9)
 
 
 def test_a_roc_from_an_array_is_the_roc_of_each_level():

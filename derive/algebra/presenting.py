@@ -27,7 +27,7 @@ def neat(expr: sp.Expr, facts: Facts, variable: sp.Expr | None = None) -> sp.Exp
         return expr
     if isinstance(expr, sp.Piecewise):
         return branches((neat(value, facts, variable), condition) for value, condition in expr.args)
-    shell = _neat_inside(expr, facts, variable)
+    shell = _under_one_root(_neat_inside(expr, facts, variable))
     forms = [shell]
     if shell.has(sp.Add) and not shell.has(sp.oo, -sp.oo, sp.Float):
         with suppress(NoClosedForm):
@@ -56,6 +56,22 @@ def _neat_inside(expr: sp.Expr, facts: Facts, variable: sp.Expr | None) -> sp.Ex
         return expr
     parts = tuple((_neat_inside if _is_arithmetic(expr) else neat)(part, facts, variable) for part in expr.args)
     return expr if parts == expr.args else expr.func(*parts)
+
+
+def _under_one_root(expr: sp.Expr) -> sp.Expr:
+    """exp(-z/2) sqrt(3 exp(z) - 2) as sqrt(3 - 2 exp(-z)), which is shorter and has a plain limit."""
+    if expr.is_Add:
+        terms = tuple(map(_under_one_root, expr.args))
+        return expr if terms == expr.args else sp.Add(*terms)
+    growths = [factor for factor in expr.args if expr.is_Mul and isinstance(factor, sp.exp)]
+    for root in expr.args if growths else ():
+        if root.is_Pow and root.base.is_Add and root.exp.is_Rational and root.exp.p == 1:
+            constants = [part for part in expr.args if part.is_number and part not in (root, *growths)]
+            moved = (sp.Mul(*growths), abs(sp.Mul(*constants)) * sp.Mul(*growths))
+            inside = (sp.Add(*(term * by**root.exp.q for term in root.base.args)) for by in moved)
+            forms = [expr / (root * by) * base**root.exp for by, base in zip(moved, inside, strict=True)]
+            return min([expr, *forms], key=size)
+    return expr
 
 
 def _polished(expr: sp.Expr, facts: Facts) -> sp.Expr:

@@ -7,7 +7,7 @@ from typing import Any
 
 import sympy as sp
 
-from derive.codegen import cancellation, choices, overflow, sums
+from derive.codegen import cancellation, choices, overflow, roots, sums
 from derive.codegen.markers import Call, LeastIndex, Turn, is_constant
 from derive.codegen.nodes import NAN, ONE, Node, added, multiplied, number, select
 from derive.errors import Unsupported
@@ -134,6 +134,8 @@ class Lowering:
         return self._function(expr)
 
     def _sum(self, expr: sp.Expr) -> Node:
+        if surd := roots.as_surd(expr):
+            return roots.conjugated(surd, self)
         constant = sp.Add(*(term for term in expr.args if is_constant(term)))
         terms = [term for term in expr.args if not is_constant(term)]
         nodes, terms = sums.matrix_products(terms, self)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import sympy as sp
 
+from derive.codegen import roots
 from derive.codegen.markers import is_constant
 from derive.codegen.nodes import ONE, ZERO, Node, number, select
 from derive.model.special import Q
@@ -151,7 +152,7 @@ def logarithm(expr: Any, lower: "Lowering") -> Node:
             size = logarithm(rest if all(_sign(factor, lower) == ONE for factor in steep) else abs(rest), lower)
             return lower.total([*_logarithms(steep, lower), size])
         case sp.Add():
-            return _logarithm_of_sum(expr, lower)
+            return roots.logarithm_as_asinh(expr, lower) or _logarithm_of_sum(expr, lower)
     return Node("log", lower(expr))
 
 
@@ -185,12 +186,15 @@ def _logarithm_of_sum(expr: sp.Expr, lower: "Lowering") -> Node:
 
 def inverse_hyperbolic(expr: sp.Expr, lower: "Lowering") -> Node:
     (z,) = expr.args
-    steep = any(isinstance(factor, sp.exp) for factor in sp.Mul.make_args(z))
+    growth = sp.Mul(*(factor for factor in sp.Mul.make_args(z) if isinstance(factor, sp.exp)))
+    steep = not is_constant(growth)
     if isinstance(expr, sp.asinh):
-        if not (steep and lower.positive(z)):
+        if not steep:
             return Node("asinh", lower(z))
-        size = logarithm(z, lower)
-        return Node("log_add_exp", size, number(0.5) * Node("log_add_exp", number(2) * size, ZERO))
+        signed = not lower.positive(z)
+        size = logarithm(growth * abs(z / growth) if signed else z, lower)
+        node = Node("log_add_exp", size, number(0.5) * Node("log_add_exp", number(2) * size, ZERO))
+        return Node("copysign", node, lower(z / growth)) if signed else node
     if steep or (z.is_Add and z.has(sp.exp)):
         return Node("acosh_of_exp", logarithm(z, lower))
     return Node("acosh", Node("maximum", lower(z), ONE) if lower.in_branch else lower(z))

@@ -25,6 +25,12 @@ FORMULAS = [
     (1 - (1 - z) ** 3, TINY + [1.5]),
     ((1 - z) ** (10**9), [1e-12, 1e-8]),
     (sqrt(9 + 16 * z) / 2 - 3 * HALF, TINY),
+    (sqrt(16 * exp(2 * z) / 9 + 1) - 4 * exp(z) / 3, [-40.0, 0.0, 20.0, 41.0, 200.0]),
+    (sqrt(z**2 + a) - z, [-1e12, -1.0, 0.0, 3.0, 1e12]),
+    (z - a * sqrt(z**2 / a**2 + 1), [-1e12, 0.0, 1e12]),
+    (16 - exp(z) - sqrt(exp(2 * z) - 96 * exp(z) + 256), [-200.0, -39.0, 0.0, 1.0]),
+    (log(sqrt(z**2 + 4) / 2 - z / 2), [-1e200, -1e-30, 1e-30, 2.0, 1e9, 1e200]),
+    (log(sqrt(z**2 * exp(600 * a) + 4) / 2 - z * exp(300 * a) / 2), [-0.5, 0.0, 1e-300, 0.5]),
     (1 - 1 / (1 + exp(z)), [-300.0, -30.0, 0.0, 800.0]),
     (exp(z) / (1 + exp(z)), [-300.0, 0.0, 800.0]),
     (1 - (1 + z) * exp(-z), [1e-50, 1e-5, 0.3, 0.7, 9.0]),
@@ -88,7 +94,7 @@ def written(formula):
 @pytest.mark.parametrize(("formula", "points"), FORMULAS, ids=lambda part: str(part)[:40].replace(" ", ""))
 def test_digits_are_kept(formula, points):
     names = {name: function.precisely for name, function in FUNCTIONS.items()} | {"floor": lambda u: int(mp.floor(u))}
-    with mp.workdps(320):
+    with mp.workdps(720):
         exact = sp.lambdify([z, a, n], formula, [names, "mpmath"], use_imps=False)
         wanted = [float(mp.re(exact(mp.mpf(point), mp.mpf(2.5), 7))) for point in points]
     function = written(formula)

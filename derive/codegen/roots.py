@@ -1,0 +1,62 @@
+"""Roots of quadratics, such as sqrt(v^2 + d) - v, rewritten so that a small root keeps its digits."""
+
+from typing import TYPE_CHECKING, NamedTuple
+
+import sympy as sp
+
+from derive.algebra.forms import expanded_length
+from derive.codegen.markers import is_constant
+from derive.codegen.nodes import ZERO, Node, select
+
+if TYPE_CHECKING:
+    from derive.codegen.lowering import Lowering
+
+_MOST_TERMS = 16
+
+
+class Surd(NamedTuple):
+    """The sum `scale * root + rest`."""
+
+    scale: sp.Expr
+    root: sp.Expr
+    rest: sp.Expr
+    norm: sp.Expr
+    """The sum times its conjugate, `scale * root - rest`."""
+
+
+def as_surd(total: sp.Expr) -> Surd | None:
+    """The sum's parts, if it has one square root and some terms under that cancel against the square of the rest."""
+    found = [(term, part) for term in total.args for part in sp.Mul.make_args(term) if _is_root_of_sum(part)]
+    if len(found) != 1 or total.has(sp.Indexed, sp.I, sp.oo, -sp.oo):
+        return None
+    ((term, root),) = found
+    scale, rest = term / root, total - term
+    squares = scale**2 * root.base, rest**2
+    if max(map(expanded_length, squares)) > _MOST_TERMS:
+        return None
+    under, beside = (sp.expand(square, power_exp=False, power_base=False, log=False) for square in squares)
+    shorter = len(sp.Add.make_args(under - beside)) < len(sp.Add.make_args(under))
+    return Surd(scale, root, rest, under - beside) if shorter else None
+
+
+def _is_root_of_sum(factor: sp.Expr) -> bool:
+    return bool(factor.is_Pow and factor.exp is sp.S.Half and factor.base.is_Add and not is_constant(factor))
+
+
+def conjugated(surd: Surd, lower: "Lowering") -> Node:
+    """The sum, as its norm over its conjugate wherever its two parts have opposite signs."""
+    term, rest, agreement = lower(surd.scale * surd.root), lower(surd.rest), surd.scale * surd.rest
+    if lower.positive(agreement):
+        return lower.total([term, rest])
+    quotient = lower(surd.norm) / (term - rest)
+    if lower.positive(-agreement):
+        return quotient
+    return select((Node("<", lower(agreement), ZERO), quotient), otherwise=lower.total([term, rest]))
+
+
+def logarithm_as_asinh(total: sp.Expr, lower: "Lowering") -> Node | None:
+    """log(sqrt(v^2 + d) + v) is log(d)/2 + asinh(v/sqrt(d)), which neither cancels nor overflows."""
+    surd = as_surd(total)
+    if surd is None or not (lower.positive(surd.scale) and lower.positive(surd.norm)):
+        return None
+    return lower.total([lower(sp.log(surd.norm) / 2), lower(sp.asinh(surd.rest / sp.sqrt(surd.norm)))])
