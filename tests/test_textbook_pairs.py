@@ -95,6 +95,12 @@ PARABOLA = "Density(3/4*(1 - x^2), -1, 1)"
         (PARABOLA, "U(0, 2)"),
         (PARABOLA, "Cauchy(0, 1)"),
         (PARABOLA, "Beta(2, 3)"),
+        (PARABOLA, "U(0, 1) + U(0, 1)"),
+        ("Density(3/2*x^2, -1, 1)", "Density((1 + x)/2, -1, 1)"),
+        ("Density((1 + x)/2, -1, 1)", "Density(3/2*x^2, -1, 1)"),
+        ("Density(|x|, -1, 1)", "Density(3/32*(4 - x^2), -2, 2)"),
+        ("U(-2, 1)", "Density(1/(pi*sqrt(1 - x^2)), -1, 1)"),
+        ("Exp(5)", "N(-1, 3)"),
         ("Exp(rate=a)", "N(0, s^2)"),
     ],
 )

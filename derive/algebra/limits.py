@@ -5,7 +5,7 @@ import sympy as sp
 from derive.algebra.arithmetic import power_runs_on
 from derive.algebra.facts import Facts
 from derive.algebra.failure import NoClosedForm
-from derive.algebra.forms import HIGHEST_DEGREE, coefficients, compact, vanishes
+from derive.algebra.forms import HIGHEST_DEGREE, coefficients, compact, line_in, vanishes
 from derive.algebra.kernels import as_fraction, joined_logs, kernel_forms
 from derive.model.special import Probability
 
@@ -101,4 +101,31 @@ def _indeterminate(expr: sp.Expr, variable: sp.Symbol, point: sp.Expr, facts: Fa
             facts.settled_sign(lead)
             if (leading := lead * kernel ** (orders[0] - orders[1])) != expr:
                 return limit_at(leading, variable, point, facts)
+    if point not in INFINITIES:
+        raise NoClosedForm(f"the limit of {expr}")
+    weight, rate = _leading(expr, variable, sp.sign(point), facts)
+    if rate > 0:
+        if not (sign := facts.settled_sign(weight)):
+            raise NoClosedForm(f"the limit of {expr}")
+        return sign * sp.oo
+    return compact(weight) if rate == 0 else sp.S.Zero
+
+
+def _leading(expr: sp.Expr, variable: sp.Symbol, side: sp.Expr, facts: Facts) -> tuple[sp.Expr, sp.Expr]:
+    """(c, r) such that an algebraic function of exponentials goes as c exp(r |variable|), far out on this side."""
+    if not expr.has(variable):
+        return expr, sp.S.Zero
+    if isinstance(expr, sp.exp) and (line := line_in(expr.args[0], variable)) and line[0].is_Rational:
+        return sp.exp(line[1]), side * line[0]
+    if expr.is_Pow and expr.exp.is_Rational:
+        weight, rate = _leading(expr.base, variable, side, facts)
+        if facts.sign(weight) == 1 or expr.exp.is_Integer and (expr.exp > 0 or facts.sign(weight)):
+            return weight**expr.exp, rate * expr.exp
+    if expr.is_Mul or expr.is_Add:
+        weights, rates = zip(*(_leading(part, variable, side, facts) for part in expr.args), strict=True)
+        if expr.is_Mul:
+            return sp.Mul(*weights), sp.Add(*rates)
+        total = sp.Add(*(weight for weight, rate in zip(weights, rates, strict=True) if rate == max(rates)))
+        if not vanishes(total):
+            return total, max(rates)
     raise NoClosedForm(f"the limit of {expr}")

@@ -193,7 +193,8 @@ class CaseNodes:
             value = within_unit(self.at(formula, symbol, t))
         if not (case.statistic_is_llr or case.lattice) and occurrences(value, t.value) <= 1:
             return value
-        if case.statistic_is_llr and which != "pfa":
+        finite = case.llr is not None and not case.llr.has(sp.oo, sp.Indexed)
+        if case.statistic_is_llr and which != "pfa" and not finite:
             never = self._limit(formula, symbol, sp.oo, 1)  # L may be infinite under H1.
         return Node("with_ends", value, t, -INF, INF, *(always, never)[:: self.direction])
 

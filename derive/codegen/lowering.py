@@ -135,7 +135,7 @@ class Lowering:
 
     def _sum(self, expr: sp.Expr) -> Node:
         if surd := roots.as_surd(expr):
-            return roots.conjugated(surd, self)
+            return self.total([roots.conjugated(surd, self), self(surd.apart)])
         constant = sp.Add(*(term for term in expr.args if is_constant(term)))
         terms = [term for term in expr.args if not is_constant(term)]
         nodes, terms = sums.matrix_products(terms, self)
@@ -182,7 +182,7 @@ class Lowering:
                 return Node("square", Node("erfinv" if expr.slope > 0 else "erfcinv", self(args[1])))
             case special.BetaI():
                 a, b, z = args
-                if z.is_Add and not (1 - z).is_Add:
+                if z.is_Add and not (1 - z).is_Add and not roots.as_surd(z):
                     return Node("betaincc", self(b), self(a), self(1 - z))
                 return Node("betainc", *map(self, args))
             case sp.Piecewise():

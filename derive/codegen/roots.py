@@ -15,28 +15,45 @@ _MOST_TERMS = 16
 
 
 class Surd(NamedTuple):
-    """The sum `scale * root + rest`."""
+    """The sum `scale * root + rest`, and the terms that stand `apart` from it."""
 
     scale: sp.Expr
     root: sp.Expr
     rest: sp.Expr
     norm: sp.Expr
     """The sum times its conjugate, `scale * root - rest`."""
+    apart: sp.Expr
 
 
 def as_surd(total: sp.Expr) -> Surd | None:
-    """The sum's parts, if it has one square root and some terms under that cancel against the square of the rest."""
-    found = [(term, part) for term in total.args for part in sp.Mul.make_args(term) if _is_root_of_sum(part)]
-    if len(found) != 1 or total.has(sp.Indexed, sp.I, sp.oo, -sp.oo):
+    """The sum's parts, if it has one square root and some terms under that cancel against the square of others."""
+    if not any(map(_is_root_of_sum, total.atoms(sp.Pow))):
+        return None
+    terms = [inner for term in total.args for inner in _opened(term)]
+    found = [(term, part) for term in terms for part in sp.Mul.make_args(term) if _is_root_of_sum(part)]
+    if len(found) != 1 or len(terms) > _MOST_TERMS or total.has(sp.Indexed, sp.I, sp.oo, -sp.oo):
         return None
     ((term, root),) = found
-    scale, rest = term / root, total - term
-    squares = scale**2 * root.base, rest**2
-    if max(map(expanded_length, squares)) > _MOST_TERMS:
+    others = [other for other in terms if other is not term]
+    under, whole = _multiplied_out((term / root) ** 2 * root.base), sp.Add(*others)
+    for rest in dict.fromkeys([whole, *others]) if under is not None else ():
+        beside = _multiplied_out(rest**2)
+        if beside is not None and len(sp.Add.make_args(under - beside)) < len(sp.Add.make_args(under)):
+            return Surd(term / root, root, rest, under - beside, whole - rest)
+    return None
+
+
+def _opened(term: sp.Expr) -> list[sp.Expr]:
+    """A constant times a bracket that holds a root, term by term."""
+    constant, bracket = term.as_independent(*term.free_symbols, as_Add=False)
+    rooted = bracket.is_Add and any(_is_root_of_sum(part) for inner in bracket.args for part in sp.Mul.make_args(inner))
+    return [constant * inner for inner in bracket.args] if rooted else [term]
+
+
+def _multiplied_out(square: sp.Expr) -> sp.Expr | None:
+    if expanded_length(square) > _MOST_TERMS:
         return None
-    under, beside = (sp.expand(square, power_exp=False, power_base=False, log=False) for square in squares)
-    shorter = len(sp.Add.make_args(under - beside)) < len(sp.Add.make_args(under))
-    return Surd(scale, root, rest, under - beside) if shorter else None
+    return sp.expand(square, power_exp=False, power_base=False, log=False)
 
 
 def _is_root_of_sum(factor: sp.Expr) -> bool:
@@ -57,6 +74,6 @@ def conjugated(surd: Surd, lower: "Lowering") -> Node:
 def logarithm_as_asinh(total: sp.Expr, lower: "Lowering") -> Node | None:
     """log(sqrt(v^2 + d) + v) is log(d)/2 + asinh(v/sqrt(d)), which neither cancels nor overflows."""
     surd = as_surd(total)
-    if surd is None or not (lower.positive(surd.scale) and lower.positive(surd.norm)):
+    if surd is None or surd.apart != 0 or not (lower.positive(surd.scale) and lower.positive(surd.norm)):
         return None
     return lower.total([lower(sp.log(surd.norm) / 2), lower(sp.asinh(surd.rest / sp.sqrt(surd.norm)))])

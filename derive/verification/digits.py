@@ -36,7 +36,7 @@ def _rounding(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
 def _total(*terms: Any) -> Any:
     """The sum, which is 0 if only rounding is left of it."""
     total = sum(terms)
-    return mp.mpf(0) if mp.isfinite(total) and abs(total) < 1e-55 * max(map(abs, terms)) else total
+    return mp.mpf(0) if mp.isfinite(total) and abs(total) < 1e6 * mp.eps * max(map(abs, terms)) else total
 
 
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
@@ -58,12 +58,12 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
 }
 
 
-def precisely(expr: Any, scope: Mapping[str, Any]) -> Any:
+def precisely(expr: Any, scope: Mapping[str, Any], digits: int = DIGITS) -> Any:
     """The value as an mpmath number, NaN where it is not real; for a condition, a bool.
 
     The scope holds exact numbers, floats, mpmath numbers, or nested sequences of them. `x` is one observation.
     """
-    with mp.workdps(DIGITS):
+    with mp.workdps(digits):
         try:
             value = _value(expr, scope)
         except (ArithmeticError, ValueError, TypeError, mp.libmp.NoConvergence):  # A pole, or an order on non-reals.

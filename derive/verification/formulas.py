@@ -6,11 +6,13 @@ from typing import Any
 import numpy as np
 
 from derive.model.derivation import RatioTest
-from derive.verification.digits import precisely
+from derive.verification.digits import DIGITS, precisely
 from derive.verification.floats import evaluate
 from derive.verification.trial import Trial
 
 _MOST_NUMBERS = 200_000
+_MOST_DIGITS = 700
+"""Enough for a difference of two numbers as large as floats can be, under a root."""
 
 
 class FormulaCheck:
@@ -29,8 +31,8 @@ class FormulaCheck:
             values = np.nan
         return np.array(np.broadcast_to(np.real(values), len(points)), dtype=float)
 
-    def _digits(self, formula: Any, argument: str, point: Any) -> float:
-        return float(precisely(formula, {**self.trial.values, argument: point}))
+    def _digits(self, formula: Any, argument: str, point: Any, digits: int = DIGITS) -> float:
+        return float(precisely(formula, {**self.trial.values, argument: point}, digits))
 
     def of_data(self, name: str, x: Any, want: Any, error: Any) -> None:
         formula = getattr(self.case, name)
@@ -63,6 +65,8 @@ class FormulaCheck:
             if min(found) - error[place] <= want[place] <= max(found) + error[place]:
                 continue
             if equivalent and self._same_rates(found[0], want[place]):
+                continue
+            if abs(self._digits(formula, argument, point, _MOST_DIGITS) - want[place]) <= error[place]:
                 continue
             at = {argument: [point]} if name != "auc" else {}
             self.trial.expect(f"the formula for {name}", found[0], want[place], want[place], **at)

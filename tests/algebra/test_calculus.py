@@ -101,6 +101,9 @@ def test_inverse_returns_to_the_point(expr, lo, hi, point):
         (b * x**2 - a * x, oo, oo),
         (log(x) - x, oo, -oo),
         (log(1 + exp(x)) - x, oo, 0),
+        (3 * exp(x) / (sqrt(9 * exp(2 * x) + 4) + 2), oo, 1),
+        ((sqrt(a * exp(x) + 1) + 1) ** 2 * exp(-2 * x), oo, 0),
+        (exp(x) - sqrt(4 * exp(2 * x) + b), oo, -oo),
     ],
 )
 def test_limit(expr, point, limit):
