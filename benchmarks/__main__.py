@@ -11,7 +11,8 @@ if __name__ == "__main__":
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(PARTS)}. Default: all but the sweep")
     parser.add_argument("--write", action="store_true", help="replace the tables in docs/measurements.md")
     options = parser.parse_args()
-    for part, _, names in (word.partition(":") for word in options.parts or PARTS[:-1]):
+    chosen = sorted(options.parts or PARTS[:-1], key=lambda word: not word.startswith("commands"))
+    for part, _, names in (word.partition(":") for word in chosen):
         if part not in PARTS or names and options.write:
             parser.error(f"choose from {', '.join(PARTS)}; only a whole part can be written")
         for table in import_module(f"benchmarks.{part}").measure(names.split(",") if names else ()):

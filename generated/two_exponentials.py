@@ -349,7 +349,7 @@ def _pmiss(out: Any, t: Any, lambda_0: Any, lambda_1: Any) -> None:
 
 def _roc(out: Any, pfa: Any, lambda_0: Any, lambda_1: Any) -> None:
     _check(lambda_0, lambda_1)
-    np.power(pfa, lambda_1 / lambda_0, out=out)
+    _power_into(out, pfa, lambda_1 / lambda_0)
     _only_where(out, _within(pfa, 0.0, 1.0))
 
 
@@ -550,6 +550,14 @@ def _inside(data: Any, lo: Any, hi: Any) -> bool:
     if not data.size or type(lo) is np.ndarray or type(hi) is np.ndarray:
         return False
     return lo < data.item(data.argmin()) and (hi is None or data.item(data.argmax()) < hi)
+
+
+def _power_into(out: Any, base: Any, exponent: Any) -> None:
+    """`np.power`, which takes twice as long as `np.sqrt` or `np.square` to do the work of either."""
+    if type(exponent) is not np.ndarray and (exponent == 0.5 or exponent == 2):
+        (np.sqrt if exponent == 0.5 else np.square)(base, out=out)
+    else:
+        np.power(base, exponent, out=out)
 
 
 def _least_risk_gamma(prior: Any, costs: Any) -> Any:

@@ -59,6 +59,7 @@ SPELLINGS: dict[str, Spelling] = {
     **_helpers(
         "inversion", arrays="Range bind root_of passes level_threshold randomised_power area_under area_of_counts"
     ),
+    **_helpers("powers", arrays="power_into"),
     **_helpers("settings", arrays="per_setting"),
 }
 

@@ -107,14 +107,17 @@ class KernelBody:
 
     def _step(self, node: Node) -> Iterator[str]:
         main = max(range(len(node.args)), key=lambda place: self._weight(node.args[place]))
-        operands = [self.printer(arg) for arg in node.args]
-        if self._weight(node.args[main]):
-            yield from self.fill(node.args[main])
-            operands[main] = "out"
+        operands = list(node.args)
+        if self._weight(operands[main]):
+            yield from self.fill(operands[main])
+            operands[main] = name("out")
             if node.op in ("+", "*") or (node.op in ("-", "/") and main == 0):
-                yield f"out {node.op}= {operands[1 - main]}"
+                yield f"out {node.op}= {self.printer(operands[1 - main])}"
                 return
-        yield f"{self._function(node)}({', '.join(operands)}, out=out)"
+        if node.op == "pow" and node.args[1].names and not node.args[1].names & self.data:
+            yield self.printer(Node("power_into", name("out"), *operands))
+        else:
+            yield f"{self._function(node)}({', '.join(map(self.printer, operands))}, out=out)"
 
     def _choice(self, node: Node) -> Iterator[str]:
         """Compute the largest branch everywhere, then overwrite it where another applies."""
