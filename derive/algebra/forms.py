@@ -80,7 +80,7 @@ def _factors(expr: sp.Expr) -> tuple[sp.Expr, ...]:
         return tuple(factor**expr.exp for factor in _factors(expr.base))
     if not expr.is_Add:
         return (expr,)
-    if (fraction := _as_fraction(expr)) is None:
+    if (fraction := _over_one_denominator(expr)) is None:
         return (expr,)
     polynomial, denominator, parts = fraction
     ring = polynomial.ring
@@ -95,7 +95,7 @@ def _factors(expr: sp.Expr) -> tuple[sp.Expr, ...]:
 
 
 @lru_cache(maxsize=4096)
-def _as_fraction(total: sp.Expr) -> tuple[PolyElement, sp.Expr, dict[sp.Symbol, sp.Expr]] | None:
+def _over_one_denominator(total: sp.Expr) -> tuple[PolyElement, sp.Expr, dict[sp.Symbol, sp.Expr]] | None:
     """A sum's masked numerator multiplied out, its denominator and the masks, or None if that would be too long."""
     rational, parts = masked(total)
     numerator, denominator = rational.as_numer_denom()
@@ -133,12 +133,10 @@ def vanishes(expr: sp.Expr) -> bool:
 
 def _is_zero(expr: sp.Expr) -> bool:
     """By multiplying out, which is far cheaper than factoring."""
-    if expr.is_Mul:
-        zeros = [power for base, power in (part.as_base_exp() for part in expr.args) if _is_zero(base)]
+    if expr.is_Mul or expr.is_Pow:
+        zeros = [power for base, power in (part.as_base_exp() for part in sp.Mul.make_args(expr)) if _is_zero(base)]
         return bool(zeros) and all(power.is_Integer and power > 0 for power in zeros)
-    if expr.is_Pow:
-        return bool(expr.exp.is_Integer and expr.exp > 0 and _is_zero(expr.base))
-    if not expr.is_Add or (fraction := _as_fraction(expr)) is None:
+    if not expr.is_Add or (fraction := _over_one_denominator(expr)) is None:
         return bool(expr == 0)
     numerator, denominator, parts = fraction
     # Only roots and powers can cancel once they are unmasked, as in sqrt(2)^2 - 2.

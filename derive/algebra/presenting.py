@@ -63,7 +63,7 @@ def _under_one_root(expr: sp.Expr) -> sp.Expr:
     if expr.is_Add:
         terms = tuple(map(_under_one_root, expr.args))
         return expr if terms == expr.args else sp.Add(*terms)
-    growths = [factor for factor in expr.args if expr.is_Mul and isinstance(factor, sp.exp)]
+    growths = [factor for factor in expr.args if expr.is_Mul and isinstance(factor, sp.exp) and not factor.has(sp.I)]
     for root in expr.args if growths else ():
         if root.is_Pow and root.base.is_Add and root.exp.is_Rational and root.exp.p == 1:
             constants = [part for part in expr.args if part.is_number and part not in (root, *growths)]
