@@ -12,13 +12,21 @@ from derive.algebra.forms import ONE, compact, size, terms_in
 
 
 def branches(pairs: Iterable[tuple[sp.Expr, sp.Basic | bool]]) -> sp.Expr:
-    """A Piecewise whose conditions widen in turn. The last value holds otherwise, and equal neighbours join."""
+    """The first value whose condition holds, and the last one otherwise. Equal neighbours share a row.
+
+    Bounds on one variable that follow each other, such as `t < a` and `t <= b`, must come in rising order.
+    """
     kept: list[tuple[sp.Expr, sp.Basic | bool]] = []
     for value, condition in pairs:
         if kept and kept[-1][0] == value:
-            kept.pop()
+            earlier = kept.pop()[1]
+            condition = condition if _bound_one_variable(earlier, condition) else sp.Or(earlier, condition)
         kept.append((value, condition))
     return kept[0][0] if len(kept) == 1 else sp.Piecewise(*kept[:-1], (kept[-1][0], True), evaluate=False)
+
+
+def _bound_one_variable(earlier: sp.Basic | bool, later: sp.Basic | bool) -> bool:
+    return isinstance(earlier, sp.Lt | sp.Le) and isinstance(later, sp.Lt | sp.Le) and earlier.lhs == later.lhs
 
 
 def neat(expr: sp.Expr, facts: Facts, variable: sp.Expr | None = None) -> sp.Expr:
@@ -26,7 +34,7 @@ def neat(expr: sp.Expr, facts: Facts, variable: sp.Expr | None = None) -> sp.Exp
     if expr.is_Atom or isinstance(expr, sp.Indexed | sp.Sum):
         return expr
     if isinstance(expr, sp.Piecewise):
-        return branches((neat(value, facts, variable), condition) for value, condition in expr.args)
+        return sp.Piecewise(*((neat(value, facts, variable), when) for value, when in expr.args), evaluate=False)
     shell = _under_one_root(_neat_inside(expr, facts, variable))
     forms = [shell]
     if shell.has(sp.Add) and not shell.has(sp.oo, -sp.oo, sp.Float):

@@ -43,8 +43,8 @@ def split_cases(
 def facts_of(problem: ProblemRecord, conditions: Conditions = ()) -> tuple[ProblemRecord, Facts]:
     """The problem with each equality used to remove a parameter, and all that is known in it."""
     known = [*problem.assumptions, *conditions]
-    while (equality := next((p for p in known if isinstance(p, sp.Eq) and _solution(p)), None)) is not None:
-        change = _solution(equality)
+    while (equality := next((p for p in known if isinstance(p, sp.Eq) and solution_of(p)), None)) is not None:
+        change = solution_of(equality)
         hypotheses = tuple(law.replaced(change) for law in problem.hypotheses)
         samples = None if problem.samples is None else problem.samples.xreplace(change)
         priors = tuple(prior.xreplace(change) for prior in problem.priors)
@@ -56,7 +56,8 @@ def facts_of(problem: ProblemRecord, conditions: Conditions = ()) -> tuple[Probl
     return problem, Facts([*known, problem.index >= 0], problem.integers | {problem.index})
 
 
-def _solution(equality: sp.Eq) -> dict[sp.Basic, sp.Expr]:
+def solution_of(equality: sp.Eq) -> dict[sp.Basic, sp.Expr]:
+    """One parameter in terms of the others, or nothing if the equality cannot be solved that simply."""
     quantity = equality.lhs - equality.rhs
     for symbol in sorted(quantity.free_symbols, key=str, reverse=True):
         line = line_in(quantity, symbol) if symbol.is_Symbol else None
@@ -146,7 +147,7 @@ class _Search(Generic[Result]):
 
     def _removes_a_parameter(self, equality: sp.Basic) -> bool:
         """Whether the equality can be solved, and its solution is no pole of the problem."""
-        change = _solution(equality) if isinstance(equality, sp.Eq) else {}
+        change = solution_of(equality) if isinstance(equality, sp.Eq) else {}
         parts = [part for law in self.problem.hypotheses for part in law.expressions()]
         parts += [side for known in self.problem.assumptions for link in known.atoms(sp.Rel) for side in link.args]
         return bool(change) and not any(_undefined(part, change) for part in parts)

@@ -7,7 +7,8 @@ from functools import cache, partial
 
 import sympy as sp
 
-from derive.algebra import Facts, NoClosedForm, bounded, branches
+from derive.algebra import Facts, NoClosedForm, bounded
+from derive.derivation.joining import over_tests
 from derive.errors import InputError, Unsupported
 from derive.model.derivation import Derivation, RatioTest
 from derive.model.problem import ProblemRecord, Values
@@ -96,14 +97,8 @@ class General:
     @staticmethod
     def _joined(found: list[Formulas], cases: tuple[RatioTest, ...]) -> Formulas:
         """Each formula over the cases. It may leave out a case in which the hypotheses are the same."""
-        joined = {}
-        for name in found[0] if found else ():
-            rows = [(one[name], sp.And(*case.when)) for one, case in zip(found, cases, strict=True) if name in one]
-            if len(rows) == len(cases):
-                joined[name] = branches(rows)
-            elif all(name in one or case.is_blind for one, case in zip(found, cases, strict=True)):
-                joined[name] = sp.Piecewise(*rows, evaluate=False)
-        return joined
+        names = dict.fromkeys(name for one in found for name in one)
+        return known({name: over_tests(cases, [one.get(name) for one in found]) for name in names})
 
     def _confirmed(self, formulas: Formulas, prefix: str, conditions: Provisos) -> Formulas:
         values = self._setting(conditions) if formulas else None

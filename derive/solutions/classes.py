@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import sympy as sp
 
-from derive.algebra import branches
 from derive.classes.analysis import Analysis, Cases, analyse, in_cases, reworded, without_formulas
 from derive.classes.criteria import (
     CRITERIA,
@@ -19,6 +18,7 @@ from derive.classes.module import class_source
 from derive.classes.points import points_where
 from derive.classes.results import TOTALS, Evaluator
 from derive.classes.rules import mean_cost
+from derive.derivation.joining import by_cases
 from derive.errors import InputError, Unsupported, VerificationError
 from derive.model.problem import ProblemRecord, Values
 from derive.model.steps import Estimate, Section, Worked, step
@@ -107,8 +107,8 @@ class ClassSolution(Solution):
             if not rules or cases.adopted or len(rules) < len(cases.rules):
                 continue
             costs = costs_of(problem, criterion)
-            totals = [(mean_cost(rule.confusion, problem.priors, costs), sp.And(*when)) for when, rule in rules]
-            formulas[TOTALS[criterion]] = branches(totals)
+            totals = [(mean_cost(rule.confusion, problem.priors, costs), when) for when, rule in rules]
+            formulas[TOTALS[criterion]] = by_cases(totals)
             if len(rules) == len(rules[0][1].partitions) == 1 and criterion == simplest_criterion(problem, criterion):
                 boundaries = enumerate(rules[0][1].partitions[0].boundaries, 1)
                 formulas |= {f"{criterion}.boundary.{n}": boundary.point for n, boundary in boundaries}

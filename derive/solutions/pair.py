@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import sympy as sp
 
-from derive.algebra import branches
+from derive.derivation.joining import over_tests
 from derive.errors import InputError, Unsupported
 from derive.model.derivation import FORMULAS, Derivation
 from derive.model.problem import Values
@@ -64,11 +64,9 @@ class PairSolution(Solution):
 
     @cached_property
     def _test_formulas(self) -> dict[str, sp.Basic]:
-        cases, found = self.derivation.cases, {}
-        for name in (*FORMULAS, "direction"):
-            if all(getattr(case, name) is not None for case in cases):
-                found[name] = branches((sp.sympify(getattr(case, name)), sp.And(*case.when)) for case in cases)
-        return found
+        cases = self.derivation.cases
+        found = {name: over_tests(cases, [getattr(case, name) for case in cases]) for name in (*FORMULAS, "direction")}
+        return {name: formula for name, formula in found.items() if formula is not None}
 
     def _formulas_of(self, part: str) -> dict[str, sp.Basic]:
         if part in CRITERIA or part == "rule" and self.problem.rule is not None:
