@@ -6,7 +6,7 @@ from itertools import islice, pairwise
 
 import sympy as sp
 
-from derive.algebra import Facts, NoClosedForm
+from derive.algebra import Facts, NoClosedForm, bounded
 from derive.algebra.failure import MayVanish
 from derive.classes.criteria import CRITERIA, all_parameters, simplest_criterion
 from derive.classes.discriminants import Discriminants, discriminants
@@ -57,7 +57,8 @@ def analyse(problem: ProblemRecord) -> Analysis:
     facts = known_facts(problem)
     found: tuple[Statistic, ...] = ()
     try:
-        found = statistics(problem, facts)
+        with bounded():
+            found = statistics(problem, facts)
     except MayVanish as failure:
         positive = failure.quantity > 0
         if positive not in problem.implied and put_values(positive, problem.values) != sp.false:
@@ -66,9 +67,14 @@ def analyse(problem: ProblemRecord) -> Analysis:
         pass
     rules = {}
     for criterion in distinct_criteria(problem):
-        with suppress(NoClosedForm):
+        with suppress(NoClosedForm), bounded():
             rules[criterion] = closed_rule(problem, criterion, facts, found)
-    return Analysis(problem, discriminants(problem, facts), found, rules, None if found else rivals(problem, facts))
+    analysis = Analysis(problem, None, found, rules)
+    with suppress(NoClosedForm), bounded():
+        analysis = replace(analysis, discriminants=discriminants(problem, facts))
+    with suppress(NoClosedForm), bounded():
+        analysis = replace(analysis, rivals=None if found else rivals(problem, facts))
+    return analysis
 
 
 def distinct_criteria(problem: ProblemRecord) -> list[str]:
@@ -101,10 +107,11 @@ def _attempt(problem: ProblemRecord, criterion: str, facts: Facts) -> Rule:
 def in_cases(problem: ProblemRecord, criterion: str) -> Cases:
     """The rule in each case of the signs that the assumptions leave open; no case at all if they are too many."""
     try:
-        rules, adopted = split_cases(
-            _unconstrained(problem), lambda case, facts: _attempt(case, criterion, facts), lambda *_: None
-        )
-    except Unsupported:
+        with bounded():
+            rules, adopted = split_cases(
+                _unconstrained(problem), lambda case, facts: _attempt(case, criterion, facts), lambda *_: None
+            )
+    except (NoClosedForm, Unsupported):
         return Cases()
     return Cases(tuple(rules), adopted)
 
@@ -127,7 +134,8 @@ def at_values(problem: ProblemRecord, criterion: str, values: Values) -> Rule | 
     if len(problem.hypotheses) > _MOST_CLASSES or any(isinstance(value, tuple) for value in values.values()):
         return None
     try:
-        return _attempt(fixed, criterion, facts_of(fixed)[1])
+        with bounded():
+            return _attempt(fixed, criterion, facts_of(fixed)[1])
     except NoClosedForm:
         return None
 
