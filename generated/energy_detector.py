@@ -173,7 +173,7 @@ def direction(*, n: ArrayLike, sigma: ArrayLike, sigma_s: ArrayLike) -> Real:
 
 
 def threshold_for(pfa: ArrayLike, *, n: ArrayLike, sigma: ArrayLike, sigma_s: ArrayLike) -> Real:
-    """The most powerful threshold whose false-alarm rate does not exceed `pfa`.
+    """The most powerful threshold whose false-alarm rate does not exceed `pfa`. Compare `statistic(x)` with it.
 
         t = 2*sigma^2*GammaQinv(n/2, P_FA)
 
@@ -255,7 +255,7 @@ def pmiss(t: ArrayLike, *, n: ArrayLike, sigma: ArrayLike, sigma_s: ArrayLike) -
 
 
 def roc(pfa: ArrayLike, *, n: ArrayLike, sigma: ArrayLike, sigma_s: ArrayLike) -> Real:
-    """The best P_D at this false-alarm rate, randomising on ties.
+    """The best P_D at this false-alarm rate, with a tie in L broken by the statistic or else by a coin.
 
         P_D = GammaQ(n/2, sigma^2*GammaQinv(n/2, P_FA)/(sigma^2 + sigma_s^2))
 

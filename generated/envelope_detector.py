@@ -120,7 +120,7 @@ def direction(*, A: ArrayLike, sigma: ArrayLike) -> Real:
 
 
 def threshold_for(pfa: ArrayLike, *, A: ArrayLike, sigma: ArrayLike) -> Real:
-    """The most powerful threshold whose false-alarm rate does not exceed `pfa`.
+    """The most powerful threshold whose false-alarm rate does not exceed `pfa`. Compare `statistic(x)` with it.
 
         t = sqrt(2)*sigma*sqrt(-ln(P_FA))
 
@@ -190,7 +190,7 @@ def pmiss(t: ArrayLike, *, A: ArrayLike, sigma: ArrayLike) -> Real:
 
 
 def roc(pfa: ArrayLike, *, A: ArrayLike, sigma: ArrayLike) -> Real:
-    """The best P_D at this false-alarm rate, randomising on ties.
+    """The best P_D at this false-alarm rate, with a tie in L broken by the statistic or else by a coin.
 
         P_D = MarcumQ(1, A/sigma, sqrt(2)*sqrt(-ln(P_FA)))
 

@@ -198,7 +198,7 @@ def direction(*, mu_0: ArrayLike, mu_1: ArrayLike, sigma_0: ArrayLike, sigma_1: 
 
 
 def threshold_for(pfa: ArrayLike, *, mu_0: ArrayLike, mu_1: ArrayLike, sigma_0: ArrayLike, sigma_1: ArrayLike) -> Real:
-    """The most powerful threshold whose false-alarm rate does not exceed `pfa`.
+    """The most powerful threshold whose false-alarm rate does not exceed `pfa`. Compare `statistic(x)` with it.
 
     Assumes: sigma_1 > sigma_0, sigma_0 > 0.
     """
@@ -293,7 +293,7 @@ def pmiss(t: ArrayLike, *, mu_0: ArrayLike, mu_1: ArrayLike, sigma_0: ArrayLike,
 
 
 def roc(pfa: ArrayLike, *, mu_0: ArrayLike, mu_1: ArrayLike, sigma_0: ArrayLike, sigma_1: ArrayLike) -> Real:
-    """The best P_D at this false-alarm rate, randomising on ties.
+    """The best P_D at this false-alarm rate, with a tie in L broken by the statistic or else by a coin.
 
     Assumes: sigma_1 > sigma_0, sigma_0 > 0.
     """

@@ -165,7 +165,7 @@ def direction(*, a: ArrayLike, b: ArrayLike, rho: ArrayLike, sigma: ArrayLike) -
 
 
 def threshold_for(pfa: ArrayLike, *, a: ArrayLike, b: ArrayLike, rho: ArrayLike, sigma: ArrayLike) -> Real:
-    """The most powerful threshold whose false-alarm rate does not exceed `pfa`.
+    """The most powerful threshold whose false-alarm rate does not exceed `pfa`. Compare `statistic(x)` with it.
 
         t = sigma*sqrt(1 - rho^2)*sqrt(a^2 + b^2 - 2*a*b*rho)*Qinv(P_FA)
 
@@ -257,7 +257,7 @@ def pmiss(t: ArrayLike, *, a: ArrayLike, b: ArrayLike, rho: ArrayLike, sigma: Ar
 
 
 def roc(pfa: ArrayLike, *, a: ArrayLike, b: ArrayLike, rho: ArrayLike, sigma: ArrayLike) -> Real:
-    """The best P_D at this false-alarm rate, randomising on ties.
+    """The best P_D at this false-alarm rate, with a tie in L broken by the statistic or else by a coin.
 
         P_D = Q(Qinv(P_FA) - sqrt(a^2 + b^2 - 2*a*b*rho)/(sigma*sqrt(1 - rho^2)))
 

@@ -139,7 +139,7 @@ def direction(*, mu_0: ArrayLike, mu_1: ArrayLike, sigma: ArrayLike) -> Real:
 
 
 def threshold_for(pfa: ArrayLike, *, mu_0: ArrayLike, mu_1: ArrayLike, sigma: ArrayLike) -> Real:
-    """The most powerful threshold whose false-alarm rate does not exceed `pfa`.
+    """The most powerful threshold whose false-alarm rate does not exceed `pfa`. Compare `statistic(x)` with it.
 
         t = sigma*Qinv(P_FA) + mu_0
 
@@ -212,7 +212,7 @@ def pmiss(t: ArrayLike, *, mu_0: ArrayLike, mu_1: ArrayLike, sigma: ArrayLike) -
 
 
 def roc(pfa: ArrayLike, *, mu_0: ArrayLike, mu_1: ArrayLike, sigma: ArrayLike) -> Real:
-    """The best P_D at this false-alarm rate, randomising on ties.
+    """The best P_D at this false-alarm rate, with a tie in L broken by the statistic or else by a coin.
 
         P_D = Q(Qinv(P_FA) - (mu_1 - mu_0)/sigma)
 

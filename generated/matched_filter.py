@@ -174,7 +174,7 @@ def direction(*, n: ArrayLike, s: ArrayLike, sigma: ArrayLike) -> Real:
 
 
 def threshold_for(pfa: ArrayLike, *, n: ArrayLike, s: ArrayLike, sigma: ArrayLike) -> Real:
-    """The most powerful threshold whose false-alarm rate does not exceed `pfa`.
+    """The most powerful threshold whose false-alarm rate does not exceed `pfa`. Compare `statistic(x)` with it.
 
         t = sigma*Qinv(P_FA)*sqrt(sum(s[k]^2, k, 0, n - 1))
 
@@ -274,7 +274,7 @@ def pmiss(t: ArrayLike, *, n: ArrayLike, s: ArrayLike, sigma: ArrayLike) -> Real
 
 
 def roc(pfa: ArrayLike, *, n: ArrayLike, s: ArrayLike, sigma: ArrayLike) -> Real:
-    """The best P_D at this false-alarm rate, randomising on ties.
+    """The best P_D at this false-alarm rate, with a tie in L broken by the statistic or else by a coin.
 
         P_D = Q(Qinv(P_FA) - sqrt(sum(s[k]^2, k, 0, n - 1))/sigma)
 

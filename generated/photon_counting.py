@@ -144,7 +144,7 @@ def direction(*, lambda_0: ArrayLike, lambda_1: ArrayLike) -> Real:
 
 
 def threshold_for(pfa: ArrayLike, *, lambda_0: ArrayLike, lambda_1: ArrayLike) -> Real:
-    """The most powerful threshold whose false-alarm rate does not exceed `pfa`.
+    """The most powerful threshold whose false-alarm rate does not exceed `pfa`. Compare `statistic(x)` with it.
 
     Assumes: lambda_1 > lambda_0, lambda_0 > 0.
     """
@@ -209,7 +209,7 @@ def pmiss(t: ArrayLike, *, lambda_0: ArrayLike, lambda_1: ArrayLike) -> Real:
 
 
 def roc(pfa: ArrayLike, *, lambda_0: ArrayLike, lambda_1: ArrayLike) -> Real:
-    """The best P_D at this false-alarm rate, randomising on ties.
+    """The best P_D at this false-alarm rate, with a tie in L broken by the statistic or else by a coin.
 
     Assumes: lambda_1 > lambda_0, lambda_0 > 0.
     """

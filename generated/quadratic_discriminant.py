@@ -143,7 +143,7 @@ def direction(*, m: ArrayLike) -> Real:
 
 
 def threshold_for(pfa: ArrayLike, *, m: ArrayLike) -> Real:
-    """The most powerful threshold whose false-alarm rate does not exceed `pfa`."""
+    """The most powerful threshold whose false-alarm rate does not exceed `pfa`. Compare `statistic(x)` with it."""
     return _evaluate(_threshold_for, pfa, m)
 
 
@@ -169,7 +169,7 @@ def pmiss(t: ArrayLike, *, m: ArrayLike) -> Real:
 
 
 def roc(pfa: ArrayLike, *, m: ArrayLike) -> Real:
-    """The best P_D at this false-alarm rate, randomising on ties."""
+    """The best P_D at this false-alarm rate, with a tie in L broken by the statistic or else by a coin."""
     return _evaluate(_roc, pfa, m)
 
 

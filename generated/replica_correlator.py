@@ -149,7 +149,7 @@ def direction(*, A: ArrayLike, n: ArrayLike, sigma: ArrayLike) -> Real:
 
 
 def threshold_for(pfa: ArrayLike, *, A: ArrayLike, n: ArrayLike, sigma: ArrayLike) -> Real:
-    """The most powerful threshold whose false-alarm rate does not exceed `pfa`.
+    """The most powerful threshold whose false-alarm rate does not exceed `pfa`. Compare `statistic(x)` with it.
 
         t = sqrt(2)*sqrt(n)*sigma*Qinv(P_FA)/2
 
@@ -219,7 +219,7 @@ def pmiss(t: ArrayLike, *, A: ArrayLike, n: ArrayLike, sigma: ArrayLike) -> Real
 
 
 def roc(pfa: ArrayLike, *, A: ArrayLike, n: ArrayLike, sigma: ArrayLike) -> Real:
-    """The best P_D at this false-alarm rate, randomising on ties.
+    """The best P_D at this false-alarm rate, with a tie in L broken by the statistic or else by a coin.
 
         P_D = Q(Qinv(P_FA) - sqrt(2)*A*sqrt(n)/sigma)
 

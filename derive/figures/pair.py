@@ -56,7 +56,8 @@ class PairFigures(Catalogue):
         if self.asked:
             # The last criterion asked for, unless its false alarms are too few to see.
             main = max(reversed(self.asked), key=lambda name: self.numbers.get(f"{name}.pfa", 1) > _VISIBLE)
-            if is_planar(self.problem):
+            # The plane is drawn from L, which cannot show a tie that the statistic breaks.
+            if is_planar(self.problem) and not (self.case.breaks_ties and main in ("minimax", "neyman_pearson")):
                 self.makers["regions"] = partial(self.regions, main)
             lined = [name for name in solved if self.scalar or f"{name}.threshold" in self.numbers]
             self.makers |= {"densities": partial(self.densities, main)} if main in lined else {}
@@ -87,13 +88,7 @@ class PairFigures(Catalogue):
         t, side = self.numbers[f"{criterion}.threshold"], case.direction
         caption: Label = f"The regions of the {CRITERIA[criterion]} test, with its errors shaded."
         if criterion == "neyman_pearson" and 0 < self.numbers.get("neyman_pearson.randomisation", 0) < 1:
-            # Where the tie is a stretch of the statistic, a threshold within it does as well as a coin.
-            level = self.numbers["neyman_pearson.pfa"]
-            within = float(self._call("threshold_for", level))
-            if np.isclose(self._call("pfa", within), level, 1e-9, 0):
-                t, caption = within, f"{caption} Part of the tie is used in place of a coin."
-            else:
-                caption = f"{caption} On a tie, the test randomises."
+            caption = f"{caption} On a tie, the test randomises."
         if self.scalar:
             profile = of_laws(numeric_laws(problem, self.given, case.hypotheses), [t] if case.statistic == X else [])
             x = (

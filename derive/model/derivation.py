@@ -78,6 +78,11 @@ class RatioTest:
         """Whether the hypotheses are the same, so that the data say nothing."""
         return self.levels == (0, 0)
 
+    @property
+    def breaks_ties(self) -> bool:
+        """Whether L has flats over a continuous T, so that a threshold inside a flat does the work of a coin."""
+        return bool(self.flats) and not (self.lattice or self.hypotheses[0].discrete)
+
 
 FORMULAS = ("llr", "statistic", "threshold", "pfa", "pd", "pmiss", "threshold_for", "roc", "auc")
 

@@ -1,4 +1,4 @@
-"""The tests that meet an equation in their error rates, randomising on a tie in L where they must."""
+"""The tests that meet an equation in their error rates, and break a tie in L by the statistic or else by a coin."""
 
 import math
 from collections.abc import Callable
@@ -27,6 +27,8 @@ class Balanced(NamedTuple):
     strict: Point
     """The test L > gamma. It is the same unless L = gamma has a positive probability."""
     share: float = 1.0
+    in_flat: bool = False
+    """Whether the threshold lies where L is constant. Both tests are then the one on the statistic, with no coin."""
 
     @property
     def point(self) -> Point:
@@ -106,6 +108,9 @@ def _on_tie(test: Operating, sides: Sides, below: float, above: float) -> Balanc
     """The solution, given that it lies between the tests at two neighbouring values of `u`."""
     gamma = None
     for start, end in test.flats:
+        if start <= above <= end and test.case.breaks_ties:
+            point = test.at_rising(above)
+            return Balanced(test.level_between(start, end), point, point, in_flat=True)
         if start <= below and above <= end:
             below, above, gamma = start, end, test.level_between(start, end)
             break

@@ -112,7 +112,8 @@ class Criteria:
         """`closed` says that the threshold comes from a formula."""
         test, point = self.test, found.point
         slip = 0.0 if closed else root_error(test, found)
-        moved = abs(test.level(point.t + slip) - test.level(point.t)) if slip and math.isfinite(found.gamma) else 0.0
+        sloping = slip and math.isfinite(found.gamma) and not found.in_flat
+        moved = abs(test.level(point.t + slip) - test.level(point.t)) if sloping else 0.0
         numbers = {"gamma": Estimate(found.gamma, moved), "threshold": Estimate(point.t + 0.0, slip)}
         # The equation passes the error of one rate on to the other.
         numbers |= test.rates(point, 0.0 if closed or found.ties else test.error + ROOT_ERROR)

@@ -66,7 +66,7 @@ def observed_numbers(criteria: Criteria, found: Numbers) -> Numbers:
         numbers["neyman_pearson"] = chance(criteria.most_powerful)
     if "rule.pfa" in found:
         numbers["rule"] = float(precisely(problem.rule, {**test.values, "x": problem.observed}) is True)
-    size = test.at_gamma(llr).pfa if test.flats else test.call("pfa", statistic)
+    size = test.at_gamma(llr).pfa if test.flats and not test.case.breaks_ties else test.call("pfa", statistic)
     return {f"observed.{name}": Estimate(float(value)) for name, value in numbers.items()} | {
         "observed.p_value": Estimate(size, test.error * size)
     }

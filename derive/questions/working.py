@@ -96,16 +96,17 @@ class Working:
         """What the test compares with its threshold, in the values' case or in all."""
         cases = [self.answers.test.case] if self.answers else self.derivation.cases
         case = cases[0]
-        statistic = None if case.statistic_is_llr else case.statistic
+        shared = all(one.statistic == case.statistic for one in cases if not one.is_blind)
+        statistic = case.statistic if shared and not case.statistic_is_llr else None
         if statistic is not None and self.exact and not statistic.has(sp.Indexed):
             statistic = self.exact.closed.put(self.exact.closed.case.statistic, {})
         return {
             "statistic": statistic,
-            "on_ratio": case.statistic_is_llr,
+            "on_ratio": all(one.statistic_is_llr for one in cases if one is case or not one.is_blind),
             "direction": case.direction,
             "lattice": case.lattice,
             "closed": all(one.pfa is not None for one in cases),
-            "ties": self.problem.hypotheses[0].discrete or any(one.flats and not one.is_blind for one in cases),
+            "ties": self.problem.hypotheses[0].discrete or any(one.flats and not one.breaks_ties for one in cases),
         }
 
     def _numeric_steps(self, name: str, data: Mapping[str, Any]) -> list[Step]:
@@ -118,11 +119,8 @@ class Working:
         if best is not None and best.ties and best.share < 1:
             counted = self.answers.test.case.lattice and abs(best.strict.t - best.wide.t) == 1
             rows = {"wide": self.exact.rates(best.wide), "strict": self.exact.rates(best.strict)}
-            inside = None
-            if self.answers.test.flats and not self.problem.hypotheses[0].discrete:
-                inside = Estimate(self.answers.test.call("threshold_for", numbers["pfa"].value))
             outcomes = self._outcomes(best.gamma)
-            return [step("randomised_numbers", **shared, **rows, counted=counted, inside=inside, outcomes=outcomes)]
+            return [step("randomised_numbers", **shared, **rows, counted=counted, outcomes=outcomes)]
         t, gamma = numbers["threshold"], numbers["gamma"].value
         always = next((place for place in (0, 1) if numbers["pfa"].value == numbers["pd"].value == place), None)
         if always is not None and numbers["pmiss"].value != 1 - always:
@@ -132,6 +130,8 @@ class Working:
             side = self.answers.test.direction
             count = side * math.ceil(side * t.value - 1e-9)
         rule = {"always": always, "count": count, "outcomes": self._outcomes(gamma)}
+        if best is not None and best.in_flat and always is None:
+            return [step("criterion_numbers", **shared, **rule, region=None), step("broken_tie", **shared)]
         return [step("criterion_numbers", **shared, **rule, region=region(self.answers, gamma, t))]
 
     def _outcomes(self, gamma: float) -> dict[str, list[sp.Expr]] | None:
