@@ -3,10 +3,12 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import cache
 
 import sympy as sp
 
 from derive.algebra import Facts, NoClosedForm
+from derive.checking.beyond import adopted_by, settings_beyond
 from derive.checking.claims import Claim, names_of, refuse_unknown_names
 from derive.checking.judging import agrees, hint
 from derive.checking.proving import proves
@@ -17,12 +19,14 @@ from derive.checking.verdicts import Verdict
 from derive.derivation.laws import simplified
 from derive.derivation.pieces import density
 from derive.errors import InputError, Unsupported
+from derive.model.derivation import RatioTest
 from derive.model.symbols import X
 from derive.parsing import to_text
 from derive.parsing.messages import suggestion
 from derive.questions.operating import refusing
 from derive.solutions.base import Solution
 from derive.solutions.pair import PairSolution
+from derive.verification.settings import meets
 
 _OF_DATA = ("llr", "statistic")
 _OF_LEVEL = ("roc", "threshold_for")
@@ -38,11 +42,12 @@ class Examiner:
             raise InputError("statistic: give a function of x, for a test between two hypotheses")
         if self.problem.topic is not None:
             raise Unsupported("claims can be checked for hypotheses and cost tables, but not for the other topics")
-        self._settings: dict[tuple[sp.Basic, ...], list[Setting]] = {}
+        self._within = cache(self._settings_under)
+        self._beyond = cache(lambda provisos: list(settings_beyond(solution, provisos)))
 
     def verdict(self, claim: Claim) -> Verdict:
         provisos = self.solution.provisos(claim.name)
-        everywhere = self._settings_under(provisos)
+        everywhere = self._within(provisos)
         self._refuse_unknown(claim.name, everywhere)
         formula = self._right_formula(claim)
         argument = self._argument(claim)
@@ -52,30 +57,56 @@ class Examiner:
         own = own_setting(self.solution)
         at_values = own is not None and not argument and claim.formula.is_number and bool(names_of(self.problem))
         with refusing():
-            found = [
-                one for setting in ([own] if own and at_values else everywhere) for one in self._trials(claim, setting)
-            ]
+            tried = [own] if own and at_values else [*everywhere, *self._beyond(provisos)]
+            found = [one for setting in tried for one in self._trials(claim, setting)]
         if wrong := next((trial for trial in found if not agrees(claim, trial)), None):
-            right = to_text(formula) if formula is not None and not self._restates(claim) else ""
-            example, advice = _described(claim, wrong), hint(claim, found) or ""
+            right, example = self._expected(claim, wrong.setting), _described(claim, wrong)
+            advice = hint(claim, found) or ""
             return Verdict(claim.text, False, points=len(found), counterexample=example, expected=right, hint=advice)
-        proved = formula is not None and not self._restates(claim) and self._proves(claim, formula, provisos, at_values)
+        provable = formula is not None and not self._restates(claim)
+        if own and at_values:
+            proved = provable and meets(self.problem, provisos, own.values)
+            proved, scope = proved and proves(claim, formula, self.problem, (), None, own.values), "at the given values"
+        else:
+            proved = provable and all(self._proves(claim, formula, provisos, case) for case in self._cases())
+            scope = self._scope(claim, formula if proved else None, provisos)
         if not (found or proved):
             raise Unsupported(f"claim: no values were found at which to try {claim.name}. Give some in [values].")
-        scope = "at the given values" if at_values else f"where {to_text(sp.And(*provisos))}" if provisos else ""
         return Verdict(claim.text, True, proved, len(found), scope)
 
-    def _cases(self) -> list[tuple[sp.Basic, ...]]:
+    def _expected(self, claim: Claim, setting: Setting) -> str:
+        """The right formula at a counter-example, with the case that it is limited to."""
+        solution = setting.solution
+        formula = Examiner(solution, self.statistic)._right_formula(claim)
+        if (
+            formula is None
+            or self._restates(claim)
+            or not meets(self.problem, solution.provisos(claim.name), setting.values)
+        ):
+            return ""
+        adopted = adopted_by(solution)
+        return to_text(formula) + (f", where {to_text(sp.And(*adopted))}" if adopted else "")
+
+    def _scope(self, claim: Claim, proved: sp.Basic | None, provisos: tuple[sp.Basic, ...]) -> str:
+        """What a pass is limited to. `proved` is the formula that the claim was shown to equal, if it was."""
+        conditions = sp.And(*adopted_by(self.solution), *provisos)
+        limits = [to_text(conditions)] if conditions != sp.true else []
+        left_out = [case for case in self.derivation.cases if case not in self._cases()] if self.derivation else []
+        if not all(proved is not None and self._proves(claim, proved, provisos, case) for case in left_out):
+            limits.append("the hypotheses differ")
+        return f"where {' and '.join(limits)}" if limits else ""
+
+    def _cases(self) -> Sequence[RatioTest | None]:
         """A formula need not cover the borderline at which the hypotheses are the same."""
         if self.derivation is None:
-            return [()]
-        cases = [case for case in self.derivation.cases if not case.is_blind] or list(self.derivation.cases)
-        return [(*self.derivation.adopted, *case.when) for case in cases]
+            return [None]
+        return [case for case in self.derivation.cases if not case.is_blind] or self.derivation.cases
+
+    def _conditions(self, case: RatioTest | None, provisos: Sequence[sp.Basic]) -> tuple[sp.Basic, ...]:
+        return (*adopted_by(self.solution), *(case.when if case else ()), *provisos)
 
     def _settings_under(self, provisos: tuple[sp.Basic, ...]) -> list[Setting]:
-        if provisos not in self._settings:
-            self._settings[provisos] = list(settings(self.solution, [(*when, *provisos) for when in self._cases()]))
-        return self._settings[provisos]
+        return list(settings(self.solution, [self._conditions(case, provisos) for case in self._cases()]))
 
     def _refuse_unknown(self, name: str, everywhere: Sequence[Setting]) -> None:
         known = [f"h{place}" for place in range(len(self.problem.hypotheses))]
@@ -134,17 +165,10 @@ class Examiner:
             return rule_trials(claim.name, setting)
         if _is_density(claim.name) and self._is_joint(claim):
             return joint_densities(claim.name, setting)
-        return trials(claim.name, self.solution.working_formula(claim.name), setting, self.statistic)
+        return trials(claim.name, setting.formula(claim.name), setting, self.statistic)
 
-    def _proves(self, claim: Claim, formula: sp.Basic, provisos: Sequence[sp.Basic], at_values: bool) -> bool:
-        values = self.problem.values if at_values else {}
-        cases = [()] if at_values else self._cases()
-        tests = [case for case in self.derivation.cases if not case.is_blind] if self.derivation else []
-        spans = [case.span for case in tests] if len(tests) == len(cases) else [None] * len(cases)
-        return all(
-            proves(claim, formula, self.problem, (*when, *provisos), span, values)
-            for when, span in zip(cases, spans, strict=True)
-        )
+    def _proves(self, claim: Claim, formula: sp.Basic, provisos: Sequence[sp.Basic], case: RatioTest | None) -> bool:
+        return proves(claim, formula, self.problem, self._conditions(case, provisos), case.span if case else None, {})
 
 
 def _is_density(name: str) -> bool:

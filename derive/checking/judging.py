@@ -56,7 +56,15 @@ def hint(claim: Claim, trials: Sequence[Trial]) -> str | None:
     for formula, advice in islice(_slips(claim), _MOST_SLIPS):
         if right_with(formula):
             return advice
-    own = [trial for trial in trials if trial.setting.values is trial.setting.problem.values]
+    if claim.coarsely_rounded and all(
+        agrees(replace(claim, rounded=claim.coarsely_rounded), trial) for trial in trials
+    ):
+        return "Inside a formula, a decimal of one or two figures is exact. If you rounded one, give three figures."
+    own = [
+        trial
+        for trial in trials
+        if trial.setting is trials[0].setting and trial.setting.values is trial.setting.problem.values
+    ]
     if own and len(own) < len(trials) and all(agrees(claim, trial) for trial in own):
         return "It holds at the problem's values, but not for all that the assumptions allow."
     return None

@@ -9,6 +9,7 @@ import sympy as sp
 
 from derive.checking.settings import Setting, spread_out
 from derive.checking.trials import Trial
+from derive.solutions.pair import PairSolution
 
 _GAMMAS = ("0.3", "-0.7", "1.9")
 _TIE = 1e-10
@@ -45,12 +46,20 @@ def rule_trials(name: str, setting: Setting) -> Iterator[Trial]:
 def _margins(name: str, setting: Setting) -> Iterator[tuple[dict[sp.Basic, sp.Expr], Callable[[Any], Any]]]:
     """Functions of the data that are positive where the test decides H1."""
     if name == "rule":
-        for gamma in map(sp.Rational, _GAMMAS):
-            yield {setting.problem.own.gamma: gamma}, _above(setting, float(gamma))
+        for level in map(sp.Rational, _GAMMAS):
+            yield {setting.problem.own.gamma: level}, _above(setting, float(level))
         return
-    found = setting.numbers.get(name.replace(".rule", ".gamma"))
-    if found is not None:
-        yield {}, _above(setting, found.value)
+    criterion = name.removesuffix(".rule")
+    gamma, t = (setting.numbers.get(f"{criterion}.{key}") for key in ("gamma", "threshold"))
+    if t is not None and criterion in ("minimax", "neyman_pearson") and _breaks_ties(setting):
+        yield {}, lambda x: setting.call("direction") * np.subtract(setting.call("statistic", x), t.value)
+    elif gamma is not None:
+        yield {}, _above(setting, gamma.value)
+
+
+def _breaks_ties(setting: Setting) -> bool:
+    case = setting.solution.derivation.case_at(setting.values) if isinstance(setting.solution, PairSolution) else None
+    return case is not None and case.breaks_ties
 
 
 def _above(setting: Setting, gamma: float) -> Callable[[Any], Any]:

@@ -21,6 +21,7 @@ from derive.parsing import values_with
 from derive.solutions.base import Solution
 from derive.verification.digits import precisely
 from derive.verification.floats import Unresolved
+from derive.verification.settings import meets
 
 _EACH_CASE = ((3, 1), (3, 3))
 """How many sets of values to draw in each case, and how widely."""
@@ -65,6 +66,11 @@ class Setting:
     def numbers(self) -> Any:
         return self.solution.estimates(self.values)
 
+    def formula(self, name: str) -> sp.Basic | None:
+        """A closed form, unless these values break what it takes for granted."""
+        holds = meets(self.problem, self.solution.provisos(name), self.values)
+        return self.solution.working_formula(name) if holds else None
+
     def laws(self, one_sample: bool = False) -> list[Any]:
         return numeric_laws(replace(self.problem, samples=None) if one_sample else self.problem, self.values)
 
@@ -103,27 +109,30 @@ def _scope(point: dict[sp.Basic, sp.Expr]) -> dict[str, Any]:
 
 def settings(solution: Solution, cases: Sequence[Sequence[sp.Basic]]) -> Iterator[Setting]:
     """The problem's own values if it has them all, and then others in each case."""
-    problem = solution.problem
-    wanted = names_of(problem)
     if own := own_setting(solution):
         yield own
+    for conditions in cases:
+        yield from (Setting(solution, values) for values in drawn_values(solution.problem, conditions, _EACH_CASE))
+
+
+def drawn_values(
+    problem: ProblemRecord, conditions: Sequence[sp.Basic], draws: Sequence[tuple[int, int]]
+) -> Iterator[Values]:
+    """Values that meet the assumptions and these conditions. Each of `draws` says how many, and how widely spread."""
+    wanted = names_of(problem)
     sequences = [base.name for base in problem.parameters if isinstance(base, sp.IndexedBase)]
     scalars = {symbol for symbol in wanted if symbol.name not in sequences}
-    blank = replace(problem, values={})
-    for conditions in cases if wanted else ():
-        facts = Facts((*problem.assumptions, *conditions), problem.integers)
-        for seed, (count, spread) in enumerate(_EACH_CASE):
-            for witness in facts.witnesses(scalars, count, seed, spread):
-                values: dict[str, Value] = {
-                    symbol.name: value for symbol, value in witness.items() if symbol in scalars
-                }
-                length = 0 if not sequences else int(put_values(problem.samples, values))
-                random = Random(str(values))
-                values |= {
-                    name: tuple(sp.Rational(random.randint(1, 9), 4) for _ in range(length)) for name in sequences
-                }
+    facts = Facts((*problem.assumptions, *conditions), problem.integers)
+    for seed, (count, spread) in enumerate(draws if wanted else ()):
+        for witness in facts.witnesses(scalars, count, seed, spread):
+            values: dict[str, Value] = {symbol.name: value for symbol, value in witness.items() if symbol in scalars}
+            length = 0 if not sequences else int(put_values(problem.samples, values))
+            random = Random(str(values))
+            values |= {name: tuple(sp.Rational(random.randint(1, 9), 4) for _ in range(length)) for name in sequences}
+            # Sequences are drawn blindly, so they may miss the case.
+            if meets(problem, conditions, values):
                 with suppress(InputError):
-                    yield Setting(solution, values_with(blank, values))
+                    yield values_with(replace(problem, values={}), values)
 
 
 def own_setting(solution: Solution) -> Setting | None:

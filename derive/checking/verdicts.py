@@ -12,7 +12,7 @@ class Verdict:
     """Whether algebra showed it right. Otherwise it only agreed at `points` points."""
     points: int = 0
     scope: str = ""
-    """What the verdict is limited to, such as the given values."""
+    """What the verdict is limited to, such as the given values or the case that the solution adopted."""
     counterexample: str = ""
     expected: str = ""
     """The right formula, where there is one."""

@@ -20,6 +20,17 @@ PROBLEMS = {
     "spread": {"h0": "N(0, 1)", "h1": "N(0, 4)"},
     "coin": {"h0": "Binomial(4, 1/3)", "h1": "Binomial(4, 2/3)"},
     "valued": {"h0": "Exp(a)", "h1": "Exp(b)", "assume": ["a > b"], "values": {"a": 2, "b": 1}},
+    "level": {"h0": "N(0, sigma^2)", "h1": "N(A, sigma^2)", "assume": ["A > 0"], "false_alarm": 0.05},
+    "fine level": {
+        "h0": "N(0, 1)",
+        "h1": "N(A, 1)",
+        "assume": ["A > 0"],
+        "false_alarm": 0.01253,
+        "values": {"A": 1.25},
+    },
+    "adopted": {"h0": "N(0, 1)", "h1": "N(a*b*c, 1)", "values": {"a": 1, "b": 1, "c": 1}},
+    "aimed": {"h0": "N(0, 1)", "h1": "N(1, 1)", "samples": "n", "false_alarm": "alpha", "power": "beta"},
+    "flat": {"h0": "U(0, 1)", "h1": "U(0, 2)", "false_alarm": 0.1},
     "numeric": {"h0": "N(0, 1)", "h1": "Logistic(1, 1)"},
 }
 
@@ -97,6 +108,7 @@ def test_a_misprint_is_rejected_and_its_corrections_pass(problem, misprint, corr
         ("shift", "pd = Phi((t - A)/sigma)", "miss probability"),
         ("shift", "llr = (2A*x + A^2)/(2 sigma^2)", "sign of the term"),
         ("shift", "ml.rule = x <= A/2", "reversed"),
+        ("level", "neyman_pearson.threshold = 1.6*sigma", "give three figures"),
         ("coin", "ml.rule = x > 2", "tie goes to H1"),
         ("valued", "pfa = exp(-2t)", "at the problem's values"),
     ],
@@ -116,6 +128,28 @@ def test_a_common_slip_is_named(problem, claim, words):
         ("valued", "ml.threshold = 0.693", True),
         ("valued", "roc = P_FA^(b/a)", True),
         ("valued", "roc = P_FA^(a/b)", False),
+        ("valued", "auc = 6.7e-1", True),
+        ("valued", "auc = 67.0%", False),
+        ("valued", "auc = 6.7*10^-1", True),
+        ("level", "neyman_pearson.threshold = sigma*Qinv(0.05)", True),
+        ("level", "neyman_pearson.threshold = 1.645*sigma", True),
+        ("level", "neyman_pearson.threshold = sigma*Qinv(0.1)", False),
+        ("level", "neyman_pearson.threshold = -sigma*Qinv(0.9)", False),
+        ("level", "neyman_pearson.rule = x > sigma*Qinv(0.1)", False),
+        ("level", "neyman_pearson.pfa = 0.1", False),
+        ("level", "pfa = 0.5*erfc(t/(sqrt(2)*sigma))", True),
+        ("level", "pfa = 0.5*erfc(t/(sqrt(2)*sigma))*11/10", False),
+        ("fine level", "neyman_pearson.pd = Q(Qinv(0.01253) - 1.25)", True),
+        ("fine level", "neyman_pearson.pd = Q(Qinv(0.01253) - 1.25 - 1/1000)", False),
+        ("fine level", "neyman_pearson.threshold = Qinv(1.253%) + 1/10^5", False),
+        ("adopted", "roc = Q(Qinv(P_FA) - a*b*c)", False),
+        ("adopted", "roc = Q(Qinv(P_FA) - |a|*b*|c|)", False),
+        ("adopted", "roc = Q(Qinv(P_FA) - |a*b*c|)", True),
+        ("adopted", "ml.rule = x > a*b*c/2", False),
+        ("flat", "neyman_pearson.rule = x > 0.9", True),
+        ("flat", "neyman_pearson.rule = x >= 0", False),
+        ("either", "llr = A*x - A^2/2", True),
+        ("either", "ml.threshold = A/2", True),
         ("either", "pfa = Q(t)", False),
         ("either", "auc = Q(-|A|/sqrt(2))", True),
         ("either", "auc = Q(-A/sqrt(2))", False),
@@ -149,6 +183,26 @@ def test_a_pass_says_whether_it_was_proved():
     assert verdict("means", "map.rule = (x - mu_0)^2 - (x - mu_1)^2 >= 2 sigma^2 ln(p_0/p_1)").proved
     rounded = verdict("valued", "auc = 0.667")
     assert not rounded.proved and "not proved" in str(rounded) and "given values" in str(rounded)
+
+
+@pytest.mark.parametrize(
+    ("problem", "claim", "scope"),
+    [
+        ("either", "llr = A*x - A^2/2", ""),
+        ("either", "ml.pfa = Q(|A|/2)", "where the hypotheses differ"),
+        ("adopted", "auc = Phi(|a*b*c|/sqrt(2))", "where a > 0 and b > 0 and c > 0"),
+        ("aimed", "samples_needed = ceiling((Qinv(alpha) - Qinv(beta))^2)", "where beta > alpha"),
+    ],
+)
+def test_a_proof_names_the_case_that_it_holds_in(problem, claim, scope):
+    found = verdict(problem, claim)
+    assert (found.proved, found.scope) == (True, scope)
+
+
+def test_a_formula_is_not_trusted_at_values_that_break_its_proviso():
+    # Guessing already gives a power of 0.5, so one sample will do, where the formula asks for two.
+    problem = derive.Problem(**PROBLEMS["aimed"], values={"alpha": 0.5, "beta": 0.1, "n": 3})
+    assert [found.right for found in derive.check(problem, "samples_needed = 1", "samples_needed = 2")] == [True, False]
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,43 @@
+"""Settings that the assumptions allow but that lie outside the case which a solution adopted."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+import sympy as sp
+
+from derive.checking.settings import Setting, drawn_values
+from derive.driver import solve
+from derive.errors import Unsupported
+from derive.solutions.base import Solution
+from derive.verification.settings import meets
+
+_DRAWS = ((2, 1), (1, 3))
+_MOST_SOLUTIONS = 12
+
+
+def adopted_by(solution: Solution) -> tuple[sp.Basic, ...]:
+    """What a solution takes for granted in all its formulas, beyond the problem's assumptions."""
+    derivation = getattr(solution, "derivation", None)
+    return () if derivation is None else derivation.adopted
+
+
+def settings_beyond(solution: Solution, provisos: Sequence[sp.Basic]) -> Iterator[Setting]:
+    """Values that break each adopted condition in turn, each with a solution that holds for it."""
+    problem, adopted = solution.problem, adopted_by(solution)
+    others: list[Solution] = []
+    for place, condition in enumerate(adopted):
+        for opposite in _opposites(condition):
+            for values in drawn_values(problem, (*adopted[:place], opposite, *provisos), _DRAWS):
+                found = next((other for other in others if meets(problem, adopted_by(other), values)), None)
+                if found is None and len(others) < _MOST_SOLUTIONS:
+                    with suppress(Unsupported):
+                        others.append(found := solve(replace(problem, values=values)))
+                if found is not None:
+                    yield Setting(found, values)
+
+
+def _opposites(condition: sp.Basic) -> list[sp.Basic]:
+    """The strict inequalities that break it. A borderline is left to the verdict's scope."""
+    kinds = {"==": (sp.Gt, sp.Lt), "!=": (), ">": (sp.Lt,), ">=": (sp.Lt,), "<": (sp.Gt,), "<=": (sp.Gt,)}
+    return [kind(*condition.args) for kind in kinds[condition.rel_op]] if isinstance(condition, sp.Rel) else []
