@@ -61,6 +61,7 @@ class ScalarPath:
             elif size.count.value > _MOST_SAMPLES:
                 raise NoScalarForm
             tests += [f"type({size.name}) is np.ndarray", f"{size.name}.shape == ({size.written(printer)},)"]
+            tests.append(f'{size.name}.dtype.kind in "fiub{"c" * (size.name in complex_)}"')
         return list(dict.fromkeys(tests))
 
     def _guards(self, values: Sequence[Node]) -> list[Node]:

@@ -52,6 +52,7 @@ class ModuleWriter:
         self._private: list[str] = []
         self._last: list[str] = []
         self._written: set[str] = set()
+        self._complex = False
 
     @property
     def names(self) -> list[str]:
@@ -67,7 +68,7 @@ class ModuleWriter:
 
     def observation(self, problem: ProblemRecord, laws: Sequence[Any] = ()) -> Argument:
         """The argument `x`, with the axes and the support of these laws, or of the problem's hypotheses."""
-        self.samples = problem.samples
+        self.samples, self._complex = problem.samples, problem.hypotheses[0].complex
         return Observation(problem, tuple(laws))
 
     def lowering(self, *arguments: Argument, parameters: Sequence[Any] | None = None) -> Lowering:
@@ -163,6 +164,9 @@ class ModuleWriter:
             convert = self.linker.helper("blocks", "doubles")
             lines = [f"{', '.join(taken.names)}{',' * (len(taken.names) == 1)} = {convert}({', '.join(taken.names)})"]
             lines.append(self._check(taken))
+        for word in filter(str.isidentifier, arguments):
+            kinds = ', "fiubc"' * (word == "x" and self._complex)
+            lines.append(f"{word} = {self.linker.helper('blocks', 'numeric')}({word}{kinds})")
         typed = [
             word if ":" in word else ": ArrayLike = ".join(word.split("=")) if "=" in word else f"{word}: ArrayLike"
             for word in arguments

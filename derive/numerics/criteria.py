@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from derive.numerics.blocks import doubles
+
 
 def least_risk_gamma(prior: Any, costs: Any) -> Any:
-    prior = np.asarray(prior, float)
-    table = np.asarray([[0, 1], [1, 0]] if costs is None else costs, float)
+    prior, table = doubles(prior, [[0, 1], [1, 0]] if costs is None else costs)
     if table.shape[-2:] != (2, 2):
         raise ValueError("costs must be a 2 by 2 table")
     false_alarm, miss = table[..., 1, 0] - table[..., 0, 0], table[..., 0, 1] - table[..., 1, 1]

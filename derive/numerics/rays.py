@@ -28,9 +28,7 @@ def even_directions(dimension: int, count: int) -> Any:
     from scipy import special
     from scipy.stats import qmc
 
-    sets = [
-        special.ndtri(qmc.Sobol(dimension, seed=seed).random(count // SETS // 2) + 2.0**-31) for seed in range(SETS)
-    ]
+    sets = [special.ndtri(qmc.Sobol(dimension, rng=seed).random(count // SETS // 2) + 2.0**-31) for seed in range(SETS)]
     points = np.concatenate([half for points in sets for half in (points, -points)])
     return points / np.linalg.norm(points, axis=1, keepdims=True)
 
