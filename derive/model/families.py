@@ -78,7 +78,7 @@ def _each(*parameters: sp.Expr) -> tuple[sp.Expr, ...]:
     return parameters
 
 
-def _symmetric(name: str, scipy_name: str, density: Formula, upper: Formula) -> Family:
+def _symmetric(name: str, scipy_name: str, density: Formula, upper: Formula, **more: Any) -> Family:
     """A location-scale family, from the density and upper tail of its symmetric standard member."""
     return _define(
         name,
@@ -90,6 +90,7 @@ def _symmetric(name: str, scipy_name: str, density: Formula, upper: Formula) -> 
         positive=lambda loc, scale: [scale],
         scipy=lambda loc, scale: (scipy_name, {"loc": loc, "scale": scale}),
         affine=lambda a, b, loc, scale: (a * loc + b, a * scale),
+        **more,
     )
 
 
@@ -201,7 +202,11 @@ LAPLACE = _symmetric(
     upper=lambda z: Piecewise((exp(-z) / 2, z >= 0), (1 - exp(z) / 2, True)),
 )
 CAUCHY = _symmetric(
-    "Cauchy", "cauchy", density=lambda z: 1 / (pi * (1 + z**2)), upper=lambda z: S.Half - sp.atan(z) / pi
+    "Cauchy",
+    "cauchy",
+    density=lambda z: 1 / (pi * (1 + z**2)),
+    upper=lambda z: S.Half - sp.atan(z) / pi,
+    additive=("loc", "scale"),
 )
 LOGISTIC = _symmetric(
     "Logistic", "logistic", density=lambda z: exp(-z) / (1 + exp(-z)) ** 2, upper=lambda z: 1 / (1 + exp(z))

@@ -8,12 +8,12 @@ import sympy as sp
 from derive.algebra import Facts, NoClosedForm, compact, line_in, neat
 from derive.derivation.laws import closed_sum, simplified, summed
 from derive.derivation.pieces import aligned, pieces, tail_formula
-from derive.derivation.recognising import law_of
+from derive.derivation.recognising import law_of, squared_normals
 from derive.derivation.several import as_gaussian
 from derive.model.aggregates import Extreme, FiniteSum, SampleMax
 from derive.model.derivation import Span
-from derive.model.distributions import Affine, Distribution, Independent, Named, Table
-from derive.model.families import NORMAL
+from derive.model.distributions import Affine, ComplexNormal, Distribution, Independent, Named, SumOf, Table
+from derive.model.families import NORMAL, RAYLEIGH, RICE
 from derive.model.problem import ProblemRecord
 from derive.model.symbols import COMPLEX_DATA, COMPLEX_X, DATA, X
 from derive.questions.intervals import Interval, solved_condition
@@ -23,6 +23,10 @@ Tail = Callable[[int, sp.Expr, bool], sp.Expr]
 """The chance of lying above (+1) or below (-1) a point, which itself counts or not."""
 
 _POINT = sp.Symbol("point z", real=True)
+_DATA = (DATA, COMPLEX_X, COMPLEX_DATA)
+"""The data, unless it is one real number."""
+_MOST_CONVOLVED = 4
+"""The most terms in a sum that no family is closed under."""
 
 
 @dataclass(frozen=True)
@@ -38,8 +42,6 @@ class GivenRule:
 def given_rule(problem: ProblemRecord, facts: Facts) -> GivenRule:
     """Raises NoClosedForm."""
     assert problem.rule is not None
-    if problem.rule.has(COMPLEX_X, COMPLEX_DATA):
-        raise NoClosedForm("a rule on complex data")
     if problem.index is not None:
         facts = Facts([*facts.assumptions, problem.index >= 0], facts.integers | {problem.index})
     quantity, condition = _quantity(problem.rule)
@@ -61,47 +63,77 @@ def given_rule(problem: ProblemRecord, facts: Facts) -> GivenRule:
 
 def _quantity(rule: sp.Basic) -> tuple[sp.Expr, sp.Basic]:
     """The one function of the data in the rule, and the rule with X for it."""
-    if not rule.has(DATA):
+    if not rule.has(*_DATA):
         return X, rule
-    found = {part for part in rule.atoms(sp.Sum, Extreme) if part.has(DATA)} or rule.atoms(sp.Indexed)
-    if len(found) > 1 and isinstance(rule, sp.Rel) and not rule.has(sp.Sum, Extreme):
-        constant, moving = (rule.lhs - rule.rhs).as_independent(DATA, as_Add=True)
+    kinds = ((sp.Sum, Extreme), (sp.Abs, sp.re, sp.im) if rule.has(COMPLEX_X, COMPLEX_DATA) else (sp.Indexed,))
+    aggregates, entries = ({part for part in rule.atoms(*kind) if part.has(*_DATA)} for kind in kinds)
+    found = aggregates or entries
+    if len(found) > 1 and isinstance(rule, sp.Rel) and not aggregates:
+        constant, moving = (rule.lhs - rule.rhs).as_independent(*_DATA, as_Add=True)
         return moving, rule.func(X, -constant)
     condition = rule.xreplace(dict.fromkeys(found, X))
-    if len(found) > 1 or condition.has(DATA):
+    if len(found) != 1 or condition.has(*_DATA):
         raise NoClosedForm("a rule on several quantities")
     return found.pop(), condition
 
 
 def _law_of(quantity: sp.Expr, law: Distribution, problem: ProblemRecord, facts: Facts) -> Distribution:
-    found: Distribution | None = law
+    found: Distribution | None = None
+    if not quantity.has(DATA, COMPLEX_DATA):
+        return law if quantity == X else _term_law(quantity, law, facts)
     if isinstance(quantity, FiniteSum) and law.dimension is None:
-        index, _, last = quantity.limits[0]
-        term = _term_law(quantity.function.xreplace({DATA[index]: X}), law, facts)
-        found = summed(term, index, last + 1, facts) if last + 1 == problem.samples else None
-    elif quantity != X:
-        found = _combined_law(quantity.doit(), law, problem, facts)
+        index, first, last = quantity.limits[0]
+        term = _term_law(_of_one(quantity.function, index), law.replaced({problem.own.index: index}), facts)
+        found = summed(term.replaced({index: index + first}), index, last + 1 - first, facts)
+        if found is None and (last - first < _MOST_CONVOLVED) != sp.true:
+            raise NoClosedForm("the law of a long sum")
+    found = found or _combined_law(quantity.doit(), law, problem, facts)
     if found is None:
         raise NoClosedForm("the law of the rule's statistic")
     return found
 
 
+def _of_one(term: sp.Expr, place: sp.Expr) -> sp.Expr:
+    """The term, with the symbol of a single observation for the sample at this place."""
+    return term.xreplace({DATA[place]: X, COMPLEX_DATA[place]: COMPLEX_X})
+
+
 def _term_law(term: sp.Expr, law: Distribution, facts: Facts) -> Distribution:
-    shift, moving = term.as_independent(X, as_Add=True)
-    weight, kernel = moving.as_independent(X, as_Add=False)
-    found = None if term.has(DATA) else law if kernel == X and not law.discrete else law_of(kernel, law, facts)
+    shift, moving = term.as_independent(X, COMPLEX_X, as_Add=True)
+    weight, kernel = moving.as_independent(X, COMPLEX_X, as_Add=False)
+    found = None if term.has(DATA, COMPLEX_DATA) else _kernel_law(kernel, law, facts)
     if found is None:
         raise NoClosedForm("the law of one term")
     return simplified(Affine(found, weight, shift), facts)
 
 
+def _kernel_law(kernel: sp.Expr, law: Distribution, facts: Facts) -> Distribution | None:
+    if not law.complex:
+        if kernel == X:
+            return law.discrete and law_of(X, law, facts) or law
+        return law_of(kernel, law, facts)
+    if not isinstance(law, ComplexNormal):
+        return None
+    base, power = kernel.as_base_exp()
+    if base in (sp.re(COMPLEX_X), sp.im(COMPLEX_X)):
+        part = Named(NORMAL, (law.mean if base.func is sp.re else sp.S.Zero, law.variance / 2))
+        return _kernel_law(X**power, part, facts)
+    centre = COMPLEX_X - base.args[0] if isinstance(base, sp.Abs) else COMPLEX_X
+    if centre.has(COMPLEX_X) or power not in (1, 2):
+        return None
+    distance, scale = sp.Abs(law.mean - centre), sp.sqrt(law.variance / 2)
+    if power == 2:
+        return squared_normals(sp.Integer(2), distance**2, law.variance / 2, facts)
+    return Named(RAYLEIGH, (scale,)) if distance == 0 else Named(RICE, (distance, scale))
+
+
 def _combined_law(total: sp.Expr, law: Distribution, problem: ProblemRecord, facts: Facts) -> Distribution | None:
     """The law of a sum whose terms each hold one sample or component."""
-    entries = sorted((entry for entry in total.atoms(sp.Indexed) if entry.base == DATA), key=lambda one: one.indices)
-    if total.has(sp.Sum) or problem.samples is not None and law.dimension:
+    entries = sorted((entry for entry in total.atoms(sp.Indexed) if entry.base in _DATA), key=sp.default_sort_key)
+    if total.has(sp.Sum, Extreme) or problem.samples is not None and law.dimension:
         return None
     places = [int(entry.indices[0]) for entry in entries]
-    lines = [line_in(total, entry) for entry in entries]
+    lines = [line_in(total, entry) for entry in entries if law.dimension]
     weights = [line[0] for line in lines if line and not line[0].has(DATA)]
     if (vector := as_gaussian(law)) and len(weights) == len(entries):
         spread = sp.Matrix(vector.covariance).extract(places, places) * sp.Matrix(weights)
@@ -110,12 +142,18 @@ def _combined_law(total: sp.Expr, law: Distribution, problem: ProblemRecord, fac
     if law.dimension and not isinstance(law, Independent):
         return None
     found: Distribution | None = None
+    convolutions = 0
     for entry, place in zip(entries, places, strict=True):
         own = law.parts[place] if isinstance(law, Independent) else law.replaced({problem.own.index: sp.S(place)})
         total, term = total.as_independent(entry, as_Add=True)
-        part = _term_law(term.xreplace({entry: X}), own, facts)
-        if (found := part if found is None else closed_sum(found, part, facts)) is None:
+        part = _term_law(_of_one(term, entry.indices[0]), own, facts)
+        closed = part if found is None else closed_sum(found, part, facts)
+        if closed is None and found is not None:
+            convolutions += 1
+            closed = simplified(SumOf((found, part)), facts, splitting=True)
+        if isinstance(closed, SumOf) or convolutions >= _MOST_CONVOLVED:
             return None
+        found = closed
     return found if total == 0 else None
 
 
@@ -158,9 +196,11 @@ def _holds(condition: sp.Basic, point: sp.Expr, facts: Facts) -> bool:
 def _extreme_tail(extreme: Extreme, law: Distribution, facts: Facts) -> Tail:
     """The greatest sample is below a point only if every sample is, and likewise the least."""
     term, index, count = extreme.args
-    term = term.xreplace({DATA[index]: X})
+    term = _of_one(term, index)
     if law.dimension or term.has(index) or any(part.has(index) for part in law.expressions()):
         raise NoClosedForm("the law of the extreme")
+    if law.complex:
+        term, law = X, _term_law(term, law, facts)
     inward, single = -1 if isinstance(extreme, SampleMax) else 1, _tail_of(law, facts)
 
     def tail(side: int, point: sp.Expr, closed: bool) -> sp.Expr:
