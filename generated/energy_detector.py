@@ -45,7 +45,7 @@ def llr(x: ArrayLike, *, n: ArrayLike, sigma: ArrayLike, sigma_s: ArrayLike) -> 
     """
     if (
         type(n) in _PLAIN and type(sigma) in _PLAIN and type(sigma_s) in _PLAIN and n <= 48 and type(x) is np.ndarray
-        and x.shape == (n,)
+        and x.shape == (n,) and x.dtype.kind in "fiub"
     ):
         x = x.tolist()
         try:
@@ -71,7 +71,7 @@ def statistic(x: ArrayLike, *, n: ArrayLike, sigma: ArrayLike, sigma_s: ArrayLik
     """
     if (
         type(n) in _PLAIN and type(sigma) in _PLAIN and type(sigma_s) in _PLAIN and n <= 48 and type(x) is np.ndarray
-        and x.shape == (n,)
+        and x.shape == (n,) and x.dtype.kind in "fiub"
     ):
         x = x.tolist()
         try:
@@ -89,7 +89,7 @@ def decide(x: ArrayLike, gamma: ArrayLike, *, n: ArrayLike, sigma: ArrayLike, si
     """
     if (
         type(gamma) in _PLAIN and type(n) in _PLAIN and type(sigma) in _PLAIN and type(sigma_s) in _PLAIN and n <= 48
-        and type(x) is np.ndarray and x.shape == (n,)
+        and type(x) is np.ndarray and x.shape == (n,) and x.dtype.kind in "fiub"
     ):
         x = x.tolist()
         try:
@@ -118,7 +118,7 @@ def posterior(x: ArrayLike, prior: ArrayLike, *, n: ArrayLike, sigma: ArrayLike,
     """
     if (
         type(prior) in _PLAIN and type(n) in _PLAIN and type(sigma) in _PLAIN and type(sigma_s) in _PLAIN and n <= 48
-        and type(x) is np.ndarray and x.shape == (n,)
+        and type(x) is np.ndarray and x.shape == (n,) and x.dtype.kind in "fiub"
     ):
         x = x.tolist()
         try:
@@ -194,6 +194,7 @@ def threshold_for(pfa: ArrayLike, *, n: ArrayLike, sigma: ArrayLike, sigma_s: Ar
 @np.errstate(all="ignore")
 def bayes_gamma(prior: ArrayLike, costs: ArrayLike | None = None) -> Real:
     """The gamma of least risk. `prior` is P(H1); `costs[i][j]` is for deciding i when j is true, 0-1 if absent."""
+    prior = _numeric(prior)
     return _least_risk_gamma(prior, costs)
 
 
@@ -317,7 +318,8 @@ def llr_of_statistic(t: ArrayLike, *, n: ArrayLike, sigma: ArrayLike, sigma_s: A
 
 
 def error_bound(*, n: ArrayLike, sigma: ArrayLike, sigma_s: ArrayLike) -> Real:
-    """The estimated relative error of a probability that is found numerically; 0 where there are formulas.
+    """The estimated relative error of a probability that is found numerically, short of the far tails; 0 where there
+    are formulas.
 
     Assumes: n > 0, sigma > 0, sigma_s > 0, n is a whole number.
     """
@@ -503,13 +505,24 @@ _PLAIN = (float, int)
 _FLOAT = np.dtype(float)
 
 
+def _has_masked(value: Any, axes: int) -> bool:
+    """Whether an array, or a list of arrays, hides entries that `np.asarray` would bring back."""
+    if isinstance(value, list | tuple):
+        return axes > 1 and any(_has_masked(row, axes - 1) for row in value)
+    return isinstance(value, np.ndarray) and type(value) is not np.ndarray and np.ma.is_masked(value)
+
+
 def _numeric(value: Any, kinds: str = "fiub") -> Any:
     """The value as an array of numbers. It is not converted yet, which for a large one would copy it whole."""
     array = np.asarray(value)
+    if array is not value and _has_masked(value, array.ndim):
+        raise ValueError("some values are masked; leave them out, or fill them with NaN")
     if array.dtype.kind in kinds:
         return array
     if array.dtype.kind != "O":
         raise TypeError(f"expected real numbers, not {array.dtype.name}")
+    if any(isinstance(entry, complex | np.complexfloating) for entry in array.flat):
+        return _numeric(array.astype(complex), kinds)
     return array.astype(float)
 
 
@@ -780,9 +793,12 @@ def _gamma_p(shape: Any, z: Any) -> Any:
     return _gamma_tail(np.asarray(shape, float), np.asarray(z, float), False)
 
 
+def _doubles(*values: Any) -> list[Any]:
+    return [_double(_numeric(value)) for value in values]
+
+
 def _least_risk_gamma(prior: Any, costs: Any) -> Any:
-    prior = np.asarray(prior, float)
-    table = np.asarray([[0, 1], [1, 0]] if costs is None else costs, float)
+    prior, table = _doubles(prior, [[0, 1], [1, 0]] if costs is None else costs)
     if table.shape[-2:] != (2, 2):
         raise ValueError("costs must be a 2 by 2 table")
     false_alarm, miss = table[..., 1, 0] - table[..., 0, 0], table[..., 0, 1] - table[..., 1, 1]

@@ -441,13 +441,24 @@ _PLAIN = (float, int)
 _FLOAT = np.dtype(float)
 
 
+def _has_masked(value: Any, axes: int) -> bool:
+    """Whether an array, or a list of arrays, hides entries that `np.asarray` would bring back."""
+    if isinstance(value, list | tuple):
+        return axes > 1 and any(_has_masked(row, axes - 1) for row in value)
+    return isinstance(value, np.ndarray) and type(value) is not np.ndarray and np.ma.is_masked(value)
+
+
 def _numeric(value: Any, kinds: str = "fiub") -> Any:
     """The value as an array of numbers. It is not converted yet, which for a large one would copy it whole."""
     array = np.asarray(value)
+    if array is not value and _has_masked(value, array.ndim):
+        raise ValueError("some values are masked; leave them out, or fill them with NaN")
     if array.dtype.kind in kinds:
         return array
     if array.dtype.kind != "O":
         raise TypeError(f"expected real numbers, not {array.dtype.name}")
+    if any(isinstance(entry, complex | np.complexfloating) for entry in array.flat):
+        return _numeric(array.astype(complex), kinds)
     return array.astype(float)
 
 

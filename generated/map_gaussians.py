@@ -160,6 +160,7 @@ def threshold_for(pfa: ArrayLike, *, mu_0: ArrayLike, mu_1: ArrayLike, sigma: Ar
 @np.errstate(all="ignore")
 def bayes_gamma(prior: ArrayLike, costs: ArrayLike | None = None) -> Real:
     """The gamma of least risk. `prior` is P(H1); `costs[i][j]` is for deciding i when j is true, 0-1 if absent."""
+    prior = _numeric(prior)
     return _least_risk_gamma(prior, costs)
 
 
@@ -264,7 +265,8 @@ def llr_of_statistic(t: ArrayLike, *, mu_0: ArrayLike, mu_1: ArrayLike, sigma: A
 
 
 def error_bound(*, mu_0: ArrayLike, mu_1: ArrayLike, sigma: ArrayLike) -> Real:
-    """The estimated relative error of a probability that is found numerically; 0 where there are formulas.
+    """The estimated relative error of a probability that is found numerically, short of the far tails; 0 where there
+    are formulas.
 
     Assumes: mu_1 > mu_0, sigma > 0.
     """
@@ -413,13 +415,24 @@ _PLAIN = (float, int)
 _FLOAT = np.dtype(float)
 
 
+def _has_masked(value: Any, axes: int) -> bool:
+    """Whether an array, or a list of arrays, hides entries that `np.asarray` would bring back."""
+    if isinstance(value, list | tuple):
+        return axes > 1 and any(_has_masked(row, axes - 1) for row in value)
+    return isinstance(value, np.ndarray) and type(value) is not np.ndarray and np.ma.is_masked(value)
+
+
 def _numeric(value: Any, kinds: str = "fiub") -> Any:
     """The value as an array of numbers. It is not converted yet, which for a large one would copy it whole."""
     array = np.asarray(value)
+    if array is not value and _has_masked(value, array.ndim):
+        raise ValueError("some values are masked; leave them out, or fill them with NaN")
     if array.dtype.kind in kinds:
         return array
     if array.dtype.kind != "O":
         raise TypeError(f"expected real numbers, not {array.dtype.name}")
+    if any(isinstance(entry, complex | np.complexfloating) for entry in array.flat):
+        return _numeric(array.astype(complex), kinds)
     return array.astype(float)
 
 
@@ -560,9 +573,12 @@ def _within(data: Any, lo: Any = None, hi: Any = None, axes: int = 0) -> Any:
     return _every(valid if hi is None else valid & (data <= hi), axes)
 
 
+def _doubles(*values: Any) -> list[Any]:
+    return [_double(_numeric(value)) for value in values]
+
+
 def _least_risk_gamma(prior: Any, costs: Any) -> Any:
-    prior = np.asarray(prior, float)
-    table = np.asarray([[0, 1], [1, 0]] if costs is None else costs, float)
+    prior, table = _doubles(prior, [[0, 1], [1, 0]] if costs is None else costs)
     if table.shape[-2:] != (2, 2):
         raise ValueError("costs must be a 2 by 2 table")
     false_alarm, miss = table[..., 1, 0] - table[..., 0, 0], table[..., 0, 1] - table[..., 1, 1]

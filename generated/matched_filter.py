@@ -44,7 +44,7 @@ def llr(x: ArrayLike, *, n: ArrayLike, s: ArrayLike, sigma: ArrayLike) -> Real:
     """
     if (
         type(n) in _PLAIN and type(sigma) in _PLAIN and n <= 48 and type(x) is np.ndarray and x.shape == (n,)
-        and type(s) is np.ndarray and s.shape == (n,)
+        and x.dtype.kind in "fiub" and type(s) is np.ndarray and s.shape == (n,) and s.dtype.kind in "fiub"
     ):
         x = x.tolist()
         s = s.tolist()
@@ -69,7 +69,7 @@ def statistic(x: ArrayLike, *, n: ArrayLike, s: ArrayLike, sigma: ArrayLike) -> 
     """
     if (
         type(n) in _PLAIN and type(sigma) in _PLAIN and n <= 48 and type(x) is np.ndarray and x.shape == (n,)
-        and type(s) is np.ndarray and s.shape == (n,)
+        and x.dtype.kind in "fiub" and type(s) is np.ndarray and s.shape == (n,) and s.dtype.kind in "fiub"
     ):
         x = x.tolist()
         s = s.tolist()
@@ -91,7 +91,8 @@ def decide(x: ArrayLike, gamma: ArrayLike, *, n: ArrayLike, s: ArrayLike, sigma:
     """
     if (
         type(gamma) in _PLAIN and type(n) in _PLAIN and type(sigma) in _PLAIN and n <= 48 and type(x) is np.ndarray
-        and x.shape == (n,) and type(s) is np.ndarray and s.shape == (n,)
+        and x.shape == (n,) and x.dtype.kind in "fiub" and type(s) is np.ndarray and s.shape == (n,) and s.dtype.kind in
+        "fiub"
     ):
         x = x.tolist()
         s = s.tolist()
@@ -115,7 +116,8 @@ def posterior(x: ArrayLike, prior: ArrayLike, *, n: ArrayLike, s: ArrayLike, sig
     """
     if (
         type(prior) in _PLAIN and type(n) in _PLAIN and type(sigma) in _PLAIN and n <= 48 and type(x) is np.ndarray
-        and x.shape == (n,) and type(s) is np.ndarray and s.shape == (n,)
+        and x.shape == (n,) and x.dtype.kind in "fiub" and type(s) is np.ndarray and s.shape == (n,) and s.dtype.kind in
+        "fiub"
     ):
         x = x.tolist()
         s = s.tolist()
@@ -141,7 +143,7 @@ def threshold(gamma: ArrayLike, *, n: ArrayLike, s: ArrayLike, sigma: ArrayLike)
     """
     if (
         type(gamma) in _PLAIN and type(n) in _PLAIN and type(sigma) in _PLAIN and n <= 48 and type(s) is np.ndarray
-        and s.shape == (n,)
+        and s.shape == (n,) and s.dtype.kind in "fiub"
     ):
         s = s.tolist()
         try:
@@ -160,7 +162,10 @@ def direction(*, n: ArrayLike, s: ArrayLike, sigma: ArrayLike) -> Real:
 
     Assumes: n > 0, sigma > 0, sum(s[k]^2, k, 0, n - 1) > 0, n is a whole number.
     """
-    if type(n) in _PLAIN and type(sigma) in _PLAIN and n <= 48 and type(s) is np.ndarray and s.shape == (n,):
+    if (
+        type(n) in _PLAIN and type(sigma) in _PLAIN and n <= 48 and type(s) is np.ndarray and s.shape == (n,)
+        and s.dtype.kind in "fiub"
+    ):
         s = s.tolist()
         try:
             if (
@@ -182,7 +187,7 @@ def threshold_for(pfa: ArrayLike, *, n: ArrayLike, s: ArrayLike, sigma: ArrayLik
     """
     if (
         type(pfa) in _PLAIN and type(n) in _PLAIN and type(sigma) in _PLAIN and n <= 48 and type(s) is np.ndarray
-        and s.shape == (n,)
+        and s.shape == (n,) and s.dtype.kind in "fiub"
     ):
         s = s.tolist()
         try:
@@ -199,6 +204,7 @@ def threshold_for(pfa: ArrayLike, *, n: ArrayLike, s: ArrayLike, sigma: ArrayLik
 @np.errstate(all="ignore")
 def bayes_gamma(prior: ArrayLike, costs: ArrayLike | None = None) -> Real:
     """The gamma of least risk. `prior` is P(H1); `costs[i][j]` is for deciding i when j is true, 0-1 if absent."""
+    prior = _numeric(prior)
     return _least_risk_gamma(prior, costs)
 
 
@@ -211,7 +217,7 @@ def pfa(t: ArrayLike, *, n: ArrayLike, s: ArrayLike, sigma: ArrayLike) -> Real:
     """
     if (
         type(t) in _PLAIN and type(n) in _PLAIN and type(sigma) in _PLAIN and n <= 48 and type(s) is np.ndarray
-        and s.shape == (n,)
+        and s.shape == (n,) and s.dtype.kind in "fiub"
     ):
         s = s.tolist()
         try:
@@ -234,7 +240,7 @@ def pd(t: ArrayLike, *, n: ArrayLike, s: ArrayLike, sigma: ArrayLike) -> Real:
     """
     if (
         type(t) in _PLAIN and type(n) in _PLAIN and type(sigma) in _PLAIN and n <= 48 and type(s) is np.ndarray
-        and s.shape == (n,)
+        and s.shape == (n,) and s.dtype.kind in "fiub"
     ):
         s = s.tolist()
         try:
@@ -258,7 +264,7 @@ def pmiss(t: ArrayLike, *, n: ArrayLike, s: ArrayLike, sigma: ArrayLike) -> Real
     """
     if (
         type(t) in _PLAIN and type(n) in _PLAIN and type(sigma) in _PLAIN and n <= 48 and type(s) is np.ndarray
-        and s.shape == (n,)
+        and s.shape == (n,) and s.dtype.kind in "fiub"
     ):
         s = s.tolist()
         try:
@@ -282,7 +288,7 @@ def roc(pfa: ArrayLike, *, n: ArrayLike, s: ArrayLike, sigma: ArrayLike) -> Real
     """
     if (
         type(pfa) in _PLAIN and type(n) in _PLAIN and type(sigma) in _PLAIN and n <= 48 and type(s) is np.ndarray
-        and s.shape == (n,)
+        and s.shape == (n,) and s.dtype.kind in "fiub"
     ):
         s = s.tolist()
         try:
@@ -306,7 +312,10 @@ def auc(*, n: ArrayLike, s: ArrayLike, sigma: ArrayLike) -> Real:
 
     Assumes: n > 0, sigma > 0, sum(s[k]^2, k, 0, n - 1) > 0, n is a whole number.
     """
-    if type(n) in _PLAIN and type(sigma) in _PLAIN and n <= 48 and type(s) is np.ndarray and s.shape == (n,):
+    if (
+        type(n) in _PLAIN and type(sigma) in _PLAIN and n <= 48 and type(s) is np.ndarray and s.shape == (n,)
+        and s.dtype.kind in "fiub"
+    ):
         s = s.tolist()
         try:
             if (
@@ -331,7 +340,7 @@ def llr_of_statistic(t: ArrayLike, *, n: ArrayLike, s: ArrayLike, sigma: ArrayLi
     """
     if (
         type(t) in _PLAIN and type(n) in _PLAIN and type(sigma) in _PLAIN and n <= 48 and type(s) is np.ndarray
-        and s.shape == (n,)
+        and s.shape == (n,) and s.dtype.kind in "fiub"
     ):
         s = s.tolist()
         try:
@@ -347,11 +356,15 @@ def llr_of_statistic(t: ArrayLike, *, n: ArrayLike, s: ArrayLike, sigma: ArrayLi
 
 
 def error_bound(*, n: ArrayLike, s: ArrayLike, sigma: ArrayLike) -> Real:
-    """The estimated relative error of a probability that is found numerically; 0 where there are formulas.
+    """The estimated relative error of a probability that is found numerically, short of the far tails; 0 where there
+    are formulas.
 
     Assumes: n > 0, sigma > 0, sum(s[k]^2, k, 0, n - 1) > 0, n is a whole number.
     """
-    if type(n) in _PLAIN and type(sigma) in _PLAIN and n <= 48 and type(s) is np.ndarray and s.shape == (n,):
+    if (
+        type(n) in _PLAIN and type(sigma) in _PLAIN and n <= 48 and type(s) is np.ndarray and s.shape == (n,)
+        and s.dtype.kind in "fiub"
+    ):
         s = s.tolist()
         try:
             if (
@@ -556,13 +569,24 @@ _PLAIN = (float, int)
 _FLOAT = np.dtype(float)
 
 
+def _has_masked(value: Any, axes: int) -> bool:
+    """Whether an array, or a list of arrays, hides entries that `np.asarray` would bring back."""
+    if isinstance(value, list | tuple):
+        return axes > 1 and any(_has_masked(row, axes - 1) for row in value)
+    return isinstance(value, np.ndarray) and type(value) is not np.ndarray and np.ma.is_masked(value)
+
+
 def _numeric(value: Any, kinds: str = "fiub") -> Any:
     """The value as an array of numbers. It is not converted yet, which for a large one would copy it whole."""
     array = np.asarray(value)
+    if array is not value and _has_masked(value, array.ndim):
+        raise ValueError("some values are masked; leave them out, or fill them with NaN")
     if array.dtype.kind in kinds:
         return array
     if array.dtype.kind != "O":
         raise TypeError(f"expected real numbers, not {array.dtype.name}")
+    if any(isinstance(entry, complex | np.complexfloating) for entry in array.flat):
+        return _numeric(array.astype(complex), kinds)
     return array.astype(float)
 
 
@@ -713,9 +737,12 @@ def _within(data: Any, lo: Any = None, hi: Any = None, axes: int = 0) -> Any:
     return _every(valid if hi is None else valid & (data <= hi), axes)
 
 
+def _doubles(*values: Any) -> list[Any]:
+    return [_double(_numeric(value)) for value in values]
+
+
 def _least_risk_gamma(prior: Any, costs: Any) -> Any:
-    prior = np.asarray(prior, float)
-    table = np.asarray([[0, 1], [1, 0]] if costs is None else costs, float)
+    prior, table = _doubles(prior, [[0, 1], [1, 0]] if costs is None else costs)
     if table.shape[-2:] != (2, 2):
         raise ValueError("costs must be a 2 by 2 table")
     false_alarm, miss = table[..., 1, 0] - table[..., 0, 0], table[..., 0, 1] - table[..., 1, 1]

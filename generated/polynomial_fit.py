@@ -41,6 +41,7 @@ def truth(x: ArrayLike, *, n: ArrayLike, sigma: ArrayLike, a: ArrayLike, b: Arra
     """
     n, sigma, a, b = _doubles(n, sigma, a, b)
     _check(n, sigma, a, b)
+    x = _numeric(x)
     return _truth(x, n, sigma, a, b)
 
 
@@ -54,6 +55,9 @@ def predict(
     """
     n, sigma, a, b = _doubles(n, sigma, a, b)
     _check(n, sigma, a, b)
+    x = _numeric(x)
+    y = _numeric(y)
+    degree = _numeric(degree)
     return _predict(x, y, degree, n, sigma, a, b)
 
 
@@ -65,6 +69,8 @@ def bias(x: ArrayLike, degree: ArrayLike, *, n: ArrayLike, sigma: ArrayLike, a: 
     """
     n, sigma, a, b = _doubles(n, sigma, a, b)
     _check(n, sigma, a, b)
+    x = _numeric(x)
+    degree = _numeric(degree)
     return _bias(x, degree, n, sigma, a, b)
 
 
@@ -76,6 +82,8 @@ def variance(x: ArrayLike, degree: ArrayLike, *, n: ArrayLike, sigma: ArrayLike,
     """
     n, sigma, a, b = _doubles(n, sigma, a, b)
     _check(n, sigma, a, b)
+    x = _numeric(x)
+    degree = _numeric(degree)
     return _variance(x, degree, n, sigma, a, b)
 
 
@@ -87,6 +95,7 @@ def squared_bias(degree: ArrayLike, *, n: ArrayLike, sigma: ArrayLike, a: ArrayL
     """
     n, sigma, a, b = _doubles(n, sigma, a, b)
     _check(n, sigma, a, b)
+    degree = _numeric(degree)
     return _each(_squared_bias, degree, n, sigma, a, b)
 
 
@@ -98,6 +107,7 @@ def mean_variance(degree: ArrayLike, *, n: ArrayLike, sigma: ArrayLike, a: Array
     """
     n, sigma, a, b = _doubles(n, sigma, a, b)
     _check(n, sigma, a, b)
+    degree = _numeric(degree)
     return _each(_mean_variance, degree, n, sigma, a, b)
 
 
@@ -109,6 +119,7 @@ def training_error(degree: ArrayLike, *, n: ArrayLike, sigma: ArrayLike, a: Arra
     """
     n, sigma, a, b = _doubles(n, sigma, a, b)
     _check(n, sigma, a, b)
+    degree = _numeric(degree)
     return _each(_training_error, degree, n, sigma, a, b)
 
 
@@ -120,6 +131,7 @@ def test_error(degree: ArrayLike, *, n: ArrayLike, sigma: ArrayLike, a: ArrayLik
     """
     n, sigma, a, b = _doubles(n, sigma, a, b)
     _check(n, sigma, a, b)
+    degree = _numeric(degree)
     return _each(_test_error, degree, n, sigma, a, b)
 
 
@@ -222,13 +234,24 @@ def _double(array: Any) -> Any:
     return array if array.ndim else array[()]
 
 
+def _has_masked(value: Any, axes: int) -> bool:
+    """Whether an array, or a list of arrays, hides entries that `np.asarray` would bring back."""
+    if isinstance(value, list | tuple):
+        return axes > 1 and any(_has_masked(row, axes - 1) for row in value)
+    return isinstance(value, np.ndarray) and type(value) is not np.ndarray and np.ma.is_masked(value)
+
+
 def _numeric(value: Any, kinds: str = "fiub") -> Any:
     """The value as an array of numbers. It is not converted yet, which for a large one would copy it whole."""
     array = np.asarray(value)
+    if array is not value and _has_masked(value, array.ndim):
+        raise ValueError("some values are masked; leave them out, or fill them with NaN")
     if array.dtype.kind in kinds:
         return array
     if array.dtype.kind != "O":
         raise TypeError(f"expected real numbers, not {array.dtype.name}")
+    if any(isinstance(entry, complex | np.complexfloating) for entry in array.flat):
+        return _numeric(array.astype(complex), kinds)
     return array.astype(float)
 
 

@@ -24,8 +24,8 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 __all__ = (
-    ["PARAMETERS", "auc", "bayes_gamma", "decide", "direction", "error_bound", "llr", "llr_of_statistic", "pd", "pfa",
-    "pmiss", "posterior", "roc", "statistic", "threshold", "threshold_for"]
+    ["PARAMETERS", "auc", "bayes_gamma", "decide", "direction", "error_bound", "llr", "llr_of_statistic", "pd",
+    "pd_error", "pfa", "pfa_error", "pmiss", "posterior", "roc", "statistic", "threshold", "threshold_for"]
 )
 PARAMETERS = ("m",)
 
@@ -41,7 +41,7 @@ def llr(x: ArrayLike, *, m: ArrayLike) -> Real:
         L(x) = 3*x[0]^2/10 + x[0]*x[1]/5 + x[1]^2/5 + (2*m/5 - 1/5)*x[0] + (3/5 - m/5)*x[1] + m/5 - 3/10 - ln(5)/2 -
             m^2/5
     """
-    if type(m) in _PLAIN and type(x) is np.ndarray and x.shape == (2,):
+    if type(m) in _PLAIN and type(x) is np.ndarray and x.shape == (2,) and x.dtype.kind in "fiub":
         x = x.tolist()
         try:
             if -1e+300 < m < 1e+300 and -1e+30 < sum(x) < 1e+30:
@@ -63,7 +63,7 @@ def statistic(x: ArrayLike, *, m: ArrayLike) -> Real:
         T(x) = 3*x[0]^2/10 + x[0]*x[1]/5 + x[1]^2/5 + (2*m/5 - 1/5)*x[0] + (3/5 - m/5)*x[1] + m/5 - 3/10 - ln(5)/2 -
             m^2/5
     """
-    if type(m) in _PLAIN and type(x) is np.ndarray and x.shape == (2,):
+    if type(m) in _PLAIN and type(x) is np.ndarray and x.shape == (2,) and x.dtype.kind in "fiub":
         x = x.tolist()
         try:
             if -1e+300 < m < 1e+300 and -1e+30 < sum(x) < 1e+30:
@@ -81,7 +81,10 @@ def statistic(x: ArrayLike, *, m: ArrayLike) -> Real:
 
 def decide(x: ArrayLike, gamma: ArrayLike, *, m: ArrayLike) -> Real:
     """True for H1: where L(x) >= gamma, ties within rounding included. Invalid data raises ValueError."""
-    if type(gamma) in _PLAIN and type(m) in _PLAIN and type(x) is np.ndarray and x.shape == (2,):
+    if (
+        type(gamma) in _PLAIN and type(m) in _PLAIN and type(x) is np.ndarray and x.shape == (2,) and x.dtype.kind in
+        "fiub"
+    ):
         x = x.tolist()
         try:
             if -1e+300 < m < 1e+300 and -1e+30 < sum(x) < 1e+30 and -1e+30 < gamma < 1e+30:
@@ -100,7 +103,10 @@ def decide(x: ArrayLike, gamma: ArrayLike, *, m: ArrayLike) -> Real:
 
 def posterior(x: ArrayLike, prior: ArrayLike, *, m: ArrayLike) -> Real:
     """P(H1 | x), where `prior` is P(H1)."""
-    if type(prior) in _PLAIN and type(m) in _PLAIN and type(x) is np.ndarray and x.shape == (2,):
+    if (
+        type(prior) in _PLAIN and type(m) in _PLAIN and type(x) is np.ndarray and x.shape == (2,) and x.dtype.kind in
+        "fiub"
+    ):
         x = x.tolist()
         try:
             if -1e+300 < m < 1e+300 and -1e+30 < sum(x) < 1e+30 and 0.0 <= prior <= 1.0:
@@ -150,6 +156,7 @@ def threshold_for(pfa: ArrayLike, *, m: ArrayLike) -> Real:
 @np.errstate(all="ignore")
 def bayes_gamma(prior: ArrayLike, costs: ArrayLike | None = None) -> Real:
     """The gamma of least risk. `prior` is P(H1); `costs[i][j]` is for deciding i when j is true, 0-1 if absent."""
+    prior = _numeric(prior)
     return _least_risk_gamma(prior, costs)
 
 
@@ -193,8 +200,20 @@ def llr_of_statistic(t: ArrayLike, *, m: ArrayLike) -> Real:
 
 
 def error_bound(*, m: ArrayLike) -> Real:
-    """The estimated relative error of a probability that is found numerically; 0 where there are formulas."""
+    """The estimated relative error of a probability that is found numerically, short of the far tails; 0 where there
+    are formulas.
+    """
     return _evaluate(_error_bound, m)
+
+
+def pfa_error(t: ArrayLike, *, m: ArrayLike) -> Real:
+    """The estimated absolute error of P_FA at this threshold."""
+    return _evaluate(_pfa_error, t, m)
+
+
+def pd_error(t: ArrayLike, *, m: ArrayLike) -> Real:
+    """The estimated absolute error of P_D, and of the probability of a miss, at this threshold."""
+    return _evaluate(_pd_error, t, m)
 
 
 def _check(m: Any) -> None:
@@ -311,6 +330,18 @@ def _error_bound(out: Any, m: Any) -> None:
     out[...] = _per_setting(lambda data, m: _remembered(_ratio, m).error(), (0, 0), 0.0, m)
 
 
+def _pfa_error(out: Any, t: Any, m: Any) -> None:
+    _check(m)
+    out[...] = _per_setting(lambda data, m: _remembered(_ratio, m).pfa_error(data), (0, 0), t, m)
+    _only_where(out, _within(t))
+
+
+def _pd_error(out: Any, t: Any, m: Any) -> None:
+    _check(m)
+    out[...] = _per_setting(lambda data, m: _remembered(_ratio, m).pd_error(data), (0, 0), t, m)
+    _only_where(out, _within(t))
+
+
 # General helpers, which do not depend on the problem.
 
 
@@ -330,13 +361,24 @@ _PLAIN = (float, int)
 _FLOAT = np.dtype(float)
 
 
+def _has_masked(value: Any, axes: int) -> bool:
+    """Whether an array, or a list of arrays, hides entries that `np.asarray` would bring back."""
+    if isinstance(value, list | tuple):
+        return axes > 1 and any(_has_masked(row, axes - 1) for row in value)
+    return isinstance(value, np.ndarray) and type(value) is not np.ndarray and np.ma.is_masked(value)
+
+
 def _numeric(value: Any, kinds: str = "fiub") -> Any:
     """The value as an array of numbers. It is not converted yet, which for a large one would copy it whole."""
     array = np.asarray(value)
+    if array is not value and _has_masked(value, array.ndim):
+        raise ValueError("some values are masked; leave them out, or fill them with NaN")
     if array.dtype.kind in kinds:
         return array
     if array.dtype.kind != "O":
         raise TypeError(f"expected real numbers, not {array.dtype.name}")
+    if any(isinstance(entry, complex | np.complexfloating) for entry in array.flat):
+        return _numeric(array.astype(complex), kinds)
     return array.astype(float)
 
 
@@ -557,9 +599,12 @@ def _per_setting(function: Callable[..., Any], axes: tuple[int, ...], data: Any,
     return result
 
 
+def _doubles(*values: Any) -> list[Any]:
+    return [_double(_numeric(value)) for value in values]
+
+
 def _least_risk_gamma(prior: Any, costs: Any) -> Any:
-    prior = np.asarray(prior, float)
-    table = np.asarray([[0, 1], [1, 0]] if costs is None else costs, float)
+    prior, table = _doubles(prior, [[0, 1], [1, 0]] if costs is None else costs)
     if table.shape[-2:] != (2, 2):
         raise ValueError("costs must be a 2 by 2 table")
     false_alarm, miss = table[..., 1, 0] - table[..., 0, 0], table[..., 0, 1] - table[..., 1, 1]
@@ -694,6 +739,15 @@ class _Ratio:
     def pmiss(self, gamma: Any) -> Any:
         return self.split(1, gamma)[0]
 
+    def pfa_error(self, gamma: Any) -> Any:
+        return self._doubt(0, gamma)
+
+    def pd_error(self, gamma: Any) -> Any:
+        return self._doubt(1, gamma)
+
+    def _doubt(self, hypothesis: int, gamma: Any) -> Any:
+        return np.maximum(self.laws[hypothesis].doubt(gamma), self.error() * np.minimum(*self.split(hypothesis, gamma)))
+
     def tie(self, gamma: Any) -> tuple[Any, ...]:
         """P(L = gamma) under each hypothesis."""
         sides = [(law.tails(gamma), law.tails(gamma, ties=0.0)) for law in self.laws]
@@ -762,7 +816,7 @@ class _Ratio:
 
     @np.errstate(all="ignore")
     def error(self) -> float:
-        """An estimate of the relative error of the probabilities."""
+        """An estimate of the relative error of the probabilities, short of the far tails."""
         return max(*(float(law.error) for law in self.laws), 1e-10)
 
 
@@ -1446,6 +1500,18 @@ class _SumLaw:
         above += top * self.at_top + bottom * self.at_bottom
         return np.where(t == t, below, np.nan).reshape(shape), np.where(t == t, above, np.nan).reshape(shape)
 
+    @np.errstate(all="ignore")
+    def doubt(self, t: Any) -> Any:
+        """The absolute error of the tails at t. A far tail of the sum draws on the far tails of its terms."""
+        below, above, error = self.finite_tails(np.ravel(t).astype(float), 1.0)
+        size, inherited = np.minimum(below + self.at_bottom, above + self.at_top), self.terms.error
+        for term in self.terms.terms if isinstance(self.terms, _Terms) else ():
+            inherited = np.maximum(inherited, term.law.error_down_to(size))
+        return (error + inherited * size).reshape(np.shape(t))
+
+    def error_down_to(self, tail: Any) -> Any:
+        return self.error
+
     def centre(self) -> float:
         """A point in the bulk of the finite values."""
         sides = [(ladder.first, sign) for ladder, sign in zip(self.ladders, (-1, 1), strict=True) if ladder.tilts]
@@ -1530,6 +1596,14 @@ class _Atoms:
         below = below + ties * self.before[first] + (1 - ties) * self.before[last]
         above = above + ties * self.after[first] + (1 - ties) * self.after[last]
         return np.where(t == t, below, np.nan).reshape(shape), np.where(t == t, above, np.nan).reshape(shape)
+
+    def doubt(self, t: Any) -> Any:
+        """The absolute error of the tails at t."""
+        return self.error * np.minimum(*self.tails(t))
+
+    def error_down_to(self, tail: Any) -> Any:
+        """The relative error of any tail that is at least this large."""
+        return self.error
 
     def next_atom(self, t: Any) -> Any:
         """The least value with mass of its own that reaches t, or infinity."""

@@ -208,6 +208,9 @@ class CaseNodes:
         function = Node("lambda", within_unit(self.at(whole, symbol, name(word))), value=word)
         return Node("by_count", function, count, *map(name, sorted(function.names)))
 
+    def rate_error(self, which: str, t: Node) -> Node:
+        return ZERO if self.case.pfa is not None else self._numeric_rate(which, t, ZERO, ZERO)
+
     def _numeric_rate(self, which: str, t: Node, always: Node, never: Node) -> Node:
         if self.case.statistic_is_llr:
             return self.numeric(which, t)

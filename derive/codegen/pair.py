@@ -89,6 +89,8 @@ class _PairModule:
         self._define("auc", [], lambda case: case.auc(self._per_setting), "AUC")
         self._define("llr_of_statistic", [t], lambda case: case.level_with_ends(name(t.name)), "L")
         self._define("error_bound", [], lambda case: ZERO if case.case.pfa is not None else case.numeric("error"))
+        for which in ("pfa_error", "pd_error") if any(case.case.pfa is None for case in self.cases) else ():
+            self._define(which, [t], partial(CaseNodes.rate_error, which=which, t=name(t.name)))
         return self.writer.source()
 
     def _define(

@@ -122,7 +122,8 @@ class _Rule:
         passes = np.broadcast_to(self.holds(*rows), len(rows[0]))
         masses = stretch_masses(law, cuts)
         chances = masses @ passes, masses @ ~passes
-        return *chances, min(chances) * law.error
+        changes = np.flatnonzero(np.diff(passes.astype(bool))) // 2
+        return *chances, max(min(chances) * law.error, law.doubt(cuts[changes]).sum())
 
     def by_extremes(self, terms: list[tuple[Any, int]], margins: Sequence[Formula], least: Sequence[bool]) -> Chances:
         cuts, rows = self.signs(margins)
@@ -138,7 +139,8 @@ class _Rule:
                 chance = within(i, j) - within(i + 1, j) - within(i, j - 1) + within(i + 1, j - 1) * (j > i)
                 totals[not self.holds(*(row[i if low else j] for row, low in zip(rows, least, strict=True)))] += chance
         holds, fails = (max(float(total), 0.0) for total in totals)
-        return holds, fails, min(holds, fails) * 10 * max(law.error for law, _ in terms)
+        error = max(law.error_down_to(min(holds, fails) / copies) for law, copies in terms)
+        return holds, fails, min(holds, fails) * 10 * error
 
 
 def _is_number(value: Any) -> bool:

@@ -67,6 +67,14 @@ class Atoms:
         above = above + ties * self.after[first] + (1 - ties) * self.after[last]
         return np.where(t == t, below, np.nan).reshape(shape), np.where(t == t, above, np.nan).reshape(shape)
 
+    def doubt(self, t: Any) -> Any:
+        """The absolute error of the tails at t."""
+        return self.error * np.minimum(*self.tails(t))
+
+    def error_down_to(self, tail: Any) -> Any:
+        """The relative error of any tail that is at least this large."""
+        return self.error
+
     def next_atom(self, t: Any) -> Any:
         """The least value with mass of its own that reaches t, or infinity."""
         return np.append(self.values, np.inf)[np.searchsorted(self.values, t - self.slack(t))]

@@ -7,7 +7,7 @@ import numpy as np
 
 from derive.numerics.atoms import Atoms
 from derive.numerics.cells import distinct_points
-from derive.numerics.clouds import cloud_law
+from derive.numerics.clouds import cloud_laws
 from derive.numerics.confusion import source_column
 from derive.numerics.decisions import Partition, sign_changes
 from derive.numerics.line import Formula, Line, formula_law
@@ -49,9 +49,8 @@ def term_law(law: Any, term: Any) -> Atoms:
         return formula_law(law, term)
     if law.discrete and (x := listed_data([law])) is not None:
         return Atoms(term(x), np.exp(law.log_density(x)), error=1e-12)
-    return cloud_law(
-        [mapped_source(*share, lambda x: np.multiply.outer([0, 1], term(x)), 1) for share in shares_of(law)]
-    )
+    sources = [mapped_source(*share, lambda x: np.multiply.outer([0, 1, 0], term(x)), 1) for share in shares_of(law)]
+    return cloud_laws(sources, 1)[0]
 
 
 def ray_chances(law: Any, holds: Callable[[Any], Any]) -> tuple[float, float, float]:

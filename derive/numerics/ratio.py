@@ -40,6 +40,15 @@ class Ratio:
     def pmiss(self, gamma: Any) -> Any:
         return self.split(1, gamma)[0]
 
+    def pfa_error(self, gamma: Any) -> Any:
+        return self._doubt(0, gamma)
+
+    def pd_error(self, gamma: Any) -> Any:
+        return self._doubt(1, gamma)
+
+    def _doubt(self, hypothesis: int, gamma: Any) -> Any:
+        return np.maximum(self.laws[hypothesis].doubt(gamma), self.error() * np.minimum(*self.split(hypothesis, gamma)))
+
     def tie(self, gamma: Any) -> tuple[Any, ...]:
         """P(L = gamma) under each hypothesis."""
         sides = [(law.tails(gamma), law.tails(gamma, ties=0.0)) for law in self.laws]
@@ -108,5 +117,5 @@ class Ratio:
 
     @np.errstate(all="ignore")
     def error(self) -> float:
-        """An estimate of the relative error of the probabilities."""
+        """An estimate of the relative error of the probabilities, short of the far tails."""
         return max(*(float(law.error) for law in self.laws), 1e-10)

@@ -1,7 +1,6 @@
 """Laws of several numbers as images of a standard normal vector z, along whose rays they are integrated."""
 
 from collections.abc import Callable, Sequence
-from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +11,7 @@ from derive.numerics.products import Components, Samples, VectorBlend
 from derive.numerics.special import gamma_p_inverse, gamma_q_inverse
 
 MOST_DIMENSIONS = 400
+MOST_BRIDGES = 16
 
 
 class Source(NamedTuple):
@@ -131,13 +131,11 @@ def chi_square_map(degrees: int) -> Callable[[Any], Any]:
     return from_normal(lambda p, upper: 2 * (gamma_q_inverse if upper else gamma_p_inverse)(degrees / 2, p))
 
 
-def gaussian_source(weight: float, part: Gaussian, classes: Sequence[Any], count: int) -> Source:
-    """Along a ray, the log density of each Gaussian is a quadratic in the radius."""
-    constant, *forms = quadratic_forms(part, [other for shares in classes for _, other in shares], count)
-    constant += np.log([share for shares in classes for share, _ in shares])
+def gaussian_source(weight: float, part: Gaussian, parts: Sequence[Any], rows_of: Any, count: int) -> Source:
+    """Along a ray, the log density of each of the parts is a quadratic in the radius. `rows_of` combines them."""
+    constant, *forms = quadratic_forms(part, parts, count)
     linear, square, chi_squares = reduced(*forms)
     maps, size = [chi_square_map(degrees) for _, degrees in chi_squares], linear.shape[1]
-    ends = np.cumsum([len(shares) for shares in classes])[:-1]
 
     def along(directions: Any) -> Callable[[Any, Any], Any]:
         plain = directions[:, :size]
@@ -147,23 +145,77 @@ def gaussian_source(weight: float, part: Gaussian, classes: Sequence[Any], count
             heights = (bend[:, ray] * radius + slope[:, ray]) * radius + constant.reshape(-1, *[1] * np.ndim(ray))
             for place, ((factor, _), mapped) in enumerate(zip(chi_squares, maps, strict=True)):
                 heights += np.multiply.outer(factor, mapped(directions[ray, size + place] * radius))
-            return np.array([reduce(np.logaddexp, group) for group in np.split(heights, ends)])
+            return rows_of(heights)
 
         return rows
 
     return Source(weight, max(size + len(maps), 1), along, len(constant) + 4 * len(maps))
 
 
+def log_total(heights: Any) -> Any:
+    """The logarithm of the sum of exponentials, down the first axis."""
+    if len(heights) == 1:
+        return heights[0]
+    top = np.clip(heights.max(0), -1e300, 1e300)
+    return top + np.log(np.exp(np.maximum(heights - top, -700)).sum(0)) + np.where(top > -1e300, 0.0, -np.inf)
+
+
+def bridges(parts: Sequence[Any]) -> list[Gaussian]:
+    """Ever wider copies of each Gaussian that is much narrower than the parts are on average."""
+    if not all(isinstance(part, Gaussian) for part in parts):
+        return []
+    usual = sum(part.covariance for part in parts) / len(parts)
+    shapes = [np.linalg.eigh(part.whitening @ usual @ part.whitening.mT) for part in parts]
+    gaps = [np.log(np.maximum(variances, 1.0)) for variances, _ in shapes]
+    step = max(np.log(25), sum(gap.max() for gap in gaps) / MOST_BRIDGES)
+    found = []
+    for part, gap, (_, axes) in zip(parts, gaps, shapes, strict=True):
+        count = int(gap.max() / step + 0.75)
+        for rung in range(1, count):
+            root = part.root @ (axes * np.exp(np.minimum(gap, gap.max() * rung / count) / 2)[..., None, :])
+            found.append(Gaussian(part.mean, root @ root.mT))
+    return found
+
+
+class Classes:
+    """Some laws, as the parts that they are mixed from."""
+
+    def __init__(self, laws: Sequence[Any]) -> None:
+        self.count = laws[0].count if isinstance(laws[0], GaussianSamples) else 1
+        self.shares = [shares_of(law.batch if isinstance(law, GaussianSamples) else law) for law in laws]
+        self.parts = [part for shares in self.shares for _, part in shares]
+        self.gaussian = all(isinstance(part, Gaussian) for part in self.parts)
+        if not self.gaussian and isinstance(laws[0], Samples) and laws[0].count > MOST_DIMENSIONS:
+            raise ArithmeticError(f"the integral has more than {MOST_DIMENSIONS} dimensions")
+
+    def rows(self, heights: Any) -> list[Any]:
+        """Each class's log density, from those of the parts."""
+        groups = np.split(heights, np.cumsum([len(shares) for shares in self.shares]))
+        weights = (np.log([weight for weight, _ in shares]) for shares in self.shares)
+        return [log_total((group.T + own).T) for group, own in zip(groups, weights, strict=False)]
+
+    def source(self, weight: float, part: Any, parts: Sequence[Any], rows_of: Callable[[Any], Any]) -> Source:
+        if self.gaussian:
+            return gaussian_source(weight, part, parts, rows_of, self.count)
+        return mapped_source(
+            weight, part, lambda x: rows_of(np.array([other.log_density(x) for other in parts])), 2 * len(parts)
+        )
+
+
 def sources_of(laws: Sequence[Any]) -> list[list[Source]]:
     """For each class, the sources that make it up."""
-    count = laws[0].count if isinstance(laws[0], GaussianSamples) else 1
-    classes = [shares_of(law.batch if isinstance(law, GaussianSamples) else law) for law in laws]
-    if all(isinstance(part, Gaussian) for shares in classes for _, part in shares):
-        return [[gaussian_source(*share, classes, count) for share in shares] for shares in classes]
-    if isinstance(laws[0], Samples) and laws[0].count > MOST_DIMENSIONS:
-        raise ArithmeticError(f"the integral has more than {MOST_DIMENSIONS} dimensions")
+    classes = Classes(laws)
+    return [
+        [classes.source(*share, classes.parts, lambda heights: np.array(classes.rows(heights))) for share in shares]
+        for shares in classes.shares
+    ]
 
-    def rows_at(x: Any) -> Any:
-        return np.array([law.log_density(x) for law in laws])
 
-    return [[mapped_source(*share, rows_at, 2 * sum(map(len, classes))) for share in shares] for shares in classes]
+def pooled_sources(laws: Sequence[Any]) -> list[Source]:
+    """A source for each part and each bridge. After the classes' rows comes the log of all their densities' sum."""
+    classes = Classes(laws)
+    parts = classes.parts + bridges(classes.parts)
+    return [
+        classes.source(1.0, part, parts, lambda heights: np.array([*classes.rows(heights), log_total(heights)]))
+        for part in parts
+    ]

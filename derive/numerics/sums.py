@@ -111,6 +111,18 @@ class SumLaw:
         above += top * self.at_top + bottom * self.at_bottom
         return np.where(t == t, below, np.nan).reshape(shape), np.where(t == t, above, np.nan).reshape(shape)
 
+    @np.errstate(all="ignore")
+    def doubt(self, t: Any) -> Any:
+        """The absolute error of the tails at t. A far tail of the sum draws on the far tails of its terms."""
+        below, above, error = self.finite_tails(np.ravel(t).astype(float), 1.0)
+        size, inherited = np.minimum(below + self.at_bottom, above + self.at_top), self.terms.error
+        for term in self.terms.terms if isinstance(self.terms, Terms) else ():
+            inherited = np.maximum(inherited, term.law.error_down_to(size))
+        return (error + inherited * size).reshape(np.shape(t))
+
+    def error_down_to(self, tail: Any) -> Any:
+        return self.error
+
     def centre(self) -> float:
         """A point in the bulk of the finite values."""
         sides = [(ladder.first, sign) for ladder, sign in zip(self.ladders, (-1, 1), strict=True) if ladder.tilts]

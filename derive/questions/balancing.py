@@ -2,20 +2,27 @@
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
+from contextlib import suppress
+from typing import Any, NamedTuple
 
+import mpmath
 import numpy as np
+import sympy as sp
 
 from derive.model.problem import put_values
 from derive.numerics.crossing import crossing
 from derive.numerics.ties import TIE, lowered
 from derive.questions.operating import ROOT_ERROR, Operating, Point
+from derive.verification.digits import precisely
+from derive.verification.floats import Unresolved
 
 Sides = Callable[[Point], tuple[float, float]]
 """Two sides of an equation, neither negative. As the threshold on L rises, the first rises and the second falls."""
 
 _JUMP = 1e-9
 """A relative step in P_FA or P_miss between neighbouring thresholds that is not rounding."""
+_FAINT = 1e-280
+"""A smaller rate may have lost digits to underflow."""
 
 
 class Balanced(NamedTuple):
@@ -29,6 +36,8 @@ class Balanced(NamedTuple):
     share: float = 1.0
     in_flat: bool = False
     """Whether the threshold lies where L is constant. Both tests are then the one on the statistic, with no coin."""
+    doubt: float = 0.0
+    """How far off the threshold may be, where floats could not solve for it."""
 
     @property
     def point(self) -> Point:
@@ -72,8 +81,40 @@ def equaliser(test: Operating, right: tuple[float, float], alarm: float, miss: f
     def sides(point: Point) -> tuple[float, float]:
         return right[1] - least + miss * point.pmiss, right[0] - least + alarm * point.pfa
 
-    # Tried first, this settles a symmetric problem exactly.
     gamma = math.log(alarm / miss)
+    first = test.at_gamma(gamma)
+    if max(sides(first)) > _FAINT:
+        return _equalised(test, sides, gamma)
+    if test.case.pfa is not None and test.case.pmiss is not None:
+        with suppress(Unresolved):
+            found = _equalised(_Magnified(test, first.t), sides, gamma)
+            return found._replace(wide=test.at(found.wide.t), strict=test.at(found.strict.t))
+    # Far out, the rates at gamma are in a ratio that depends only on the Chernoff exponent, and is moderate.
+    shifts = (abs(test.call("threshold", gamma + step) - first.t) for step in (-5, 5))
+    return Balanced(gamma, first, first, doubt=max(filter(math.isfinite, shifts), default=0.0))
+
+
+class _Magnified(Operating):
+    """The same test, with both error rates multiplied by one factor that brings those near `t` within floats."""
+
+    def __init__(self, test: Operating, t: float) -> None:
+        super().__init__(test.derivation, test.module, test.values)
+        self._unit = max(self._rate(name, t) for name in ("pfa", "pmiss")) or 1
+
+    def _rate(self, name: str, t: float) -> Any:
+        plain = super().call(name, t)
+        if plain > _FAINT or math.isinf(t):
+            return mpmath.mpf(plain)
+        return precisely(getattr(self.case, name), {**self.values, self.problem.own.t.name: sp.Rational(t)})
+
+    def call(self, name: str, *arguments: Any) -> Any:
+        if name not in ("pfa", "pmiss"):
+            return super().call(name, *arguments)
+        return float(min(self._rate(name, *arguments) / self._unit, 1e150))
+
+
+def _equalised(test: Operating, sides: Sides, gamma: float) -> Balanced:
+    # Tried first, this settles a symmetric problem exactly.
     first = test.at_gamma(gamma)
     under1, under0 = sides(first)
     if _equal(under1, under0, TIE):
@@ -106,7 +147,7 @@ def _search(test: Operating, sides: Sides, lo: float, hi: float) -> Balanced:
 
 def _on_tie(test: Operating, sides: Sides, below: float, above: float) -> Balanced:
     """The solution, given that it lies between the tests at two neighbouring values of `u`."""
-    gamma = None
+    gamma, steep = None, False
     for start, end in test.flats:
         if start <= above <= end and test.case.breaks_ties:
             point = test.at_rising(above)
@@ -120,9 +161,28 @@ def _on_tie(test: Operating, sides: Sides, below: float, above: float) -> Balanc
             strict = _up_to_an_outcome(test, strict)
             return Balanced(test.level(strict.t), strict, strict)
         wide, strict = _at_atom(test, wide, strict)
+        steep = not test.problem.hypotheses[0].discrete and _is_steep(test, wide.t)
     ends = [rising - falling for rising, falling in map(sides, (strict, wide))]
     share = 1.0 if _equal(*sides(wide), TIE) or ends[0] == ends[1] else min(max(ends[0] / (ends[0] - ends[1]), 0), 1)
+    if steep:
+        wide = strict = strict.mixed(wide, float(share))
+        return Balanced(test.level(wide.t), wide, strict, doubt=1000 * TIE * (1 + abs(wide.t)))
     return Balanced(test.level(wide.t) if gamma is None else gamma, wide, strict, float(share))
+
+
+def _is_steep(test: Operating, t: float) -> bool:
+    """Whether a step in the rates is only too steep for floats, as at a smooth peak of L.
+
+    The mass near an atom stays as the window round it closes. Any other mass dwindles.
+    """
+    if math.isinf(t):
+        return False
+
+    def masses(reach: float) -> Any:
+        below, above = (test.at(t + side * reach * (1 + abs(t))) for side in (-1, 1))
+        return abs(np.subtract(below[1:], above[1:]))
+
+    return bool((masses(10 * TIE) <= 0.7 * masses(1000 * TIE)).all())
 
 
 def _up_to_an_outcome(test: Operating, point: Point) -> Point:
@@ -145,11 +205,13 @@ def _at_atom(test: Operating, wide: Point, strict: Point) -> tuple[Point, Point]
 
 def root_error(test: Operating, found: Balanced) -> float:
     """The absolute error of the threshold, from that of the probabilities that it was solved from."""
-    t, point = found.wide.t, found.wide
+    t = found.wide.t
+    if found.doubt:
+        return found.doubt
     if math.isinf(t) or (found.ties and not test.has_atoms):
         return 0.0
     if found.ties or not test.error:
         return ROOT_ERROR * abs(t)
     step = 1e-4 * (abs(t) or 1.0)
     change = abs(test.call("pfa", t + step) - test.call("pfa", t - step)) / 2
-    return step * min(test.error * min(point.pfa, 1 - point.pfa) / change, 1.0) if change else step
+    return step * test.slips(t)[0] / change + ROOT_ERROR * (abs(t) + test.case.statistic_is_llr) if change else step

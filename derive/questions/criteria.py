@@ -116,7 +116,11 @@ class Criteria:
         moved = abs(test.level(point.t + slip) - test.level(point.t)) if sloping else 0.0
         numbers = {"gamma": Estimate(found.gamma, moved), "threshold": Estimate(point.t + 0.0, slip)}
         # The equation passes the error of one rate on to the other.
-        numbers |= test.rates(point, 0.0 if closed or found.ties else test.error + ROOT_ERROR)
+        numbers |= test.rates(point, 0.0 if closed or found.ties else ROOT_ERROR)
+        if abs(found.gamma) < 700:
+            (alarm, miss), slope = test.slips(point.t), math.exp(found.gamma)
+            passed = {"pfa": min(miss / slope, point.pfa), "pd": alarm * slope, "pmiss": alarm * slope}
+            numbers |= {name: Estimate(numbers[name].value, numbers[name].error + passed[name]) for name in passed}
         if found.ties:
             gap = found.wide.pfa - found.strict.pfa
             numbers["randomisation"] = Estimate(found.share, min(2 * test.error * point.pfa / gap, 1) if gap else 0.0)

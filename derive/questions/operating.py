@@ -139,12 +139,17 @@ class Operating:
             inside = (start + end) / 2
         return self.level(self.direction * (inside // 1 if self.case.lattice else inside))
 
+    def slips(self, t: float) -> tuple[float, float]:
+        """The absolute errors of P_FA and P_D at a threshold."""
+        return (self.call("pfa_error", t), self.call("pd_error", t)) if self.error else (0.0, 0.0)
+
     def rates(self, point: Point, error: float = 0.0) -> dict[str, Estimate]:
         """The error rates, where `error` is a relative error beyond that of the probabilities themselves."""
-        error += self.error
-        detection = error * min(point.pd, point.pmiss)
+        alarm, detection = self.slips(point.t)
+        alarm = max(alarm, self.error * point.pfa) + error * point.pfa
+        detection = max(detection, self.error * min(point.pd, point.pmiss)) + error * min(point.pd, point.pmiss)
         return {
-            "pfa": Estimate(point.pfa, error * point.pfa),
+            "pfa": Estimate(point.pfa, alarm),
             "pd": Estimate(point.pd, detection),
             "pmiss": Estimate(point.pmiss, detection),
         }
