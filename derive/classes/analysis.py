@@ -11,15 +11,16 @@ from derive.algebra.failure import MayVanish
 from derive.classes.criteria import CRITERIA, all_parameters, simplest_criterion
 from derive.classes.discriminants import Discriminants, discriminants
 from derive.classes.points import points_where
-from derive.classes.reduction import Statistic, statistics
+from derive.classes.reduction import Statistic, grid, statistics
 from derive.classes.rivals import Rivals, rivals
 from derive.classes.rules import Rule, closed_rule
 from derive.derivation.cases import Conditions, facts_of, split_cases
+from derive.derivation.laws import simplified
 from derive.errors import Unsupported
 from derive.model.problem import ProblemRecord, Values, put_values
 
 _MOST_CLASSES = 64
-"""With more, the formulas are too many to read."""
+"""With more, the formulas are too many to read, unless the classes form a grid."""
 
 
 @dataclass(frozen=True)
@@ -52,19 +53,19 @@ def without_formulas(problem: ProblemRecord) -> Analysis:
 
 
 def analyse(problem: ProblemRecord) -> Analysis:
-    if len(problem.hypotheses) > _MOST_CLASSES:
-        return without_formulas(problem)
     facts = known_facts(problem)
     found: tuple[Statistic, ...] = ()
     try:
         with bounded():
-            found = statistics(problem, facts)
+            found = _statistics(problem, facts)
     except MayVanish as failure:
         positive = failure.quantity > 0
         if positive not in problem.implied and put_values(positive, problem.values) != sp.false:
             return analyse(replace(problem, implied=(*problem.implied, positive)))
     except NoClosedForm:
         pass
+    if len(problem.hypotheses) > _MOST_CLASSES and not found:
+        return without_formulas(problem)
     rules = {}
     for criterion in distinct_criteria(problem):
         with suppress(NoClosedForm), bounded():
@@ -75,6 +76,15 @@ def analyse(problem: ProblemRecord) -> Analysis:
     with suppress(NoClosedForm), bounded():
         analysis = replace(analysis, rivals=None if found else rivals(problem, facts))
     return analysis
+
+
+def _statistics(problem: ProblemRecord, facts: Facts) -> tuple[Statistic, ...]:
+    if len(problem.hypotheses) <= _MOST_CLASSES:
+        return statistics(problem, facts)
+    found = grid([simplified(law, facts) for law in problem.hypotheses], problem, facts)
+    if any(len(axis.laws) > _MOST_CLASSES for axis in found):
+        raise NoClosedForm("formulas for so many classes")
+    return found
 
 
 def distinct_criteria(problem: ProblemRecord) -> list[str]:
@@ -97,7 +107,7 @@ def known_facts(problem: ProblemRecord) -> Facts:
 def _attempt(problem: ProblemRecord, criterion: str, facts: Facts) -> Rule:
     found: tuple[Statistic, ...] = ()
     try:
-        found = statistics(problem, facts)
+        found = _statistics(problem, facts)
     except NoClosedForm as failure:
         if type(failure) is not NoClosedForm:
             raise

@@ -8,7 +8,7 @@ import sympy as sp
 from derive.classes.analysis import Analysis
 from derive.classes.criteria import CRITERIA, all_parameters, costs_of, gains, log_priors, simplest_criterion, zero_one
 from derive.classes.reduction import is_scalar
-from derive.classes.rules import mean_cost
+from derive.classes.rules import Rule, mean_cost
 from derive.codegen import LeastIndex, ModuleWriter, render
 from derive.codegen.laws import laws_source
 from derive.codegen.pair import described
@@ -18,6 +18,8 @@ CONFUSIONS = {"ml": "ml_confusion", "map": "map_confusion", "bayes": "confusion"
 """The function that gives each criterion's confusion matrix."""
 _FUNCTIONS = ("log_likelihoods", "discriminants", *CONFUSIONS.values())
 _MOST_LISTED = 16
+_MOST_ENTRY_BY_ENTRY = 64
+"""Classes of a grid whose confusion matrix is written out whole."""
 
 
 def class_source(analysis: Analysis) -> str:
@@ -83,10 +85,21 @@ class _ClassModule:
         title, same = CONFUSIONS[criterion], simplest_criterion(self.problem, criterion)
         if same != criterion:
             self._function(title, [], f"return {CONFUSIONS[same]}({self.passed})")
-        elif rule := self.analysis.rules.get(criterion):
-            self.writer.formula(title, [list(row) for row in rule.confusion], summary=self.words[title])
-        else:
+        elif (rule := self.analysis.rules.get(criterion)) is None:
             self._function(title, [], f'return _integrated("{criterion}", {self.names})[..., 0, :, :]')
+        elif len(rule.partitions) > 1 and self.count > _MOST_ENTRY_BY_ENTRY:
+            self._function(title, [], self._product_over_axes(rule))
+        else:
+            self.writer.formula(title, [list(row) for row in rule.confusion], summary=self.words[title])
+
+    def _product_over_axes(self, rule: Rule) -> str:
+        """The body that gives a grid's confusion matrix from the small one of each axis."""
+        self.writer.add("from derive.numerics.posteriors import grid_confusion")
+        axes = []
+        for partition in rule.partitions:
+            entries = ", ".join(self.writer.expression(entry) for row in partition.confusion for entry in row)
+            axes.append(f"    ([{entries}], {list(partition.statistic.levels)}),\n")
+        return f"return grid_confusion(\n{''.join(axes)})"
 
     def _mean(self, title: str, criterion: str) -> None:
         if rule := self.analysis.rules.get(simplest_criterion(self.problem, criterion)):

@@ -45,7 +45,7 @@ def statistics(problem: ProblemRecord, facts: Facts) -> tuple[Statistic, ...]:
     laws = tuple(simplified(law, facts) for law in problem.hypotheses)
     if is_scalar(problem):
         return (Statistic(X, laws, tuple(range(len(laws)))),)
-    for rule in (_shared, _extreme, _grid):
+    for rule in (_shared, _extreme, grid):
         try:
             return rule(laws, problem, facts)
         except OpenSign:
@@ -105,7 +105,8 @@ Axes = list[tuple[sp.Expr, tuple[Distribution, ...]]]
 """Independent coordinates: each one's formula, and its law under each class."""
 
 
-def _grid(laws: Sequence[Distribution], problem: ProblemRecord, facts: Facts) -> tuple[Statistic, ...]:
+def grid(laws: Sequence[Distribution], problem: ProblemRecord, facts: Facts) -> tuple[Statistic, ...]:
+    """Independent statistics, with one class at each combination of their levels."""
     if laws[0].dimension is None or laws[0].discrete:
         raise NoClosedForm("a grid of classes")
     sample = () if problem.samples is None else (problem.own.index,)
@@ -152,7 +153,7 @@ def _rotated(laws: Sequence[GaussianVector | None], data: Sequence[sp.Expr], fac
             step = (step - share * earlier).applyfunc(plain)
         if all(map(vanishes, step)):
             continue
-        if 2 ** len(basis) >= len(laws):
+        if 2 ** (len(basis) + 1) > len(laws):
             raise NoClosedForm("a grid of classes")
         basis.append(step)
         direction = (precision * step).applyfunc(plain)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import pairwise, product
 from math import gcd, prod
 from typing import NamedTuple
@@ -216,8 +217,9 @@ def _on_grid(found: Sequence[Statistic], weights: Weights, facts: Facts) -> Rule
         for axis, share in zip(found, shares, strict=True)
     )
     parts = [partition.confusion for partition in partitions]
+    times = cache(prod)  # Evenly spaced levels repeat a few products many times.
     confusion = tuple(
-        tuple(prod(part[i][j] for part, i, j in zip(parts, decided, true, strict=True)) for true in cells)
+        tuple(times(tuple(part[i][j] for part, i, j in zip(parts, decided, true, strict=True))) for true in cells)
         for decided in cells
     )
     return Rule(confusion, partitions)
