@@ -8,11 +8,12 @@ import ctypes
 import math
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import partial
 
 from derive.algebra.failure import NoClosedForm
 
@@ -85,16 +86,27 @@ def _slowness() -> float:
     return max((time.thread_time() - start) / _REFERENCE, 1.0)
 
 
+def _own_clock() -> Callable[[], float]:
+    """This thread's processor time, for another thread to read. Windows and macOS offer only the process's."""
+    if not hasattr(time, "pthread_getcpuclockid"):
+        return time.process_time
+    return partial(time.clock_gettime, time.pthread_getcpuclockid(threading.get_ident()))
+
+
 @contextmanager
 def _watched(meter: _Meter, stall: float, seconds: float) -> Iterator[None]:
     """It needs no signal and no process, so any thread will do."""
-    worker, start = ctypes.c_ulong(threading.get_ident()), time.process_time()
+    clock = _own_clock()
+    worker, start = ctypes.c_ulong(threading.get_ident()), clock()
     done, deciding = threading.Event(), threading.Lock()
 
     def watch(steps: int) -> None:
         slowness, moved = 0.0, start
         while not done.wait(stall / 12):
-            now = time.process_time()
+            with deciding:  # A thread's clock ends with the thread.
+                if done.is_set():
+                    return
+                now = clock()
             if meter.steps != steps:
                 steps, moved = meter.steps, now
             overrun = max((now - moved) / stall, (now - start) / seconds)

@@ -1,6 +1,6 @@
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from types import SimpleNamespace
 
 import pytest
 import sympy as sp
@@ -42,13 +42,31 @@ def test_a_step_that_stalls_gives_way(monkeypatch):
 
 def test_an_attempt_that_keeps_stepping_outlasts_the_time_of_a_stall(monkeypatch):
     now = [0.0]
-    monkeypatch.setattr(patience, "time", SimpleNamespace(process_time=lambda: now[0], thread_time=lambda: 0.0))
+    monkeypatch.setattr(patience, "_own_clock", lambda: lambda: now[0])
     with bounded():
         while now[0] < 5 * patience._STALL:
             count_step()
             now[0] += patience._STALL / 10
             time.sleep(0.02)
     assert now[0] >= 5 * patience._STALL
+
+
+@pytest.mark.skipif(not hasattr(time, "pthread_getcpuclockid"), reason="threads have no clocks of their own here")
+def test_the_work_of_other_threads_is_not_counted():
+    entered, released = threading.Event(), threading.Event()
+
+    def idle():
+        with timed(0.02):
+            entered.set()
+            return released.wait()
+
+    with ThreadPoolExecutor() as pool:
+        waiting = pool.submit(idle)
+        entered.wait()
+        with pytest.raises(NoClosedForm):
+            endless(timed(0.2))
+        released.set()
+        assert waiting.result()
 
 
 def test_steps_are_counted_exactly_and_an_inner_ration_draws_on_the_outer_one():
