@@ -11,7 +11,7 @@ class OpenSign(NoClosedForm):
     """The assumptions leave the sign of `quantity` open, and the next step depends on it."""
 
     def __init__(self, quantity: sp.Expr) -> None:
-        super().__init__(f"the sign of {quantity} is open")
+        super().__init__("an open sign", quantity)
         self.quantity = quantity
 
 

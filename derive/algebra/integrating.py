@@ -64,7 +64,7 @@ def _of_term(term: sp.Expr, x: sp.Symbol, facts: Facts, depth: int) -> sp.Expr:
     for rule in rules + ([_gaussian, _partial_fractions, _by_parts, _substitution] if depth else []):
         if (found := rule(term, x, facts, depth - 1)) is not None:
             return constant * found
-    raise NoClosedForm(f"the integral of {term}")
+    raise NoClosedForm("the integral", term)
 
 
 def _exponent_apart(term: sp.Expr, x: sp.Symbol) -> tuple[sp.Expr, sp.Expr]:

@@ -58,14 +58,14 @@ def peel(expr: sp.Expr, variable: sp.Symbol, target: sp.Expr, facts: Facts, slop
     inner = expr
     while inner != variable:
         if len(layers) == _MOST_LAYERS or not inner.has(variable):
-            raise NoClosedForm(f"the inverse of {expr}")
+            raise NoClosedForm("the inverse", expr)
         layers.append(_outer_layer(inner, variable, facts))
         inner = layers[-1].inner
     turning = sum(layer.slope is None for layer in layers)
     if turning and slope is None:
         slope = facts.sign(expr.diff(variable))
     if turning > bool(slope):
-        raise NoClosedForm(f"the branch of the inverse of {expr}")
+        raise NoClosedForm("the branch of the inverse", expr)
     deduced = (slope or 1) * prod(layer.slope or 1 for layer in layers)
     moves, side = [], 1
     for layer in layers:
@@ -160,7 +160,7 @@ def _regrouped(expr: sp.Expr, variable: sp.Symbol, facts: Facts) -> Layer:
             return _fraction_layer(*fraction, kernel, facts)
         if (squared := _in_squares(outer)) is not None and (fraction := as_fraction(squared, most=2)):
             return _fraction_layer(*fraction, kernel**2, facts)
-    raise NoClosedForm(f"the inverse of {expr}")
+    raise NoClosedForm("the inverse", expr)
 
 
 def _in_squares(outer: sp.Expr) -> sp.Expr | None:

@@ -102,11 +102,11 @@ def _indeterminate(expr: sp.Expr, variable: sp.Symbol, point: sp.Expr, facts: Fa
             if (leading := lead * kernel ** (orders[0] - orders[1])) != expr:
                 return limit_at(leading, variable, point, facts)
     if point not in INFINITIES:
-        raise NoClosedForm(f"the limit of {expr}")
+        raise NoClosedForm("the limit", expr)
     weight, rate = _leading(expr, variable, sp.sign(point), facts)
     if rate > 0:
         if not (sign := facts.settled_sign(weight)):
-            raise NoClosedForm(f"the limit of {expr}")
+            raise NoClosedForm("the limit", expr)
         return sign * sp.oo
     return compact(weight) if rate == 0 else sp.S.Zero
 
@@ -128,4 +128,4 @@ def _leading(expr: sp.Expr, variable: sp.Symbol, side: sp.Expr, facts: Facts) ->
         total = sp.Add(*(weight for weight, rate in zip(weights, rates, strict=True) if rate == max(rates)))
         if not vanishes(total):
             return total, max(rates)
-    raise NoClosedForm(f"the limit of {expr}")
+    raise NoClosedForm("the limit", expr)

@@ -60,7 +60,7 @@ def real_roots(expr: sp.Expr, variable: sp.Symbol, facts: Facts) -> list[sp.Expr
             continue
         found = coefficients(base, variable, most=2)
         if found is None:
-            raise NoClosedForm(f"the roots of {base}")
+            raise NoClosedForm("the roots", base)
         facts.settled_sign(found[-1])
         if len(found) == 2:
             roots.append(compact(-found[0] / found[1]))

@@ -44,7 +44,7 @@ def antidifference(expr: sp.Expr, x: sp.Symbol, facts: Facts) -> sp.Expr:
         monomial, start, ratio = _geometric(term, x, facts)
         found = coefficients(monomial, x, _HIGHEST_POWER)
         if found is None:
-            raise NoClosedForm(f"the sum of {term}")
+            raise NoClosedForm("the sum", term)
         if facts.settled_sign(ratio - 1) == 0:
             partial = sp.Add(*(c * sp.bernoulli(power + 1, x) / (power + 1) for power, c in enumerate(found)))
         else:

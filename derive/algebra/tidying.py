@@ -12,6 +12,8 @@ from derive.model.special import Special
 if TYPE_CHECKING:
     from derive.algebra.facts import Facts
 
+_MOST_PRIMES = 5
+
 
 def tidy(expr: sp.Expr, facts: "Facts") -> sp.Expr:
     if not expr.args or isinstance(expr, sp.Indexed | sp.Sum | sp.Derivative | sp.Subs):
@@ -108,10 +110,22 @@ def _as_product(factor: sp.Expr) -> sp.Expr:
 def _log_of_base(base: sp.Expr, facts: "Facts") -> sp.Expr:
     if base.is_Rational and base != 0:
         # In primes, so that equal sums of logarithms look equal.
-        primes = sp.factorrat(base, limit=1000) if (base.p * base.q).bit_length() <= 64 else {base: 1}
+        primes = sp.factorrat(base, limit=1000) if (base.p * base.q).bit_length() <= 64 else _few_primes(base)
         return sp.Add(*(power * sp.log(prime) for prime, power in primes.items()))
     # The negative of one factor is as far apart as it goes.
     return log_of(base, facts) if base.is_Mul and (-base).is_Mul or base.is_Pow else sp.log(base)
+
+
+def _few_primes(number: sp.Rational) -> dict[sp.Expr, int]:
+    """A long number such as (49/50)^1000 as powers of a few small primes; any other, whole."""
+    found, rest = {}, number.p * number.q
+    for prime in sp.primerange(1000):
+        if rest % prime == 0:
+            found[sp.Integer(prime)] = power = sp.multiplicity(prime, rest) * (-1 if number.q % prime == 0 else 1)
+            rest //= prime ** abs(power)
+        if rest == 1 or len(found) == _MOST_PRIMES:
+            break
+    return found if rest == 1 else {number: 1}
 
 
 def exp_of(expr: sp.Expr, facts: "Facts") -> sp.Expr:

@@ -74,7 +74,7 @@ def _kernels(logs: Sequence[dict[sp.Expr, sp.Expr]], inside: Facts) -> Iterator[
 def _in_x(point: sp.Expr, kernel: sp.Expr, inside: Facts) -> sp.Expr:
     found = invert(kernel, X, point, inside, 1)
     if found is None:
-        raise NoClosedForm(f"the inverse of {kernel}")
+        raise NoClosedForm("the inverse", kernel)
     return found
 
 

@@ -22,14 +22,14 @@ from derive.parsing.guard import guarded
 from derive.parsing.messages import brief, reading
 from derive.parsing.names import with_backslashes
 from derive.parsing.numbers import from_decimal
-from derive.parsing.printing import to_text
+from derive.parsing.printing import exact_text
 from derive.parsing.syntax import Node, parse_tree, parts
 
 
 def as_text(item: Any) -> str:
     """The text of an expression that was given as text or as a SymPy object."""
     if isinstance(item, sp.Basic):
-        return to_text(item)
+        return exact_text(item)
     if not isinstance(item, str):
         raise InputError(f"an expression in quotes is needed, not {brief(item)}")
     limits.check(len(item), limits.FILE_BYTES, "characters")

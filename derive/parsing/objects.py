@@ -8,7 +8,7 @@ from derive.errors import InputError, Unsupported
 from derive.model.families import FAMILIES
 from derive.parsing.expressions import CONSTANTS
 from derive.parsing.names import canonical_name
-from derive.parsing.printing import to_text
+from derive.parsing.printing import exact_text
 
 _SPELLINGS = {
     "Normal": "Normal(mean={0}, sd={1})",
@@ -75,7 +75,7 @@ def _text(expr: sp.Basic, symbols: dict[str, sp.Basic]) -> str:
             )
         if name != "x" and symbols.setdefault(name, symbol) != symbol:
             raise InputError(f"two different SymPy symbols are named {name}")
-    return to_text(expr)
+    return exact_text(expr)
 
 
 def _distribution_text(distribution: Any, symbols: dict[str, sp.Basic]) -> str:

@@ -1,11 +1,14 @@
 """Expressions and distributions as text in the problem language, which reads back as the same thing."""
 
+from decimal import MAX_EMAX, MIN_EMIN, Context
 from typing import Any
 
 import sympy as sp
 from sympy.printing.precedence import PRECEDENCE
 from sympy.printing.str import StrPrinter
 
+from derive import limits
+from derive.errors import InputError
 from derive.model import distributions as laws
 from derive.model.families import NORMAL
 from derive.model.symbols import OwnSymbols
@@ -14,10 +17,21 @@ from derive.parsing.functions import FUNCTIONS
 
 _SPELLINGS = {function.build: name for name, function in FUNCTIONS.items()}
 _USUAL_SYMBOLS = OwnSymbols.avoiding(())
+_LONG = 10**20
+_FIGURES = 17
 
 
 def to_text(item: Any) -> str:
-    return _Printer({"full_prec": False}).doprint(item)
+    """Text to show. A number too long to read is a decimal, with all the figures that floating point holds."""
+    return _Abridged({"full_prec": False}).doprint(item)
+
+
+def exact_text(item: Any) -> str:
+    """Text to read back, with every digit."""
+    try:
+        return _Printer({"full_prec": False}).doprint(item)
+    except ValueError:  # Python refuses to write an integer of thousands of digits.
+        raise InputError(f"this number is too large to write exactly: the limit is {limits.DIGITS:,} digits") from None
 
 
 class _Printer(StrPrinter):
@@ -56,8 +70,8 @@ class _Printer(StrPrinter):
 
     def _print_Sum(self, expr: sp.Sum) -> str:
         text = self._print(expr.function)
-        for limits in expr.limits:
-            text = self._call("sum", text, *limits)
+        for span in expr.limits:
+            text = self._call("sum", text, *span)
         return text
 
     def _print_Extreme(self, expr: Any) -> str:
@@ -113,3 +127,39 @@ class _Printer(StrPrinter):
                 factor = "" if scale == 1 else self.parenthesize(scale, PRECEDENCE["Mul"]) + "*"
                 return ("" if shift == 0 else f"{self._print(shift)} + ") + factor + inner
         raise TypeError(f"no text for {law!r}")
+
+
+def _is_long(number: sp.Basic) -> bool:
+    return bool(number.is_Rational and max(abs(number.p), number.q) >= _LONG)
+
+
+def _decimal(number: sp.Expr) -> str:
+    context = Context(prec=_FIGURES, Emin=MIN_EMIN, Emax=MAX_EMAX)
+    rounded = context.create_decimal(str(number.evalf(_FIGURES + 5))).normalize(context)
+    return format(rounded, "f" if -5 < rounded.adjusted() < _FIGURES else "e").replace("+", "")
+
+
+class _Abridged(_Printer):
+    def _print_Rational(self, expr: sp.Rational) -> str:
+        if not _is_long(expr):
+            return str(super()._print_Rational(expr))
+        # A probability such as 1 - 1e-30 must not read as 1.
+        if abs(gap := expr - 1) < 1e-6:
+            return f"(1 {'-' if gap < 0 else '+'} {_decimal(abs(gap))})"
+        return _decimal(expr)
+
+    _print_Integer = _print_Rational
+
+    def _print_Mul(self, expr: sp.Mul) -> str:
+        number, rest = expr.as_coeff_Mul()
+        if not _is_long(number):
+            return str(super()._print_Mul(expr))
+        # As a symbol it stays whole, where a fraction would be split over the line.
+        factors = sp.Symbol(self._print(abs(number))), *rest.as_ordered_factors()
+        return "-" * bool(number < 0) + str(_Abridged({"order": "none"})._print(sp.Mul(*factors, evaluate=False)))
+
+    def _print_log(self, expr: sp.log) -> str:
+        (inner,) = expr.args
+        if _is_long(inner) and inner > 0 and (value := sp.log(inner.evalf(2 * _FIGURES))) > 1:
+            return _decimal(value)
+        return self._print_Function(expr)
