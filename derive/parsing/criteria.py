@@ -9,14 +9,15 @@ import sympy as sp
 from derive import limits
 from derive.errors import InputError
 from derive.model.aggregates import Extreme
-from derive.model.problem import ProblemRecord
+from derive.model.problem import ProblemRecord, Values, put_values
 from derive.model.symbols import COMPLEX_DATA, COMPLEX_X, DATA, X
 from derive.parsing.assumptions import Assumptions
 from derive.parsing.entries import formula, is_list, listed, parse_number, parsed, plain_text, scope_of
 from derive.parsing.expressions import Scope
 from derive.parsing.keys import key_spelling
 from derive.parsing.messages import brief, reading, suggestion
-from derive.parsing.names import canonical_name
+from derive.parsing.names import canonical_name, refuse_imaginary_unit
+from derive.parsing.printing import to_text
 
 OPEN_INDEX = sp.Symbol("sample index", real=True)
 """Stands in a rule for our own index, whose name is chosen once all the user's names are known."""
@@ -145,13 +146,24 @@ def _check_rule(rule: sp.Basic, problem: ProblemRecord) -> None:
         raise InputError(
             "x holds several numbers, so say which function of them is meant: sum(x), mean(x), min(x) or max(x)"
         )
-    count = problem.samples or dimension or 0
+    if problem.hypotheses[0].complex:
+        refuse_imaginary_unit(
+            set(map(str, unindexed.free_symbols)) - set(map(str, (problem.index, *problem.parameters)))
+        )
+    check_entries(rule, problem.samples or sp.Integer(dimension or 0), {})
+
+
+def check_entries(rule: sp.Basic, count: sp.Expr, values: Values) -> None:
+    """Refuse a rule that reads a sample or a component outside the `count` that there are, at these values."""
     outside = rule.replace(lambda part: isinstance(part, sp.Sum | Extreme), lambda _: sp.Dummy(real=True))
-    for entry in outside.atoms(sp.Indexed):
+    for entry in sp.ordered(rule.atoms(sp.Indexed)):
         place = entry.indices[0]
-        if len(entry.indices) > 1 or not place.is_Integer or (place >= count) == sp.true:
+        running = place.free_symbols - count.free_symbols
+        ends = [place.xreplace(dict.fromkeys(running, end)) for end in (sp.S.Zero, count - 1)]
+        beyond = any(put_values(room, values).is_negative for end in ends for room in (end, count - 1 - end))
+        if beyond or len(entry.indices) > 1 or not place.is_Integer and outside.has(entry):
             raise InputError(
-                f"there is no {entry}. Samples and components count from 0, and sum(..) runs over them all."
+                f"there is no {to_text(entry)}. Samples and components count from 0, and sum(..) runs over them all."
             )
 
 

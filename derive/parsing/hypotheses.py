@@ -8,7 +8,7 @@ import sympy as sp
 
 from derive import limits
 from derive.errors import InputError
-from derive.model.distributions import Distribution
+from derive.model.distributions import Affine, ComplexNormal, Distribution
 from derive.model.problem import ProblemRecord
 from derive.model.symbols import X
 from derive.parsing.assumptions import Assumptions
@@ -18,8 +18,9 @@ from derive.parsing.expressions import Scope
 from derive.parsing.guard import guarded
 from derive.parsing.laws import LawReader
 from derive.parsing.messages import reading
+from derive.parsing.names import refuse_imaginary_unit
 from derive.parsing.objects import law_text
-from derive.parsing.printing import to_text
+from derive.parsing.printing import exact_text, to_text
 from derive.parsing.syntax import parse_tree
 
 # What may stand before a distribution: "x ~", "H0: X ~" or "x[k] =".
@@ -42,7 +43,7 @@ def hypothesis_texts(keys: Mapping[str, Any], symbols: dict[str, sp.Basic]) -> d
     texts = {}
     for key, item in items.items():
         with reading(key):
-            item = to_text(item) if isinstance(item, Distribution) else item
+            item = exact_text(item) if isinstance(item, Distribution) else item
             text = law_text(item, symbols) if isinstance(item, sp.Basic) else as_text(item)
         lead = _LEAD_IN.match(text)
         texts[key] = text[lead.end() :].strip() if lead else text
@@ -68,6 +69,8 @@ def read_model(texts: Mapping[str, str], samples: Any, scope: Scope, assumptions
         with reading(key, text), guarded(len(text)):
             laws.append(LawReader(text, scope, assumptions).law(parse_tree(text)))
             found |= _parameters(laws[-1], scope.index)
+            if laws[-1].complex:
+                refuse_imaginary_unit(_mean_names(laws[-1]) - {str(scope.index)})
     if laws:
         check_same_space(laws, list(texts))
     names = sorted(symbol.name for symbol in found)
@@ -75,6 +78,14 @@ def read_model(texts: Mapping[str, str], samples: Any, scope: Scope, assumptions
         raise InputError(f"{twice[0]} is used both as a number and as a sequence {twice[0]}[{scope.index}]")
     parameters = tuple(sorted(found, key=lambda symbol: symbol.name))
     return ProblemRecord(tuple(laws), parameters=parameters, samples=count, index=scope.index)
+
+
+def _mean_names(law: Distribution) -> set[str]:
+    """The names in a complex law where a complex number could be meant. In a variance, I is a power."""
+    if isinstance(law, ComplexNormal):
+        return set(map(str, law.mean.free_symbols)) | set(map(str, law.variance.free_symbols)) & {"i", "j"}
+    own = (symbol for expr in law.expressions() for symbol in expr.free_symbols) if isinstance(law, Affine) else ()
+    return {*map(str, own)}.union(*map(_mean_names, law.children()))
 
 
 def _sample_count(item: Any, scope: Scope, assumptions: Assumptions) -> sp.Expr:

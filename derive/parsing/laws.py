@@ -102,8 +102,18 @@ class LawReader(ArrayReader):
         return value
 
     def _need_real(self, value: sp.Expr, node: Node) -> None:
-        """Whatever the value takes a root or a logarithm of is implied to be positive."""
+        """Whatever the value takes a root, a real power or a logarithm of is implied to be positive."""
         roots = [power.base for power in value.atoms(sp.Pow) if power.exp.is_Rational and not power.exp.is_Integer]
+        for power in sp.ordered(value.atoms(sp.Pow)):
+            unknown = power.exp.free_symbols - self.assumptions.integers - {self.assumptions.index}
+            if unknown and not power.exp.has(sp.Indexed) and not power.exp.is_integer:
+                if power.base.is_negative:
+                    raise fault(
+                        f"{brief(to_text(power))} is real only for a whole exponent. "
+                        f'If {min(map(str, unknown))} counts the samples, add index = "{min(map(str, unknown))}".',
+                        node,
+                    )
+                roots.append(power.base)
         for inner in sp.ordered({*roots, *(log.args[0] for log in value.atoms(sp.log))}):
             if -1 in self.assumptions.facts.signs(inner):
                 with self.at(node):

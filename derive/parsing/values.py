@@ -14,6 +14,7 @@ from derive.model.distributions import Density, Distribution, GaussianVector, Ma
 from derive.model.problem import ProblemRecord, Value, Values
 from derive.model.symbols import X, parameter, sequence
 from derive.parsing.assumptions import ROUNDING
+from derive.parsing.criteria import check_entries
 from derive.parsing.densities import check_at
 from derive.parsing.entries import is_list, listed, parse_number
 from derive.parsing.expressions import CONSTANTS
@@ -56,6 +57,9 @@ def _merged(problem: ProblemRecord, earlier: Values, given: Values) -> Values:
     values = {**earlier, **given}
     _settle_length(problem, values, given)
     _settle_shares(problem, values, given)
+    if problem.rule is not None and problem.samples is not None and str(problem.samples) in values:
+        with reading(f"rule, at {problem.samples} = {values[str(problem.samples)]}"):
+            check_entries(problem.rule, problem.samples, values)
     entries = sum(len(value) for value in values.values() if isinstance(value, tuple))
     with reading("values"), guarded(characters=20 * entries + 1000 * len(problem.hypotheses)):
         _check(problem, values)

@@ -9,6 +9,7 @@ import sympy as sp
 
 from derive.algebra import Facts
 from derive.model.problem import ProblemRecord, Value, Values
+from derive.parsing.printing import to_text
 from derive.verification.digits import precisely
 
 _MOST_SAMPLES = 5000
@@ -45,6 +46,9 @@ def sampled_values(
     """Up to `count` different sets of moderate values that meet the conditions."""
     if not parameters:
         return [{}]
+    if problem.rule is not None and problem.samples in parameters:
+        read = [entry.indices[0] for entry in problem.rule.atoms(sp.Indexed) if entry.indices[0].is_Integer]
+        conditions = [*conditions, *[problem.samples > max(read, default=0)] * any(read)]
     return list(islice(_candidates(problem, parameters, conditions, count), count))
 
 
@@ -83,6 +87,6 @@ def described(values: Values) -> str:
     def text(value: Any) -> str:
         if isinstance(value, tuple):
             return f"[{', '.join(map(text, value[:8]))}{', ..' * (len(value) > 8)}]"
-        return str(value).replace("**", "^")
+        return to_text(value)
 
     return ", ".join(f"{name} = {text(value)}" for name, value in sorted(values.items()))
