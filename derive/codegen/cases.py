@@ -12,9 +12,11 @@ from derive.codegen.arguments import hull
 from derive.codegen.inspection import occurrences, within_unit
 from derive.codegen.lowering import Lowering
 from derive.codegen.nodes import INF, NAN, ONE, TRUE, ZERO, Node, name, number, select, text
+from derive.codegen.series import steadied
 from derive.codegen.signature import fresh
 from derive.codegen.writer import ModuleWriter
 from derive.model.derivation import Derivation, RatioTest
+from derive.model.distributions import Density
 from derive.model.special import Probability
 from derive.model.symbols import X
 
@@ -92,7 +94,8 @@ class CaseNodes:
             return self.numeric("llr", name("x"), data=True)
         if formula is None:
             return self.level(Node("label", self.statistic(), value="statistic"))
-        node = self._real(formula)
+        ends = [end for law in self.case.hypotheses if isinstance(law, Density) for end in (law.lo, law.hi)]
+        node = self._real(steadied(formula, ends) if ends else formula)
         if not formula.has(X) or formula.has(sp.Indexed) or occurrences(node, "x") <= 1 or formula.is_polynomial(X):
             return node
         lo, hi = hull(self.derivation.problem.hypotheses, self.lower)

@@ -12,6 +12,7 @@ from scipy import special
 
 from derive.codegen.densities import NearFormula, Printer
 from derive.codegen.loading import keywords, python_name
+from derive.codegen.series import steadied
 from derive.codegen.writer import ModuleWriter
 from derive.model.distributions import (
     Affine,
@@ -158,6 +159,7 @@ class LawWriter:
                 return f"{maker}({', '.join(map(show, arguments))})"
             case Density(formula, lo, hi) | Mass(formula, lo, hi):
                 takes = [symbol for symbol in self.columns.values() if any(e.has(symbol) for e in law.expressions())]
+                formula = formula if law.discrete else steadied(formula, (lo, hi))
                 maker = self._maker("given", formula, (lo, hi), law.discrete, takes)
                 return f"{maker}({', '.join(symbol.name for symbol in takes)})"
             case Table(entries):

@@ -1,6 +1,7 @@
 """A quick floating-point look at a density or a mass function: its values over its range, and its total."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import mpmath
@@ -19,6 +20,8 @@ _STEP = 1 / 256
 _FEW_TERMS = 1_000
 _MOST_TERMS = 100_000
 _MOST_PRECISE_TERMS = 20_000
+_MANY_DIGITS = 600
+"""Enough for a zero of the fifth order at the node nearest to an end."""
 
 
 class Survey:
@@ -34,8 +37,9 @@ class Survey:
         # Even with `dummify`, a parameter named Q would hide the function Q.
         nameless = {symbol: sp.Dummy(real=True) for symbol in (X, *self.symbols)}
         formula = formula.xreplace(nameless)
-        self._formula = sp.lambdify(
-            list(nameless.values()), formula, [{"binom": special.binom}], printer, docstring_limit=0
+        self._formula, *self._sums = (
+            sp.lambdify(list(nameless.values()), part, [{"binom": special.binom}], printer, docstring_limit=0)
+            for part in (formula, *(list(total.args) for total in formula.atoms(sp.Add) if _may_cancel(total)))
         )
 
     def look(self, point: Point) -> tuple[Any, Any, float, float]:
@@ -65,6 +69,21 @@ class Survey:
             values = np.nan
         return np.broadcast_to(np.where(np.imag(values) == 0, np.real(values), np.nan), places.shape).astype(float)
 
+    def _cancelled(self, places: Any, point: Point) -> Any:
+        """Where some sum in the formula has lost many of its digits."""
+        lost = np.zeros(places.shape, dtype=bool)
+        for terms_at in self._sums:
+            with suppress(ArithmeticError):
+                terms = terms_at(places, *(np.full(places.shape, float(point[symbol])) for symbol in self.symbols))
+                lost |= np.abs(sum(terms)) < 1e-5 * sum(map(np.abs, terms))
+        return lost
+
+    def _precisely_at(self, places: Any, point: Point) -> list[float]:
+        exact = {name: value.evalf(_MANY_DIGITS) for name, value in point.items()}
+        formula = precise_function(self.law.formula.xreplace(exact))
+        with mpmath.workdps(_MANY_DIGITS):
+            return [float(formula(mpmath.mpf(place))) for place in places]
+
     def _summed(self, lo: float, hi: float, point: Point, most: int) -> tuple[Any, Any, float, float]:
         first = lo if lo > -np.inf else min(hi - most + 1, -most // 2)
         places = first + np.arange(min(hi - first + 1, most), dtype=float)
@@ -79,10 +98,19 @@ class Survey:
     def _integrated(self, lo: float, hi: float, point: Point) -> tuple[Any, Any, float, float]:
         places, weights = _double_exponential_rule(lo, hi)
         values = self._at(places, point)
+        lost = self._cancelled(places, point)
+        if np.nansum(np.abs(values * weights)[lost]) > 1e-10 or (values[lost] < -1e-14).any():
+            with suppress(ArithmeticError, ValueError, TypeError, NameError):  # Past mpmath, so the floats stand.
+                values[lost] = self._precisely_at(places[lost], point)
         terms = np.nan_to_num(values * weights, posinf=0, neginf=0)
         total = terms.sum()
         coarser = max(abs(total - stride * terms[start::stride].sum()) for stride, start in ((2, 0), (3, 0), (3, 1)))
         return places, values, float(total), float(4 * coarser + (abs(terms[:1]).sum() + abs(terms[-1:]).sum()) / _STEP)
+
+
+def _may_cancel(total: sp.Expr) -> bool:
+    """Whether rounding can swamp the sum. A line such as 1 - x is exact near its root."""
+    return bool(total.atoms(sp.Function, sp.Pow))
 
 
 def precise_function(formula: sp.Expr) -> Callable[[Any], Any]:
