@@ -14,6 +14,7 @@ from derive.model.symbols import X
 
 ZERO, ONE = sp.S.Zero, sp.S.One
 _LONGEST_TABLE = 128
+_LONGEST_MIXTURE = 32
 _SLOW_COUNT = 2000
 _LARGEST_FACTORIAL = 10**5
 
@@ -75,7 +76,7 @@ def pieces(law: Distribution, facts: Facts, rough: bool = False) -> list[Piece]:
             return _with_tails([(value, value + 1, mass) for value, mass in entries if mass != 0], facts, lattice=True)
         case Affine(base, scale, shift) if not law.discrete or scale == 1 and facts.is_whole(shift):
             return moved(pieces(base, facts, rough), scale, shift, facts)
-        case Mixture(weights, parts) if len({part.discrete for part in parts}) == 1:
+        case Mixture(weights, parts) if len(parts) <= _LONGEST_MIXTURE and len({part.discrete for part in parts}) == 1:
             rows = aligned([pieces(part, facts) for part in parts], facts)
             return [piece for row in rows if (piece := _weighted(row, weights)).density != 0]
     raise NoClosedForm("the density")

@@ -9,6 +9,7 @@ import mpmath as mp
 Number = Any
 
 _MOST_WIDENINGS = 60
+_LARGE_SHAPE = 10**7
 
 
 def normal_tail(z: Number) -> Number:
@@ -26,17 +27,34 @@ def _series(ratio: Callable[[int], Number]) -> Number:
     return total
 
 
+def _gamma_integral(a: Number, z: Number, side: int) -> Number:
+    """The tail on the side of z away from the mode, for a shape whose series would take about sqrt(a) terms."""
+    with mp.extradps(int(mp.log10(a)) + 3):
+        width = side * z / (mp.sqrt(a) + abs(z - a + 1))
+
+        def relative(u: Number) -> Number:
+            return mp.exp((a - 1) * mp.log1p(max(u * width / z, -1)) - u * width)
+
+        # The density is log-concave, so it falls at least exponentially in these widths.
+        ends = [0, *(2**power for power in range(int(mp.log(2 * mp.mp.prec, 2)) + 1))]
+        return mp.exp((a - 1) * mp.log(z) - z - mp.loggamma(a)) * abs(width) * mp.quad(relative, ends)
+
+
 def gamma_lower(a: Number, z: Number) -> Number:
     if z <= 0:
         return mp.mpf(0)
     if z > a + 1:
         return 1 - gamma_upper(a, z)
+    if a > _LARGE_SHAPE and z > a / 2:
+        return _gamma_integral(a, z, -1)
     return mp.exp(a * mp.log(z) - z - mp.loggamma(a + 1)) * _series(lambda k: z / (a + k + 1))
 
 
 def gamma_upper(a: Number, z: Number) -> Number:
     if z <= a + 1:
         return 1 - gamma_lower(a, z)
+    if a > _LARGE_SHAPE and z < 2 * a:
+        return _gamma_integral(a, z, 1)
     if a < 100:
         return mp.gammainc(a, z, mp.inf, regularized=True)
     # mpmath's series can fail for a large shape, so step the shape down instead.

@@ -4,13 +4,14 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import sympy as sp
 
 from derive.model.problem import ProblemRecord, Values
 from derive.model.steps import Estimate
 from derive.verification.choices import as_table, confusion_bounds, mean_bounds
 from derive.verification.curve import Curve
 from derive.verification.floats import evaluate
-from derive.verification.references import Points
+from derive.verification.references import Label, Points
 from derive.verification.settings import names_in, too_many_samples
 from derive.verification.trial import Record, Trial, run
 
@@ -26,6 +27,10 @@ def verify_numbers(
         return
     if all(symbol.name in values for symbol in problem.parameters):
         run(lambda trial: _NumbersCheck(trial, estimates).run(), problem, values, Record())
+
+
+def _comparisons(condition: Any) -> list[sp.Rel]:
+    return [condition] if condition.is_Relational else [one for part in condition.args for one in _comparisons(part)]
 
 
 class _NumbersCheck:
@@ -91,6 +96,9 @@ class _NumbersCheck:
             votes = sum(nudged, np.zeros(len(points.x), dtype=int))
             return np.where(votes % 3, 2, votes // 3)
 
-        shares = self.reference.shares(label, 2)
+        def border(relation: sp.Rel) -> Label:
+            return lambda points: evaluate(relation.lhs - relation.rhs, {**scope, "x": points.x})
+
+        shares = self.reference.shares_between([*map(border, _comparisons(rule))], label, 2)
         low, high = self.reference.bounds(shares[:, 1:2], shares[:, 1:].sum(axis=1, keepdims=True))
         self._expect_rates("rule", low[:, 0], high[:, 0])

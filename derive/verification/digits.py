@@ -15,6 +15,8 @@ from derive.verification.floats import Unresolved, unrolled
 DIGITS = 60
 _TIE = 1e-45
 _MOST_TERMS = 50_000
+_MOST_TAILS = 500
+"""Terms of a sum, when each holds a special function."""
 _RELATIONS = {
     "==": operator.eq,
     "!=": operator.ne,
@@ -96,7 +98,7 @@ def _value(expr: Any, scope: Mapping[str, Any]) -> Any:
     if isinstance(expr, sp.Sum | Extreme):
         term, index, first, last = unrolled(expr)
         steps = range(int(_value(first, scope)), int(_value(last, scope)) + 1)
-        if len(steps) > _MOST_TERMS:
+        if len(steps) > (_MOST_TAILS if term.has(Special) else _MOST_TERMS):
             raise Unresolved("a sum has too many terms")
         terms = [_value(term, {**scope, index: step}) for step in steps]
         return mp.fsum(terms) if isinstance(expr, sp.Sum) else _FUNCTIONS[expr.word.title()](terms)

@@ -10,6 +10,7 @@ from scipy import special
 
 from derive.model.aggregates import Extreme
 from derive.model.special import Special
+from derive.model.symbols import X
 
 Scope = Mapping[str, Any]
 """A value for each name. A sequence is a 1-D array; the data `x` has one observation a row."""
@@ -80,7 +81,13 @@ def evaluate(expr: Any, scope: Scope, depth: int = 1) -> Any:
     function = expr._imp_ if isinstance(expr, Special) else _FUNCTIONS.get(type(expr).__name__)
     if function is None:
         raise Unresolved(f"the check cannot evaluate {type(expr).__name__}")
-    return function(*(evaluate(part, scope, depth) for part in expr.args))
+    parts = [evaluate(part, scope, depth) for part in expr.args]
+    value = function(*parts)
+    if expr.is_Mul and np.isrealobj(value) and not np.isfinite(value).all() and expr.has(sp.binomial, sp.factorial):
+        # These overflow long before the mass that they are part of.
+        sign = reduce(np.multiply, (np.copysign(1, part) for part in parts))
+        return np.where(np.isfinite(value), value, sign * np.exp(log_size(expr, scope, depth)))
+    return value
 
 
 def _constant(atom: Any) -> Any:
@@ -111,21 +118,31 @@ def _aggregate(expr: Any, scope: Scope, depth: int) -> Any:
     return np.where(np.isfinite(last - first), np.where(steps <= last, terms, 0).sum(axis=0), np.nan)
 
 
-def log_size(expr: Any, scope: Scope) -> Any:
+def log_size(expr: Any, scope: Scope, depth: int = 1) -> Any:
     """The logarithm of the absolute value, taken factor by factor so that a density does not underflow."""
     if expr.is_Mul:
-        return sum(log_size(factor, scope) for factor in expr.args)
+        return sum(log_size(factor, scope, depth) for factor in expr.args)
     if isinstance(expr, sp.exp):
-        return evaluate(expr.args[0], scope)
+        return evaluate(expr.args[0], scope, depth)
     if expr.is_Pow:
-        power = evaluate(expr.exp, scope)
-        return np.where(power == 0, 0.0, power * log_size(expr.base, scope))
+        power = evaluate(expr.exp, scope, depth)
+        return np.where(power == 0, 0.0, power * log_size(expr.base, scope, depth))
     if isinstance(expr, sp.gamma | sp.factorial):
-        return special.gammaln(evaluate(expr.args[0], scope) + isinstance(expr, sp.factorial))
+        return special.gammaln(evaluate(expr.args[0], scope, depth) + isinstance(expr, sp.factorial))
     if isinstance(expr, sp.binomial):
-        top, bottom = (evaluate(part, scope) for part in expr.args)
+        top, bottom = (evaluate(part, scope, depth) for part in expr.args)
         return special.gammaln(top + 1) - special.gammaln(bottom + 1) - special.gammaln(top - bottom + 1)
-    return np.log(np.abs(evaluate(expr, scope)))
+    return np.log(np.abs(evaluate(expr, scope, depth)))
+
+
+def swamped(expr: Any, scope: Scope) -> Any:
+    """Where a quotient holds a sum that has lost half its digits, as near a 0/0."""
+    lost = np.False_
+    if any(power.exp.is_negative and power.base.has(X) for power in expr.atoms(sp.Pow)):
+        for total in (total for total in expr.atoms(sp.Add) if not total.is_polynomial(X)):
+            terms = [evaluate(term, scope) for term in total.args]
+            lost = lost | (np.abs(sum(terms)) < 1e-8 * sum(map(np.abs, terms)))
+    return lost
 
 
 def as_floats(values: Mapping[str, Any]) -> dict[str, Any]:

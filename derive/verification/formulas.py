@@ -5,14 +5,33 @@ from typing import Any
 
 import numpy as np
 
+from derive.algebra import NoClosedForm, timed
+from derive.errors import VerificationError
 from derive.model.derivation import RatioTest
 from derive.verification.digits import DIGITS, precisely
-from derive.verification.floats import evaluate
+from derive.verification.floats import Unresolved, evaluate
 from derive.verification.trial import Trial
 
 _MOST_NUMBERS = 200_000
 _MOST_DIGITS = 700
 """Enough for a difference of two numbers as large as floats can be, under a root."""
+_SECONDS = 3.0
+"""Of processor time, for one formula in many digits."""
+
+
+def _settle_each(name: str, settle: Callable[[int], None], got: Any, doubtful: Any) -> None:
+    """Settle the doubtful places. If time runs out, a formula fails where floats gave a value that disagrees."""
+    if not doubtful.any():
+        return
+    try:
+        with timed(_SECONDS):
+            for place in np.flatnonzero(doubtful):
+                settle(int(place))
+                doubtful[place] = False
+    except NoClosedForm:
+        if np.isfinite(got[doubtful]).any():
+            raise VerificationError(f"the formula for {name} disagrees with the module in floating point") from None
+        raise Unresolved(f"the formula for {name} takes too long in many digits") from None
 
 
 class FormulaCheck:
@@ -42,10 +61,13 @@ class FormulaCheck:
         x, want, error = x[:count], want[:count], np.nan_to_num(error[:count], posinf=0)
         error = error + 1e-9 * np.nan_to_num(np.abs(want), posinf=0)
         got = self._floats(formula, "x", x)
-        for place in np.flatnonzero(~((got == want) | (np.abs(got - want) <= error))):
-            got[place] = self._digits(formula, "x", x[place])
+
+        def settle(place: int) -> None:
+            found = self._digits(formula, "x", x[place])
             low, high = want[place] - error[place], want[place] + error[place]
-            self.trial.expect(f"the formula for {name}", got[place], low, high, x=x[place : place + 1])
+            self.trial.expect(f"the formula for {name}", found, low, high, x=x[place : place + 1])
+
+        _settle_each(name, settle, got, ~((got == want) | (np.abs(got - want) <= error)))
 
     def of_number(self, name: str, points: Any, want: Any, equivalent: bool = False) -> None:
         """With `equivalent` the formula is a threshold, and any that gives the same rates will do."""
@@ -54,8 +76,8 @@ class FormulaCheck:
             return
         error = np.nan_to_num(1e-6 * np.abs(want), posinf=0) + (0 if equivalent else 1e-12)
         got = self._floats(formula, argument, points)
-        doubtful = np.isfinite(points) & ~((got == want) | (np.abs(got - want) <= error))
-        for place in np.flatnonzero(doubtful):
+
+        def settle(place: int) -> None:
             point = points[place]
             # The argument was rounded, and the module reads one that is within rounding of a break as the break.
             rounding = 4e-12 * (
@@ -63,13 +85,15 @@ class FormulaCheck:
             )
             found = [self._digits(formula, argument, point + step) for step in (0, -rounding, rounding)]
             if min(found) - error[place] <= want[place] <= max(found) + error[place]:
-                continue
+                return
             if equivalent and self._same_rates(found[0], want[place]):
-                continue
+                return
             if abs(self._digits(formula, argument, point, _MOST_DIGITS) - want[place]) <= error[place]:
-                continue
+                return
             at = {argument: [point]} if name != "auc" else {}
             self.trial.expect(f"the formula for {name}", found[0], want[place], want[place], **at)
+
+        _settle_each(name, settle, got, np.isfinite(points) & ~((got == want) | (np.abs(got - want) <= error)))
 
     def _same_rates(self, first: float, second: float) -> bool:
         rates = (self.call(name, np.array([first, second])) for name in ("pfa", "pd"))

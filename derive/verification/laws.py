@@ -10,7 +10,7 @@ import numpy as np
 import sympy as sp
 
 from derive.model.distributions import Density, Mass, Named
-from derive.verification.floats import Scope, Unresolved, evaluate, log_size
+from derive.verification.floats import Scope, Unresolved, evaluate, log_size, swamped
 from derive.verification.mesh import NEGLIGIBLE, Mesh, changes, graded
 
 MOST_POINTS = 1 << 17
@@ -90,6 +90,10 @@ class Standard(Law):
             count = _whole(x)
             return np.where(np.isnan(count), -np.inf, self._family.logpmf(count, **self._keywords))
         logs = self._family.logpdf(x, **self._keywords)
+        if self._family.name == "ncx2":
+            # Its logpdf holds a Bessel function that underflows even at the mode, given many degrees of freedom.
+            density = self._family.pdf(x, **self._keywords) if np.any(logs == -np.inf) else 0.0
+            logs = np.where(logs == -np.inf, np.log(density), logs)
         return np.where(logs < np.inf, logs, np.nan)
 
     def draw(self, random: np.random.Generator, shape: tuple[int, ...]) -> Any:
@@ -168,12 +172,14 @@ class Written(Law):
             self._mesh = self.mesh(parts=32)
             x, self.missing = (self._mesh.lo + self._mesh.hi) / 2, self._mesh.missing[0] + 3e-4
         values = np.nan_to_num(evaluate(self._formula, {**scope, "x": x}), posinf=0)
+        values = np.where(swamped(self._formula, {**scope, "x": x}), 0, values)
         if not len(x) or np.min(values) < -1e-12 * np.max(values):
             raise Unresolved("a formula is not a density at these values")
 
     def log_density(self, x: Any) -> Any:
         x = _whole(x) if self.discrete else x
-        logs = log_size(self._formula, {**self._scope, "x": x})
+        scope = {**self._scope, "x": x}
+        logs = np.where(swamped(self._formula, scope), np.nan, log_size(self._formula, scope))
         return np.where((x >= self.extent[0]) & (x <= self.extent[1]), np.where(logs < np.inf, logs, np.nan), -np.inf)
 
     def _switches(self) -> Any:

@@ -16,6 +16,7 @@ NEGLIGIBLE = 1e-18
 _ROUNDS = 14
 _MOST_CELLS = 4000
 _MOST_CHANGES = 2000
+_MOST_DIPS = 64
 
 
 def graded(anchors: Any, width: float, inward: int, outward: int, ratio: float = 4.0) -> Any:
@@ -47,6 +48,24 @@ def changes(label: Callable[[Any], Any], x: Any, labels: Any, rounds: int = 8) -
         x = np.column_stack([lo, inner, hi])
         labels = np.column_stack([before, label(inner.ravel()).reshape(inner.shape), after])
     return lo, hi, after
+
+
+def approaches(gap: Callable[[Any], Any], x: Any) -> Any:
+    """Points that close in on each place where the gap, seen at the rising points x, comes nearest to 0."""
+
+    def distance(x: Any) -> Any:
+        return np.nan_to_num(np.abs(gap(x.ravel())) + np.zeros(x.size), nan=np.inf).reshape(x.shape)
+
+    seen = distance(x)
+    dips = np.flatnonzero((seen[1:-1] < seen[:-2]) & (seen[1:-1] <= seen[2:]))
+    dips = dips[np.argsort(seen[dips + 1])[:_MOST_DIPS]]
+    lo, hi, visited = x[dips], x[dips + 2], [np.empty(0)]
+    for _ in range(_ROUNDS if len(dips) else 0):
+        inner = spread(lo, hi, np.linspace(0, 1, 17))
+        rows, best = np.arange(len(inner)), distance(inner).argmin(axis=1).clip(1, 15)
+        lo, hi = inner[rows, best - 1], inner[rows, best + 1]
+        visited.append(inner.ravel())
+    return np.concatenate(visited)
 
 
 class Mesh:

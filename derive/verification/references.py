@@ -14,7 +14,7 @@ from derive.model.problem import ProblemRecord
 from derive.verification.floats import Scope, Unresolved
 from derive.verification.joint import Product, observation_law, sample_count, sample_laws
 from derive.verification.laws import Law, distinct
-from derive.verification.mesh import NEGLIGIBLE, NODES, Mesh, changes, spread
+from derive.verification.mesh import NEGLIGIBLE, NODES, Mesh, approaches, changes, spread
 
 _LEVELS = np.array([1.3e-6, 0.0011, 0.037, 0.17, 0.33, 0.47, 0.61, 0.79, 0.943, 0.9987, 1 - 1.7e-6])
 _MOST_OUTCOMES = 400_000
@@ -66,6 +66,10 @@ class Reference(ABC):
     def shares(self, label: Label, count: int) -> Any:
         """The probability of each label below `count`, a row for each hypothesis. `count` itself means unknown."""
 
+    def shares_between(self, borders: Sequence[Label], label: Label, count: int) -> Any:
+        """`shares`, for a label that changes only where one of the `borders` is 0, however close together."""
+        return self.shares(label, count)
+
     @abstractmethod
     def _typical(self) -> Any: ...
 
@@ -116,10 +120,19 @@ class Line(Reference):
         super().__init__(laws, spread(self._mesh.lo, self._mesh.hi, NODES).reshape(self._shape))
 
     def shares(self, label: Label, count: int) -> Any:
-        labels = label(self.points)
-        lo, hi, after = changes(
-            lambda x: label(Points(x.reshape(self._shape), self.laws)), self.points.x.ravel(), labels
-        )
+        return self._shares_from(self.points, label, count)
+
+    def shares_between(self, borders: Sequence[Label], label: Label, count: int) -> Any:
+        x = self.points.x.ravel()
+        x = np.unique(np.concatenate([x, *(approaches(self._on_the_line(border), x) for border in borders)]))
+        return self._shares_from(Points(x.reshape(self._shape), self.laws), label, count)
+
+    def _on_the_line(self, label: Label) -> Callable[[Any], Any]:
+        return lambda x: label(Points(x.reshape(self._shape), self.laws))
+
+    def _shares_from(self, points: Points, label: Label, count: int) -> Any:
+        labels = label(points)
+        lo, hi, after = changes(self._on_the_line(label), points.x.ravel(), labels)
         # A change is known only to within its bracket, and to within the rounding of x.
         ends = np.column_stack([lo - 1e-15 * np.abs(lo), hi + 1e-15 * np.abs(hi)]).ravel()
         masses = np.diff(self._mesh.below(np.append(np.maximum.accumulate(ends), np.inf)), prepend=0)
