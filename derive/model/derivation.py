@@ -79,6 +79,14 @@ class RatioTest:
         return self.levels == (0, 0)
 
     @property
+    def has_atoms(self) -> bool:
+        """Whether T may take single values with positive probability. A sum of clipped terms does, on any data."""
+        clipped = (
+            self.pfa is None and self.statistic is not None and self.statistic.has(sp.Abs, sp.Min, sp.Max, sp.Piecewise)
+        )
+        return self.threshold_for is None and (self.statistic_is_llr or self.hypotheses[0].discrete or clipped)
+
+    @property
     def breaks_ties(self) -> bool:
         """Whether L has flats over a continuous T, so that a threshold inside a flat does the work of a coin."""
         return bool(self.flats) and not (self.lattice or self.hypotheses[0].discrete)

@@ -70,11 +70,7 @@ class Operating:
             )
         self.case, self.direction = case, case.direction
         self.parameters = keywords(self.problem.parameters, values)
-        self.has_atoms = (
-            not case.lattice
-            and case.threshold_for is None
-            and (case.statistic_is_llr or self.problem.hypotheses[0].discrete)
-        )
+        self.has_atoms = case.has_atoms and not case.lattice
         """Whether T may take single values with positive probability, though it is not a count."""
 
     def call(self, name: str, *arguments: Any) -> Any:

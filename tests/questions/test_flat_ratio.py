@@ -58,3 +58,11 @@ def test_the_document_gives_the_textbook_s_test():
 def test_a_flat_ratio_on_counts_still_needs_a_coin():
     problem = derive.Problem(h0="Table({0: 1/2, 1: 1/2})", h1="Table({0: 1/3, 1: 1/3, 2: 1/3})", false_alarm=0.1)
     assert derive.solve(problem).numbers()["neyman_pearson.randomisation"] == pytest.approx(0.1)
+
+
+def test_a_sum_of_clipped_terms_ties_on_continuous_data_and_needs_a_coin():
+    # The ratio is at its greatest, e^2, whenever both samples are past 2.
+    found = derive.solve(derive.Problem(h0="Laplace(0, 2)", h1="Laplace(2, 2)", samples=2, false_alarm=0.02)).numbers()
+    assert found["neyman_pearson.pd"] == pytest.approx(0.02 * np.e**2, rel=1e-5)
+    assert found["neyman_pearson.randomisation"] == pytest.approx(0.02 / stats.laplace.sf(1) ** 2, rel=1e-5)
+    assert found["unrandomised.pfa"] == pytest.approx(0, abs=1e-9)
