@@ -39,6 +39,15 @@ class _Slack(sp.Symbol):
         """Left unknown, or SymPy would seek the roots of sums that hold it: at random moments, and for minutes."""
 
 
+def _cofactor(expr: sp.Expr, divisor: sp.Expr) -> sp.Expr | None:
+    """What is left of the expression without the divisor, if it has each of the divisor's factors."""
+    if divisor.is_number or not divisor.free_symbols <= expr.free_symbols:
+        return None
+    whole, part = factored(expr), factored(divisor)
+    held = {factor for factor in sp.Mul.make_args(part) if not factor.is_number}
+    return whole / part if held and held <= {*sp.Mul.make_args(whole)} or (whole / part).is_number else None
+
+
 class Facts:
     """A set of assumptions about real parameters. Every answer that it gives is proved."""
 
@@ -254,9 +263,8 @@ class Facts:
 
         found = signs(self._solved[expr]) if expr in self._solved else rules.shape_signs(expr, signs)
         for quantity, allowed in self._unsolved if len(found) > 1 else ():
-            ratio = factored(expr) / factored(quantity) if expr.free_symbols == quantity.free_symbols else expr
-            if ratio.is_number:
-                found &= rules.times(allowed, rules.number_signs(ratio))
+            if (rest := _cofactor(expr, quantity)) is not None:
+                found &= rules.times(allowed, signs(rest))
         if len(found) == 1 or not expr.is_Add:
             return found
         inner = self._in_slacks(expr)

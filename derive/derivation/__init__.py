@@ -38,11 +38,19 @@ def _with_cases(problem: ProblemRecord) -> Derivation:
         replace(test, when=when, sections=tuple(replace(section, when=when) for section in test.sections))
         for when, test in found
     ]
-    if (len(cases) > 1 or adopted and _is_scalar(problem)) and all(
-        case.statistic_is_llr and case.pfa is None for case in cases
-    ):
+    telling = [case for case in cases if not case.is_blind]
+    numeric = bool(telling) and all(case.statistic_is_llr and case.pfa is None for case in telling)
+    if numeric and (len(cases) > 1 or adopted and _is_scalar(problem)):
         return _without_cases(problem)
-    return Derivation(problem, tuple(cases), adopted)
+    derivation = Derivation(problem, tuple(cases), adopted)
+    if len(cases) == 1 or all(case.statistic is not None for case in cases):
+        return derivation
+    # A threshold means nothing without its statistic, so a case with no formula for that cannot join the others.
+    own = derivation.case_at(problem.values)
+    if own is None or own.statistic is None or own.is_blind:
+        return _without_cases(problem)
+    sections = tuple(replace(section, when=()) for section in own.sections)
+    return Derivation(problem, (replace(own, when=(), sections=sections),), (*own.when, *adopted))
 
 
 def derive_numerically(problem: ProblemRecord) -> Derivation:

@@ -42,8 +42,24 @@ def _covers(general: sp.Expr, value: sp.Expr, when: Conditions) -> bool:
     if general == value or general.has(*_IRREGULAR) or value.has(*_IRREGULAR):
         return bool(general == value)
     for condition in when:
-        general = general.xreplace(solution_of(condition) if isinstance(condition, sp.Eq) else {})
+        change = solution_of(condition) if isinstance(condition, sp.Eq) else {}
+        if _may_be_singular(general, change):
+            return False
+        general = general.xreplace(change)
     return not general.has(*_IRREGULAR) and vanishes(general - value)
+
+
+def _may_be_singular(formula: sp.Expr, change: dict[sp.Basic, sp.Expr]) -> bool:
+    """Whether the change may zero a divisor or a logarithm's argument. SymPy takes 0/ln((2a + 2)/(2(a + 1))) for 0."""
+    parts = [power.base for power in formula.atoms(sp.Pow) if not power.exp.is_positive]
+    parts += [logarithm.args[0] for logarithm in formula.atoms(sp.log)]
+    for part in (part.xreplace(change) for part in parts if change and part.has(*change)):
+        if part.has(sp.Indexed, sp.Sum):
+            return True
+        generic = {symbol: sp.Rational(7, 11 + 6 * k) for k, symbol in enumerate(sp.ordered(part.free_symbols))}
+        if not abs(complex(part.xreplace(generic))) > 1e-9:
+            return True
+    return False
 
 
 def _any_of(cases: list[Conditions]) -> sp.Basic:
