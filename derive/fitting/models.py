@@ -10,11 +10,12 @@ from scipy import linalg
 
 from derive.algebra import terms_in
 from derive.errors import InputError
+from derive.estimation import likelihood
+from derive.estimation.search import NoMaximum
+from derive.estimation.univariate import Arguments, estimate, generic, log_density
 from derive.fitting.data import Data, Floats
-from derive.fitting.scalar import Arguments, estimate, generic, log_density
 from derive.model.families import NORMAL, Family
 from derive.model.symbols import DATA, X
-from derive.topics import likelihood
 
 COVARIANCES = ("separate", "common", "diagonal")
 
@@ -126,7 +127,10 @@ def fit_model(data: Data, family: Family, covariance: str | None, known: Mapping
             try:
                 row.append(estimate(family, np.ascontiguousarray(column), known))
             except InputError as error:
-                raise InputError(f"Cannot fit {feature!r} in the class {name!r}: {error}.") from error
+                mend = ""
+                if isinstance(error, NoMaximum):
+                    mend = f" Fix it with --known {error.name}=VALUE, or choose another family."
+                raise InputError(f"Cannot fit {feature!r} in the class {name!r}: {error}.{mend}") from error
         arguments.append(tuple(row))
     return IndependentClasses(family, tuple(arguments), frozenset(known))
 

@@ -3,19 +3,19 @@
 import numpy as np
 import sympy as sp
 
+from derive.estimation.likelihood import class_shares
+from derive.estimation.univariate import estimators, generic
 from derive.figures import Axis, Curve, Figure, Math
 from derive.fitting.models import GaussianClasses, feature_symbols
-from derive.fitting.result import Fit
-from derive.fitting.scalar import estimators, generic
+from derive.fitting.result import FitResult
 from derive.fitting.summary import remarks, tables
 from derive.model.problem import ProblemRecord
 from derive.model.steps import Section, Step, Worked, step
-from derive.topics.likelihood import class_shares
 from derive.topics.logistic import direct_learning, logistic_form
 from derive.topics.matrices import gaussian_estimators, gaussian_weights
 
 
-def worked(fit: Fit) -> Worked:
+def worked(fit: FitResult) -> Worked:
     shown: dict[str, list[Step]] = {}
     for table in tables(fit):
         shown.setdefault(table.name, []).append(step("fit_table", table=table))
@@ -35,7 +35,7 @@ def worked(fit: Fit) -> Worked:
     return Worked(ProblemRecord(title=fit.title), sections, figures=figures)
 
 
-def _derivation(fit: Fit) -> list[Step]:
+def _derivation(fit: FitResult) -> list[Step]:
     data, model, family = fit.data, fit.model, fit.family
     features = list(zip(feature_symbols(len(data.features)), data.features, strict=True))
     setting = {"rows": len(data.y), "features": features}
@@ -52,14 +52,14 @@ def _derivation(fit: Fit) -> list[Step]:
     ]
 
 
-def _logistic(fit: Fit) -> list[Step]:
+def _logistic(fit: FitResult) -> list[Step]:
     if len(fit.data.classes) > 2:
         return [step("fit_softmax")]
     linear = isinstance(fit.model, GaussianClasses) and fit.model.common
     return [logistic_form()[1], *([gaussian_weights()] if linear else []), direct_learning()]
 
 
-def _roc(fit: Fit, pfa: np.ndarray, pd: np.ndarray) -> Figure:
+def _roc(fit: FitResult, pfa: np.ndarray, pd: np.ndarray) -> Figure:
     curves = [Curve(pfa, pd, "held-out rows", 0), Curve([0, 1], [0, 1], "guessing", "guide", inline=True)]
     if fit.theory:
         levels = np.linspace(0, 1, 101) ** 2

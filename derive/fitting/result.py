@@ -42,7 +42,7 @@ class Theory:
     auc: float | None
 
 
-class Fit:
+class FitResult:
     """The parameters come from every row. All else is computed when first asked for."""
 
     def __init__(
@@ -122,16 +122,6 @@ class Fit:
         else:
             rates = [[numbers[f"confusion.{i}.{j}"] for j in range(size)] for i in range(size)]
         return Theory(np.array(rates), numbers["map.error"], numbers.get("auc"))
-
-    def document(self, style: str = "solution", format: str = "md", **options: Any) -> str:
-        """The worked report, in the format "tex", "md" or "html"."""
-        from derive.documents import render
-        from derive.fitting.report import worked
-
-        return render(worked(self), style, format, **options)
-
-    def _repr_markdown_(self) -> str:
-        return self.document()
 
 
 def _supported(found: Estimate) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 
 from derive.fitting.logistic import RATIO
 from derive.fitting.models import GaussianClasses, feature_symbols
-from derive.fitting.result import Fit
+from derive.fitting.result import FitResult
 
 _ROC_LEVELS = (0.01, 0.05, 0.1, 0.2, 0.5)
 
@@ -22,7 +22,7 @@ class Table:
     """A cell is text, a number or a SymPy expression."""
 
 
-def tables(fit: Fit) -> Iterator[Table]:
+def tables(fit: FitResult) -> Iterator[Table]:
     data = fit.data
     shares = zip(data.classes, data.counts.tolist(), data.counts / len(data.y), strict=True)
     yield Table("classes", "Classes", ["class", "rows", "prior"], list(shares))
@@ -35,7 +35,7 @@ def tables(fit: Fit) -> Iterator[Table]:
     yield from _weights(fit)
 
 
-def _parameters(fit: Fit) -> Table:
+def _parameters(fit: FitResult) -> Table:
     data, model = fit.data, fit.model
     if isinstance(model, GaussianClasses):
         names: Sequence[str] = ("mean", "variance")
@@ -50,7 +50,7 @@ def _parameters(fit: Fit) -> Table:
     return Table("parameters", f"{fit.family.name} parameters", ["class", "feature", "symbol", *names], rows)
 
 
-def _confusion(fit: Fit) -> Table:
+def _confusion(fit: FitResult) -> Table:
     classes, held = fit.data.classes, fit.held_out
     sources = {"held-out rows": held.rule.confusion, "held-out share": held.rule.rates} if held else {}
     sources |= {"theory": fit.theory.rates} if fit.theory else {}
@@ -62,7 +62,7 @@ def _confusion(fit: Fit) -> Table:
     return Table("confusion", "Confusion matrix of the MAP rule", ["true class", "decided as:", *classes], rows)
 
 
-def _scores(fit: Fit) -> Table:
+def _scores(fit: FitResult) -> Table:
     held = fit.held_out
     sources = {
         "MAP rule, theory": fit.theory,
@@ -74,14 +74,14 @@ def _scores(fit: Fit) -> Table:
     return Table("scores", "Error and AUC" if width == 3 else "Error", ["rule", "error", "AUC"][:width], rows)
 
 
-def _roc(fit: Fit, pfa: np.ndarray, pd: np.ndarray) -> Table:
+def _roc(fit: FitResult, pfa: np.ndarray, pd: np.ndarray) -> Table:
     rows = [["held out", *np.interp(_ROC_LEVELS, pfa, pd).tolist()]]
     if fit.theory:
         rows.append(["theory", *fit.solution.functions().roc(np.array(_ROC_LEVELS)).tolist()])
     return Table("roc", "ROC: the detection rate at each false-alarm rate", ["false alarms:", *_ROC_LEVELS], rows)
 
 
-def _weights(fit: Fit) -> Iterator[Table]:
+def _weights(fit: FitResult) -> Iterator[Table]:
     if not (logistic := fit.logistic):
         return
     first, *others = fit.data.classes
@@ -92,7 +92,7 @@ def _weights(fit: Fit) -> Iterator[Table]:
         yield Table("weights", f"Logistic weights of {name} against {first}", ["term", *known], rows)
 
 
-def remarks(fit: Fit) -> list[str]:
+def remarks(fit: FitResult) -> list[str]:
     """What a reader of the tables must also know."""
     found = []
     if held := fit.held_out:

@@ -8,13 +8,13 @@ import sympy as sp
 
 from derive.codegen import Call, python_name
 from derive.errors import InputError, Unsupported, VerificationError
+from derive.estimation.likelihood import Sample, class_shares, hat, log_density, maximise
 from derive.model.aggregates import Extreme, FiniteSum
 from derive.model.distributions import Named
 from derive.model.problem import ProblemRecord, Values
 from derive.model.steps import Estimate, Section, step
 from derive.model.symbols import DATA, X, parameter
 from derive.topics.base import Topic, passed_on, require_close
-from derive.topics.likelihood import Sample, class_shares, hat, log_density, maximise
 from derive.topics.simulation import MOST_DRAWS, draw, reference_log_density
 
 if TYPE_CHECKING:

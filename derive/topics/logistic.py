@@ -8,12 +8,12 @@ import sympy as sp
 
 from derive.algebra import compact, gather_logs, terms_in, vanishes
 from derive.errors import InputError, Unsupported
+from derive.estimation.likelihood import log_density
 from derive.model.distributions import Named
 from derive.model.problem import ProblemRecord, Values, put_values
 from derive.model.steps import Estimate, Section, Step, step
 from derive.model.symbols import X, parameter
 from derive.topics.base import Topic, passed_on, require_close
-from derive.topics.likelihood import log_density
 from derive.topics.simulation import MOST_DRAWS, draw, reference_log_density
 
 if TYPE_CHECKING:

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 import sympy as sp
 
+from derive.estimation.likelihood import hat
 from derive.figures import Axis, Curve, Figure, Fill, Mark, Math, Points, Rule, Stems
 from derive.figures.record import Layer
 from derive.model.problem import Values
 from derive.model.symbols import X, parameter
-from derive.topics.likelihood import hat
 from derive.topics.simulation import reference_law, reference_log_density
 
 if TYPE_CHECKING:

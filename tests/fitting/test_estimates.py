@@ -3,7 +3,7 @@ import pytest
 from scipy import optimize, stats
 
 from derive.errors import InputError
-from derive.fitting.scalar import estimate, estimators
+from derive.estimation.univariate import estimate, estimators
 from derive.model.families import FAMILIES
 
 TRUTH = {

@@ -1,7 +1,6 @@
 """One family fitted to one column of numbers."""
 
 from collections.abc import Mapping
-from difflib import get_close_matches
 from functools import cache
 
 import numpy as np
@@ -10,13 +9,11 @@ from scipy import stats
 
 from derive.algebra import Facts
 from derive.errors import InputError
-from derive.fitting.data import Floats
-from derive.fitting.search import LARGEST_WHOLE, NoMaximum, likeliest_whole, maximise_numerically
+from derive.estimation.likelihood import Likelihood, Sample, maximise
+from derive.estimation.search import LARGEST_WHOLE, Floats, NoMaximum, maximise_numerically, maximise_over_integers
 from derive.model.distributions import Named
-from derive.model.families import FAMILIES, Family
+from derive.model.families import Family
 from derive.model.symbols import parameter
-from derive.parsing import parse_number
-from derive.topics.likelihood import Likelihood, Sample, maximise
 
 Arguments = Mapping[str, float]
 
@@ -30,29 +27,6 @@ _LETTERS = {
     "scale": "s",
     "df": "nu",
 }
-
-
-def find_family(name: str) -> Family:
-    spellings = {word.lower(): family for family in FAMILIES.values() for word in (family.name, *family.aliases)}
-    word = "".join(filter(str.isalnum, name.lower()))
-    if word not in spellings:
-        near = "".join(f" Did you mean {spellings[near].name}?" for near in get_close_matches(word, spellings, 1))
-        raise InputError(f"There is no family {name!r}.{near} The families are: {', '.join(FAMILIES)}.")
-    return spellings[word]
-
-
-def known_arguments(family: Family, known: Mapping[str, float | str]) -> dict[str, float]:
-    """The values of the parameters that are not to be fitted, under the family's own names."""
-    arguments = {}
-    for keyword, text in known.items():
-        value = parse_number(text, key=f"--known {keyword}")
-        name, convert = family.alternatives.get(keyword, (keyword, sp.sympify))
-        if name not in family.parameters:
-            raise InputError(f"The parameters of {family.name} are {', '.join(family.parameters)}, not {keyword!r}.")
-        if not convert(value).is_real or name in family.whole and not value.is_Integer or name != keyword and value < 0:
-            raise InputError(f"The {family.name} family does not allow {keyword} = {text}.")
-        arguments[name] = float(convert(value))
-    return arguments
 
 
 def generic(family: Family) -> tuple[Named, Facts]:
@@ -149,4 +123,6 @@ def _whole_number(family: Family, x: Floats, known: Arguments, name: str) -> int
     def profile(value: int) -> float:
         return float(counts @ log_density(family, points, _estimate(family, x, {**known, name: value})))
 
-    return likeliest_whole(profile, name, max(int(x.max()), 1) if hi else 1, int(x.min()) if lo else LARGEST_WHOLE)
+    return maximise_over_integers(
+        profile, name, max(int(x.max()), 1) if hi else 1, int(x.min()) if lo else LARGEST_WHOLE
+    )

@@ -5,11 +5,12 @@ from collections.abc import Callable, Mapping
 from itertools import product
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import optimize
 
 from derive.errors import InputError
-from derive.fitting.data import Floats
 
+Floats = NDArray[np.float64]
 LogDensity = Callable[[Floats, Mapping[str, float]], Floats]
 
 PILOT_ROWS = 2000
@@ -23,10 +24,7 @@ class NoMaximum(InputError):
 
     def __init__(self, name: str, *, shrinks: bool) -> None:
         trend = "shrinks to 0" if shrinks else "grows"
-        super().__init__(
-            f"the likelihood has no maximum, for it keeps rising as {name} {trend}. "
-            f"Fix it with --known {name}=VALUE, or choose another family"
-        )
+        super().__init__(f"the likelihood has no maximum, for it keeps rising as {name} {trend}")
         self.name, self.shrinks = name, shrinks
 
 
@@ -54,7 +52,7 @@ def maximise_numerically(log_density: LogDensity, x: Floats, positive: Mapping[s
         if len(pilot) < len(x):
             scores = _slopes(lambda point: log_density(pilot, values(point)), point)
             point = _refine(lambda point: loss(point, x), point, scores)
-        _require_summit(lambda point: loss(point, x), point, list(positive))
+        _require_maximum(lambda point: loss(point, x), point, list(positive))
     units = {name: value if positive[name] else spread for name, value in values(point).items()}
     return {name: round(value, _DIGITS - math.floor(math.log10(units[name]))) for name, value in values(point).items()}
 
@@ -84,7 +82,7 @@ def _refine(loss: Callable[[Floats], float], point: Floats, scores: Floats) -> F
     return _descend(loss, point)
 
 
-def _require_summit(loss: Callable[[Floats], float], point: Floats, names: list[str]) -> None:
+def _require_maximum(loss: Callable[[Floats], float], point: Floats, names: list[str]) -> None:
     """Refuse a search that ran away, or that stopped where the likelihood had only grown flat."""
     least = loss(point)
     for name, position, step in zip(names, point, np.eye(len(point)), strict=True):
@@ -92,8 +90,8 @@ def _require_summit(loss: Callable[[Floats], float], point: Floats, names: list[
             raise NoMaximum(name, shrinks=position < 0)
 
 
-def likeliest_whole(log_likelihood: Callable[[int], float], name: str, lo: int, hi: int) -> int:
-    """The summit of a function of a whole number from `lo` to `hi`, which rises and then falls."""
+def maximise_over_integers(log_likelihood: Callable[[int], float], name: str, lo: int, hi: int) -> int:
+    """The maximiser of a function of a whole number from `lo` to `hi`, which rises and then falls."""
     reach = 1
     while lo + reach < hi and log_likelihood(min(lo + 2 * reach, hi)) > log_likelihood(lo + reach):
         reach *= 2
