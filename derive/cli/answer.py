@@ -6,9 +6,11 @@ import re
 import shutil
 import textwrap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 
 import sympy as sp
 
+from derive.model.measured import in_decimals, measured_figures
 from derive.model.problem import ProblemRecord, Values
 from derive.model.steps import Estimate
 from derive.parsing import to_text
@@ -59,6 +61,10 @@ def as_json(solution: Solution) -> str:
 
 def as_text(solution: Solution) -> str:
     problem, formulas = solution.problem, dict(solution.working_formulas())
+    if figures := measured_figures(problem):
+        laws = tuple(law.map(lambda part: in_decimals(part, figures, sp.Float)) for law in problem.hypotheses)
+        problem = replace(problem, hypotheses=laws)
+        formulas = {name: in_decimals(formula, figures, sp.Float) for name, formula in formulas.items()}
     numbers = dict(solution.estimates(problem.values))
     blocks = [[problem.title] if problem.title else [], _aligned(_setting(problem))]
     if len(problem.hypotheses) == 2 and problem.topic is None:

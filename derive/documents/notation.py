@@ -9,6 +9,7 @@ import sympy as sp
 from sympy.printing.latex import greek_letters_set, other_symbols
 
 from derive.errors import InputError
+from derive.model.measured import measured_figures
 from derive.model.problem import ProblemRecord
 from derive.model.symbols import OwnSymbols
 from derive.parsing import canonical_name
@@ -47,6 +48,8 @@ class Notation:
     """Whether the problem was set in decimals, so that 0.2 reads better than 1/5."""
     prior: str
     """The letter of the prior probabilities."""
+    measured: int
+    """The figures to which constants are worked out if the laws hold measured numbers, and otherwise 0."""
 
     @property
     def statistics(self) -> bool:
@@ -118,7 +121,10 @@ def notation_of(problem: ProblemRecord, choice: Choice = None) -> Notation:
     decimals = any(q % 5 == 0 for q in denominators) and all(10**20 % q == 0 for q in denominators)
     clash = any(f"p_{i}" in problem.taken_names and str(p) != f"p_{i}" for i, p in enumerate(problem.priors))
     prior = r"\pi" if clash else "p"
-    return _notation(tuple(table.items()), problem.taken_names, problem.index, several, decimals, prior)
+    measured = measured_figures(problem)
+    return _notation(
+        tuple(table.items()), problem.taken_names, problem.index, several, decimals or measured > 0, prior, measured
+    )
 
 
 @lru_cache(maxsize=64)
@@ -129,13 +135,14 @@ def _notation(
     several: bool,
     decimals: bool,
     prior: str,
+    measured: int,
 ) -> Notation:
     chosen = dict(table)
     preset = chosen.pop("preset", "engineering")
     if preset not in PRESETS:
         raise InputError(f"notation: there is no preset '{preset}'. Choose {' or '.join(PRESETS)}.")
     overrides = tuple((canonical_name(name), _checked(name, tex)) for name, tex in chosen.items())
-    return Notation(preset, overrides, OwnSymbols.avoiding(taken, index), taken, several, decimals, prior)
+    return Notation(preset, overrides, OwnSymbols.avoiding(taken, index), taken, several, decimals, prior, measured)
 
 
 def _checked(name: str, tex: str) -> str:

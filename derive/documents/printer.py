@@ -13,6 +13,7 @@ from derive.documents.digits import as_decimal, decimal, typed
 from derive.documents.formula import measure, parse
 from derive.documents.notation import Notation, bold, braced, spelt
 from derive.documents.ordering import OPERATORS, arranged, facing_the_variable, standardised
+from derive.model.measured import in_decimals
 from derive.model.special import BetaI, Q, Qinv, Special
 from derive.model.terms import is_negative, ordered_terms
 
@@ -58,6 +59,10 @@ class TextbookPrinter(LatexPrinter):
         self.functions: set[str] = set()
         """The names of the functions written so far, so that a document can define the special ones."""
         self._cramped = cramped
+
+    def doprint(self, expr: Any) -> str:
+        figures = self.notation.measured
+        return super().doprint(in_decimals(expr, figures) if figures and isinstance(expr, sp.Basic) else expr)
 
     def _print(self, expr: Any, **options: Any) -> str:
         if self.notation.statistics and isinstance(expr, sp.Add | sp.Mul | sp.Pow | Q | Qinv):
