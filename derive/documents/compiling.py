@@ -1,4 +1,4 @@
-"""Run pdflatex."""
+"""Run pdflatex, or LuaLaTeX for a document that asks for it."""
 
 import os
 import re
@@ -8,6 +8,9 @@ import tempfile
 from pathlib import Path
 
 from derive.errors import DeriveError
+
+LUALATEX = "% !TeX program = lualatex"
+"""As a first line, this also tells editors which engine to run."""
 
 _MOST_PASSES = 3
 _RERUN = re.compile(r"Rerun to get|Rerun LaTeX|rerun LaTeX")
@@ -33,12 +36,10 @@ def overfull_boxes(source: str) -> list[float]:
 
 
 def _compiled(source: str, inputs: str | Path | None, passes: int) -> tuple[bytes, str]:
-    if not latex_available():
-        raise LatexError(
-            "A PDF needs pdflatex, which is not installed. Install TeX Live or MiKTeX, "
-            "or write a .tex file for Overleaf, or an .html file."
-        )
-    command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "-no-shell-escape", "document.tex"]
+    engine = "lualatex" if source.startswith(LUALATEX) else "pdflatex"
+    if not shutil.which(engine):
+        raise _not_installed(engine)
+    command = [engine, "-interaction=nonstopmode", "-halt-on-error", "-no-shell-escape", "document.tex"]
     settings = {**os.environ, "max_print_line": "1000"}
     if inputs is not None:
         settings["TEXINPUTS"] = os.pathsep.join((".", str(Path(inputs).resolve()), os.environ.get("TEXINPUTS", "")))
@@ -48,11 +49,34 @@ def _compiled(source: str, inputs: str | Path | None, passes: int) -> tuple[byte
         for _ in range(passes):
             run = subprocess.run(command, cwd=folder, env=settings, stdin=subprocess.DEVNULL, capture_output=True)
             log = (run.stdout + run.stderr).decode(errors="replace")
+            if "module 'luaotfload-main' not found" in log:
+                raise _not_installed(engine)
+            if engine == "lualatex" and (transcript := folder / "document.log").exists():
+                _require_letters(transcript.read_text(encoding="utf-8", errors="replace"))
             if run.returncode or not (folder / "document.pdf").exists():
-                raise LatexError(f"pdflatex could not compile the document:\n{_what_matters(log)}")
+                raise LatexError(f"{engine} could not compile the document:\n{_what_matters(log)}")
             if not _RERUN.search(log):
                 break
         return (folder / "document.pdf").read_bytes(), log
+
+
+def _not_installed(engine: str) -> LatexError:
+    need, packages = "A PDF needs pdflatex", "TeX Live or MiKTeX"
+    if engine == "lualatex":
+        need = "A name or a text has letters that pdflatex lacks, so its PDF needs LuaLaTeX"
+        packages += " (on Debian and Ubuntu, texlive-luatex)"
+    return LatexError(
+        f"{need}, which is not installed. Install {packages}, or write a .tex file for Overleaf, or an .html file."
+    )
+
+
+def _require_letters(log: str) -> None:
+    """LaTeX leaves a gap for a letter that its font lacks, and only notes it in the log."""
+    if missing := dict.fromkeys(re.findall(r"Missing character: There is no ([^\x00-\x7f]) ", log)):
+        raise LatexError(
+            f"No installed font has {' '.join(list(missing)[:20])}. Install the Noto font of that script "
+            "(on Debian and Ubuntu, fonts-noto-core or fonts-noto-cjk), or write a .tex file for Overleaf."
+        )
 
 
 def _what_matters(log: str) -> str:

@@ -9,7 +9,8 @@ from typing import Any
 
 import jinja2
 
-from derive.documents.text import escape_latex
+from derive.documents.compiling import LUALATEX
+from derive.documents.text import UNICODE_TEXT, escape_latex
 from derive.errors import InputError
 
 Folder = str | Path | None
@@ -47,7 +48,17 @@ def _environment(templates: Folder) -> jinja2.Environment:
 def layout(name: str, /, templates: Folder = None, **context: Any) -> str:
     """A layout filled in. Values go in as they are; the filter `text` makes one safe for LaTeX."""
     with reporting_faults(templates):
-        return environment(templates).get_template(name).render(**context)
+        text = environment(templates).get_template(name).render(**context)
+        return _for_lualatex(text, templates) if name.endswith(".tex.j2") and UNICODE_TEXT in text else text
+
+
+def _for_lualatex(text: str, templates: Folder) -> str:
+    """The document with the fonts for its marked words. A piece for another document leaves fonts to that one."""
+    preamble, begin, body = text.partition(r"\begin{document}")
+    if not begin:
+        return rf"\providecommand{{{UNICODE_TEXT}}}[2]{{#2}}%" + "\n" + text
+    fonts = environment(templates).get_template("unicode.tex.j2").render()
+    return f"{LUALATEX}\n{preamble}{fonts}{begin}{body}"
 
 
 @contextmanager

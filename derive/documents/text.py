@@ -3,6 +3,8 @@
 import re
 import string
 import unicodedata
+from collections.abc import Iterator
+from itertools import groupby
 
 import sympy as sp
 from sympy.printing.pretty.pretty_symbology import greek_unicode
@@ -28,6 +30,10 @@ _ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030
                     "`'^~=u.\"rHvdcckb", strict=True))  # fmt: skip
 _KNOWN_TO_LATEX = re.compile("(?![ĦħĸĿŀŉŦŧſ])[ -~¡-ž‐-―‘’‚“”„†‡•…‰‹›€™←↑→↓]")
 _LONGEST_WORD = 24
+_EAST_ASIAN = {"CJK", "IDEOGRAPHIC", "HIRAGANA", "KATAKANA", "HANGUL", "BOPOMOFO", "HALFWIDTH"}
+
+UNICODE_TEXT = r"\unicodetext"
+"""The macro around words that need LuaLaTeX."""
 
 
 def clean(text: str) -> str:
@@ -45,9 +51,45 @@ def reveal(text: str) -> str:
 
 
 def escape_latex(text: str) -> str:
-    """Text that pdflatex sets as it was typed. A character that its stock fonts lack shows as its code point."""
+    """Text that LaTeX sets as it was typed.
+
+    Words with letters that pdflatex lacks are marked for LuaLaTeX. A sign that it lacks shows as its code point.
+    """
+    text, written, done = clean(text), "", 0
+    for start, end, script in _unicode_spans(text):
+        written += _for_pdflatex(text[done:start]) + rf"{UNICODE_TEXT}{{{script}}}{{{text[start:end]}}}"
+        done = end
+    return written + _for_pdflatex(text[done:])
+
+
+def _unicode_spans(text: str) -> list[tuple[int, int, str]]:
+    """Where pdflatex lacks letters, and their script. Neighbouring words stay together, as some run right to left."""
+    spans: list[tuple[int, int, str]] = []
+    start = 0
+    for script, group in groupby(() if text.isascii() else _scripts(text)):
+        end = start + len(list(group))
+        if script and any(c.isalpha() and "[U+" in _latex_character(c) for c in text[start:end]):
+            continues = spans and spans[-1][2] == script and not text[spans[-1][1] : start].strip(" ,-.")
+            spans.append((spans.pop()[0] if continues else start, end, script))
+        start = end
+    return spans
+
+
+def _scripts(text: str) -> Iterator[str]:
+    """The script of each character, or "" between words. Marks and a script's own punctuation follow their word."""
+    script = ""
+    for character in text:
+        kind, (first, *_) = unicodedata.category(character), re.findall("[A-Z]+", unicodedata.name(character, "CJK"))
+        if kind[0] == "L" and not (script and kind == "Lm"):
+            script = "CJK" if first in _EAST_ASIAN else first.title()
+        elif character.isascii() or kind[0] not in "LMP":
+            script = ""
+        yield script
+
+
+def _for_pdflatex(text: str) -> str:
     words = []
-    for word in clean(text).split(" "):
+    for word in text.split(" "):
         glue = r"\allowbreak{}" if len(word) > _LONGEST_WORD else ""
         words.append(glue.join(map(_latex_character, word)))
     return re.sub(r"([-,'])(?=\1)", r"\1{}", " ".join(words))
@@ -68,7 +110,7 @@ def _latex_character(character: str) -> str:
     base, *marks = list(unicodedata.normalize("NFKD", character))
     if kind in ("<sub>", "<super>"):
         return rf"\text{kind[1:-1]}script{{{_latex_character(base)}}}"
-    if marks and all(mark in _ACCENTS for mark in marks):
+    if marks and base.isascii() and all(mark in _ACCENTS for mark in marks):
         letter = _latex_character(base)
         for mark in marks:
             letter = rf"\{_ACCENTS[mark]}{{{letter}}}"

@@ -16,6 +16,7 @@ from derive.documents import LatexError, body, compile_pdf, escape_latex, overfu
 from derive.documents.formula import measure
 from derive.documents.layouts import environment
 from derive.errors import InputError
+from derive.model.problem import ProblemRecord
 from derive.model.steps import Section, Worked, step
 
 AWKWARD = r"R&D 50% a_b #1 \end{x} {y} <z> ~^ $5 *café* Łódź -- [a]"
@@ -104,7 +105,33 @@ def test_text_comes_out_of_latex_as_typed(style):
 @pytest.mark.latex
 def test_no_character_stops_latex():
     characters = map(chr, [*range(0x530), *range(0x1E00, 0x2300), 0x4E2D, 0xFB01, 0x1D400, 0x1F41F])
-    assert compile_pdf(in_document(escape_latex(" ".join(characters)))).startswith(b"%PDF")
+    escaped = [text for text in map(escape_latex, characters) if "unicodetext" not in text]
+    assert len(escaped) > 1500 and compile_pdf(in_document(" ".join(escaped))).startswith(b"%PDF")
+
+
+def titled(title, style="question"):
+    return render(Worked(ProblemRecord(title=title), ()), style)
+
+
+@pytest.mark.latex
+@pytest.mark.parametrize("style", ["question", "slides"])
+def test_names_in_any_script_are_set_in_their_own_letters(style):
+    names = ["Hương", "王伟", "김민준", "Пётр", "Γιώργος", "Łukasz", "Straße"]
+    text = pdf_text(titled(" & ".join(names), style)).replace(" ", "")
+    assert all(name in text for name in names)
+
+
+@pytest.mark.latex
+def test_a_letter_that_no_font_has_is_named():
+    with pytest.raises(LatexError, match="No installed font has \U00016fe1"):
+        compile_pdf(titled("\U00016fe1"))
+
+
+def test_only_a_document_that_needs_lualatex_asks_for_it(monkeypatch):
+    assert "lualatex" not in titled("Zoë Dvořák, α ≥ β")
+    monkeypatch.setenv("PATH", "")
+    with pytest.raises(LatexError, match="needs LuaLaTeX, which is not installed"):
+        compile_pdf(titled("王伟"))
 
 
 def test_text_stays_text_in_html_and_markdown():
