@@ -4,6 +4,11 @@ from derive.errors import InputError
 
 FILE_BYTES = 16_000_000
 """Of a problem file or a roster."""
+DATA_BYTES = 1_000_000_000
+"""Of a file to fit."""
+COLUMNS = 1_000
+HEADER_ROWS = 100
+"""A table's header is one of this many rows at the top."""
 TEXT_CHARACTERS = 20_000
 """Of a title, a statement or a label."""
 NAME_CHARACTERS = 40

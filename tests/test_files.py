@@ -3,7 +3,7 @@ import os
 import pytest
 
 from derive import InputError
-from derive.files import LEDGER, safe_name, write_file
+from derive.files import LEDGER, read_text, safe_name, write_file
 
 
 def test_our_own_unedited_file_is_replaced(tmp_path):
@@ -65,3 +65,16 @@ def test_a_folder_is_never_replaced(tmp_path):
 )
 def test_safe_names(text, name):
     assert safe_name(text) == name
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        *(("name\nσ² ≥ µ\nLi\nŠimon\n", encoding) for encoding in ("utf-8", "utf-8-sig", "utf-16")),
+        ("José Müller\nÉLÈVE Éé\n", "cp1252"),
+        ("# coding: cp1252\né", "utf-8"),
+    ],
+)
+def test_short_and_unusual_text_is_read_as_it_was_saved(tmp_path, text, encoding):
+    (tmp_path / "saved").write_bytes(text.encode(encoding))
+    assert read_text(tmp_path / "saved") == text

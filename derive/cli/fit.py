@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from derive.cli.console import emit, say, working
-from derive.cli.options import Force, Output
+from derive.cli.options import Encoding, Force, Output, Worksheet
 from derive.cli.write import format_of, write_document
 from derive.errors import InputError
 
@@ -27,7 +27,8 @@ def fit(
     holdout: Annotated[float, typer.Option(help="The share of each class to test on; 0 for no test.")] = 0.25,
     seed: Annotated[int, typer.Option(help="Picks the rows to test on.")] = 0,
     decimal: Annotated[str | None, typer.Option(help="The decimal mark, where the file leaves it open.")] = None,
-    encoding: Annotated[str, typer.Option(help="utf-8, utf-16 or latin-1.")] = "utf-8",
+    encoding: Encoding = None,
+    sheet: Worksheet = None,
     drop_incomplete: Annotated[
         bool, typer.Option("--drop-incomplete", help="Leave out, and count, the rows that lack a number or a label.")
     ] = False,
@@ -35,7 +36,7 @@ def fit(
     output: Output = None,
     force: Force = False,
 ) -> None:
-    """Estimate each class's law from a CSV file, and write the problem file."""
+    """Estimate each class's law from a CSV file or a workbook, and write the problem file."""
     from derive import fitting
     from derive.fitting.summary import remarks, tables
 
@@ -55,6 +56,7 @@ def fit(
             seed=seed,
             decimal=decimal,
             encoding=encoding,
+            sheet=sheet,
             drop_incomplete=drop_incomplete,
         )
     emit(found.toml(), output, force)

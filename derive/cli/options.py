@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 Command = Callable[..., None]
 
 Output = Annotated[Path | None, typer.Option("-o", "--output", metavar="FILE", help="Write here, not to the screen.")]
+Encoding = Annotated[str | None, typer.Option(help="Of the table, if not UTF-8, UTF-16 or Windows-1252.")]
+Worksheet = Annotated[str | None, typer.Option(help="The sheet to read, in a workbook that has several.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace files that are not derive's own, unedited output.")]
 Notation = Annotated[str | None, typer.Option(metavar="PRESET", help="engineering (the default) or statistics.")]
 Templates = Annotated[

@@ -43,10 +43,11 @@ def fit(
     holdout: float = 0.25,
     seed: int = 0,
     decimal: str | None = None,
-    encoding: str = "utf-8",
+    encoding: str | None = None,
+    sheet: str | None = None,
     drop_incomplete: bool = False,
 ) -> Fit:
-    """Fit a family to each class of a CSV file by maximum likelihood. The keywords are the options of `derive fit`."""
+    """Fit a family to each class of a data file by maximum likelihood. The keywords are the options of `derive fit`."""
     if not 0 <= holdout < 1:
         raise InputError(f"The share to hold out must be at least 0 and below 1, not {holdout}.")
     if seed < 0:
@@ -60,6 +61,7 @@ def fit(
         classes=[classes] if isinstance(classes, str) else [str(name) for name in classes],
         decimal=decimal,
         encoding=encoding,
+        worksheet=sheet,
         drop_incomplete=drop_incomplete,
     )
     return Fit(Path(data).stem, rows, chosen, covariance, fixed, holdout, seed)

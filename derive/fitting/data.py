@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from derive import limits
 from derive.errors import InputError
-from derive.fitting.sheet import Sheet, folded, open_sheet
-
-Floats = NDArray[np.float64]
+from derive.estimation.search import Floats
+from derive.fitting.sheet import Sheet
+from derive.spreadsheets import Spreadsheet, column_named, folded
 
 _ROW_NAMES = {"", "id", "index", "row", "unnamed: 0"}
 
@@ -54,36 +54,35 @@ def read_data(
     features: Sequence[str] = (),
     classes: Sequence[str] = (),
     decimal: str | None = None,
-    encoding: str = "utf-8",
+    encoding: str | None = None,
+    worksheet: str | None = None,
     drop_incomplete: bool = False,
 ) -> Data:
     if decimal not in (None, ".", ","):
         raise InputError(f"The decimal mark must be '.' or ',', not {decimal!r}.")
-    with open_sheet(path, label, encoding) as sheet:
-        label_column = _column_named(sheet, label)
-        texts, codes = sheet.categories(label_column)
-        if not texts:
-            raise InputError("The file has a header but no rows of data.")
-        classes = _listed(classes, texts)
-        readings, notes = _feature_readings(sheet, label_column, features, decimal)
-        columns = _settle_marks(sheet, readings)
-        x = np.column_stack(list(columns.values()))
-        labelled = np.array([bool(text) for text in texts])[codes]
-        wanted = np.array([not (text and classes) or _class_key(text) in map(_class_key, classes) for text in texts])
-        if unwanted := np.count_nonzero(~wanted[codes]):
-            notes.append(f"Left out {unwanted} rows of classes that were not asked for.")
-        incomplete = wanted[codes] & (~labelled | np.isnan(x).any(axis=1))
-        if incomplete.any():
-            row = int(incomplete.argmax())
-            lacking = next((column for column in columns if np.isnan(columns[column][row])), label_column)
-            fault = _fault(sheet, row, lacking if labelled[row] else label_column)
-            if not drop_incomplete:
-                others = f" {incomplete.sum()} rows are incomplete in all." if incomplete.sum() > 1 else ""
-                raise InputError(f"{fault}{others} Mend the file, or leave such rows out with --drop-incomplete.")
-            notes.append(f"Left out {incomplete.sum()} of the rows as incomplete. {fault}")
-        kept = wanted[codes] & ~incomplete
-        names, y = _classes(texts, codes[kept], classes, sheet.names[label_column])
-        return Data(x[kept], y, tuple(_title(sheet, column) for column in columns), names, tuple(notes))
+    sheet = Sheet(Spreadsheet(path, limits.DATA_BYTES, encoding, worksheet), label)
+    label_column = column_named(sheet.names, label)
+    texts, codes = sheet.categories(label_column)
+    classes = _listed(classes, texts)
+    readings, notes = _feature_readings(sheet, label_column, features, decimal)
+    columns = _settle_marks(sheet, readings)
+    x = np.column_stack(list(columns.values()))
+    labelled = np.array([bool(text) for text in texts])[codes]
+    wanted = np.array([not (text and classes) or _class_key(text) in map(_class_key, classes) for text in texts])
+    if unwanted := np.count_nonzero(~wanted[codes]):
+        notes.append(f"Left out {unwanted} rows of classes that were not asked for.")
+    incomplete = wanted[codes] & (~labelled | np.isnan(x).any(axis=1))
+    if incomplete.any():
+        row = int(incomplete.argmax())
+        lacking = next((column for column in columns if np.isnan(columns[column][row])), label_column)
+        fault = _fault(sheet, row, lacking if labelled[row] else label_column)
+        if not drop_incomplete:
+            others = f" {incomplete.sum()} rows are incomplete in all." if incomplete.sum() > 1 else ""
+            raise InputError(f"{fault}{others} Mend the file, or leave such rows out with --drop-incomplete.")
+        notes.append(f"Left out {incomplete.sum()} of the rows as incomplete. {fault}")
+    kept = wanted[codes] & ~incomplete
+    names, y = _classes(texts, codes[kept], classes, sheet.names[label_column])
+    return Data(x[kept], y, tuple(_title(sheet, column) for column in columns), names, tuple(notes))
 
 
 def _title(sheet: Sheet, column: int) -> str:
@@ -94,16 +93,6 @@ def _fault(sheet: Sheet, row: int, column: int) -> str:
     cell = sheet.cell(row, column)
     found = f"{cell!r}, which is not a finite number," if cell else "nothing"
     return f"{sheet.describe(row)} has {found} under {_title(sheet, column)!r}."
-
-
-def _column_named(sheet: Sheet, name: str) -> int:
-    exact = [column for column, title in enumerate(sheet.names) if title == name]
-    matches = exact or [column for column, title in enumerate(sheet.names) if folded(title) == folded(name)]
-    if len(matches) > 1:
-        raise InputError(f"{len(matches)} columns are named {name!r}. Rename all but one.")
-    if not matches:
-        raise InputError(f"The file has no column named {name!r}. Its columns are: {', '.join(sheet.names[:30])}.")
-    return matches[0]
 
 
 def _listed(names: Sequence[str], known: Sequence[str]) -> list[str]:
@@ -127,7 +116,7 @@ def _feature_readings(
     sheet: Sheet, label_column: int, features: Sequence[str], decimal: str | None
 ) -> tuple[dict[int, dict[str, Floats]], list[str]]:
     """The readings of the columns asked for, or else of every column that measures something, with notes."""
-    asked = [_column_named(sheet, name) for name in _listed(features, sheet.names)]
+    asked = [column_named(sheet.names, name) for name in _listed(features, sheet.names)]
     if label_column in asked or len(set(asked)) < len(asked):
         raise InputError("Each feature must be named once, and the label cannot be one.")
     others = [column for column in range(len(sheet.names)) if column != label_column]
@@ -145,7 +134,7 @@ def _feature_readings(
 
 
 def _why_no_feature(sheet: Sheet, column: int, readings: dict[str, Floats]) -> str | None:
-    values, filled = next(iter(readings.values())), sheet.filled(column).sum()
+    values, filled = next(iter(readings.values())), sheet.filled(column)
     if not filled:
         return "empty"
     if 2 * np.isfinite(values).sum() < filled:
@@ -170,6 +159,7 @@ def _settle_marks(sheet: Sheet, readings: dict[int, dict[str, Floats]]) -> dict[
                 "file does not show whether its decimal mark is the point or the comma. Say which with --decimal."
             )
         columns[column] = reading[max(marks, default=".")]
+        sheet.require_one_unit(column, columns[column])
     return columns
 
 

@@ -1,7 +1,8 @@
 """The fitted laws of the classes: Gaussian vectors, or independent features of one family."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from itertools import combinations_with_replacement
 
 import numpy as np
@@ -24,7 +25,12 @@ LinearForm = tuple[tuple[sp.Expr, ...], Floats]
 
 
 def number(value: float) -> str:
-    return f"{value + 0.0:.15g}"
+    return repr(float(value) + 0.0).removesuffix(".0")
+
+
+@np.vectorize
+def _rounded(value: float, digits: int) -> float:
+    return float(f"{value:.{digits}g}")
 
 
 def _row(values: Floats) -> str:
@@ -49,6 +55,9 @@ class GaussianClasses:
             scale = np.log(np.diag(root) * np.sqrt(2 * np.pi)).sum()
             columns.append(-np.einsum("jk,jk->k", white, white) / 2 - scale)
         return np.column_stack(columns)
+
+    def rounded(self, digits: int) -> "GaussianClasses":
+        return replace(self, means=_rounded(self.means, digits), covariances=_rounded(self.covariances, digits))
 
     def hypotheses(self) -> list[str]:
         pairs = zip(self.means, self.covariances, strict=True)
@@ -82,6 +91,13 @@ class IndependentClasses:
             [sum(log_density(self.family, x[:, j], found) for j, found in enumerate(row)) for row in self.arguments]
         )
 
+    def rounded(self, digits: int) -> "IndependentClasses":
+        def short(found: Arguments) -> Arguments:
+            exact = {*self.known, *self.family.whole}
+            return {name: value if name in exact else float(_rounded(value, digits)) for name, value in found.items()}
+
+        return replace(self, arguments=tuple(tuple(map(short, row)) for row in self.arguments))
+
     def hypotheses(self) -> list[str]:
         laws = [[self._text(found) for found in row] for row in self.arguments]
         between = ",\n  "
@@ -111,6 +127,23 @@ class IndependentClasses:
 
 
 Model = GaussianClasses | IndependentClasses
+
+
+def shortened(model: Model, data: Data) -> Model:
+    """The model in six figures, or in as many more as keep its densities at the data to a part in a thousand.
+
+    More are needed where a mean dwarfs its spread, features are nearly collinear, or a row lies on a support's edge.
+    """
+    members = [data.x[data.y == index] for index in range(len(data.classes))]
+    step = 1 + len(data.y) // 500
+    rows = np.vstack([x[np.r_[0 : len(x) : step, x.argmin(axis=0), x.argmax(axis=0)]] for x in members])
+    exact = model.log_densities(rows)
+    for digits in range(6, 17):
+        short = model.rounded(digits)
+        with suppress(np.linalg.LinAlgError):
+            if np.allclose(short.log_densities(rows), exact, rtol=1e-5, atol=1e-3):
+                return short
+    return model
 
 
 def fit_model(data: Data, family: Family, covariance: str | None, known: Mapping[str, float]) -> Model:

@@ -15,7 +15,7 @@ from derive.files import safe_name
 from derive.fitting.data import Data, Floats
 from derive.fitting.evaluation import Performance, performance
 from derive.fitting.logistic import Logistic, logistic_weights, term_values
-from derive.fitting.models import fit_model
+from derive.fitting.models import fit_model, shortened
 from derive.model.families import Family
 from derive.model.steps import Estimate
 from derive.parsing import Problem
@@ -64,7 +64,8 @@ class FitResult:
 
     def toml(self) -> str:
         """The problem file."""
-        data, laws = self.data, [f'"""{law}"""' if "\n" in law else f'"{law}"' for law in self.model.hypotheses()]
+        data = self.data
+        laws = [f'"""{law}"""' if "\n" in law else f'"{law}"' for law in shortened(self.model, data).hypotheses()]
         if len(laws) == 2:
             hypotheses = f"h0 = {laws[0]}\nh1 = {laws[1]}"
         else:

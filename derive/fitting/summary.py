@@ -24,8 +24,9 @@ class Table:
 
 def tables(fit: FitResult) -> Iterator[Table]:
     data = fit.data
-    shares = zip(data.classes, data.counts.tolist(), data.counts / len(data.y), strict=True)
-    yield Table("classes", "Classes", ["class", "rows", "prior"], list(shares))
+    hypotheses = (f"H{place}" for place in range(len(data.classes)))
+    shares = zip(hypotheses, data.classes, data.counts.tolist(), data.counts / len(data.y), strict=True)
+    yield Table("classes", "Classes", ["hypothesis", "class", "rows", "prior"], list(shares))
     yield _parameters(fit)
     if fit.held_out or fit.theory:
         yield _confusion(fit)
@@ -95,6 +96,8 @@ def _weights(fit: FitResult) -> Iterator[Table]:
 def remarks(fit: FitResult) -> list[str]:
     """What a reader of the tables must also know."""
     found = []
+    if len(classes := fit.data.classes) == 2:
+        found.append(f"H1, the class to detect, is {classes[1]!r}, and H0 is {classes[0]!r}. --classes sets the order.")
     if held := fit.held_out:
         count = held.rule.confusion.sum()
         found.append(f"The parameters use every row. The test refitted them without {count} rows (seed {fit.seed}).")

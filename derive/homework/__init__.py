@@ -8,12 +8,12 @@ from typing import Any
 
 from derive.documents import body, layout
 from derive.homework.answers import answer_row, answer_table, as_text
-from derive.homework.roster import Student, read_students
+from derive.homework.roster import Student, read_roster
 from derive.homework.variants import Variant, Variants
 from derive.model.steps import Worked
 from derive.solutions.base import Solution
 
-__all__ = ["homework_files", "read_students"]
+__all__ = ["homework_files", "read_roster"]
 
 DEFAULT_POINTS = 10
 

@@ -7,26 +7,23 @@ from math import floor, isfinite, log10
 
 from derive.model.problem import ProblemRecord, Value
 from derive.model.steps import Estimate
+from derive.parsing import to_text
 
 _DIGITS = 10
-_PART_OF = {"auc": "roc", "unrandomised": "neyman_pearson", "samples_needed": "power"}
 
 
 def answer_row(problem: ProblemRecord, values: Mapping[str, Value], numbers: Mapping[str, Estimate]) -> dict[str, str]:
-    """The values that were set and the numbers that were asked for."""
-    asked = {name: found for name, found in numbers.items() if _part(name) in problem.ask} or numbers
+    """The values that were set, and every number of the solution, so that none that a sheet asks for can be missing."""
+    asked_first = sorted(numbers, key=lambda name: "." in name and name.partition(".")[0] not in problem.ask)
     return {f"value.{name}": _value(value) for name, value in values.items()} | {
-        name: _number(found.value, found.error) for name, found in asked.items()
+        name: _number(numbers[name].value, numbers[name].error) for name in asked_first
     }
 
 
-def _part(name: str) -> str:
-    head = name.partition(".")[0]
-    return _PART_OF.get(head, head)
-
-
 def _value(value: Value) -> str:
-    return f"[{', '.join(map(_value, value))}]" if isinstance(value, tuple) else _number(float(value))
+    if isinstance(value, tuple):
+        return f"[{', '.join(map(_value, value))}]"
+    return _number(float(value)) if value.is_extended_real else as_text(to_text(value))
 
 
 def _number(value: float, error: float = 0.0) -> str:
@@ -43,7 +40,9 @@ def answer_table(rows: Iterable[Mapping[str, str]]) -> str:
     rows = list(rows)
     columns = list(dict.fromkeys(column for row in rows for column in row))
     text = io.StringIO()
-    writer = csv.DictWriter(text, sorted(columns, key=lambda name: (name not in columns[:4], "value." not in name)))
+    writer = csv.DictWriter(
+        text, sorted(columns, key=lambda name: (name not in columns[:4], not name.startswith("value.")))
+    )
     writer.writeheader()
     writer.writerows(rows)
     # Without a byte-order mark, spreadsheets misread accented names.

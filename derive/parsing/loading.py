@@ -61,8 +61,6 @@ def _parse(text: str, path: Path) -> dict[str, Any]:
 
 
 def _explained(message: str, text: str, path: Path) -> str:
-    if "\0" in text:
-        return f"{path} is not UTF-8 text. Save the file with the encoding UTF-8."
     cause, _, place = message.partition(" (at ")
     numbers = [int(number) for number in re.findall(r"\d+", place)]
     lines = text.rstrip().split("\n")

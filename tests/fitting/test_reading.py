@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import xlsxwriter
 
 from derive.errors import InputError
 from derive.fitting.data import read_data
@@ -41,6 +42,16 @@ SAME = {
     "minus sign": CLEAN.replace("-", "\u2212"),
     "brackets": CLEAN.replace("-2.25", "(2.25)"),
     "exponent": EUROPEAN.replace("980", "9,8E+02"),
+    "UTF-16": CLEAN.replace(",", "\t").encode("utf-16"),
+    "Windows-1252": ("Größe à 5 €\n" + EUROPEAN).encode("cp1252"),
+    "percentages": CLEAN.replace("1.5", "150%")
+    .replace("-2.25", "-225 %")
+    .replace("\n3", "\n300%")
+    .replace("4.75", "475%"),
+    "dollars": CLEAN.replace("1.5", "$1.50").replace("-2.25", "($2.25)").replace("4.75", " $ 4.75 "),
+    "negative dollars": CLEAN.replace("-2.25", "-$2.25"),
+    "euros": EUROPEAN.replace("1200,25", "1.200,25 €").replace("980", "980,00\u00a0€"),
+    "fenced": f"```csv\n{CLEAN}```\n",
     "trailing separator": CLEAN.replace("\n", ",\n"),
 }
 
@@ -70,7 +81,9 @@ REFUSED = {
     "two spellings": (CLEAN.replace("980,cod", "980,Cod"), "one class or two"),
     "one class": (CLEAN.replace("hake", "cod"), "there are 1"),
     "two readings": ("w;kind\n1.200;a\n980;a\n2.500;b\n3.100;b\n", "--decimal"),
-    "not UTF-8": (CLEAN.replace("cod", "cöd").encode("latin-1"), "--encoding"),
+    "not text": (CLEAN.encode("utf-16-le"), "--encoding"),
+    "some percentages": (CLEAN.replace("1.5", "1.5%"), "one unit"),
+    "two currencies": (CLEAN.replace("1.5", "$1.5").replace("4.75", "4.75 €"), "one unit"),
 }
 
 
@@ -83,7 +96,7 @@ def test_a_refusal_names_the_cause(read, text, cause):
 def test_options_settle_what_the_file_leaves_open(read):
     assert read(REFUSED["two readings"][0], decimal=",").x.ravel().tolist() == [1200, 980, 2500, 3100]
     assert read(REFUSED["two readings"][0], decimal=".").x.ravel().tolist() == [1.2, 980, 2.5, 3.1]
-    assert read(REFUSED["not UTF-8"][0], encoding="latin-1").classes == ("cöd", "hake")
+    assert read(CLEAN.replace("cod", "треска").encode("cp1251"), encoding="windows-1251").classes[1] == "треска"
     assert read(CLEAN.encode("utf-16"), encoding="utf-16").x.tolist() == X
 
 
@@ -122,3 +135,26 @@ def test_the_split_is_seeded_and_takes_its_share_of_each_class(read):
     assert held.counts.tolist() == [20, 5]
     assert sorted(np.r_[training.x, held.x].ravel()) == list(range(100))
     assert held.x.tolist() == data.split(0.25, 3)[1].x.tolist() != data.split(0.25, 4)[1].x.tolist()
+
+
+def test_a_workbook_reads_like_its_text(tmp_path):
+    def save(*sheets):
+        with xlsxwriter.Workbook(tmp_path / "fish.xlsx") as book:
+            book.add_worksheet("Empty")
+            for sheet in map(book.add_worksheet, sheets):
+                for place, row in enumerate([["Catch"], ["length", "weight", "kind"]]):
+                    sheet.write_row(place, 1, row)
+                for place, row in enumerate(X):
+                    sheet.write_row(place + 2, 1, [*row, place // 2])
+        return tmp_path / "fish.xlsx"
+
+    data = read_data(save("May"), "kind")
+    assert (data.x.tolist(), data.classes) == (X, ("0", "1"))
+    with pytest.raises(InputError, match="'May', 'June'.*--sheet"):
+        read_data(save("May", "June"), "kind")
+    assert read_data(tmp_path / "fish.xlsx", "kind", worksheet="june").x.tolist() == X
+
+
+def test_a_broken_workbook_is_refused(read):
+    with pytest.raises(InputError, match="workbook"):
+        read(CLEAN, "fish.xlsx")

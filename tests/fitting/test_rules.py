@@ -1,5 +1,8 @@
 """The fitted rules against scikit-learn's, on its copies of Fisher's iris data and the Wisconsin breast-cancer data."""
 
+import re
+from pathlib import Path
+
 import numpy as np
 import pytest
 from scipy import special, stats
@@ -12,6 +15,7 @@ from sklearn.naive_bayes import GaussianNB
 import derive
 from derive.errors import InputError
 from derive.fitting.evaluation import performance
+from derive.model.measured import in_decimals
 
 IRIS = datasets.load_iris(return_X_y=True)
 CANCER = datasets.load_breast_cancer(return_X_y=True)
@@ -119,3 +123,34 @@ def test_a_singular_covariance_names_its_columns(fit):
         fit(np.column_stack([x, x[:, 0] + x[:, 1]]), y)
     with pytest.raises(InputError, match="'f5' never varies"):
         fit(np.column_stack([x, 0.1 + 0 * y]), y)
+
+
+@pytest.mark.parametrize("family", ["normal", "exponential"])
+def test_fitted_values_are_short_decimals_wherever_they_show(cli, family):
+    rows = zip(np.random.default_rng(4).gamma([5, 9] * 15), ["good", "worn"] * 15, strict=True)
+    Path("wear.csv").write_text("depth,kind\n" + "".join(f"{x},{kind}\n" for x, kind in rows))
+    fitted = cli("fit", "wear.csv", "--label", "kind", "--family", family, "-o", "wear.toml")
+    assert "H1, the class to detect, is 'worn'" in fitted.err
+    for text in (Path("wear.toml").read_text(), cli("solve", "wear.toml").out, cli("write", "wear.toml").out):
+        assert "worn" in text and not re.search(r"[1-9]\d{7}|\d{4}/\d|\\frac\{\d{4}", text)
+
+
+@pytest.mark.parametrize(("family", "offset"), [("normal", 0), ("normal", 1e7), ("uniform", 0)])
+def test_the_problem_file_keeps_the_figures_that_matter(fit, family, offset):
+    y = np.arange(40) % 2
+    x = offset + np.random.default_rng(1).normal(y, 1)
+    found = fit(x, y, family)
+    for place, law in enumerate(found.problem.hypotheses):
+        first, second = map(float, law.arguments)
+        if family == "uniform":
+            assert first <= x[y == place].min() and x[y == place].max() <= second
+        else:
+            assert (first, second) == pytest.approx((x[y == place].mean(), x[y == place].var()), rel=0, abs=1e-3)
+
+
+def test_a_formula_in_decimals_keeps_its_value():
+    solution = derive.solve(derive.Problem(h0="N(12.0167, 1.42472)", h1="N(16.1833, 1.61806)"))
+    for name, at in (("llr", 15), ("threshold", 1), ("pfa", 32), ("pd", 32), ("ml.pd", 0)):
+        exact = solution.formulas[name]
+        values = dict.fromkeys(exact.free_symbols, at)
+        assert float(in_decimals(exact, 6).subs(values)) == pytest.approx(float(exact.subs(values)), rel=1e-3)

@@ -2,13 +2,18 @@
 
 import codecs
 import csv
+import os
+import signal
 import unicodedata
+from itertools import count
 from pathlib import Path
 
 import pytest
 from scipy import stats
 
+import derive.documents
 from derive.documents import compile_pdf, overfull_boxes
+from derive.files import LEDGER, replace_set
 
 PROBLEM = """
 title = "Signal & noise"
@@ -106,3 +111,73 @@ def test_sheets_and_keys_compile(make):
     for path in Path("set").glob("*/*.tex"):
         text = path.read_text(encoding="utf-8")
         assert compile_pdf(text).startswith(b"%PDF") and not overfull_boxes(text)
+
+
+def test_the_answer_to_find_is_in_the_table(make):
+    (row,) = make(1, "--power", 0.6, "--find", "A")
+    deflection = stats.norm.isf(0.05) - stats.norm.isf(0.6)
+    assert float(row["strength_needed"]) == pytest.approx(deflection * float(row["value.sigma"]))
+
+
+def contents(folder="set"):
+    files = (path for path in Path(folder).rglob("*") if path.is_file() and path.name != LEDGER)
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
+
+
+def test_a_rerun_removes_our_old_files_and_keeps_the_users(make, cli, monkeypatch):
+    monkeypatch.setattr(derive.documents, "compile_pdf", lambda text, templates: text.encode())
+    make(4, "--pdf")
+    Path("set/keys/student_004.tex").write_text("edited")
+    Path("set/sheets/notes.pdf").write_text("mine")
+    Path("set/answers.csv").chmod(0o600)
+    Path("set/keys").chmod(0o700)
+    done = cli("homework", "shift.toml", "--students", 2, "--seed", 5, "-o", "set")
+    make(2, folder="fresh")
+    assert contents() == contents("fresh") | {"keys/student_004.tex": b"edited", "sheets/notes.pdf": b"mine"}
+    assert "student_004.tex, which is yours" in done.err
+    assert [Path(name).stat().st_mode & 0o777 for name in ("set/answers.csv", "set/keys")] == [0o600, 0o700]
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_a_rerun_that_is_stopped_leaves_the_earlier_set(make, cli, monkeypatch, stop):
+    make(3)
+    before, calls, rename = contents(), count(), os.replace
+
+    def stopping(source, target):
+        rename(source, target)
+        if next(calls) == 8:
+            signal.raise_signal(stop)
+
+    monkeypatch.setattr(os, "replace", stopping)
+    assert cli("homework", "shift.toml", "--students", 2, "--seed", 6, "-o", "set").status == 130
+    assert contents() == before
+
+
+def test_a_pdf_that_fails_leaves_the_earlier_set(make, cli, monkeypatch):
+    make(2)
+    before = contents()
+    monkeypatch.setenv("PATH", "")
+    assert cli("homework", "shift.toml", "--seed", 6, "--pdf", "-o", "set").status == 2
+    assert contents() == before
+
+
+@pytest.mark.parametrize("after", [False, True])
+@pytest.mark.parametrize("failing", range(7))
+def test_sets_are_never_mixed_wherever_the_swap_stops(tmp_path, monkeypatch, failing, after):
+    old, new = ({tmp_path / name: text for name in names} for names, text in (("abcz", b"old"), ("adz", b"new")))
+    replace_set(old, [])
+    before, calls, rename = contents(tmp_path), count(), os.replace
+
+    def stopping(source, target):
+        stops = next(calls) == failing
+        if after or not stops:
+            rename(source, target)
+        seen = {path: path.read_bytes() for path in tmp_path.glob("?")}  # What a power cut would leave.
+        assert len({*seen.values()}) <= 1 and (tmp_path / "z" not in seen or seen in (old, new))
+        if stops:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(os, "replace", stopping)
+    with pytest.raises(KeyboardInterrupt):
+        replace_set(new, old)
+    assert contents(tmp_path) == before

@@ -56,6 +56,8 @@ def test_a_problem_is_a_record():
     "content",
     [
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        CLEAN.encode("utf-16"),
+        CLEAN.encode("cp1252"),
         CLEAN.replace("h0", "H0").replace("h1", "H_1").replace("[values]", "[Values]"),
         CLEAN.replace(" = ", "\u00a0=\u00a0"),
         CLEAN.replace("sigma^2", "σ²").replace("sigma =", '"σ" ='),
@@ -70,8 +72,7 @@ def test_files_as_people_save_them(saved, content):
     ("content", "cause"),
     [
         ("", "h0 and h1: missing"),
-        (CLEAN.encode("utf-16"), "UTF-8"),
-        (CLEAN.encode("cp1252"), "line 1.*UTF-8"),
+        (CLEAN.encode("utf-16-le"), "UTF-8"),
         (CLEAN.replace('"Café"', "“Café”"), "straight quotes"),
         (CLEAN.replace("N(A", r"N(\mu"), "line 3.*single quotes"),
         (CLEAN.replace("0.1", "1/10"), "line 7.*in quotes"),
