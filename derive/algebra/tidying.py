@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import sympy as sp
 
+from derive.algebra.arithmetic import power_runs_on
 from derive.algebra.forms import compact, factored, size
 from derive.algebra.patience import count_step
 from derive.algebra.signs import NEGATIVE, NONNEGATIVE, ZERO
@@ -187,4 +188,6 @@ def _joined_powers(product: sp.Expr) -> sp.Expr:
     powers: dict[sp.Expr, sp.Expr] = {}
     for base, power in factors:
         powers[base] = compact(powers[base] + power) if base in powers else power
-    return product if len(powers) == len(factors) else sp.Mul(number, *(base**power for base, power in powers.items()))
+    if len(powers) == len(factors) or any(power_runs_on(*pair) for pair in powers.items()):
+        return product
+    return sp.Mul(number, *(base**power for base, power in powers.items()))
