@@ -66,7 +66,8 @@ def test_a_symbolic_count_is_checked_at_thousands_of_trials():
     solution = solve(h0="Binomial(m, 0.5)", h1="Binomial(m, 0.51)", false_alarm=0.05, values={"m": 2000})
     assert solution.numbers()["neyman_pearson.pd"] == pytest.approx(binomial_power(2000, 0.51), rel=1e-7)
     assert "Not checked" not in solution.method["verification"]
-    assert "neyman_pearson.pd" in solution.formulas
+    formula = solution.formulas["neyman_pearson.pd"]
+    assert float(formula.subs({"m": 200}).evalf(30)) == pytest.approx(binomial_power(200, 0.51), rel=1e-10)
 
 
 def test_ten_billion_samples():

@@ -5,17 +5,22 @@ from typing import Any
 import sympy as sp
 
 from derive import limits
+from derive.model.special import Special
 
 
 class FiniteSum(sp.Sum):
     """A sum that is evaluated term by term. SymPy's own `evalf` stops at the first tiny term."""
 
-    def _terms(self) -> list[sp.Expr] | None:
+    def _terms(self, digits: int | None = None) -> list[sp.Expr] | None:
+        """With `digits`, tails inside Min and Max are evaluated once, where SymPy would do so for each comparison."""
         index, first, last = self.limits[-1]
         if not (first.is_number and last.is_number and (last - first).is_finite):
             return None
         inner = self.func(self.function, *self.limits[:-1]) if len(self.limits) > 1 else self.function
-        return [inner.xreplace({index: sp.Integer(value)}) for value in range(int(first), int(last) + 1)]
+        compared = (tail for part in inner.atoms(sp.Min, sp.Max) for tail in part.atoms(Special))
+        tails = {tail for tail in compared if digits and tail.free_symbols <= {index}}
+        points = ({index: sp.Integer(value)} for value in range(int(first), int(last) + 1))
+        return [inner.xreplace(at | {tail: tail.xreplace(at).evalf(digits) for tail in tails}) for at in points]
 
     def doit(self, **hints: Any) -> sp.Expr:
         span = self.limits[-1][2] - self.limits[-1][1]
@@ -23,7 +28,7 @@ class FiniteSum(sp.Sum):
         return self if terms is None else sp.Add(*(term.doit(**hints) for term in terms))
 
     def _eval_evalf(self, prec: int) -> sp.Expr | None:
-        terms = None if self.free_symbols else self._terms()
+        terms = None if self.free_symbols else self._terms(prec * 3 // 10 + 30)
         return None if terms is None else sp.Add(*(term.evalf(prec * 3 // 10 + 10) for term in terms))
 
     # SymPy would try to sum in closed form to answer these, which can take minutes.

@@ -46,7 +46,7 @@ def sampled_values(
     """Up to `count` different sets of moderate values that meet the conditions."""
     if not parameters:
         return [{}]
-    if problem.rule is not None and problem.samples in parameters:
+    if problem.rule is not None and problem.samples is not None and problem.samples in parameters:
         read = [entry.indices[0] for entry in problem.rule.atoms(sp.Indexed) if entry.indices[0].is_Integer]
         conditions = [*conditions, *[problem.samples > max(read, default=0)] * any(read)]
     return list(islice(_candidates(problem, parameters, conditions, count), count))
