@@ -13,6 +13,7 @@ from derive.derivation.terms import Term
 from derive.derivation.work import Work
 from derive.model.distributions import ComplexNormal, Distribution, GaussianVector, Named
 from derive.model.families import NORMAL
+from derive.model.measured import clears_to_long_integers
 from derive.model.symbols import COMPLEX_X
 
 ZERO, ONE = sp.S.Zero, sp.S.One
@@ -94,6 +95,8 @@ def _linear(laws: Sequence[GaussianVector], data: sp.Matrix, work: Work) -> Term
         precision = inverse_of(sp.Matrix(entries))[0]
         weights = _product(precision, difference)
         scale = common_factor([weight for weight in weights if weight != 0] or [ONE])
+        if clears_to_long_integers(list(weights), scale):
+            scale = ONE
         # Cases that differ only in the sign of a symbolic factor share one statistic.
         if work.facts.sign(scale) == -1 and (scale.is_number or (weights / scale).applyfunc(compact).free_symbols):
             scale = -scale

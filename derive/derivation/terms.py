@@ -18,6 +18,7 @@ from derive.derivation.work import Work
 from derive.model.aggregates import FiniteSum
 from derive.model.distributions import Affine, Distribution, Mass, Named, Table
 from derive.model.families import BERNOULLI
+from derive.model.measured import clears_to_long_integers
 from derive.model.symbols import X
 
 ZERO, ONE = sp.S.Zero, sp.S.One
@@ -119,6 +120,8 @@ def _linear(llr: sp.Expr, work: Work) -> Term:
     if not all(ratio.is_Rational for ratio in ratios):
         return Term(ONE, llr, ZERO)
     unit = sp.gcd_list(ratios) * (len(terms) > 1 and work.facts.sign(weights[0]) or 1)
+    if clears_to_long_integers(ratios, unit):
+        unit = sp.sign(unit)
     statistic = sp.Add(*(ratio / unit * term for ratio, term in zip(ratios, terms, strict=True)))
     return Term(compact(weights[0] * unit), work.neat(statistic) if len(terms) > 1 else statistic, offset)
 

@@ -1,6 +1,6 @@
 """Problems with measured numbers, such as fitted ones. Their exact fractions tell a reader nothing."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from decimal import Context
 
 import sympy as sp
@@ -15,7 +15,14 @@ def measured_figures(problem: ProblemRecord) -> int:
     numbers = (part for law in problem.hypotheses for expr in law.expressions() for part in expr.atoms(sp.Rational))
     likely = (number for number in numbers if number.q % 5 == 0 or abs(number.p) > 1000)
     long = [count for number in likely if (count := _figures(number)) >= (_FIGURES if number.q == 1 else 4)]
-    return max(_FIGURES, *long) if long else 0
+    # All the figures of a float say only that it was never rounded.
+    return (max(_FIGURES, *long) if max(long) < 14 else _FIGURES) if long else 0
+
+
+def clears_to_long_integers(weights: Sequence[sp.Expr], factor: sp.Expr) -> bool:
+    """Whether taking the common factor out of the weights would leave integers that nobody could read."""
+    cleared = [weight / factor for weight in weights]
+    return all(one.is_Integer for one in cleared) and max(map(abs, cleared)) >= 10**_FIGURES
 
 
 def _figures(number: sp.Rational) -> int:
@@ -34,10 +41,11 @@ def in_decimals(expr: sp.Basic, figures: int, number: Callable[[str], sp.Expr] =
     if expr.is_Integer and abs(expr) < 10**figures:
         return expr
     if _is_constant(expr):
-        exact = _figures(expr) if expr.is_Rational else 0
-        return number(str(expr.evalf(30).evalf(max(exact, figures))))
+        return number(str(expr.evalf(30).evalf(figures)))
     parts = expr.args
     if expr.is_Add or expr.is_Mul:
+        if expr.is_Mul and number is sp.Float:  # SymPy would take a float out of an exponent itself, unrounded.
+            parts = tuple(factor for part in parts for factor in _split_exponential(part))
         constant = expr.func(*filter(_is_constant, parts))
         parts = tuple(part for part in parts if not _is_constant(part))
         if expr.is_Mul and len(parts) == 1 and parts[0].is_Add:
@@ -48,7 +56,14 @@ def in_decimals(expr: sp.Basic, figures: int, number: Callable[[str], sp.Expr] =
     return expr.func(*rounded, evaluate=False) if as_written else expr.func(*rounded)
 
 
+def _split_exponential(factor: sp.Expr) -> tuple[sp.Expr, ...]:
+    if not isinstance(factor, sp.exp):
+        return (factor,)
+    constant, rest = factor.exp.as_independent(*factor.free_symbols, as_Add=True)
+    return (sp.exp(constant), sp.exp(rest)) if constant.is_real and abs(constant) < 500 else (factor,)
+
+
 def _is_constant(expr: sp.Basic) -> bool:
     """Whether it is plain arithmetic. A tail such as Q(1.2) is a step of the working, and stays."""
-    plain = sp.Rational | sp.NumberSymbol | sp.Add | sp.Mul | sp.Pow | sp.log
+    plain = sp.Rational | sp.NumberSymbol | sp.Add | sp.Mul | sp.Pow | sp.log | sp.exp
     return all(isinstance(part, plain) for part in sp.preorder_traversal(expr)) and bool(expr.is_real)

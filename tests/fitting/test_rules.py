@@ -125,11 +125,14 @@ def test_a_singular_covariance_names_its_columns(fit):
         fit(np.column_stack([x, 0.1 + 0 * y]), y)
 
 
-@pytest.mark.parametrize("family", ["normal", "exponential"])
-def test_fitted_values_are_short_decimals_wherever_they_show(cli, family):
-    rows = zip(np.random.default_rng(4).gamma([5, 9] * 15), ["good", "worn"] * 15, strict=True)
-    Path("wear.csv").write_text("depth,kind\n" + "".join(f"{x},{kind}\n" for x, kind in rows))
-    fitted = cli("fit", "wear.csv", "--label", "kind", "--family", family, "-o", "wear.toml")
+@pytest.mark.parametrize(
+    "options",
+    ["--features a", "--features a --family laplace", "--covariance common"],
+)
+def test_fitted_values_are_short_decimals_wherever_they_show(cli, options):
+    rows = zip(*np.random.default_rng(4).gamma([[5, 9] * 15] * 2), ["good", "worn"] * 15, strict=True)
+    Path("wear.csv").write_text("a,b,kind\n" + "".join(f"{a},{b},{kind}\n" for a, b, kind in rows))
+    fitted = cli("fit", "wear.csv", "--label", "kind", *options.split(), "-o", "wear.toml")
     assert "H1, the class to detect, is 'worn'" in fitted.err
     for text in (Path("wear.toml").read_text(), cli("solve", "wear.toml").out, cli("write", "wear.toml").out):
         assert "worn" in text and not re.search(r"[1-9]\d{7}|\d{4}/\d|\\frac\{\d{4}", text)
