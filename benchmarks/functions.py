@@ -12,7 +12,7 @@ from benchmarks.peers import FLOOR, Peer, least_risk_peer, peers
 from benchmarks.subjects import Subject, bundled, observations
 from benchmarks.tables import Table
 from benchmarks.timing import duration, seconds
-from derive.codegen import keywords
+from derive.evaluation.calling import keywords
 from derive.model.problem import ProblemRecord
 
 FUNCTIONS = ("llr", "decide", "pd", "roc", "threshold_for")

@@ -9,7 +9,7 @@ import sympy as sp
 from scipy import special, stats
 
 from benchmarks.subjects import Subject
-from derive.codegen import python_name
+from derive.evaluation.calling import python_name
 from derive.model.distributions import Affine, Distribution, GaussianVector, Named
 from derive.model.problem import ProblemRecord, put_values
 from derive.model.special import Q, Qinv

@@ -11,6 +11,7 @@ import scipy.stats  # noqa: F401
 import sympy as sp
 from sympy import stats
 
+import derive.derivation
 import derive.driver
 
 m = sp.Symbol("m", real=True)
@@ -67,7 +68,7 @@ if __name__ == "__main__":
     derive.Problem(h0="U(0, a)", h1="U(0, 1)")  # Builds the grammar, which is a part of starting up.
     sides = {
         "sympy": with_sympy,
-        "formulas": lambda name: derive.driver.derive(problem_of(name)),
+        "formulas": lambda name: derive.derivation.derive(problem_of(name)),
         "solve": lambda name: derive.solve(problem_of(name)).functions(),
     }
     gc.freeze()  # Otherwise one sweep of the imported objects lands on whichever side it happens to.

@@ -11,9 +11,10 @@ import numpy as np
 
 import derive
 from derive import examples
-from derive.codegen import keywords, load_module, module_source
+from derive.codegen import load_module, module_source
 from derive.codegen.laws import numeric_laws
 from derive.derivation import derive as derived
+from derive.evaluation.calling import keywords
 from derive.model.derivation import Derivation, RatioTest
 from derive.model.problem import ProblemRecord
 

@@ -10,12 +10,12 @@ if TYPE_CHECKING:
     from derive.driver import solve
     from derive.fitting import fit
     from derive.parsing import Problem, load
-    from derive.solutions.base import Solution
+    from derive.solution import Solution
 
 # Loaded on first use, so that `derive --help` and `derive.generated` do not pay for SymPy.
 _HOMES = {
     "Problem": "derive.parsing",
-    "Solution": "derive.solutions.base",
+    "Solution": "derive.solution",
     "check": "derive.checking",
     "fit": "derive.fitting",
     "load": "derive.parsing",

@@ -1,17 +1,16 @@
-"""The stages of solving, in order: derive, generate code, verify."""
+"""The one pipeline: analyse within a budget, verify, fall back if need be, and check each answer as it is asked for."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from types import ModuleType
+from dataclasses import replace
 
-from derive.codegen import load_module, module_source
-from derive.derivation import derive, derive_numerically
+from derive.algebra import NoClosedForm, bounded
+from derive.analysis import Analysis, kind_of, routes
+from derive.answers import Answers
 from derive.errors import InputError, Unsupported, VerificationError
-from derive.model.derivation import Derivation
 from derive.model.problem import ProblemRecord
-from derive.solutions.base import Solution
-from derive.solutions.pair import PairSolution
-from derive.verification import verify
+from derive.questions import asked, questions_for
+from derive.solution import Solution
 
 Progress = Callable[[str], None]
 
@@ -20,44 +19,43 @@ def solve(problem: ProblemRecord, progress: Progress | None = None) -> Solution:
     """The verified solution of a problem. `progress` is told the name of each stage as it starts."""
     if not isinstance(problem, ProblemRecord):
         raise InputError("solve takes a problem: make one with derive.Problem(..) or derive.load(path).")
-    report = progress or (lambda stage: None)
-    report("deriving")
-    if problem.topic is not None:
-        from derive.topics import solve_topic
-
-        return solve_topic(problem)
-    if len(problem.hypotheses) != 2:
-        from derive.solutions.classes import solve_classes
-
-        return solve_classes(problem)
-    return _solve_pair(problem, report)
-
-
-def _solve_pair(problem: ProblemRecord, report: Progress) -> PairSolution:
-    try:
-        return _verified(derive(problem), report)
-    except VerificationError as failure:
-        # A formula that fails the check is never shown, but the numeric route may still pass it.
-        solution = _verified(derive_numerically(problem), report)
-        solution.method["withheld"] = f"The formulas failed the check and are withheld: {failure}"
-        return solution
+    kind = kind_of(problem)
+    problem = replace(problem, ask=asked(problem, kind))
+    analyses = _verified(problem, progress or (lambda stage: None))
+    first = Answers(next(analyses), questions_for(kind))
+    if failure := first.failure_at(problem.values):
+        # A number that fails may come from a wrong formula, so the route without formulas gets its turn.
+        with suppress(VerificationError, Unsupported):
+            for analysis in analyses:
+                if not (other := Answers(analysis, first.questions)).failure_at(problem.values):
+                    analysis.method |= _withheld(failure)
+                    return Solution(other)
+    return Solution(first)
 
 
-def _verified(derivation: Derivation, report: Progress) -> PairSolution:
-    report("generating code")
-    source = module_source(derivation)
-    module = load_module(source, derivation.problem.name)
-    report("verifying")
-    checked = verify(derivation, module)
-    solution = PairSolution(derivation, source, module, _related)
-    solution.method["verification"] = checked
-    # Numbers that are out of reach are refused when they are asked for, and the formulas stand without them.
-    with suppress(Unsupported):
-        if answers := solution.answers(derivation.problem.values):
-            answers.checked  # noqa: B018
-    return solution
+def _verified(problem: ProblemRecord, report: Progress) -> Iterator[Analysis]:
+    """The analyses that finish within the budget and pass the check, the best first. Raises if there is none."""
+    failure: Exception = Unsupported("the problem is too large to work out within the budget")
+    for route in routes(problem):
+        try:
+            report("deriving")
+            with bounded():
+                analysis = route(problem)
+            analysis.related = lambda other: next(_verified(other, lambda stage: None))
+            report("generating code")
+            analysis.module  # noqa: B018
+            report("verifying")
+            analysis.method["verification"] = analysis.verify()
+        except NoClosedForm:
+            continue
+        except VerificationError as error:
+            failure = error
+            continue
+        if isinstance(failure, VerificationError):
+            analysis.method |= _withheld(failure)
+        yield analysis
+    raise failure
 
 
-def _related(problem: ProblemRecord) -> tuple[Derivation, ModuleType]:
-    solution = _solve_pair(problem, lambda stage: None)
-    return solution.derivation, solution.functions()
+def _withheld(failure: Exception) -> dict[str, str]:
+    return {"withheld": f"The formulas failed the check and are withheld: {failure}"}

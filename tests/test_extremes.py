@@ -12,11 +12,11 @@ from scipy import integrate, stats
 import derive
 from derive.algebra import patience
 from derive.errors import InputError, VerificationError
+from derive.evaluation.floats import Unresolved
 from derive.model import precise
-from derive.model.steps import Estimate
+from derive.model.results import Estimate
 from derive.parsing import to_text
 from derive.verification import formulas, verify_numbers
-from derive.verification.floats import Unresolved
 
 
 def solve(**keys):

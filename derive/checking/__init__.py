@@ -9,7 +9,7 @@ from derive.driver import solve
 from derive.errors import InputError
 from derive.model.problem import ProblemRecord
 from derive.parsing import parse_expression
-from derive.solutions.base import Solution
+from derive.solution import Solution
 
 __all__ = ["Report", "Verdict", "check"]
 

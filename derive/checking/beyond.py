@@ -6,30 +6,24 @@ from dataclasses import replace
 
 import sympy as sp
 
-from derive.checking.settings import Setting, drawn_values
+from derive.checking.settings import Setting, varied_values
 from derive.driver import solve
 from derive.errors import Unsupported
-from derive.solutions.base import Solution
-from derive.verification.settings import meets
+from derive.evaluation.settings import meets
+from derive.solution import Solution
 
 _DRAWS = ((2, 1), (1, 3))
 _MOST_SOLUTIONS = 12
 
 
-def adopted_by(solution: Solution) -> tuple[sp.Basic, ...]:
-    """What a solution takes for granted in all its formulas, beyond the problem's assumptions."""
-    derivation = getattr(solution, "derivation", None)
-    return () if derivation is None else derivation.adopted
-
-
 def settings_beyond(solution: Solution, provisos: Sequence[sp.Basic]) -> Iterator[Setting]:
     """Values that break each adopted condition in turn, each with a solution that holds for it."""
-    problem, adopted = solution.problem, adopted_by(solution)
+    problem, adopted = solution.problem, solution.analysis.adopted
     others: list[Solution] = []
     for place, condition in enumerate(adopted):
         for opposite in _opposites(condition):
-            for values in drawn_values(problem, (*adopted[:place], opposite, *provisos), _DRAWS):
-                found = next((other for other in others if meets(problem, adopted_by(other), values)), None)
+            for values in varied_values(problem, (*adopted[:place], opposite, *provisos), _DRAWS):
+                found = next((other for other in others if meets(problem, other.analysis.adopted, values)), None)
                 if found is None and len(others) < _MOST_SOLUTIONS:
                     with suppress(Unsupported):
                         others.append(found := solve(replace(problem, values=values)))

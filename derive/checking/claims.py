@@ -100,14 +100,4 @@ def refuse_unknown_names(claim: Claim, allowed: set[sp.Symbol]) -> None:
 
 def names_of(problem: ProblemRecord) -> set[sp.Symbol]:
     """The symbols of the problem, its priors, costs and level included."""
-    settings = (*problem.priors, *(cost for row in problem.costs for cost in row), problem.false_alarm, problem.power)
-    written = {
-        symbol for setting in (*settings, problem.rule) if setting is not None for symbol in setting.free_symbols
-    }
-    found = {
-        *problem.parameters,
-        *written,
-        *(symbol for condition in problem.assumptions for symbol in condition.free_symbols),
-    }
-    names = {symbol.name for symbol in found if isinstance(symbol, sp.Symbol | sp.IndexedBase)}
-    return {parameter(name) for name in names - {"x", problem.own.index.name}}
+    return {parameter(symbol.name) for symbol in problem.symbols}

@@ -8,7 +8,7 @@ from functools import cache
 import sympy as sp
 
 from derive.algebra import Facts, NoClosedForm
-from derive.checking.beyond import adopted_by, settings_beyond
+from derive.checking.beyond import settings_beyond
 from derive.checking.claims import Claim, names_of, refuse_unknown_names
 from derive.checking.judging import agrees, hint
 from derive.checking.proving import proves
@@ -19,14 +19,13 @@ from derive.checking.verdicts import Verdict
 from derive.derivation.laws import simplified
 from derive.derivation.pieces import density
 from derive.errors import InputError, Unsupported
+from derive.evaluation.calling import refusing
+from derive.evaluation.settings import meets
 from derive.model.derivation import RatioTest
 from derive.model.symbols import X
 from derive.parsing import to_text
 from derive.parsing.messages import suggestion
-from derive.questions.operating import refusing
-from derive.solutions.base import Solution
-from derive.solutions.pair import PairSolution
-from derive.verification.settings import meets
+from derive.solution import Solution
 
 _OF_DATA = ("llr", "statistic")
 _OF_LEVEL = ("roc", "threshold_for")
@@ -37,7 +36,7 @@ _MOST_SHOWN = 8
 class Examiner:
     def __init__(self, solution: Solution, statistic: sp.Expr | None) -> None:
         self.solution, self.problem, self.statistic = solution, solution.problem, statistic
-        self.derivation = solution.derivation if isinstance(solution, PairSolution) else None
+        self.derivation = getattr(solution.analysis, "derivation", None)
         if statistic is not None and (self.derivation is None or not statistic.has(X, sp.Symbol("x", complex=True))):
             raise InputError("statistic: give a function of x, for a test between two hypotheses")
         if self.problem.topic is not None:
@@ -46,7 +45,7 @@ class Examiner:
         self._beyond = cache(lambda provisos: list(settings_beyond(solution, provisos)))
 
     def verdict(self, claim: Claim) -> Verdict:
-        provisos = self.solution.provisos(claim.name)
+        provisos = self.solution.answers.provisos(claim.name)
         everywhere = self._within(provisos)
         self._refuse_unknown(claim.name, everywhere)
         formula = self._right_formula(claim)
@@ -57,7 +56,11 @@ class Examiner:
         own = own_setting(self.solution)
         at_values = own is not None and not argument and claim.formula.is_number and bool(names_of(self.problem))
         with refusing():
-            tried = [own] if own and at_values else [*everywhere, *self._beyond(provisos)]
+            tried = (
+                [own]
+                if own and at_values
+                else [*everywhere, *self._beyond(tuple(p for p in provisos if p not in self.solution.analysis.adopted))]
+            )
             found = [one for setting in tried for one in self._trials(claim, setting)]
         if wrong := next((trial for trial in found if not agrees(claim, trial)), None):
             right, example = self._expected(claim, wrong.setting), _described(claim, wrong)
@@ -81,15 +84,15 @@ class Examiner:
         if (
             formula is None
             or self._restates(claim)
-            or not meets(self.problem, solution.provisos(claim.name), setting.values)
+            or not meets(self.problem, solution.answers.provisos(claim.name), setting.values)
         ):
             return ""
-        adopted = adopted_by(solution)
+        adopted = solution.analysis.adopted
         return to_text(formula) + (f", where {to_text(sp.And(*adopted))}" if adopted else "")
 
     def _scope(self, claim: Claim, proved: sp.Basic | None, provisos: tuple[sp.Basic, ...]) -> str:
         """What a pass is limited to. `proved` is the formula that the claim was shown to equal, if it was."""
-        conditions = sp.And(*adopted_by(self.solution), *provisos)
+        conditions = sp.And(*provisos)
         limits = [to_text(conditions)] if conditions != sp.true else []
         left_out = [case for case in self.derivation.cases if case not in self._cases()] if self.derivation else []
         if not all(proved is not None and self._proves(claim, proved, provisos, case) for case in left_out):
@@ -103,7 +106,7 @@ class Examiner:
         return [case for case in self.derivation.cases if not case.is_blind] or self.derivation.cases
 
     def _conditions(self, case: RatioTest | None, provisos: Sequence[sp.Basic]) -> tuple[sp.Basic, ...]:
-        return (*adopted_by(self.solution), *(case.when if case else ()), *provisos)
+        return (*self.solution.analysis.adopted, *(case.when if case else ()), *provisos)
 
     def _settings_under(self, provisos: tuple[sp.Basic, ...]) -> list[Setting]:
         return list(settings(self.solution, [self._conditions(case, provisos) for case in self._cases()]))
@@ -113,8 +116,8 @@ class Examiner:
         if self.derivation is not None:
             known += [*_OF_DATA, "direction", "threshold", *RATES, *_OF_LEVEL, "auc", "rule"]
             known += [f"{criterion}.rule" for criterion in _CRITERIA]
-        if name not in known and self.solution.working_formula(name) is None:
-            known += [*self.solution.working_formulas(), *(key for one in everywhere[:1] for key in one.numbers)]
+        if name not in known and self.solution.answers.formula(name) is None:
+            known += [*self.solution.answers.formulas(), *(key for one in everywhere[:1] for key in one.numbers)]
             if name not in known:
                 listed = f"It has {', '.join(dict.fromkeys(known))}."
                 raise InputError(f"claim: this problem has no result named {name}. {suggestion(name, known, listed)}")
@@ -131,7 +134,7 @@ class Examiner:
         return self.statistic is not None and (claim.name in RATES or "threshold" in claim.name)
 
     def _right_formula(self, claim: Claim) -> sp.Basic | None:
-        formula, name = self.solution.working_formula, claim.name
+        formula, name = self.solution.answers.formula, claim.name
         if _is_density(name):
             facts, joint = Facts(self.problem.assumptions, self.problem.integers), self._is_joint(claim)
             law = self.problem.hypotheses[int(name[1:])]
@@ -154,7 +157,7 @@ class Examiner:
         return (sp.Ge if direction == 1 else sp.Le)(statistic, t, evaluate=False)
 
     def _gamma(self, rule: str) -> sp.Basic | None:
-        return self.problem.own.gamma if rule == "rule" else self.solution.working_formula(rule[:-4] + "gamma")
+        return self.problem.own.gamma if rule == "rule" else self.solution.answers.formula(rule[:-4] + "gamma")
 
     def _is_joint(self, claim: Claim) -> bool:
         data = (entry for entry in claim.formula.atoms(sp.Indexed) if entry.base.name == "x")

@@ -8,10 +8,10 @@ import sympy as sp
 from derive.algebra import Facts, NoClosedForm, bounded, factored, vanishes
 from derive.algebra.forms import size
 from derive.checking.claims import Claim
+from derive.evaluation.substitution import at_values
 from derive.model.derivation import Span
 from derive.model.problem import ProblemRecord, Values
 from derive.model.special import GammaP, GammaQ, MarcumP, MarcumQ, Q, Qinv
-from derive.questions.substitution import at_values
 
 _LONGEST = 400
 

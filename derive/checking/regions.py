@@ -9,7 +9,6 @@ import sympy as sp
 
 from derive.checking.settings import Setting, spread_out
 from derive.checking.trials import Trial
-from derive.solutions.pair import PairSolution
 
 _GAMMAS = ("0.3", "-0.7", "1.9")
 _TIE = 1e-10
@@ -58,7 +57,7 @@ def _margins(name: str, setting: Setting) -> Iterator[tuple[dict[sp.Basic, sp.Ex
 
 
 def _breaks_ties(setting: Setting) -> bool:
-    case = setting.solution.derivation.case_at(setting.values) if isinstance(setting.solution, PairSolution) else None
+    case = getattr(setting.solution.analysis.at(setting.values), "case", None)
     return case is not None and case.breaks_ties
 
 

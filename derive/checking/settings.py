@@ -4,24 +4,21 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
-from random import Random
 from typing import Any
 
 import numpy as np
 import sympy as sp
 
-from derive.algebra import Facts
-from derive.checking.claims import names_of
-from derive.codegen import keywords
 from derive.codegen.laws import numeric_laws
 from derive.errors import InputError
-from derive.model.problem import ProblemRecord, Value, Values, put_values
-from derive.model.symbols import COMPLEX_DATA, COMPLEX_X, DATA, X
+from derive.evaluation.calling import ModuleAt
+from derive.evaluation.digits import precisely
+from derive.evaluation.floats import Unresolved
+from derive.evaluation.settings import drawn_values, meets
+from derive.model.problem import ProblemRecord, Values, put_values
+from derive.model.symbols import data_point
 from derive.parsing import values_with
-from derive.solutions.base import Solution
-from derive.verification.digits import precisely
-from derive.verification.floats import Unresolved
-from derive.verification.settings import meets
+from derive.solution import Solution
 
 _EACH_CASE = ((3, 1), (3, 3))
 """How many sets of values to draw in each case, and how widely."""
@@ -58,8 +55,8 @@ class Setting:
 
     def call(self, function: str, *arguments: Any) -> Any:
         """A function of the generated module, at these values."""
-        return getattr(self.solution.functions(), function)(
-            *arguments, **keywords(self.problem.parameters, self.values)
+        return ModuleAt(self.solution.functions(), self.problem.decision_parameters, self.values).call(
+            function, *arguments
         )
 
     @cached_property
@@ -68,8 +65,8 @@ class Setting:
 
     def formula(self, name: str) -> sp.Basic | None:
         """A closed form, unless these values break what it takes for granted."""
-        holds = meets(self.problem, self.solution.provisos(name), self.values)
-        return self.solution.working_formula(name) if holds else None
+        holds = meets(self.problem, self.solution.answers.provisos(name), self.values)
+        return self.solution.answers.formula(name) if holds else None
 
     def laws(self, one_sample: bool = False) -> list[Any]:
         return numeric_laws(replace(self.problem, samples=None) if one_sample else self.problem, self.values)
@@ -84,10 +81,7 @@ class Setting:
 
     def data_point(self, x: Any) -> dict[sp.Basic, sp.Expr]:
         """One observation as exact values of the symbols that formulas use for it."""
-        circular = np.iscomplexobj(x)
-        if np.ndim(x) == 0:
-            return {COMPLEX_X if circular else X: exact(x)}
-        return {(COMPLEX_DATA if circular else DATA)[place]: exact(entry) for place, entry in np.ndenumerate(x)}
+        return data_point(np.vectorize(exact, otypes=[object])(x), np.iscomplexobj(x))
 
     def evaluate(self, formula: sp.Basic, point: dict[sp.Basic, sp.Expr]) -> sp.Basic:
         """A number to 40 digits, or true or false; NaN where the formula is undefined."""
@@ -112,32 +106,22 @@ def settings(solution: Solution, cases: Sequence[Sequence[sp.Basic]]) -> Iterato
     if own := own_setting(solution):
         yield own
     for conditions in cases:
-        yield from (Setting(solution, values) for values in drawn_values(solution.problem, conditions, _EACH_CASE))
+        yield from (Setting(solution, values) for values in varied_values(solution.problem, conditions, _EACH_CASE))
 
 
-def drawn_values(
+def varied_values(
     problem: ProblemRecord, conditions: Sequence[sp.Basic], draws: Sequence[tuple[int, int]]
 ) -> Iterator[Values]:
     """Values that meet the assumptions and these conditions. Each of `draws` says how many, and how widely spread."""
-    wanted = names_of(problem)
-    sequences = [base.name for base in problem.parameters if isinstance(base, sp.IndexedBase)]
-    scalars = {symbol for symbol in wanted if symbol.name not in sequences}
-    facts = Facts((*problem.assumptions, *conditions), problem.integers)
-    for seed, (count, spread) in enumerate(draws if wanted else ()):
-        for witness in facts.witnesses(scalars, count, seed, spread):
-            values: dict[str, Value] = {symbol.name: value for symbol, value in witness.items() if symbol in scalars}
-            length = 0 if not sequences else int(put_values(problem.samples, values))
-            random = Random(str(values))
-            values |= {name: tuple(sp.Rational(random.randint(1, 9), 4) for _ in range(length)) for name in sequences}
-            # Sequences are drawn blindly, so they may miss the case.
-            if meets(problem, conditions, values):
-                with suppress(InputError):
-                    yield values_with(replace(problem, values={}), values)
+    for count, spread in draws if problem.symbols else ():
+        for values in drawn_values(problem, conditions, count, spread=spread):
+            with suppress(InputError):
+                yield values_with(replace(problem, values={}), values)
 
 
 def own_setting(solution: Solution) -> Setting | None:
     values = solution.problem.values
-    return Setting(solution, values) if all(symbol.name in values for symbol in names_of(solution.problem)) else None
+    return Setting(solution, values) if all(symbol.name in values for symbol in solution.problem.symbols) else None
 
 
 def spread_out(data: Any, order: Any, count: int = 7) -> Any:

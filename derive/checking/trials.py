@@ -8,8 +8,8 @@ import sympy as sp
 
 from derive.checking.settings import Setting, exact, spread_out
 from derive.errors import InputError
+from derive.model.problem import names_in
 from derive.model.symbols import COMPLEX_X, X, parameter
-from derive.verification.settings import names_in
 
 Point = dict[sp.Basic, sp.Expr]
 
@@ -65,7 +65,7 @@ def trials(name: str, formula: sp.Basic | None, setting: Setting, statistic: sp.
 
 def _right(name: str, setting: Setting, argument: sp.Symbol, value: sp.Expr) -> tuple[sp.Basic, float]:
     """A function's value and its relative error: from its formula, or else from the generated module."""
-    formula = setting.solution.working_formulas().get(name)
+    formula = setting.solution.answers.formula(name)
     if formula is not None:
         return setting.evaluate(formula, {argument: value}), _FORMULA_ERROR
     return exact(setting.call(name, float(value))), _MODULE_ERROR + 10 * setting.call("error_bound")
@@ -79,7 +79,7 @@ def _statistics(setting: Setting, statistic: sp.Expr | None) -> list[tuple[sp.Ex
     data = setting.data(setting.laws())
     ours = setting.call("statistic", data)
     data = spread_out(data[np.isfinite(ours)], ours[np.isfinite(ours)]) if np.isfinite(ours).any() else data[:0]
-    formula = setting.solution.working_formulas().get("statistic")
+    formula = setting.solution.answers.formula("statistic")
     if statistic is None:
         # Rounding moves t off the values of L that have a probability, where an exact tie would have to be told.
         return [(exact(t, 10), exact(t, 10)) for t in setting.call("statistic", data)]
@@ -104,7 +104,7 @@ def _rational(number: sp.Expr) -> sp.Expr:
 def _rates(name: str, setting: Setting, statistic: sp.Expr | None) -> Iterator[Trial]:
     t = setting.problem.own.t
     for ours, theirs in _statistics(setting, statistic):
-        if "pfa" not in setting.solution.working_formulas():
+        if "pfa" not in setting.solution.answers.formulas():
             ours, theirs = _off_ties(setting, ours, theirs)
         others = {other: _right(other, setting, t, ours)[0] for other in RATES if other != name}
         yield Trial(setting, {t: theirs}, *_right(name, setting, t, ours), others)
@@ -130,7 +130,7 @@ def _thresholds(setting: Setting, statistic: sp.Expr | None) -> Iterator[Trial]:
         # Past the range of L the test always gives one answer, and any threshold out of range will do.
         if right.is_finite and np.isclose(setting.call("llr_of_statistic", float(right)), float(value), atol=1e-9):
             yield Trial(setting, {gamma: value}, right, error)
-    formula = setting.solution.working_formulas().get("threshold")
+    formula = setting.solution.answers.formula("threshold")
     if statistic is None and formula is not None:
         for value in map(sp.Rational, ("0.013", "-0.9", "1.3")):
             right = setting.evaluate(formula, {gamma: value})

@@ -12,10 +12,10 @@ import sympy as sp
 
 from derive.model.measured import in_decimals, measured_figures
 from derive.model.problem import ProblemRecord, Values
-from derive.model.steps import Estimate
+from derive.model.results import Conditions, Estimate, where
 from derive.parsing import to_text
 from derive.parsing.names import GREEK
-from derive.solutions.base import Solution
+from derive.solution import Solution
 
 _CRITERIA = {
     "ml": "ML",
@@ -48,25 +48,29 @@ def as_json(solution: Solution) -> str:
     def plain(numbers: Mapping[str, float]) -> dict[str, float | str]:
         return {name: value if math.isfinite(value) else str(value) for name, value in numbers.items()}
 
-    estimates = solution.estimates(solution.problem.values)
+    values = solution.problem.values
+    estimates, results = solution.estimates(values), solution.results().values()
     answer = {
-        "formulas": {name: to_text(formula) for name, formula in solution.working_formulas().items()},
+        "formulas": {one.name: to_text(where(one.provisos, one.formula)) for one in results if one.formula is not None},
         "numbers": plain({name: float(found.value) for name, found in estimates.items()}),
         "errors": plain({name: float(found.error) for name, found in estimates.items() if found.error}),
+        "meanings": {one.name: one.meaning for one in results if one.meaning},
         "findings": solution.findings(solution.problem.values),
-        "method": solution.method,
+        "withheld": {one.name: one.withheld for one in results if one.withheld},
+        "method": _method(solution),
     }
     return json.dumps(answer, indent=2, ensure_ascii=False)
 
 
 def as_text(solution: Solution) -> str:
-    problem, formulas = solution.problem, dict(solution.working_formulas())
+    problem, results = solution.problem, solution.results()
+    formulas = {name: one.formula for name, one in results.items() if one.formula is not None}
     if figures := measured_figures(problem):
         laws = tuple(law.map(lambda part: in_decimals(part, figures, sp.Float)) for law in problem.hypotheses)
         problem = replace(problem, hypotheses=laws)
         formulas = {name: in_decimals(formula, figures, sp.Float) for name, formula in formulas.items()}
     numbers = dict(solution.estimates(problem.values))
-    blocks = [[problem.title] if problem.title else [], _aligned(_setting(problem))]
+    blocks = [[problem.title] if problem.title else [], _aligned(_setting(problem, solution.analysis.adopted))]
     if len(problem.hypotheses) == 2 and problem.topic is None:
         blocks += [["Test", *_aligned(_test(problem, formulas))], ["Performance", *_aligned(_rates(problem, formulas))]]
     # A formula that is a plain number is in the table of numbers, and a miss probability follows from P_D.
@@ -76,15 +80,22 @@ def as_text(solution: Solution) -> str:
     if numbers:
         heading = f"Numbers at {_given(problem.values)}" if problem.values else "Numbers"
         tables = [_criteria(numbers, problem), *_matrices(numbers, problem)]
-        tables.append(_aligned((name, _decimal(found)) for name, found in numbers.items()))
+        tables.append(_aligned((name, _decimal(found), results[name].meaning) for name, found in numbers.items()))
         first, *rest = filter(None, tables)
         blocks += [[*_wrapped(heading, ""), *first], *rest]
-    if findings := solution.findings(problem.values):
+    if findings := solution.findings(solution.problem.values):
         blocks.append(["Findings", *_aligned(findings.items())])
-    if missing := [symbol.name for symbol in problem.parameters if symbol.name not in problem.values]:
+    if withheld := [(one.name, one.withheld) for one in results.values() if one.withheld]:
+        blocks.append(["Not given", *_aligned(withheld)])
+    if missing := problem.missing(problem.values):
         blocks.append([f"For numbers, give values: {' '.join(f'--set {name}=..' for name in missing)}"])
-    blocks.append(["Method", *_aligned(_methods(solution.method))])
+    blocks.append(["Method", *_aligned(_methods(_method(solution)))])
     return "\n\n".join("\n".join(block) for block in blocks if block)
+
+
+def _method(solution: Solution) -> dict[str, str]:
+    gaps = solution.answers.unconfirmed(solution.problem.values)
+    return solution.method | {f"check of {name}": f"by the module alone, at {why}" for name, why in gaps.items()}
 
 
 def _shown(item: object) -> str:
@@ -103,13 +114,15 @@ def _given(values: Values) -> str:
     )
 
 
-def _setting(problem: ProblemRecord) -> Iterator[Row]:
+def _setting(problem: ProblemRecord, adopted: Conditions) -> Iterator[Row]:
     for place, law in enumerate(problem.hypotheses):
         yield f"H{place}" + (f" ({problem.names[place]})" if problem.names else ""), f"x ~ {_shown(law)}"
     if problem.samples is not None:
         yield "Samples", f"{_shown(problem.samples)}, independent"
     if problem.assumptions:
         yield "Assuming", ", ".join(map(_shown, problem.assumptions))
+    if adopted:
+        yield "In the case", f"{', '.join(map(_shown, adopted))} (no result below is claimed outside it)"
     for key in ("priors", "costs", "rule"):
         if key in problem.given:
             entry = getattr(problem, key)

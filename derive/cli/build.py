@@ -11,7 +11,7 @@ from derive.cli.options import Force, Handout, Notation, Source, Templates, solv
 from derive.files import check_writable, module_name, write_file
 
 if TYPE_CHECKING:
-    from derive.solutions.base import Solution
+    from derive.solution import Solution
 
 
 @takes_problems

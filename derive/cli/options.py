@@ -14,7 +14,7 @@ from derive.errors import InputError
 
 if TYPE_CHECKING:
     from derive.parsing import Problem
-    from derive.solutions.base import Solution
+    from derive.solution import Solution
 
 Command = Callable[..., None]
 

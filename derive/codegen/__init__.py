@@ -2,7 +2,7 @@
 
 from derive.codegen.arguments import Argument
 from derive.codegen.layout import render
-from derive.codegen.loading import keywords, load_module, python_name
+from derive.codegen.loading import load_module
 from derive.codegen.markers import Call, LeastIndex
 from derive.codegen.pair import module_source
 from derive.codegen.writer import ModuleWriter
@@ -12,9 +12,7 @@ __all__ = [
     "Call",
     "LeastIndex",
     "ModuleWriter",
-    "keywords",
     "load_module",
     "module_source",
-    "python_name",
     "render",
 ]

@@ -11,9 +11,9 @@ import sympy as sp
 from scipy import special
 
 from derive.codegen.densities import NearFormula, Printer
-from derive.codegen.loading import keywords, python_name
 from derive.codegen.series import steadied
 from derive.codegen.writer import ModuleWriter
+from derive.evaluation.calling import keywords, python_name
 from derive.model.distributions import (
     Affine,
     ComplexNormal,

@@ -1,16 +1,9 @@
-"""Generated source as a module in memory, and exact values as the arguments of its functions."""
+"""Generated source as a module in memory."""
 
 import hashlib
-import keyword
 import linecache
 import sys
-from collections.abc import Iterable
 from types import ModuleType
-from typing import Any
-
-import numpy as np
-
-from derive.model.problem import Values
 
 
 def load_module(source: str, name: str) -> ModuleType:
@@ -28,19 +21,3 @@ def load_module(source: str, name: str) -> ModuleType:
             del sys.modules[unique]
             raise
     return sys.modules[unique]
-
-
-def python_name(name: str) -> str:
-    """A parameter's keyword: its own name, unless that is one of Python's keywords."""
-    return name + "_" * keyword.iskeyword(name)
-
-
-def keywords(parameters: Iterable[Any], values: Values) -> dict[str, Any]:
-    """The keyword arguments for those of these parameters that have a value."""
-
-    def plain(value: Any) -> Any:
-        if isinstance(value, tuple):
-            return np.array([float(entry) for entry in value])
-        return int(value) if value.is_Integer and abs(value) < 2**53 else float(value)
-
-    return {python_name(symbol.name): plain(values[symbol.name]) for symbol in parameters if symbol.name in values}

@@ -10,11 +10,11 @@ from typing import Any
 import sympy as sp
 
 from derive.codegen import sums
-from derive.codegen.loading import python_name
 from derive.codegen.lowering import Lowering
 from derive.codegen.nodes import Node, name, number, text
 from derive.codegen.printer import ArrayPrinter, literal
 from derive.errors import Unsupported
+from derive.evaluation.calling import python_name
 from derive.parsing import to_text
 
 RESERVED = frozenset(dir(builtins)) | {"np", "math", "operator", "special", "cython_special", "out", "ArrayLike"}

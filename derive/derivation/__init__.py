@@ -1,10 +1,9 @@
 """From a pair of hypotheses to the steps and formulas of their likelihood-ratio test."""
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import replace
 
-from derive.algebra import Facts, NoClosedForm, bounded
+from derive.algebra import Facts, NoClosedForm
 from derive.derivation.cases import facts_of, split_cases
 from derive.derivation.laws import simplified
 from derive.derivation.numeric import numeric_test
@@ -15,24 +14,18 @@ from derive.model.derivation import Derivation, RatioTest
 from derive.model.distributions import Distribution
 from derive.model.problem import ProblemRecord
 
-__all__ = ["derive", "derive_numerically"]
+__all__ = ["derive", "derive_numerically", "derive_ratio"]
 
 Route = Callable[[Sequence[Distribution], Work], RatioTest]
 
 
-def derive(problem: ProblemRecord) -> Derivation:
-    """Every closed form that the rules reach. What they do not reach is left to the numeric route."""
-    for attempt in (_with_cases, _without_cases):
-        with suppress(NoClosedForm), bounded():
-            return attempt(problem)
-    return derive_numerically(problem)
-
-
-def _without_cases(problem: ProblemRecord) -> Derivation:
+def derive_ratio(problem: ProblemRecord) -> Derivation:
+    """L alone, with no cases. All else is left to the numeric route."""
     return Derivation(problem, (_ratio_only(*facts_of(problem)),))
 
 
-def _with_cases(problem: ProblemRecord) -> Derivation:
+def derive(problem: ProblemRecord) -> Derivation:
+    """Every closed form that the rules reach, in each case of the signs. The caller sets the budget."""
     found, adopted = split_cases(problem, _symbolic, _ratio_only)
     cases = [
         replace(test, when=when, sections=tuple(replace(section, when=when) for section in test.sections))
@@ -41,14 +34,14 @@ def _with_cases(problem: ProblemRecord) -> Derivation:
     telling = [case for case in cases if not case.is_blind]
     numeric = bool(telling) and all(case.statistic_is_llr and case.pfa is None for case in telling)
     if numeric and (len(cases) > 1 or adopted and _is_scalar(problem)):
-        return _without_cases(problem)
+        return derive_ratio(problem)
     derivation = Derivation(problem, tuple(cases), adopted)
     if len(cases) == 1 or all(case.statistic is not None for case in cases):
         return derivation
     # A threshold means nothing without its statistic, so a case with no formula for that cannot join the others.
     own = derivation.case_at(problem.values)
     if own is None or own.statistic is None or own.is_blind:
-        return _without_cases(problem)
+        return derive_ratio(problem)
     sections = tuple(replace(section, when=()) for section in own.sections)
     return Derivation(problem, (replace(own, when=(), sections=sections),), (*own.when, *adopted))
 

@@ -8,6 +8,7 @@ from derive.documents.notation import Notation
 from derive.documents.printer import TextbookPrinter
 from derive.documents.vocabulary import Vocabulary
 from derive.errors import InputError
+from derive.model.results import where
 from derive.model.steps import Worked
 
 _DIGITS = ("Zero", "One", "Two", "Three", "Four", "Five", "Six", "Seven", "Eight", "Nine")
@@ -21,7 +22,7 @@ def commands(worked: Worked, notation: Notation, prefix: str | None) -> Iterator
     prefix = prefix or stem[0].lower() + stem[1:]
     printer, words = TextbookPrinter(notation), Vocabulary(worked.problem, notation)
     found = [
-        (_letters(name) + "Formula" * ("." in name), printer.doprint(formula))
+        (_letters(name) + "Formula" * ("." in name), printer.doprint(where(worked.provisos.get(name, ()), formula)))
         for name, formula in worked.formulas.items()
     ]
     for name, value in worked.problem.values.items():

@@ -21,7 +21,7 @@ from derive.documents.text import hide
 from derive.model.derivation import Span
 from derive.model.distributions import Distribution
 from derive.model.problem import ProblemRecord
-from derive.model.steps import Estimate
+from derive.model.results import Estimate
 
 _LINE = 36.0
 _LONGEST_END = 0.25

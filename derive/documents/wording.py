@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from types import SimpleNamespace
@@ -113,12 +112,14 @@ class Wording:
         return fit(read_blocks(markup, self.notation, self._figures), self.width)
 
     def _figures(self, names: Sequence[str]) -> list[Block]:
-        found = []
+        found, remarks = [], list[Any]()
         for name in filter(self.worked.figures.__contains__, names):
-            with suppress(Unsupported):  # The working stands without a figure that cannot be drawn.
+            try:
                 found.append((name, self.worked.figures[name]))
+            except Unsupported as reason:  # The working stands without a figure that cannot be drawn.
+                remarks += read_blocks(str(self.say("no_figure", reason=str(reason))), self.notation, self._figures)
         figures = [(name, figure, self._caption(figure.caption)) for name, figure in found]
-        return [Figures(tuple(figures[start : start + 2])) for start in range(0, len(figures), 2)]
+        return [*(Figures(tuple(figures[start : start + 2])) for start in range(0, len(figures), 2)), *remarks]
 
     def _caption(self, label: Label) -> Prose:
         def markup(run: Any) -> str:

@@ -3,16 +3,14 @@
 from collections.abc import Mapping, Sequence
 from functools import partial
 from types import ModuleType
-from typing import Any
 
 import numpy as np
 import sympy as sp
 from scipy.special import expit
 
-from derive.classes.criteria import as_numbers, weights_of
-from derive.codegen import keywords, python_name
 from derive.codegen.laws import numeric_laws
 from derive.errors import InputError
+from derive.evaluation.calling import ModuleAt, python_name
 from derive.figures.catalogue import Catalogue
 from derive.figures.classes import line_figure, plane_figure
 from derive.figures.densities import density_figure, intervals_of
@@ -21,9 +19,10 @@ from derive.figures.plane import is_planar
 from derive.figures.profiles import of_laws, of_tails
 from derive.figures.record import Array, Axis, Curve, Figure, Label, Layer, Mark, Math, Note
 from derive.figures.sweeps import Sweep, family_curves, power_figure
+from derive.model.costs import as_numbers, weights_of
 from derive.model.derivation import Derivation
 from derive.model.problem import Values, put_values
-from derive.model.steps import Estimate
+from derive.model.results import Estimate
 from derive.model.symbols import X
 
 USUAL_LEVEL = 0.05
@@ -39,12 +38,12 @@ class PairFigures(Catalogue):
     def __init__(self, derivation: Derivation, module: ModuleType, values: Values, numbers: Mapping[str, Estimate]):
         super().__init__()
         self.problem = problem = derivation.problem
-        self.module, self.given = module, values
+        self.given = values
         self.numbers = {name: estimate.value for name, estimate in numbers.items()}
         case = derivation.case_at(values)
         if case is None or any(symbol.name not in values for symbol in problem.parameters):
             return
-        self.case, self.parameters = case, keywords(problem.parameters, values)
+        self.case, self._call = case, ModuleAt(module, problem.parameters, values).call
         self.scalar = problem.samples is None and not (problem.hypotheses[0].dimension or problem.hypotheses[0].complex)
         solved = [name for name in CRITERIA if f"{name}.threshold" in self.numbers]
         if (self.scalar or is_planar(problem)) and len(problem.costs) > 2 and "bayes.risk" in self.numbers:
@@ -71,9 +70,6 @@ class PairFigures(Catalogue):
         faint = any(0 < mark.x < _LOG_BELOW and mark.x > 1e-12 and mark.y < 0.999 for mark in self._marks())
         usual = ("regions" if "regions" in self else "densities", "roc_log" if faint else "roc")
         self.usual = tuple(name for name in usual if name in self)
-
-    def _call(self, name: str, *arguments: Any) -> Any:
-        return getattr(self.module, name)(*arguments, **self.parameters)
 
     def _number(self, formula: sp.Expr | None) -> float | None:
         value = None if formula is None else put_values(formula, self.given)
@@ -179,9 +175,9 @@ class PairFigures(Catalogue):
         name, level = python_name(symbol.name), self._number(self.problem.false_alarm)
 
         def roc(rates: Array | float, value: float) -> Array:
-            return np.asarray(self.module.roc(rates, **self.parameters | {name: value}))
+            return np.asarray(self._call("roc", rates, **{name: value}))
 
-        return Sweep(symbol, self.parameters[name], symbol in self.problem.integers, roc, level or USUAL_LEVEL)
+        return Sweep(symbol, float(self.given[symbol.name]), symbol in self.problem.integers, roc, level or USUAL_LEVEL)
 
     def roc_family(self, parameter: str | None = None, at: Sequence[float] = (), log: bool = False) -> Figure:
         sweep = self._sweep(parameter)

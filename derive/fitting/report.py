@@ -3,6 +3,8 @@
 import numpy as np
 import sympy as sp
 
+from derive.analysis.topics.logistic import direct_learning, logistic_form
+from derive.analysis.topics.matrices import gaussian_estimators, gaussian_weights
 from derive.estimation.likelihood import class_shares
 from derive.estimation.univariate import estimators, generic
 from derive.figures import Axis, Curve, Figure, Math
@@ -11,8 +13,6 @@ from derive.fitting.result import FitResult
 from derive.fitting.summary import remarks, tables
 from derive.model.problem import ProblemRecord
 from derive.model.steps import Section, Step, Worked, step
-from derive.topics.logistic import direct_learning, logistic_form
-from derive.topics.matrices import gaussian_estimators, gaussian_weights
 
 
 def worked(fit: FitResult) -> Worked:

@@ -17,9 +17,9 @@ from derive.fitting.evaluation import Performance, performance
 from derive.fitting.logistic import Logistic, logistic_weights, term_values
 from derive.fitting.models import fit_model, shortened
 from derive.model.families import Family
-from derive.model.steps import Estimate
+from derive.model.results import Estimate
 from derive.parsing import Problem
-from derive.solutions.base import Solution
+from derive.solution import Solution
 
 
 @dataclass(frozen=True, eq=False)

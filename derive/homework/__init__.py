@@ -11,7 +11,7 @@ from derive.homework.answers import answer_row, answer_table, as_text
 from derive.homework.roster import Student, read_roster
 from derive.homework.variants import Variant, Variants
 from derive.model.steps import Worked
-from derive.solutions.base import Solution
+from derive.solution import Solution
 
 __all__ = ["homework_files", "read_roster"]
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from math import floor, isfinite, log10
 
 from derive.model.problem import ProblemRecord, Value
-from derive.model.steps import Estimate
+from derive.model.results import Estimate
 from derive.parsing import to_text
 
 _DIGITS = 10

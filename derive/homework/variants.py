@@ -8,9 +8,9 @@ from math import prod
 
 from derive.errors import InputError, Unsupported
 from derive.model.problem import Values, put_values
-from derive.model.steps import Estimate
+from derive.model.results import Estimate
 from derive.parsing import to_text, values_with
-from derive.solutions.base import Solution
+from derive.solution import Solution
 
 _MOST_REJECTED = 2_000
 _NEGLIGIBLE = 1e-9

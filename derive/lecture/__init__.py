@@ -7,7 +7,7 @@ from derive.documents import render_deck
 from derive.driver import solve
 from derive.lecture.outline import EXAMPLES, TITLE, chapters
 from derive.parsing import load
-from derive.solutions.base import Solution
+from derive.solution import Solution
 
 __all__ = ["EXAMPLES", "lecture_deck"]
 

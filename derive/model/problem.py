@@ -52,7 +52,7 @@ class ProblemRecord:
     observed: Any = None
     """An exact number, or nested tuples of them."""
     ask: tuple[str, ...] = ()
-    """Always filled in."""
+    """The questions, as typed. `solve` fills in the defaults, and gives each its own name."""
     values: Values = field(default_factory=dict)
     vary: Mapping[str, tuple[Value, ...]] = field(default_factory=dict)
     notation: Mapping[str, str] = field(default_factory=dict)
@@ -76,6 +76,30 @@ class ProblemRecord:
     @property
     def own(self) -> OwnSymbols:
         return OwnSymbols.avoiding(self.taken_names, self.index)
+
+    @property
+    def decision_parameters(self) -> tuple[sp.Symbol | sp.IndexedBase, ...]:
+        """The model's parameters, then those of the priors and the costs."""
+        return self._parameters_with(*self.priors, *(cost for row in self.costs for cost in row))
+
+    @property
+    def symbols(self) -> tuple[sp.Symbol | sp.IndexedBase, ...]:
+        """Those, and the ones in the levels, the rule and the assumptions."""
+        stated = (part for part in (self.false_alarm, self.power, self.rule) if part is not None)
+        return self._parameters_with(*self.decision_parameters[len(self.parameters) :], *stated, *self.assumptions)
+
+    def _parameters_with(self, *formulas: sp.Basic) -> tuple[sp.Symbol | sp.IndexedBase, ...]:
+        others = names_in(*formulas) - {"x", self.own.index.name, *(symbol.name for symbol in self.parameters)}
+        return (*self.parameters, *map(parameter, sorted(others)))
+
+    def missing(self, values: Values) -> list[str]:
+        """The parameters of the model that have no value."""
+        return [symbol.name for symbol in self.parameters if symbol.name not in values]
+
+
+def names_in(*formulas: Any) -> set[str]:
+    """The names that the formulas need values for."""
+    return {str(symbol) for formula in formulas for symbol in formula.free_symbols if not symbol.is_Indexed}
 
 
 def put_values(formula: sp.Basic, values: Values) -> sp.Basic:

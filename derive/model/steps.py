@@ -7,6 +7,7 @@ from typing import Any
 import sympy as sp
 
 from derive.model.problem import ProblemRecord
+from derive.model.results import Conditions, Estimate
 
 
 @dataclass(frozen=True)
@@ -32,16 +33,6 @@ class Section:
 
 
 @dataclass(frozen=True)
-class Estimate:
-    """A number, with what is known of its accuracy."""
-
-    value: float
-    error: float = 0.0
-    """A bound on the absolute error of a numeric result; 0 for an evaluated closed form."""
-    exact: sp.Expr | None = None
-
-
-@dataclass(frozen=True)
 class Worked:
     """All that a document needs, whatever the kind of problem and the format."""
 
@@ -52,3 +43,5 @@ class Worked:
     numbers: Mapping[str, Estimate] = field(default_factory=dict)
     figures: Mapping[str, Any] = field(default_factory=dict)
     """The data of each figure, by name. A step with the rule "figure" places some."""
+    provisos: Mapping[str, Conditions] = field(default_factory=dict)
+    """What each formula takes for granted, where that is anything."""

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
+import numpy as np
 import sympy as sp
 
 X = sp.Symbol("x", real=True)
@@ -23,6 +25,14 @@ def parameter(name: str) -> sp.Symbol:
 def sequence(name: str) -> sp.IndexedBase:
     """The symbol of a known sequence such as `s[k]`."""
     return sp.IndexedBase(name, real=True)
+
+
+def data_point(observed: Any, circular: bool) -> dict[sp.Basic, sp.Expr]:
+    """An exact observation, or nested lists of them, under the symbols that formulas use for it."""
+    entries = np.array(observed, dtype=object)
+    if not entries.ndim:
+        return {COMPLEX_X if circular else X: entries[()]}
+    return {(COMPLEX_DATA if circular else DATA)[place]: entry for place, entry in np.ndenumerate(entries)}
 
 
 @dataclass(frozen=True)

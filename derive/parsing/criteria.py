@@ -22,27 +22,6 @@ from derive.parsing.printing import to_text
 OPEN_INDEX = sp.Symbol("sample index", real=True)
 """Stands in a rule for our own index, whose name is chosen once all the user's names are known."""
 
-PARTS = {
-    "ml": None,
-    "map": "priors",
-    "bayes": "costs",
-    "minimax": None,
-    "neyman_pearson": "false_alarm",
-    "roc": None,
-    "rule": "rule",
-    "ump": None,
-    "power": "power",
-    "observed": "observed",
-}
-"""What `ask` may hold, each with the key that makes it a default."""
-_PART_SYNONYMS = {
-    "np": "neyman_pearson",
-    "auc": "roc",
-    "risk": "bayes",
-    "samples_needed": "power",
-    "sample_size": "power",
-}
-
 
 def with_criteria(
     problem: ProblemRecord, keys: Mapping[str, Any], scope: Scope, assumptions: Assumptions
@@ -68,7 +47,7 @@ def with_criteria(
         find=unknown_named(keys["find"], problem) if "find" in keys else None,
         rule=_rule(keys["rule"], problem, scope) if "rule" in keys else None,
         observed=_observed(keys["observed"], problem) if "observed" in keys else None,
-        ask=_ask(keys),
+        ask=_ask(keys.get("ask", [])),
     )
 
 
@@ -193,18 +172,6 @@ def _observed(item: Any, problem: ProblemRecord) -> Any:
     return nested(item, [axis for axis in ((problem.samples, "samples"), (law.dimension, "components")) if axis[0]])
 
 
-def _ask(keys: Mapping[str, Any]) -> tuple[str, ...]:
-    if "ask" not in keys:
-        return tuple(part for part, key in PARTS.items() if part in ("ml", "roc") or key in keys)
-    words = keys["ask"].split(",") if isinstance(keys["ask"], str) else listed(keys["ask"], "ask", limits.CLASSES)
-    asked = []
-    for word in words:
-        part = key_spelling(plain_text(word, "ask").replace("–", "-"))
-        part = _PART_SYNONYMS.get(part, part)
-        if part not in PARTS:
-            hint = suggestion(part, PARTS, f"The parts are {', '.join(PARTS)}.")
-            raise InputError(f"ask: there is no part named {brief(word)}. {hint}")
-        if part in ("rule", "power", "observed") and part not in keys:
-            raise InputError(f"ask: the part {part} needs the key {part}")
-        asked.append(part)
-    return tuple(dict.fromkeys(asked))
+def _ask(item: Any) -> tuple[str, ...]:
+    words = item.split(",") if isinstance(item, str) else listed(item, "ask", limits.CLASSES)
+    return tuple(key_spelling(plain_text(word, "ask").replace("–", "-")) for word in words)

@@ -7,9 +7,11 @@ import numpy as np
 
 from derive.algebra import NoClosedForm, timed
 from derive.errors import VerificationError
+from derive.evaluation.digits import DIGITS, precisely
+from derive.evaluation.floats import Unresolved, evaluate
+from derive.evaluation.substitution import is_left_out
 from derive.model.derivation import RatioTest
-from derive.verification.digits import DIGITS, precisely
-from derive.verification.floats import Unresolved, evaluate
+from derive.model.results import Formulas
 from derive.verification.trial import Trial
 
 _MOST_NUMBERS = 200_000
@@ -37,11 +39,16 @@ def _settle_each(name: str, settle: Callable[[int], None], got: Any, doubtful: A
 class FormulaCheck:
     """A formula is first evaluated in floats. Only where it then disagrees is it evaluated in many digits."""
 
-    def __init__(self, trial: Trial, case: RatioTest, call: Callable[..., Any]) -> None:
-        self.trial, self.case, self.call = trial, case, call
+    def __init__(self, trial: Trial, case: RatioTest, formulas: Formulas, call: Callable[..., Any]) -> None:
+        self.trial, self.case, self.formulas, self.call = trial, case, formulas, call
         own = trial.problem.own
         self.arguments = {"threshold": own.gamma.name, "roc": own.pfa.name, "threshold_for": own.pfa.name}
         self.t = own.t.name
+
+    def shown(self, name: str) -> Any:
+        """The joined formula, which is what users get. Where there is none, the documents show the case's own."""
+        joined = self.formulas.get(name)
+        return getattr(self.case, name) if joined is None or is_left_out(joined, self.trial.values) else joined
 
     def _floats(self, formula: Any, argument: str, points: Any) -> Any:
         try:
@@ -54,7 +61,7 @@ class FormulaCheck:
         return float(precisely(formula, {**self.trial.values, argument: point}, digits))
 
     def of_data(self, name: str, x: Any, want: Any, error: Any) -> None:
-        formula = getattr(self.case, name)
+        formula = self.shown(name)
         if formula is None:
             return
         count = max(1, _MOST_NUMBERS // x[0].size)
@@ -71,7 +78,7 @@ class FormulaCheck:
 
     def of_number(self, name: str, points: Any, want: Any, equivalent: bool = False) -> None:
         """With `equivalent` the formula is a threshold, and any that gives the same rates will do."""
-        formula, argument = getattr(self.case, name), self.arguments.get(name, self.t)
+        formula, argument = self.shown(name), self.arguments.get(name, self.t)
         if formula is None:
             return
         error = np.nan_to_num(1e-6 * np.abs(want), posinf=0) + (0 if equivalent else 1e-12)
@@ -90,7 +97,7 @@ class FormulaCheck:
                 return
             if abs(self._digits(formula, argument, point, _MOST_DIGITS) - want[place]) <= error[place]:
                 return
-            at = {argument: [point]} if name != "auc" else {}
+            at = {argument: [point]} if name not in ("auc", "direction") else {}
             self.trial.expect(f"the formula for {name}", found[0], want[place], want[place], **at)
 
         _settle_each(name, settle, got, np.isfinite(points) & ~((got == want) | (np.abs(got - want) <= error)))

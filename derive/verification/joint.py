@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from derive.evaluation.floats import Scope, Unresolved, evaluate
 from derive.model import distributions as stated
 from derive.model.problem import ProblemRecord
-from derive.verification.floats import Scope, Unresolved, evaluate
 from derive.verification.laws import Law, Listed, Mixed, Moved, Standard, Written
 from derive.verification.sums import sum_of
 

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
+from derive.evaluation.floats import Scope, Unresolved, evaluate, log_size, swamped
 from derive.model.distributions import Density, Mass, Named
-from derive.verification.floats import Scope, Unresolved, evaluate, log_size, swamped
 from derive.verification.mesh import NEGLIGIBLE, Mesh, changes, graded
 
 MOST_POINTS = 1 << 17

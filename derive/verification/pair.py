@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from derive.evaluation.floats import Unresolved
 from derive.model.derivation import RatioTest
+from derive.model.results import Formulas
 from derive.verification.curve import UNDERFLOW, Curve, rates_at, slack_of
-from derive.verification.floats import Unresolved
 from derive.verification.formulas import FormulaCheck
 from derive.verification.references import Points, Simulation
 from derive.verification.trial import Trial
@@ -19,11 +20,11 @@ RATES = ("pfa", "pd", "pmiss")
 class PairCheck:
     """Without `everything`, results that have no formula are left out, since they cost a numeric solution."""
 
-    def __init__(self, trial: Trial, case: RatioTest, module: ModuleType, everything: bool) -> None:
+    def __init__(self, trial: Trial, case: RatioTest, formulas: Formulas, module: ModuleType, everything: bool) -> None:
         self.trial, self.case, self.everything = trial, case, everything
         self.reference, self.points = trial.reference, trial.reference.typical
         self.call = trial.caller(module, trial.problem.parameters)
-        self.formulas = FormulaCheck(trial, case, self.call)
+        self.formulas = FormulaCheck(trial, case, formulas, self.call)
         if not len(self.points.x):
             raise Unresolved("rounding hides the densities")
         self.reach = UNDERFLOW if np.isinf(self.reference.points.ratio).any() else np.inf
@@ -32,7 +33,7 @@ class PairCheck:
 
     def run(self) -> None:
         trial, case = self.trial, self.case
-        trial.record.methods[self.reference.method] = None
+        trial.coverage.methods[self.reference.method] = None
         with trial.checking("llr"):
             self._ratio()
         self._choose_gammas()
@@ -77,8 +78,9 @@ class PairCheck:
         x, gammas, call = self.points.x, self.gammas, self.call
         self.direction, self.thresholds = int(call("direction")), call("threshold", gammas)
         self.trial.expect("direction", self.direction, self.case.direction, self.case.direction)
+        self.formulas.of_number("direction", np.zeros(1), np.full(1, self.direction))
         statistic = self.statistics = call("statistic", x)
-        if not self.case.statistic_is_llr or self.case.statistic != self.case.llr:
+        if self.formulas.shown("statistic") != self.formulas.shown("llr") or not self.case.statistic_is_llr:
             typical = np.abs(statistic[np.isfinite(statistic)]).max(initial=0)
             self.formulas.of_data("statistic", x, statistic, 1e-7 * np.abs(statistic) + 1e-12 * typical)
         margins = self.points.ratio[:, None] - gammas
@@ -112,7 +114,7 @@ class PairCheck:
         self.wide, self.narrow = rates[:, : self.pairs], rates[:, self.pairs : 2 * self.pairs]
         self.rounding = 1e-13 + 2 * self.error + 4 * self.reference.missing.max()
         if isinstance(self.reference, Simulation) and self.reference.draws < 100:
-            self.trial.record.gaps["the size of the rates with this many samples (only their ratio was)"] = None
+            self.trial.coverage.gaps["the size of the rates with this many samples (only their ratio was)"] = None
 
     def _slope_bounds(self) -> tuple[Any, Any]:
         slack = slack_of(self.reference, self.gammas[: self.pairs])

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from scipy import special
 
+from derive.evaluation.floats import Scope, Unresolved
 from derive.model.problem import ProblemRecord
-from derive.verification.floats import Scope, Unresolved
 from derive.verification.joint import Product, observation_law, sample_count, sample_laws
 from derive.verification.laws import Law, distinct
 from derive.verification.mesh import NEGLIGIBLE, NODES, Mesh, approaches, changes, spread

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.polynomial import legendre
 from scipy import special
 
-from derive.verification.floats import Unresolved
+from derive.evaluation.floats import Unresolved
 from derive.verification.laws import Law, distinct
 from derive.verification.mesh import COEFFICIENTS, NODES, ORDER, WEIGHTS, graded, split, spread
 

@@ -5,19 +5,21 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import lru_cache
 from types import ModuleType
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
-from derive.errors import VerificationError
+from derive.errors import Unsupported, VerificationError
+from derive.evaluation.calling import ModuleAt
+from derive.evaluation.floats import Unresolved, as_floats
+from derive.evaluation.settings import described
 from derive.model.problem import ProblemRecord, Values
-from derive.verification.floats import Unresolved, as_floats
+from derive.verification.joint import observation_law
 from derive.verification.references import Reference, reference_for
-from derive.verification.settings import described
 
 
 @dataclass
-class Record:
+class Coverage:
     """What has been checked so far, and what could not be."""
 
     results: dict[str, None] = field(default_factory=dict)
@@ -43,7 +45,7 @@ class _Model:
     identity: tuple[Any, ...]
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=2)
 def _reference(model: _Model, thorough: bool) -> Reference:
     return reference_for(model.problem, as_floats(dict(model.identity[0])), thorough)
 
@@ -51,7 +53,11 @@ def _reference(model: _Model, thorough: bool) -> Reference:
 class Trial:
     def __init__(self, problem: ProblemRecord, values: Values, thorough: bool = False) -> None:
         self.problem, self.values, self.scope = problem, values, as_floats(values)
-        self.record, self._thorough = Record(), thorough
+        self.coverage, self._thorough = Coverage(), thorough
+
+    @property
+    def laws(self) -> list[Any]:
+        return [observation_law(self.problem, law, self.scope) for law in self.problem.hypotheses]
 
     @property
     def reference(self) -> Reference:
@@ -61,13 +67,12 @@ class Trial:
 
     def caller(self, module: ModuleType, parameters: Sequence[Any]) -> Callable[..., Any]:
         """Calls a function of the module by name, at these values."""
-        given = (self.scope[symbol.name] for symbol in parameters)
-        keywords = dict(zip(module.PARAMETERS, given, strict=True))
+        at = ModuleAt(module, parameters, self.values)
 
         def call(name: str, *arguments: Any) -> Any:
             try:
-                return np.asarray(getattr(module, name)(*arguments, **keywords))
-            except ArithmeticError as refusal:
+                return np.asarray(at.call(name, *arguments))
+            except Unsupported as refusal:
                 raise Unresolved(str(refusal)) from refusal
             except Exception as error:
                 raise VerificationError(f"{name} failed{self._setting}: {error!r}") from error
@@ -88,9 +93,10 @@ class Trial:
         where = ", ".join(f"{word} = {_brief(np.asarray(rows)[place[0]])}" for word, rows in at.items())
         least, greatest = f"{low[place]:.6g}", f"{high[place]:.6g}"
         wanted = f"{(low[place] + high[place]) / 2:.9g}" if least == greatest else f"{least} to {greatest}"
-        raise VerificationError(
-            f"{name} is {got[place]:.9g}{' at ' * bool(where)}{where}{self._setting}, but the check gives {wanted}"
-        )
+        self.fail(f"{name} is {got[place]:.9g}{' at ' * bool(where)}{where}", f"the check gives {wanted}")
+
+    def fail(self, found: str, wanted: str) -> NoReturn:
+        raise VerificationError(f"{found}{self._setting}, but {wanted}")
 
     @contextmanager
     def checking(self, *results: str) -> Iterator[None]:
@@ -98,16 +104,16 @@ class Trial:
         try:
             yield
         except Unresolved as reason:
-            self.record.gaps[f"{', '.join(results)}{self._setting} ({reason})"] = None
+            self.coverage.gaps[f"{', '.join(results)}{self._setting} ({reason})"] = None
         else:
-            self.record.results |= dict.fromkeys(results)
+            self.coverage.results |= dict.fromkeys(results)
 
 
 def _brief(value: Any) -> str:
     return np.array2string(np.asarray(value), precision=12, threshold=8, separator=", ", max_line_width=1000)
 
 
-def run(check: Callable[[Trial], None], problem: ProblemRecord, values: Values, record: Record) -> bool:
+def run(check: Callable[[Trial], None], problem: ProblemRecord, values: Values, coverage: Coverage) -> bool:
     """Run a check, and say whether it could start. A disagreement counts only if a finer reference confirms it."""
     own = values is problem.values
     with np.errstate(all="ignore"):
@@ -119,11 +125,11 @@ def run(check: Callable[[Trial], None], problem: ProblemRecord, values: Values, 
                 trial = Trial(problem, values, thorough=True)
                 check(trial)
         except Unresolved as reason:
-            record.gaps[f"{'the given values' if own else described(values) or 'the results'} ({reason})"] = None
+            coverage.gaps[f"{'the given values' if own else described(values) or 'the results'} ({reason})"] = None
             return False
-    record.results |= trial.record.results
-    record.gaps |= trial.record.gaps
-    record.methods |= trial.record.methods
-    record.own_values |= own and bool(values)
-    record.sampled += not own and bool(values)
+    coverage.results |= trial.coverage.results
+    coverage.gaps |= trial.coverage.gaps
+    coverage.methods |= trial.coverage.methods
+    coverage.own_values |= own and bool(values)
+    coverage.sampled += not own and bool(values)
     return True

@@ -14,8 +14,8 @@ from derive.documents.printer import TextbookPrinter
 from derive.documents.vocabulary import Vocabulary
 from derive.errors import InputError
 from derive.model.problem import ProblemRecord
+from derive.model.results import Estimate
 from derive.model.special import Q, Qinv
-from derive.model.steps import Estimate
 from derive.parsing import parse_condition, parse_expression
 
 PLAIN = ProblemRecord()

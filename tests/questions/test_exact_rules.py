@@ -40,7 +40,7 @@ def test_a_rule_with_a_known_law_has_a_formula(laws, n, rule, rates):
 def test_a_rule_on_a_sum_of_uniforms_keeps_its_symbols():
     keys = {"h0": "U(0, 1)", "h1": "U(theta, theta + 1)", "assume": ["0 < theta < 1", "1 < c < 2"]}
     formula = solve(**keys, samples=2, rule="x[0] + x[1] >= c").formulas["rule.pfa"]
-    assert float(formula.subs(dict.fromkeys(formula.free_symbols, 1.8))) == pytest.approx(0.02)
+    assert float(formula.subs({"c": 1.8, "theta": 0.25})) == pytest.approx(0.02)
 
 
 def test_the_energy_of_a_short_pulse_is_chi_square():

@@ -7,11 +7,10 @@ import sympy as sp
 from scipy import stats
 
 import derive
-from derive import driver
-from derive.codegen import load_module, module_source
+from derive.analysis import binary
+from derive.analysis.binary import PairAnalysis
 from derive.derivation import derive as derived
-from derive.model.steps import Estimate
-from derive.verification import verify, verify_classes, verify_numbers
+from derive.verification import verify_classes
 
 PROBLEMS = {
     "scalar": {"h0": "N(1, s^2)", "h1": "N(1 + A, s^2)", "assume": ["A > 0"], "values": {"A": 1, "s": 2}},
@@ -48,30 +47,17 @@ RESULTS = ("llr", "statistic", "direction", "threshold", "pfa", "pd", "pmiss", "
 def test_a_sign_error_is_caught(name, result):
     derivation = planted(name, result)
     with pytest.raises(derive.VerificationError):
-        verify(derivation, load_module(module_source(derivation), "planted"))
-
-
-@pytest.mark.parametrize(
-    "name", ["ml.pfa", "map.pd", "map.error", "bayes.risk", "minimax.risk", "neyman_pearson.pd", "rule.pd"]
-)
-def test_a_wrong_number_is_caught(name):
-    problem = derive.Problem(
-        **PROBLEMS["scalar"], priors=[0.6, 0.4], costs=[[0, 2], [1, 0]], false_alarm=0.1, rule="x > 2"
-    )
-    numbers = dict(derive.solve(problem).estimates(problem.values))
-    verify_numbers(problem, problem.values, numbers)
-    with pytest.raises(derive.VerificationError, match=name):
-        verify_numbers(problem, problem.values, numbers | {name: Estimate(numbers[name].value * 1.02)})
+        PairAnalysis(derivation).verify()
 
 
 def test_a_module_for_other_classes_is_caught():
     problem, other = (derive.Problem(hypotheses=["N(0, 1)", f"N({m}, 1)", "N(4, 1)"]) for m in (1, -1))
     with pytest.raises(derive.VerificationError):
-        verify_classes(problem, derive.solve(other).functions())
+        verify_classes(problem, {}, derive.solve(other).functions())
 
 
 def test_a_formula_that_fails_is_withheld_and_the_numbers_are_still_right(monkeypatch):
-    monkeypatch.setattr(driver, "derive", lambda problem: planted("scalar", "pd"))
+    monkeypatch.setattr(binary, "ROUTES", [lambda _: PairAnalysis(planted("scalar", "pd")), *binary.ROUTES[1:]])
     solution = derive.solve(derive.Problem(**PROBLEMS["scalar"]))
     assert solution.pd is None and "withheld" in solution.method
     assert solution.numbers()["ml.pd"] == pytest.approx(stats.norm.cdf(0.25), 1e-7)

@@ -1,0 +1,76 @@
+"""What every kind of problem offers to the driver and to the questions."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property
+from types import ModuleType
+from typing import Any, Generic, TypeVar
+
+from derive.codegen import load_module
+from derive.model.problem import ProblemRecord, Values
+from derive.model.results import Conditions, Formulas, Numbers
+from derive.model.steps import Section
+
+Test = TypeVar("Test")
+_MOST_KEPT = 16
+
+
+class Analysis(ABC, Generic[Test]):
+    """A problem's statistic, its laws and its module. Nothing here is shown before the driver has called `verify`."""
+
+    related: Callable[[ProblemRecord], Any]
+    """Set by the driver: the verified analysis of another problem, such as this one with any number of samples."""
+    adopted: Conditions = ()
+    """Assumptions that the analysis added, such as the case that the values fall in. No result reaches beyond them."""
+
+    def __init__(self, problem: ProblemRecord) -> None:
+        self.problem = problem
+        self.method: dict[str, str] = {}
+        """How each result was found."""
+        self._tests: dict[tuple[Any, ...], Test | None] = {}
+
+    @property
+    def assumptions(self) -> Conditions:
+        return (*self.problem.assumptions, *self.adopted)
+
+    @cached_property
+    def formulas(self) -> Formulas:
+        """The closed forms that belong to no question, each joined over the cases."""
+        return {}
+
+    @abstractmethod
+    def python(self) -> str:
+        """The source of the generated module."""
+
+    @cached_property
+    def source(self) -> str:
+        return self.python()
+
+    @cached_property
+    def module(self) -> ModuleType:
+        return load_module(self.source, self.problem.name)
+
+    @abstractmethod
+    def verify(self) -> str:
+        """Compare `formulas` and `module` with the raw laws, and say what was checked. Raises VerificationError."""
+
+    @abstractmethod
+    def evaluate(self, values: Values) -> Test | None:
+        """What the questions compute their numbers from, or None if the values leave the model open."""
+
+    def at(self, values: Values) -> Test | None:
+        """`evaluate`, kept for the questions that follow."""
+        setting = tuple(values.items())
+        if setting not in self._tests:
+            if len(self._tests) == _MOST_KEPT:
+                del self._tests[next(iter(self._tests))]
+            self._tests[setting] = self.evaluate(values)
+        return self._tests[setting]
+
+    def sections(self, values: Values, numbers: Numbers) -> Iterable[Section]:
+        """The working that comes before the questions'."""
+        return ()
+
+    def figures(self, values: Values, numbers: Numbers) -> Mapping[str, Any]:
+        """The figures by name. Those that a catalogue calls `usual` close the solution."""
+        return {}

@@ -1,0 +1,87 @@
+"""Two known hypotheses: the likelihood-ratio test, in each case of the parameters' signs."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from functools import cached_property
+from typing import Any
+
+import sympy as sp
+
+from derive.algebra import Facts, NoClosedForm
+from derive.analysis.base import Analysis
+from derive.analysis.binary.closed import ClosedTest
+from derive.analysis.binary.numeric import FloatTest
+from derive.analysis.binary.target import Target
+from derive.codegen import module_source
+from derive.derivation import derive, derive_numerically, derive_ratio
+from derive.derivation.joining import over_tests
+from derive.model.derivation import FORMULAS, Derivation
+from derive.model.problem import Values
+from derive.model.results import Closed, Formulas, Numbers, known
+from derive.model.steps import Section, step
+from derive.verification import verify
+
+
+class PairAnalysis(Analysis[FloatTest]):
+    def __init__(self, derivation: Derivation) -> None:
+        super().__init__(derivation.problem)
+        self.derivation, self.cases, self.adopted = derivation, derivation.cases, derivation.adopted
+        self.method |= {name: "closed form" if name in self.formulas else "numeric" for name in FORMULAS}
+        self._targets: dict[sp.Symbol | None, Target] = {}
+
+    @cached_property
+    def formulas(self) -> Formulas:
+        names = (*FORMULAS, "direction")
+        joined = {name: over_tests(self.cases, [getattr(case, name) for case in self.cases]) for name in names}
+        return {name: formula for name, formula in joined.items() if formula is not None}
+
+    def python(self) -> str:
+        return module_source(self.derivation)
+
+    def verify(self) -> str:
+        return verify(self.derivation, self.formulas, self.module)
+
+    def evaluate(self, values: Values) -> FloatTest | None:
+        return None if self.problem.missing(values) else FloatTest(self.derivation, self.module, values)
+
+    @cached_property
+    def closed_tests(self) -> list[ClosedTest]:
+        facts = (Facts((*self.assumptions, *case.when), self.problem.integers) for case in self.cases)
+        return [ClosedTest(self.problem, case, given) for case, given in zip(self.cases, facts, strict=True)]
+
+    def in_cases(self, answer: Callable[[ClosedTest], Formulas]) -> Closed:
+        """A question's formulas: its answer in each case, joined."""
+        found: list[Formulas] = [{} for _ in self.cases]
+        for forms, test in zip(found, self.closed_tests, strict=True):
+            with suppress(NoClosedForm):
+                forms |= answer(test)
+        names = dict.fromkeys(name for forms in found for name in forms)
+        joined = known({name: over_tests(self.cases, [forms.get(name) for forms in found]) for name in names})
+        return Closed(joined, tuple(case.when for case in self.cases))
+
+    def target(self, unknown: sp.Symbol | None) -> Target:
+        """The search for a parameter, or for the number of samples, at which the test reaches a power."""
+        if unknown not in self._targets:
+            self._targets[unknown] = Target(self, unknown)
+        return self._targets[unknown]
+
+    def sections(self, values: Values, numbers: Numbers) -> Iterator[Section]:
+        """The derivation, with the area's value at the end of the case that the values fall in."""
+        problem, test = self.problem, self.at(values)
+        given = {symbol.name: values[symbol.name] for symbol in problem.parameters if symbol.name in values}
+        for case in self.cases:
+            for section in case.sections:
+                if section.name != "roc":
+                    yield section
+                elif "roc" in problem.ask:
+                    put_in = test and case is test.case and "auc" in numbers and (case.auc is None or given)
+                    area = [step("auc_value", values=given, area=numbers["auc"])] if put_in else []
+                    yield Section("roc", (*section.steps, *area), section.when)
+
+    def figures(self, values: Values, numbers: Numbers) -> Mapping[str, Any]:
+        from derive.figures.pair import PairFigures
+
+        return PairFigures(self.derivation, self.module, values, numbers)
+
+
+ROUTES = [lambda problem, way=way: PairAnalysis(way(problem)) for way in (derive, derive_ratio, derive_numerically)]

@@ -1,0 +1,81 @@
+"""The values of one real observation for which a test decides H1, as intervals that a reader can use."""
+
+import math
+from contextlib import suppress
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from derive.algebra import Facts, NoClosedForm, bounded
+from derive.analysis.binary.intervals import Interval, solved_condition
+from derive.analysis.binary.numeric import FloatTest
+from derive.codegen.laws import numeric_laws
+from derive.evaluation.substitution import confirmed
+from derive.model.derivation import Span
+from derive.model.results import Estimate
+from derive.model.symbols import X
+from derive.numerics.decisions import decision_intervals
+
+_MOST_INTERVALS = 6
+_NUDGES = (1e-9, 1e-11)
+"""The region is found just below gamma, to take in ties, and twice, to see whether its ends stand still."""
+
+
+def region(test: FloatTest, gamma: float, t: Estimate) -> list[Interval] | None:
+    """None where the threshold says it all, or where the ends are not certain."""
+    problem, case, law = test.problem, test.exact.case, test.problem.hypotheses[0]
+    scalar = problem.samples is None and not (law.dimension or law.complex)
+    if not scalar or case.statistic == X or case.outcomes or not abs(gamma) < 600:
+        return None
+    laws = numeric_laws(problem, test.values, case.hypotheses)
+    ends = min(one.lo for one in laws), max(one.hi for one in laws)
+    support = Span(*(sp.nsimplify(end, rational=True) for end in ends))
+    pieces = case.statistic.args if isinstance(case.statistic, sp.Piecewise) else [(case.statistic, sp.true)]
+    found = _numeric(laws, gamma)
+    # Only an end that is a fraction is shown exactly, so the algebra is not worth doing for others.
+    wanted = found is None or any(_is_fraction(end.value) for interval in found for end in interval)
+    solved = [_solved(piece, case.direction, t.exact, support) for piece, _ in pieces if wanted]
+    forms = [*support, *(end for intervals in solved for interval in intervals or () for end in interval[:2])]
+    if found is None and len(solved) == 1 and solved[0] and support == (-sp.oo, sp.oo):
+        # L tends to gamma far out, where only algebra can tell on which side of it L lies.
+        found = [(Estimate(float(lo)), Estimate(float(hi))) for lo, hi, _ in solved[0]]
+
+    def shown(end: Estimate) -> Estimate | sp.Expr:
+        if math.isinf(end.value) or law.discrete and end.value % 1 == 0:
+            return sp.S(end.value) if math.isinf(end.value) else sp.Integer(end.value)
+        return next((near for form in forms if (near := confirmed(end, form)).exact is not None), end)
+
+    return [Interval(shown(lo), shown(hi)) for lo, hi in found] if found and len(found) <= _MOST_INTERVALS else None
+
+
+def _is_fraction(value: float) -> bool:
+    return math.isfinite(value) and math.isclose(value, Fraction(value).limit_denominator(100), rel_tol=1e-7)
+
+
+def _numeric(laws: list[Any], gamma: float) -> list[tuple[Estimate, Estimate]] | None:
+    try:
+        rough, fine = (decision_intervals(laws, np.array([[0, 1], [math.exp(gamma - by), 0]])) for by in _NUDGES)
+    except ArithmeticError:
+        return None
+    if len(rough) != len(fine):
+        return None
+    ends = []
+    for before, end in zip(
+        *([end for *span, action in rows if action for end in span] for rows in (rough, fine)), strict=False
+    ):
+        error = 0.0 if end == before else abs(end - before)
+        if error > 1e-4 * abs(end) and abs(end) > abs(before):
+            return None
+        ends.append(Estimate(end if abs(end) > error else 0.0, error + 1e-9 * abs(end) if math.isfinite(end) else 0.0))
+    return list(zip(ends[::2], ends[1::2], strict=True))
+
+
+def _solved(statistic: sp.Expr | None, direction: int, t: sp.Expr | None, support: Span) -> list[Interval] | None:
+    with suppress(NoClosedForm), bounded():
+        if t is not None and t.is_finite and statistic is not None and statistic.has(X):
+            return solved_condition(
+                (sp.Ge if direction > 0 else sp.Le)(statistic, t, evaluate=False), Facts(), support
+            )[True]
+    return None

@@ -1,0 +1,226 @@
+"""The driver's second half: each question's numbers and formulas, computed on demand and checked before they leave."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import sympy as sp
+
+from derive.algebra import NoClosedForm, bounded
+from derive.algebra.forms import size
+from derive.analysis import Analysis
+from derive.errors import InputError, Unsupported, VerificationError
+from derive.evaluation.calling import refusing
+from derive.evaluation.settings import described, meets, values_where
+from derive.evaluation.substitution import agrees, confirmed, is_left_out
+from derive.model.problem import Values
+from derive.model.results import Closed, Numbers, Result
+from derive.model.steps import Section, Worked, step
+from derive.parsing import to_text
+from derive.questions.base import Page, Question
+from derive.verification.numbers import Check
+from derive.verification.trial import Coverage, Trial, run
+
+_MOST_KEPT = 256
+_LONGEST_EXACT = 30
+
+
+@dataclass(frozen=True)
+class _Checked:
+    """A question's numbers at one set of values, or the reason why it has none."""
+
+    numbers: Numbers = field(default_factory=dict)
+    refusal: Unsupported | VerificationError | None = None
+    gaps: str = ""
+    """What the raw laws could not confirm."""
+
+
+class Answers:
+    """Every output reads its results here."""
+
+    def __init__(self, analysis: Analysis, questions: Sequence[Question]) -> None:
+        self.analysis, self.problem, self.questions = analysis, analysis.problem, questions
+        order = self.problem.ask if "ask" in self.problem.given else ()
+        shown = (question for question in questions if question.is_shown(self.problem))
+        self.shown = sorted(shown, key=lambda one: order.index(one.name) if one.name in order else len(order))
+        self.numbered = [question for question in questions if question.always or question in self.shown]
+        self._numbers: dict[tuple[Any, ...], _Checked] = {}
+        self._closed: dict[Question, Closed] = {}
+        self._failed_formulas: dict[str, str] = {}
+
+    def owner(self, name: str) -> Question | None:
+        return next((question for question in self.questions if question.owns(name)), None)
+
+    # Numbers.
+
+    def checked(self, question: Question, values: Values) -> _Checked:
+        setting = (question, *values.items())
+        if setting not in self._numbers:
+            if len(self._numbers) == _MOST_KEPT:
+                del self._numbers[next(iter(self._numbers))]
+            try:
+                with refusing():
+                    self._numbers[setting] = self._check(question, values, question.numbers(self.analysis, values))
+            except (Unsupported, VerificationError) as refusal:
+                self._numbers[setting] = _Checked(refusal=refusal)
+        return self._numbers[setting]
+
+    def _check(self, question: Question, values: Values, numbers: Numbers) -> _Checked:
+        def others(name: str) -> Numbers:
+            return self.checked(next(one for one in self.questions if one.name == name), values).numbers
+
+        def compare(trial: Trial) -> None:
+            question.check(check := Check(trial, numbers, others), self.analysis)
+            if check.unchecked:
+                raise VerificationError(f"{min(check.unchecked)} has no check")
+
+        coverage = Coverage()
+        if numbers or question in self.shown and self.analysis.at(values) is not None:
+            run(compare, self.problem, values, coverage)
+        return _Checked(numbers, gaps="; ".join(coverage.gaps))
+
+    def numbers(self, values: Values) -> Numbers:
+        return {k: v for question in self.numbered for k, v in self.checked(question, values).numbers.items()}
+
+    def refusals(self, values: Values) -> dict[str, Unsupported | VerificationError]:
+        """Why each question that gives no numbers at these values does not."""
+        return {one.name: refusal for one in self.numbered if (refusal := self.checked(one, values).refusal)}
+
+    def failure_at(self, values: Values) -> VerificationError | None:
+        """The first failed check among the numbers that the problem asks for."""
+        refusals = (self.checked(question, values).refusal for question in self.shown)
+        return next((refusal for refusal in refusals if isinstance(refusal, VerificationError)), None)
+
+    # Formulas.
+
+    def closed(self, question: Question) -> Closed:
+        """The question's formulas that agree with its checked numbers in every case."""
+        if question not in self._closed:
+            found = Closed()
+            with suppress(NoClosedForm), bounded():
+                found = question.formulas(self.analysis)
+            failed: dict[str, str] = {}
+            for when in found.cases if found.formulas else ():
+                failed |= self._failures(question, found, when)
+            self._failed_formulas |= failed
+            kept = {name: formula for name, formula in found.formulas.items() if name not in failed}
+            self._closed[question] = replace(found, formulas=kept)
+        return self._closed[question]
+
+    def _failures(self, question: Question, found: Closed, when: Sequence[sp.Basic]) -> dict[str, str]:
+        """The formulas that are not confirmed in one case, each with the reason."""
+        checked, values = _Checked(), None
+        for values in values_where(self.problem, (*self.analysis.adopted, *when, *found.provisos), count=2):
+            with suppress(InputError):  # A drawn setting may not be provably in its case.
+                if (checked := self.checked(question, values)).numbers:
+                    break
+        if values is None:
+            return dict.fromkeys(found.formulas, "no values were found at which to check the formula")
+        failed, at = {}, f" at {described(values)}" * bool(values)
+        for name, formula in found.formulas.items():
+            if is_left_out(formula, values):
+                continue
+            if not checked.numbers:
+                failed[name] = f"the formula could not be checked{at}: {checked.refusal or 'there is no number'}"
+            elif not (
+                agrees(checked.numbers[name], formula, values)
+                if name in checked.numbers
+                else question.check_formula(name, formula, self.analysis, values)
+            ):
+                failed[name] = f"the formula failed its check{at}"
+        return failed
+
+    def formulas(self) -> dict[str, sp.Basic]:
+        """Those of the analysis and of the questions that are shown. Each holds only under its `provisos`."""
+        return self.analysis.formulas | {k: v for one in self.shown for k, v in self.closed(one).formulas.items()}
+
+    def formula(self, name: str) -> sp.Basic | None:
+        """One closed form, whether or not the problem asks for it."""
+        if name in self.analysis.formulas or (question := self.owner(name)) is None:
+            return self.analysis.formulas.get(name)
+        return self.closed(question).formulas.get(name)
+
+    def provisos(self, name: str) -> tuple[sp.Basic, ...]:
+        """All that a formula takes for granted beyond what the user assumed."""
+        question = None if name in self.analysis.formulas else self.owner(name)
+        return tuple(dict.fromkeys((*self.analysis.adopted, *(self.closed(question).provisos if question else ()))))
+
+    # What the outputs read.
+
+    def findings(self, values: Values) -> dict[str, str]:
+        """By question, the answers that are words, and what its formulas take for granted."""
+
+        def granted(signs: Sequence[sp.Basic]) -> str:
+            return f"the formulas take it that {' and '.join(map(to_text, signs))}" if signs else ""
+
+        found = {"case": granted(self.analysis.adopted)}
+        for question in (question for question in self.shown if not self.checked(question, values).refusal):
+            words = question.finding(self.analysis, values), granted(self.closed(question).provisos)
+            found[question.name] = "; ".join(filter(None, words))
+        return {name: words for name, words in found.items() if words}
+
+    def withheld(self, values: Values) -> dict[str, str]:
+        """Why each result or question that was asked for is not given."""
+        formulas, numbers = self.formulas(), self.numbers(values)
+        reasons = {name: str(refusal) for name, refusal in self.refusals(values).items()}
+        reasons |= {name: why for name, why in self._failed_formulas.items() if self.owner(name) in self.shown}
+        missing = ", ".join(symbol.name for symbol in self.problem.symbols if symbol.name not in values)
+        for question in (question for question in self.shown if question.name in self.problem.ask):
+            answered = any(map(question.owns, (*formulas, *numbers, *reasons))) or question.name in reasons
+            if missing and not answered and not question.finding(self.analysis, values):
+                reasons[question.name] = f"it has no closed form here, and its numbers need values for {missing}"
+        return reasons
+
+    def results(self, values: Values) -> dict[str, Result]:
+        formulas, numbers, withheld = self.formulas(), self.numbers(values), self.withheld(values)
+        found = {}
+        for name in {**formulas, **numbers, **withheld}:
+            formula, number, question = formulas.get(name), numbers.get(name), self.owner(name)
+            status: Any = "closed" if formula is not None or number and not number.error else "numeric"
+            status = "large-sample" if question and question.large_sample else status
+            found[name] = Result(
+                name,
+                status if name in formulas or name in numbers else "withheld",
+                formula,
+                number,
+                () if formula is None else self.provisos(name),
+                question.meaning(name, self.analysis) if question else "",
+                withheld.get(name, ""),
+            )
+        return found
+
+    def unconfirmed(self, values: Values) -> dict[str, str]:
+        """The questions whose numbers only the module could confirm, and why."""
+        return {one.name: gaps for one in self.numbered if (gaps := self.checked(one, values).gaps)}
+
+    def worked(self, values: Values, figures: bool) -> Worked:
+        def closed(question: Question) -> Closed:
+            found = self.closed(question)
+            return found if meets(self.problem, found.provisos, values) else Closed()
+
+        analysis, numbers = self.analysis, self.numbers(values) | dict(self._with_exact_forms(values))
+        page, refusals = Page(analysis, values, numbers, closed), self.refusals(values)
+        sections = list(analysis.sections(values, numbers))
+        for question in self.shown:
+            if refusal := refusals.get(question.name):
+                sections.append(Section("withheld", (step("withheld", part=question.name, reason=str(refusal)),)))
+            else:
+                sections += question.steps(page)
+        drawn = analysis.figures(values, numbers) if figures and analysis.at(values) is not None else {}
+        if usual := getattr(drawn, "usual", ()):
+            sections.append(Section("", (step("figure", names=usual),)))
+        formulas = self.formulas()
+        provisos = {name: found for name in formulas if (found := self.provisos(name))}
+        shown = tuple(section for section in sections if section.steps)
+        problem = replace(self.problem, values=values)
+        return Worked(problem, shown, analysis.assumptions, formulas, numbers, drawn, provisos)
+
+    def _with_exact_forms(self, values: Values) -> Iterator[tuple[str, Any]]:
+        for question in self.shown:
+            numbers, forms = self.checked(question, values).numbers, {}
+            with suppress(NoClosedForm), bounded():
+                forms = question.exact(self.analysis, values) if numbers else {}
+            for name, form in forms.items():
+                if name in numbers and size(form) <= _LONGEST_EXACT:
+                    yield name, confirmed(numbers[name], form)

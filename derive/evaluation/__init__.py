@@ -1,0 +1,1 @@
+"""Formulas and generated modules at given values: in floats, in many digits or exactly."""

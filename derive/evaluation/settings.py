@@ -1,0 +1,115 @@
+"""Values of the parameters that meet the assumptions, at which results and claims are tried."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
+from random import Random
+from typing import Any
+
+import sympy as sp
+
+from derive.algebra import Facts
+from derive.evaluation.digits import precisely
+from derive.model.problem import ProblemRecord, Value, Values, names_in, put_values
+from derive.parsing.printing import to_text
+
+_MOST_SAMPLES = 5000
+"""Past this many, a symbolic number of samples is checked at moderate values alone."""
+_COUNTS = (3, 1, 2, 5, 4)
+"""Numbers of samples to try in turn. One sample can be integrated, and a few show how the count enters."""
+
+
+def too_many_samples(problem: ProblemRecord, values: Values) -> bool:
+    return bool(values.get(str(problem.samples), 0) > _MOST_SAMPLES)
+
+
+def meets(problem: ProblemRecord, conditions: Iterable[sp.Basic], values: Values) -> bool:
+    """Whether the values break no condition. One that holds the sample index must hold for every sample."""
+    for condition in conditions:
+        unknown = names_in(condition) - values.keys()
+        if unknown == {str(problem.index)} and names_in(problem.samples) <= values.keys():
+            places = range(min(int(precisely(problem.samples, values)), 100))
+            if not all(precisely(condition, {**values, str(problem.index): place}) is True for place in places):
+                return False
+        elif not unknown and precisely(condition, values) is not True:
+            return False
+    return True
+
+
+def drawn_values(
+    problem: ProblemRecord,
+    conditions: Sequence[sp.Basic] = (),
+    count: int = 1,
+    *,
+    symbols: Sequence[Any] | None = None,
+    held: Values | None = None,
+    spread: int = 1,
+) -> Iterator[Values]:
+    """Up to `count` different sets of values that meet the assumptions and the conditions, the same on every run.
+
+    They are for `symbols`, or for all the problem's, but those that are `held`. `spread` takes them further from 1.
+    """
+    held, conditions = held or {}, [*problem.assumptions, *conditions]
+    wanted = [symbol for symbol in (problem.symbols if symbols is None else symbols) if symbol.name not in held]
+    if problem.rule is not None and problem.samples in wanted:
+        read = [entry.indices[0] for entry in problem.rule.atoms(sp.Indexed) if entry.indices[0].is_Integer]
+        conditions += [problem.samples > max(read)] if any(read) else []
+    seen: list[Values] = []
+    for values in _candidates(problem, conditions, wanted, held, count, spread, seen) if wanted else [held]:
+        if values not in seen and meets(problem, conditions, values):
+            seen.append(values)
+            yield values
+            if len(seen) == count:
+                return
+
+
+def _candidates(
+    problem: ProblemRecord,
+    conditions: Sequence[sp.Basic],
+    wanted: Sequence[Any],
+    held: Values,
+    count: int,
+    spread: int,
+    seen: Sequence[Values],
+) -> Iterator[Values]:
+    plain = (holds for holds in conditions if not holds.has(sp.Indexed) and str(problem.index) not in names_in(holds))
+    facts = Facts([put_values(holds, held) for holds in plain], problem.integers)
+    scalars, random = [symbol for symbol in wanted if symbol.is_Symbol], Random(0)
+    for seed in range(8):
+        if not (witnesses := facts.witnesses(scalars, count, seed, spread)):
+            return
+        for witness in witnesses:
+            drawn: dict[str, Value] = {**held, **{symbol.name: value for symbol, value in witness.items()}}
+            before, few = len(seen), {str(problem.samples): sp.Integer(_COUNTS[len(seen) % len(_COUNTS)])}
+            for values in [drawn | few, drawn] if problem.samples in scalars and spread == 1 else [drawn]:
+                for name in (symbol.name for symbol in wanted if not symbol.is_Symbol):
+                    signs, length = [1] if seed % 2 else [1, 1, -1], int(precisely(problem.samples, values))
+                    entries = (sp.Rational(random.randint(1, 9), 10 if seed % 2 else 4) for _ in range(length))
+                    values[name] = tuple(random.choice(signs) * entry for entry in entries)
+                if len(seen) == before:
+                    yield values
+
+
+def values_where(problem: ProblemRecord, conditions: Sequence[sp.Basic], count: int = 1) -> Iterator[Values]:
+    """Values for all the problem's symbols in one case: its own if they will do, since their numbers are at hand.
+
+    Trial comes before solving the conditions, which can be slow.
+    """
+    equalities = [condition for condition in conditions if isinstance(condition, sp.Eq)]
+    candidates = chain(
+        drawn_values(problem, equalities, held=problem.values) if meets(problem, conditions, problem.values) else (),
+        drawn_values(problem, equalities, 6),
+        drawn_values(problem, equalities, 18, spread=2),
+        drawn_values(problem, conditions, count),
+    )
+    return islice((values for values in candidates if meets(problem, conditions, values)), count)
+
+
+def described(values: Values) -> str:
+    """The values as a user would type them, with long sequences cut short."""
+
+    def text(value: Any) -> str:
+        if isinstance(value, tuple):
+            return f"[{', '.join(map(text, value[:8]))}{', ..' * (len(value) > 8)}]"
+        return to_text(value)
+
+    return ", ".join(f"{name} = {text(value)}" for name, value in sorted(values.items()))

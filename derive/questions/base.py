@@ -1,0 +1,110 @@
+"""A question: what it is called, its answer, the check of that answer, and its steps."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import sympy as sp
+
+from derive.analysis.base import Analysis
+from derive.model.problem import ProblemRecord, Values
+from derive.model.results import Closed, Formulas, Numbers
+from derive.model.steps import Section
+from derive.verification.numbers import Check
+
+
+@dataclass
+class Page:
+    """What the steps of one document are written from. All of it has been checked."""
+
+    analysis: Any
+    values: Values
+    numbers: Numbers
+    """With their exact forms, where those are short."""
+    closed: Callable[["Question"], Closed]
+    """A question's formulas, unless they take for granted something that these values break."""
+    values_stated: bool = False
+
+    @property
+    def problem(self) -> ProblemRecord:
+        return self.analysis.problem
+
+    @property
+    def test(self) -> Any:
+        return self.analysis.at(self.values)
+
+    def lead(self) -> dict[str, Any]:
+        """What the macro `with_values` needs. The values are listed the first time that they are used."""
+        first, self.values_stated = not self.values_stated, True
+        return {"values": self.values, "first": first, "case": getattr(self.test, "case_number", None)}
+
+
+@dataclass(frozen=True)
+class Question(ABC):
+    """The driver calls these methods, within its budget. It gives out no number that `check` has not compared."""
+
+    name: str
+    """What `ask` calls it."""
+    kinds: tuple[str, ...] = ("binary",)
+    """The kinds of problem that it applies to."""
+    synonyms: tuple[str, ...] = ()
+    prefixes: tuple[str, ...] = ()
+    """How the names of its results start, if not with its own."""
+    key: str | None = None
+    """The key of a problem file that asks it by default."""
+    needs_key: bool = False
+    always: bool = False
+    """Whether `numbers()` holds its results even if it is not asked."""
+    large_sample: bool = False
+    """Whether its results are approximations that hold for many samples."""
+    rank: int = 100
+    """Its place among the others, where `ask` gives no order."""
+
+    def is_default(self, problem: ProblemRecord) -> bool:
+        return self.key in problem.given
+
+    def is_shown(self, problem: ProblemRecord) -> bool:
+        """Whether its formulas, its finding and its steps are given out."""
+        return self.name in problem.ask
+
+    def owns(self, name: str) -> bool:
+        return any(name == start or name.startswith(f"{start}.") for start in self.prefixes or (self.name,))
+
+    def answer(self, test: Any) -> dict[str, Any]:
+        """The results by name, written once: `test` works in floats, in exact numbers or in symbols."""
+        return {}
+
+    def numbers(self, analysis: Any, values: Values) -> Numbers:
+        """Raises Unsupported for what is out of reach, and leaves out what the values do not settle."""
+        test = analysis.at(values)
+        return {} if test is None else self.answer(test)
+
+    def formulas(self, analysis: Any) -> Closed:
+        """May raise NoClosedForm. The driver compares each with the number of its name, in every case."""
+        return analysis.in_cases(self.answer)
+
+    def exact(self, analysis: Any, values: Values) -> Formulas:
+        """The numbers in exact form, for documents. The driver keeps those that have the checked value."""
+        exact = getattr(analysis.at(values), "exact", None)
+        return {} if exact is None else self.answer(exact)
+
+    @abstractmethod
+    def check(self, check: Check, analysis: Any) -> None:
+        """Compare every one of the numbers with what defines it, by another route than that of `answer`."""
+
+    def check_formula(self, name: str, formula: sp.Basic, analysis: Analysis, values: Values) -> bool:
+        """Whether a formula that has no number of its own is right at these values."""
+        return False
+
+    @abstractmethod
+    def steps(self, page: Page) -> Iterable[Section]:
+        """The worked answer. Each step names a macro in `templates/steps`."""
+
+    def finding(self, analysis: Any, values: Values) -> str:
+        """The part of the answer that is words."""
+        return ""
+
+    def meaning(self, name: str, analysis: Any) -> str:
+        """Which test a result belongs to, and its unit, where its name does not say."""
+        return ""

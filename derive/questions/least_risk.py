@@ -1,0 +1,145 @@
+"""ML, MAP and Bayes: the rule of least risk, under equal priors, under the given ones, and under the given costs."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import sympy as sp
+from scipy.special import expit
+
+from derive.evaluation.digits import precisely
+from derive.model.costs import TOTALS, as_numbers, conditional_risks, confusion_name, costs_of, priors_of, weights_of
+from derive.model.problem import ProblemRecord, Values
+from derive.model.results import Closed, Estimate, Numbers, known, under
+from derive.model.steps import Section, step
+from derive.questions.base import Page, Question
+from derive.questions.thresholds import check_rates, check_threshold, criterion_section, with_cost_provisos
+from derive.verification.choices import confusion_bounds, crossings, ladder_bounds, mean_bounds
+from derive.verification.numbers import Check
+
+_PRIOR_LIMITS = ("prior_always_h1", "prior_always_h0")
+
+
+@dataclass(frozen=True)
+class LeastRisk(Question):
+    """Between two hypotheses, it is a test on L."""
+
+    always: bool = True
+
+    def is_default(self, problem: ProblemRecord) -> bool:
+        return self.key is None or self.key in problem.given
+
+    def answer(self, test: Any) -> dict[str, Any]:
+        costed = self.name == "bayes"
+        test = test.costed if costed else test
+        priors, costs = test.table([priors_of(test.problem, self.name)]), test.table(costs_of(test.problem, self.name))
+        if priors is None or costs is None:
+            return {}
+        if costed and not test.ordinary:
+            found = test.with_actions(priors[0])
+            return {name if name.startswith("confusion") else f"bayes.{name}": one for name, one in found.items()}
+        odds = test.envelope.odds[0] if costed else sp.S.One
+        found = under(self.name, test.with_gamma(test.log(odds * priors[0][0] / priors[0][1])))
+        rates = [found.get(f"{self.name}.{rate}") for rate in ("pfa", "pmiss")]
+        if self.name != "ml" and None not in rates:
+            found[TOTALS[self.name]] = test.risk(conditional_risks(costs, *rates), priors[0])
+        if self.name == "map":
+            found |= under("map", dict(zip(_PRIOR_LIMITS, map(test.prior_at, test.case.levels), strict=True)))
+        return known(found)
+
+    def formulas(self, analysis: Any) -> Closed:
+        found = analysis.in_cases(self.answer)
+        return with_cost_provisos(found, analysis) if self.name == "bayes" else found
+
+    def check(self, check: Check, analysis: Any) -> None:
+        name, test = self.name, analysis.at(check.values)
+        if not check.numbers:
+            return
+        weights = as_numbers(weights_of(check.problem, name), check.values)
+        gammas = crossings(weights)[0]
+        for place, gamma in enumerate(gammas, 1):
+            suffix = f".{place}" if f"{name}.gamma.{place}" in check else ""
+            check.equal(f"{name}.gamma{suffix}", gamma, 1e-12)
+        for suffix in (key.partition(".gamma")[2] for key in check.numbers if ".gamma" in key):
+            check_threshold(check, name, test, suffix)
+        if f"{name}.threshold" in check:
+            check_rates(check, name, test)
+        for limit, end in zip(_PRIOR_LIMITS, test.case.levels, strict=True):
+            check.equal(f"map.{limit}", expit(-float(precisely(end, check.values))))
+        for rates in check.raw_rates(test):
+            low, high = ladder_bounds(rates, weights)
+            check_decisions(check, name, weights, low, high)
+            check.between(f"{name}.pfa", low[1, 0], high[1, 0], 1e-12)
+            check.between(f"{name}.pd", low[1, 1], high[1, 1], 1e-12)
+            check.between(f"{name}.pmiss", low[0, 1], high[0, 1], 1e-12)
+
+    def steps(self, page: Page) -> Iterable[Section]:
+        return [criterion_section(self, page, None, *[step("prior_limits")] * (self.name == "map"))]
+
+
+@dataclass(frozen=True)
+class LeastRiskOfClasses(LeastRisk):
+    """Among three classes or more, its answer is a confusion matrix."""
+
+    kinds: tuple[str, ...] = ("multiclass",)
+
+    def is_shown(self, problem: ProblemRecord) -> bool:
+        return True
+
+    def answer(self, test: Any) -> Numbers:
+        problem = test.problem
+        if as_numbers(weights_of(problem, self.name), test.given) is None:
+            return {}
+        matrix, errors = test.confusion(self.name)
+        found = {}
+        if (priors := as_numbers([problem.priors], test.given)) is not None:
+            weights = as_numbers(costs_of(problem, self.name), test.given) * priors
+            found[TOTALS[self.name]] = Estimate(float((weights * matrix).sum()), float((abs(weights) * errors).sum()))
+        entries = np.ndenumerate(matrix)
+        return found | {confusion_name(self.name, *at): Estimate(float(p), float(errors[at])) for at, p in entries}
+
+    def formulas(self, analysis: Any) -> Closed:
+        return analysis.closed(self.name)
+
+    def check_formula(self, name: str, formula: sp.Basic, analysis: Any, values: Values) -> bool:
+        """A boundary is an end of one of the regions that a search in floats finds."""
+        ends = [end for *span, _ in analysis.at(values).regions(self.name) for end in span]
+        point = float(precisely(formula, values))
+        counts = analysis.problem.hypotheses[0].discrete
+        return any(abs(point - end) <= 1e-7 * (1 + abs(point)) + counts for end in ends)
+
+    def check(self, check: Check, analysis: Any) -> None:
+        if not check.numbers:
+            return
+        test, problem = analysis.at(check.values), check.problem
+        weights, priors = (
+            as_numbers(weights_of(problem, self.name), check.values),
+            as_numbers([problem.priors], check.values),
+        )
+        totals = None if priors is None else as_numbers(costs_of(problem, self.name), check.values) * priors
+        matrix = test.confusion(self.name)[0]
+        check_decisions(check, self.name, totals, matrix, matrix)
+        if check.values is not problem.values:  # The module has been checked at those.
+            check_decisions(check, self.name, totals, *confusion_bounds(check.reference, weights))
+
+    def steps(self, page: Page) -> Iterable[Section]:
+        return page.analysis.rule_sections(self.name, page.values, page.numbers)
+
+
+def check_decisions(check: Check, criterion: str, weights: Any, low: Any, high: Any) -> None:
+    """A rule's confusion matrix and its mean cost, from bounds on the chance of each action under each hypothesis."""
+    check.matrix([confusion_name(criterion, *place) for place in np.ndindex(low.shape)], low, high, 1e-12)
+    if weights is not None:
+        check.between(TOTALS[criterion], *mean_bounds(weights, low, high), 1e-12 * np.abs(weights).max())
+
+
+QUESTIONS = [
+    kind(name, key=key, synonyms=synonyms, prefixes=prefixes, rank=rank)
+    for kind in (LeastRisk, LeastRiskOfClasses)
+    for name, key, synonyms, prefixes, rank in (
+        ("ml", None, (), (), 10),
+        ("map", "priors", (), (), 11),
+        ("bayes", "costs", ("risk",), ("bayes", "confusion"), 12),
+    )
+]

@@ -1,0 +1,211 @@
+"""One observation: its posterior, what each criterion decides, and between two hypotheses its ratio and p-value."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import softmax
+
+from derive.algebra import compact, exp_of
+from derive.errors import InputError
+from derive.evaluation.digits import precisely
+from derive.evaluation.substitution import at_values
+from derive.model.costs import TOTALS, as_numbers, weights_of
+from derive.model.problem import ProblemRecord, Values, names_in, put_values
+from derive.model.results import Closed, Estimate, Formulas, Numbers, known, under, within
+from derive.model.steps import Section, step
+from derive.model.symbols import data_point
+from derive.numerics.ties import tied
+from derive.questions.base import Page, Question
+from derive.questions.thresholds import shape
+from derive.verification.numbers import Check
+from derive.verification.references import Points
+
+_LONGEST_DATA = 24
+_DECIDING = (*TOTALS, "minimax", "neyman_pearson", "rule")
+
+
+def _data(problem: ProblemRecord) -> Any:
+    return np.array(problem.observed, dtype=complex if problem.hypotheses[0].complex else float)[()]
+
+
+def _decisions(problem: ProblemRecord, values: Values, scores: Any) -> dict[str, float]:
+    """The posterior, each action's expected cost and each criterion's action, from the log-likelihoods."""
+    if np.isnan(scores).any() or scores.max() == -np.inf:
+        raise InputError(
+            f"observed: {'neither hypothesis' if len(scores) == 2 else 'no class'} can give this observation"
+        )
+    found, likelihoods = dict[str, Any](), softmax(np.minimum(scores, 1e300))
+    if (priors := as_numbers([problem.priors], values)) is not None:
+        posterior = likelihoods * priors[0] / (likelihoods @ priors[0])
+        found |= {f"posterior.{j}": share for j, share in enumerate(posterior)}
+        if (costs := as_numbers(problem.costs, values)) is not None:
+            found |= {f"cost.{i}": cost for i, cost in enumerate(costs @ posterior)}
+    for criterion in TOTALS:
+        if (weights := as_numbers(weights_of(problem, criterion), values)) is not None:
+            risks = (weights - weights.min(axis=0)) @ likelihoods
+            # Between two actions a tie goes to H1, and among more to the first in the table.
+            found[criterion] = np.flatnonzero(tied(risks, risks.min(), 0.0))[-1 if len(risks) == 2 else 0]
+    return found
+
+
+@dataclass(frozen=True)
+class Observation(Question):
+    """A criterion's entry is its action, or the chance that it decides H1 where it randomises."""
+
+    def numbers(self, analysis: Any, values: Values) -> Numbers:
+        problem, test = analysis.problem, analysis.at(values)
+        if test is None or problem.observed is None:
+            return {}
+        if problem.samples is not None and put_values(problem.samples, values) != len(problem.observed):
+            return {}
+        found = _decisions(problem, values, self._scores(test))
+        return under("observed", {name: Estimate(float(value)) for name, value in found.items()} | self._more(test))
+
+    def _scores(self, test: Any) -> Any:
+        return test.call("log_likelihoods", _data(test.problem))
+
+    def _more(self, test: Any) -> Numbers:
+        return {}
+
+    def formulas(self, analysis: Any) -> Closed:
+        return Closed()
+
+    def check(self, check: Check, analysis: Any) -> None:
+        if check.numbers:
+            self._check_decisions(check, self._scores(analysis.at(check.values)), 0.0)
+            self._check_by_raw_laws(check)
+
+    def _check_by_raw_laws(self, check: Check) -> None:
+        point = Points(_data(check.problem)[None], check.trial.laws)
+        # On an edge of a support, or past the range of floats, the raw densities settle nothing.
+        if np.isfinite(point.logs).all() and point.noise[0] < 1e-4:
+            check.equal("observed.llr", point.ratio[0], noise := 100 * point.noise[0] + 1e-7)
+            self._check_decisions(check, point.logs[:, 0], noise)
+
+    def _check_decisions(self, check: Check, scores: Any, noise: float) -> None:
+        """By Bayes' rule: the posterior and the expected costs, and that no action costs less than the one taken."""
+        likelihoods = np.exp(np.minimum(scores, 1e300) - min(scores.max(), 1e300))
+        for criterion in (name for name in TOTALS if f"observed.{name}" in check):
+            weights = as_numbers(weights_of(check.problem, criterion), check.values)
+            risks, action = (weights - weights.min(axis=0)) @ likelihoods, check[f"observed.{criterion}"]
+            least = action in range(len(risks)) and risks[int(action)] <= risks.min() * (1 + 1e-9 + 2 * noise)
+            ties = np.flatnonzero(risks == risks.min()) if not noise else ()
+            preferred = len(ties) < 2 or action not in ties or action == ties[-1 if len(risks) == 2 else 0]
+            check.require(f"observed.{criterion}", least and preferred, "be the usual action of least expected cost")
+        if "observed.map" in check:
+            joint = likelihoods * as_numbers([check.problem.priors], check.values)[0]
+            for j, share in enumerate(joint / joint.sum()):
+                check.equal(f"observed.posterior.{j}", share, 2 * noise * share + 1e-300)
+            for i, row in enumerate(as_numbers(check.problem.costs, check.values) if "observed.bayes" in check else ()):
+                check.equal(f"observed.cost.{i}", row @ joint / joint.sum(), (2 * noise + 1e-12) * abs(row).max())
+
+    def steps(self, page: Page) -> Iterable[Section]:
+        numbers, asked = within("observed", page.numbers), [*page.analysis.asked_rules]
+        decisions = [(name, int(numbers[name].value)) for name in asked if name in numbers]
+        posteriors, costs = ([*within(word, numbers).values()] for word in ("posterior", "cost"))
+        shown = step("class_observed", posteriors=posteriors, costs=costs * ("bayes" in asked), decisions=decisions)
+        return [Section("class_observed", (shown,) if decisions else ())]
+
+
+@dataclass(frozen=True)
+class ObservationOfPair(Observation):
+    def _scores(self, test: Any) -> Any:
+        llr = float(test.call("llr", _data(test.problem)))
+        return np.array([min(-llr, 0.0), min(llr, 0.0)])
+
+    def _more(self, test: Any) -> Numbers:
+        problem, x = test.problem, _data(test.problem)
+        llr, statistic = float(test.call("llr", x)), float(test.call("statistic", x))
+
+        def chance(best: Any) -> float:
+            if best.ties:
+                return best.share if tied(llr, best.gamma) else float(llr > best.gamma)
+            return float(test.direction * (statistic - best.wide.t) >= 0 or tied(statistic, best.wide.t, 0.0))
+
+        with np.errstate(over="ignore"):
+            found = {"llr": llr, "ratio": np.exp(llr), "statistic": statistic}
+        if test.ordinary:
+            found["minimax"] = chance(test.equaliser)
+        if problem.false_alarm is not None and test.table([[problem.false_alarm]]):
+            found["neyman_pearson"] = chance(test.most_powerful)
+        if problem.rule is not None and names_in(problem.rule) <= {"x", *test.values}:
+            found["rule"] = precisely(problem.rule, {**test.values, "x": problem.observed}) is True
+        numbers = {name: Estimate(float(value)) for name, value in found.items()}
+        size = test.at_gamma(llr).pfa if test.flats and not test.case.breaks_ties else test.call("pfa", statistic)
+        numbers["p_value"] = Estimate(size, test.error * size)
+        if test.is_one_of_two_sides:
+            numbers["p_value_two_sided"] = test.twice_the_smaller_tail(statistic)
+        return numbers
+
+    def exact(self, analysis: Any, values: Values) -> Formulas:
+        test, point = analysis.at(values), data_point(analysis.problem.observed, analysis.problem.hypotheses[0].complex)
+        exact, case = test.exact, test.case
+        if len(point) > _LONGEST_DATA or case.llr is None or case.statistic is None:
+            return {}
+        llr, statistic = (exact.put(at_values(f, values).doit(), point) for f in (case.llr, case.statistic))
+        found = {"llr": llr, "statistic": statistic, "p_value": exact.put(exact.case.pfa, {exact.own.t: statistic})}
+        if llr is not None and llr.is_finite:
+            found["ratio"], (priors,) = compact(exp_of(llr, exact.facts)), exact.table([test.problem.priors])
+            weights = priors[0], priors[1] * found["ratio"]
+            found |= {f"posterior.{place}": 1 / (1 + weights[1 - place] / weights[place]) for place in (0, 1)}
+        return under("observed", known(found))
+
+    def check(self, check: Check, analysis: Any) -> None:
+        if not check.numbers:
+            return
+        test, x, problem = analysis.at(check.values), _data(check.problem), check.problem
+        llr, statistic = (float(test.call(name, x)) for name in ("llr", "statistic"))
+        check.equal("observed.llr", llr)
+        check.equal("observed.statistic", statistic)
+        check.equal("observed.ratio", np.exp(llr))
+        self._check_decisions(check, self._scores(test), 0.0)
+        for name in ("minimax", "neyman_pearson"):
+            if f"observed.{name}" in check:
+                check.between(
+                    f"observed.{name}", *_chance_range(within(name, check.others(name)), test, llr, statistic)
+                )
+        if "observed.rule" in check:
+            check.equal("observed.rule", precisely(problem.rule, {**check.values, "x": problem.observed}) is True)
+        tail, other = test.at(statistic).pfa, 1 - test.past(statistic).pfa
+        check.equal("observed.p_value_two_sided", min(1, 2 * tail, 2 * other), 1e-12)
+        check.between("observed.p_value", tail, tail if test.case.breaks_ties or not test.flats else 1)
+        self._check_by_raw_laws(check)
+        for rates in check.raw_rates(test) if math.isfinite(llr) else ():
+            low, high = rates(np.array([llr]))
+            check.between("observed.p_value", low[0, 0], high[0, 0], 1e-12)
+
+    def steps(self, page: Page) -> Iterable[Section]:
+        numbers = within("observed", page.numbers)
+        asked = [name for name in _DECIDING if name in page.problem.ask and name in numbers]
+        data = {"numbers": numbers, "decisions": asked or ["map" if "map" in numbers else "ml"], "test": shape(page)}
+        return [Section("observation", (step("observation", **data, **(page.lead() if numbers else {})),))]
+
+    def finding(self, analysis: Any, values: Values) -> str:
+        test = analysis.at(values)
+        if test is None or test.case.statistic_is_llr or not (test.is_one_of_two_sides or analysis.adopted):
+            return ""
+        size = "large" if test.direction > 0 else "small"
+        return f"the p-value is one-sided, for H1 at the given values: the chance under H0 of a statistic this {size}"
+
+    def meaning(self, name: str, analysis: Any) -> str:
+        return "twice the smaller tail of the statistic" if name.endswith("two_sided") else ""
+
+
+def _chance_range(criterion: Numbers, test: Any, llr: float, statistic: float) -> tuple[float, float]:
+    """The least and the greatest chance with which a criterion's checked test may decide H1 on this statistic."""
+    if not criterion:
+        return math.nan, math.nan
+    coin, t = criterion.get("randomisation"), criterion["threshold"].value
+    seen, edge = (llr, criterion["gamma"].value) if coin else (test.direction * statistic, test.direction * t)
+    if seen == edge or abs(seen - edge) <= 1e-9 * (abs(edge) + bool(coin)) < math.inf:
+        return (coin.value, coin.value) if coin else (float(seen >= edge), 1.0)
+    return float(seen > edge), float(seen > edge)
+
+
+QUESTIONS = [
+    kind("observed", kinds=(of,), key="observed", needs_key=True, always=True, rank=80)
+    for kind, of in ((ObservationOfPair, "binary"), (Observation, "multiclass"))
+]

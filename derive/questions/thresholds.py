@@ -1,0 +1,159 @@
+"""What the criteria for two hypotheses share: the check of a test on a threshold, and the steps that state one."""
+
+import math
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import sympy as sp
+
+from derive.algebra import NoClosedForm, bounded
+from derive.evaluation.substitution import confirmed
+from derive.model.problem import ProblemRecord, put_values
+from derive.model.results import Closed, within
+from derive.model.steps import Section, Step, step
+from derive.model.symbols import parameter
+from derive.questions.base import Page, Question
+from derive.verification.curve import Curve
+from derive.verification.numbers import Check
+
+if TYPE_CHECKING:
+    from derive.analysis.binary.balancing import Balanced
+    from derive.analysis.binary.numeric import FloatTest
+    from derive.analysis.binary.operating import Point
+
+
+def prior_symbol(problem: ProblemRecord) -> sp.Symbol:
+    """What the prior of H1 is called where it varies."""
+    plain = problem.priors[1].is_Symbol and problem.priors[1] not in problem.parameters
+    spare = (name for name in ("p_1", "pi_1", "q_1", "p_H1") if name not in problem.taken_names)
+    return problem.priors[1] if plain else parameter(next(spare))
+
+
+def with_cost_provisos(found: Closed, analysis: Any) -> Closed:
+    """Formulas that depend on the costs, with the signs that they need and the actions that those leave."""
+    tests = [test.costed for test in analysis.closed_tests]
+    provisos, envelopes = (sign for test in tests for sign in test.provisos), {test.envelope for test in tests}
+    return replace(
+        found, provisos=tuple(dict.fromkeys(provisos)), working=envelopes.pop() if len(envelopes) == 1 else None
+    )
+
+
+def check_rates(check: Check, name: str, test: "FloatTest") -> None:
+    """A test's error rates are those of its own threshold, with its coin if it has one."""
+    t, coin = check[f"{name}.threshold"], f"{name}.randomisation"
+    slip = 0.0 if test.case.lattice or coin in check else check.slack(f"{name}.threshold")
+    ends = [test.at(t - slip), test.at(t + slip)] if slip else [test.at(t)]
+    if coin in check:
+        check.between(coin, 0, 1)
+        ends = [test.past(t).mixed(ends[0], check[coin] + side * check.slack(coin)) for side in (-1, 1)]
+    for rate in ("pfa", "pd", "pmiss"):
+        found = [getattr(end, rate) for end in ends]
+        check.between(f"{name}.{rate}", min(found) * (1 - 5 * test.error), max(found) * (1 + 5 * test.error))
+    check.unchecked.discard(f"{name}.threshold")
+
+
+def check_threshold(check: Check, name: str, test: "FloatTest", suffix: str = "") -> None:
+    """The threshold is where L reaches gamma: just below it L is no greater, and just above it no less."""
+    gamma, threshold = f"{name}.gamma{suffix}", f"{name}.threshold{suffix}"
+    level, nudge = check[gamma], check.slack(gamma) + 1e-9 * (1 + abs(check[gamma]))
+    levels = [level - nudge, level + nudge] if math.isfinite(level) else [level, math.copysign(1e300, level)]
+    ends = test.call("threshold", np.array(levels))
+    if test.case.lattice:
+        ends = np.append(ends, test.direction * np.ceil(test.direction * ends))
+    # Past either end of the statistic's range, every threshold gives one test.
+    if not any(test.at(end)[1:] == test.at(check[threshold])[1:] for end in ends if not test.is_inside(end)):
+        check.between(threshold, ends.min(), ends.max(), 1e-9 * test.case.statistic_is_llr)
+    check.unchecked -= {gamma, threshold}
+
+
+def check_on_the_roc(check: Check, name: str, test: "FloatTest") -> None:
+    """The test decides H1 above gamma and H0 below it; and by the raw laws, no test of its size has more power."""
+    low, high = test.rates_near(check[f"{name}.gamma"] + np.array([1, -1]) * check.slack(f"{name}.gamma"))
+    check.rates(name, low[:, 0], high[:, 1])
+    size, slack = check[f"{name}.pfa"], check.slack(f"{name}.pfa")
+    least, greatest = Curve(check.reference).power(np.clip([size - slack, size + slack], 0, 1))
+    check.between(f"{name}.pd", least[0], greatest[1], 1e-12)
+
+
+def shape(page: Page) -> dict[str, Any]:
+    """What the test compares with its threshold, in the values' case or in all."""
+    test = page.test
+    cases = [test.case] if test else page.analysis.cases
+    case = cases[0]
+    shared = all(one.statistic == case.statistic for one in cases if not one.is_blind)
+    statistic = case.statistic if shared and not case.statistic_is_llr else None
+    if statistic is not None and test and not statistic.has(sp.Indexed):
+        statistic = test.exact.tidy(test.exact.case.statistic)
+    return {
+        "statistic": statistic,
+        "on_ratio": all(one.statistic_is_llr for one in cases if one is case or not one.is_blind),
+        "direction": case.direction,
+        "lattice": case.lattice,
+        "closed": all(one.pfa is not None for one in cases),
+        "ties": page.problem.hypotheses[0].discrete or any(one.flats and not one.breaks_ties for one in cases),
+    }
+
+
+def criterion_section(question: Question, page: Page, best: "Balanced | None" = None, *closing: Step) -> Section:
+    """A criterion's rule, and then its numbers. `best` is its test where that was solved from an equation."""
+    from derive.analysis.binary.envelope import is_ordinary
+
+    name, closed, numbers = question.name, page.closed(question), within(question.name, page.numbers)
+    formulas, envelope = within(name, closed.formulas), closed.working or page.test and page.test.envelope
+    data: dict[str, Any] = {"criterion": name, "provisos": closed.provisos, "numbers": numbers, "test": shape(page)}
+    # With no parameters the formulas are the numbers, which are shown once.
+    data["formulas"] = {key: found for key, found in formulas.items() if found.free_symbols or not numbers}
+    data |= {"gamma": formulas.get("gamma"), "prior": prior_symbol(page.problem), "envelope": envelope}
+    if name in ("bayes", "minimax") and not is_ordinary(page.problem.costs, envelope):
+        confusion = within("confusion", page.numbers) if name == "bayes" else {}
+        results = [step("action_numbers", **data, **page.lead(), confusion=confusion)] if numbers else []
+        return Section(name, (step(f"{name}_actions", **data, closed=formulas), *results))
+    results = list(_numeric_steps(page, best, data | page.lead())) if numbers else []
+    return Section(
+        name, (step(f"{name}_rule", **data), *results, *(step(one.rule, **data, **one.data) for one in closing))
+    )
+
+
+def _numeric_steps(page: Page, best: "Balanced | None", data: dict[str, Any]) -> Iterator[Step]:
+    from derive.analysis.binary.region import region
+
+    test, numbers = page.test, data["numbers"]
+    if best is not None and best.ties and best.share < 1:
+        counted = test.case.lattice and abs(best.strict.t - best.wide.t) == 1
+        rows = {"wide": _rates(test, best.wide), "strict": _rates(test, best.strict)}
+        yield step("randomised_numbers", **data, **rows, counted=counted, outcomes=_outcomes(test, best.gamma))
+        return
+    t, gamma, rates = numbers["threshold"], numbers["gamma"].value, [numbers[r].value for r in ("pfa", "pd", "pmiss")]
+    always = next((place for place in (0, 1) if rates == [place, place, 1 - place]), None)
+    counted = test.case.lattice and math.isfinite(t.value)
+    count = test.direction * math.ceil(test.direction * t.value - 1e-9) if counted else None
+    broken = best is not None and best.in_flat and always is None
+    rule = {"always": always, "count": count, "outcomes": _outcomes(test, gamma)}
+    yield step("criterion_numbers", **data, **rule, region=None if broken else region(test, gamma, t))
+    if broken:
+        yield step("broken_tie", **data)
+
+
+def _rates(test: "FloatTest", point: "Point") -> dict[str, Any]:
+    """The error rates of one of the tests between which a criterion randomises."""
+    forms = {}
+    with suppress(NoClosedForm), bounded():
+        forms = test.exact.rates_of(point)
+    return {name: confirmed(number, forms.get(name)) for name, number in test.rates(point).items()}
+
+
+def _outcomes(test: "FloatTest", gamma: float) -> dict[str, list[sp.Expr]] | None:
+    """The listed outcomes whose ratio is above gamma, and those on it."""
+    case = test.case
+    if not case.statistic_is_llr or not case.outcomes or not all(outcome.points for outcome in case.outcomes):
+        return None
+    found: dict[str, list[sp.Expr]] = {"above": [], "on": []}
+    for outcome in case.outcomes:
+        level = float(put_values(outcome.llr, test.values))
+        on = math.isclose(level, gamma, rel_tol=1e-9, abs_tol=1e-9)
+        found["on" if on else "above"] += outcome.points if on or level > gamma else ()
+    found["all"] = found["above"] + found["on"]
+    return {side: sorted(points, key=sp.default_sort_key) for side, points in found.items()}

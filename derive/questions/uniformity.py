@@ -1,0 +1,85 @@
+"""Is the Neyman-Pearson test uniformly most powerful over H1's own parameters?"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import sympy as sp
+
+from derive.model.problem import ProblemRecord, Values
+from derive.model.results import Closed
+from derive.model.steps import Section, step
+from derive.parsing import to_text
+from derive.questions.base import Page, Question
+from derive.questions.neyman_pearson import QUESTIONS as LEVELLED
+from derive.verification.numbers import Check
+
+if TYPE_CHECKING:
+    from derive.analysis.binary.uniformity import Uniformity
+
+
+def verdict_on(analysis: Any, values: Values, search: bool = True) -> "Uniformity":
+    from derive.analysis.binary.uniformity import uniformity
+
+    return uniformity(analysis.derivation, analysis.module, values, search)
+
+
+@dataclass(frozen=True)
+class UniformlyMostPowerful(Question):
+    def is_shown(self, problem: ProblemRecord) -> bool:
+        """It follows at no cost from a Neyman-Pearson test, unless the problem lists what it asks."""
+        return "ump" in problem.ask or "ask" not in problem.given and "neyman_pearson" in problem.ask
+
+    def _verdict(self, analysis: Any, values: Values) -> "Uniformity | None":
+        asked = "ump" in analysis.problem.ask
+        found = verdict_on(analysis, values, search=asked)
+        return found if asked or found.exists is not None else None
+
+    def formulas(self, analysis: Any) -> Closed:
+        return Closed()
+
+    def check(self, check: Check, analysis: Any) -> None:
+        """It has no numbers. Its verdict is read from the statistic and the direction, which have been checked."""
+
+    def steps(self, page: Page) -> Iterable[Section]:
+        if (found := self._verdict(page.analysis, page.values)) is None:
+            return ()
+        power = None
+        if found.exists and len(found.cases) == 1:
+            levelled = page.problem.false_alarm is not None
+            power = page.closed(LEVELLED[0]).formulas.get("neyman_pearson.pd") if levelled else found.cases[0].roc
+        power = None if power is None or power.has(sp.Min, sp.floor) else power
+        closed = all(case.pd is not None for case in found.cases)
+        return [Section("ump", (step("uniformity", verdict=found, power=power, closed=closed),))]
+
+    def finding(self, analysis: Any, values: Values) -> str:
+        if (found := self._verdict(analysis, values)) is None:
+            return ""
+        over = " and ".join(symbol.name for symbol in found.parameters)
+        if found.reason == "monotone":
+            known = f", if {' and '.join(symbol.name for symbol in found.known)} is known" * bool(found.known)
+            return (
+                f"the test is uniformly most powerful over {over}{known}: L is monotone, always the same way, in a "
+                "statistic that does not depend on it, so H0 alone sets the region"
+            )
+        if found.reason == "opposite":
+            sides = (
+                f"{'large' if case.direction > 0 else 'small'} values if {to_text(sp.And(*case.when))}"
+                for case in found.cases
+            )
+            return f"no uniformly most powerful test exists: the best test decides H1 for {' but for '.join(sides)}"
+        if found.reason == "example":
+            settings = (
+                ", ".join(f"{symbol} = {to_text(values[symbol.name])}" for symbol in found.parameters)
+                for values, *_ in found.example["rows"]
+            )
+            return (
+                f"no uniformly most powerful test exists: at the level {to_text(found.example['level'])}, the best "
+                f"tests for {' and for '.join(settings)} must decide differently on some data"
+            )
+        if found.reason == "simple":
+            return "H1 has no parameter of its own. Name one, with its range in `assume`, to ask about uniformity"
+        return f"whether a uniformly most powerful test over {over} exists could not be proved either way"
+
+
+QUESTIONS = [UniformlyMostPowerful("ump", rank=50)]

@@ -1,1 +1,0 @@
-"""What `solve` returns, one class for each kind of problem."""
