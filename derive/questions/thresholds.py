@@ -71,8 +71,9 @@ def check_threshold(check: Check, name: str, test: "FloatTest", suffix: str = ""
 
 def check_on_the_roc(check: Check, name: str, test: "FloatTest") -> None:
     """The test decides H1 above gamma and H0 below it; and by the raw laws, no test of its size has more power."""
-    low, high = test.rates_near(check[f"{name}.gamma"] + np.array([1, -1]) * check.slack(f"{name}.gamma"))
-    check.rates(name, low[:, 0], high[:, 1])
+    gamma, slack = check[f"{name}.gamma"], check.slack(f"{name}.gamma")
+    low, high = test.rates_near(np.array([max(gamma + slack, -1e300), min(gamma - slack, 1e300)]))
+    check.rates(name, low[:, 0] * (gamma < math.inf), high[:, 1])
     size, slack = check[f"{name}.pfa"], check.slack(f"{name}.pfa")
     least, greatest = Curve(check.reference).power(np.clip([size - slack, size + slack], 0, 1))
     check.between(f"{name}.pd", least[0], greatest[1], 1e-12)
