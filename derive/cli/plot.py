@@ -12,7 +12,7 @@ from derive.errors import InputError
 if TYPE_CHECKING:
     from collections.abc import Mapping
 
-    from derive.figures import Figure
+    from derive.figures.record import Figure
     from derive.parsing import Problem
 
 _FORMATS = ("tex", "pdf", "svg", "png")
@@ -44,7 +44,9 @@ def plot(
 ) -> None:
     """Draw one figure: densities and regions, the ROC, power against a parameter, or risk against the prior."""
     from derive.documents import lettering
-    from derive.figures import PAGE, pgfplots, picture
+    from derive.figures.drawing import PAGE
+    from derive.figures.pgf import pgfplots
+    from derive.figures.picture import picture
 
     format = format_of(output, format, _FORMATS)
     figures = solved(problem).worked(problem.values).figures

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-from derive.figures import Figure
+from derive.figures.record import Figure
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from functools import lru_cache
+from itertools import pairwise
 
 from derive.documents.blocks import Line
 from derive.documents.formula import RELATIONS, SIGNS, WORDS, Node, Nodes, measure, parse, source, split
@@ -89,7 +90,7 @@ def _wrapped(tex: str, width: float) -> list[str]:
 
 def _cut(nodes: Nodes, between: Callable[[Node, Node], bool]) -> list[str]:
     cuts = [place for place in range(1, len(nodes)) if between(nodes[place - 1], nodes[place])]
-    return [source(nodes[start:end]) for start, end in zip([0, *cuts], [*cuts, len(nodes)], strict=True)]
+    return [source(nodes[start:end]) for start, end in pairwise([0, *cuts, len(nodes)])]
 
 
 def _between_phrases(last: Node, node: Node) -> bool:

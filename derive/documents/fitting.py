@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from derive.documents.blocks import Block, Display, Equations, Items, Line, Paragraph, Prose, Row, Run, Table
 from derive.documents.breaking import aligned, aligned_width, packed, statements, width_of, with_roomy_cases
-from derive.documents.formula import measure, text_width
+from derive.documents.formula import inline_width, measure
 
 _MARGIN = 0.96
 """The share of the width that is filled, since widths are estimates."""
@@ -32,7 +32,7 @@ def fit(blocks: Iterable[Block | Display], width: float) -> tuple[Block, ...]:
 
 
 def prose_width(prose: Prose) -> float:
-    return sum(measure(run.content, False).width if run.math else text_width(run.content) for run in prose)
+    return sum(inline_width(run.content, run.math) for run in prose)
 
 
 def _paragraph(prose: Prose, width: float) -> list[Block]:

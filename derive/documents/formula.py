@@ -138,8 +138,10 @@ def measure(tex: str, display: bool = True) -> Box:
     return _row(parse(tex), 0 if display else 1)
 
 
-def text_width(text: str) -> float:
-    """In ems."""
+def inline_width(text: str, math: bool = False) -> float:
+    """In ems, within a line of text."""
+    if math:
+        return measure(text, False).width
     return sum(
         0.3 if c in " .,:;'()!fijlt" else 0.4 if c in "rs" else 0.76 if c.isupper() or c in "mw" else 0.51 for c in text
     )
@@ -220,9 +222,9 @@ def _token_width(token: str) -> float:
     if token in _WIDTHS:
         return _WIDTHS[token]
     if token in WORDS:
-        return text_width(token[1:])
+        return inline_width(token[1:])
     if token.endswith("}"):
-        return text_width(token[token.find("{") + 1 : -1]) + 0.2 * token.startswith(r"\op")
+        return inline_width(token[token.find("{") + 1 : -1]) + 0.2 * token.startswith(r"\op")
     if re.fullmatch(r"\\[bB]igg?[lr]?", token):
         return 0.2
     return 0.78 if token in RELATIONS or token in SIGNS or token.lstrip("\\")[:1].isupper() else 0.58

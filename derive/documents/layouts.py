@@ -12,16 +12,9 @@ import jinja2
 from derive.documents.compiling import LUALATEX
 from derive.documents.text import UNICODE_TEXT, escape_latex
 from derive.errors import InputError
+from derive.templates import DELIMITERS
 
 Folder = str | Path | None
-
-# Jinja's own delimiters are everyday LaTeX.
-DELIMITERS: dict[str, Any] = {
-    "block_start_string": "<%", "block_end_string": "%>",
-    "variable_start_string": "<<", "variable_end_string": ">>",
-    "comment_start_string": "<#", "comment_end_string": "#>",
-    "trim_blocks": True, "lstrip_blocks": True, "undefined": jinja2.StrictUndefined,
-}  # fmt: skip
 
 
 def template_loader(templates: Folder) -> jinja2.BaseLoader:

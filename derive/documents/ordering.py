@@ -29,9 +29,23 @@ class Product:
 
 def arranged(expr: sp.Expr, notation: Notation) -> Product:
     """The factors above and below the line, with no root rationalised and with roots joined."""
-    above: list[sp.Expr] = []
-    below: list[sp.Expr] = []
-    negative = is_negative(expr)
+    negative, above, below = _numerator_and_denominator(expr)
+    fractions = [factor for factor in above if factor.is_Rational and factor != 1]
+    if len(fractions) == 1 and not any(factor.is_Number for factor in below):
+        above.remove(fractions[0])
+        root = next((factor for factor in above if _is_root(factor) and factor.base.is_Integer), sp.S.One)
+        top, bottom = _coefficient(fractions[0], root, notation.decimals)
+        above, below = [*top, *(factor for factor in above if factor is not root)], [*bottom, *below]
+    above, below = _in_order(above, notation.own), _in_order(below, notation.own)
+    if len(above) == len(below) == 1 and _is_root(above[0]) and _is_root(below[0]):
+        above, below = [_root(above[0].base / below[0].base)], []
+    after = _after_the_fraction(above, below, notation.own) if below else []
+    return Product(negative, [factor for factor in above if factor not in after], below, after)
+
+
+def _numerator_and_denominator(expr: sp.Expr) -> tuple[bool, list[sp.Expr], list[sp.Expr]]:
+    """Whether the product is negative, and its factors above and below the line."""
+    negative, above, below = is_negative(expr), [], []
     for factor in factors_of(expr):
         if factor.is_Number:
             above.append(abs(factor))
@@ -40,24 +54,11 @@ def arranged(expr: sp.Expr, notation: Notation) -> Product:
         elif factor.is_Add and all(map(is_negative, factor.args)):
             above.append(-factor)
             negative = not negative
-        elif factor.is_Add and all(abs(one) == 1 for one in factors_of(expr) if one.is_Number):
-            content, rest = factor.primitive()
-            above += (
-                [content, rest] if content.is_Integer and all(one == 1 for one in above if one.is_Number) else [factor]
-            )
+        elif factor.is_Add and all(abs(one) == 1 for one in (*factors_of(expr), *above) if one.is_Number):
+            above += factor.primitive() if factor.primitive()[0].is_Integer else [factor]
         else:
             above.append(factor)
-    fractions = [factor for factor in above if factor.is_Rational and factor != 1]
-    if len(fractions) == 1 and not any(factor.is_Number for factor in below):
-        above.remove(fractions[0])
-        root = next((factor for factor in above if _is_root(factor) and factor.base.is_Integer), sp.S.One)
-        top, bottom = _coefficient(fractions[0], root, notation.decimals)
-        above, below = [*top, *(factor for factor in above if factor is not root)], [*bottom, *below]
-    above, below = (_in_order(side, notation.own) for side in (above, below))
-    if len(above) == len(below) == 1 and _is_root(above[0]) and _is_root(below[0]):
-        above, below = [sp.Pow(above[0].base / below[0].base, sp.S.Half, evaluate=False)], []
-    after = _after_the_fraction(above, below, notation.own) if below else []
-    return Product(negative, [factor for factor in above if factor not in after], below, after)
+    return negative, above, below
 
 
 def _coefficient(fraction: sp.Rational, root: sp.Expr, decimals: bool) -> tuple[list[sp.Expr], list[sp.Expr]]:
@@ -67,9 +68,7 @@ def _coefficient(fraction: sp.Rational, root: sp.Expr, decimals: bool) -> tuple[
         return [top], [bottom / radicand, root]
     square = fraction**2 * radicand
     if sp.gcd(bottom, radicand) > 1 and not unwieldy(square) and terminating(max(square, 1 / square), 4):
-        if square < 1:
-            return [], [sp.Pow(1 / square, sp.S.Half, evaluate=False)]
-        return [sp.Pow(square, sp.S.Half, evaluate=False)], []
+        return ([], [_root(1 / square)]) if square < 1 else ([_root(square)], [])
     tenths = top > 1 and bottom % (5 if decimals else 100) == 0 and terminating(fraction)
     return ([fraction, root], []) if tenths or unwieldy(fraction) else ([top, root], [bottom])
 
@@ -82,12 +81,14 @@ def _after_the_fraction(above: list[sp.Expr], below: list[sp.Expr], own: OwnSymb
         if len(above) == 1 and isinstance(above[0], sp.log):
             return []
         after = [one for one in after if not (isinstance(one, sp.exp) and is_linear(one.exp))]
-    varying = [factor for factor in above if rank(factor, own) < CONSTANT]
-    steady = all(rank(factor, own) == CONSTANT for factor in below)
-    if steady and any(factor.is_Add and factor not in varying for factor in above):
-        # A long coefficient stands before its variable.
-        return [factor for factor in above if factor in after or factor in varying and not factor.has(sp.Add)]
-    return after
+    return [factor for factor in above if factor in after or factor in _after_a_long_coefficient(above, below, own)]
+
+
+def _after_a_long_coefficient(above: list[sp.Expr], below: list[sp.Expr], own: OwnSymbols) -> list[sp.Expr]:
+    """The variable of ((a + b)/c) x."""
+    varying = [factor for factor in (*above, *below) if rank(factor, own) < CONSTANT]
+    long = set(varying).isdisjoint(below) and any(factor.is_Add and factor not in varying for factor in above)
+    return [factor for factor in varying if long and not factor.has(sp.Add)]
 
 
 def facing_the_variable(expr: sp.Expr, own: OwnSymbols) -> sp.Expr:
@@ -107,6 +108,10 @@ def standardised(z: sp.Expr) -> sp.Expr:
     if not unit.is_Integer or not terminating(constant * unit, 5):
         return z
     return sp.Mul(z * unit, sp.Pow(unit, -1, evaluate=False), evaluate=False)
+
+
+def _root(radicand: sp.Expr) -> sp.Expr:
+    return sp.Pow(radicand, sp.S.Half, evaluate=False)
 
 
 def _is_root(factor: sp.Expr) -> bool:
@@ -133,6 +138,8 @@ def _with_conjugates_joined(factors: list[sp.Expr]) -> list[sp.Expr]:
 
 
 def _in_order(factors: list[sp.Expr], own: OwnSymbols) -> list[sp.Expr]:
+    has_variable = any(one.is_Symbol and rank(one, own) < CONSTANT for one in factors)
+
     def place(factor: sp.Expr) -> tuple[int, ...]:
         base = factor.base if factor.is_Pow else factor
         varying = rank(factor, own) < CONSTANT
@@ -142,11 +149,7 @@ def _in_order(factors: list[sp.Expr], own: OwnSymbols) -> list[sp.Expr]:
             return (0,)
         if isinstance(base, sp.binomial):
             return (1,)
-        if (
-            isinstance(factor, sp.exp)
-            and not varying
-            and any(one.is_Symbol and rank(one, own) < CONSTANT for one in factors)
-        ):
+        if isinstance(factor, sp.exp) and not varying and has_variable:
             return 3, False, True, True
         if _stands_apart(factor):
             return 8, isinstance(base, OPERATORS), not isinstance(base, sp.exp), isinstance(base, sp.log)
@@ -160,6 +163,6 @@ def _in_order(factors: list[sp.Expr], own: OwnSymbols) -> list[sp.Expr]:
     factors = _with_conjugates_joined(factors)
     roots = [factor for factor in factors if _is_root(factor) and not factor.base.is_Add]
     if len(roots) > 1:
-        joined = sp.Pow(sp.Mul(*(root.base for root in roots)), sp.S.Half, evaluate=False)
+        joined = _root(sp.Mul(*(root.base for root in roots)))
         factors = [joined, *(factor for factor in factors if factor not in roots)]
     return sorted((factor for factor in factors if factor is not sp.S.One), key=place)

@@ -117,9 +117,8 @@ class TextbookPrinter(LatexPrinter):
         return f"{base}[{indices}]" if "_" in base else f"{base}_{braced(indices)}"
 
     def _print_Rational(self, expr: sp.Rational) -> str:
-        if (
-            written := typed(expr, self.decimals or self.notation.decimals and (expr.q > 4 or not self._cramped))
-        ) is not None:
+        prefer = self.decimals or self.notation.decimals and (expr.q > 4 or not self._cramped)
+        if (written := typed(expr, prefer)) is not None:
             return written
         return f"{expr.p}/{expr.q}" if self._cramped else "-" * (expr.p < 0) + rf"\frac{{{abs(expr.p)}}}{{{expr.q}}}"
 
@@ -131,10 +130,8 @@ class TextbookPrinter(LatexPrinter):
         terms = ordered_terms(expr, self.notation.own) if expr.is_Add else [expr]
         if (shared := self._over_one_denominator(terms)) is not None:
             return self._print_Mul(shared)
-        midpoint = len(terms) > 2 and all(
-            term.as_coeff_Mul()[0] == sp.S.Half and (2 * term).is_Symbol for term in terms[:2]
-        )
-        if midpoint:
+        halves = [term.as_coeff_Mul()[0] == sp.S.Half and (2 * term).is_Symbol for term in terms[:2]]
+        if len(terms) > 2 and all(halves):
             terms = [self._over_one_denominator(terms[:2]), *terms[2:]]
         written = [self._term(term, first=place == 0) for place, term in enumerate(terms)]
         return " ".join(written if len(written) <= _MOST_TERMS else [*written[:3], r"+ \cdots", *written[-2:]])
@@ -189,17 +186,15 @@ class TextbookPrinter(LatexPrinter):
                 tex = _applied(*bare_call.groups())
             open_ended = isinstance(factor, (*OPERATORS, sp.Piecewise)) and not last
             tex = fenced(tex) if open_ended or is_compound(tex) else tex
-            if written:
-                numeric = re.match(r"\d|\\frac\{\d", tex) or self.values and self._value(factor) is not factor
-                spaced = (
-                    isinstance(factors[place - 1], sp.Function)
-                    or isinstance(factor, sp.gamma | Special)
-                    or written.endswith("}")
-                    and r"\sqrt" in written
-                )
-                written += r" \cdot " if numeric else r" \, " if spaced else " "
-            written += tex
+            written += (self._between(factors[place - 1], factor, written, tex) if written else "") + tex
         return written
+
+    def _between(self, last: sp.Expr, factor: sp.Expr, written: str, tex: str) -> str:
+        """A dot before a number, and a thin space where two factors would read as one."""
+        if re.match(r"\d|\\frac\{\d", tex) or self.values and self._value(factor) is not factor:
+            return r" \cdot "
+        after_root = written.endswith("}") and r"\sqrt" in written
+        return r" \, " if isinstance(last, sp.Function) or isinstance(factor, sp.gamma | Special) or after_root else " "
 
     def _print_Pow(self, expr: sp.Pow) -> str:
         base, power = expr.args

@@ -12,7 +12,8 @@ from derive.documents.notation import Choice, notation_of
 from derive.documents.wording import Wording
 from derive.documents.writers import WRITERS, LatexWriter, MarkdownWriter, lettering_of
 from derive.errors import InputError
-from derive.figures import FRAME, HALF, HALF_FRAME, Lettering, Size
+from derive.figures.drawing import Size
+from derive.figures.lettering import Lettering
 from derive.model.problem import ProblemRecord
 from derive.model.steps import Worked
 
@@ -31,9 +32,9 @@ class _Room:
     half: Size
 
 
-_PAGE = _Room(42.9, Size(10.0, 6.2), HALF)
+_PAGE = _Room(42.9, Size(10.0, 6.2), Size(7.9, 5.8))
 _SLIDE = _Room(frames.WIDTH, Size(11.5, 5.7), Size(6.9, 5.1))
-_ANYWHERE = _Room(28.0, FRAME, HALF_FRAME)
+_ANYWHERE = _Room(28.0, Size(10.4, 5.9), Size(5.2, 4.8))
 """The narrowest place that a fragment is likely to land in: a 4:3 frame."""
 
 
@@ -117,7 +118,7 @@ def body(
     symbols = notation_of(worked.problem, notation)
     ems = (width or 430) / _EM
     wording = Wording(worked, symbols, ems, templates)
-    writer = LatexWriter(symbols, _PAGE.whole, Size(HALF.width * ems / _PAGE.width, HALF.height))
+    writer = LatexWriter(symbols, _PAGE.whole, _PAGE.half._replace(width=_PAGE.half.width * ems / _PAGE.width))
     statement = wording.blocks("problem_statement", question=True) if part == "question" else ()
     parts = [] if part == "question" else wording.parts()
     return layout("body.tex.j2", templates, writer=writer, statement=statement, parts=parts, style=part)

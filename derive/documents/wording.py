@@ -13,13 +13,14 @@ from markupsafe import Markup
 
 from derive.documents.blocks import Block, Figures, Part, Prose
 from derive.documents.fitting import fit
-from derive.documents.layouts import DELIMITERS, Folder, reporting_faults, template_loader
+from derive.documents.layouts import Folder, reporting_faults, template_loader
 from derive.documents.markup import NEW_PARAGRAPH, read_blocks, read_prose
 from derive.documents.notation import Notation
 from derive.documents.vocabulary import Vocabulary, cancelled, for_any_class, joined
 from derive.errors import Unsupported
-from derive.figures import Label, Math, runs
+from derive.figures.record import Label, Math, runs
 from derive.model.steps import Section, Worked
+from derive.templates import DELIMITERS
 
 _MACRO = re.compile(r"<%-?\s*macro\s+([A-Za-z]\w*)")
 _ONLY_TAGS = re.compile(r"\s*(<%(?:(?!%>).)*%>\s*|<#(?:(?!#>).)*#>\s*)+")

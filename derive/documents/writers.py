@@ -8,16 +8,21 @@ from collections.abc import Callable
 from itertools import groupby
 
 from derive.documents.blocks import Equations, Prose, Run
+from derive.documents.formula import inline_width
 from derive.documents.notation import Notation
 from derive.documents.printer import TextbookPrinter
 from derive.documents.text import escape_latex, escape_markdown, hide, reveal
-from derive.figures import Figure, Lettering, Size, pgfplots, picture
+from derive.figures.drawing import Size
+from derive.figures.lettering import Lettering
+from derive.figures.pgf import pgfplots
+from derive.figures.picture import picture
+from derive.figures.record import Figure
 
 _TEXT = re.compile(r"\\text\{([^{}]*)\}")
 
 
 def lettering_of(notation: Notation) -> Lettering:
-    return Lettering(notation.term, TextbookPrinter(notation).doprint, escape_latex)
+    return Lettering(notation.term, TextbookPrinter(notation).doprint, escape_latex, inline_width)
 
 
 class Writer(ABC):

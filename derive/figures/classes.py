@@ -9,7 +9,6 @@ import sympy as sp
 from derive.codegen.laws import numeric_laws
 from derive.figures.densities import density_figure
 from derive.figures.naming import CRITERIA
-from derive.figures.plane import region_figure
 from derive.figures.profiles import of_laws
 from derive.figures.record import Array, Figure
 from derive.model.costs import as_numbers
@@ -34,8 +33,3 @@ def line_figure(
     weighted = np.ptp(priors) > 0
     caption = f"The regions of the {CRITERIA[criterion]} rule, with its errors shaded."
     return density_figure(problem, profile, intervals, variable, caption, priors=tuple(priors) if weighted else ())
-
-
-def plane_figure(problem: ProblemRecord, values: Values, weights: Array, criterion: str) -> Figure:
-    caption = f"The regions of the {CRITERIA[criterion]} rule."
-    return region_figure(problem, numeric_laws(problem, values), weights, caption)

@@ -1,14 +1,14 @@
 """Densities or masses, with the decision regions and the errors shaded."""
 
 from collections.abc import Sequence
-from itertools import groupby
+from itertools import groupby, pairwise
 
 import numpy as np
 import sympy as sp
 
 from derive.figures.naming import action_label, class_label
 from derive.figures.profiles import MOST_STEMS, Profile
-from derive.figures.record import Array, Axis, Band, Curve, Figure, Fill, Label, Layer, Math, Rule, Run, Stems, under
+from derive.figures.record import Array, Axis, Band, Curve, Figure, Fill, Label, Layer, Math, Rule, Run, Stems
 from derive.model.problem import ProblemRecord
 
 Interval = tuple[float, float, int]
@@ -26,30 +26,31 @@ def density_figure(
     priors: Sequence[float] = (),
 ) -> Figure:
     """With `priors`, each law is weighted by its own."""
-    x, count = profile.x, len(profile.heights)
+    x = profile.x
     heights = profile.heights * (np.array(priors)[:, None] if priors else 1)
-    stems = profile.kind == "mass" and len(x) <= MOST_STEMS
     half = np.diff(x).min(initial=x[-1] - x[0] or 1.0) / 2 if profile.kind == "mass" else 0.0
     lo, hi = x[0] - 1.2 * half, x[-1] + 1.2 * half
     if not half and 0 < lo < (hi - lo) / 200:
         lo = 0.0
-    intervals = _tiled([part for part in intervals if part[1] >= lo and part[0] <= hi], lo, hi)
+    intervals = _tiled(intervals, lo, hi)
     layers: list[Layer] = [] if profile.kind == "tail" else _errors(x, heights, intervals, half)
-    for j, row in enumerate(heights):
-        label: Label = class_label(problem, j)
-        if count == 2:
-            label = (*_law(problem, f"<H{j}>", profile.kind, variable), f", {label}" if problem.names else "")
-        elif count > _MOST_KEYED:
-            label = ""  # The bands are the key.
-        layers.append(Stems(x, row, label, j) if stems else Curve(x, row, label, j))
+    series = Stems if profile.kind == "mass" and len(x) <= MOST_STEMS else Curve
+    layers += [series(x, row, _key(problem, j, profile, variable), j) for j, row in enumerate(heights)]
     layers += [Rule(start, threshold if len(intervals) == 2 else "") for start, _, _ in intervals[1:]]
     layers += [_band(problem, *interval) for interval in intervals]
     height: Label = "density" if profile.kind == "density" else "probability"
-    if count > 2:
+    if len(heights) > 2:
         height = (Math(r"p_i\,") if priors else "", *_law(problem, "<Hi>", profile.kind, variable))
     top = profile.top and profile.top * max(priors, default=1.0)
     whole = bool(half) and bool(np.all(x == np.rint(x)))
     return Figure(Axis(variable, lo, hi, integer=whole), Axis(height, 0, top), tuple(layers), caption)
+
+
+def _key(problem: ProblemRecord, j: int, profile: Profile, variable: sp.Basic | Math) -> Label:
+    """A law's entry in the legend. With many classes there is none, and the bands are the key."""
+    if len(profile.heights) == 2:
+        return *_law(problem, f"<H{j}>", profile.kind, variable), f", {problem.names[j]}" if problem.names else ""
+    return class_label(problem, j) if len(profile.heights) <= _MOST_KEYED else ""
 
 
 def intervals_of(x: Array, actions: Array) -> list[Interval]:
@@ -59,30 +60,29 @@ def intervals_of(x: Array, actions: Array) -> list[Interval]:
 
 
 def _tiled(intervals: Sequence[Interval], lo: float, hi: float) -> list[Interval]:
-    """The intervals, widened to meet half way and to reach the ends."""
-    cuts = [(before[1] + after[0]) / 2 for before, after in zip(intervals[:-1], intervals[1:], strict=True)]
+    """The intervals in view, widened to meet half way and to reach the ends."""
+    intervals = [part for part in intervals if part[1] >= lo and part[0] <= hi]
+    cuts = [(before[1] + after[0]) / 2 for before, after in pairwise(intervals)]
     return list(zip([lo, *cuts], [*cuts, hi], (action for *_, action in intervals), strict=False))
 
 
 def _errors(x: Array, heights: Array, intervals: Sequence[Interval], half: float) -> list[Layer]:
     """The area under each law where another class is chosen. Smaller areas come later, so that they show."""
-    areas: list[tuple[float, int, Fill]] = []
+    areas: list[tuple[float, int, Array, Array]] = []
     for lo, hi, action in intervals:
         inside = (x >= lo) & (x <= hi)
         for j, row in enumerate(heights):
             if half:
-                across, up = (
-                    (x[inside, None] + half * np.array([-1, -1, 1, 1])).ravel(),
-                    np.kron(row[inside], [0, 1, 1, 0]),
-                )
+                across = (x[inside, None] + half * np.array([-1, -1, 1, 1])).ravel()
+                up = np.kron(row[inside], [0, 1, 1, 0])
             else:
                 across = np.r_[lo, x[inside], hi]
                 up = np.interp(across, x, row)
             if j != action and action < len(heights) and up.max(initial=0) > 0.003 * np.quantile(heights, 0.99):
-                areas.append((float(np.trapezoid(up, across)), j, under(across, up, style=j)))
+                areas.append((np.trapezoid(up, across), j, np.r_[across[0], across, across[-1]], np.r_[0, up, 0]))
     areas.sort(key=lambda area: -area[0])
     names = {0: Math("<pfa>"), 1: Math("<pmiss>")} if len(heights) == 2 and all(i < 2 for *_, i in intervals) else {}
-    return [Fill(fill.x, fill.y, names.pop(j, ""), j, inline=not half) for _, j, fill in areas]
+    return [Fill(across, up, names.pop(j, ""), j, inline=not half) for _, j, across, up in areas]
 
 
 def _band(problem: ProblemRecord, lo: float, hi: float, action: int) -> Band:

@@ -19,9 +19,6 @@ class Size(NamedTuple):
 
 
 PAGE = Size(12.0, 7.5)
-HALF = Size(7.9, 5.8)
-FRAME = Size(10.4, 5.9)
-HALF_FRAME = Size(5.2, 4.8)
 
 
 @dataclass(frozen=True)

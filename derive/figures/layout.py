@@ -1,5 +1,6 @@
 """From a figure's data to a drawing of a given size."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -8,28 +9,12 @@ from derive.figures.drawing import BLACK, DOTTED, FINE, Colour, Dots, Drawing, P
 from derive.figures.geometry import clipped_line, clipped_outline, pieces, sampled, thinned
 from derive.figures.lettering import Lettering
 from derive.figures.placement import InkMap
-from derive.figures.record import (
-    Array,
-    Band,
-    Curve,
-    Figure,
-    Fill,
-    Label,
-    Mark,
-    Note,
-    Numbers,
-    Points,
-    Rule,
-    Stems,
-    runs,
-)
+from derive.figures.record import Array, Band, Curve, Figure, Fill, Label, Mark, Note, Points, Rule, Series, Stems, runs
 from derive.figures.scales import DIGIT, extent, scale
 
 BELOW, RIGHT, ROW, KEY = 1.15, 0.35, 0.42, 0.75
 """In centimetres: the room below and to the right of the plot, a line of text, and a legend's sample."""
 MOST_DOTS = 500
-
-Keyed = Curve | Points | Stems | Fill
 
 
 def lay_out(figure: Figure, size: Size, lettering: Lettering) -> Drawing:
@@ -49,7 +34,7 @@ def _data(figure: Figure, name: str) -> Array:
     return np.concatenate([np.ravel(np.asarray(value, dtype=float)) for value in [(), *values]])
 
 
-def _box(start: Numbers, end: Numbers) -> Array:
+def _box(start: Iterable[float], end: Iterable[float]) -> Array:
     (left, bottom), (right, top) = start, end
     return np.array([[left, bottom], [right, bottom], [right, top], [left, top], [left, bottom]])
 
@@ -60,7 +45,7 @@ class _Layout:
         self.keyed = [
             replace(layer, label=self._shortened(layer.label, size.width - 2.6))
             for layer in figure.layers
-            if isinstance(layer, Keyed) and runs(layer.label) and not getattr(layer, "inline", False)
+            if isinstance(layer, Series) and runs(layer.label) and not layer.inline
         ]
         self.keyed.sort(key=lambda layer: isinstance(layer, Fill))
         self.key_width = KEY + max((lettering.size(layer.label)[0] for layer in self.keyed), default=0)
@@ -91,7 +76,7 @@ class _Layout:
         scales = scale(x, across, width, upright=False), scale(y, up, height, upright=True)
         return Drawing(*scales, np.array([width, height]))
 
-    def _places(self, layer: Keyed | Mark) -> Array:
+    def _places(self, layer: Series | Mark) -> Array:
         shares = [np.atleast_1d(self.drawing.x.share(layer.x)), np.atleast_1d(self.drawing.y.share(layer.y))]
         return np.column_stack(shares) * self.corner
 
@@ -189,9 +174,8 @@ class _Layout:
             if isinstance(layer, Curve):
                 self.drawing.lines.append((np.array([place, place + [KEY - 0.15, 0]]), pen(layer.style)))
             elif isinstance(layer, Fill):
-                self.drawing.areas.append(
-                    ([_box(place + [0.28, -0.12], place + [KEY - 0.13, 0.12])], pen(layer.style).tint)
-                )
+                swatch = _box(place + [0.28, -0.12], place + [KEY - 0.13, 0.12])
+                self.drawing.areas.append(([swatch], pen(layer.style).tint))
             else:
                 self.drawing.dots.append(Dots(np.array([place + [KEY - 0.3, 0]]), pen(layer.style)))
             self.drawing.texts.append(Text(place + [KEY, 0], layer.label, centred=False))
@@ -202,22 +186,25 @@ class _Layout:
         labelled = [layer for layer in self.figure.layers if runs(layer.label)]
         for mark in self._merged([layer for layer in labelled if isinstance(layer, Mark)]):
             self._beside(mark.label, self._places(mark), 0.1)
-        for rule in (layer for layer in labelled if isinstance(layer, Rule)):
-            if 0 <= (across := self._across(rule.x)) <= self.corner[0]:
-                heights = np.linspace(0.97, 0.3, 12)
-                self._beside(rule.label, np.column_stack([np.full(12, across), heights * self.corner[1]]), 0.05)
-        for fill in (
-            layer for layer in labelled if isinstance(layer, Fill) and layer.inline and self.cells[layer].any()
-        ):
-            centre = self.ink.within(self.cells[fill], self.lettering.size(fill.label))
-            if centre is None:
-                self._beside(fill.label, self.ink.heart(self.cells[fill])[None], 0.35)
-            else:
-                self._write(centre, fill.label)
-        for curve in (layer for layer in labelled if isinstance(layer, Curve) and layer.inline and self.paths[layer]):
-            self._beside(curve.label, self._clearest(curve), 0.06, pen(curve.style).colour)
-        for note in (layer for layer in labelled if isinstance(layer, Note)):
-            self._write(self.ink.corner(self.lettering.size(note.label) + 0.25)[0], note.label)
+        for kind in (Rule, Fill, Curve, Note):
+            for layer in labelled:
+                if isinstance(layer, kind):
+                    self._label(layer)
+
+    def _label(self, layer: object) -> None:
+        match layer:
+            case Rule() if 0 <= (across := self._across(layer.x)) <= self.corner[0]:
+                heights = np.linspace(0.97, 0.3, 12) * self.corner[1]
+                self._beside(layer.label, np.column_stack([np.full(12, across), heights]), 0.05)
+            case Fill(inline=True) if self.cells[layer].any():
+                if (centre := self.ink.within(self.cells[layer], self.lettering.size(layer.label))) is None:
+                    self._beside(layer.label, self.ink.heart(self.cells[layer])[None], 0.35)
+                else:
+                    self._write(centre, layer.label)
+            case Curve(inline=True) if self.paths[layer]:
+                self._beside(layer.label, self._clearest(layer), 0.06, pen(layer.style).colour)
+            case Note():
+                self._write(self.ink.corner(self.lettering.size(layer.label) + 0.25)[0], layer.label)
 
     def _merged(self, marks: list[Mark]) -> list[Mark]:
         """One label for dots that fall on one spot."""
@@ -243,7 +230,7 @@ class _Layout:
     def _beside(self, label: Label, targets: Array, gap: float, colour: Colour = BLACK) -> None:
         """Put a label by the first target that has room, with a pointer if it ends up some way off."""
         size = self.lettering.size(label)
-        centre, target = self.ink.near(targets, size, gap, np.linspace(0, 0.25, len(targets)))
+        centre, target = self.ink.near(targets, size, gap)
         edge = np.clip(target, centre - size / 2, centre + size / 2)
         if np.hypot(*(edge - target)) > 0.24:
             self._line(np.array([edge, target]), FINE)

@@ -9,6 +9,8 @@ import sympy as sp
 
 from derive.figures.record import Array, Label, Math, runs
 
+_EM = 0.33
+
 
 @dataclass(frozen=True)
 class Lettering:
@@ -18,6 +20,8 @@ class Lettering:
     """The LaTeX of an expression."""
     text: Callable[[str], str]
     """Plain text, made safe for LaTeX."""
+    width: Callable[[str, bool], float]
+    """The width in ems of plain text, or with True of LaTeX mathematics."""
 
     def tex(self, run: Math | sp.Basic) -> str:
         if isinstance(run, Math):
@@ -33,22 +37,10 @@ class Lettering:
 
     def size(self, label: Label) -> Array:
         """The width and height in centimetres, a little on the large side."""
-        widths = (_width(run) if isinstance(run, str) else _math_width(self.tex(run)) for run in runs(label))
-        return np.array([sum(widths) + 0.04, 0.34])
+        ems = sum(self.width(*((run, False) if isinstance(run, str) else (self.tex(run), True))) for run in runs(label))
+        return np.array([_EM * ems + 0.04, 0.34])
 
 
 def _bare(tex: str) -> str:
     tex = re.sub(r"\\(left|right|math\w+|text\w*|operatorname)\b|\\[,;!]", "", tex.replace(r"\mid", "|"))
     return re.sub(r"[\\{}]", "", tex)
-
-
-def _width(text: str) -> float:
-    return sum(0.1 if c in " .,:;()[]|'!fijlrt" else 0.25 if c.isupper() or c in "mw" else 0.165 for c in text)
-
-
-def _math_width(tex: str) -> float:
-    tex = re.sub(r"\\(left|right|math\w+|text\w*|operatorname)\b", "", tex).replace(r"\mid", ".|.")
-    tex = re.sub(r"\\[a-zA-Z]+", "o", re.sub(r"\\(approx|times|[lg]eq?)\b", "=", tex)).replace(" ", "")
-    scripts = "".join(re.findall(r"[_^](\{[^}]*\}|.)", tex))
-    signs = len(re.findall(r"[=+<>-]", tex))
-    return _width(re.sub(r"[_^{}]", "", tex)) - 0.22 * _width(re.sub(r"[{}]", "", scripts)) + 0.2 * signs

@@ -23,11 +23,3 @@ def action_label(problem: ProblemRecord, number: int) -> Run:
     if number < count:
         return class_label(problem, number)
     return "reject" if len(problem.costs) == count + 1 else f"action {number}"
-
-
-def figure_number(value: float) -> str:
-    """Three significant digits, in LaTeX."""
-    digits, _, power = f"{value:.3g}".partition("e")
-    if not power or 0 < int(power) < 6:
-        return f"{float(f'{value:.3g}'):g}"
-    return ("" if digits == "1" else rf"{digits}\times ") + f"10^{{{int(power)}}}"

@@ -12,10 +12,10 @@ from derive.codegen.laws import numeric_laws
 from derive.errors import InputError
 from derive.evaluation.calling import ModuleAt, python_name
 from derive.figures.catalogue import Catalogue
-from derive.figures.classes import line_figure, plane_figure
+from derive.figures.classes import line_figure
 from derive.figures.densities import density_figure, intervals_of
-from derive.figures.naming import CRITERIA, figure_number
-from derive.figures.plane import is_planar
+from derive.figures.naming import CRITERIA
+from derive.figures.plane import is_planar, plane_figure
 from derive.figures.profiles import of_laws, of_tails
 from derive.figures.record import Array, Axis, Curve, Figure, Label, Layer, Mark, Math, Note
 from derive.figures.sweeps import Sweep, family_curves, power_figure
@@ -49,18 +49,21 @@ class PairFigures(Catalogue):
         if (self.scalar or is_planar(problem)) and len(problem.costs) > 2 and "bayes.risk" in self.numbers:
             solved = [*dict.fromkeys([*solved, "bayes"])]
         self.asked = [name for name in solved if name in problem.ask] or solved[:1]
-        self._list(solved)
-
-    def _list(self, solved: Sequence[str]) -> None:
         if self.asked:
-            # The last criterion asked for, unless its false alarms are too few to see.
-            main = max(reversed(self.asked), key=lambda name: self.numbers.get(f"{name}.pfa", 1) > _VISIBLE)
-            # The plane is drawn from L, which cannot show a tie that the statistic breaks.
-            if is_planar(self.problem) and not (self.case.breaks_ties and main in ("minimax", "neyman_pearson")):
-                self.makers["regions"] = partial(self.regions, main)
-            lined = [name for name in solved if self.scalar or f"{name}.threshold" in self.numbers]
-            self.makers |= {"densities": partial(self.densities, main)} if main in lined else {}
-            self.makers |= {f"densities.{name}": partial(self.densities, name) for name in lined}
+            self._list_regions(solved)
+        self._list_curves()
+
+    def _list_regions(self, solved: Sequence[str]) -> None:
+        # The last criterion asked for, unless its false alarms are too few to see.
+        main = max(reversed(self.asked), key=lambda name: self.numbers.get(f"{name}.pfa", 1) > _VISIBLE)
+        # The plane is drawn from L, which cannot show a tie that the statistic breaks.
+        if is_planar(self.problem) and not (self.case.breaks_ties and main in ("minimax", "neyman_pearson")):
+            self.makers["regions"] = partial(self.regions, main)
+        lined = [name for name in solved if self.scalar or f"{name}.threshold" in self.numbers]
+        self.makers |= {"densities": partial(self.densities, main)} if main in lined else {}
+        self.makers |= {f"densities.{name}": partial(self.densities, name) for name in lined}
+
+    def _list_curves(self) -> None:
         self.makers |= {"roc": self.roc, "roc_log": partial(self.roc, log=True)}
         if self._variables():
             self.makers |= {"roc_family": self.roc_family, "power": self.power}
@@ -87,11 +90,9 @@ class PairFigures(Catalogue):
             caption = f"{caption} On a tie, the test randomises."
         if self.scalar:
             profile = of_laws(numeric_laws(problem, self.given, case.hypotheses), [t] if case.statistic == X else [])
-            x = (
-                profile.x
-                if profile.kind == "mass"
-                else np.union1d(np.linspace(profile.x[0], profile.x[-1], 4000), profile.x)
-            )
+            x = profile.x
+            if profile.kind != "mass":
+                x = np.union1d(np.linspace(x[0], x[-1], 4000), x)
             statistic = np.asarray(self._call("statistic", x), dtype=float)
             x, statistic = x[~np.isnan(statistic)], statistic[~np.isnan(statistic)]
             intervals = intervals_of(x, (side * statistic >= side * t) | np.isclose(statistic, t, 1e-11, 0))
@@ -102,13 +103,10 @@ class PairFigures(Catalogue):
         profile = of_tails(tails, (lo, hi), case.lattice, atoms, t)
         cut = side * (np.ceil(side * t - 1e-9) - 0.5) if case.lattice else t
         intervals = [(-np.inf, cut, int(side < 0)), (cut, np.inf, int(side > 0))]
-        variable, mark = (
-            (Math("L"), problem.own.gamma) if case.statistic_is_llr else (problem.own.statistic, problem.own.t)
-        )
+        own = problem.own
+        variable, mark = (Math("L"), own.gamma) if case.statistic_is_llr else (own.statistic, own.t)
         if profile.kind == "tail":
-            caption = (
-                f"The law of the statistic under each hypothesis, and the regions of the {CRITERIA[criterion]} test."
-            )
+            caption = f"The statistic's law under each hypothesis, and the regions of the {CRITERIA[criterion]} test."
         return density_figure(problem, profile, intervals, variable, caption, "" if case.lattice else mark)
 
     def _upper(self, rate: str, t: Array) -> Array:
@@ -119,11 +117,11 @@ class PairFigures(Catalogue):
 
     def regions(self, criterion: str) -> Figure:
         if criterion == "bayes" and len(self.problem.costs) > 2:
-            return plane_figure(
-                self.problem, self.given, as_numbers(weights_of(self.problem, criterion), self.given), criterion
-            )
-        gamma = np.clip(self._call("llr_of_statistic", self.numbers[f"{criterion}.threshold"]), -600, 600)
-        return plane_figure(self.problem, self.given, np.array([[0, 1], [np.exp(gamma - 1e-8), 0]]), criterion)
+            weights = as_numbers(weights_of(self.problem, criterion), self.given)
+        else:
+            gamma = np.clip(self._call("llr_of_statistic", self.numbers[f"{criterion}.threshold"]), -600, 600)
+            weights = np.array([[0, 1], [np.exp(gamma - 1e-8), 0]])
+        return plane_figure(self.problem, self.given, weights, criterion)
 
     def _marks(self) -> list[Mark]:
         names = {name: CRITERIA[name] for name in self.asked} | {"rule": "given rule"}
@@ -168,9 +166,8 @@ class PairFigures(Catalogue):
     def _sweep(self, parameter: str | None) -> Sweep:
         symbols = {symbol.name: symbol for symbol in self._variables()}
         if not symbols or (parameter is not None and parameter not in symbols):
-            raise InputError(
-                f"there is no parameter {parameter or ''} to vary. The choices: {', '.join(symbols) or 'none'}"
-            )
+            choices = ", ".join(symbols) or "none"
+            raise InputError(f"there is no parameter {parameter or ''} to vary. The choices: {choices}")
         symbol = symbols[parameter or next(iter(symbols))]
         name, level = python_name(symbol.name), self._number(self.problem.false_alarm)
 
@@ -212,7 +209,7 @@ class PairFigures(Catalogue):
         ]
         own = self._number(self.problem.priors[1])
         if "priors" in self.problem.given and own is not None and 0 < own < 1:
-            label = ("Bayes test for ", Math(f"p_1 = {figure_number(own)}"))
+            label = ("Bayes test for ", Math("p_1 = {}"), sp.Float(own))
             layers += [Curve([0, 1], np.array(ends(np.array(own))), label, 1), Mark(own, float(least(np.array(own))))]
         floor = min(right0, right1)
         up = Axis("risk", floor, floor + 1.4 * (top - floor) if top > floor else None)

@@ -2,7 +2,6 @@
 
 import math
 import textwrap
-from functools import cache
 
 import jinja2
 import numpy as np
@@ -12,14 +11,16 @@ from derive.figures.layout import lay_out
 from derive.figures.lettering import Lettering
 from derive.figures.record import Array, Figure
 from derive.figures.scales import Scale
+from derive.templates import DELIMITERS
 
 MARKERS = {"disc": "*", "square": "square*", "triangle": "triangle*"}
+_TEMPLATES = jinja2.Environment(loader=jinja2.PackageLoader("derive.templates", "figures"), **DELIMITERS)
 
 
 def pgfplots(figure: Figure, size: Size, lettering: Lettering, *, standalone: bool = False) -> str:
     """One `tikzpicture`, or with `standalone` a whole document that holds only the picture."""
     drawing = lay_out(figure, size, lettering)
-    return _template("standalone" if standalone else "pgfplots").render(
+    return _TEMPLATES.get_template(f"{'standalone' if standalone else 'pgfplots'}.tex.j2").render(
         drawing=drawing,
         font=FONT_POINTS,
         label=lettering.latex,
@@ -29,18 +30,6 @@ def pgfplots(figure: Figure, size: Size, lettering: Lettering, *, standalone: bo
         marker=_marker,
         coordinates=lambda places: _coordinates(drawing, places),
     )
-
-
-@cache
-def _template(name: str) -> jinja2.Template:
-    environment = jinja2.Environment(
-        "<%", "%>", "<<", ">>", "<#", "#>",
-        loader=jinja2.PackageLoader("derive.templates", "figures"),
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )  # fmt: skip
-    return environment.get_template(f"{name}.tex.j2")
 
 
 def _number(value: float | Array, scale: Scale) -> str:

@@ -55,12 +55,11 @@ class InkMap:
         crowding = sum(self._covered(~area * 1.0, np.full(2, side), outside=1.0) for side in (0.15, 0.3, 0.6))
         return self.centres[self._least(np.where(area, crowding, np.inf))]
 
-    def near(self, targets: Array, size: Array, gap: float, handicaps: Array | None = None) -> tuple[Array, Array]:
-        """The free place whose box is `gap` away from one of the targets or nearest to that, and that target."""
+    def near(self, targets: Array, size: Array, gap: float) -> tuple[Array, Array]:
+        """The free place whose box is `gap` away from one of the targets (earlier ones for choice), and that target."""
         distances = np.array([abs(self._gap(target, size) - gap) for target in targets])
         distances += 0.05 * np.hypot(*np.moveaxis(self.centres[None] - targets[:, None, None], -1, 0))
-        if handicaps is not None:
-            distances += handicaps[:, None, None]
+        distances += np.linspace(0, 0.25, len(targets))[:, None, None]
         cell = self._least(self._covered(self.ink + SHADE * self.shade, size + CLEARANCE) + distances.min(axis=0))
         return self.centres[cell], targets[distances[:, cell[0], cell[1]].argmin()]
 

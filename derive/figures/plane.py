@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from contourpy import contour_generator
 from scipy.special import logsumexp
 
-from derive.figures.naming import action_label
+from derive.codegen.laws import numeric_laws
+from derive.figures.naming import CRITERIA, action_label
 from derive.figures.record import Array, Axis, Curve, Figure, Fill, Layer, Mark
-from derive.model.problem import ProblemRecord
+from derive.model.problem import ProblemRecord, Values
 from derive.model.symbols import DATA
 
 _GRID = 161
@@ -21,10 +23,9 @@ def is_planar(problem: ProblemRecord) -> bool:
     return law.dimension == 2 and problem.samples is None and not law.discrete
 
 
-def region_figure(problem: ProblemRecord, laws: Sequence[Any], weights: Array, caption: str) -> Figure:
+def plane_figure(problem: ProblemRecord, values: Values, weights: Array, criterion: str) -> Figure:
     """The regions where each row of `weights` has the least sum of weight times likelihood."""
-    from contourpy import contour_generator
-
+    laws, caption = numeric_laws(problem, values), f"The regions of the {CRITERIA[criterion]} rule."
     draws = [law.sample(np.random.default_rng(0), _DRAWS) for law in laws]
     lo, hi = _window(draws)
     xs, ys = np.linspace(lo, hi, _GRID).T
@@ -41,11 +42,8 @@ def region_figure(problem: ProblemRecord, laws: Sequence[Any], weights: Array, c
             lead = np.nan_to_num(np.where(risk == ranked[0], ranked[1], ranked[0]) - risk, posinf=1e3, neginf=-1e3)
         lead = np.where((risks.argmin(axis=0) == action) & np.isfinite(logs).any(axis=0), 1, -1) * (abs(lead) + 1e-12)
         contours = contour_generator(xs, ys, lead, line_type="Separate", fill_type="OuterOffset")
-        rings = [
-            ring
-            for path, starts in zip(*contours.filled(0, np.inf), strict=True)
-            for ring in np.split(path, starts[1:-1])
-        ]  # type: ignore
+        filled: Any = contours.filled(0, np.inf)
+        rings = [ring for path, starts in zip(*filled, strict=True) for ring in np.split(path, starts[1:-1])]
         style: Any = action if action < len(laws) else "guide"
         layers += [Fill(*_joined(rings), action_label(problem, action), style), Curve(*_joined(contours.lines(0)))]
     if len(laws) <= _MOST_CONTOURS:
@@ -71,8 +69,6 @@ def _window(draws: Sequence[Array]) -> tuple[Array, Array]:
 
 def _contour(law: Any, points: Array, style: int) -> Curve:
     """A contour of a class's density, on a grid of its own in case the class is small."""
-    from contourpy import contour_generator
-
     low, high = np.quantile(points, [0.02, 0.98], axis=0)
     xs, ys = np.linspace(low - (high - low) / 10, high + (high - low) / 10, 70).T
     with np.errstate(all="ignore"):

@@ -52,13 +52,9 @@ def of_laws(laws: Sequence[Any], landmarks: Sequence[float] = ()) -> Profile:
     return Profile(x, found, "density", _top(found, levels))
 
 
-def _negated(function: Callable[[Array], Array]) -> Callable[[Array], Array]:
-    return lambda t: -function(t)
-
-
 def of_tails(tails: Sequence[Tail], span: tuple[float, float], lattice: bool, atoms: bool, mark: float) -> Profile:
     """From each class's P(T >= t). A law with atoms off the integers has no density, so its tail is kept."""
-    bulk = [crossing(_negated(tail), -_SHARES[::-1], *span)[0] for tail in tails]
+    bulk = [crossing(lambda t, tail=tail: -tail(t), -_SHARES[::-1], *span)[0] for tail in tails]  # type: ignore[misc]
     bulk = [x[abs(x) < 1e300] for x in bulk]
     with np.errstate(all="ignore"):
         levels = [np.gradient(_SHARES[: len(x)]) / np.gradient(x) if len(x) > 1 else x for x in bulk]

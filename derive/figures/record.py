@@ -39,45 +39,33 @@ class Axis:
 
 
 @dataclass(frozen=True, eq=False)
-class Curve:
-    """A line through the points. A NaN breaks it."""
-
+class Series:
     x: Numbers
     y: Numbers
     label: Label = ""
     style: Style = "main"
     inline: bool = False
-    """Whether the label goes beside the line rather than in the legend."""
+    """Whether the label goes on the plot, by the series, rather than in the legend."""
 
 
-@dataclass(frozen=True, eq=False)
-class Points:
-    x: Numbers
-    y: Numbers
-    label: Label = ""
-    style: Style = "main"
+class Curve(Series):
+    """A line through the points. A NaN breaks it."""
 
 
-@dataclass(frozen=True, eq=False)
-class Stems:
+class Points(Series):
+    """A dot at each point."""
+
+
+class Stems(Series):
     """Masses. The stems of several series stand side by side."""
 
-    x: Numbers
-    y: Numbers
-    label: Label = ""
-    style: Style = "main"
-
 
 @dataclass(frozen=True, eq=False)
-class Fill:
+class Fill(Series):
     """A shaded area. A NaN starts another outline, and an outline that runs the other way round is a hole."""
 
-    x: Numbers
-    y: Numbers
-    label: Label = ""
     style: Style = "guide"
     inline: bool = True
-    """Whether the label goes inside the area, or points at it if it is small, rather than in the legend."""
 
 
 @dataclass(frozen=True)
@@ -116,7 +104,7 @@ class Note:
     label: Label
 
 
-Layer = Curve | Points | Stems | Fill | Mark | Rule | Band | Note
+Layer = Series | Mark | Rule | Band | Note
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,11 +116,6 @@ class Figure:
     """A sentence for the document to print, or to use as the picture's description."""
     equal: bool = False
     """Whether a unit is as long on one axis as on the other. The ranges then shape the plot."""
-
-
-def under(x: Numbers, y: Numbers, label: Label = "", style: Style = "guide") -> Fill:
-    """The area between a curve and the horizontal axis."""
-    return Fill(np.r_[x[0], x, x[-1]], np.r_[0.0, y, 0.0], label, style)
 
 
 def runs(label: Label) -> tuple[Run, ...]:

@@ -7,7 +7,6 @@ import numpy as np
 import sympy as sp
 
 from derive.errors import InputError
-from derive.figures.naming import figure_number
 from derive.figures.record import Array, Axis, Curve, Figure, Label, Layer, Mark, Math, Points
 
 SATURATED = 0.997
@@ -71,16 +70,14 @@ def power_figure(sweep: Sweep, stretch: tuple[float, float] | None, points: int,
     if not stretch:
         unit = 10.0 ** np.floor(np.log10((hi - lo) / 10))
         lo, hi = 0.0 if 0 < lo < hi / 10 else np.floor(lo / unit) * unit, np.ceil(hi / unit) * unit
-    layers: list[Layer] = [
-        Curve(values, powers),
-        Mark(sweep.value, sweep.power_at(sweep.value), _setting(sweep, sweep.value)),
-    ]
+    given = Mark(sweep.value, sweep.power_at(sweep.value), _setting(sweep, sweep.value))
+    layers: list[Layer] = [Curve(values, powers), given]
     if sweep.whole and len(values) <= 30:
         layers.append(Points(values, powers, style="guide"))
     if target is not None:
         layers.append(Curve([lo, hi], [target, target], "target", "guide", inline=True))
-    level = Math(f"<pfa> = {figure_number(sweep.level)}")
-    caption = (Math("<pd>"), " against ", sweep.symbol, " for the most powerful test with ", level, ".")
+    level = Math("<pfa> = {}"), sp.Float(sweep.level)
+    caption = (Math("<pd>"), " against ", sweep.symbol, " for the most powerful test with ", *level, ".")
     return Figure(Axis(sweep.symbol, lo, hi, integer=sweep.whole), Axis(Math("<pd>"), 0, 1.02), tuple(layers), caption)
 
 
@@ -91,9 +88,7 @@ def family_curves(sweep: Sweep, values: Sequence[float], rates: Array) -> list[C
         lo, hi = (max(lo, 0), hi) if sweep.value > 0 else (lo, min(hi, 0)) if sweep.value < 0 else (lo, hi)
         unit = 10.0 ** np.floor(np.log10((hi - lo) / 3))
         unit = max(unit / 2 if hi - lo < 6 * unit else unit, float(sweep.whole))
-        rounded = {
-            float(f"{round((lo + share * (hi - lo)) / unit) * unit:.12g}") for share in (0.125, 0.375, 0.625, 0.875)
-        }
+        rounded = {float(f"{round(place / unit) * unit:.12g}") for place in np.linspace(lo, hi, 9)[1::2]}
         others = sorted(rounded, key=lambda value: abs(value - sweep.value))[1:]
         values = sorted({sweep.value, *(value for value in others if not np.isnan(sweep.power_at(value)))})
     try:
@@ -104,4 +99,4 @@ def family_curves(sweep: Sweep, values: Sequence[float], rates: Array) -> list[C
 
 def _setting(sweep: Sweep, value: float) -> Label:
     exact = f"{value:.6g}"
-    return sweep.symbol, Math("{} = " + (figure_number(value) if "e" in exact else exact))
+    return sweep.symbol, Math("{} = {}"), sp.Float(value) if "e" in exact else Math(exact)

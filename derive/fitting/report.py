@@ -7,7 +7,7 @@ from derive.analysis.topics.logistic import direct_learning, logistic_form
 from derive.analysis.topics.matrices import gaussian_estimators, gaussian_weights
 from derive.estimation.likelihood import class_shares
 from derive.estimation.univariate import estimators, generic
-from derive.figures import Axis, Curve, Figure, Math
+from derive.figures.record import Axis, Curve, Figure, Math
 from derive.fitting.models import GaussianClasses, feature_symbols
 from derive.fitting.result import FitResult
 from derive.fitting.summary import remarks, tables

@@ -7,8 +7,7 @@ import pytest
 
 import derive
 from derive.documents import compile_pdf
-from derive.figures import Curve, Mark
-from derive.figures.record import Band
+from derive.figures.record import Band, Curve, Mark
 
 
 def figures_of(name):

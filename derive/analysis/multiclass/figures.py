@@ -7,8 +7,8 @@ from derive.analysis.multiclass.gains import asked_rules
 from derive.analysis.multiclass.structure import Structure
 from derive.analysis.multiclass.working import statistic_symbols
 from derive.figures.catalogue import Catalogue
-from derive.figures.classes import line_figure, plane_figure
-from derive.figures.plane import is_planar
+from derive.figures.classes import line_figure
+from derive.figures.plane import is_planar, plane_figure
 from derive.figures.record import Array, Figure
 from derive.model.costs import as_numbers, weights_of
 from derive.model.problem import Values

@@ -21,7 +21,7 @@ from derive.model.steps import Section, step
 from derive.model.symbols import DATA, X, parameter
 
 if TYPE_CHECKING:
-    from derive.figures import Figure
+    from derive.figures.record import Figure
 
 
 class Estimators(Topic):

@@ -17,7 +17,7 @@ from derive.model.results import Estimate, Formulas, Numbers
 from derive.model.steps import Section, step
 
 if TYPE_CHECKING:
-    from derive.figures import Figure
+    from derive.figures.record import Figure
 
 _SUMMARIES = {
     "ball_volume": "The volume of a ball of radius r.",

@@ -19,7 +19,7 @@ from derive.model.steps import Section, Step, step
 from derive.model.symbols import X, parameter
 
 if TYPE_CHECKING:
-    from derive.figures import Figure
+    from derive.figures.record import Figure
 
 ODDS = parameter("z")
 

@@ -9,8 +9,7 @@ import sympy as sp
 
 from derive.analysis.topics.simulation import reference_law, reference_log_density
 from derive.estimation.likelihood import hat
-from derive.figures import Axis, Curve, Figure, Fill, Mark, Math, Points, Rule, Stems
-from derive.figures.record import Layer
+from derive.figures.record import Axis, Curve, Figure, Fill, Layer, Mark, Math, Points, Rule, Stems
 from derive.model.problem import Values
 from derive.model.symbols import X, parameter
 

@@ -19,7 +19,7 @@ from derive.model.symbols import X, parameter
 from derive.parsing import to_text
 
 if TYPE_CHECKING:
-    from derive.figures import Figure
+    from derive.figures.record import Figure
 
 INDEX, START, END = map(parameter, "kab")
 MOST_POINTS = 100_000
