@@ -87,10 +87,7 @@ class Mass(Distribution):
     formula: sp.Expr
     lo: sp.Expr
     hi: sp.Expr
-
-    @property
-    def discrete(self) -> bool:
-        return True
+    discrete = True
 
 
 @dataclass(frozen=True)
@@ -98,10 +95,7 @@ class Table(Distribution):
     """Pairs (value, probability); the values are distinct numbers in rising order."""
 
     entries: tuple[tuple[sp.Expr, sp.Expr], ...]
-
-    @property
-    def discrete(self) -> bool:
-        return True
+    discrete = True
 
 
 @dataclass(frozen=True)
@@ -136,28 +130,18 @@ class ComplexNormal(Distribution):
 
     mean: sp.Expr
     variance: sp.Expr
-
-    @property
-    def complex(self) -> bool:
-        return True
+    complex = True
 
 
 @dataclass(frozen=True)
 class GaussianVector(Distribution):
     mean: tuple[sp.Expr, ...]
     covariance: tuple[tuple[sp.Expr, ...], ...]
-
-    @property
-    def discrete(self) -> bool:
-        return False
+    discrete = complex = False
 
     @property
     def dimension(self) -> int:
         return len(self.mean)
-
-    @property
-    def complex(self) -> bool:
-        return False
 
 
 @dataclass(frozen=True)

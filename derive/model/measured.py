@@ -36,9 +36,7 @@ def _figures(number: sp.Rational) -> int:
 
 def in_decimals(expr: sp.Basic, figures: int, number: Callable[[str], sp.Expr] = sp.Rational) -> sp.Basic:
     """The formula for display, with each long constant worked out as a decimal of the type `number`."""
-    if not any(max(abs(part.p), part.q) >= 100 or part.q % 5 == 0 for part in expr.atoms(sp.Rational)):
-        return expr
-    if expr.is_Integer and abs(expr) < 10**figures:
+    if not _has_long_number(expr) or expr.is_Integer and abs(expr) < 10**figures:
         return expr
     if _is_constant(expr):
         return number(str(expr.evalf(30).evalf(figures)))
@@ -54,6 +52,10 @@ def in_decimals(expr: sp.Basic, figures: int, number: Callable[[str], sp.Expr] =
     rounded = [in_decimals(part, figures, number) for part in parts]
     as_written = isinstance(expr, sp.Add | sp.Mul | sp.Pow | sp.Rel | sp.Function)
     return expr.func(*rounded, evaluate=False) if as_written else expr.func(*rounded)
+
+
+def _has_long_number(expr: sp.Basic) -> bool:
+    return any(max(abs(part.p), part.q) >= 100 or part.q % 5 == 0 for part in expr.atoms(sp.Rational))
 
 
 def _split_exponential(factor: sp.Expr) -> tuple[sp.Expr, ...]:

@@ -3,10 +3,9 @@
 from collections.abc import Callable
 from itertools import pairwise
 
-from lark import Token
-
 from derive.parsing.messages import brief
 from derive.parsing.syntax import Node, edge, fault
+from derive.parsing.tokens import Token
 
 Source = Callable[..., str]
 """Gives the text of a node, or of the stretch from one node to another."""
@@ -23,7 +22,7 @@ def check_product(node: Node, source: Source) -> None:
         if isinstance(right, Token):
             if right.type == "OVER" and left.data == "prefixed" and left.children[0].value != "sqrt":
                 _refuse(source, left, left.children[1], children[place + 2], joiner="/")
-        elif place and children[place - 1] == "/":
+        elif place and edge(children[place - 1], -1).type == "OVER":
             _refuse(source, children[place - 2], children[place], right)
         elif left.data in ("prefixed", "power") and _may_reach(left, right):
             _refuse(source, left, left.children[-1], right)

@@ -26,12 +26,17 @@ def checked_covariance(rows: Matrix, size: int, assumptions: Assumptions) -> Mat
             if rows[i][j] != rows[j][i] and not _agree(rows[i][j], rows[j][i], rows[i][i] * rows[j][j]):
                 raise InputError(f"the covariance must be symmetric, but its entries [{i}][{j}] and [{j}][{i}] differ")
     rows = tuple(tuple(rows[min(i, j)][max(i, j)] for j in range(size)) for i in range(size))
-    entries = {entry for row in rows for entry in row}
+    _check_definite(rows, assumptions)
+    return rows
+
+
+def _check_definite(rows: Matrix, assumptions: Assumptions) -> None:
+    size, entries = len(rows), {entry for row in rows for entry in row}
     symbols = {symbol for entry in entries for symbol in entry.free_symbols}
     if not symbols:
         _check_numbers(rows)
     elif all(rows[i][j] == 0 for i in range(size) for j in range(i)):
-        return rows
+        return
     elif all((entry / rows[0][0]).is_number for entry in entries):
         _check_numbers(tuple(tuple(entry / rows[0][0] for entry in row) for row in rows))
     elif not any(size <= most and len(symbols) <= count for most, count in limits.SYMBOLIC_DIMENSION.items()):
@@ -43,7 +48,6 @@ def checked_covariance(rows: Matrix, size: int, assumptions: Assumptions) -> Mat
                 assumptions.need_positive(minor, "each leading minor")
             except InputError as error:
                 raise InputError(f"{_NOT_DEFINITE}: {error}") from None
-    return rows
 
 
 def _agree(left: sp.Expr, right: sp.Expr, variances: sp.Expr) -> bool:

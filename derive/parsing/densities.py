@@ -41,7 +41,12 @@ def check_formula(law: Density | Mass, assumptions: Assumptions) -> None:
     for end in (law.lo, law.hi) if law.formula.is_polynomial(X) else ():
         if end not in (sp.oo, -sp.oo) and (value := law.formula.xreplace({X: end})).free_symbols:
             assumptions.need_nonnegative(value, f"this is negative at x = {brief(to_text(end))}")
-    facts = assumptions.facts
+    for quantity in _needed_positive(law, assumptions.facts):
+        assumptions.need_positive(quantity, brief(to_text(quantity)))
+
+
+def _needed_positive(law: Density | Mass, facts: Facts) -> list[sp.Expr]:
+    """A few quantities that make the formula a law if they are positive. Raises if none are found."""
     first = last = _complaint(law, facts)
     adopted: list[sp.Expr] = []
     for quantity in list(dict.fromkeys(_usually_positive(law.formula)))[:_MOST_CANDIDATES] if first else ():
@@ -55,8 +60,7 @@ def check_formula(law: Density | Mass, assumptions: Assumptions) -> None:
         others = [other for other in adopted if other != quantity]
         if _complaint(law, _with_positive(facts, others)) is None:
             adopted = others
-    for quantity in adopted:
-        assumptions.need_positive(quantity, brief(to_text(quantity)))
+    return adopted
 
 
 def check_at(law: Density | Mass, point: Point) -> None:

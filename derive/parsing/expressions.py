@@ -7,7 +7,6 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import sympy as sp
-from lark import Token
 
 from derive import limits
 from derive.algebra.arithmetic import apply
@@ -20,8 +19,8 @@ from derive.parsing.functions import FORMS, FUNCTIONS, function_name
 from derive.parsing.messages import Misread, brief, suggestion
 from derive.parsing.names import is_letter, refuse_product
 from derive.parsing.numbers import from_text
-from derive.parsing.syntax import Node, edge, fault, parse_tree, parts
-from derive.parsing.tokens import family_spellings
+from derive.parsing.syntax import TOO_DEEP, Node, edge, fault, parse_tree, parts
+from derive.parsing.tokens import Token, family_spellings
 
 CONSTANTS = {"e": sp.E, "pi": sp.pi, "oo": sp.oo}
 _TRUTHS = {"true": sp.true, "otherwise": sp.true, "else": sp.true, "false": sp.false}
@@ -66,7 +65,7 @@ class Reader:
         self._depth += 1
         try:
             if self._depth > _DEEPEST:
-                raise InputError(f"this is nested too deeply: the limit is {limits.NESTING} levels")
+                raise InputError(TOO_DEEP)
             yield
         except Misread:
             raise
@@ -86,7 +85,7 @@ class Reader:
     def scalar(self, node: Node) -> sp.Expr:
         with self.at(node):
             if self._depth == 1 or node.data in ("sum", "product"):
-                limits.check(sum(1 for _ in node.iter_subtrees_topdown()), limits.FORMULA_PARTS, "parts in a formula")
+                limits.check(sum(1 for _ in node.subtrees()), limits.FORMULA_PARTS, "parts in a formula")
             read = getattr(self, f"_{node.data}", None)
             if read is None:
                 raise InputError(_NOT_NUMBERS.get(node.data, "a single number or formula is needed here"))
@@ -179,8 +178,8 @@ class Reader:
         )
 
     def _power(self, node: Node) -> sp.Expr:
-        base = edge(node.children[0], -1)
-        if base.type == "NAME" and len(base) > 1 and base[-1] == "e" and is_letter(base[:-1]):
+        last = edge(node.children[0], -1)
+        if last.type == "NAME" and len(base := last.value) > 1 and base[-1] == "e" and is_letter(base[:-1]):
             raise InputError(f"this reads two ways. Write {base[:-1]}*e^.. for a product, or ({base})^.. for one name.")
         return apply(sp.Pow, *map(self.scalar, parts(node)))
 
@@ -208,7 +207,7 @@ class Reader:
         name = function_name(word)
         if name is None:
             return self.unknown_call(node)
-        if word == "sqrt" and node.children[1] == "[":
+        if word == "sqrt" and edge(node.children[1], 0).value == "[" and node.data == "call":
             raise InputError("write a root as sqrt(a), or as a power such as a^(1/3)")
         if word == "gamma" and re.search(r"(?:gamma|γ)(?![\w\s]*[({\[])(?!\w)", self.text):
             inside = brief(self.source(arguments[0], arguments[-1]))
@@ -249,19 +248,22 @@ class Reader:
             raise InputError("none of these conditions ever holds")
         return sp.Piecewise(*pieces)
 
+    def _indexed_sum(self, arguments: list[Node]) -> sp.Expr:
+        if not self.scope.result:
+            raise InputError("a problem cannot hold a sum with its own index. Write the terms out.")
+        term, index, first, last = map(self.scalar, arguments)
+        if not index.is_Symbol or index == X:
+            raise fault("the name of the index is needed here, as in sum(r^j, j, 0, n)", arguments[1])
+        if any(end.is_number and not end.is_Integer for end in (first, last)) or sp.Tuple(first, last).has(index):
+            raise InputError("a sum runs from one whole number to another")
+        if (last - first).is_number:
+            most = limits.SEQUENCE_ENTRIES if term.free_symbols <= {index} else limits.SAMPLES
+            limits.check(abs(last - first), most, "terms in a sum")
+        return FiniteSum(term, (index, first, last))
+
     def _aggregate(self, name: str, arguments: list[Node]) -> sp.Expr:
         if name == "sum" and len(arguments) == 4:
-            if not self.scope.result:
-                raise InputError("a problem cannot hold a sum with its own index. Write the terms out.")
-            term, index, first, last = map(self.scalar, arguments)
-            if not index.is_Symbol or index == X:
-                raise fault("the name of the index is needed here, as in sum(r^j, j, 0, n)", arguments[1])
-            if any(end.is_number and not end.is_Integer for end in (first, last)) or sp.Tuple(first, last).has(index):
-                raise InputError("a sum runs from one whole number to another")
-            if (last - first).is_number:
-                most = limits.SEQUENCE_ENTRIES if term.free_symbols <= {index} else limits.SAMPLES
-                limits.check(abs(last - first), most, "terms in a sum")
-            return FiniteSum(term, (index, first, last))
+            return self._indexed_sum(arguments)
         if len(arguments) != 1:
             raise InputError(f"{name} takes one argument, as in {name}(x^2), and runs over the samples")
         observation, index, count = self.scope.observation, self.scope.index, self.scope.count

@@ -19,7 +19,8 @@ _MOST_OPEN_SIGNS = 3
 
 def normalised(law: Density | Mass, constant: sp.Symbol, assumptions: Assumptions) -> Density | Mass:
     """The law with the constant's value put in."""
-    line = _line(law.formula, constant) or _line(law.formula.xreplace({constant: 1 / constant}), constant)
+    formula = law.formula if _line(law.formula, constant) else law.formula.xreplace({constant: 1 / constant})
+    line = _line(formula, constant)
     if line is None or sp.Tuple(law.lo, law.hi).has(constant):
         raise InputError(f"{constant} must multiply or divide the formula, or a term of it, for normalise= to find it")
     terms = [replace(law, formula=part) for part in line]
@@ -29,7 +30,6 @@ def normalised(law: Density | Mass, constant: sp.Symbol, assumptions: Assumption
     value = compact((1 - rest) / weight)
     # A constant that was found numerically is a decimal of 15 digits, and so as exact as any other.
     value = sp.Rational(f"{float(value):.15g}") if value.is_Float else value
-    formula = law.formula if _line(law.formula, constant) else law.formula.xreplace({constant: 1 / constant})
     return replace(law, formula=formula.xreplace({constant: value}))
 
 

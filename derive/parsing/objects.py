@@ -11,22 +11,12 @@ from derive.parsing.names import canonical_name
 from derive.parsing.printing import exact_text
 
 _SPELLINGS = {
+    **{name: name + "({0})" for name in ("Exponential", "Rayleigh", "StudentT", "ChiSquared", "Poisson", "Geometric")},
+    **{name: name + "({0}, {1})" for name in ("Uniform", "Beta", "Laplace", "Cauchy", "Logistic")},
+    **{name: name + "(scale={0}, shape={1})" for name in ("Pareto", "Weibull")},
     "Normal": "Normal(mean={0}, sd={1})",
-    "Exponential": "Exponential(rate={0})",
     "Gamma": "Gamma(shape={0}, scale={1})",
-    "Uniform": "Uniform({0}, {1})",
-    "Beta": "Beta({0}, {1})",
-    "Rayleigh": "Rayleigh({0})",
-    "Laplace": "Laplace({0}, {1})",
-    "Cauchy": "Cauchy({0}, {1})",
-    "Logistic": "Logistic({0}, {1})",
-    "StudentT": "StudentT({0})",
-    "Pareto": "Pareto(scale={0}, shape={1})",
-    "Weibull": "Weibull(scale={0}, shape={1})",
     "LogNormal": "LogNormal(mu={0}, sigma={1})",
-    "ChiSquared": "ChiSquared({0})",
-    "Poisson": "Poisson({0})",
-    "Geometric": "Geometric({0})",
     "Bernoulli": "({2}) + (({1}) - ({2}))*Bernoulli({0})",
     "Binomial": "({0})*({3}) + (({2}) - ({3}))*Binomial({0}, {1})",
 }

@@ -4,8 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
-
-from lark import Token
+from functools import cache
 
 from derive import limits
 from derive.model.families import FAMILIES
@@ -66,8 +65,8 @@ _PATTERN = re.compile(
     re.ASCII,
 )
 
-_CLOSERS = {"LPAR": "RPAR", "LSQB": "RSQB", "LBRACE": "RBRACE"}
-_ENDS_OPERAND = {"NUMBER", "NAME", "ROW", "SUPERSCRIPT", "BANG", "RBAR", *_CLOSERS.values()}
+CLOSERS = {"LPAR": "RPAR", "LSQB": "RSQB", "LBRACE": "RBRACE"}
+_ENDS_OPERAND = {"NUMBER", "NAME", "ROW", "SUPERSCRIPT", "BANG", "RBAR", *CLOSERS.values()}
 _ALSO_LETTERS = {"n", "u", "beta"}
 _HINTS = {
     ";": "Separate with commas.",
@@ -80,6 +79,16 @@ _HINTS = {
 }
 
 
+@dataclass(eq=False)
+class Token:
+    """A number, a name or a sign in its usual spelling, and where it stands in the text."""
+
+    type: str
+    value: str
+    start_pos: int = 0
+    end_pos: int = 0
+
+
 @dataclass
 class _Bracket:
     """An open bracket, and how many bars are open directly inside it."""
@@ -88,6 +97,7 @@ class _Bracket:
     bars: int = 0
 
 
+@cache
 def family_spellings() -> dict[str, str]:
     """The name of each kind of distribution, by its spellings in lower case."""
     forms = ("N", "CN", "Table", "Mass", "Density", "Mixture", "Independent")
@@ -153,10 +163,10 @@ def _match_brackets(tokens: list[Token]) -> set[int]:
             token.type, top.bars = ("RBAR", top.bars - 1) if closes else ("LBAR", top.bars + 1)
         elif token.type in ("COMMA", "RELATION"):
             with_arguments.add(top.place)
-        elif token.type in _CLOSERS:
+        elif token.type in CLOSERS:
             stack.append(_Bracket(place))
-        elif token.type in _CLOSERS.values():
-            if len(stack) == 1 or _CLOSERS[tokens[top.place].type] != token.type:
+        elif token.type in CLOSERS.values():
+            if len(stack) == 1 or CLOSERS[tokens[top.place].type] != token.type:
                 raise misread("this bracket closes none of its kind", token)
             stack.pop()
         if len(stack) + top.bars > limits.NESTING + 1:
@@ -169,7 +179,7 @@ def _match_brackets(tokens: list[Token]) -> set[int]:
 def _in_call(tokens: list[Token], place: int) -> bool:
     depth = 0
     for earlier in range(place - 1, 0, -1):
-        depth += (tokens[earlier].type in _CLOSERS.values()) - (tokens[earlier].type in _CLOSERS)
+        depth += (tokens[earlier].type in CLOSERS.values()) - (tokens[earlier].type in CLOSERS)
         if depth < 0:
             return bool(tokens[earlier - 1].type == "CALL")
     return False
@@ -178,7 +188,7 @@ def _in_call(tokens: list[Token], place: int) -> bool:
 def _role(name: str, after: Token, lists_arguments: bool, is_family: bool) -> str:
     """Whether a name is called, indexed, applied without brackets, or stands for a number."""
     is_function = function_name(name) is not None
-    if after.type in _CLOSERS:
+    if after.type in CLOSERS:
         if name.lower() in _ALSO_LETTERS:
             is_family, is_function = lists_arguments, False
         if is_family or is_function or (after.type == "LPAR" and (lists_arguments or not is_letter(name))):
@@ -190,4 +200,4 @@ def _role(name: str, after: Token, lists_arguments: bool, is_family: bool) -> st
 
 
 def misread(message: str, first: Token, last: Token | None = None) -> Misread:
-    return Misread(message, first.start_pos or 0, (first if last is None else last).end_pos or 0)
+    return Misread(message, first.start_pos, (first if last is None else last).end_pos)

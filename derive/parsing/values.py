@@ -156,10 +156,7 @@ def _scalars(values: Values) -> dict[sp.Basic, sp.Expr]:
     return {parameter(name): value for name, value in values.items() if not isinstance(value, tuple)}
 
 
-def _check(problem: ProblemRecord, values: Values) -> None:
-    scalars = _scalars(values)
-    if problem.samples is not None and (count := scalars.get(problem.samples)) is not None:
-        limits.check(count, limits.SAMPLES, "samples")
+def _check_assumptions(problem: ProblemRecord, values: Values, scalars: dict[sp.Basic, sp.Expr]) -> None:
     remaining = []
     for condition in problem.assumptions:
         for point in _points(condition, problem, values, scalars):
@@ -175,6 +172,12 @@ def _check(problem: ProblemRecord, values: Values) -> None:
                 remaining.append(result)
     if remaining and Facts(remaining, problem.integers).contradictory:
         raise InputError("these values leave no way to meet the assumptions")
+
+
+def _check(problem: ProblemRecord, values: Values) -> None:
+    scalars = _scalars(values)
+    limits.check(scalars.get(problem.samples, 0), limits.SAMPLES, "samples")
+    _check_assumptions(problem, values, scalars)
     for expr in {expr for law in problem.hypotheses for expr in law.expressions() if not expr.is_Atom}:
         try:
             check_magnitude(substituted(expr, scalars) if not expr.has(X) else sp.S.One)

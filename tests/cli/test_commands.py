@@ -20,7 +20,7 @@ SHIFT = ("--h0", "N(0, 1)", "--h1", "N(A, 1)")
 def test_help_loads_no_heavy_library():
     script = "import sys, derive.cli; derive.cli.application(); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
-    assert not {"sympy", "numpy", "rich", "jinja2", "lark"} & set(loaded)
+    assert not {"sympy", "numpy", "rich", "jinja2"} & set(loaded)
 
 
 def test_the_module_is_the_same_program():
