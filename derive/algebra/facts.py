@@ -45,7 +45,11 @@ def _cofactor(expr: sp.Expr, divisor: sp.Expr) -> sp.Expr | None:
         return None
     whole, part = factored(expr), factored(divisor)
     held = {factor for factor in sp.Mul.make_args(part) if not factor.is_number}
-    return whole / part if held and held <= {*sp.Mul.make_args(whole)} or (whole / part).is_number else None
+    if held and held <= {*sp.Mul.make_args(whole)}:
+        # Struck out, since SymPy does not cancel a Piecewise that it divides by.
+        top, bottom = (sp.Mul(*(one for one in sp.Mul.make_args(side) if one not in held)) for side in (whole, part))
+        return top / bottom
+    return whole / part if (whole / part).is_number else None
 
 
 class Facts:

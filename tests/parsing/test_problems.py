@@ -8,7 +8,7 @@ import pytest
 import sympy as sp
 from sympy import Rational
 
-from derive import InputError, Problem, examples, limits, load
+from derive import InputError, Problem, examples, limits, load, solve
 from derive.model.symbols import X, parameter, sequence
 from derive.parsing import to_text, values_with, with_values
 
@@ -41,8 +41,13 @@ def test_every_example_has_a_title_and_values(name):
 def test_defaults():
     problem = shift()
     assert problem.priors == (Rational(1, 2),) * 2 and problem.costs == ((0, 1), (1, 0))
-    assert problem.ask == ("ml", "roc") and problem.samples is None
-    assert shift(priors=[0.2, 0.8], false_alarm="5%").ask == ("ml", "map", "neyman_pearson", "roc")
+    assert solve(problem).problem.ask == ("ml", "roc") and problem.samples is None
+    assert solve(shift(priors=[0.2, 0.8], false_alarm="5%")).problem.ask == ("ml", "map", "neyman_pearson", "roc")
+
+
+def test_a_misspelt_question_is_refused():
+    with pytest.raises(InputError, match="Did you mean minimax"):
+        solve(shift(ask=["minmax"]))
 
 
 def test_a_problem_is_a_record():
@@ -133,7 +138,6 @@ def test_a_missing_file_gets_a_suggestion():
         ({"samples": 3, "rule": "x[3] > 1"}, r"no x\[3\]"),
         ({"rule": "A > 1"}, "condition on the observation"),
         ({"samples": 3, "observed": [1, 2]}, "3 samples"),
-        ({"ask": ["minmax"]}, "Did you mean minimax"),
         ({"names": ["salmon"]}, "2 different labels"),
         ({"vary": {"A": {"from": 0, "to": 1e9}}}, "limit"),
         ({"h0": None, "h1": None, "hypotheses": ["N(0, 1)"] * (limits.CLASSES + 1)}, "limit"),
