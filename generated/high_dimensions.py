@@ -647,11 +647,6 @@ def _tail_difference(tail: Callable[..., Any], other: Callable[..., Any], a: Any
     return np.where(large, other(*shape, b) - other(*shape, a), first - second)[()] if np.any(large) else first - second
 
 
-def _is_erlang(shape: Any, values: Any) -> bool:
-    """Whether the shape is a small whole number, and there are enough values for its polynomial to beat SciPy."""
-    return values.size >= 256 and shape.ndim == 0 and 1 <= shape <= 40 and float(shape).is_integer()
-
-
 def _partial_exponential(terms: int, z: Any) -> Any:
     total = np.full(z.shape, 1 / math.factorial(terms - 1))
     for power in range(terms - 2, -1, -1):
@@ -665,6 +660,11 @@ def _erlang_tail(shape: int, z: Any) -> Any:
     z = np.minimum(z, 1500.0)
     half = np.exp(-0.5 * z)  # The whole of exp(-z) would underflow before the product does.
     return np.minimum(_partial_exponential(shape, z) * half * half, 1.0)
+
+
+def _is_erlang(shape: Any, values: Any) -> bool:
+    """Whether the shape is a small whole number, and there are enough values for its polynomial to beat SciPy."""
+    return values.size >= 256 and shape.ndim == 0 and 1 <= shape <= 40 and float(shape).is_integer()
 
 
 def _gamma_q(shape: Any, z: Any) -> Any:

@@ -881,9 +881,6 @@ class _GaussianSamples(_Samples):
         return self.batch.log_density(x).sum(-1)
 
 
-_MOST_QUADRATICS = 20000
-
-
 class _Tilt(NamedTuple):
     """The sum V, weighted by exp(theta * V). Its `mean` is measured from `origin`."""
 
@@ -962,6 +959,9 @@ class _Quadratics:
             tail, doubt = np.where(missed < doubt, found, tail), np.fmin(missed, doubt)
         scale = np.exp(tilt.log_bound(t))
         return scale * tail, scale * doubt
+
+
+_MOST_QUADRATICS = 20000
 
 
 def _gaussian_terms(true: _Gaussian, other: _Gaussian, count: int) -> _Quadratics:

@@ -1,6 +1,6 @@
 """What a generated function takes ahead of the parameters, and which of its values are valid."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -114,13 +114,7 @@ def _support(law: Distribution, x: Node, lower: Lowering) -> Node:
         case Mixture(_, parts):
             return joined("or", [_support(part, x, lower) for part in parts])
         case Independent(parts):
-            supports = [_support(part, Node("index", x, value=place), lower) for place, part in enumerate(parts)]
-            if len(parts) > 2 and len(set(parts)) == 1 and supports[0] != TRUE and x.op == "name":
-                whole = _support(parts[0], x, lower)
-                if whole.names == x.names:
-                    return Node("every", whole, text("1"))
-            known = [not_nan(x, 1)] if TRUE in supports and set(supports) != {TRUE} else []
-            return joined("and", supports + known)
+            return _support_of_components(parts, x, lower)
         case Table(entries):
             points = table(tuple(lower(point).value for point, _ in entries), "points")
             return Node("is_among", x, points)
@@ -133,6 +127,15 @@ def _support(law: Distribution, x: Node, lower: Lowering) -> Node:
     if isinstance(law, Density | Mass):
         conditions.append(_not_zero(law.formula, law.discrete, lower.but({X: x})))
     return joined("and", conditions)
+
+
+def _support_of_components(parts: Sequence[Distribution], x: Node, lower: Lowering) -> Node:
+    supports = [_support(part, Node("index", x, value=place), lower) for place, part in enumerate(parts)]
+    if len(parts) > 2 and len(set(parts)) == 1 and supports[0] != TRUE and x.op == "name":
+        whole = _support(parts[0], x, lower)
+        if whole.names == x.names:
+            return Node("every", whole, text("1"))
+    return joined("and", supports + [not_nan(x, 1)] * (TRUE in supports and set(supports) != {TRUE}))
 
 
 def _ends(law: Distribution, lower: Lowering) -> tuple[Any, ...] | None:
@@ -178,9 +181,7 @@ def _not_zero(formula: Any, discrete: bool, lower: Lowering) -> Node:
         return Node("!=", lower(formula), ZERO)
     if isinstance(formula, sp.Piecewise):
         rows = [(lower(holds), _not_zero(value, discrete, lower)) for value, holds in formula.args]
-        if rows[-1][0] == TRUE and all(value == TRUE for _, value in rows):
-            return TRUE
-        return select(*rows, otherwise=FALSE)
+        return TRUE if {rows[-1][0], *(value for _, value in rows)} == {TRUE} else select(*rows, otherwise=FALSE)
     if isinstance(formula, sp.Max) and 0 in formula.args:
         return joined("or", [Node(">" if discrete else ">=", lower(part), ZERO) for part in formula.args if part != 0])
     if formula.is_Add or formula.is_Mul:

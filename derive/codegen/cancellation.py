@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import combinations
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import sympy as sp
 
@@ -10,10 +10,8 @@ from derive.algebra import vanishes
 from derive.codegen import overflow
 from derive.codegen.markers import Turn, is_constant
 from derive.codegen.nodes import ONE, ZERO, Node, number, select, text
+from derive.codegen.scope import Scope
 from derive.model.special import OTHER_TAIL, GammaP, GammaQ, MarcumP, MarcumQ, Probability, Q
-
-if TYPE_CHECKING:
-    from derive.codegen.lowering import Lowering
 
 _OTHER_TAIL = {**OTHER_TAIL, sp.erf: sp.erfc, sp.erfc: sp.erf}
 _HELPERS = {GammaP: "gamma_p", GammaQ: "gamma_q", MarcumP: "marcum_p", MarcumQ: "marcum_q"}
@@ -27,7 +25,7 @@ class Term(NamedTuple):
     core: sp.Expr
 
 
-def rewritten(terms: Sequence[sp.Expr], lower: "Lowering") -> tuple[list[Node], list[sp.Expr]]:
+def rewritten(terms: Sequence[sp.Expr], lower: Scope) -> tuple[list[Node], list[sp.Expr]]:
     """Nodes for the terms that cancel, and the terms that are left."""
     if len(terms) > _MOST_TERMS:
         return [], list(terms)
@@ -40,7 +38,7 @@ def rewritten(terms: Sequence[sp.Expr], lower: "Lowering") -> tuple[list[Node], 
     return (nodes, [part.scale * part.core for part in left]) if nodes or left != parts else ([], list(terms))
 
 
-def _is_core(factor: sp.Expr, lower: "Lowering") -> bool:
+def _is_core(factor: sp.Expr, lower: Scope) -> bool:
     if is_constant(factor):
         return False
     if factor.is_Pow:
@@ -53,18 +51,12 @@ def _is_core(factor: sp.Expr, lower: "Lowering") -> bool:
     return isinstance(factor, Probability | sp.exp | sp.atan | sp.erf | sp.erfc | sp.tanh | sp.cos | sp.loggamma)
 
 
-def _split(term: sp.Expr, lower: "Lowering") -> list[Term]:
+def _split(term: sp.Expr, lower: Scope) -> list[Term]:
     factors = sp.Mul.make_args(term)
     cores = [factor for factor in factors if _is_core(factor, lower)]
-    scale = sp.Mul(*(factor for factor in factors if factor not in cores))
     if not cores:
-        sums = [factor for factor in factors if factor.is_Add and lower.moves(factor)]
-        if len(sums) == 1 and len(sums[0].args) <= 4 and not lower.moves(outer := term / sums[0]):
-            parts = [part for inner in sums[0].args for part in _split(inner, lower)]
-            if any(part.core != 1 for part in parts):
-                return [Term(outer * part.scale, part.core) for part in parts]
-        return [Term(term, sp.S.One)]
-    core = sp.Mul(*cores)
+        return _opened(term, lower)
+    scale, core = sp.Mul(*(factor for factor in factors if factor not in cores)), sp.Mul(*cores)
     if isinstance(core, sp.atan):
         return [Term(scale * sp.pi / 2, Turn(core.args[0]))]
     if core.is_Pow and core.base.is_Add and core.exp.is_Rational:
@@ -75,50 +67,76 @@ def _split(term: sp.Expr, lower: "Lowering") -> list[Term]:
     return [Term(scale, core)]
 
 
-def _without_complements(parts: list[Term], nodes: list[Node], lower: "Lowering") -> list[Term]:
-    """Where the constant is minus the scales of some cores, it goes, and each core gives way to 1 - core."""
+def _opened(term: sp.Expr, lower: Scope) -> list[Term]:
+    """A multiple of a short bracket, term by term, if the bracket holds a core."""
+    sums = [factor for factor in sp.Mul.make_args(term) if factor.is_Add and lower.moves(factor)]
+    if len(sums) == 1 and len(sums[0].args) <= 4 and not lower.moves(outer := term / sums[0]):
+        parts = [part for inner in sums[0].args for part in _split(inner, lower)]
+        if any(part.core != 1 for part in parts):
+            return [Term(outer * part.scale, part.core) for part in parts]
+    return [Term(term, sp.S.One)]
+
+
+def _without_complements(parts: list[Term], nodes: list[Node], lower: Scope) -> list[Term]:
+    """Rewrite c - c f as c (1 - f), with a form of 1 - f that keeps its digits: 1 - exp(z) is -expm1(z).
+
+    Finished terms are added to `nodes`, and the others are returned.
+    """
     constants = [part for part in parts if part.core == 1 and not lower.moves(part.scale)]
     constant = sp.Add(*(part.scale for part in constants))
     if constant == 0:
         return parts
-    sign = constant.could_extract_minus_sign()
-    others = [part for part in parts if part not in constants]
-    # The arctangent is odd, so it can always be made to oppose the constant.
-    others = [
-        Term(-scale, Turn(-core.args[0]))
-        if isinstance(core, Turn) and scale.could_extract_minus_sign() == sign
-        else Term(scale, core)
-        for scale, core in others
-    ]
+    others = [_opposing(part, constant) for part in parts if part not in constants]
     cores = [part for part in others if part.core != 1 and not lower.moves(part.scale)]
-    opposed = [part for part in cores if part.scale.could_extract_minus_sign() != sign]
+    chosen, rewritings = _cancelling(constant, cores, lower)
+    if not chosen or None in rewritings:
+        return parts
+    nodes += [part for part in rewritings if isinstance(part, Node)]
+    left = [other for other in others if not any(other is part for part in chosen)]
+    return left + [part for part in rewritings if isinstance(part, Term)]
+
+
+def _opposes(part: Term, constant: sp.Expr) -> bool:
+    return part.scale.could_extract_minus_sign() != constant.could_extract_minus_sign()
+
+
+def _opposing(part: Term, constant: sp.Expr) -> Term:
+    """The arctangent is odd, so its scale can always be given the sign that opposes the constant."""
+    turned = isinstance(part.core, Turn) and not _opposes(part, constant)
+    return Term(-part.scale, Turn(-part.core.args[0])) if turned else part
+
+
+def _cancelling(constant: sp.Expr, cores: list[Term], lower: Scope) -> tuple[list[Term], list[Node | Term | None]]:
+    """The terms that may cancel the constant, and terms that add up to them and the constant together."""
     for part in cores:
         if isinstance(part.core, Q) and part.scale == -2 * constant:
-            half = Term(constant, sp.erf(part.core.args[0] / sp.sqrt(2)))
-            return [half, *(other for other in others if other is not part)]
-    chosen = next(([part] for part in cores if part.scale + constant == 0), None)
-    if not chosen and len(opposed) == 1 and isinstance((part := opposed[0]).core, sp.exp) and lower.moves(part.core):
-        ratio = -part.scale / constant
-        if is_constant(ratio) and ratio > 0:
-            exponent = lower.total([lower(part.core.args[0]), lower(sp.log(ratio, evaluate=False))])
-            nodes.append(lower.product([lower(-constant), Node("expm1", exponent)]))
-            return [other for other in others if other is not part]
+            return [part], [Term(constant, sp.erf(part.core.args[0] / sp.sqrt(2)))]
+    opposed = [part for part in cores if _opposes(part, constant)]
+    chosen = next(([part] for part in cores if part.scale + constant == 0), [])
+    if not chosen and len(opposed) == 1 and (node := _shifted_exponential(constant, opposed[0], lower)):
+        return opposed, [node]
     for group in (opposed, cores):
         if not chosen and len(group) > 1 and vanishes(constant + sp.Add(*(part.scale for part in group))):
             chosen = group
-    complements = [_complement(part.core, lower) for part in chosen or ()]
-    if not chosen or any(complement is None for complement in complements):
-        return parts
-    left = [other for other in others if not any(other is part for part in chosen)]
-    for part, complement in zip(chosen, complements, strict=True):
-        if isinstance(complement, Node):
-            nodes.append(lower.product([lower(-part.scale), complement]))
-        else:
-            left.append(Term(-part.scale, complement))
-    return left
+    return chosen, [_scaled(-part.scale, _complement(part.core, lower), lower) for part in chosen]
 
 
-def _complement(core: sp.Expr, lower: "Lowering") -> Node | sp.Expr | None:
+def _shifted_exponential(constant: sp.Expr, part: Term, lower: Scope) -> Node | None:
+    """c - c r exp(z) as -c expm1(z + log(r)), for a positive number r."""
+    ratio = -part.scale / constant
+    if not (isinstance(part.core, sp.exp) and lower.moves(part.core) and is_constant(ratio) and ratio > 0):
+        return None
+    exponent = lower.total([lower(part.core.args[0]), lower(sp.log(ratio, evaluate=False))])
+    return lower.product([lower(-constant), Node("expm1", exponent)])
+
+
+def _scaled(scale: sp.Expr, core: Node | sp.Expr | None, lower: Scope) -> Node | Term | None:
+    if isinstance(core, Node):
+        return lower.product([lower(scale), core])
+    return None if core is None else Term(scale, core)
+
+
+def _complement(core: sp.Expr, lower: Scope) -> Node | sp.Expr | None:
     """1 - core: as a formula where it may yet cancel against another, else as a node."""
     args = core.args
     match core:
@@ -150,7 +168,7 @@ def _complement(core: sp.Expr, lower: "Lowering") -> Node | sp.Expr | None:
     return node
 
 
-def _without_differences(parts: list[Term], nodes: list[Node], lower: "Lowering") -> list[Term]:
+def _without_differences(parts: list[Term], nodes: list[Node], lower: Scope) -> list[Term]:
     """Pairs of like cores with opposite scales, each as one difference."""
     for (i, first), (j, second) in combinations(enumerate(parts), 2):
         if first.core != 1 and second.core != 1 and first.scale + second.scale == 0:
@@ -162,7 +180,7 @@ def _without_differences(parts: list[Term], nodes: list[Node], lower: "Lowering"
     return parts
 
 
-def _difference(first: sp.Expr, second: sp.Expr, lower: "Lowering") -> Node | None:
+def _difference(first: sp.Expr, second: sp.Expr, lower: Scope) -> Node | None:
     if first.func is not second.func:
         return None
     a, b = first.args[-1], second.args[-1]
@@ -186,7 +204,7 @@ def _difference(first: sp.Expr, second: sp.Expr, lower: "Lowering") -> Node | No
     return None
 
 
-def _gap(a: sp.Expr, b: sp.Expr, lower: "Lowering") -> Node:
+def _gap(a: sp.Expr, b: sp.Expr, lower: Scope) -> Node:
     """b - a, without the terms that they share."""
     terms: dict[sp.Expr, list[sp.Expr]] = {}
     for term in sp.Add.make_args(sp.expand_mul(b - a)):
@@ -195,11 +213,11 @@ def _gap(a: sp.Expr, b: sp.Expr, lower: "Lowering") -> Node:
     return lower(sp.Add(*(moving * sp.Add(*scales) for moving, scales in terms.items())))
 
 
-def _normal_between(a: sp.Expr, b: sp.Expr, lower: "Lowering") -> Node:
+def _normal_between(a: sp.Expr, b: sp.Expr, lower: Scope) -> Node:
     return Node("normal_between", lower(a), lower(b), _gap(a, b, lower))
 
 
-def _without_squares(terms: Sequence[sp.Expr], lower: "Lowering") -> list[sp.Expr]:
+def _without_squares(terms: Sequence[sp.Expr], lower: Scope) -> list[sp.Expr]:
     """The terms, with c a^2 - c b^2 as c (a - b)(a + b), which keeps the digits of two close parameters."""
     squares = [(term, part) for term in terms for part in sp.Mul.make_args(term) if part.is_Pow and part.exp == 2]
     for (first, a), (second, b) in combinations(squares, 2):
@@ -209,7 +227,7 @@ def _without_squares(terms: Sequence[sp.Expr], lower: "Lowering") -> list[sp.Exp
     return list(terms)
 
 
-def flat_at_zero(terms: Sequence[sp.Expr], lower: "Lowering") -> Node | None:
+def flat_at_zero(terms: Sequence[sp.Expr], lower: Scope) -> Node | None:
     """A sum of terms c z^k exp(a z) that vanishes at z = 0 with its slope, such as 1 - (1 + z) exp(-z)."""
     exponents = [part.args[0] for term in terms for part in term.atoms(sp.exp) if lower.moves(part)]
     if not exponents or len(terms) > _MOST_TERMS:
@@ -228,7 +246,7 @@ def flat_at_zero(terms: Sequence[sp.Expr], lower: "Lowering") -> Node | None:
     return Node("exp_polynomial", lower(z), text(str(order)), *triples)
 
 
-def _exponential_terms(term: sp.Expr, z: sp.Expr, lower: "Lowering") -> list[tuple[sp.Expr, int, sp.Expr] | None]:
+def _exponential_terms(term: sp.Expr, z: sp.Expr, lower: Scope) -> list[tuple[sp.Expr, int, sp.Expr] | None]:
     """The term multiplied out, as triples (c, k, a); None for a part that is not c z^k exp(a z)."""
     rows: list[Any] = [(sp.S.One, 0, sp.S.Zero)]
     for factor in sp.Mul.make_args(term):
@@ -249,7 +267,7 @@ def _exponential_terms(term: sp.Expr, z: sp.Expr, lower: "Lowering") -> list[tup
     return rows
 
 
-def tangent(expr: sp.Expr, lower: "Lowering") -> Node:
+def tangent(expr: sp.Expr, lower: Scope) -> Node:
     """The tangent or cotangent, with a quarter turn taken out of the angle: tan(pi/2 - small) is large and exact."""
     angle, inverted = expr.args[0], isinstance(expr, sp.cot)
     turns, rest = sp.expand_mul(angle / sp.pi).as_coeff_Add()

@@ -1,19 +1,18 @@
 """Conditions and piecewise formulas as nodes."""
 
-from typing import TYPE_CHECKING, Any
+from functools import reduce
+from typing import Any
 
 import sympy as sp
 
-from derive.codegen.nodes import FALSE, NAN, TRUE, ZERO, Node, joined, select, table, text
+from derive.codegen.nodes import FALSE, NAN, ONE, TRUE, ZERO, Node, joined, select, table, text
 from derive.codegen.operations import MIRRORED
-
-if TYPE_CHECKING:
-    from derive.codegen.lowering import Lowering
+from derive.codegen.scope import Scope
 
 _LONG = 6
 
 
-def condition(expr: Any, lower: "Lowering") -> Node:
+def condition(expr: Any, lower: Scope) -> Node:
     if expr in (sp.true, sp.false):
         return TRUE if expr else FALSE
     if isinstance(expr, sp.And | sp.Or):
@@ -34,10 +33,22 @@ def condition(expr: Any, lower: "Lowering") -> Node:
     return Node(expr.rel_op, left, right)
 
 
-def piecewise(expr: sp.Piecewise, lower: "Lowering") -> Node:
+def piecewise(expr: sp.Piecewise, lower: Scope) -> Node:
     rows = [(lower(holds), lower(value)) for value, holds in expr.args]
     otherwise = rows.pop()[1] if rows[-1][0] == TRUE else NAN
     return (len(rows) > _LONG and _tabulated(rows, otherwise)) or select(*rows, otherwise=otherwise)
+
+
+def extreme(expr: sp.Max | sp.Min, lower: Scope) -> Node:
+    op = "maximum" if isinstance(expr, sp.Max) else "minimum"
+    return reduce(lambda found, node: Node(op, node, found), sorted(map(lower, expr.args), key=lower.varies))
+
+
+def indicator(expr: sp.Heaviside | sp.KroneckerDelta, lower: Scope) -> Node:
+    first, second = map(lower, expr.args[:2])
+    if isinstance(expr, sp.KroneckerDelta):
+        return select((Node("==", first, second), ONE), otherwise=ZERO)
+    return select((Node(">", first, ZERO), ONE), (Node("<", first, ZERO), ZERO), otherwise=second)
 
 
 def _tabulated(rows: list[tuple[Node, Node]], otherwise: Node) -> Node | None:

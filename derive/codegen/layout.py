@@ -7,8 +7,6 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
-import jinja2
-
 WIDTH = 120
 
 _HEAD = re.compile(r"return |if |elif |[\w.\[\], ]+ [-+*/]?= ")
@@ -16,8 +14,10 @@ _UNBREAKABLE = re.compile(r'"(?:[^"\\]|\\.)*"|(?<= )(?:[-+*/&|@<>]|[<>=!]=|and|o
 
 
 @cache
-def _environment() -> jinja2.Environment:
-    environment = jinja2.Environment(
+def _environment() -> Any:
+    import jinja2  # Most modules need no template.
+
+    return jinja2.Environment(
         loader=jinja2.FileSystemLoader(str(files("derive.templates") / "python")),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
@@ -25,8 +25,6 @@ def _environment() -> jinja2.Environment:
         keep_trailing_newline=True,
         auto_reload=False,
     )
-    environment.filters.update(statements=statements, docstring=docstring)
-    return environment
 
 
 def render(template: str, /, **context: Any) -> str:

@@ -3,7 +3,7 @@
 import ast
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
 from functools import cache
 from importlib.resources import files
 from typing import Any, NamedTuple
@@ -16,6 +16,20 @@ Origin = tuple[str, str]
 _SCOPES = (ast.FunctionDef, ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 
 
+_USUAL = {
+    "math": ("", "math"),
+    "operator": ("", "operator"),
+    "np": ("", "numpy as np"),
+    "special": ("scipy", "special"),
+    "cython_special": ("scipy.special", "cython_special"),
+}
+
+
+def _mentions(text: str, word: str) -> bool:
+    # With the word first in the pattern, the search is a plain scan.
+    return bool(re.search(rf"{re.escape(word)}(?<!\w{re.escape(word)})", text))
+
+
 class Use(NamedTuple):
     """Where a global name stands in a text; the column counts bytes."""
 
@@ -24,39 +38,42 @@ class Use(NamedTuple):
     name: str
 
 
-def _global_uses(node: ast.AST, local: set[str], uses: list[Use], callees: bool) -> None:
-    """Add the uses of names that no enclosing function binds. With `callees`, a name that is called is global."""
-    if isinstance(node, ast.Name):
-        if node.id not in local:
-            uses.append(Use(node.lineno, node.col_offset, node.id))
-        return
-    for annotation in (getattr(node, "annotation", None), getattr(node, "returns", None)):
-        for part in ast.walk(annotation) if annotation else ():
-            if isinstance(part, ast.Constant) and isinstance(part.value, str):
-                words = re.finditer(r"(?<![\w.])\w+", part.value)
-                uses += (Use(part.lineno, part.col_offset + 1 + word.start(), word.group()) for word in words)
-    if isinstance(node, _SCOPES):
-        local = local | set(_bound_in(node))
-    for child in ast.iter_child_nodes(node):
-        called = callees and isinstance(node, ast.Call) and child is node.func and isinstance(child, ast.Name)
-        _global_uses(child, set() if called else local, uses, callees)
+def _global_uses(nodes: Iterable[Any], callees: bool = False) -> list[Use]:
+    """The uses of names that no function within these nodes binds. With `callees`, a name that is called is global."""
+    called: list[Use] = []
+
+    def scope(stack: list[Any], binds: bool) -> list[Use]:
+        uses, bound = [], set()
+        while stack:
+            node = stack.pop()
+            kind = type(node)
+            if kind is ast.Name:
+                uses.append(Use(node.lineno, node.col_offset, node.id))
+                bound.add(node.id if type(node.ctx) is not ast.Load else "")
+            elif kind is list:
+                stack += node
+            elif kind in _SCOPES:
+                bound.add(getattr(node, "name", ""))
+                uses += scope([*vars(node).values()], True) + _quoted(getattr(node, "returns", None))
+            elif kind is ast.arg or kind is ast.alias:
+                bound.add(node.arg if kind is ast.arg else node.asname or node.name)
+                uses += scope([annotation := getattr(node, "annotation", None)], False) + _quoted(annotation)
+            elif callees and kind is ast.Call and type(node.func) is ast.Name:
+                called.append(Use(node.func.lineno, node.func.col_offset, node.func.id))
+                stack += (node.args, node.keywords)
+            elif isinstance(node, ast.AST):
+                stack += [getattr(node, field) for field in node._fields]
+        return [use for use in uses if use.name not in bound] if binds else uses
+
+    return scope(list(nodes), False) + called
 
 
-def _bound_in(scope: ast.AST) -> Iterator[str]:
-    stack = list(ast.iter_child_nodes(scope))
-    while stack:
-        node = stack.pop()
-        if isinstance(node, ast.Name):
-            if not isinstance(node.ctx, ast.Load):
-                yield node.id
-        elif isinstance(node, ast.arg):
-            yield node.arg
-        elif isinstance(node, ast.alias):
-            yield node.asname or node.name
-        elif isinstance(node, ast.FunctionDef):
-            yield node.name
-        elif not isinstance(node, _SCOPES):
-            stack.extend(ast.iter_child_nodes(node))
+def _quoted(annotation: Any) -> list[Use]:
+    """The names in an annotation that is written as a string."""
+    if not isinstance(annotation, ast.Constant) or not isinstance(annotation.value, str):
+        return []
+    words = re.finditer(r"(?<![\w.])\w+", annotation.value)
+    return [Use(annotation.lineno, annotation.col_offset + 1 + word.start(), word.group()) for word in words]
 
 
 def _renamed(lines: list[str], first: int, uses: list[Use], rename: Callable[[str], str | None]) -> str:
@@ -95,13 +112,14 @@ class Source:
         first = min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
         while first > 1 and self.lines[first - 2].startswith("#"):
             first -= 1
-        uses: list[Use] = []
-        fields = set(_bound_in(node)) if isinstance(node, ast.ClassDef) else set()
-        for part in ast.iter_child_nodes(node) if fields else [node]:
-            _global_uses(part, set() if isinstance(part, ast.FunctionDef) else fields, uses, False)
+        uses = _global_uses([node])
+        if isinstance(node, ast.ClassDef):  # What it assigns are its fields.
+            fields = _global_uses(part.target for part in node.body if isinstance(part, ast.AnnAssign))
+            fields += _global_uses(part.targets for part in node.body if isinstance(part, ast.Assign))
+            uses = [use for use in uses if use not in fields]
         if isinstance(node, ast.FunctionDef | ast.ClassDef):
             uses.append(Use(node.lineno, len("def " if isinstance(node, ast.FunctionDef) else "class "), node.name))
-        return self.lines[first - 1 : node.end_lineno], first, uses
+        return self.lines[first - 1 : node.end_lineno], first, sorted(uses)
 
 
 @cache
@@ -119,6 +137,13 @@ class Linker:
         self.imports: set[tuple[str, str]] = set()
         self.declared = Source("")
         """Holds the imports of the hand-written parts."""
+
+    def state(self) -> tuple[set[str], dict[Origin, str], dict[Any, str]]:
+        """What `restore` takes, so that an attempt that fails leaves no helper behind."""
+        return set(self.taken), dict(self.aliases), dict(self.tables)
+
+    def restore(self, state: tuple[set[str], dict[Origin, str], dict[Any, str]]) -> None:
+        self.taken, self.aliases, self.tables = state
 
     def claim(self, name: str) -> str:
         """A top-level name like this one that nothing else has."""
@@ -181,8 +206,7 @@ class Linker:
         """Hand-written source, with the declared helpers that it uses renamed and noted."""
         if not self.declared.imports:
             return text
-        uses: list[Use] = []
-        _global_uses(ast.parse(text), set(), uses, True)
+        uses = _global_uses([ast.parse(text)], callees=True)
         return _renamed(text.split("\n"), 1, uses, self._resolver(self.declared, ""))
 
     def helpers(self) -> list[str]:
@@ -207,14 +231,7 @@ class Linker:
 
     def import_lines(self, text: str) -> list[str]:
         """The imports of the helpers, and the usual ones that the module's own code uses, sorted as isort does."""
-        usual = {
-            r"\bmath\.": ("", "math"),
-            r"\boperator\.": ("", "operator"),
-            r"\bnp\.": ("", "numpy as np"),
-            r"\bspecial\.": ("scipy", "special"),
-            r"\bcython_special\.": ("scipy.special", "cython_special"),
-        }
-        imports = self.imports | {entry for pattern, entry in usual.items() if re.search(pattern, text)}
+        imports = self.imports | {entry for word, entry in _USUAL.items() if _mentions(text, f"{word}.")}
         names: dict[str, list[str]] = {}
         for home, alias in sorted(imports, key=lambda entry: (not entry[1].isupper(), entry[1].islower(), entry[1])):
             names.setdefault(home, []).append(alias)

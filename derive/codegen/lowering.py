@@ -1,20 +1,20 @@
 """SymPy formulas as nodes, with the terms in the parameters gathered so that each is computed once."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
-from copy import copy
+from collections.abc import Callable
 from typing import Any
 
 import sympy as sp
 
 from derive.codegen import cancellation, choices, overflow, roots, sums
 from derive.codegen.markers import Call, LeastIndex, Turn, is_constant
-from derive.codegen.nodes import NAN, ONE, Node, added, multiplied, number, select
+from derive.codegen.nodes import NAN, ONE, Node, number
+from derive.codegen.scope import Scope
 from derive.errors import Unsupported
 from derive.model import special
 from derive.model.aggregates import Extreme
 
-_SAME_NAME = "sin cos sinh cosh tanh asin acos atan atan2 atanh erf erfc erfinv erfcinv"
+_SAME_NAME = "exp sin cos sinh cosh tanh asin acos atan atan2 atanh erf erfc erfinv erfcinv"
 _DIRECT: dict[Any, str] = {
     **{getattr(sp, op): op for op in _SAME_NAME.split()},
     sp.sign: "sign",
@@ -32,6 +32,7 @@ _DIRECT: dict[Any, str] = {
     special.GammaQ: "gamma_q",
     special.GammaPinv: "gamma_p_inverse",
     special.GammaQinv: "gamma_q_inverse",
+    special.BetaI: "betainc",
     special.BetaIinv: "betaincinv",
     special.MarcumQ: "marcum_q",
     special.MarcumP: "marcum_p",
@@ -41,80 +42,8 @@ _DIRECT: dict[Any, str] = {
 }
 
 
-class Lowering:
-    """Turns formulas into nodes. `varying` names the arguments, which are often long arrays."""
-
-    def __init__(self, bindings: Mapping[sp.Basic, Node], positives: Iterable[sp.Expr], wholes: Iterable[sp.Basic]):
-        self.bindings = dict(bindings)
-        self.positives = frozenset(positives)
-        self.wholes = frozenset(wholes)
-        self.varying: frozenset[str] = frozenset()
-        self.dimension: int | None = None
-        self.in_branch = False
-        """Whether a formula may be evaluated a rounding error outside the range that it was written for."""
-        self._done: dict[sp.Basic, Node] = {}
-
-    def but(self, bindings: Mapping[sp.Basic, Node] | None = None, **changes: Any) -> "Lowering":
-        """A copy with more bindings, or with other attributes."""
-        other = copy(self)
-        vars(other).update(changes, bindings={**self.bindings, **(bindings or {})}, _done={})
-        return other
-
-    def __call__(self, expr: sp.Basic) -> Node:
-        if expr in self.bindings:
-            return self.bindings[expr]
-        if expr not in self._done:
-            self._done[expr] = self._lowered(expr)
-        return self._done[expr]
-
-    def varies(self, node: Node) -> bool:
-        return not node.names.isdisjoint(self.varying)
-
-    def moves(self, expr: sp.Basic) -> bool:
-        """Whether the formula holds an argument."""
-        return any(self.varies(self.bindings[atom]) for atom in expr.free_symbols if atom in self.bindings) or (
-            expr.has(sp.Indexed) and any(self.varies(self(base)) for base in expr.atoms(sp.IndexedBase))
-        )
-
-    def positive(self, expr: sp.Expr) -> bool:
-        """Whether it is plain from its form, and from the assumptions as they are written, that it is above 0."""
-        if is_constant(expr):
-            return bool(expr.is_extended_positive)
-        if expr in self.positives or isinstance(expr, sp.exp | sp.cosh):
-            return True
-        if expr.is_Pow:
-            return self.positive(expr.base)
-        return bool(expr.is_Add or expr.is_Mul) and all(map(self.positive, expr.args))
-
-    def whole(self, expr: sp.Expr) -> bool:
-        """Whether it is plain from its form that it is an integer."""
-        if expr.is_Add or expr.is_Mul:
-            return all(map(self.whole, expr.args))
-        return bool(expr.is_Integer) or expr in self.wholes or isinstance(expr, sp.ceiling | sp.floor)
-
-    def total(self, terms: Sequence[Node]) -> Node:
-        """The sum, with the terms that do not vary added up first."""
-        ordered = sorted(terms, key=lambda term: term.negative)
-        constant = math.fsum(term.value for term in ordered if term.op == "number" and math.isfinite(term.value))
-        ordered = [term for term in ordered if term.op != "number" or not math.isfinite(term.value)]
-        fixed = added([*(term for term in ordered if not self.varies(term)), number(constant)])
-        return added([term for term in ordered if self.varies(term)]) + fixed
-
-    def product(self, above: Sequence[Node], below: Sequence[Node] = ()) -> Node:
-        """The product of `above` over that of `below`, with the factors that do not vary multiplied first."""
-        sign = (-1) ** sum(factor.op == "neg" for factor in (*above, *below))
-        above, below = ([-f if f.op == "neg" else f for f in side] for side in (above, below))
-        constant = number(sign * math.prod(factor.value for factor in above if factor.op == "number"))
-        above = [factor for factor in above if factor.op != "number"]
-        top, bottom = (multiplied([factor for factor in side if not self.varies(factor)]) for side in (above, below))
-        moving, divisor = (multiplied([factor for factor in side if self.varies(factor)]) for side in (above, below))
-        if moving == ONE:
-            return constant * top / bottom / divisor
-        if constant.value == -1 and (flipped := -moving).size <= moving.size:
-            constant, moving = ONE, flipped
-        if top == ONE and constant.value in (1, -1):
-            return moving / divisor / (constant * bottom) if bottom != ONE else constant * moving / divisor
-        return constant * top / bottom * (moving / divisor)
+class Lowering(Scope):
+    """The rule for each kind of formula."""
 
     def _lowered(self, expr: Any) -> Node:
         if expr.is_Atom and is_constant(expr) and expr is not sp.I:
@@ -163,75 +92,56 @@ class Lowering:
         return Node("sqrt", node) if exponent is sp.S.Half else Node("pow", node, self(exponent))
 
     def _function(self, expr: Any) -> Node:
-        args = expr.args
-        match expr:
-            case sp.exp():
-                return Node("exp", self(args[0]))
-            case sp.log():
-                return overflow.logarithm(args[0], self)
-            case special.Q():
-                return Node("ndtr", -self(args[0]))
-            case special.Qinv():
-                rest = 1 - args[0]
-                return (
-                    Node("ndtri", self(rest)) if args[0].is_Add and not rest.is_Add else -Node("ndtri", self(args[0]))
-                )
-            case special.GammaP() | special.GammaQ() if args[0] is sp.S.Half:
-                return Node("erf" if expr.slope > 0 else "erfc", Node("sqrt", self(args[1])))
-            case special.GammaPinv() | special.GammaQinv() if args[0] is sp.S.Half:
-                return Node("square", Node("erfinv" if expr.slope > 0 else "erfcinv", self(args[1])))
-            case special.BetaI():
-                a, b, z = args
-                if z.is_Add and not (1 - z).is_Add and not roots.as_surd(z):
-                    return Node("betaincc", self(b), self(a), self(1 - z))
-                return Node("betainc", *map(self, args))
-            case sp.Piecewise():
-                return choices.piecewise(expr, self)
-            case sp.Max() | sp.Min():
-                nodes = sorted(map(self, args), key=self.varies)
-                for node in nodes[1:]:
-                    nodes[0] = Node("maximum" if isinstance(expr, sp.Max) else "minimum", node, nodes[0])
-                return nodes[0]
-            case sp.Sum():
-                return sums.finite_sum(expr, self)
-            case Extreme():
-                return sums.extreme(expr, self)
-            case sp.floor():
-                return -Node("ceiling", -self(args[0]))
-            case sp.Heaviside():
-                step = self(args[0])
-                return select(
-                    (Node(">", step, number(0)), ONE), (Node("<", step, number(0)), number(0)), otherwise=self(args[1])
-                )
-            case sp.KroneckerDelta():
-                return select((Node("==", self(args[0]), self(args[1])), ONE), otherwise=number(0))
-            case sp.factorial():
-                return Node("gamma", self(args[0] + 1))
-            case sp.tan() | sp.cot():
-                return cancellation.tangent(expr, self)
-            case sp.acosh() | sp.asinh():
-                return overflow.inverse_hyperbolic(expr, self)
-            case sp.LambertW():
-                return Node("lambertw", self(args[0]), self(args[1]) if len(args) > 1 else number(0))
-            case sp.polygamma() if args[0] == 0:
-                return Node("psi", self(args[1]))
-            case sp.zeta():
-                return Node("zeta", self(args[0]), self(args[1]) if len(args) > 1 else ONE)
-            case Turn():
-                return number(2 / math.pi) * Node("atan", self(args[0]))
-            case Call():
-                return Node("call", *map(self, args[1:]), value=args[0].name)
-            case sp.UnevaluatedExpr():
-                return self(args[0])
         if expr is sp.I:
             return Node("text", value="1j")
+        if rule := next((_RULES[kind] for kind in type(expr).__mro__ if kind in _RULES), None):
+            return rule(expr, self)
+        if isinstance(expr, special.Special) and (node := self._simpler_tail(expr)):
+            return node
         if expr.func in _DIRECT:
-            return Node(_DIRECT[expr.func], *map(self, args))
+            return Node(_DIRECT[expr.func], *map(self, expr.args))
         if expr.func in _EQUIVALENTS:
-            return self(_EQUIVALENTS[expr.func](*args))
-        what = f"the function {expr.func}" if args else f"{expr}, which is not one of the model's parameters"
+            return self(_EQUIVALENTS[expr.func](*expr.args))
+        if isinstance(expr, sp.polygamma) and expr.args[0] == 0:
+            return Node("psi", self(expr.args[1]))
+        what = f"the function {expr.func}" if expr.args else f"{expr}, which is not one of the model's parameters"
         raise Unsupported(f"cannot write Python for {what}")
 
+    def _simpler_tail(self, expr: special.Special) -> Node | None:
+        """A tail or a quantile by a function that is quicker, or that takes the complement of its argument."""
+        *shape, z = expr.args
+        complemented = z.is_Add and not (1 - z).is_Add
+        match expr:
+            case special.Q():
+                return Node("ndtr", -self(z))
+            case special.Qinv():
+                return Node("ndtri", self(1 - z)) if complemented else -Node("ndtri", self(z))
+            case special.GammaP() | special.GammaQ() if shape == [sp.S.Half]:
+                return Node("erf" if expr.slope > 0 else "erfc", Node("sqrt", self(z)))
+            case special.GammaPinv() | special.GammaQinv() if shape == [sp.S.Half]:
+                return Node("square", Node("erfinv" if expr.slope > 0 else "erfcinv", self(z)))
+            case special.BetaI() if complemented and not roots.as_surd(z):
+                return Node("betaincc", *map(self, shape[::-1]), self(1 - z))
+        return None
+
+
+_RULES: dict[type, Callable[[Any, Scope], Node]] = {
+    sp.log: lambda expr, lower: overflow.logarithm(expr.args[0], lower),
+    sp.floor: lambda expr, lower: -Node("ceiling", -lower(expr.args[0])),
+    sp.factorial: lambda expr, lower: Node("gamma", lower(expr.args[0] + 1)),
+    sp.LambertW: lambda expr, lower: Node("lambertw", *map(lower, (*expr.args, sp.S.Zero)[:2])),
+    sp.zeta: lambda expr, lower: Node("zeta", *map(lower, (*expr.args, sp.S.One)[:2])),
+    sp.UnevaluatedExpr: lambda expr, lower: lower(expr.args[0]),
+    Turn: lambda expr, lower: number(2 / math.pi) * Node("atan", lower(expr.args[0])),
+    Call: lambda expr, lower: Node("call", *map(lower, expr.args[1:]), value=expr.args[0].name),
+    sp.Piecewise: choices.piecewise,
+    sp.Sum: sums.finite_sum,
+    Extreme: sums.extreme,
+    **dict.fromkeys((sp.Max, sp.Min), choices.extreme),
+    **dict.fromkeys((sp.Heaviside, sp.KroneckerDelta), choices.indicator),
+    **dict.fromkeys((sp.tan, sp.cot), cancellation.tangent),
+    **dict.fromkeys((sp.acosh, sp.asinh), overflow.inverse_hyperbolic),
+}
 
 _EQUIVALENTS: dict[Any, Any] = {
     sp.uppergamma: lambda a, z: sp.gamma(a) * special.GammaQ(a, z),

@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+_NO_NAMES: frozenset[str] = frozenset()
+
 
 class Node:
     """An operation on other nodes. `value` holds what is not a node: a leaf's name or number, a keyword, a table."""
@@ -12,10 +14,11 @@ class Node:
 
     def __init__(self, op: str, *args: "Node", value: Any = None) -> None:
         self.op, self.args, self.value = op, args, value
-        self.names: frozenset[str] = frozenset([value] if op == "name" else ()).union(*(arg.names for arg in args))
-        if op == "lambda":
-            self.names -= {value}
-        self.size: int = 1 + sum(arg.size for arg in args)
+        names, size = frozenset([value]) if op == "name" else _NO_NAMES, 1
+        for arg in args:
+            names, size = names | arg.names if names else arg.names, size + arg.size
+        self.names: frozenset[str] = names - {value} if op == "lambda" else names
+        self.size: int = size
         self._hash = hash((op, args, value))
 
     def __hash__(self) -> int:

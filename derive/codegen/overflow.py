@@ -2,23 +2,22 @@
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from functools import partial, reduce
+from typing import Any
 
 import sympy as sp
 
 from derive.codegen import roots
 from derive.codegen.markers import is_constant
-from derive.codegen.nodes import ONE, ZERO, Node, number, select
+from derive.codegen.nodes import NAN, ONE, ZERO, Node, number, select
+from derive.codegen.scope import Scope
 from derive.model.special import Q
-
-if TYPE_CHECKING:
-    from derive.codegen.lowering import Lowering
 
 _FACTORIAL = (sp.gamma, sp.factorial, sp.binomial)
 _EXPONENTIAL = (sp.exp, sp.cosh, sp.besseli, Q, sp.erfc, *_FACTORIAL)
 
 
-def _is_steep(factor: sp.Expr, lower: "Lowering") -> bool:
+def _is_steep(factor: sp.Expr, lower: Scope) -> bool:
     """Whether a factor grows or falls exponentially. Apart from a power, one that does is positive."""
     if is_constant(factor):
         return not 1e-100 < abs(lower(factor).number or 0) < 1e100 and bool(factor.is_finite and factor.is_real)
@@ -29,34 +28,33 @@ def _is_steep(factor: sp.Expr, lower: "Lowering") -> bool:
     return bool(factor.is_Add) and factor.has(sp.exp, sp.cosh) and lower.positive(factor)
 
 
-def product(expr: sp.Expr, lower: "Lowering") -> Node:
+def product(expr: sp.Expr, lower: Scope) -> Node:
     """A product. Where several factors are steep, they are multiplied as logarithms."""
-    constant = sp.Mul(*(factor for factor in sp.Mul.make_args(expr) if is_constant(factor) and not factor.has(sp.I)))
-    factors = [constant, *(factor for factor in sp.Mul.make_args(expr) if not is_constant(factor) or factor.has(sp.I))]
-    steep = [factor for factor in factors if _is_steep(factor, lower)]
+    constants, others = sp.sift(sp.Mul.make_args(expr), lambda part: is_constant(part) and not part.has(sp.I), True)
+    factors = [sp.Mul(*constants), *others]
+    steep, gentle = sp.sift(factors, lambda factor: _is_steep(factor, lower), True)
     above: list[Node] = []
-    if any(isinstance(factor, sp.binomial) for factor in steep) or len(steep) > 1:
-        factors = [factor for factor in factors if factor not in steep]
+    if len(steep) > 1 or any(isinstance(factor, sp.binomial) for factor in steep):
         signs = [sign for factor in steep if (sign := _sign(factor, lower)) != ONE]
-        above += [*signs, Node("exp", lower.total(_logarithms(steep, lower)))]
-    below = [factor for factor in factors if factor.is_Pow and factor.exp.is_Rational and -20 <= factor.exp < 0]
-    plain = [factor for factor in factors if factor not in below]
-    logs = [factor for factor in plain if isinstance(factor, sp.log) and lower.moves(factor)]
-    others = [factor for factor in plain if factor not in logs and lower.moves(factor)]
+        above, factors = [*signs, Node("exp", lower.total(_logarithms(steep, lower)))], gentle
+    below, plain = sp.sift(
+        factors, lambda part: bool(part.is_Pow and part.exp.is_Rational and -20 <= part.exp < 0), True
+    )
+    moving, fixed = sp.sift(plain, lower.moves, True)
+    logs, others = sp.sift(moving, lambda factor: isinstance(factor, sp.log), True)
     if len(logs) == 1 and others:
-        above.append(Node("times_log", lower(sp.Mul(*others)), lower(logs[0])))
-        plain = [factor for factor in plain if factor not in logs + others]
+        above, plain = [*above, Node("times_log", lower(sp.Mul(*others)), lower(logs[0]))], fixed
     return lower.product([*above, *map(lower, plain)], [lower(factor.base**-factor.exp) for factor in below])
 
 
-def _may_be_negative(factor: sp.Expr, lower: "Lowering") -> bool:
+def _may_be_negative(factor: sp.Expr, lower: Scope) -> bool:
     """Whether it is a whole power of something that is not plainly positive."""
     base, exponent = factor.as_base_exp()
     steep = isinstance(base, _EXPONENTIAL)
     return bool(factor.is_Pow) and lower.whole(exponent) and not (steep or lower.positive(base))
 
 
-def _sign(factor: sp.Expr, lower: "Lowering") -> Node:
+def _sign(factor: sp.Expr, lower: Scope) -> Node:
     if is_constant(factor):
         return ONE if factor > 0 else -ONE
     if _may_be_negative(factor, lower):
@@ -64,7 +62,7 @@ def _sign(factor: sp.Expr, lower: "Lowering") -> Node:
     return ONE
 
 
-def _logarithms(factors: Sequence[sp.Expr], lower: "Lowering") -> list[Node]:
+def _logarithms(factors: Sequence[sp.Expr], lower: Scope) -> list[Node]:
     """The logarithm of each factor's size. A ratio of two gamma functions gives one term."""
     gammas: dict[int, list[sp.Expr]] = {1: [], -1: []}
     terms = []
@@ -84,7 +82,7 @@ def _logarithms(factors: Sequence[sp.Expr], lower: "Lowering") -> list[Node]:
     return terms + log_gammas(gammas[1], gammas[-1], lower)
 
 
-def log_gammas(above: Sequence[sp.Expr], below: Sequence[sp.Expr], lower: "Lowering") -> list[Node]:
+def log_gammas(above: Sequence[sp.Expr], below: Sequence[sp.Expr], lower: Scope) -> list[Node]:
     """Terms that add up to the log of gamma of each of `above` over gamma of each of `below`."""
     above, terms = list(above), []
     for bottom in below:
@@ -103,7 +101,7 @@ def near_one(expr: sp.Expr) -> bool:
     return bool(expr.is_Add) and expr.args[0] == 1
 
 
-def power_near_one(base: sp.Expr, exponent: sp.Expr, lower: "Lowering") -> Node:
+def power_near_one(base: sp.Expr, exponent: sp.Expr, lower: Scope) -> Node:
     """(1 + small)^large, without rounding the base."""
     power = base**exponent
     node = Node(
@@ -115,12 +113,19 @@ def power_near_one(base: sp.Expr, exponent: sp.Expr, lower: "Lowering") -> Node:
     return node
 
 
-def logarithm(expr: Any, lower: "Lowering") -> Node:
+def logarithm(expr: Any, lower: Scope) -> Node:
     """The logarithm of a formula that is not negative."""
+    if is_constant(expr):
+        return lower(sp.log(expr, evaluate=False)) if expr != 0 else number(-math.inf)
+    if expr.is_Add:
+        return roots.logarithm_as_asinh(expr, lower) or _logarithm_of_sum(expr, lower)
+    rule = _logarithm_of_product if expr.is_Mul else _logarithm_of_power if expr.is_Pow else _logarithm_of_function
+    return rule(expr, lower) or Node("log", lower(expr))
+
+
+def _logarithm_of_function(expr: Any, lower: Scope) -> Node | None:
     args = expr.args
     match expr:
-        case _ if is_constant(expr):
-            return lower(sp.log(expr, evaluate=False)) if expr != 0 else number(-math.inf)
         case sp.exp():
             return lower(args[0])
         case sp.cosh():
@@ -138,30 +143,29 @@ def logarithm(expr: Any, lower: "Lowering") -> Node:
         case sp.erfc():
             return Node("log_ndtr", lower(-sp.sqrt(2) * args[0])) + number(math.log(2))
         case sp.Piecewise():
-            rows = [(lower(holds), logarithm(value, lower)) for value, holds in args]
-            return select(*rows, otherwise=number(math.nan))
-        case sp.Pow() if not (expr.exp.is_Integer and expr.exp.is_even) or not _may_be_negative(expr, lower):
-            base, exponent = args
-            if lower.positive(base) or lower.positive(exponent) or lower.positive(-exponent):
-                return lower.product([lower(exponent), logarithm(base, lower)])
-            return Node("times_log", lower(exponent), logarithm(base, lower))
-        case sp.Mul() if steep := [
-            factor for factor in args if _is_steep(factor, lower) or isinstance(factor, sp.sinh)
-        ]:
-            rest = sp.Mul(*(factor for factor in args if factor not in steep))
-            size = logarithm(rest if all(_sign(factor, lower) == ONE for factor in steep) else abs(rest), lower)
-            return lower.total([*_logarithms(steep, lower), size])
-        case sp.Add():
-            return roots.logarithm_as_asinh(expr, lower) or _logarithm_of_sum(expr, lower)
-    return Node("log", lower(expr))
+            return select(*((lower(holds), logarithm(value, lower)) for value, holds in args), otherwise=NAN)
+    return None
 
 
-def _logarithm_of_sum(expr: sp.Expr, lower: "Lowering") -> Node:
-    parts = []
-    for term in expr.args:
-        factors = sp.Mul.make_args(term)
-        steep = [part for part in factors if _is_steep(part, lower) and _sign(part, lower) == ONE]
-        parts.append((sp.Mul(*(part for part in factors if part not in steep)), sp.Mul(*steep)))
+def _logarithm_of_power(expr: sp.Pow, lower: Scope) -> Node | None:
+    base, exponent = expr.args
+    if exponent.is_Integer and exponent.is_even and _may_be_negative(expr, lower):
+        return None
+    if lower.positive(base) or lower.positive(exponent) or lower.positive(-exponent):
+        return lower.product([lower(exponent), logarithm(base, lower)])
+    return Node("times_log", lower(exponent), logarithm(base, lower))
+
+
+def _logarithm_of_product(expr: sp.Mul, lower: Scope) -> Node | None:
+    steep, rest = sp.sift(expr.args, lambda factor: _is_steep(factor, lower) or isinstance(factor, sp.sinh), True)
+    if not steep:
+        return None
+    size = sp.Mul(*rest) if all(_sign(factor, lower) == ONE for factor in steep) else abs(sp.Mul(*rest))
+    return lower.total([*_logarithms(steep, lower), logarithm(size, lower)])
+
+
+def _logarithm_of_sum(expr: sp.Expr, lower: Scope) -> Node:
+    parts = [_gentle_and_steep(term, lower) for term in expr.args]
     if all(steep == 1 for _, steep in parts):
         name, shift = ("log1p", 1) if near_one(expr) else ("log", 0)
         node = lower(expr - shift)
@@ -170,21 +174,32 @@ def _logarithm_of_sum(expr: sp.Expr, lower: "Lowering") -> Node:
             node = Node("maximum", node, number(-shift))
         return Node(name, node)
     if all(lower.positive(factor) for factor, _ in parts):
-        node, *others = (lower.total([logarithm(steep, lower), logarithm(factor, lower)]) for factor, steep in parts)
-        for other in others:
-            node = Node("log_add_exp", node, other)
-        return node
-    if len(parts) == 2 and parts[0][0] == -parts[1][0] not in (1, -1) and is_constant(parts[0][0]):
-        scale = abs(parts[0][0])  # Taken out first, since it would round the difference of the exponents.
-        return logarithm(scale, lower) + logarithm(sp.Add(*(term / scale for term in expr.args)), lower)
-    if len(parts) == 2 and lower.positive(-parts[0][0] / parts[1][0]):
-        for larger, smaller in (expr.args, expr.args[::-1]):
-            if lower.positive(parts[expr.args.index(larger)][0]):
-                return Node("log_sub_exp", logarithm(larger, lower), logarithm(-smaller, lower))
+        terms = (lower.total([logarithm(steep, lower), logarithm(factor, lower)]) for factor, steep in parts)
+        return reduce(partial(Node, "log_add_exp"), terms)
+    if len(parts) == 2 and (difference := _logarithm_of_difference(expr, parts[0][0], parts[1][0], lower)):
+        return difference
     return Node("log_sum_exp", *(Node("tuple", lower(factor), logarithm(steep, lower)) for factor, steep in parts))
 
 
-def inverse_hyperbolic(expr: sp.Expr, lower: "Lowering") -> Node:
+def _gentle_and_steep(term: sp.Expr, lower: Scope) -> tuple[sp.Expr, sp.Expr]:
+    """The term as two factors, of which the second is steep and positive."""
+    factors = sp.Mul.make_args(term)
+    steep, gentle = sp.sift(factors, lambda part: _is_steep(part, lower) and _sign(part, lower) == ONE, True)
+    return sp.Mul(*gentle), sp.Mul(*steep)
+
+
+def _logarithm_of_difference(expr: sp.Expr, first: sp.Expr, second: sp.Expr, lower: Scope) -> Node | None:
+    """For a sum of two terms, whose gentle factors `first` and `second` have opposite signs."""
+    if first == -second not in (1, -1) and is_constant(first):
+        scale = abs(first)  # Taken out first, since it would round the difference of the exponents.
+        return logarithm(scale, lower) + logarithm(sp.Add(*(term / scale for term in expr.args)), lower)
+    for factor, (larger, smaller) in ((first, expr.args), (second, expr.args[::-1])):
+        if lower.positive(factor) and lower.positive(-first / second):
+            return Node("log_sub_exp", logarithm(larger, lower), logarithm(-smaller, lower))
+    return None
+
+
+def inverse_hyperbolic(expr: sp.Expr, lower: Scope) -> Node:
     (z,) = expr.args
     growth = sp.Mul(*(factor for factor in sp.Mul.make_args(z) if isinstance(factor, sp.exp)))
     steep = not is_constant(growth)

@@ -11,17 +11,47 @@ import sympy as sp
 from derive.codegen.arguments import Argument, not_nan
 from derive.codegen.cases import CaseNodes
 from derive.codegen.functions import Branch
-from derive.codegen.layout import render
+from derive.codegen.laws import numeric_source
 from derive.codegen.nodes import ONE, TRUE, ZERO, Node, joined, name, number, text
 from derive.codegen.printer import ArrayPrinter
 from derive.codegen.signature import fresh
 from derive.codegen.writer import ModuleWriter, shown
 from derive.model.derivation import Derivation, RatioTest
 from derive.model.distributions import Distribution
+from derive.model.problem import ProblemRecord
 from derive.parsing import to_text
 
 _CALLED = ("llr_of_statistic", "threshold", "threshold_for", "pfa", "pd", "roc")
 """The public functions that others are built on."""
+_WORDS = {
+    "title": "A likelihood-ratio test.",
+    "test": "The test decides H1 when L(x) = ln p(x|H1)/p(x|H0) >= {gamma}, that is, when direction * T(x) >= "
+    "direction * {t}.",
+    "calls": "Arguments broadcast, and scalars give a Python scalar. Parameters that break an assumption raise "
+    "ValueError. Data that is NaN, or that neither hypothesis can produce, gives NaN. Large arrays are "
+    "shared between threads; set the environment variable DERIVE_THREADS=1 to use only one.",
+    "llr": "The log-likelihood ratio.",
+    "statistic": "The statistic that the test compares with its threshold.",
+    "decide": "True for H1: where L(x) >= {gamma}, ties within rounding included. Invalid data raises ValueError.",
+    "choose": "The index of the action of least risk; of those that tie, the first. Invalid data raises ValueError.",
+    "posterior": "P(H1 | x), where `prior` is P(H1).",
+    "threshold": "The threshold on the statistic that matches {gamma}, the threshold on the log-likelihood ratio.",
+    "direction": "+1 if a statistic at or above its threshold decides H1, and -1 if one at or below it does.",
+    "threshold_for": "The most powerful threshold whose false-alarm rate does not exceed `pfa`. Compare "
+    "`statistic(x)` with it.",
+    "bayes_gamma": "The {gamma} of least risk. `prior` is P(H1); `costs[i][j]` is for deciding i when j is true, 0-1 "
+    "if absent.",
+    "pfa": "The probability of a false alarm: of deciding H1 at this threshold when H0 is true.",
+    "pd": "The probability of detection: of deciding H1 at this threshold when H1 is true.",
+    "pmiss": "The probability of a miss, 1 - P_D, with the digits of a small one kept.",
+    "roc": "The best P_D at this false-alarm rate, with a tie in L broken by the statistic or else by a coin.",
+    "auc": "The area under the ROC.",
+    "llr_of_statistic": "The log-likelihood ratio at a value of the statistic that lies within its range.",
+    "error_bound": "The estimated relative error of a probability that is found numerically, short of the far tails; "
+    "0 where there are formulas.",
+    "pfa_error": "The estimated absolute error of P_FA at this threshold.",
+    "pd_error": "The estimated absolute error of P_D, and of the probability of a miss, at this threshold.",
+}
 
 
 def module_source(derivation: Derivation) -> str:
@@ -36,23 +66,22 @@ def described(law: Distribution) -> str:
     return textwrap.shorten(to_text(law), 400, placeholder=" ...")
 
 
+def axes_in_words(problem: ProblemRecord) -> str:
+    """A sentence on how x is laid out, after a space; nothing for one number."""
+    samples, components = problem.samples is not None, bool(problem.hypotheses and problem.hypotheses[0].dimension)
+    if samples and components:
+        return " Samples lie along the axis before the last of x, and components along the last."
+    return f" {'Samples' if samples else 'Components'} lie along the last axis of x." * (samples or components)
+
+
 class _PairModule:
     def __init__(self, derivation: Derivation) -> None:
         self.problem = problem = derivation.problem
         self.own = own = problem.own
-        self.words = dict(
-            line.split(": ", 1)
-            for line in render(
-                "pair.txt.j2",
-                t=own.t,
-                gamma=own.gamma,
-                samples=problem.samples,
-                dimension=problem.hypotheses[0].dimension,
-            ).splitlines()
-        )
+        self.words = {title: words.format(t=own.t, gamma=own.gamma) for title, words in _WORDS.items()}
         labels = [f" ({label})" for label in problem.names] or ["", ""]
         hypotheses = [f" H{place}{labels[place]}: {described(law)}" for place, law in enumerate(problem.hypotheses)]
-        about = ["\n".join(hypotheses), self.words["test"], self.words["calls"]]
+        about = ["\n".join(hypotheses), self.words["test"] + axes_in_words(problem), self.words["calls"]]
         title = problem.title or self.words["title"]
         self.writer = writer = ModuleWriter(
             title, about, problem.parameters, derivation.assumptions, problem.integers, _CALLED
@@ -162,11 +191,11 @@ class _PairModule:
         """A call of the numeric law of the ratio."""
         hypotheses = case.hypotheses or self.problem.hypotheses
         if hypotheses not in self.laws:
-            from derive.codegen.laws import numeric_source
-
             self.laws[hypotheses] = title = self.writer.linker.claim("_ratio")
             imports, body = numeric_source(self.problem, hypotheses, self.writer.expression)
-            self.writer.add(render("ratio.py.j2", imports=imports, title=title, names=self.writer.names, body=body))
+            head = f"def {title}({', '.join(f'{word}: Any' for word in self.writer.names)}) -> Any:"
+            about = '"""The law of the log-likelihood ratio under each hypothesis, which is found numerically."""'
+            self.writer.add("\n".join([*imports, head, textwrap.indent(f"{about}\n{body}", "    ")]))
         law = ", ".join([self.laws[hypotheses], *self.writer.names])
         call = (
             f"{self.writer.linker.helper('settings', 'remembered')}({law}).{method}({self._data if argument else ''})"

@@ -90,6 +90,12 @@ class ArrayPrinter:
                 for condition, value in reversed(branches_of(node)):
                     source = f"{self.function('where')}({self(condition)}, {self(value)}, {source})"
                 return source, ATOM
+        return self.structure(node)
+
+    def structure(self, node: Node) -> Printed:
+        """Entries, tables and calls."""
+        op, args = node.op, node.args
+        match op:
             case "index":
                 return f"{self(args[0], ATOM)}[..., {node.value}]", ATOM
             case "take":
@@ -124,40 +130,58 @@ class ScalarPrinter(ArrayPrinter):
             raise NoScalarForm
         return self.linker.spell(spelling)
 
-    def special(self, node: Node) -> Printed:
+    def equivalent(self, node: Node) -> Node | None:
+        """The same value by operations that cost less on one number."""
         op, args = node.op, node.args
         simple = all(arg.op in ("name", "number") for arg in args)
         match op:
+            case "square" if simple:
+                return Node("*", args[0], args[0])
+            case "maximum" | "minimum" if simple:
+                return select((Node(">" if op == "maximum" else "<", args[1], args[0]), args[1]), otherwise=args[0])
+            case "ndtr":
+                return number(0.5) * Node("erfc", number(math.sqrt(0.5)) * -args[0])
+            case "lowered" if simple and len(args) == 1:
+                return args[0] - number(1e-12) * (number(1) + Node("abs", args[0]))
+            case "with_ends":
+                return args[0]
+            case "power" if simple:
+                real, imaginary = Node("real", args[0]), Node("imag", args[0])
+                return real * real + imaginary * imaginary
+            case "times_log":
+                return args[0] * args[1]
+            case "by_count":
+                return at_count(node)
+        return None
+
+    def special(self, node: Node) -> Printed:
+        if equivalent := self.equivalent(node):
+            return self.printed(equivalent)
+        op, args = node.op, node.args
+        match op:
             case "square":
-                return self.printed(Node("*", args[0], args[0])) if simple else (f"{self(args[0], ATOM)} ** 2", POWER)
+                return super().special(node)
             case "and" | "or":
-                level = AND if op == "and" else OR
-                return f" {op} ".join(self(arg, NOT) for arg in args), level
+                return f" {op} ".join(self(arg, NOT) for arg in args), AND if op == "and" else OR
             case "not":
                 return f"not {self(args[0], NOT)}", NOT
-            case "select":
+            case "select" if len(args) <= 41:
                 choices = (f"{self(value, OR)} if {self(holds, OR)} else " for holds, value in branches_of(node))
-                if len(args) > 41:
-                    raise NoScalarForm
                 return "".join(choices) + self(args[-1]), CHOICE
-            case "maximum" | "minimum" if simple:
-                wins = Node(">" if op == "maximum" else "<", args[1], args[0])
-                return self.printed(select((wins, args[1]), otherwise=args[0]))
-            case "ndtr":
-                return self.printed(number(0.5) * Node("erfc", number(math.sqrt(0.5)) * -args[0]))
-            case "lowered" if simple and len(args) == 1:
-                return self.printed(args[0] - number(1e-12) * (number(1) + Node("abs", args[0])))
             case "within":
                 data, lo, hi = (*args, NONE, NONE)[:3]
-                if lo == hi == NONE:
-                    return self.printed(Node("==", data, data))
                 if hi == NONE:
-                    return self.printed(Node(">=", data, lo))
+                    return self.printed(Node("==", data, data) if lo == NONE else Node(">=", data, lo))
                 return " <= ".join(self(part, SUM) for part in (lo, data, hi) if part != NONE), COMPARE
             case "between":
                 return " < ".join(self(part, SUM) for part in args), COMPARE
-            case "with_ends":
-                return self.printed(args[0])
+            case "is_whole":
+                return f"{self(args[0], PRODUCT)} % 1 == 0", COMPARE
+        return self.structure(node)
+
+    def structure(self, node: Node) -> Printed:
+        op, args = node.op, node.args
+        match op:
             case "index":
                 return f"{self(args[0], ATOM)}[{node.value}]", ATOM
             case "builtin" if args[0].op == "lambda":
@@ -166,24 +190,18 @@ class ScalarPrinter(ArrayPrinter):
                 return f"sum([{inner}])" if node.value == "sum" else f"{node.value}({inner})", ATOM
             case "builtin":
                 return f"{node.value}({self.listed(args)})", ATOM
-            case "power" if simple:
-                parts = [Node(part, args[0]) for part in ("real", "imag")]
-                return self.printed(parts[0] * parts[0] + parts[1] * parts[1])
             case "tuple" if node.value == "plain":
-                return super().special(node)
-            case "call" | "keyword":
-                raise NoScalarForm
-            case "times_log":
-                return self.printed(args[0] * args[1])
-            case "is_whole":
-                return f"{self(args[0], PRODUCT)} % 1 == 0", COMPARE
-            case "by_count":
-                function, counts = args[:2]
-                return self.printed(function.args[0].replace({Node("name", value=function.value): counts}))
+                return super().structure(node)
             case "betainc" | "betaincc" | "betaincinv" | "betainccinv" | "iv" | "log_ndtr" | "psi" | "erfinv":
                 # These are compiled for several types, and an integer matches none of them.
-                return f"{self.function(op)}({self.listed(as_float(arg) for arg in args)})", ATOM
+                args = tuple(map(as_float, args))
         return f"{self.function(op)}({self.listed(args)})", ATOM
+
+
+def at_count(node: Node) -> Node:
+    """A "by_count" node as its formula, without the table that speeds it up for many counts."""
+    function, counts = node.args[:2]
+    return function.args[0].replace({Node("name", value=function.value): counts})
 
 
 def surely_float(node: Node) -> bool:

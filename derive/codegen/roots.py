@@ -1,15 +1,13 @@
 """Roots of quadratics, such as sqrt(v^2 + d) - v, rewritten so that a small root keeps its digits."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import sympy as sp
 
 from derive.algebra.forms import expanded_length
 from derive.codegen.markers import is_constant
 from derive.codegen.nodes import ZERO, Node, select
-
-if TYPE_CHECKING:
-    from derive.codegen.lowering import Lowering
+from derive.codegen.scope import Scope
 
 _MOST_TERMS = 16
 
@@ -60,7 +58,7 @@ def _is_root_of_sum(factor: sp.Expr) -> bool:
     return bool(factor.is_Pow and factor.exp is sp.S.Half and factor.base.is_Add and not is_constant(factor))
 
 
-def conjugated(surd: Surd, lower: "Lowering") -> Node:
+def conjugated(surd: Surd, lower: Scope) -> Node:
     """The sum, as its norm over its conjugate wherever its two parts have opposite signs."""
     term, rest, agreement = lower(surd.scale * surd.root), lower(surd.rest), surd.scale * surd.rest
     if lower.positive(agreement):
@@ -71,7 +69,7 @@ def conjugated(surd: Surd, lower: "Lowering") -> Node:
     return select((Node("<", lower(agreement), ZERO), quotient), otherwise=lower.total([term, rest]))
 
 
-def logarithm_as_asinh(total: sp.Expr, lower: "Lowering") -> Node | None:
+def logarithm_as_asinh(total: sp.Expr, lower: Scope) -> Node | None:
     """log(sqrt(v^2 + d) + v) is log(d)/2 + asinh(v/sqrt(d)), which neither cancels nor overflows."""
     surd = as_surd(total)
     if surd is None or surd.apart != 0 or not (lower.positive(surd.scale) and lower.positive(surd.norm)):

@@ -31,11 +31,12 @@ class ScalarPath:
         rows = sum(argument.axes for argument in self.arguments) + len(self.parameters.sequences)
         if len(set(self.lists)) != rows or (self.components or 0) > _MOST_COMPONENTS:
             return []
+        helpers = linker.state()
         try:
-            self._lines(cases, real, ScalarPrinter(Linker()))  # A trial, so that a failure leaves no helper behind.
+            return self._lines(cases, real, ScalarPrinter(linker))
         except NoScalarForm:
+            linker.restore(helpers)
             return []
-        return self._lines(cases, real, ScalarPrinter(linker))
 
     def _lines(self, cases: Sequence[tuple[Node, Node]], real: bool, printer: ScalarPrinter) -> list[str]:
         body: list[str] = []
@@ -44,7 +45,7 @@ class ScalarPath:
             definitions, (last,) = shared([as_float(value) if real else value], set(self.names), scalar=True)
             lines = [*(f"{word} = {printer(part)}" for word, part in definitions), f"return {printer(last)}"]
             body += lines if place == len(cases) else _under([printer(self._listed(when))], lines)
-        guards = [*self.parameters.scalar_conditions(), *self._guards([value for _, value in cases])]
+        guards = [*self.parameters.scalar_conditions, *self._guards([value for _, value in cases])]
         body = _under([printer(self._listed(guard), AND) for guard in dict.fromkeys(guards) if guard != TRUE], body)
         body = [*(f"{word} = {word}.tolist()" for word in self.lists), "try:", *(f"    {line}" for line in body)]
         body += ["except (ArithmeticError, ValueError):", "    pass  # NumPy, below, gives the infinity or the limit."]

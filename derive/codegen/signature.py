@@ -42,12 +42,16 @@ class Parameters:
         self.sequences = [symbol for symbol in symbols if isinstance(symbol, sp.IndexedBase)]
         self.integers = [symbol for symbol in symbols if symbol in set(integers)]
         self.assumptions = [holds for holds in dict.fromkeys(assumptions) if self._covers(holds)]
-        strict = (holds.gts - holds.lts for holds in self.assumptions if isinstance(holds, sp.Gt | sp.Lt))
+        bindings = {symbol: name(word) for symbol, word in zip(symbols, self.names, strict=True)}
+        self.lower = Lowering(bindings, self._positives(), self.integers)
+
+    def _positives(self) -> list[sp.Expr]:
+        """The formulas that the assumptions plainly keep above 0."""
+        strict = [holds.gts - holds.lts for holds in self.assumptions if isinstance(holds, sp.Gt | sp.Lt)]
         positive = [symbol for symbol, (lo, _) in self.bounds.items() if lo >= 0]
         below_one = [1 - symbol for symbol, (_, hi) in self.bounds.items() if hi <= 1]
         counts = [holds.gts for holds in self.assumptions if isinstance(holds, sp.Ge | sp.Le) and holds.lts.is_positive]
-        bindings = {symbol: name(word) for symbol, word in zip(symbols, self.names, strict=True)}
-        self.lower = Lowering(bindings, [*strict, *positive, *below_one, *counts], self.integers)
+        return [*strict, *positive, *below_one, *counts]
 
     def _covers(self, holds: Any) -> bool:
         entries = holds.atoms(sp.Indexed)
@@ -94,6 +98,7 @@ class Parameters:
         wholes = [(Node("is_whole", self.lower(symbol)), f"{symbol} is a whole number") for symbol in self.integers]
         return found + wholes
 
+    @cached_property
     def stated(self) -> list[str]:
         """The assumptions in words."""
         return [*map(to_text, self.assumptions), *(f"{symbol} is a whole number" for symbol in self.integers)]
@@ -111,6 +116,7 @@ class Parameters:
             lines.append(f"{printer.linker.helper('guards', 'require')}({printer(node)}, {quoted(stated_as)})")
         return lines
 
+    @cached_property
     def scalar_conditions(self) -> list[Node]:
         """Conditions under which Python floats of these names surely meet the assumptions."""
         conditions = []

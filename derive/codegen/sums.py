@@ -1,21 +1,19 @@
 """Sums as nodes: over samples, over an index, over the components of a vector, and of powers."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import sympy as sp
 
 from derive.algebra import factored
 from derive.codegen.nodes import ONE, ZERO, Node, name, table, text
+from derive.codegen.scope import Scope
 from derive.model.aggregates import Extreme
-
-if TYPE_CHECKING:
-    from derive.codegen.lowering import Lowering
 
 _ROW = sp.Dummy("row", real=True)
 
 
-def entry(expr: sp.Indexed, lower: "Lowering") -> Node:
+def entry(expr: sp.Indexed, lower: Scope) -> Node:
     """A sample, a component or an entry of a sequence. A "sample" node stands for all the samples at once."""
     node, first = lower(expr.base), expr.indices[0]
     if first.is_Integer:
@@ -25,13 +23,13 @@ def entry(expr: sp.Indexed, lower: "Lowering") -> Node:
     return Node("sample", Node("index", node, value=int(expr.indices[1])) if len(expr.indices) > 1 else node)
 
 
-def across(expr: sp.Basic, index: sp.Symbol, lower: "Lowering", like: sp.Indexed | None = None) -> Node:
+def across(expr: sp.Basic, index: sp.Symbol, lower: Scope, like: sp.Indexed | None = None) -> Node:
     """The formula for every sample at once, along the last axis."""
     like = like or min((part for part in expr.atoms(sp.Indexed) if part.indices[0] == index), key=str)
     return spread(sampling(index, lower(like.base), -len(like.indices), lower)(expr))
 
 
-def sampling(index: sp.Symbol, like: Node, axis: int, lower: "Lowering") -> "Lowering":
+def sampling(index: sp.Symbol, like: Node, axis: int, lower: Scope) -> Scope:
     """A lowering in which the index runs along this axis of an array. Its results are for `spread`."""
     return lower.but({index: Node("sample", Node("indices", like, value=axis))}, wholes=lower.wholes | {index})
 
@@ -47,7 +45,7 @@ def spread(node: Node) -> Node:
     return Node("column", node) if node.names else node
 
 
-def finite_sum(expr: sp.Sum, lower: "Lowering") -> Node:
+def finite_sum(expr: sp.Sum, lower: Scope) -> Node:
     index, first, last = expr.limits[-1]
     term = expr.func(expr.function, *expr.limits[:-1]) if len(expr.limits) > 1 else expr.function
     scale, term = term.as_independent(index, as_Add=False)
@@ -62,14 +60,14 @@ def finite_sum(expr: sp.Sum, lower: "Lowering") -> Node:
     return lower.product([lower(scale), Node("series", function, lower(first), lower(last), *operands)])
 
 
-def _unused(word: str, lower: "Lowering") -> str:
+def _unused(word: str, lower: Scope) -> str:
     taken = {name for node in lower.bindings.values() for name in node.names}
     while word in taken or word in ("lambda", "out", "np", "special"):
         word += "_"
     return word
 
 
-def _over_samples(term: sp.Expr, index: sp.Symbol, like: sp.Indexed, lower: "Lowering") -> Node:
+def _over_samples(term: sp.Expr, index: sp.Symbol, like: sp.Indexed, lower: Scope) -> Node:
     data = sp.Mul(*(factor for factor in sp.Mul.make_args(term) if lower.moves(factor)))
     if data != 1 and data != term:
         return Node("dot", across(data, index, lower, like), across(term / data, index, lower, like))
@@ -77,12 +75,12 @@ def _over_samples(term: sp.Expr, index: sp.Symbol, like: sp.Indexed, lower: "Low
     return Node("total_power", node.args[0], value=node.op) if node.op in ("square", "power") else Node("total", node)
 
 
-def extreme(expr: Extreme, lower: "Lowering") -> Node:
+def extreme(expr: Extreme, lower: Scope) -> Node:
     term, index, _ = expr.args
     return Node("extreme", text(f"np.{expr.word}imum"), across(term, index, lower))
 
 
-def matrix_products(terms: Sequence[sp.Expr], lower: "Lowering") -> tuple[list[Node], list[sp.Expr]]:
+def matrix_products(terms: Sequence[sp.Expr], lower: Scope) -> tuple[list[Node], list[sp.Expr]]:
     """Terms that differ only in a component and a number, as products with a table; and the other terms."""
     size = lower.dimension
     if not size:
@@ -110,29 +108,24 @@ def matrix_products(terms: Sequence[sp.Expr], lower: "Lowering") -> tuple[list[N
     return nodes, rest
 
 
-def _pattern(term: sp.Expr, lower: "Lowering") -> tuple[Any, tuple[int, ...], float]:
+def _pattern(term: sp.Expr, lower: Scope) -> tuple[Any, tuple[int, ...], float]:
     """A key (symbolic factor, sample index, function of one component), the components, and the numeric factor."""
-    factors = sp.Mul.make_args(term)
-    weight, rest = [part for part in factors if part.is_number], [part for part in factors if part.has(sp.Indexed)]
-    scale = [part for part in factors if part not in weight + rest]
+    weight, others = sp.sift(sp.Mul.make_args(term), lambda part: bool(part.is_number), True)
+    rest, scale = sp.sift(others, lambda part: part.has(sp.Indexed), True)
     body = sp.Mul(*rest)
     parts = body.atoms(sp.Indexed)
     data = all(lower.moves(part) and part.indices[-1].is_Integer for part in parts)
-    if not parts or not data or len({part.indices[:-1] for part in parts}) > 1 or body.has(sp.Sum, Extreme):
+    if not data or len({part.indices[:-1] for part in parts}) != 1 or body.has(sp.Sum, Extreme):
         return None, (), 0.0
     form = _ROW if body in parts else body.xreplace(dict.fromkeys(parts, _ROW))
-    places = tuple(sorted(int(part.indices[-1]) for part in parts))
-    if (
-        form.free_symbols != {_ROW}
-        or any(map(lower.moves, scale))
-        or len(parts) > 2
-        or (len(parts) == 2 and set(rest) != parts)
-    ):
+    single_or_product = len(parts) == 1 or (len(parts) == 2 and set(rest) == parts)
+    if form.free_symbols != {_ROW} or any(map(lower.moves, scale)) or not single_or_product:
         return None, (), 0.0
+    places = tuple(sorted(int(part.indices[-1]) for part in parts))
     return (sp.Mul(*scale), bool(parts.pop().indices[:-1]), form), places, lower(sp.Mul(*weight)).value
 
 
-def _weighted(form: sp.Expr, data: Node, members: Sequence[Any], size: int, lower: "Lowering") -> Node:
+def _weighted(form: sp.Expr, data: Node, members: Sequence[Any], size: int, lower: Scope) -> Node:
     if any(len(places) == 2 for places, _, _ in members):
         matrix = [[0.0] * size for _ in range(size)]
         for places, weight, _ in members:
@@ -145,7 +138,7 @@ def _weighted(form: sp.Expr, data: Node, members: Sequence[Any], size: int, lowe
     return Node("total", values) if set(weights) == {1} else Node("dot", values, table(tuple(weights), "weights"))
 
 
-def horner(terms: Sequence[sp.Expr], lower: "Lowering") -> tuple[list[Node], list[sp.Expr]]:
+def horner(terms: Sequence[sp.Expr], lower: Scope) -> tuple[list[Node], list[sp.Expr]]:
     """Powers of one quantity in nested form, which is quicker and has the right limit at infinity; and the rest."""
     moving = [term for term in terms if lower.moves(term)]
     if not 2 <= len(moving) <= 12:

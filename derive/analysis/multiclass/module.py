@@ -11,7 +11,7 @@ from derive.analysis.multiclass.rules import Rule, mean_cost
 from derive.analysis.multiclass.structure import Structure
 from derive.codegen import LeastIndex, ModuleWriter, render
 from derive.codegen.laws import laws_source
-from derive.codegen.pair import described
+from derive.codegen.pair import axes_in_words, described
 from derive.model.costs import TOTALS, costs_of, zero_one
 from derive.model.problem import ProblemRecord
 
@@ -28,8 +28,7 @@ def class_source(structure: Structure) -> str:
 
 
 def sentences(problem: ProblemRecord) -> dict[str, str]:
-    dimension = problem.hypotheses[0].dimension if problem.hypotheses else None
-    text = render("classes.txt.j2", samples=problem.samples, dimension=dimension)
+    text = render("classes.txt.j2", axes=axes_in_words(problem))
     return dict(line.split(": ", 1) for line in text.splitlines())
 
 
