@@ -14,6 +14,7 @@ from derive.errors import InputError, Unsupported, VerificationError
 from derive.evaluation.calling import refusing
 from derive.evaluation.settings import described, meets, values_where
 from derive.evaluation.substitution import agrees, confirmed, is_left_out
+from derive.model.precision import kept_precision
 from derive.model.problem import Values
 from derive.model.results import Closed, Numbers, Result
 from derive.model.steps import Section, Worked, step
@@ -60,7 +61,7 @@ class Answers:
             if len(self._numbers) == _MOST_KEPT:
                 del self._numbers[next(iter(self._numbers))]
             try:
-                with refusing():
+                with refusing(), kept_precision():
                     self._numbers[setting] = self._check(question, values, question.numbers(self.analysis, values))
             except (Unsupported, VerificationError) as refusal:
                 self._numbers[setting] = _Checked(refusal=refusal)
@@ -94,6 +95,7 @@ class Answers:
 
     # Formulas.
 
+    @kept_precision()
     def closed(self, question: Question) -> Closed:
         """The question's formulas that agree with its checked numbers in every case."""
         if question not in self._closed:
@@ -194,6 +196,7 @@ class Answers:
         """The questions whose numbers only the module could confirm, and why."""
         return {one.name: gaps for one in self.numbered if (gaps := self.checked(one, values).gaps)}
 
+    @kept_precision()
     def worked(self, values: Values, figures: bool) -> Worked:
         def closed(question: Question) -> Closed:
             found = self.closed(question)

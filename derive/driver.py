@@ -8,6 +8,7 @@ from derive.algebra import NoClosedForm, bounded
 from derive.analysis import Analysis, kind_of, routes
 from derive.answers import Answers
 from derive.errors import InputError, Unsupported, VerificationError
+from derive.model.precision import kept_precision
 from derive.model.problem import ProblemRecord
 from derive.questions import asked, questions_for
 from derive.solution import Solution
@@ -15,6 +16,7 @@ from derive.solution import Solution
 Progress = Callable[[str], None]
 
 
+@kept_precision()
 def solve(problem: ProblemRecord, progress: Progress | None = None) -> Solution:
     """The verified solution of a problem. `progress` is told the name of each stage as it starts."""
     if not isinstance(problem, ProblemRecord):

@@ -111,13 +111,16 @@ def _along_last(*entries: Any) -> Any:
     return np.stack(np.broadcast_arrays(*entries), axis=-1).astype(float)
 
 
+_UNDECIDABLE = "cannot decide on a value that is NaN, or that no hypothesis can produce"
+
+
 def _least_index(*risks: Any) -> Any:
     """The index of the least argument; of those that tie within rounding, the first."""
     least = risks[0]
     for risk in risks[1:]:
         least = np.minimum(least, risk)
     if np.count_nonzero(least != least):
-        raise ValueError("cannot decide on a value that is NaN, or that no hypothesis can produce")
+        raise ValueError(_UNDECIDABLE)
     limit = np.fmax(least + 1e-12 * abs(least), least)
     index, passed = np.zeros(np.shape(least), np.intp), True
     for risk in risks[:-1]:

@@ -608,7 +608,7 @@ def _evaluate(
         if axes and (own := axes[len(operands)]):
             if len(outer) < own:
                 raise ValueError(f"samples, components and sequences lie along the last axes; got the shape {outer}")
-            outer, width = outer[:-own], max(width, outer[-1] * (outer[-2] if own > 1 else 1))
+            outer, width = outer[:-own], max(width, math.prod(outer[-own:]))
         if outer and outer != shape:
             shape = np.broadcast_shapes(shape, outer) if shape else outer
         operands.append(value)
@@ -656,12 +656,15 @@ def _log_bessel_i(order: Any, z: Any) -> Any:
     return np.where(lost, np.where(z * z < 1e-3 * (order + 1), tiny, np.where(z == np.inf, z, debye)), result)[()]
 
 
+_UNDECIDABLE = "cannot decide on a value that is NaN, or that no hypothesis can produce"
+
+
 def _only_where(out: Any, valid: Any, tail: int = 0) -> None:
     """Give NaN where the data is not valid. A decision has no NaN, so it is refused."""
     if valid is True or _everywhere(valid):
         return
     if out.dtype.kind != "f":
-        raise ValueError("cannot decide on a value that is NaN, or that no hypothesis can produce")
+        raise ValueError(_UNDECIDABLE)
     out[~np.broadcast_to(valid, out.shape[: out.ndim - tail])] = np.nan
 
 

@@ -346,7 +346,7 @@ def _evaluate(
         if axes and (own := axes[len(operands)]):
             if len(outer) < own:
                 raise ValueError(f"samples, components and sequences lie along the last axes; got the shape {outer}")
-            outer, width = outer[:-own], max(width, outer[-1] * (outer[-2] if own > 1 else 1))
+            outer, width = outer[:-own], max(width, math.prod(outer[-own:]))
         if outer and outer != shape:
             shape = np.broadcast_shapes(shape, outer) if shape else outer
         operands.append(value)
@@ -366,12 +366,15 @@ def _everywhere(holds: Any) -> bool:
     return np.count_nonzero(holds) == holds.size if type(holds) is np.ndarray else bool(holds)
 
 
+_UNDECIDABLE = "cannot decide on a value that is NaN, or that no hypothesis can produce"
+
+
 def _only_where(out: Any, valid: Any, tail: int = 0) -> None:
     """Give NaN where the data is not valid. A decision has no NaN, so it is refused."""
     if valid is True or _everywhere(valid):
         return
     if out.dtype.kind != "f":
-        raise ValueError("cannot decide on a value that is NaN, or that no hypothesis can produce")
+        raise ValueError(_UNDECIDABLE)
     out[~np.broadcast_to(valid, out.shape[: out.ndim - tail])] = np.nan
 
 
@@ -398,7 +401,7 @@ def _least_index(*risks: Any) -> Any:
     for risk in risks[1:]:
         least = np.minimum(least, risk)
     if np.count_nonzero(least != least):
-        raise ValueError("cannot decide on a value that is NaN, or that no hypothesis can produce")
+        raise ValueError(_UNDECIDABLE)
     limit = np.fmax(least + 1e-12 * abs(least), least)
     index, passed = np.zeros(np.shape(least), np.intp), True
     for risk in risks[:-1]:
@@ -426,12 +429,8 @@ def _normal_between(a: Any, b: Any, gap: Any) -> Any:
     return near if single else np.where(narrow, near, wide)[()]
 
 
-def _below_top(scores: Any) -> Any:
-    """The scores less the greatest. At a pole, the classes that have it are level."""
-    top = scores.max(axis=-1, keepdims=True)
-    return np.where((scores == top) & (top > -np.inf), 0.0, scores - top)
-
-
 def _normalised(scores: Any) -> Any:
-    shares = np.exp(_below_top(scores))
+    """The posteriors. At a pole, the classes that have it are level."""
+    top = scores.max(axis=-1, keepdims=True)
+    shares = np.exp(np.where((scores == top) & (top > -np.inf), 0.0, scores - top))
     return shares / shares.sum(axis=-1, keepdims=True)

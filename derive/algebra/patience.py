@@ -16,6 +16,7 @@ from fractions import Fraction
 from functools import partial
 
 from derive.algebra.failure import NoClosedForm
+from derive.model.precision import kept_precision
 
 _STEPS = 50_000
 _STALL = 3.0
@@ -67,14 +68,14 @@ def rationed(steps: int) -> Iterator[_Meter]:
 @contextmanager
 def bounded() -> Iterator[None]:
     """Raises NoClosedForm from an attempt that takes too many steps, or stalls in one."""
-    with rationed(_STEPS) as meter, _watched(meter, _STALL, _SECONDS):
+    with kept_precision(), rationed(_STEPS) as meter, _watched(meter, _STALL, _SECONDS):
         yield
 
 
 @contextmanager
 def timed(seconds: float) -> Iterator[None]:
     """Raises NoClosedForm from a block that runs too long, for work that is not done in steps."""
-    with _watched(_Meter(), seconds, seconds):
+    with kept_precision(), _watched(_Meter(), seconds, seconds):
         yield
 
 

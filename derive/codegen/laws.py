@@ -34,14 +34,14 @@ from derive.model.symbols import X
 _MODEL = ("parameters", "assume", "implied", "integers", "samples", "index", "taken_names")
 """All of a problem, beside its hypotheses, that their numeric laws depend on."""
 _HOMES = {
-    "scalars": "Continuous Moved Blend real_roots",
-    "counts": "Counts Listed",
+    "scalars": "Continuous AffineLaw MixtureLaw real_roots",
+    "counts": "Counts TableLaw",
     "convolution": "Shifts Convolution",
-    "products": "Components VectorBlend Samples ComponentSamples",
+    "products": "Components VectorMixture Samples ComponentSamples",
     "gaussians": "Gaussian RealGaussian ComplexGaussian GaussianSamples gaussian_ratio stacked",
     "line": "line_ratio",
     "sums": "summed_ratio",
-    "clouds": "cloud_ratio",
+    "monte_carlo": "monte_carlo_ratio",
     "ratio": "Ratio",
 }
 
@@ -163,12 +163,12 @@ class LawWriter:
                 maker = self._maker("given", formula, (lo, hi), law.discrete, takes)
                 return f"{maker}({', '.join(symbol.name for symbol in takes)})"
             case Table(entries):
-                return f"Listed({', '.join(map(self.listed, zip(*entries, strict=True)))})"
+                return f"TableLaw({', '.join(map(self.listed, zip(*entries, strict=True)))})"
             case Mixture(weights, parts):
-                kind = "VectorBlend" if law.dimension or law.complex else "Blend"
+                kind = "VectorMixture" if law.dimension or law.complex else "MixtureLaw"
                 return f"{kind}({self.listed(weights)}, [{', '.join(map(self.law, parts))}])"
             case Affine(base, scale, shift):
-                return f"Moved({self.law(base)}, {show(scale)}, {show(shift)})"
+                return f"AffineLaw({self.law(base)}, {show(scale)}, {show(shift)})"
             case SumOf(parts):
                 *others, last = sorted(parts, key=lambda part: not part.discrete)
                 source = self.law(last)
@@ -204,7 +204,7 @@ class LawWriter:
         if self.gaussian:
             return "gaussian_ratio"
         scalar = self.independent or not (self.laws[0].dimension or self.laws[0].complex)
-        single = "line_ratio" if scalar else "cloud_ratio"
+        single = "line_ratio" if scalar else "monte_carlo_ratio"
         return f"summed_ratio({single})" if self.independent or self.problem.samples is not None else single
 
     def finished(self, last: str) -> tuple[list[str], str]:

@@ -79,11 +79,7 @@ class _Rule:
 
     def term_laws(self, law: Any, aggregate: sp.Expr) -> list[tuple[Any, int]] | None:
         """The laws of an aggregate's terms, and how many have each. None unless there is a term for each factor."""
-        if isinstance(aggregate, Extreme):
-            term, index, count = aggregate.args
-        else:
-            term, (index, first, last) = aggregate.function, aggregate.limits[0]
-            count = last + 1 if first == 0 and len(aggregate.limits) == 1 else None
+        term, index, count = _terms_of(aggregate)
         entries = [entry for entry in term.atoms(sp.Indexed) if entry.base in (DATA, COMPLEX_DATA)]
         size = law.count if isinstance(law, Samples) else len(law.parts)
         if count != size or any(entry.indices[0] != index for entry in entries):
@@ -141,6 +137,14 @@ class _Rule:
         holds, fails = (max(float(total), 0.0) for total in totals)
         error = max(law.error_down_to(min(holds, fails) / copies) for law, copies in terms)
         return holds, fails, min(holds, fails) * 10 * error
+
+
+def _terms_of(aggregate: sp.Expr) -> tuple[Any, ...]:
+    """An aggregate's term and index, and how many terms it has; None for that unless they count from 0."""
+    if isinstance(aggregate, Extreme):
+        return aggregate.args
+    index, first, last = aggregate.limits[0]
+    return aggregate.function, index, last + 1 if first == 0 and len(aggregate.limits) == 1 else None
 
 
 def _is_number(value: Any) -> bool:

@@ -72,7 +72,7 @@ def evaluate(
         if axes and (own := axes[len(operands)]):
             if len(outer) < own:
                 raise ValueError(f"samples, components and sequences lie along the last axes; got the shape {outer}")
-            outer, width = outer[:-own], max(width, outer[-1] * (outer[-2] if own > 1 else 1))
+            outer, width = outer[:-own], max(width, math.prod(outer[-own:]))
         if outer and outer != shape:
             shape = np.broadcast_shapes(shape, outer) if shape else outer
         operands.append(value)

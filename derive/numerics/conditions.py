@@ -7,10 +7,10 @@ import numpy as np
 
 from derive.numerics.atoms import Atoms
 from derive.numerics.cells import distinct_points
-from derive.numerics.clouds import cloud_laws
 from derive.numerics.confusion import source_column
 from derive.numerics.decisions import Partition, sign_changes
 from derive.numerics.line import Formula, Line, formula_law
+from derive.numerics.monte_carlo import monte_carlo_laws
 from derive.numerics.outcomes import listed_data
 from derive.numerics.scalars import Continuous, ScalarLaw
 from derive.numerics.sources import mapped_source, shares_of
@@ -50,7 +50,7 @@ def term_law(law: Any, term: Any) -> Atoms:
     if law.discrete and (x := listed_data([law])) is not None:
         return Atoms(term(x), np.exp(law.log_density(x)), error=1e-12)
     sources = [mapped_source(*share, lambda x: np.multiply.outer([0, 1, 0], term(x)), 1) for share in shares_of(law)]
-    return cloud_laws(sources, 1)[0]
+    return monte_carlo_laws(sources, 1)[0]
 
 
 def ray_chances(law: Any, holds: Callable[[Any], Any]) -> tuple[float, float, float]:

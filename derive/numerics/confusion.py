@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from derive.numerics.choosing import least_risk, outcome_confusion, relative_densities
+from derive.numerics.actions import least_risk, outcome_confusion, relative_densities
 from derive.numerics.outcomes import joint_outcomes
 from derive.numerics.rays import GOLDEN, SETS, even_directions, radial_density, radial_mass, radial_range, scatter
 from derive.numerics.sources import Source, sources_of

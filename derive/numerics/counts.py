@@ -53,7 +53,7 @@ class Counts(Continuous):
         return counts[self.log_near(counts, 0.0) > LOG_FLOOR]
 
 
-class Listed(ScalarLaw):
+class TableLaw(ScalarLaw):
     """Rising values, and their probabilities."""
 
     discrete = True

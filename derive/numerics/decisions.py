@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from scipy import special
 
+from derive.numerics.actions import least_risk, outcome_confusion, relative_densities
 from derive.numerics.cells import LOG_FLOOR
-from derive.numerics.choosing import least_risk, outcome_confusion, relative_densities
 from derive.numerics.line import Line
 from derive.numerics.polynomials import (
     CELL_NODES,

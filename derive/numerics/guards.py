@@ -4,6 +4,8 @@ from typing import Any
 
 import numpy as np
 
+UNDECIDABLE = "cannot decide on a value that is NaN, or that no hypothesis can produce"
+
 
 def everywhere(holds: Any) -> bool:
     return np.count_nonzero(holds) == holds.size if type(holds) is np.ndarray else bool(holds)
@@ -35,7 +37,7 @@ def only_where(out: Any, valid: Any, tail: int = 0) -> None:
     if valid is True or everywhere(valid):
         return
     if out.dtype.kind != "f":
-        raise ValueError("cannot decide on a value that is NaN, or that no hypothesis can produce")
+        raise ValueError(UNDECIDABLE)
     out[~np.broadcast_to(valid, out.shape[: out.ndim - tail])] = np.nan
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from derive.numerics.cells import distinct_points
-from derive.numerics.products import Components, Samples, VectorBlend
+from derive.numerics.products import Components, Samples, VectorMixture
 
 MOST_OUTCOMES = 2**21
 LOG_NEGLIGIBLE = -50.0
@@ -19,7 +19,7 @@ def likely_points(laws: Sequence[Any]) -> Any:
 
 
 def leaves_of(law: Any) -> list[Any]:
-    return [leaf for _, part in law.shares for leaf in leaves_of(part)] if isinstance(law, VectorBlend) else [law]
+    return [leaf for _, part in law.shares for leaf in leaves_of(part)] if isinstance(law, VectorMixture) else [law]
 
 
 def listed_data(laws: Sequence[Any]) -> Any:

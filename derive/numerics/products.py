@@ -26,7 +26,7 @@ class Components:
         return np.stack([part.sample(rng, count) for part in self.parts], -1)
 
 
-class VectorBlend:
+class VectorMixture:
     """A mixture of vectors, or of complex numbers."""
 
     def __init__(self, weights: Sequence[float], parts: Sequence[Any]) -> None:

@@ -122,7 +122,7 @@ def snapped(law: Any, x: Any, size: Any) -> Any:
     return np.where(abs(x - nearest) <= 1e-15 * abs(size), nearest, x)
 
 
-class Moved(ScalarLaw):
+class AffineLaw(ScalarLaw):
     """The law of scale * X + shift."""
 
     def __init__(self, base: Any, scale: float, shift: float) -> None:
@@ -146,7 +146,7 @@ class Moved(ScalarLaw):
         return self.base.log_near(inner, dx / self.scale) - (0.0 if self.discrete else np.log(abs(self.scale)))
 
 
-class Blend(ScalarLaw):
+class MixtureLaw(ScalarLaw):
     """A mixture of scalar laws."""
 
     def __init__(self, weights: Sequence[float], parts: Sequence[Any]) -> None:

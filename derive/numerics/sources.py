@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from derive.numerics.gaussians import Gaussian, GaussianSamples
-from derive.numerics.products import Components, Samples, VectorBlend
+from derive.numerics.products import Components, Samples, VectorMixture
 from derive.numerics.special import gamma_p_inverse, gamma_q_inverse
 
 MOST_DIMENSIONS = 400
@@ -45,7 +45,7 @@ def normal_map(law: Any) -> tuple[int, Callable[[Any], Any]]:
     """How many standard normals make one observation, and the function of them (on the last axis) that does."""
     if isinstance(law, Gaussian):
         return len(law.mean), lambda z: law.from_vector(law.mean + z @ law.root.T)
-    if isinstance(law, VectorBlend):
+    if isinstance(law, VectorMixture):
         maps = [normal_map(part) for _, part in law.shares]
         edges = special.ndtri(np.cumsum([weight for weight, _ in law.shares])[:-1])
 
@@ -71,7 +71,7 @@ def normal_map(law: Any) -> tuple[int, Callable[[Any], Any]]:
 
 def shares_of(law: Any) -> list[tuple[float, Any]]:
     """The parts of a mixture, or the law itself."""
-    if not isinstance(law, VectorBlend):
+    if not isinstance(law, VectorMixture):
         return [(1.0, law)]
     return [(weight * inner, leaf) for weight, part in law.shares for inner, leaf in shares_of(part)]
 

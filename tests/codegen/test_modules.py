@@ -1,11 +1,14 @@
 """What a generated module promises beyond its values."""
 
 import ast
+import gc
 import inspect
 import math
+import pickle
 import subprocess
 import sys
 import tracemalloc
+import weakref
 
 import numpy as np
 import pytest
@@ -201,3 +204,23 @@ def test_a_writer_gives_lists_choices_and_hand_written_bodies():
 def test_the_ratio_is_never_nan_where_a_density_falls_to_zero(end):
     module = load_module(source_of(h0=f"U(0, {end})", h1=f"Density(2({end} - x)/{end}^2, 0, {end})"), "ramp")
     assert module.llr(end) < -30 and module.llr([end])[0] < -30
+
+
+def test_a_module_lasts_only_while_it_is_used():
+    def numbered(number):
+        return load_module(f"def f():\n    return {number}\n", "a module.v2")
+
+    before, kept, dropped = set(sys.modules), numbered(-1).f, weakref.ref(numbered(-2))
+    sent = pickle.dumps(dropped().f)
+    for number in range(20):
+        numbered(number)
+    gc.collect()
+    assert dropped() is None and set(sys.modules) == before
+    assert pickle.loads(pickle.dumps(kept)) is kept and "return -1" in inspect.getsource(kept)
+    assert pickle.loads(sent)() == -2
+
+
+def test_a_function_can_be_sent_to_a_fresh_process(shift):
+    script = "import pickle, sys; print(pickle.load(sys.stdin.buffer)(2.0, A=2, sigma=1))"
+    done = subprocess.run([sys.executable, "-c", script], input=pickle.dumps(shift.pd), capture_output=True, check=True)
+    assert float(done.stdout) == 0.5

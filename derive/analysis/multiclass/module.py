@@ -139,11 +139,13 @@ class _ClassModule:
             sources["_statistic_laws"] = laws_source(
                 replace(problem, samples=None, index=None), line.laws, writer.expression
             )
-        if orthogonal := self.structure.orthogonal:
-            sources["_rival_laws"] = laws_source(replace(problem, samples=None), orthogonal.laws, writer.expression)
+        if orthogonal := "ml" in self.numeric and self.structure.orthogonal:
+            sources["_orthogonal_laws"] = laws_source(
+                replace(problem, samples=None), orthogonal.laws, writer.expression
+            )
         return render(
             "classes.py.j2",
-            rivals=bool(orthogonal),
+            orthogonal=bool(orthogonal),
             names=writer.names,
             scalars=[name for name, axes in zip(writer.names, writer.parameters.axes, strict=True) if not axes],
             axes=(self.x.axes, *writer.parameters.axes),

@@ -1,12 +1,12 @@
-"""The confusion matrix of the rule that picks the greatest of independent statistics, one for each class."""
+"""Orthogonal signals: the ML rule picks the greatest of independent statistics, one for each class."""
 
 from typing import Any
 
 import numpy as np
 
 
-def rival_confusion(laws: Any, count: int) -> Any:
-    """The matrix and its errors. The true class's statistic has the second law, and each other has the first."""
+def orthogonal_confusion(laws: Any, count: int) -> Any:
+    """The confusion matrix and its errors. The true class's statistic has the second law, and the rest the first."""
     quiet, loud = laws
     shares = np.concatenate([np.logspace(-300, -20, 57), np.logspace(-19, -1, 37), np.linspace(0.15, 0.85, 15)])
     shares = np.concatenate([shares, 1 - shares[shares > 1e-15]])

@@ -1,4 +1,4 @@
-"""The law of the log-likelihood ratio of vectors that are neither Gaussian nor independent, such as mixtures."""
+"""The law of the log-likelihood ratio by quasi-Monte Carlo, for vectors that are neither Gaussian nor independent."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -122,7 +122,7 @@ def bin_edges(grids: Sequence[Any]) -> Any:
     )
 
 
-def cloud_laws(sources: Sequence[Source], classes: int) -> list[Histogram]:
+def monte_carlo_laws(sources: Sequence[Source], classes: int) -> list[Histogram]:
     """The law of the ratio under the first so many classes. Every source serves each, by its share of the density.
 
     So a tight cluster of one class shows what the other class has there, which its own rays would miss.
@@ -166,9 +166,9 @@ def extrapolated(atoms: tuple[Any, Any], edges: Any, bins: Any, dimension: int) 
     return Histogram(atoms, edges, np.where((below < above)[1:], lower, upper), doubts)
 
 
-def cloud_ratio(null: Any, alternative: Any) -> list[Atoms]:
+def monte_carlo_ratio(null: Any, alternative: Any) -> list[Atoms]:
     if not null.discrete:
-        return [*cloud_laws(pooled_sources([null, alternative]), 2)]
+        return [*monte_carlo_laws(pooled_sources([null, alternative]), 2)]
     rows = joint_outcomes([null, alternative])
     if rows is None:
         raise ArithmeticError("the mixture has too many outcomes to list")
