@@ -62,6 +62,10 @@ class ModuleWriter:
         """The parameters' names inside function bodies."""
         return self.parameters.names
 
+    def passed(self, form: str = "{}") -> list[str]:
+        """The keyword arguments with which one function of the module hands all the parameters to another."""
+        return [f"{word}={form.format(name)}" for word, name in zip(self.parameters.keywords, self.names, strict=True)]
+
     def parameter_set(self, symbols: Sequence[Any] | None) -> Parameters:
         if symbols is None:
             return self.parameters

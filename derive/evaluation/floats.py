@@ -114,7 +114,7 @@ def _aggregate(expr: Any, scope: Scope, depth: int) -> Any:
     steps = first + np.arange(count).reshape(-1, *[1] * depth)
     terms = evaluate(term, {**scope, index: steps}, depth + 1) + np.zeros(steps.shape)
     if isinstance(expr, Extreme):
-        return getattr(terms, expr.word)(axis=0)
+        return getattr(np, expr.word)(terms, axis=0)
     return np.where(np.isfinite(last - first), np.where(steps <= last, terms, 0).sum(axis=0), np.nan)
 
 

@@ -135,7 +135,7 @@ def test_a_planted_slip_is_caught(monkeypatch, example, right, wrong):
     topic = derive.solve(derive.load(example))
     source = topic.python()
     assert right in source
-    monkeypatch.setattr(type(topic), "python", lambda _: source.replace(right, wrong))
+    monkeypatch.setattr(type(topic.analysis), "python", lambda _: source.replace(right, wrong))
     with pytest.raises(VerificationError):
         derive.solve(derive.load(example))
 

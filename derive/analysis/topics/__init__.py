@@ -1,13 +1,10 @@
 """The parts of the lecture that are not tests between hypotheses."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING
 
+from derive.analysis.base import Analysis
 from derive.errors import InputError
 from derive.model.problem import ProblemRecord
-
-if TYPE_CHECKING:
-    from derive.analysis.topics.base import Topic
 
 TOPICS = {
     "estimators": "Estimators",
@@ -18,7 +15,7 @@ TOPICS = {
 """The module of each topic, and its class there."""
 
 
-def _topic(problem: ProblemRecord) -> "Topic":
+def _topic(problem: ProblemRecord) -> Analysis:
     if problem.topic not in TOPICS:
         raise InputError(f"topic: there is no topic {problem.topic!r}. The topics are: {', '.join(TOPICS)}.")
     return getattr(import_module(f"{__name__}.{problem.topic}"), TOPICS[problem.topic])(problem)

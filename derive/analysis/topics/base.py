@@ -15,7 +15,7 @@ from derive.errors import InputError, VerificationError
 from derive.evaluation.calling import ModuleAt
 from derive.evaluation.settings import drawn_values
 from derive.model.problem import ProblemRecord, Values, put_values
-from derive.model.results import Estimate
+from derive.model.results import Numbers
 from derive.model.steps import Section
 from derive.verification.numbers import Check
 
@@ -52,11 +52,11 @@ class Topic(Analysis[ModuleAt]):
         """The working; with numbers and figures if there are values."""
 
     @abstractmethod
-    def results(self, values: Values) -> dict[str, Estimate]: ...
+    def results(self, values: Values) -> Numbers: ...
 
     @abstractmethod
-    def verify_at(self, values: Values | None) -> str:
-        """Compare the module with an independent computation, and say how."""
+    def check(self, check: Check) -> None:
+        """Compare the results with the independent computation that `verify` holds the module and formulas to."""
 
     def settles(self, values: Values) -> bool:
         """Whether every parameter has a value. Values that the topic cannot take are refused."""
@@ -74,13 +74,6 @@ class Topic(Analysis[ModuleAt]):
     def evaluate(self, values: Values) -> ModuleAt | None:
         return ModuleAt(self.module, self.parameters, values) if self.settles(values) else None
 
-    def verify(self) -> str:
-        return self.verify_at(self.problem.values if self.settles(self.problem.values) else None)
-
-    def check(self, check: Check) -> None:
-        for name, found in self.results(check.values).items():
-            check.equal(name, found.value)
-
     def writer(self, summary: str, parameters: Sequence[sp.Symbol], reserved: Iterable[str] = ()) -> ModuleWriter:
         own = [condition for condition in self.assumptions if condition.free_symbols <= set(parameters)]
         title = self.problem.title or self.problem.name
@@ -90,19 +83,16 @@ class Topic(Analysis[ModuleAt]):
         """A function of the module, at the values of the parameters that it takes."""
         return ModuleAt(self.module, self.parameters, values).call(function, *arguments)
 
-    def trials(self, values: Values | None) -> list[Values]:
-        """The values to check at: the user's, and some others that meet the assumptions."""
-        limited = replace(self.problem, implied=self.facts.assumptions, integers=self.integers)
-        found = list(drawn_values(limited, count=2, symbols=self.parameters))
-        if not (values or found):
+    def trials(self) -> list[Values]:
+        """The values to verify at: the user's, and some others that meet the assumptions."""
+        limited, values = (
+            replace(self.problem, implied=self.facts.assumptions, integers=self.integers),
+            self.problem.values,
+        )
+        found = [values] * self.settles(values) + list(drawn_values(limited, count=2, symbols=self.parameters))
+        if not found:
             raise InputError("assume: found no values that meet the assumptions. Give some under [values].")
-        return [values, *found] if values else found
-
-
-def passed_on(writer: ModuleWriter, form: str = "{}") -> list[str]:
-    """The keyword arguments with which one function of a module hands its parameters to another."""
-    pairs = zip(writer.parameters.keywords, writer.names, strict=True)
-    return [f"{keyword}={form.format(name)}" for keyword, name in pairs]
+        return found
 
 
 def require_close(what: str, found: Any, expected: Any, relative: float, absolute: Any = 0.0) -> None:

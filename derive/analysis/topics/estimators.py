@@ -1,27 +1,28 @@
 """Learning the densities: the maximum-likelihood estimators of a model's parameters, and of the priors."""
 
 from collections.abc import Mapping
-from functools import cached_property
-from typing import TYPE_CHECKING
+from functools import cached_property, partial
 
 import numpy as np
 import sympy as sp
 
-from derive.analysis.topics.base import Topic, passed_on, require_close
+from derive.analysis.topics.base import Topic, require_close
+from derive.analysis.topics.pictures import estimator_figures
 from derive.analysis.topics.simulation import MOST_DRAWS, draw, reference_log_density
 from derive.codegen import Call
 from derive.errors import InputError, Unsupported, VerificationError
 from derive.estimation.likelihood import Sample, class_shares, hat, log_density, maximise
 from derive.evaluation.calling import python_name
+from derive.evaluation.floats import as_floats, evaluate
+from derive.evaluation.settings import meets
+from derive.figures.record import Figure
 from derive.model.aggregates import Extreme, FiniteSum
 from derive.model.distributions import Named
 from derive.model.problem import ProblemRecord, Values
 from derive.model.results import Estimate, Formulas, Numbers
 from derive.model.steps import Section, step
 from derive.model.symbols import DATA, X, parameter
-
-if TYPE_CHECKING:
-    from derive.figures.record import Figure
+from derive.verification.numbers import Check
 
 
 class Estimators(Topic):
@@ -55,7 +56,7 @@ class Estimators(Topic):
         writer = self.writer(summary, self.problem.parameters, ["log_density"])
         data = writer.observation(self.problem)
         writer.formula("log_density", log_density(self.law, self.facts), data, summary="The log density at each x.")
-        passed = ", ".join(passed_on(writer, "np.expand_dims({}, -1)"))
+        passed = ", ".join(writer.passed("np.expand_dims({}, -1)"))
         total = f"return np.sum(log_density(x, {passed}), axis=-1)"
         writer.function("log_likelihood", ["x"], total, summary="The log-likelihood of the samples.")
         count = self.sample.count.name
@@ -108,26 +109,39 @@ class Estimators(Topic):
         numbers = step("simulated_estimates", count=values[self.sample.count.name], rows=rows)
         return [*sections, Section("simulation", (numbers, step("figure", names=("fit", "convergence"))))]
 
-    def figures(self, values: Values, numbers: Numbers) -> Mapping[str, "Figure"]:
-        from derive.analysis.topics.pictures import estimator_figures
+    def figures(self, values: Values, numbers: Numbers) -> Mapping[str, Figure]:
+        return estimator_figures(self.law, values, self.sample.count, partial(self.fitted, values))
 
-        return estimator_figures(self, values)
-
-    def verify_at(self, values: Values | None) -> str:
-        for trial in self.trials(values):
+    def verify(self) -> str:
+        for trial in self.trials():
             x = draw(self.law, trial, 400)
-            fitted = self.fitted(trial, x)
-            best = {**trial, **{name: sp.Float(value) for name, value in fitted.items()}}
-            expected = reference_log_density(self.law, trial, x).sum()
+            fitted, expected = self.fitted(trial, x), reference_log_density(self.law, trial, x).sum()
+            if not self._is_likeliest(fitted, trial, x):
+                raise VerificationError("The estimates do not maximise the likelihood.")
             require_close("log-likelihood", self.call("log_likelihood", trial, x), expected, 1e-9, 1e-9)
-            summit = reference_log_density(self.law, best, x).sum()
-            slack = 1e-10 * (len(x) + abs(summit))
-            for name, value in fitted.items():
-                for move in np.outer((-1, 1), (1e-4, 1e-2, 0.3)).ravel() * (abs(value) or 1):
-                    nearby = reference_log_density(self.law, best | {name: sp.Float(value + move)}, x).sum()
-                    if max(expected, np.nan_to_num(nearby, nan=-np.inf)) > summit + slack or np.isnan(summit):
-                        raise VerificationError(f"The estimate of {name} does not maximise the likelihood.")
+            estimates = {hat(parameter(name)).name: value for name, value in fitted.items()}
+            scope = as_floats(trial) | estimates | {self.sample.count.name: len(x), "x": x[None]}
+            for name, value in (estimates | {"log_likelihood": expected}).items():
+                require_close(f"formula of {name}", evaluate(self.formulas[name], scope), value, 1e-9, 1e-9)
         return "On seeded samples, no nearby parameters are likelier than the estimates, by SciPy's densities."
+
+    def check(self, check: Check) -> None:
+        fitted = {unknown.name: check[hat(unknown).name] for unknown in self.derived.estimators}
+        likeliest = self._is_likeliest(fitted, check.values, self.data(check.values))
+        for name in check.numbers:
+            check.require(name, likeliest, "maximise the likelihood, with the other estimates")
+
+    def _is_likeliest(self, fitted: Mapping[str, float], values: Values, x: np.ndarray) -> bool:
+        """Whether the sample is no likelier at the true values, nor with any one estimate moved."""
+
+        def log_likelihood(estimates: Mapping[str, float]) -> float:
+            at = {**values, **{name: sp.Float(value) for name, value in estimates.items()}}
+            allowed = meets(self.problem, self.problem.implied, at)
+            return reference_log_density(self.law, at, x).sum() if allowed else -np.inf
+
+        peak, moves = log_likelihood(fitted), np.outer((-1, 1), (1e-4, 1e-2, 0.3)).ravel()
+        nearby = [{**fitted, name: at + move * (abs(at) or 1)} for name, at in fitted.items() for move in moves]
+        return bool(np.nanmax([*map(log_likelihood, [{}, *nearby])]) <= peak + 1e-10 * (len(x) + abs(peak)))
 
 
 _REDUCE = """

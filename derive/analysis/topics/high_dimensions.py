@@ -2,22 +2,22 @@
 
 import math
 from collections.abc import Mapping
-from functools import cached_property
-from itertools import combinations_with_replacement, product
-from typing import TYPE_CHECKING
+from functools import cache, cached_property
 
 import numpy as np
 import sympy as sp
+from scipy import integrate
 
 from derive.analysis.topics.base import Topic, require_close
 from derive.analysis.topics.geometry import ASSUMPTIONS, EPSILON, FEATURES, INTEGERS, LARGE, LEVELS, RADIUS, D, geometry
+from derive.analysis.topics.pictures import dimension_figures
 from derive.codegen import Argument
+from derive.evaluation.digits import precisely
+from derive.figures.record import Figure
 from derive.model.problem import ProblemRecord, Values, put_values
 from derive.model.results import Estimate, Formulas, Numbers
 from derive.model.steps import Section, step
-
-if TYPE_CHECKING:
-    from derive.figures.record import Figure
+from derive.verification.numbers import Check
 
 _SUMMARIES = {
     "ball_volume": "The volume of a ball of radius r.",
@@ -34,7 +34,10 @@ _SUMMARIES = {
     "linear_parameters": "The weights of a linear classifier.",
     "quadratic_parameters": "The weights of a quadratic classifier.",
 }
-_CHECKED_UP_TO = 10**6
+_TRIED = ((1, 0.3, 2, 5), (3, 0.2, 4, 3), (LARGE, 0.1, 3, 2))
+"""The settings of D, epsilon, L and d at which the module and the formulas are verified."""
+_TOLERANCES = {"norm_mode": 2e-3, "outside_mass": 1e-7, "shell_mass": 1e-12}
+"""The absolute errors of the independent computation, where they matter."""
 
 
 class HighDimensions(Topic):
@@ -86,67 +89,66 @@ class HighDimensions(Topic):
             sections.append(Section(section.name, steps))
         return sections
 
-    def figures(self, values: Values, numbers: Numbers) -> Mapping[str, "Figure"]:
-        from derive.analysis.topics.pictures import dimension_figures
-
+    def figures(self, values: Values, numbers: Numbers) -> Mapping[str, Figure]:
         return dimension_figures(self.module, {name: float(value) for name, value in values.items()})
 
-    def verify_at(self, values: Values | None) -> str:
-        sizes = [(1, 0.3), (3, 0.2), (LARGE, 0.1)]
-        if values:
-            sizes.append((min(int(values["D"]), _CHECKED_UP_TO), float(values["epsilon"])))
-        for size, thickness in sizes:
-            self._check_norm(size, thickness)
-        self._check_ball()
-        self._check_counts()
-        listed = ", ".join(str(size) for size in sorted({size for size, _ in sizes}))
-        return f"Lengths by quadrature at D = {listed}; volumes by slicing; parameter counts by enumeration."
+    def verify(self) -> str:
+        self.settles(self.problem.values)
+        for setting in _TRIED:
+            values = {symbol.name: sp.S(value) for symbol, value in zip(self.parameters, setting, strict=True)}
+            r = math.sqrt(setting[0]) + 0.5
+            for name, expected in (_by_quadrature(*setting) | {"ball_volume": _by_slicing(setting[0], r)}).items():
+                formula = self.formulas[name]
+                for found in (
+                    self.call(name, values, *[r] * formula.has(RADIUS)),
+                    precisely(formula, values | {"r": r}),
+                ):
+                    require_close(name.replace("_", " "), float(found), expected, 1e-8, _TOLERANCES.get(name, 0))
+        return f"Lengths by quadrature and volumes by slicing, at D = 1, 3 and {LARGE}; parameters by counting."
 
-    def _check_norm(self, size: int, thickness: float) -> None:
-        from scipy import integrate
+    def check(self, check: Check) -> None:
+        for name, expected in _by_quadrature(*(float(check.values[one.name]) for one in self.parameters)).items():
+            check.equal(name, expected, _TOLERANCES.get(name, 0))
 
-        root, module = math.sqrt(size), self.module
 
-        def weight(r: float) -> float:
-            """The Gaussian's density on a sphere times the sphere's area, but for a constant."""
-            return math.exp((size - 1) * math.log(r / root) - (r - root) * (r + root) / 2)
+@cache
+def _by_slicing(size: int, radius: float) -> float:
+    """The volume of a ball, each of whose slices is a ball with one dimension fewer."""
+    slices = integrate.quad(lambda z: (radius**2 - z**2) ** ((size - 1) / 2), -radius, radius, epsrel=1e-11)
+    return slices[0] * (_by_slicing(size - 1, 1.0) if size > 1 else 1.0)
 
-        def moment(power: int, about: float = 0.0, lo: float = 0.0, hi: float = math.inf) -> float:
-            lo, hi = max(lo, root - 12), min(hi, root + 12)
-            return integrate.quad(lambda r: (r - about) ** power * weight(r), lo, hi, epsabs=0, epsrel=1e-10)[0]
 
-        total = moment(0)
-        mean, mass = moment(1) / total, moment(0, lo=root * (1 - thickness), hi=root * (1 + thickness)) / total
-        require_close("mean length", module.norm_mean(D=size), mean, 1e-8)
-        require_close("spread of the length", module.norm_sd(D=size), math.sqrt(moment(2, mean) / total), 1e-8)
-        require_close("density", module.norm_density(root + 0.5, D=size), weight(root + 0.5) / total, 1e-8)
-        require_close("law of the length", module.norm_cdf(root, D=size), moment(0, hi=root) / total, 1e-8)
-        require_close("mass of the shell", module.shell_mass(D=size, epsilon=thickness), mass, 1e-7, 1e-12)
-        require_close("mass outside the shell", module.outside_mass(D=size, epsilon=thickness), 1 - mass, 0, 1e-7)
-        grid = np.linspace(max(root - 2, 1e-9), root + 1, 3001)
-        require_close("likeliest length", module.norm_mode(D=size), max(grid, key=weight), 0, 2e-3)
+def _by_quadrature(size: float, thickness: float, levels: float, features: float) -> dict[str, float]:
+    """The results without their formulas. The length's density and distribution are taken at sqrt(D) + 1/2."""
+    root = math.sqrt(size)
 
-    def _check_ball(self) -> None:
-        from scipy import integrate
+    def weight(u: float) -> float:
+        """The Gaussian's density on the sphere of radius sqrt(D) + u times its area, but for a constant."""
+        t = u / root
+        return math.exp(
+            size * (math.log1p(t) - t if abs(t) > 1e-4 else t * t * (t / 3 - t * t / 4 - 0.5)) - u * u / 2
+        ) / (1 + t)
 
-        def volume(size: int, radius: float) -> float:
-            """Each slice of a ball is a ball with one dimension fewer."""
-            slices = integrate.quad(lambda z: (radius**2 - z**2) ** ((size - 1) / 2), -radius, radius, epsrel=1e-11)
-            return slices[0] * (volume(size - 1, 1.0) if size > 1 else 1.0)
+    def moment(power: int, about: float = 0.0, lo: float = -root, hi: float = 12) -> float:
+        return integrate.quad(
+            lambda u: (u - about) ** power * weight(u), max(lo, -12), min(hi, 12), epsabs=0, epsrel=1e-10
+        )[0]
 
-        module = self.module
-        for size in (2, 5):
-            whole, half = volume(size, 2.0), volume(size, 2 * (1 - module.half_thickness(D=size)))
-            fraction = module.shell_fraction(D=size, epsilon=0.25)
-            require_close("volume of a ball", module.ball_volume(2.0, D=size), whole, 1e-8)
-            require_close("share of the shell", fraction, 1 - volume(size, 1.5) / whole, 1e-8)
-            require_close("share of the half-volume shell", half / whole, 0.5, 1e-8)
-
-    def _check_counts(self) -> None:
-        module = self.module
-        for levels, features in ((2, 5), (4, 3)):
-            cells = len(list(product(range(levels), repeat=features)))
-            require_close("number of cells", module.unrestricted_parameters(L=levels, d=features), cells, 1e-12)
-            for degree, count in ((1, module.linear_parameters), (2, module.quadratic_parameters)):
-                monomials = len(list(combinations_with_replacement(range(features + 1), degree)))
-                require_close("number of weights", count(d=features), monomials, 1e-12)
+    total = moment(0)
+    excess = moment(1, -12) / total - 12
+    mass = moment(0, lo=-root * thickness, hi=root * thickness) / total
+    return {
+        "norm_mean": root + excess,
+        "norm_sd": math.sqrt(moment(2, excess) / total),
+        "norm_mode": root + max(np.linspace(1e-9 - 1, 1, 2001), key=weight),
+        "norm_density": weight(0.5) / total,
+        "norm_cdf": moment(0, hi=0.5) / total,
+        "shell_mass": mass,
+        "outside_mass": 1 - mass,
+        # A ball's volume grows as its radius to the power D.
+        "shell_fraction": -math.expm1(size * math.log1p(-thickness)),
+        "half_thickness": -math.expm1(-math.log(2) / size),
+        "unrestricted_parameters": float(sp.Float(levels) ** features),
+        "linear_parameters": math.comb(int(features) + 1, 1),
+        "quadratic_parameters": math.comb(int(features) + 2, 2),
+    }

@@ -1,25 +1,26 @@
 """Learning the classifier directly: the posterior is a logistic function of the statistic."""
 
 from collections.abc import Mapping
-from functools import cached_property
-from typing import TYPE_CHECKING
+from functools import cached_property, partial
 
 import numpy as np
 import sympy as sp
+from scipy.special import expit
 
 from derive.algebra import compact, gather_logs, terms_in, vanishes
-from derive.analysis.topics.base import Topic, passed_on, require_close
+from derive.analysis.topics.base import Topic, require_close
+from derive.analysis.topics.pictures import posterior_figure
 from derive.analysis.topics.simulation import MOST_DRAWS, draw, reference_log_density
 from derive.errors import InputError, Unsupported
 from derive.estimation.likelihood import log_density
+from derive.evaluation.floats import as_floats, evaluate
+from derive.figures.record import Figure
 from derive.model.distributions import Named
 from derive.model.problem import ProblemRecord, Values, put_values
 from derive.model.results import Estimate, Formulas, Numbers
 from derive.model.steps import Section, Step, step
 from derive.model.symbols import X, parameter
-
-if TYPE_CHECKING:
-    from derive.figures.record import Figure
+from derive.verification.numbers import Check
 
 ODDS = parameter("z")
 
@@ -86,7 +87,7 @@ class LogisticPosterior(Topic):
         data, terms = writer.observation(self.problem), ", ".join(map(str, [1, *self.terms]))
         writer.formula("weights", self.weights, summary=f"The weights of {terms} in the log-odds.")
         writer.formula("log_odds", self.log_odds, data, summary="ln P(H1 | x) / P(H0 | x).")
-        arguments = ", ".join(["x", *passed_on(writer)])
+        arguments = ", ".join(["x", *writer.passed()])
         writer.function("posterior", ["x"], f"return special.expit(log_odds({arguments}))", summary="P(H1 | x).")
         body = (
             "x, y = np.asarray(x, dtype=float), np.asarray(y)\n"
@@ -134,22 +135,47 @@ class LogisticPosterior(Topic):
         numbers = step("simulated_weights", count=values[self.count.name], values=given, rows=rows)
         return [*sections, Section("simulation", (numbers, step("figure", names=("posterior",))))]
 
-    def figures(self, values: Values, numbers: Numbers) -> Mapping[str, "Figure"]:
-        from derive.analysis.topics.pictures import logistic_figures
+    def figures(self, values: Values, numbers: Numbers) -> Mapping[str, Figure]:
+        direct = self.direct(values)
+        fitted = None if direct is None else lambda x: expit(direct @ self._features(x))
+        derived = partial(self.call, "posterior", values)
+        return {"posterior": posterior_figure(self.laws, values, self.data(values), derived, fitted)}
 
-        return logistic_figures(self, values)
+    def _features(self, x: np.ndarray) -> np.ndarray:
+        """The functions of x that the weights multiply, a row for each."""
+        return np.array([np.ones(len(x)), *(evaluate(term, {"x": x}) for term in self.terms)])
 
-    def verify_at(self, values: Values | None) -> str:
-        for trial in self.trials(values):
-            x = np.concatenate([draw(law, trial, 20) for law in self.laws])
-            first, second = (
-                reference_log_density(law, trial, x) + np.log(float(put_values(prior, trial)))
-                for law, prior in zip(self.laws, self.problem.priors, strict=True)
-            )
-            require_close(
-                "posterior", self.call("posterior", trial, x), np.exp(second - np.logaddexp(first, second)), 1e-7, 1e-12
-            )
-            terms = np.array([np.ones(len(x)), *(sp.lambdify(X, term, "scipy")(x) for term in self.terms)])
-            weights = self.call("weights", trial)
-            require_close("log-odds", weights @ terms, second - first, 1e-8, 1e-10 * (1 + abs(weights) @ abs(terms)))
+    def _by_bayes_rule(self, values: Values) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Seeded points, with the log-likelihood ratio and the log-odds there by SciPy's densities."""
+        x = np.concatenate([draw(law, values, 20) for law in self.laws])
+        first, second = (reference_log_density(law, values, x) for law in self.laws)
+        odds = put_values(self.problem.priors[1] / self.problem.priors[0], values)
+        return x, second - first, second - first + np.log(float(odds))
+
+    def _require_weights(self, weights: np.ndarray, values: Values) -> None:
+        x, _, log_odds = self._by_bayes_rule(values)
+        terms = self._features(x)
+        require_close("log-odds", weights @ terms, log_odds, 1e-8, 1e-10 * (1 + abs(weights) @ abs(terms)))
+
+    def verify(self) -> str:
+        for trial in self.trials():
+            x, ratio, log_odds = self._by_bayes_rule(trial)
+            with np.errstate(over="ignore"):
+                found = {name: evaluate(one, as_floats(trial) | {"x": x}) for name, one in self.formulas.items()}
+            for posterior in (self.call("posterior", trial, x), found.pop("posterior")):
+                require_close("posterior", posterior, expit(log_odds), 1e-7, 1e-12)
+            require_close("log-likelihood ratio", found.pop("llr"), ratio, 1e-7, 1e-7)
+            for weights in (self.call("weights", trial), np.array([*found.values()])):
+                self._require_weights(weights, trial)
         return "The posterior and the weights agree with Bayes' rule on SciPy's densities, at seeded points."
+
+    def check(self, check: Check) -> None:
+        names = [f"w_{place}" for place in range(len(self.weights))]
+        self._require_weights(np.array([check[name] for name in names]), check.values)
+        check.unchecked -= {*names}
+        if "direct.w_0" in check:
+            x, y = self.data(check.values)
+            terms, direct = self._features(x), np.array([check[f"direct.{name}"] for name in names])
+            level = abs(terms @ (y - expit(direct @ terms))) <= 1e-6 * abs(terms).sum(axis=1)
+            for name in names:
+                check.require(f"direct.{name}", level.all(), "be where the labels' likelihood has no slope")

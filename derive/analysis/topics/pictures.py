@@ -1,24 +1,22 @@
 """The topics' figures, computed by their generated modules."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from types import ModuleType
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 import sympy as sp
 
-from derive.analysis.topics.simulation import reference_law, reference_log_density
+from derive.analysis.topics.simulation import draw, reference_law, reference_log_density
 from derive.estimation.likelihood import hat
 from derive.figures.record import Axis, Curve, Figure, Fill, Layer, Mark, Math, Points, Rule, Stems
+from derive.model.distributions import Named
 from derive.model.problem import Values
 from derive.model.symbols import X, parameter
 
-if TYPE_CHECKING:
-    from derive.analysis.topics.estimators import Estimators
-    from derive.analysis.topics.logistic import LogisticPosterior
-    from derive.analysis.topics.polynomial import PolynomialFit
-
 _MOST_DOTS = 150
+Call = Callable[..., Any]
+"""Calls a function of a topic's module: its name, the values, and its own arguments."""
 
 
 def dimension_figures(module: ModuleType, values: Mapping[str, float]) -> dict[str, Figure]:
@@ -64,12 +62,12 @@ def dimension_figures(module: ModuleType, values: Mapping[str, float]) -> dict[s
     }
 
 
-def polynomial_figures(topic: "PolynomialFit", values: Values, degrees: Mapping[str, int]) -> dict[str, Figure]:
+def polynomial_figures(call: Call, values: Values, degrees: Mapping[str, int]) -> dict[str, Figure]:
     best, sigma = degrees["best"], float(values["sigma"])
-    figures = {f"fit_{name}": _one_fit(topic, values, name, degree) for name, degree in degrees.items()}
+    figures = {f"fit_{name}": _one_fit(call, values, name, degree) for name, degree in degrees.items()}
     tried = np.arange(max(degrees.values()) + 1)
     bias, variance, training, test = (
-        topic.call(name, values, tried) for name in ("squared_bias", "mean_variance", "training_error", "test_error")
+        call(name, values, tried) for name in ("squared_bias", "mean_variance", "training_error", "test_error")
     )
     across, top = Axis(("degree ", Math("d")), integer=True), 1.3 * max(test[0], 2.5 * test[best])
     noise = Curve(tried[[0, -1]], [sigma**2] * 2, ("noise ", Math(r"\sigma^2")), "guide")
@@ -85,16 +83,16 @@ def polynomial_figures(topic: "PolynomialFit", values: Values, degrees: Mapping[
         (Curve(tried, bias, "squared bias", 2), Curve(tried, variance, "variance", 3), Curve(tried, test, "test", 1)),
         "The bias falls with the degree, and the variance rises.",
     )
-    figures["learning"] = _learning_curves(topic, values, sorted(set(degrees.values())))
+    figures["learning"] = _learning_curves(call, values, sorted(set(degrees.values())))
     return figures
 
 
-def _one_fit(topic: "PolynomialFit", values: Values, name: str, degree: int) -> Figure:
-    points, sigma = topic.call("design", values), float(values["sigma"])
-    y = topic.call("truth", values, points) + sigma * np.random.default_rng(0).standard_normal(len(points))
+def _one_fit(call: Call, values: Values, name: str, degree: int) -> Figure:
+    points, sigma = call("design", values), float(values["sigma"])
+    y = call("truth", values, points) + sigma * np.random.default_rng(0).standard_normal(len(points))
     x = np.linspace(float(values["a"]), float(values["b"]), 240)
-    truth, shown = topic.call("truth", values, x), slice(None, None, 1 + len(points) // _MOST_DOTS)
-    mean, spread = truth + topic.call("bias", values, x, degree), np.sqrt(topic.call("variance", values, x, degree))
+    truth, shown = call("truth", values, x), slice(None, None, 1 + len(points) // _MOST_DOTS)
+    mean, spread = truth + call("bias", values, x, degree), np.sqrt(call("variance", values, x, degree))
     lo, hi = min(truth.min(), y.min()), max(truth.max(), y.max())
     verdict = {"low": "underfits", "best": "is the best", "high": "overfits", "given": "was asked for"}[name]
     return Figure(
@@ -103,39 +101,41 @@ def _one_fit(topic: "PolynomialFit", values: Values, name: str, degree: int) -> 
         (
             Fill(np.r_[x, x[::-1]], np.r_[mean - 2 * spread, (mean + 2 * spread)[::-1]]),
             Curve(x, truth, style=1),
-            Curve(x, topic.call("predict", values, x, y, degree), style=0),
+            Curve(x, call("predict", values, x, y, degree), style=0),
             Points(points[shown], y[shown]),
         ),
         f"Degree {degree} {verdict}. Dashed: the truth. Shaded: the mean fit, give or take two standard deviations.",
     )
 
 
-def _learning_curves(topic: "PolynomialFit", values: Values, degrees: list[int]) -> Figure:
+def _learning_curves(call: Call, values: Values, degrees: list[int]) -> Figure:
     count, sigma = int(values["n"]), float(values["sigma"])
     sizes = np.unique(np.geomspace(max(count // 2, 2), 20 * min(count, 1000) if count < 20000 else count, 24).round())
     curves = []
     for style, degree in enumerate(degrees):
-        errors = [_error_or_nan(topic, {**values, "n": sp.Integer(size)}, degree) for size in sizes]
+        errors = [_error_or_nan(call, {**values, "n": sp.Integer(size)}, degree) for size in sizes]
         curves.append(Curve(sizes, errors, f"degree {degree}", style))
-    training = [_error_or_nan(topic, {**values, "n": sp.Integer(size)}, degree, "training_error") for size in sizes]
+    training = [_error_or_nan(call, {**values, "n": sp.Integer(size)}, degree, "training_error") for size in sizes]
     return Figure(
         Axis(("sample size ", Math("n")), log=True),
-        Axis("expected error", 0, 1.6 * max(topic.call("test_error", values, degrees[0]), 2 * sigma**2)),
+        Axis("expected error", 0, 1.6 * max(call("test_error", values, degrees[0]), 2 * sigma**2)),
         (*curves, Curve(sizes, training, f"degree {degree}, training", "guide")),
         "The test error against the sample size: more data cures variance, but not bias.",
     )
 
 
-def _error_or_nan(topic: "PolynomialFit", values: Values, degree: int, name: str = "test_error") -> float:
+def _error_or_nan(call: Call, values: Values, degree: int, name: str = "test_error") -> float:
     try:
-        return topic.call(name, values, degree)
+        return call(name, values, degree)
     except ValueError:  # Too few points for the degree, or a design that leaves the function's domain.
         return np.nan
 
 
-def estimator_figures(topic: "Estimators", values: Values) -> dict[str, Figure]:
-    x, law = topic.data(values), topic.law
-    fitted = {**values, **{name: sp.Float(value) for name, value in topic.fitted(values, x).items()}}
+def estimator_figures(
+    law: Named, values: Values, count: sp.Symbol, estimates: Callable[[Any], dict[str, float]]
+) -> dict[str, Figure]:
+    x = draw(law, values, int(values[count.name]))
+    fitted = {**values, **{name: sp.Float(value) for name, value in estimates(x).items()}}
     lo, hi = reference_law(law, values).ppf([0.002, 0.995])
     lo, hi = lo - 0.05 * (hi - lo), hi + 0.05 * (hi - lo)
     if law.discrete and hi - lo < 40:
@@ -153,8 +153,8 @@ def estimator_figures(topic: "Estimators", values: Values) -> dict[str, Figure]:
         for style, (label, at) in enumerate({"fitted": fitted, "true": values}.items())
     )
     sizes = np.unique(np.geomspace(3, 10**4, 120).astype(int))
-    long = topic.data({**values, topic.sample.count.name: sp.Integer(sizes[-1])})
-    paths = [topic.fitted(values, long[:size]) for size in sizes]
+    long = draw(law, values, sizes[-1])
+    paths = [estimates(long[:size]) for size in sizes]
     layers: list[Layer] = []
     for style, name in enumerate(paths[0]):
         layers.append(Curve(sizes[[0, -1]], [float(values[name])] * 2, style="guide"))
@@ -168,7 +168,7 @@ def estimator_figures(topic: "Estimators", values: Values) -> dict[str, Figure]:
             f"A sample of {len(x)}, with the fitted law and the true one.",
         ),
         "convergence": Figure(
-            Axis(("sample size ", topic.sample.count), log=True),
+            Axis(("sample size ", count), log=True),
             Axis("estimate"),
             tuple(layers),
             "The estimates settle on the true values as the sample grows.",
@@ -176,22 +176,24 @@ def estimator_figures(topic: "Estimators", values: Values) -> dict[str, Figure]:
     }
 
 
-def logistic_figures(topic: "LogisticPosterior", values: Values) -> dict[str, Figure]:
-    x, y = topic.data(values)
-    ends = np.array([reference_law(law, values).ppf([0.002, 0.998]) for law in topic.laws])
+def posterior_figure(
+    laws: Sequence[Named],
+    values: Values,
+    data: tuple[Any, Any],
+    derived: Callable[[Any], Any],
+    fitted: Callable[[Any], Any] | None,
+) -> Figure:
+    """`data` are observations and their labels. `derived` and `fitted` give the posterior at x."""
+    ends = np.array([reference_law(law, values).ppf([0.002, 0.998]) for law in laws])
     grid = np.linspace(ends.min(), ends.max(), 300)
-    grid = np.unique(grid.round()) if topic.laws[0].discrete else grid
-    posterior = topic.call("posterior", values, grid)
-    layers: list[Layer] = [Points(x[:_MOST_DOTS], y[:_MOST_DOTS]), Curve(grid, posterior, "derived", 0)]
-    if (direct := topic.direct(values)) is not None:
-        terms = [sp.lambdify(X, term, "scipy")(grid) for term in topic.terms]
-        layers.append(Curve(grid, (1 + np.tanh((direct[0] + direct[1:] @ terms) / 2)) / 2, "fitted", 1))
+    grid = np.unique(grid.round()) if laws[0].discrete else grid
+    posterior = derived(grid)
+    layers: list[Layer] = [Points(data[0][:_MOST_DOTS], data[1][:_MOST_DOTS]), Curve(grid, posterior, "derived", 0)]
+    layers += [Curve(grid, fitted(grid), "fitted", 1)] if fitted else []
     layers += [Rule(grid[place : place + 2].mean()) for place in np.flatnonzero(np.diff(posterior >= 0.5))]
-    return {
-        "posterior": Figure(
-            Axis(X, grid[0], grid[-1]),
-            Axis(Math(r"P(<H1> \mid x)"), -0.05, 1.05),
-            tuple(layers),
-            "The posterior, with some of the labels as dots. The MAP rule changes at the dotted line.",
-        )
-    }
+    return Figure(
+        Axis(X, grid[0], grid[-1]),
+        Axis(Math(r"P(<H1> \mid x)"), -0.05, 1.05),
+        tuple(layers),
+        "The posterior, with some of the labels as dots. The MAP rule changes at the dotted line.",
+    )

@@ -1,8 +1,7 @@
 """Underfitting and overfitting: polynomial least squares on a given function, design and noise."""
 
 from collections.abc import Mapping
-from functools import cached_property
-from typing import TYPE_CHECKING
+from functools import cache, cached_property
 
 import numpy as np
 import sympy as sp
@@ -10,16 +9,16 @@ from numpy.typing import NDArray
 
 from derive.analysis.topics.base import Topic, require_close
 from derive.analysis.topics.matrices import COUNT, DEGREE, GRAM, SIGMA, least_squares
+from derive.analysis.topics.pictures import polynomial_figures
 from derive.codegen import render
 from derive.errors import InputError
+from derive.figures.record import Figure
 from derive.model.problem import ProblemRecord, Values, put_values
 from derive.model.results import Estimate, Formulas, Numbers
 from derive.model.steps import Section, step
 from derive.model.symbols import X, parameter
 from derive.parsing import to_text
-
-if TYPE_CHECKING:
-    from derive.figures.record import Figure
+from derive.verification.numbers import Check
 
 INDEX, START, END = map(parameter, "kab")
 MOST_POINTS = 100_000
@@ -43,7 +42,7 @@ class PolynomialFit(Topic):
         assumptions = (COUNT >= 2, SIGMA > 0, START < END)
         parameters = (COUNT, SIGMA, START, END, *others)
         super().__init__(problem, parameters, assumptions, [COUNT], ("function", "design"), [COUNT <= MOST_POINTS])
-        self.derived = least_squares()
+        self.derived, self._refitted = least_squares(), cache(self._by_refitting)
         self.method["errors"] = "closed forms in matrices, averaged over the interval by quadrature"
 
     @cached_property
@@ -136,23 +135,33 @@ class PolynomialFit(Topic):
             Section("more_data", (step("figure", names=("learning",)),)),
         ]
 
-    def figures(self, values: Values, numbers: Numbers) -> Mapping[str, "Figure"]:
-        from derive.analysis.topics.pictures import polynomial_figures
+    def figures(self, values: Values, numbers: Numbers) -> Mapping[str, Figure]:
+        return polynomial_figures(self.call, values, self._degrees(values))
 
-        return polynomial_figures(self, values, self._degrees(values))
-
-    def verify_at(self, values: Values | None) -> str:
+    def verify(self) -> str:
         usual = {symbol.name: sp.S.Half for symbol in self.parameters} | {"n": sp.Integer(9), "b": sp.S.One}
-        self.settles(trial := values or usual)
-        degrees = self._degrees(trial)
-        for degree in degrees.values():
-            for name, expected in zip(ERRORS, self._errors_by_refitting(trial, degree), strict=True):
-                found, floor = self.call(name, trial, degree), 1e-9 * self.call("test_error", trial, 0)
-                require_close(f"{name.replace('_', ' ')} at degree {degree}", found, expected, 1e-6, floor)
-        listed = ", ".join(map(str, degrees.values()))
-        return f"Compared at degrees {listed} with Chebyshev least squares and adaptive quadrature."
+        self.settles(trial := self.problem.values if self.settles(self.problem.values) else usual)
+        degrees, floor = self._degrees(trial).values(), 1e-9 * self.call("test_error", trial, 0)
+        for degree in degrees:
+            at = {**trial, DEGREE.name: sp.Integer(degree)}
+            found = {name: float(put_values(formula, at)) for name, formula in self.formulas.items()}
+            found |= {name: self.call(name, trial, degree) for name in ERRORS}
+            for name, expected in self._refitted(degree, **trial).items():
+                require_close(f"{name.replace('_', ' ')} at degree {degree}", found[name], expected, 1e-6, floor)
+        return (
+            f"Compared at degrees {', '.join(map(str, degrees))} with Chebyshev least squares and adaptive quadrature."
+        )
 
-    def _errors_by_refitting(self, values: Values, degree: int) -> tuple[float, ...]:
+    def check(self, check: Check) -> None:
+        errors = self.call("test_error", check.values, np.arange(self._highest(check.values) + 1))
+        for name in (key.removesuffix(".degree") for key in check.numbers if key.endswith(".degree")):
+            degree = check[f"{name}.degree"]
+            check.require(f"{name}.degree", degree in range(len(errors)), "be a degree that the design can fit")
+            for error, expected in self._refitted(int(degree), **check.values).items():
+                check.equal(f"{name}.{error}", expected, 1e-9 * errors[0])
+        check.equal("best.test_error", errors.min(), 1e-9 * errors[0])
+
+    def _by_refitting(self, degree: int, /, **values: sp.Expr) -> dict[str, float]:
         """The fit is linear, so that the fits to the signal and to each unit of noise give every mean exactly."""
         from numpy.polynomial.chebyshev import chebvander
         from scipy import integrate
@@ -172,8 +181,10 @@ class PolynomialFit(Topic):
             return np.array([(row @ weights - truth(x)) ** 2, sigma**2 * np.sum((spread @ row) ** 2)])
 
         bias, variance = integrate.quad_vec(parts, start, end, epsrel=1e-10, limit=200)[0] / (end - start)
-        noise = sigma**2 * (1 - np.sum(basis(points).T * fitting) / count)
-        return bias, variance, np.mean((basis(points) @ weights - signal) ** 2) + noise, sigma**2 + bias + variance
+        leverage = np.sum(basis(points).T * fitting) / count
+        training = np.mean((basis(points) @ weights - signal) ** 2) + sigma**2 * (1 - leverage)
+        errors = dict(zip(ERRORS, (bias, variance, training, sigma**2 + bias + variance), strict=True))
+        return errors | {"training_noise": sigma**2 * (1 - leverage), "design_variance": sigma**2 * leverage}
 
 
 def _array_text(expr: sp.MatrixExpr) -> str:
