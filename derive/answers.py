@@ -45,7 +45,9 @@ class Answers:
         order = self.problem.ask if "ask" in self.problem.given else ()
         shown = (question for question in questions if question.is_shown(self.problem))
         self.shown = sorted(shown, key=lambda one: order.index(one.name) if one.name in order else len(order))
+        """The questions whose formulas and steps are given out, in the order asked."""
         self.numbered = [question for question in questions if question.always or question in self.shown]
+        """Those whose numbers are."""
         self._numbers: dict[tuple[Any, ...], _Checked] = {}
         self._closed: dict[Question, Closed] = {}
         self._failed_formulas: dict[str, str] = {}
@@ -198,6 +200,8 @@ class Answers:
 
     @kept_precision()
     def worked(self, values: Values, figures: bool) -> Worked:
+        """What a document is written from: the analysis's sections, then each question's, then the figures."""
+
         def closed(question: Question) -> Closed:
             found = self.closed(question)
             return found if meets(self.problem, found.provisos, values) else Closed()

@@ -45,7 +45,7 @@ def _verified(problem: ProblemRecord, report: Progress) -> Iterator[Analysis]:
                 analysis = route(problem)
             analysis.related = lambda other: next(_verified(other, lambda stage: None))
             report("generating code")
-            analysis.module  # noqa: B018
+            analysis.module  # noqa: B018 (the first read writes and loads it)
             report("verifying")
             analysis.method["verification"] = analysis.verify()
         except NoClosedForm:

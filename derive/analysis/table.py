@@ -119,7 +119,7 @@ def table_source(problem: ProblemRecord, expected: tuple[sp.Expr, ...]) -> str:
     writer = ModuleWriter(title, about, parameters, problem.assumptions, problem.integers, ["expected_costs"])
     writer.add("from derive.numerics.actions import least_index\nfrom derive.numerics.posteriors import along_last")
     entries = ", ".join("np.nan" if cost is sp.nan else writer.expression(cost) for cost in expected)
-    passed = ", ".join(map("=".join, zip(writer.parameters.keywords, writer.names, strict=True)))
+    passed = ", ".join(writer.passed())
     for name in ("expected_costs", "decide", "risk"):
         body = render(
             "cost_table.py.j2", name=name, entries=entries, names=writer.names, passed=passed, count=len(expected)

@@ -62,6 +62,7 @@ class Question(ABC):
     """Its place among the others, where `ask` gives no order."""
 
     def is_default(self, problem: ProblemRecord) -> bool:
+        """Whether it is asked where the problem has no key `ask`."""
         return self.key in problem.given
 
     def is_shown(self, problem: ProblemRecord) -> bool:
@@ -69,10 +70,14 @@ class Question(ABC):
         return self.name in problem.ask
 
     def owns(self, name: str) -> bool:
+        """Whether the result of this name is one of its own."""
         return any(name == start or name.startswith(f"{start}.") for start in self.prefixes or (self.name,))
 
     def answer(self, test: Any) -> dict[str, Any]:
-        """The results by name, written once: `test` works in floats, in exact numbers or in symbols."""
+        """The results by name, written once: `test` works in floats, in exact numbers or in symbols.
+
+        `numbers`, `formulas` and `exact` each call it. A question that does not rest on the test overrides those.
+        """
         return {}
 
     def numbers(self, analysis: Any, values: Values) -> Numbers:

@@ -10,14 +10,14 @@ from derive.algebra import NoClosedForm, bounded
 from derive.analysis.base import Analysis
 from derive.analysis.multiclass.discriminants import same_differences
 from derive.analysis.multiclass.gains import asked_rules, log_priors, simplest_criterion
-from derive.analysis.multiclass.module import class_source
+from derive.analysis.multiclass.module import MOST_LISTED, ClassModule
 from derive.analysis.multiclass.numeric import Classifier
 from derive.analysis.multiclass.rules import mean_cost
 from derive.analysis.multiclass.structure import (
     Cases,
     Structure,
-    in_cases,
-    reworded,
+    rule_in_cases,
+    split_on_boundaries,
     with_discriminants,
     with_rules,
     without_formulas,
@@ -30,8 +30,6 @@ from derive.model.problem import Values
 from derive.model.results import Closed, Formulas, Numbers
 from derive.model.steps import Section
 from derive.verification import verify_classes
-
-_MOST_LISTED = 16
 
 
 class ClassAnalysis(Analysis[Classifier]):
@@ -46,12 +44,12 @@ class ClassAnalysis(Analysis[Classifier]):
     @cached_property
     def formulas(self) -> Formulas:
         problem, found, line = self.problem, self.structure.discriminants, self.structure.line
-        listed = enumerate(found.expanded) if found and len(problem.hypotheses) <= _MOST_LISTED else ()
+        listed = enumerate(found.expanded) if found and len(problem.hypotheses) <= MOST_LISTED else ()
         formulas = {f"discriminant.{j}": g + log_priors(problem)[j] for j, g in listed}
         return formulas | ({"statistic": line.formula} if line else {})
 
     def python(self) -> str:
-        return class_source(self.structure)
+        return ClassModule(self.structure).source()
 
     def verify(self) -> str:
         # The textbook's form must differ from the module's by a term that is the same for every class.
@@ -75,12 +73,12 @@ class ClassAnalysis(Analysis[Classifier]):
         if criterion not in self._cases:
             found, checked = Cases(), []
             with suppress(NoClosedForm), bounded():
-                found = in_cases(problem, criterion) if "withheld" not in self.method else Cases((((), None),))
+                found = rule_in_cases(problem, criterion) if "withheld" not in self.method else Cases((((), None),))
             for when, rule in found.rules:
                 tests = map(self.at, values_where(problem, (*when, *found.adopted))) if rule else ()
                 confirmed = rule and any(test and test.confirms(rule, criterion) for test in tests)
                 checked.append((when, rule if confirmed else None))
-            self._cases[criterion] = reworded(problem, replace(found, rules=tuple(checked)))
+            self._cases[criterion] = split_on_boundaries(problem, replace(found, rules=tuple(checked)))
         return self._cases[criterion]
 
     def closed(self, criterion: str) -> Closed:
@@ -101,18 +99,18 @@ class ClassAnalysis(Analysis[Classifier]):
         return Closed(found, tuple(when for when, _ in rules))
 
     def sections(self, values: Values, numbers: Numbers) -> Iterable[Section]:
-        from derive.analysis.multiclass.working import opening
+        from derive.analysis.multiclass.steps import opening
 
         return opening(self.structure)
 
     def rule_sections(self, criterion: str, values: Values, numbers: Numbers) -> Iterable[Section]:
         """A rule is worked once, for the first of the criteria that lead to it."""
-        from derive.analysis.multiclass.rule_working import RuleWorking
+        from derive.analysis.multiclass.rule_steps import RuleSteps
 
         rule = simplest_criterion(self.problem, criterion)
         if self.asked_rules.get(rule, [None])[0] != criterion:
             return ()
-        working = RuleWorking(self.structure, self.at(values), rule, values, numbers)
+        working = RuleSteps(self.structure, self.at(values), rule, values, numbers)
         return working.sections(self.cases(rule), self.asked_rules[rule])
 
     def figures(self, values: Values, numbers: Numbers) -> Mapping[str, Any]:

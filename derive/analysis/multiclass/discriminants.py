@@ -36,16 +36,9 @@ class Discriminants:
 def discriminants(problem: ProblemRecord, facts: Facts) -> Discriminants | None:
     """None unless the classes share one support, on which each density is one formula."""
     laws = [simplified(law, facts) for law in problem.hypotheses]
-    sample = () if problem.samples is None else (problem.own.index,)
-    dimension = laws[0].dimension
-    if len(laws) * (dimension or 1) ** 2 > _MOST_TERMS:
+    if len(laws) * (laws[0].dimension or 1) ** 2 > _MOST_TERMS:
         return None
-    if laws[0].complex:
-        data, variable = ([COMPLEX_DATA[sample]], COMPLEX_DATA) if sample else ([COMPLEX_X], COMPLEX_X)
-    elif dimension is None:
-        data, variable = ([DATA[sample]], DATA) if sample else ([X], X)
-    else:
-        data, variable = [DATA[(*sample, place)] for place in range(dimension)], DATA
+    data, variable = _data_symbols(problem)
     try:
         logs, supports = zip(*(_log_density(law, data, facts) for law in laws), strict=True)
         if len(set(supports)) > 1:
@@ -59,8 +52,19 @@ def discriminants(problem: ProblemRecord, facts: Facts) -> Discriminants | None:
     degree = _degree({term for one in terms for term in one}, data)
     if variable == X and degree == 2:  # A square that does not cancel reads best as it stands.
         constants, squares = zip(*(log.as_independent(X, as_Add=True) for log in logs), strict=True)
-        expanded = [square + neat(constant, facts) for square, constant in zip(squares, _bare(constants), strict=True)]
+        expanded = [
+            square + neat(constant, facts) for square, constant in zip(squares, _own_constants(constants), strict=True)
+        ]
     return Discriminants(tuple(expanded), tuple(centred), degree)
+
+
+def _data_symbols(problem: ProblemRecord) -> tuple[list[sp.Expr], sp.Expr]:
+    """The components of one sample, and the symbol that they all hold."""
+    law, sample = problem.hypotheses[0], () if problem.samples is None else (problem.own.index,)
+    single, several = (COMPLEX_X, COMPLEX_DATA) if law.complex else (X, DATA)
+    if law.dimension:
+        return [DATA[(*sample, place)] for place in range(law.dimension)], DATA
+    return ([several[sample]], several) if sample else ([single], single)
 
 
 def _log_density(law: Distribution, data: Sequence[sp.Expr], facts: Facts) -> tuple[sp.Expr, tuple[object, ...]]:
@@ -96,14 +100,14 @@ def _distinctive(logs: Sequence[Terms]) -> list[Terms]:
     """The terms whose coefficients are not the same in every class."""
     terms = {term for log in logs for term in log} - {ONE}
     kept = {term for term in terms if not all(vanishes(log.get(term, 0) - logs[0].get(term, 0)) for log in logs)}
-    constants = _bare([log.get(ONE, sp.S.Zero) for log in logs])
+    constants = _own_constants([log.get(ONE, sp.S.Zero) for log in logs])
     return [
         {ONE: constant} | {term: weight for term, weight in log.items() if term in kept}
         for log, constant in zip(logs, constants, strict=True)
     ]
 
 
-def _bare(constants: Sequence[sp.Expr]) -> list[sp.Expr]:
+def _own_constants(constants: Sequence[sp.Expr]) -> list[sp.Expr]:
     """The constants less what they share."""
     constants = [sp.expand_mul(constant, deep=False) for constant in constants]
     # The 2 of a Gaussian's 2 pi may have merged with another logarithm, so it is taken out along with the pi.

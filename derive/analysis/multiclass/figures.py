@@ -4,8 +4,8 @@ from collections.abc import Callable
 from functools import partial
 
 from derive.analysis.multiclass.gains import asked_rules
+from derive.analysis.multiclass.steps import statistic_symbols
 from derive.analysis.multiclass.structure import Structure
-from derive.analysis.multiclass.working import statistic_symbols
 from derive.figures.catalogue import Catalogue
 from derive.figures.classes import line_figure
 from derive.figures.plane import is_planar, plane_figure

@@ -18,34 +18,31 @@ from derive.model.problem import ProblemRecord
 CONFUSIONS = {"ml": "ml_confusion", "map": "map_confusion", "bayes": "confusion"}
 """The function that gives each criterion's confusion matrix."""
 _FUNCTIONS = ("log_likelihoods", "discriminants", *CONFUSIONS.values())
-_MOST_LISTED = 16
+MOST_LISTED = 16
 _MOST_ENTRY_BY_ENTRY = 64
 """Classes of a grid whose confusion matrix is written out whole."""
 
 
-def class_source(structure: Structure) -> str:
-    return _ClassModule(structure).source()
-
-
 def sentences(problem: ProblemRecord) -> dict[str, str]:
+    """The docstrings of a module, by the name of each function or paragraph."""
     text = render("classes.txt.j2", axes=axes_in_words(problem))
     return dict(line.split(": ", 1) for line in text.splitlines())
 
 
-class _ClassModule:
+class ClassModule:
     def __init__(self, structure: Structure) -> None:
         self.structure, self.problem = structure, structure.problem
         problem = self.problem
         self.words = words = sentences(problem)
         self.count = len(problem.hypotheses)
         labels = [f" ({label})" for label in problem.names] or [""] * self.count
-        listed = [f" H{j}{labels[j]}: {described(law)}" for j, law in enumerate(problem.hypotheses[:_MOST_LISTED])]
-        about = ["\n".join(listed + [" ..."] * (self.count > _MOST_LISTED)), words["layout"], words["calls"]]
+        listed = [f" H{j}{labels[j]}: {described(law)}" for j, law in enumerate(problem.hypotheses[:MOST_LISTED])]
+        about = ["\n".join(listed + [" ..."] * (self.count > MOST_LISTED)), words["layout"], words["calls"]]
         title, parameters = problem.title or words["title"], problem.decision_parameters
         self.writer = writer = ModuleWriter(title, about, parameters, problem.assumptions, problem.integers, _FUNCTIONS)
         self.x = writer.observation(problem)
         self.names = ", ".join(writer.names)
-        self.passed = ", ".join(map("=".join, zip(writer.parameters.keywords, writer.names, strict=True)))
+        self.passed = ", ".join(writer.passed())
         self.numeric = [name for name in TOTALS if simplest_criterion(problem, name) not in structure.rules]
 
     def source(self) -> str:
@@ -130,6 +127,7 @@ class _ClassModule:
         self._function("error_bounds", ['criterion: str = "bayes"'], body)
 
     def _private(self) -> str:
+        """The source of the helpers that the public functions call: the priors, the costs and the numeric laws."""
         problem, writer, line = self.problem, self.writer, self.structure.line
         sources = {}
         if self.structure.discriminants is None or (self.numeric and (line is None or is_scalar(problem))):

@@ -12,7 +12,7 @@ from derive.algebra.failure import MayVanish
 from derive.algebra.forms import common_factor
 from derive.derivation.gaussians import inverse_of, plain
 from derive.derivation.laws import simplified
-from derive.derivation.pieces import pieces
+from derive.derivation.pieces import Piece, pieces
 from derive.derivation.several import as_gaussian, components_of, observation_term
 from derive.derivation.terms import Term, over_samples
 from derive.derivation.work import Work
@@ -85,20 +85,26 @@ def _summand(statistic: sp.Expr) -> sp.Expr:
 def _extreme(laws: Sequence[Distribution], problem: ProblemRecord, facts: Facts) -> tuple[Statistic, ...]:
     """The densities have one shape, cut off at different points, so only the sample nearest the cut matters."""
     count, index = problem.samples, problem.own.index
-    if count is None or laws[0].dimension or laws[0].complex or laws[0].discrete:
+    if count is None or any(expr.has(index) for law in laws for expr in law.expressions()):
         raise NoClosedForm("an extreme sample")
     power = sp.Float(count, 30) if count.is_Integer and count > _HIGHEST_EXACT_POWER else count
-    parts = [pieces(law, facts) for law in laws]
-    whole = [part[0] for part in parts if len(part) == 1]
-    ratios = (facts.within(X, part.lo, part.hi).tidy(part.density / whole[0].density) for part in whole)
-    if len(whole) < len(laws) or any(factored(ratio.diff(X)) != 0 for ratio in ratios):
-        raise NoClosedForm("an extreme sample")
+    whole = _of_one_shape(laws, facts)
     for kind, side, ends in ((SampleMax, -1, {part.lo for part in whole}), (SampleMin, 1, {part.hi for part in whole})):
-        if len(ends) == 1 and not any(expr.has(index) for law in laws for expr in law.expressions()):
+        if len(ends) == 1:
             densities = (power * part.density * part.tail(side) ** (power - 1) for part in whole)
             reduced = tuple(Density(f, part.lo, part.hi) for f, part in zip(densities, whole, strict=True))
             return (Statistic(kind(DATA[index], index, count), reduced, tuple(range(len(laws)))),)
     raise NoClosedForm("an extreme sample")
+
+
+def _of_one_shape(laws: Sequence[Distribution], facts: Facts) -> list[Piece]:
+    """The one piece of each law, if the densities are multiples of each other where they overlap."""
+    if not (laws[0].dimension or laws[0].complex or laws[0].discrete):
+        whole = [parts[0] for law in laws if len(parts := pieces(law, facts)) == 1]
+        ratios = (facts.within(X, part.lo, part.hi).tidy(part.density / whole[0].density) for part in whole)
+        if len(whole) == len(laws) and all(factored(ratio.diff(X)) == 0 for ratio in ratios):
+            return whole
+    raise NoClosedForm("densities of one shape")
 
 
 Axes = list[tuple[sp.Expr, tuple[Distribution, ...]]]

@@ -70,38 +70,35 @@ class Rule:
     outcomes: tuple[Outcome, ...] = ()
 
 
-def closed_rule(problem: ProblemRecord, criterion: str, facts: Facts, found: Sequence[Statistic]) -> Rule:
+def closed_rule(problem: ProblemRecord, criterion: str, facts: Facts, statistics: Sequence[Statistic]) -> Rule:
     """The rule on these statistics, if any, or as a table of outcomes.
 
     Raises NoClosedForm, or OpenSign where the regions depend on a sign that the facts leave open.
     """
     weights = weights_of(problem, criterion)
-    numbers = (expr for statistic in found for law in statistic.laws for expr in law.expressions())
-    if any(_has_many_digits(number) for expr in numbers for number in expr.atoms(sp.Rational)):
+    if any(_is_measured(law) for statistic in statistics for law in statistic.laws):
         raise NoClosedForm("exact forms of measured numbers")
     laws = [simplified(law, facts) for law in problem.hypotheses]
-    one_family = (
-        all(isinstance(law, Named) for law in laws) and len({getattr(law, "family", None) for law in laws}) == 1
-    )
-    table = _finite(laws, problem)
-    if found and (one_family or not table or not is_scalar(problem)):
+    one_family = len({law.family if isinstance(law, Named) else place for place, law in enumerate(laws)}) == 1
+    table = _outcome_masses(laws, problem)
+    if statistics and (one_family or not table or not is_scalar(problem)):
         try:
-            if len(found) > 1 or found[0].levels != tuple(range(len(laws))):
-                return _on_grid(found, weights, facts)
-            partition = _partition(found[0], weights, facts)
+            if len(statistics) > 1 or statistics[0].levels != tuple(range(len(laws))):
+                return _on_grid(statistics, weights, facts)
+            partition = _partition(statistics[0], weights, facts)
             return Rule(partition.confusion, (partition,))
         except NoClosedForm as failure:
             if isinstance(failure, OpenSign) or not table:
                 raise
     if not table:
         raise NoClosedForm("the regions")
-    return _tabled(table, weights, facts)
+    return _by_outcomes(table, weights, facts)
 
 
-def _has_many_digits(number: sp.Rational) -> bool:
-    """Whether it has more than about eight, zeros aside."""
-    product = abs(number.p) * number.q
-    return bool(product // gcd(product, 10 ** min(product.bit_length(), 400)) > 10**8)
+def _is_measured(law: Distribution) -> bool:
+    """Whether it holds a number of more than about eight digits, zeros aside."""
+    sizes = (abs(number.p) * number.q for expr in law.expressions() for number in expr.atoms(sp.Rational))
+    return any(size // gcd(size, 10 ** min(size.bit_length(), 400)) > 10**8 for size in sizes)
 
 
 def class_errors(confusion: Matrix) -> list[sp.Expr]:
@@ -226,10 +223,10 @@ def _on_grid(found: Sequence[Statistic], weights: Costs, facts: Facts) -> Rule:
     return Rule(confusion, partitions)
 
 
-Table = dict[tuple[sp.Expr, ...], tuple[sp.Expr, ...]]
+OutcomeMasses = dict[tuple[sp.Expr, ...], tuple[sp.Expr, ...]]
 
 
-def _finite(laws: Sequence[Distribution], problem: ProblemRecord) -> Table:
+def _outcome_masses(laws: Sequence[Distribution], problem: ProblemRecord) -> OutcomeMasses:
     """Each possible observation with its mass under each class, if there are few."""
     count, index = problem.samples, problem.own.index
     if not laws[0].discrete or (count is not None and not (count.is_Integer and 2**count <= MOST_POINTS)):
@@ -251,7 +248,7 @@ def _finite(laws: Sequence[Distribution], problem: ProblemRecord) -> Table:
     return {point: tuple(masses.get(point, ZERO) for masses in entries) for point in points}
 
 
-def _tabled(table: Table, weights: Costs, facts: Facts) -> Rule:
+def _by_outcomes(table: OutcomeMasses, weights: Costs, facts: Facts) -> Rule:
     outcomes = []
     for point, masses in table.items():
         risks = [sp.Add(*(weight * mass for weight, mass in zip(row, masses, strict=True))) for row in weights]

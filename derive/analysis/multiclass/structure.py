@@ -104,7 +104,7 @@ def known_facts(problem: ProblemRecord) -> Facts:
     return facts if problem.index is None else facts.given(problem.index >= 0)
 
 
-def _attempt(problem: ProblemRecord, criterion: str, facts: Facts) -> Rule:
+def _closed_rule(problem: ProblemRecord, criterion: str, facts: Facts) -> Rule:
     found: tuple[Statistic, ...] = ()
     try:
         found = _statistics(problem, facts)
@@ -114,18 +114,18 @@ def _attempt(problem: ProblemRecord, criterion: str, facts: Facts) -> Rule:
     return closed_rule(problem, criterion, facts, found)
 
 
-def in_cases(problem: ProblemRecord, criterion: str) -> Cases:
+def rule_in_cases(problem: ProblemRecord, criterion: str) -> Cases:
     """The rule in each case of the signs that the assumptions leave open; no case at all if they are too many."""
     try:
         rules, adopted = split_cases(
-            _unconstrained(problem), lambda case, facts: _attempt(case, criterion, facts), lambda *_: None
+            _unconstrained(problem), lambda case, facts: _closed_rule(case, criterion, facts), lambda *_: None
         )
     except Unsupported:
         return Cases()
     return Cases(tuple(rules), adopted)
 
 
-def at_values(problem: ProblemRecord, criterion: str, values: Values) -> Rule | None:
+def rule_at_values(problem: ProblemRecord, criterion: str, values: Values) -> Rule | None:
     """The rule in exact numbers, if it has a closed form once the values are put in."""
 
     def put(formula: sp.Expr) -> sp.Expr:
@@ -144,12 +144,12 @@ def at_values(problem: ProblemRecord, criterion: str, values: Values) -> Rule | 
         return None
     try:
         with bounded():
-            return _attempt(fixed, criterion, facts_of(fixed)[1])
+            return _closed_rule(fixed, criterion, facts_of(fixed)[1])
     except NoClosedForm:
         return None
 
 
-def reworded(problem: ProblemRecord, cases: Cases) -> Cases:
+def split_on_boundaries(problem: ProblemRecord, cases: Cases) -> Cases:
     """Two cases that differ only in whether one region is empty, with the order of its ends as their conditions.
 
     The conditions that the sweep met say the same, but multiplied out.

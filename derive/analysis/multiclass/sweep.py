@@ -50,10 +50,10 @@ def _leaders(row: Row, weights: Costs, facts: Facts, lattice: bool, alone: bool)
     known = facts.within(X, row[0].lo, row[0].hi - int(lattice)) if row[0].hi - row[0].lo != lattice else inside
     logs = {j: terms_in(log_of(piece.density, known), X) for j, piece in enumerate(row) if piece.density != 0}
     for kernel in [X] if lattice else _kernels(list(logs.values()), inside):
-        race = _Race(row, logs, kernel, weights, inside)
+        risks = _Risks(row, logs, kernel, weights, inside)
         try:
             ends = [end if kernel == X else limit_at(kernel, X, end, inside) for end in (lo, hi)]
-            found = race.in_order_of_slope() if alone and race.all_straight() else list(race.leaders(*ends))
+            found = risks.in_order_of_slope() if alone and risks.all_straight() else list(risks.leaders(*ends))
         except OpenSign:
             raise
         except NoClosedForm:
@@ -79,7 +79,7 @@ def _in_x(point: sp.Expr, kernel: sp.Expr, inside: Facts) -> sp.Expr:
     return found
 
 
-class _Race:
+class _Risks:
     """The actions' risks on one smooth piece. From here on, X stands for the kernel."""
 
     def __init__(

@@ -12,10 +12,10 @@ from derive.algebra.forms import size
 from derive.analysis.multiclass.gains import log_priors
 from derive.analysis.multiclass.numeric import Classifier
 from derive.analysis.multiclass.rules import Boundary, Partition, Region, Rule, class_errors, mean_cost
-from derive.analysis.multiclass.structure import Cases, Structure, at_values, known_facts
-from derive.analysis.multiclass.working import MOST_SHOWN, has_discriminants, statistic_symbols
+from derive.analysis.multiclass.steps import MOST_SHOWN, has_discriminants, statistic_symbols
+from derive.analysis.multiclass.structure import Cases, Structure, known_facts, rule_at_values
 from derive.evaluation.settings import meets
-from derive.evaluation.substitution import at_values as put_exactly
+from derive.evaluation.substitution import at_values
 from derive.model.costs import TOTALS, confusion_name, costs_of, weights_of
 from derive.model.derivation import Span
 from derive.model.problem import Values, put_values
@@ -29,7 +29,7 @@ _ROW_SIZE = 64
 
 
 @dataclass
-class RuleWorking:
+class RuleSteps:
     structure: Structure
     test: Classifier | None
     criterion: str
@@ -109,7 +109,7 @@ class RuleWorking:
         assert self.test is not None
         if problem.decision_parameters:
             yield step("class_at_values", values=self.values)
-            rule = at_values(problem, self.criterion, self.values)
+            rule = rule_at_values(problem, self.criterion, self.values)
             confirmed = rule and self.test.confirms(rule, self.criterion)
             rule = rule if confirmed else None
         if rule:
@@ -148,12 +148,7 @@ class RuleWorking:
         variables = statistic_symbols(self.problem, [partition.statistic.formula for partition in rule.partitions])
         for partition, variable, symbols in zip(rule.partitions, variables, self._boundary_symbols(rule), strict=True):
             lattice, levels = partition.statistic.laws[0].discrete, partition.statistic.levels
-            spans: dict[int, list[Span]] = {}
-            for *ends, action in sorted(partition.regions, key=lambda region: region.action):
-                ends = [put_values(end, values) if lattice else symbols.get(end, end) for end in ends]
-                if not (lattice and (ends[1] - ends[0]).is_negative):
-                    named = (end.xreplace(symbols) if lattice and not end.is_number else end for end in ends)
-                    spans.setdefault(action, []).append(Span(*named))
+            spans = _spans(partition, symbols, values)
             boundaries = [
                 (symbols[one.point], neat(put_values(one.point, values), self.facts) if values else one.point, one)
                 for one in partition.boundaries
@@ -195,10 +190,21 @@ class RuleWorking:
         return self._step("class_confusion", confusion=matrix, total=total, numeric=not rule, exact=exact, again=again)
 
 
+def _spans(partition: Partition, symbols: Mapping[sp.Expr, sp.Symbol], values: Values) -> dict[int, list[Span]]:
+    """Each action's intervals, with named ends. Those of a count are whole numbers where the values settle them."""
+    lattice, spans = partition.statistic.laws[0].discrete, dict[int, list[Span]]()
+    for *ends, action in sorted(partition.regions, key=lambda region: region.action):
+        ends = [put_values(end, values) if lattice else symbols.get(end, end) for end in ends]
+        if not (lattice and (ends[1] - ends[0]).is_negative):
+            named = (end.xreplace(symbols) if lattice and not end.is_number else end for end in ends)
+            spans.setdefault(action, []).append(Span(*named))
+    return spans
+
+
 def _exactly(formula: sp.Expr, values: Values) -> sp.Expr | None:
     """The formula at the values, or None where that has too many digits."""
     try:
-        return put_exactly(formula, values)
+        return at_values(formula, values)
     except NoClosedForm:
         return None
 
