@@ -171,8 +171,7 @@ def _check_special(function: Any, arguments: tuple[sp.Expr, ...]) -> None:
         _check_power(last, shape[0])  # SymPy takes the sign out as a power.
     lo, hi = (0, 1) if issubclass(function, special.Quantile) else getattr(function, "domain", (-sp.oo, sp.oo))
     if (
-        any(part.is_negative for part in shape)
-        and function is not sp.besseli
+        any(part.is_negative for part in arguments[: getattr(function, "shapes", 0)])
         or last.is_number
         and not lo <= last <= hi
     ):

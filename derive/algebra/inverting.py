@@ -12,7 +12,7 @@ from derive.algebra.forms import collected, compact, factored, grouped, vanishes
 from derive.algebra.kernels import KERNEL, as_fraction, joined_logs, kernel_forms
 from derive.algebra.signs import half_turn
 from derive.algebra.tidying import exp_of, log_of, power_of, raised
-from derive.model.special import Special
+from derive.model.special import Probability, Quantile
 
 _MOST_LAYERS = 16
 _RISING = {sp.sinh: sp.asinh, sp.tanh: sp.atanh, sp.atan: sp.tan, sp.asin: sp.sin, sp.asinh: sp.sinh, sp.acosh: sp.cosh}
@@ -110,7 +110,7 @@ def _single_layer(expr: sp.Expr, variable: sp.Symbol, facts: Facts) -> Layer:
         return Layer("invert", inner, facts.sign(inner) or None, lambda y, side: side * undo(y), name)
     if expr.func in _RISING:
         return Layer("invert", inner, 1, lambda y, _: _RISING[expr.func](y), name)
-    if isinstance(expr, Special) and inner == expr.args[-1]:
+    if isinstance(expr, Probability | Quantile) and inner == expr.args[-1]:
         return Layer("invert", inner, expr.slope, lambda y, _: expr.inverse(*expr.args[:-1], compact(y)), name)
     if isinstance(expr, sp.cos | sp.sin):
         return _wave_layer(expr, facts)

@@ -45,7 +45,9 @@ def _growth(expr: sp.Expr, variable: sp.Symbol) -> int | None:
     if power.has(variable):
         return 2 if not base.has(variable) and _growth(power, variable) == 1 else None
     if isinstance(base, sp.log | Probability) and _growth(base.args[-1], variable) == 1:
-        return 0 if isinstance(base, sp.log) else 2 if base.domain[1] is sp.oo and base.slope < 0 else None
+        return (
+            0 if isinstance(base, sp.log) else 2 if base.light and base.domain[1] is sp.oo and base.slope < 0 else None
+        )
     parts = [part for part in expr.atoms(sp.Function, sp.Pow) if part.has(variable)]
     return 1 if all(part.is_Pow and not part.exp.has(variable) for part in parts) else None
 

@@ -6,7 +6,7 @@ from itertools import product
 import sympy as sp
 
 from derive.algebra.forms import MOST_TERMS, coefficients, expanded_length, factored, masked
-from derive.model.special import Probability, Quantile, evaluated
+from derive.model.special import Probability, Quantile, Rising, evaluated
 
 Signs = frozenset[int]
 POSITIVE, NEGATIVE, ZERO = frozenset({1}), frozenset({-1}), frozenset({0})
@@ -56,7 +56,7 @@ def shape_signs(expr: sp.Expr, signs: SignsOf) -> Signs:
 
 
 def _function_signs(expr: sp.Expr, signs: SignsOf) -> Signs:
-    if isinstance(expr, sp.exp | sp.cosh):
+    if isinstance(expr, sp.exp | sp.cosh | Rising):
         return POSITIVE
     if isinstance(expr, sp.Abs):
         return frozenset(map(abs, signs(expr.args[0])))

@@ -28,16 +28,6 @@ _DIRECT: dict[Any, str] = {
     sp.besseli: "iv",
     sp.Ei: "expi",
     sp.ceiling: "ceiling",
-    special.GammaP: "gamma_p",
-    special.GammaQ: "gamma_q",
-    special.GammaPinv: "gamma_p_inverse",
-    special.GammaQinv: "gamma_q_inverse",
-    special.BetaI: "betainc",
-    special.BetaIinv: "betaincinv",
-    special.MarcumQ: "marcum_q",
-    special.MarcumP: "marcum_p",
-    special.MarcumQinv: "marcum_q_inverse",
-    special.MarcumPinv: "marcum_p_inverse",
     LeastIndex: "least_index",
 }
 
@@ -96,8 +86,8 @@ class Lowering(Scope):
             return Node("text", value="1j")
         if rule := next((_RULES[kind] for kind in type(expr).__mro__ if kind in _RULES), None):
             return rule(expr, self)
-        if isinstance(expr, special.Special) and (node := self._simpler_tail(expr)):
-            return node
+        if isinstance(expr, special.Special):
+            return self._simpler_tail(expr) or Node(expr.implementation.partition(":")[2], *map(self, expr.args))
         if expr.func in _DIRECT:
             return Node(_DIRECT[expr.func], *map(self, expr.args))
         if expr.func in _EQUIVALENTS:

@@ -11,10 +11,10 @@ from derive.codegen import roots
 from derive.codegen.markers import is_constant
 from derive.codegen.nodes import NAN, ONE, ZERO, Node, number, select
 from derive.codegen.scope import Scope
-from derive.model.special import Q
+from derive.model.special import Q, Rising
 
 _FACTORIAL = (sp.gamma, sp.factorial, sp.binomial)
-_EXPONENTIAL = (sp.exp, sp.cosh, sp.besseli, Q, sp.erfc, *_FACTORIAL)
+_EXPONENTIAL = (sp.exp, sp.cosh, sp.besseli, Rising, Q, sp.erfc, *_FACTORIAL)
 
 
 def _is_steep(factor: sp.Expr, lower: Scope) -> bool:
@@ -134,6 +134,8 @@ def _logarithm_of_function(expr: Any, lower: Scope) -> Node | None:
             return lower(args[0]) + Node("log", number(-0.5) * Node("expm1", lower(-2 * args[0])))
         case sp.besseli():
             return Node("log_bessel_i0", lower(args[1])) if args[0] == 0 else Node("log_bessel_i", *map(lower, args))
+        case Rising():
+            return Node(f"log_{expr.implementation.partition(':')[2]}", *map(lower, args))
         case sp.gamma() | sp.factorial():
             return Node("gammaln", lower(args[0] + int(isinstance(expr, sp.factorial))))
         case sp.binomial():

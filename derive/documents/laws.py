@@ -15,8 +15,16 @@ _NAMES = {
     "Binomial": r"\mathrm{Bin}",
     "NegativeBinomial": r"\mathrm{NegBin}",
 }
-_SUBSCRIPTED = {"ChiSquared": r"\chi^2", "NoncentralChiSquared": r"\chi^2", "StudentT": r"\mathrm{t}"}
-_KEYWORDS = {"Gamma", "Pareto", "Weibull"}
+_SUBSCRIPTED = {
+    "ChiSquared": r"\chi^2",
+    "NoncentralChiSquared": r"\chi^2",
+    "StudentT": r"\mathrm{t}",
+    "NoncentralT": r"\mathrm{t}'",
+    "F": r"\mathrm{F}",
+    "NoncentralF": r"\mathrm{F}'",
+}
+"""Families whose degrees of freedom are a subscript."""
+_KEYWORDS = {"Gamma", "Pareto", "Weibull", "InverseGamma", "Hypergeometric"}
 """Families whose arguments books give in different orders or senses."""
 
 _MOST_PARTS = 6
@@ -41,8 +49,9 @@ def law_tex(law: laws.Distribution, printer: TextbookPrinter) -> str:
 
     match law:
         case laws.Named(family, arguments) if family.name in _SUBSCRIPTED:
-            name = f"{_SUBSCRIPTED[family.name]}_{{{write(arguments[0])}}}"
-            return call(name, map(write, arguments[1:])) if arguments[1:] else name
+            scripts = sum(word.startswith("df") for word in family.parameters)
+            name = f"{_SUBSCRIPTED[family.name]}_{{{', '.join(map(write, arguments[:scripts]))}}}"
+            return call(name, map(write, arguments[scripts:])) if arguments[scripts:] else name
         case laws.Named(family, arguments):
             keywords = [rf"\text{{{word} }} " * (family.name in _KEYWORDS) for word in family.parameters]
             written = (keyword + write(argument) for keyword, argument in zip(keywords, arguments, strict=True))

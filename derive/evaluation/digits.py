@@ -124,6 +124,6 @@ def _special(function: type[Special], arguments: list[Any]) -> Any:
         exact = [sp.Integer(int(part)) if part in (0, 1) else sp.Float(part, DIGITS) for part in arguments]
         if not isinstance(simpler := function(*exact), function):
             return _value(simpler, {})
-    if issubclass(function, Probability) and any(shape < 0 for shape in arguments[:-1]):
+    if issubclass(function, Probability) and any(shape < 0 for shape in arguments[: function.shapes]):
         return mp.nan
     return mp.mpf(function.precisely(*arguments))

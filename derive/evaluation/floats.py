@@ -9,7 +9,7 @@ import sympy as sp
 from scipy import special
 
 from derive.model.aggregates import Extreme
-from derive.model.special import Special
+from derive.model.special import Rising, Special
 from derive.model.symbols import X
 
 Scope = Mapping[str, Any]
@@ -81,6 +81,8 @@ def evaluate(expr: Any, scope: Scope, depth: int = 1) -> Any:
     function = expr._imp_ if isinstance(expr, Special) else _FUNCTIONS.get(type(expr).__name__)
     if function is None:
         raise Unresolved(f"the check cannot evaluate {type(expr).__name__}")
+    if isinstance(expr, sp.log) and isinstance(expr.args[0], Rising):
+        return log_size(expr.args[0], scope, depth)
     parts = [evaluate(part, scope, depth) for part in expr.args]
     value = function(*parts)
     if expr.is_Mul and np.isrealobj(value) and not np.isfinite(value).all() and expr.has(sp.binomial, sp.factorial):
@@ -129,6 +131,8 @@ def log_size(expr: Any, scope: Scope, depth: int = 1) -> Any:
         return np.where(power == 0, 0.0, power * log_size(expr.base, scope, depth))
     if isinstance(expr, sp.gamma | sp.factorial):
         return special.gammaln(evaluate(expr.args[0], scope, depth) + isinstance(expr, sp.factorial))
+    if isinstance(expr, Rising):
+        return expr.logarithm(*(evaluate(part, scope, depth) for part in expr.args))
     if isinstance(expr, sp.binomial):
         top, bottom = (evaluate(part, scope, depth) for part in expr.args)
         return special.gammaln(top + 1) - special.gammaln(bottom + 1) - special.gammaln(top - bottom + 1)

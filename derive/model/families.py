@@ -7,6 +7,7 @@ from typing import Any
 import sympy as sp
 from sympy import Abs, Piecewise, S, exp, log, oo, pi, sqrt
 
+from derive.model import t_and_f
 from derive.model.special import BetaI, GammaP, GammaQ, MarcumP, MarcumQ, Q
 
 Formula = Callable[..., Any]
@@ -94,9 +95,14 @@ def _symmetric(name: str, scipy_name: str, density: Formula, upper: Formula, **m
     )
 
 
-def _student_tail(x: sp.Expr, df: sp.Expr) -> sp.Expr:
-    beyond = BetaI(df / 2, S.Half, df / (df + x**2)) / 2
-    return Piecewise((beyond, x >= 0), (1 - beyond, True))
+def _by_side(formulas: Formula) -> Formula:
+    """A formula of a triangle, from those left and right of its mode. Each takes the base times its side's width."""
+
+    def joined(x: sp.Expr, lo: sp.Expr, mode: sp.Expr, hi: sp.Expr) -> sp.Expr:
+        left, right = formulas((hi - lo) * (mode - lo), (hi - lo) * (hi - mode), x, lo, hi)
+        return right if mode == lo else left if mode == hi else Piecewise((left, x < mode), (right, True))
+
+    return joined
 
 
 def _beta_constant(a: sp.Expr, b: sp.Expr) -> sp.Expr:
@@ -215,11 +221,42 @@ STUDENT_T = _define(
     "StudentT",
     "df",
     support=_whole_line,
-    density=lambda x, v: sp.gamma((v + 1) / 2) / (sqrt(v * pi) * sp.gamma(v / 2)) * (1 + x**2 / v) ** (-(v + 1) / 2),
-    upper=_student_tail,
-    lower=lambda x, df: _student_tail(-x, df),
+    density=t_and_f.student_density,
+    upper=lambda x, df: t_and_f.StudentQ(df, x),
+    lower=lambda x, df: t_and_f.StudentQ(df, -x),
     positive=_each,
     scipy=lambda df: ("t", {"df": df}),
+)
+NONCENTRAL_T = _define(
+    "NoncentralT",
+    "df noncentrality",
+    support=_whole_line,
+    density=t_and_f.student_density,
+    upper=lambda x, df, delta: t_and_f.NoncentralStudentQ(df, delta, x),
+    lower=lambda x, df, delta: t_and_f.NoncentralStudentQ(df, -delta, -x),
+    positive=lambda df, delta: [df],
+    scipy=lambda df, delta: ("nct", {"df": df, "nc": delta}),
+    aliases=("NoncentralStudentT",),
+)
+F = _define(
+    "F",
+    "df1 df2",
+    support=_half_line,
+    density=t_and_f.fisher_density,
+    upper=lambda x, m, n: t_and_f.FisherQ(m, n, x),
+    lower=lambda x, m, n: t_and_f.FisherP(m, n, x),
+    positive=_each,
+    scipy=lambda m, n: ("f", {"dfn": m, "dfd": n}),
+)
+NONCENTRAL_F = _define(
+    "NoncentralF",
+    "df1 df2 noncentrality",
+    support=_half_line,
+    density=t_and_f.fisher_density,
+    upper=lambda x, m, n, c: t_and_f.NoncentralFisherQ(m, n, c, x),
+    lower=lambda x, m, n, c: t_and_f.NoncentralFisherP(m, n, c, x),
+    positive=lambda m, n, c: [m, n] if c == 0 else [m, n, c],
+    scipy=lambda m, n, c: ("ncf", {"dfn": m, "dfd": n, "nc": c}),
 )
 PARETO = _define(
     "Pareto",
@@ -281,6 +318,65 @@ NONCENTRAL_CHI_SQUARED = _define(
     positive=_each,
     scipy=lambda df, c: ("ncx2", {"df": df, "nc": c}),
     additive=("df", "noncentrality"),
+)
+INVERSE_GAMMA = _define(
+    "InverseGamma",
+    "shape scale",
+    support=_half_line,
+    density=lambda x, k, s: s**k * x ** (-k - 1) * exp(-s / x) / sp.gamma(k),
+    upper=lambda x, k, s: GammaP(k, s / x),
+    lower=lambda x, k, s: GammaQ(k, s / x),
+    positive=_each,
+    scipy=lambda k, s: ("invgamma", {"a": k, "scale": s}),
+    aliases=("InvGamma",),
+    named_only=("shape", "scale"),
+    affine=lambda a, b, k, s: (k, a * s) if b == 0 else None,
+)
+NAKAGAMI = _define(
+    "Nakagami",
+    "m omega",
+    support=_half_line,
+    density=lambda x, m, w: 2 * (m / w) ** m * x ** (2 * m - 1) * exp(-m * x**2 / w) / sp.gamma(m),
+    upper=lambda x, m, w: GammaQ(m, m * x**2 / w),
+    lower=lambda x, m, w: GammaP(m, m * x**2 / w),
+    positive=_each,
+    scipy=lambda m, w: ("nakagami", {"nu": m, "scale": w**0.5}),
+    named_only=("m", "omega"),
+    affine=lambda a, b, m, w: (m, a**2 * w) if b == 0 else None,
+)
+GUMBEL = _define(
+    "Gumbel",
+    "loc scale",
+    support=_whole_line,
+    density=lambda x, loc, s: exp((loc - x) / s - exp((loc - x) / s)) / s,
+    upper=lambda x, loc, s: 1 - exp(-exp((loc - x) / s)),
+    lower=lambda x, loc, s: exp(-exp((loc - x) / s)),
+    positive=lambda loc, s: [s],
+    scipy=lambda loc, s: ("gumbel_r", {"loc": loc, "scale": s}),
+    affine=lambda a, b, loc, s: (a * loc + b, a * s),
+)
+TRIANGULAR = _define(
+    "Triangular",
+    "lo mode hi",
+    support=lambda lo, mode, hi: (lo, hi),
+    density=_by_side(lambda rise, fall, x, lo, hi: (2 * (x - lo) / rise, 2 * (hi - x) / fall)),
+    upper=_by_side(lambda rise, fall, x, lo, hi: (1 - (x - lo) ** 2 / rise, (hi - x) ** 2 / fall)),
+    lower=_by_side(lambda rise, fall, x, lo, hi: ((x - lo) ** 2 / rise, 1 - (hi - x) ** 2 / fall)),
+    positive=lambda lo, mode, hi: [hi - lo] if mode in (lo, hi) else [mode - lo, hi - mode],
+    scipy=lambda lo, mode, hi: ("triang", {"c": (mode - lo) / (hi - lo), "loc": lo, "scale": hi - lo}),
+    affine=lambda a, b, *points: tuple(a * point + b for point in points),
+)
+DISCRETE_UNIFORM = _define(
+    "DiscreteUniform",
+    "lo hi",
+    discrete=True,
+    whole=("lo", "hi"),
+    support=_each,
+    density=lambda x, lo, hi: 1 / (hi - lo + 1),
+    upper=lambda x, lo, hi: (hi - x + 1) / (hi - lo + 1),
+    lower=lambda x, lo, hi: (x - lo) / (hi - lo + 1),
+    positive=lambda lo, hi: [hi - lo + 1],
+    scipy=lambda lo, hi: ("randint", {"low": lo, "high": hi + 1}),
 )
 BERNOULLI = _define(
     "Bernoulli",

@@ -120,6 +120,102 @@ def marcum_lower(m: Number, a: Number, b: Number) -> Number:
     return _marcum(m, a, b, upper=False)
 
 
+def _beta_tail(a: Number, b: Number, odds: Number, upper: bool) -> Number:
+    """A tail of the beta law at odds/(1 + odds)."""
+    if odds <= 0:
+        return mp.mpf(upper)
+    with mp.extradps(min(int(abs(mp.log10(odds))), 400)):  # Or a point near 1 would be rounded.
+        return beta_lower(b, a, 1 / (1 + odds)) if upper else beta_lower(a, b, odds / (1 + odds))
+
+
+def _beta_mixture(a: Number, b: Number, rate: Number, odds: Number, upper: bool, offset: float = 0) -> Number:
+    """Poisson weights at j times tails of Beta(a + j, b), summed over j = offset, offset + 1, .. as the tails grow."""
+    if rate == 0:
+        return _beta_tail(a, b, odds, upper) * (offset == 0)
+    if odds <= 0:
+        return mp.mpf(upper) * (mp.erf(mp.sqrt(rate)) if offset else 1)
+    y = odds / (1 + odds)
+    half = (rate * y - a) / 2
+    peak = (max if upper else min)(rate, half + mp.sqrt(half**2 + (a + b) * rate * y))
+    margin = 30 + mp.mp.dps + 4 * mp.sqrt(mp.mp.dps * peak)
+    first, last = int(max(0, peak - margin)), int(peak + margin)
+    j = mp.mpf(offset) + (first if upper else last)
+    weight = mp.exp(j * mp.log(rate) - rate - mp.loggamma(j + 1))
+    constant = mp.loggamma(a + b + j) - mp.loggamma(a + j + 1) - mp.loggamma(b)
+    step = mp.exp((a + j) * mp.log(y) - b * mp.log1p(odds) + constant)
+    tail, total = _beta_tail(a + j, b, odds, upper), mp.mpf(0)
+    for _ in range(first, last):
+        total += weight * tail
+        if upper:
+            tail, step, weight, j = tail + step, step * y * (a + b + j) / (a + j + 1), weight * rate / (j + 1), j + 1
+        else:
+            step *= (a + j) / (y * (a + b + j - 1))
+            tail, weight, j = tail + step, weight * j / rate, j - 1
+    return total + weight * tail
+
+
+def fisher_upper(df1: Number, df2: Number, f: Number) -> Number:
+    return _beta_tail(df1 / 2, df2 / 2, f * df1 / df2, upper=True)
+
+
+def fisher_lower(df1: Number, df2: Number, f: Number) -> Number:
+    return _beta_tail(df1 / 2, df2 / 2, f * df1 / df2, upper=False)
+
+
+def noncentral_fisher_upper(df1: Number, df2: Number, noncentrality: Number, f: Number) -> Number:
+    return _beta_mixture(df1 / 2, df2 / 2, noncentrality / 2, f * df1 / df2, upper=True)
+
+
+def noncentral_fisher_lower(df1: Number, df2: Number, noncentrality: Number, f: Number) -> Number:
+    return _beta_mixture(df1 / 2, df2 / 2, noncentrality / 2, f * df1 / df2, upper=False)
+
+
+def student_upper(df: Number, t: Number) -> Number:
+    beyond = fisher_upper(mp.mpf(1), df, t * t) / 2
+    return beyond if t >= 0 else 1 - beyond
+
+
+def _tilted_chi_mean(df: Number, u: Number, function: Callable[[Number], Number]) -> Number:
+    """The mean of function(R) exp(u R) for a chi variable R, by the trapezoid rule in a stretched ln(r)."""
+    peak = mp.sqrt(df) * mp.exp(mp.asinh(u / (2 * mp.sqrt(df))))
+    width, step, total = 1 / mp.sqrt(df + peak**2), mp.mpf(2) / mp.mp.dps, mp.mpf(0)
+    for side in (1, -1):
+        for place in count(side < 0):
+            stretch = mp.exp(-side * place * step)
+            s = width * (side * place * step + 1 - stretch) / 2
+            gain = mp.expm1(s)
+            term = mp.exp(df * (s - gain) - (peak * gain) ** 2 / 2) * (1 + stretch) * function(peak * (1 + gain))
+            total += term
+            if term <= mp.eps * total:
+                break
+    top = df * mp.log(peak) - peak**2 / 2 + u * peak - (df / 2 - 1) * mp.ln2 - mp.loggamma(df / 2)
+    return mp.exp(top) * total * width * step / 2
+
+
+def chi_mgf(df: Number, u: Number) -> Number:
+    return _tilted_chi_mean(df, u, lambda r: 1)
+
+
+def kummer(a: Number, b: Number, z: Number) -> Number:
+    return mp.hyp1f1(a, b, z, maxterms=10**6)
+
+
+def noncentral_student_upper(df: Number, delta: Number, t: Number) -> Number:
+    odds, half = t * t / df, mp.mpf(0.5)
+    if t * delta >= 0:
+        upper = t > 0
+        total = sum(_beta_mixture(half, df / 2, delta**2 / 2, odds, upper, offset) for offset in (0, 0.5)) / 2
+        return total if upper else total + normal_tail(-delta)
+    # Here that series alternates. The tail is the mean of Q(|t| R/sqrt(df) + |delta|), or one minus it.
+    share = mp.sqrt(odds / (1 + odds))
+
+    def scaled_tail(r: Number) -> Number:
+        return normal_tail(z := r * share + abs(delta)) * mp.exp(z * z / 2)
+
+    far = _tilted_chi_mean(df, -abs(delta) * share, scaled_tail) * mp.exp(-(delta**2) / 2 - df / 2 * mp.log1p(odds))
+    return far if t > 0 else 1 - far
+
+
 def invert(tail: Callable[[Number], Number], p: Number, guess: float, slope: int, positive: bool) -> Number:
     """The z with `tail(z) = p`, from a floating-point guess; on a log scale where z is positive."""
     if not 0 < p < 1:

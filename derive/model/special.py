@@ -10,6 +10,9 @@ from derive.model import precise
 
 HALF = sp.S.Half
 
+FUNCTIONS: dict[str, type["Special"]] = {}
+"""Each function under its spelling in the problem language."""
+
 
 class Special(sp.Function):
     """A function that is strictly monotone in its last argument."""
@@ -22,6 +25,8 @@ class Special(sp.Function):
     """+1 if it rises with its last argument, -1 if it falls."""
     inverse: ClassVar[type["Special"]]
     """The inverse in the last argument."""
+    shapes: ClassVar[int] = -1
+    """The arguments before this place cannot be negative."""
 
     @classmethod
     def _imp_(cls, *arguments: Any) -> Any:
@@ -51,6 +56,8 @@ class Probability(Special):
     """A tail probability, running between 0 and 1 as its last argument crosses `domain`."""
 
     domain: ClassVar[tuple[sp.Expr, sp.Expr]] = (sp.S.Zero, sp.oo)
+    light: ClassVar[bool] = True
+    """Whether the upper tail falls at least exponentially."""
 
     @classmethod
     def eval(cls, *arguments: sp.Expr) -> sp.Expr | None:
@@ -73,7 +80,8 @@ class Probability(Special):
         if isinstance(self, BetaI):
             a, b, z = self.args
             return BetaI(b, a, 1 - z, evaluate=False)
-        return OTHER_TAIL[self.func](*self.args, evaluate=False)
+        name = type(self).__name__
+        return FUNCTIONS[name[:-1] + {"P": "Q", "Q": "P"}[name[-1]]](*self.args, evaluate=False)
 
     def density(self) -> sp.Expr:
         """The size of the derivative in the last argument."""
@@ -111,6 +119,32 @@ class Quantile(Special):
         if argindex < len(self.args):
             return super().fdiff(argindex)
         return self.slope / self.inverse(*self.args[:-1], self, evaluate=False).density()
+
+
+class Rising(Special):
+    """A positive function that is 1 at 0, and rises at least exponentially. It has no inverse of its own."""
+
+    slope = 1
+    domain: ClassVar[tuple[sp.Expr, sp.Expr]]
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        FUNCTIONS[cls.__name__] = cls
+
+    @classmethod
+    def eval(cls, *arguments: sp.Expr) -> sp.Expr | None:
+        return {sp.S.Zero: sp.S.One, sp.oo: sp.oo, -sp.oo: sp.S.Zero, sp.nan: sp.nan}.get(arguments[-1])
+
+    @classmethod
+    def logarithm(cls, *arguments: Any) -> Any:
+        """In floating point, where the function itself may overflow."""
+        return resolve_name(cls.implementation.replace(":", ":log_"))(*arguments)
+
+    def derivative(self) -> sp.Expr:
+        raise NotImplementedError
+
+    def fdiff(self, argindex: int = 1) -> sp.Expr:
+        return self.derivative() if argindex == len(self.args) else super().fdiff(argindex)
 
 
 class Q(Probability):
@@ -272,22 +306,21 @@ class MarcumPinv(Quantile):
     layout = r"P_{%s}^{-1}\left(%s, %s\right)"
 
 
-_PAIRS: list[tuple[type[Probability], type[Quantile]]] = [
-    (Q, Qinv),
-    (GammaP, GammaPinv),
-    (GammaQ, GammaQinv),
-    (BetaI, BetaIinv),
-    (MarcumQ, MarcumQinv),
-    (MarcumP, MarcumPinv),
-]
-for _tail, _quantile in _PAIRS:
-    _tail.inverse, _quantile.inverse = _quantile, _tail
-    _quantile.slope = _tail.slope
+def pair_up(tail: type[Probability], quantile: type[Quantile]) -> None:
+    """Make each the other's inverse, and put both in the problem language."""
+    tail.inverse, quantile.inverse = quantile, tail
+    quantile.slope, quantile.shapes = tail.slope, tail.shapes
+    FUNCTIONS.update({tail.__name__: tail, quantile.__name__: quantile})
+
+
+pair_up(Q, Qinv)
+pair_up(GammaP, GammaPinv)
+pair_up(GammaQ, GammaQinv)
+pair_up(BetaI, BetaIinv)
+pair_up(MarcumQ, MarcumQinv)
+pair_up(MarcumP, MarcumPinv)
 
 OTHER_TAIL = {GammaP: GammaQ, GammaQ: GammaP, MarcumP: MarcumQ, MarcumQ: MarcumP}
-
-FUNCTIONS: dict[str, type[Special]] = {function.__name__: function for pair in _PAIRS for function in pair}
-"""Each function under its spelling in the problem language."""
 
 
 def evaluated(number: sp.Expr, digits: int) -> sp.Expr:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from scipy import special
 
 
 def either(condition: Any, yes: Any, no: Any) -> Any:
@@ -124,3 +125,23 @@ def tabulated(f: Callable[[Any], Any], target: Any, lo: Any, hi: Any, ends: Any,
     short = np.where(left, table.take(cell - 1) - target, short)
     over = np.where(right, table.take(cell, mode="clip") - target, over)
     return narrowed(f, target, (below, above, short, over), whole, -1.0 if whole else slack)
+
+
+@np.errstate(all="ignore")
+def tail_quantile(tails: Callable[[Any, bool], Any], p: Any, upper: bool, least: float = 0.0) -> Any:
+    """Where a tail of a law on (least, inf) is p. `tails(z, upper)` gives either tail."""
+
+    def solved(side: bool, tail: Any) -> Any:
+        sign = -1 if side else 1
+        target = sign * special.ndtri(tail)
+        return crossing(lambda z: sign * special.ndtri(tails(z, side)), target, least, np.inf, slack=1e-15)[1]
+
+    # Each target is met on its smaller tail, which holds all the digits.
+    p = np.asarray(p, float)
+    small, z = p <= 0.5, np.array(np.nan)
+    if small.any():
+        z = np.where(small, solved(upper, np.where(small, p, 0.5)), z)
+    if not small.all():
+        z = np.where(small, z, solved(not upper, np.where(small, 0.5, 1 - p)))
+    z = np.where((p >= 0) & (p <= 1), np.where(p == (0 if upper else 1), np.inf, z), np.nan)
+    return z if z.ndim else float(z)

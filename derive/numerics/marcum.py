@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from derive.numerics.crossing import crossing
+from derive.numerics.crossing import tail_quantile
 from derive.numerics.gamma import gamma_q, plain
 from derive.numerics.guards import everywhere
 
@@ -103,29 +103,11 @@ def marcum_p(m: Any, a: Any, b: Any) -> Any:
     return marcum(m, a, b, False)
 
 
-@np.errstate(all="ignore")
-def marcum_quantile(m: Any, a: Any, p: Any, upper: bool) -> Any:
-    m, a, p = np.asarray(m, float), np.asarray(a, float), np.asarray(p, float)
-
-    def solved(side: bool, tail: Any) -> Any:
-        sign = -1 if side else 1
-        target = sign * special.ndtri(tail)
-        return crossing(lambda b: sign * special.ndtri(marcum(m, a, b, side)), target, 0.0, np.inf, slack=1e-15)[1]
-
-    # Each target is met on its smaller tail, which holds all the digits.
-    small, b = p <= 0.5, np.array(np.nan)
-    if small.any():
-        b = np.where(small, solved(upper, np.where(small, p, 0.5)), b)
-    if not small.all():
-        b = np.where(small, b, solved(not upper, np.where(small, 0.5, 1 - p)))
-    return plain(np.where((p >= 0) & (p <= 1), np.where(p == (0 if upper else 1), np.inf, b), np.nan))
-
-
 def marcum_q_inverse(m: Any, a: Any, p: Any) -> Any:
     """The b at which marcum_q(m, a, b) is p."""
-    return marcum_quantile(m, a, p, True)
+    return tail_quantile(lambda b, upper: marcum(m, a, b, upper), p, True)
 
 
 def marcum_p_inverse(m: Any, a: Any, p: Any) -> Any:
     """The b at which marcum_p(m, a, b) is p."""
-    return marcum_quantile(m, a, p, False)
+    return tail_quantile(lambda b, upper: marcum(m, a, b, upper), p, False)

@@ -35,6 +35,12 @@ _SYNONYMS = {
     "lambda": ("rate", "noncentrality"),
     "lam": ("rate",),
     "dof": ("df",),
+    "df_1": ("df1",),
+    "df_2": ("df2",),
+    "dfn": ("df1",),
+    "dfd": ("df2",),
+    "nc": ("noncentrality",),
+    "delta": ("noncentrality",),
     "normalize": ("normalise",),
 }
 """Other keywords in common use, with ours for each. The first that a distribution has is meant."""
@@ -162,9 +168,10 @@ class LawReader(ArrayReader):
         if (certain := _certain_value(family, arguments)) is not None:
             return laws.Table(((certain, sp.S.One),))
         needs, usage = family.positive(*arguments), f"{name}({', '.join(family.parameters)})"
-        meanings = family.positive(*map(sp.Symbol, family.parameters))[-len(needs) :]
-        for quantity, meaning in zip(needs, meanings, strict=True):
-            self.assumptions.need_positive(quantity, f"in {usage}, {to_text(meaning)}")
+        general = family.positive(*(letters := sp.symbols(family.parameters)))
+        meanings = {need.xreplace(dict(zip(letters, arguments, strict=True))): need for need in general[::-1]}
+        for quantity in needs:
+            self.assumptions.need_positive(quantity, f"in {usage}, {to_text(meanings.get(quantity, quantity))}")
         return laws.ComplexNormal(*arguments) if name == "CN" else laws.Named(family, arguments)
 
     def _refuse_bare(self, family: Family, given: list[Node]) -> None:

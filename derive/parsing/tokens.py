@@ -51,7 +51,10 @@ _SPELT = "|".join(
     for spelling in sorted(_MEANINGS, key=len, reverse=True)
 )
 _SPACED_FAMILIES = "|".join(
-    [r"(?:χ|\\chi)(?:²|\^2|\^\{2\})", *(re.sub(r"(?<=.)(?=[A-Z])", "(?:'s)?[-_ ]?", name) for name in FAMILIES)]
+    [
+        r"(?:χ|\\chi)(?:²|\^2|\^\{2\})",
+        *(re.sub(r"(?<=.)(?=[A-Z])", "(?:'s)?[-_ ]?", name) for name in FAMILIES if name[1:]),
+    ]
 )
 _PATTERN = re.compile(
     r"(?P<space>(?:\s|\$|\\[,;:! ]|\\(?:left|right|[bB]igg?[lr]?|q?quad|displaystyle)(?![A-Za-z]))++)"
@@ -67,7 +70,7 @@ _PATTERN = re.compile(
 
 CLOSERS = {"LPAR": "RPAR", "LSQB": "RSQB", "LBRACE": "RBRACE"}
 _ENDS_OPERAND = {"NUMBER", "NAME", "ROW", "SUPERSCRIPT", "BANG", "RBAR", *CLOSERS.values()}
-_ALSO_LETTERS = {"n", "u", "beta"}
+_ALSO_LETTERS = {"n", "u", "f", "beta"}
 _HINTS = {
     ";": "Separate with commas.",
     "~": "Write only the distribution, such as N(0, 1).",

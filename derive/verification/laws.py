@@ -112,7 +112,8 @@ class Standard(Law):
         return quartiles
 
     def breaks(self) -> Any:
-        return np.append(super().breaks(), self._keywords["loc"] if self._family.name == "laplace" else [])
+        loc, scale, mode = (self._keywords.get(word, 0.0) for word in ("loc", "scale", "c"))
+        return np.append(super().breaks(), loc + mode * scale if self._family.name in ("laplace", "triang") else [])
 
     def edges(self) -> Any:
         first, median, third = self._quartiles
