@@ -13,6 +13,7 @@ from derive.algebra.splitting import real_roots
 from derive.derivation.pieces import Piece, aligned
 from derive.derivation.ratio import log_ratio
 from derive.model.derivation import Span
+from derive.model.special import Rising
 from derive.model.symbols import X
 
 
@@ -142,6 +143,9 @@ def derivative(expr: sp.Expr) -> sp.Expr:
 def monotone_parts(expr: sp.Expr, lo: sp.Expr, hi: sp.Expr, facts: Facts) -> list[tuple[sp.Expr, sp.Expr, int]]:
     """Triples (lo, hi, slope) for an expression that is smooth between the ends."""
     inside = facts.within(X, lo, hi)
+    moving = expr.as_independent(X, as_Add=True)[1]
+    if isinstance(moving, sp.log) and isinstance(moving.args[0], Rising):
+        return monotone_parts(moving.args[0].args[-1], lo, hi, facts)
     rate = inside.tidy(derivative(expr))
     if sign := inside.sign(rate):
         return [(lo, hi, sign)]
