@@ -137,7 +137,10 @@ def derivative(expr: sp.Expr) -> sp.Expr:
         sp.besseli(order - 1, z): sp.besseli(order + 1, z) + 2 * order / z * sp.besseli(order, z)
         for order, z in (part.args for part in expr.atoms(sp.besseli))
     }
-    return expr.diff(X).xreplace(lowered)
+    rate = expr.diff(X).xreplace(lowered)
+    # Only over one denominator do the powers of a root cancel, as in the slope of x/sqrt(1 + x^2).
+    rooted = expr.is_Mul and any(part.is_Pow and part.exp == -sp.S.Half and part.base.is_Add for part in expr.args)
+    return sp.together(rate) if rooted else rate
 
 
 def monotone_parts(expr: sp.Expr, lo: sp.Expr, hi: sp.Expr, facts: Facts) -> list[tuple[sp.Expr, sp.Expr, int]]:

@@ -108,6 +108,10 @@ def _stepped(events: Sequence[Event]) -> Term:
 def _linear(llr: sp.Expr, work: Work) -> Term:
     terms = terms_in(work.facts.tidy(llr), X)
     offset = terms.pop(ONE, ZERO)
+    for shifted in [term for term in terms if isinstance(term, sp.exp)]:
+        shift, moving = sp.expand_mul(shifted.exp).as_independent(X, as_Add=True)
+        if shift != 0 and sp.exp(moving) in terms:
+            terms[sp.exp(moving)] += sp.exp(shift) * terms.pop(shifted)
     if not terms:
         return Term(ZERO, X, offset)
     for kernel, linear in terms.items():

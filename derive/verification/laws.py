@@ -11,6 +11,7 @@ import sympy as sp
 
 from derive.evaluation.floats import Scope, Unresolved, evaluate, log_size, swamped
 from derive.model.distributions import Density, Mass, Named
+from derive.model.symbols import X
 from derive.verification.mesh import NEGLIGIBLE, Mesh, changes, graded
 
 MOST_POINTS = 1 << 17
@@ -83,12 +84,17 @@ class Standard(Law):
         # Large shapes bring large terms that cancel.
         shape = max((np.max(self._keywords[word]) for word in keywords.keys() - {"loc", "scale"}), default=0.0)
         self.blur = 4e-15 * shape * np.log(2 + shape)
+        # SciPy's densities of the noncentral t and F lose their digits far out, so only its draws are used.
+        self._formula, self._scope = law.family.density(X, *law.arguments) if name in ("nct", "ncf") else None, scope
         self._too_slow = shape > law.family.largest_scipy_shape
 
     def log_density(self, x: Any) -> Any:
         if self.discrete:
             count = _whole(x)
             return np.where(np.isnan(count), -np.inf, self._family.logpmf(count, **self._keywords))
+        if self._formula is not None:
+            logs = log_size(self._formula, {**self._scope, "x": x})
+            return np.where(x >= self.extent[0], np.where(logs < np.inf, logs, np.nan), -np.inf)
         logs = self._family.logpdf(x, **self._keywords)
         if self._family.name == "ncx2":
             # Its logpdf holds a Bessel function that underflows even at the mode, given many degrees of freedom.
