@@ -11,7 +11,7 @@ from dataclasses import replace
 import sympy as sp
 
 from derive.model.measured import in_decimals, measured_figures
-from derive.model.problem import ProblemRecord, Values
+from derive.model.problem import ProblemRecord, Value
 from derive.model.results import Conditions, Estimate, where
 from derive.parsing import to_text
 from derive.parsing.names import GREEK
@@ -78,9 +78,11 @@ def as_text(solution: Solution) -> str:
     if others := [row for name, formula in telling.items() for row in _equation(name, formula)]:
         blocks.append(["Formulas", *_aligned(others)])
     if numbers:
-        heading = f"Numbers at {_given(problem.values)}" if problem.values else "Numbers"
+        heading = f"Numbers at {_given(problem)}" if problem.values else "Numbers"
         tables = [_criteria(numbers, problem), *_matrices(numbers, problem)]
-        tables.append(_aligned((name, _decimal(found), results[name].meaning) for name, found in numbers.items()))
+        tables.append(
+            _aligned((name, _with_unit(name, found, problem), results[name].meaning) for name, found in numbers.items())
+        )
         first, *rest = filter(None, tables)
         blocks += [[*_wrapped(heading, ""), *first], *rest]
     if findings := solution.findings(solution.problem.values):
@@ -107,11 +109,18 @@ def _shown(item: object) -> str:
     return text if len(text) <= _LONGEST else f"{text[: _LONGEST // 4]} .. (--json gives all of it)"
 
 
-def _given(values: Values) -> str:
-    return ", ".join(
-        f"{_shown(sp.Symbol(name))} = {_shown(list(value) if isinstance(value, tuple) else value)}"
-        for name, value in values.items()
-    )
+def _given(problem: ProblemRecord) -> str:
+    def written(name: str, value: Value) -> str:
+        level = problem.in_decibels(name, value)
+        return _shown(list(value) if isinstance(value, tuple) else value) if level is None else f"{level:.10g} dB"
+
+    return ", ".join(f"{_shown(sp.Symbol(name))} = {written(name, value)}" for name, value in problem.values.items())
+
+
+def _with_unit(name: str, found: Estimate, problem: ProblemRecord) -> str:
+    """A number, in decibels too if it is the value of a parameter that was given so."""
+    level = problem.in_decibels(problem.parameter_of(name), found.value)
+    return _decimal(found) if level is None else f"{level:.2f} dB ({_decimal(found)})"
 
 
 def _setting(problem: ProblemRecord, adopted: Conditions) -> Iterator[Row]:

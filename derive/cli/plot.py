@@ -1,5 +1,6 @@
 """`derive plot`."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -47,8 +48,11 @@ def plot(
     from derive.figures.drawing import PAGE
     from derive.figures.pgf import pgfplots
     from derive.figures.picture import picture
+    from derive.parsing import canonical_name
 
     format = format_of(output, format, _FORMATS)
+    if against and "db" in (given := against.partition("="))[2].lower():
+        problem = replace(problem, decibels=problem.decibels | {canonical_name(given[0].strip())})
     figures = solved(problem).worked(problem.values).figures
     if not figures:
         missing = " ".join(

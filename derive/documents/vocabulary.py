@@ -179,8 +179,17 @@ class Vocabulary:
         printer = TextbookPrinter(self._notation)
         return self.series(_math(printer.chain(chain)) for chain in chains(relations))
 
+    def decibels(self, name: Any, value: Any) -> Markup:
+        """A parameter's value in dB, if it was given so; otherwise nothing."""
+        found = isinstance(value, Estimate)
+        if (level := self._problem.in_decibels(name, value.value if found else value)) is None:
+            return Markup()
+        return _math(rf"{level:{'.2f' if found else '.10g'}} \, \text{{dB}}")
+
     def given(self, values: Mapping[Any, Any]) -> Markup:
         def stated(name: str, value: Any) -> Markup:
+            if level := self.decibels(name, value):
+                return _math(f"{self._notation.symbol(name)} = {self._tex(level)}")
             entries = value if isinstance(value, tuple) else (value,)
             short = all(digits.terminating(one, 4) for one in entries if isinstance(one, sp.Rational))
             tex = self._tex(value, decimals=short and all(isinstance(one, sp.Rational) for one in entries))

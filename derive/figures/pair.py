@@ -174,7 +174,10 @@ class PairFigures(Catalogue):
         def roc(rates: Array | float, value: float) -> Array:
             return np.asarray(self._call("roc", rates, **{name: value}))
 
-        return Sweep(symbol, float(self.given[symbol.name]), symbol in self.problem.integers, roc, level or USUAL_LEVEL)
+        sweep = Sweep(
+            symbol, float(self.given[symbol.name]), symbol in self.problem.integers, roc, level or USUAL_LEVEL
+        )
+        return sweep if self.problem.in_decibels(symbol, sweep.value) is None else sweep.in_decibels()
 
     def roc_family(self, parameter: str | None = None, at: Sequence[float] = (), log: bool = False) -> Figure:
         sweep = self._sweep(parameter)

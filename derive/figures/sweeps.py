@@ -1,13 +1,14 @@
 """Performance against a parameter."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import sympy as sp
 
 from derive.errors import InputError
 from derive.figures.record import Array, Axis, Curve, Figure, Label, Layer, Mark, Math, Points
+from derive.model.decibels import to_decibels
 
 SATURATED = 0.997
 
@@ -22,6 +23,20 @@ class Sweep:
     roc: Callable[[Array | float, float], Array]
     """P_D at these false-alarm rates and this value of the parameter. Raises ValueError where it is not allowed."""
     level: float
+    decibels: bool = False
+    """Whether its values are levels in dB."""
+
+    def in_decibels(self) -> "Sweep":
+        def roc(rates: Array | float, level: float) -> Array:
+            return self.roc(rates, 10 ** (level / 10))
+
+        return replace(self, value=to_decibels(self.value), whole=False, roc=roc, decibels=True)
+
+    def on_axis(self, values: Sequence[float]) -> list[float]:
+        """Values of the parameter, in the sweep's own units."""
+        if self.decibels and min(values, default=1) <= 0:
+            raise InputError(f"{self.symbol} is shown in decibels, so give levels, such as {self.symbol}=0dB,10dB")
+        return [to_decibels(value) if self.decibels else value for value in values]
 
     def power_at(self, value: float) -> float:
         try:
@@ -36,6 +51,8 @@ class Sweep:
             found |= self._outwards(side)
         values = sorted(found)
         live = [place for place, value in enumerate(values) if found[value] < SATURATED or value == self.value]
+        if self.decibels:  # No level is low enough to end the range, so it ends where the power has all but gone.
+            live = [place for place in live if found[values[place]] > self.level + 0.01 or values[place] == self.value]
         lo, hi = values[max(live[0] - 1, 0)], values[min(live[-1] + 1, len(values) - 1)]
         if lo == hi:
             raise InputError(f"the assumptions leave {self.symbol} no room to vary")
@@ -44,7 +61,7 @@ class Sweep:
     def _outwards(self, side: int) -> dict[float, float]:
         found: dict[float, float] = {}
         good = self.value
-        for step in (abs(self.value) or 1.0) * 2.0 ** np.r_[-12:-2:2, -2:3]:
+        for step in np.arange(2.0, 31, 2) if self.decibels else (abs(self.value) or 1.0) * 2.0 ** np.r_[-12:-2:2, -2:3]:
             value = self._allowed(self.value + side * step)
             if np.isnan(power := self.power_at(value)):
                 for _ in range(7):
@@ -62,7 +79,7 @@ class Sweep:
 
 
 def power_figure(sweep: Sweep, stretch: tuple[float, float] | None, points: int, target: float | None) -> Figure:
-    lo, hi = stretch or sweep.stretch()
+    lo, hi = sweep.on_axis(stretch) if stretch else sweep.stretch()
     values = sweep.spaced(lo, hi, points)
     powers = [sweep.power_at(value) for value in values]
     if np.isnan([power for value, power in zip(values, powers, strict=True) if lo <= value <= hi]).all():
@@ -78,14 +95,16 @@ def power_figure(sweep: Sweep, stretch: tuple[float, float] | None, points: int,
         layers.append(Curve([lo, hi], [target, target], "target", "guide", inline=True))
     level = Math("<pfa> = {}"), sp.Float(sweep.level)
     caption = (Math("<pd>"), " against ", sweep.symbol, " for the most powerful test with ", *level, ".")
-    return Figure(Axis(sweep.symbol, lo, hi, integer=sweep.whole), Axis(Math("<pd>"), 0, 1.02), tuple(layers), caption)
+    label = (sweep.symbol, " (dB)") if sweep.decibels else sweep.symbol
+    return Figure(Axis(label, lo, hi, integer=sweep.whole), Axis(Math("<pd>"), 0, 1.02), tuple(layers), caption)
 
 
 def family_curves(sweep: Sweep, values: Sequence[float], rates: Array) -> list[Curve]:
     """A ROC for each value. If none is given, for the problem's own and a few round ones near it."""
-    if not values:
+    if not (values := sweep.on_axis(values)):
         lo, hi = sweep.stretch()
-        lo, hi = (max(lo, 0), hi) if sweep.value > 0 else (lo, min(hi, 0)) if sweep.value < 0 else (lo, hi)
+        if sweep.value and not sweep.decibels:
+            lo, hi = (max(lo, 0), hi) if sweep.value > 0 else (lo, min(hi, 0))
         unit = 10.0 ** np.floor(np.log10((hi - lo) / 3))
         unit = max(unit / 2 if hi - lo < 6 * unit else unit, float(sweep.whole))
         rounded = {float(f"{round(place / unit) * unit:.12g}") for place in np.linspace(lo, hi, 9)[1::2]}
@@ -99,4 +118,5 @@ def family_curves(sweep: Sweep, values: Sequence[float], rates: Array) -> list[C
 
 def _setting(sweep: Sweep, value: float) -> Label:
     exact = f"{value:.6g}"
-    return sweep.symbol, Math("{} = {}"), sp.Float(value) if "e" in exact else Math(exact)
+    setting = sweep.symbol, Math("{} = {}"), sp.Float(value) if "e" in exact else Math(exact)
+    return (*setting, " dB") if sweep.decibels else setting

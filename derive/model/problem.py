@@ -1,11 +1,13 @@
 """A problem after parsing: checked, exact and frozen."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 import sympy as sp
 
+from derive.model.decibels import to_decibels
 from derive.model.distributions import Distribution
 from derive.model.symbols import OwnSymbols, parameter
 
@@ -54,6 +56,8 @@ class ProblemRecord:
     ask: tuple[str, ...] = ()
     """The questions, as typed. `solve` fills in the defaults, and gives each its own name."""
     values: Values = field(default_factory=dict)
+    decibels: frozenset[str] = frozenset()
+    """The parameters that were given in decibels. Their values are the ratios."""
     vary: Mapping[str, tuple[Value, ...]] = field(default_factory=dict)
     notation: Mapping[str, str] = field(default_factory=dict)
     points: sp.Expr | None = None
@@ -91,6 +95,16 @@ class ProblemRecord:
     def _parameters_with(self, *formulas: sp.Basic) -> tuple[sp.Symbol | sp.IndexedBase, ...]:
         others = names_in(*formulas) - {"x", self.own.index.name, *(symbol.name for symbol in self.parameters)}
         return (*self.parameters, *map(parameter, sorted(others)))
+
+    def in_decibels(self, name: object, value: Any) -> float | None:
+        """The value in dB, if that parameter was given in dB and the value is a positive number; otherwise None."""
+        shown = str(name) in self.decibels and not isinstance(value, tuple) and 0 < value < math.inf
+        return to_decibels(value) if shown else None
+
+    def parameter_of(self, key: str) -> str | None:
+        """The parameter whose value a result is, as that of `strength_needed` is the one to find."""
+        *kinds, last = key.split(".")
+        return str(self.find) if last == "strength_needed" else last if kinds and "mle" in kinds[-1] else None
 
     def missing(self, values: Values) -> list[str]:
         """The parameters of the model that have no value."""

@@ -14,6 +14,7 @@ import sympy as sp
 from derive import limits
 from derive.algebra.arithmetic import check_magnitude
 from derive.errors import InputError
+from derive.model.decibels import from_decibels
 from derive.model.problem import ProblemRecord
 from derive.model.symbols import COMPLEX_X, X
 from derive.parsing.arrays import ArrayReader
@@ -21,7 +22,7 @@ from derive.parsing.expressions import Scope
 from derive.parsing.guard import guarded
 from derive.parsing.messages import brief, reading
 from derive.parsing.names import with_backslashes
-from derive.parsing.numbers import from_decimal
+from derive.parsing.numbers import from_decimal, level_in
 from derive.parsing.printing import exact_text
 from derive.parsing.syntax import Node, parse_tree, parts
 
@@ -72,8 +73,13 @@ def formula(item: Any, key: str, scope: Scope, infinite: bool = False) -> sp.Exp
 
 
 def parse_number(item: Any, key: str = "value") -> sp.Expr:
-    """An exact number, from a number or from text such as "1/3", "5%" or "sqrt(2)"."""
+    """An exact number, from a number or from text such as "1/3", "5%", "15 dB" or "sqrt(2)"."""
+    with reading(key):
+        if (level := level_in(item)) is not None:
+            return from_decibels(level)
     value = formula(item, key, Scope())
+    if any(symbol.name.lower().startswith("db") for symbol in value.free_symbols):
+        raise InputError(f'{key}: a level is one plain number and dB, as in "-3.5 dB", which is the ratio 10^(-0.35)')
     if not value.is_number:
         raise InputError(
             f"{key}: a number is needed, but {brief(item)} holds the name {min(map(str, value.free_symbols))}"
@@ -132,6 +138,8 @@ def scope_of(problem: ProblemRecord | None) -> Scope:
 
 def parse_expression(text: str, problem: ProblemRecord | None = None, key: str = "expression") -> sp.Expr:
     """A formula in the problem language. Given a problem, `sum(x)` and the like run over its samples."""
+    if level_in(text) is not None:
+        return parse_number(text, key)
     with parsed(text, key, scope_of(problem)) as (reader, tree):
         return reader.scalar(tree)
 

@@ -1,5 +1,6 @@
 """Written numbers as exact ones."""
 
+import re
 import unicodedata
 from decimal import Decimal
 from fractions import Fraction
@@ -11,6 +12,7 @@ from derive.errors import InputError
 from derive.parsing.names import FRACTIONS
 
 _LONGEST_EXPONENT = 9
+_LEVEL = re.compile(r"\s*+([-+−–]?)\s*+((?:\d++\.?\d*+|\.\d++)(?:e[-+]?\d++)?)\s*+dB\s*+", re.IGNORECASE)
 
 
 def from_decimal(number: Decimal) -> sp.Expr:
@@ -21,6 +23,15 @@ def from_decimal(number: Decimal) -> sp.Expr:
     if abs(number.adjusted()) > limits.DIGITS:
         raise InputError(f"this number is too large or too small: the limit is {limits.DIGITS:,} digits")
     return sp.Rational(*number.as_integer_ratio())
+
+
+def level_in(item: object) -> sp.Expr | None:
+    """The 15 of "15 dB", or None for anything but a level in decibels."""
+    if not (isinstance(item, str) and (found := _LEVEL.fullmatch(item))):
+        return None
+    if (size := from_text(found[2])) > 10 * limits.MAGNITUDE:
+        raise InputError(f"this level is too far from 0 dB: the limit is {10 * limits.MAGNITUDE:,} dB")
+    return size if found[1] in "+" else -size
 
 
 def from_text(text: str) -> sp.Expr:

@@ -25,7 +25,7 @@ from derive.parsing.objects import stated_signs
 from derive.parsing.printing import to_text
 from derive.parsing.statement import read_statement
 from derive.parsing.syntax import Node, parts
-from derive.parsing.values import first_values, read_vary
+from derive.parsing.values import first_values, named_in_decibels, read_vary
 
 _FIELDS = {field.name for field in fields(ProblemRecord)}
 
@@ -79,6 +79,7 @@ def _read(keys: dict[str, Any], overrides: Mapping[str, Any]) -> ProblemRecord:
         problem,
         rule=None if problem.rule is None else problem.rule.xreplace({OPEN_INDEX: problem.own.index}),
         values=first_values(problem, keys.get("values", {}), overrides),
+        decibels=named_in_decibels(keys.get("values", {}), keys.get("vary", {}), overrides),
     )
     return replace(problem, vary=read_vary(problem, keys.get("vary", {})))
 

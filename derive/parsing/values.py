@@ -10,6 +10,7 @@ from derive import limits
 from derive.algebra import Facts, line_in
 from derive.algebra.arithmetic import check_magnitude, substituted
 from derive.errors import InputError
+from derive.model.decibels import from_decibels
 from derive.model.distributions import Density, Distribution, GaussianVector, Mass
 from derive.model.problem import ProblemRecord, Value, Values
 from derive.model.symbols import X, parameter, sequence
@@ -22,6 +23,7 @@ from derive.parsing.guard import guarded
 from derive.parsing.keys import refuse_slipped_key, table
 from derive.parsing.messages import brief, reading, suggestion
 from derive.parsing.names import canonical_name
+from derive.parsing.numbers import level_in
 from derive.parsing.printing import to_text
 
 Record = TypeVar("Record", bound=ProblemRecord)
@@ -29,7 +31,20 @@ Record = TypeVar("Record", bound=ProblemRecord)
 
 def with_values(problem: Record, overrides: Mapping[str, Any]) -> Record:
     """The same problem with some values changed or added."""
-    return replace(problem, values=values_with(problem, overrides))
+    return replace(
+        problem, values=values_with(problem, overrides), decibels=problem.decibels | named_in_decibels(overrides)
+    )
+
+
+def named_in_decibels(*tables: Mapping[str, Any]) -> frozenset[str]:
+    """The names whose value, or one of whose choices, is written in decibels."""
+
+    def has_level(item: Any) -> bool:
+        if isinstance(item, Mapping | list | tuple):
+            return any(map(has_level, item.values() if isinstance(item, Mapping) else item))
+        return isinstance(item, str) and "db" in item.lower()
+
+    return frozenset(canonical_name(str(name)) for given in tables for name, item in given.items() if has_level(item))
 
 
 def values_with(problem: ProblemRecord, overrides: Mapping[str, Any]) -> Values:
@@ -79,7 +94,11 @@ def read_vary(problem: ProblemRecord, item: Any) -> dict[str, tuple[Value, ...]]
 
 
 def _range(item: Mapping[str, Any], key: str) -> list[sp.Expr]:
-    ends = {str(word).lower(): parse_number(value, key) for word, value in item.items()}
+    with reading(key):
+        levels = {str(word).lower(): level for word, value in item.items() if (level := level_in(value)) is not None}
+    ends = {str(word).lower(): parse_number(value, key) for word, value in item.items()} | levels
+    if levels and not {"from", "to"} <= levels.keys():
+        raise InputError(f'{key}: write both ends in decibels, as in {{from = "0 dB", to = "10 dB", step = "2 dB"}}')
     if not {"from", "to"} <= ends.keys() <= {"from", "to", "step"}:
         raise InputError(f"{key}: write a range as {{from = 0.5, to = 2, step = 0.25}}")
     step = ends.get("step", sp.S.One)
@@ -88,7 +107,8 @@ def _range(item: Mapping[str, Any], key: str) -> list[sp.Expr]:
     count = int(sp.floor((ends["to"] - ends["from"]) / step)) + 1
     with reading(key):
         limits.check(count, limits.SEQUENCE_ENTRIES, "choices")
-    return [ends["from"] + place * step for place in range(count)]
+    points = [ends["from"] + place * step for place in range(count)]
+    return list(map(from_decibels, points)) if levels else points
 
 
 def _named(problem: ProblemRecord, item: Any, heading: str) -> Iterator[tuple[str, Any]]:

@@ -127,7 +127,7 @@ def test_a_missing_file_gets_a_suggestion():
         ({"assume": "A > 0", "values": {"A": -1}}, "A = -1 goes against the assumption A > 0"),
         ({"h1": "N(0, sigma^2)", "values": {"σ": -2}}, "sigma > 0"),
         ({"values": {"a": 1}}, "Did you mean A"),
-        ({"values": {"A": "3 dB"}}, "holds the name dB"),
+        ({"values": {"A": "3 mV"}}, "holds the name mV"),
         ({"values": {"A": float("nan")}}, "not a number"),
         ({"values": {"A": [1, 2]}}, "not a list"),
         ({"samples": "n", "values": {"n": 2.5}}, "whole number"),
