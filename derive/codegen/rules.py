@@ -59,23 +59,50 @@ class _Rule:
     def chances(self, law: Any) -> Chances:
         if isinstance(law, ScalarLaw):
             return condition_chances(law, [self.formula(margin) for margin in self.margins], self.holds)
+        too_many = isinstance(law, Samples) and law.count > MOST_DIMENSIONS
+        try:
+            if isinstance(law, Samples | Components) and (found := self.by_aggregate(law) or self.by_entries(law)):
+                return found
+        except ArithmeticError:
+            if too_many:
+                raise
+        if too_many:
+            raise ArithmeticError(f"a rule of this form can be evaluated for at most {MOST_DIMENSIONS} samples")
+        holds, *margins = (self.function(_written_out(part)) for part in (self.rule, *self.margins))
+        return ray_chances(law, holds, margins)
+
+    def by_entries(self, law: Any) -> Chances | None:
+        """For a rule on one written-out sum, each of whose terms holds one sample or component."""
+        parts = [margin.as_independent(DATA, as_Add=True) for margin in self.margins]
+        total = parts[0][1] if parts else sp.S.Zero
+        if total == 0 or total.has(sp.Sum, Extreme) or any(moving not in (total, -total) for _, moving in parts):
+            return None
+        laws = law.each(lambda part: part)
+        if not all(isinstance(part, ScalarLaw) for part in laws):
+            return None
+        terms, rest = [], total
+        for entry in sp.ordered(entry for entry in total.atoms(sp.Indexed) if entry.base == DATA):
+            rest, term = rest.as_independent(entry, as_Add=True)
+            if (term := term.xreplace({entry: X})).has(DATA) or not entry.indices[0].is_Integer:
+                return None
+            terms.append((laws[entry.indices[0]], put_values(term, self.values)))
+        margins = [self.formula(fixed + (X if moving == total else -X)) for fixed, moving in parts]
+        return self.by_sum([(term_law(part, self.formula(term)), 1) for part, term in terms], margins)
+
+    def by_aggregate(self, law: Any) -> Chances | None:
+        """For a rule on one sum over the samples, or on their least and greatest."""
         aggregates = [margin.atoms(sp.Sum, Extreme) for margin in self.margins]
         found = set().union(*aggregates)
         plain = [margin.xreplace(dict.fromkeys(found, X)) for margin in self.margins]
         alone = all(len(own) == 1 for own in aggregates) and not any(m.has(DATA, COMPLEX_DATA) for m in plain)
-        if alone and isinstance(law, Samples | Components):
+        if alone:
             extremes = all(isinstance(part, Extreme) for part in found) and len({part.args for part in found}) == 1
             terms = self.term_laws(law, next(iter(found))) if extremes or len(found) == 1 else None
             if terms is not None:
                 margins = [self.formula(margin) for margin in plain]
                 least = [isinstance(next(iter(own)), SampleMin) for own in aggregates]
                 return self.by_extremes(terms, margins, least) if extremes else self.by_sum(terms, margins)
-        if isinstance(law, Samples) and law.count > MOST_DIMENSIONS:
-            raise ArithmeticError(f"a rule of this form can be evaluated for at most {MOST_DIMENSIONS} samples")
-        written_out = self.rule.replace(
-            lambda part: isinstance(part, sp.Sum | Extreme), lambda part: part.doit(deep=False)
-        )
-        return ray_chances(law, self.function(written_out))
+        return None
 
     def term_laws(self, law: Any, aggregate: sp.Expr) -> list[tuple[Any, int]] | None:
         """The laws of an aggregate's terms, and how many have each. None unless there is a term for each factor."""
@@ -145,6 +172,10 @@ def _terms_of(aggregate: sp.Expr) -> tuple[Any, ...]:
         return aggregate.args
     index, first, last = aggregate.limits[0]
     return aggregate.function, index, last + 1 if first == 0 and len(aggregate.limits) == 1 else None
+
+
+def _written_out(formula: sp.Basic) -> sp.Basic:
+    return formula.replace(lambda part: isinstance(part, sp.Sum | Extreme), lambda part: part.doit(deep=False))
 
 
 def _is_number(value: Any) -> bool:

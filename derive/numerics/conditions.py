@@ -1,6 +1,7 @@
 """The probability of a condition on the data."""
 
 from collections.abc import Callable, Sequence
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -53,17 +54,23 @@ def term_law(law: Any, term: Any) -> Atoms:
     return monte_carlo_laws(sources, 1)[0]
 
 
-def ray_chances(law: Any, holds: Callable[[Any], Any]) -> tuple[float, float, float]:
-    """The probabilities that any condition on several numbers holds and fails, and their error."""
+def ray_chances(law: Any, holds: Callable[[Any], Any], margins: Sequence[Any]) -> tuple[float, float, float]:
+    """The probabilities that any condition on several numbers holds and fails, and their error.
+
+    It changes only where one of the `margins` is 0, so where they dip, the search is closer.
+    """
     if law.discrete and (x := listed_data([law])) is not None:
         masses, passes = np.exp(law.log_density(x)), holds(x)
         return masses @ passes, masses @ ~passes, 1e-12
 
     def rows(x: Any) -> Any:
-        return np.multiply.outer([1.0, -1.0], np.where(holds(x), 1.0, -1.0))
+        nearness = np.fmax(reduce(np.fmin, (abs(margin(x)) for margin in margins), 300.0), 1e-9)
+        return np.multiply.outer([1.0, -1.0], np.where(holds(x), nearness, -nearness))
 
     sources = [mapped_source(*share, rows, 2) for share in shares_of(law)]
     work = 2e7 / len(sources)
     columns = [source.weight * np.array(source_column(source, 1 - np.eye(2), work, 4)) for source in sources]
     chances, errors = np.sum(columns, axis=0)
-    return chances[0], chances[1], errors[0]
+    # A region that few rays meet, or none, may be as likely as the gaps between the points that were tried.
+    unmet = errors[0] >= chances.min() / 10
+    return chances[0], chances[1], errors[0] + unmet * 100 / work

@@ -7,8 +7,17 @@ import numpy as np
 
 from derive.numerics.actions import least_risk, outcome_confusion, relative_densities
 from derive.numerics.outcomes import joint_outcomes
-from derive.numerics.rays import GOLDEN, SETS, even_directions, radial_density, radial_mass, radial_range, scatter
-from derive.numerics.sources import Source, sources_of
+from derive.numerics.rays import (
+    GOLDEN,
+    SETS,
+    UNSEEN,
+    even_directions,
+    radial_density,
+    radial_mass,
+    radial_range,
+    scatter,
+)
+from derive.numerics.sources import Source, pooled_sources, sources_of
 
 RADII = 28
 
@@ -24,19 +33,24 @@ def narrow_visits(rows: Any, radii: Any, weights: Any) -> tuple[Any, Any]:
     return ray, radii[ray, step + 1] + shift * (radii[ray, step + 2] - radii[ray, step + 1])
 
 
-def ray_masses(rows: Callable[[Any, Any], Any], rays: Any, dimension: int, weights: Any, steps: int) -> Any:
-    """The probability of each action along each ray: between the changes that are found, and by the plain grid."""
+def staggered_radii(rays: Any, dimension: int, steps: int) -> tuple[Any, Any]:
+    """Even radii that start differently on each ray, and the probability that each stands for."""
     first, last = radial_range(dimension)
     radii = first + (last - first) / steps * (np.arange(-1, steps) + (rays * GOLDEN % 1)[:, None])
+    return radii, radial_density(dimension, radii) * (last - first) / steps
+
+
+def ray_masses(rows: Callable[[Any, Any], Any], rays: Any, dimension: int, weights: Any, steps: int) -> Any:
+    """The probability of each action along each ray: between the changes that are found, and by the plain grid."""
+    radii, shares = staggered_radii(rays, dimension, steps)
     heights = rows(rays[:, None], radii)
     extra_ray, extra_radius = narrow_visits(heights, radii, weights)
     ray = np.append(np.repeat(np.arange(len(rays)), steps + 1), extra_ray)
     radius = np.append(radii, extra_radius)
     on_grid = least_risk(heights, weights)
-    shares = radial_density(dimension, radii) * (last - first) / steps
     plain = [(shares * (on_grid == one)).sum(1) for one in range(len(weights))]
     action = np.append(on_grid, least_risk(rows(rays[extra_ray], extra_radius), weights))
-    order = np.argsort(ray * 2 * last + radius, kind="stable")
+    order = np.argsort(ray * 2 * radial_range(dimension)[1] + radius, kind="stable")
     ray, radius, action = ray[order], radius[order], action[order]
 
     # Each change of action is found by bisection. What follows it may be a third action, so the search goes on.
@@ -87,6 +101,21 @@ def source_column(source: Source, weights: Any, work: float, fineness: int = 1) 
     return column, scatter(estimates, source.dimension) + abs(again - estimates[0]) / 2 + rounding
 
 
+def pooled_confusion(sources: Sequence[Source], weights: Any) -> tuple[Any, Any]:
+    """A rough matrix and its errors, from every source's points. It sees a tiny region round another class."""
+    steps = 2 * RADII
+    count = 2 ** int(np.clip(np.log2(3e7 / steps / sum(source.cost for source in sources)), 8, 12))
+    estimates = np.zeros((SETS, *weights.shape))
+    for source in sources:
+        rows = source.along(even_directions(source.dimension, count))
+        for estimate, rays in zip(estimates, np.arange(count).reshape(SETS, -1), strict=True):
+            radii, shares = staggered_radii(np.arange(len(rays)) * SETS + rays[0] // len(rays), source.dimension, steps)
+            heights = rows(rays[:, None], radii).reshape(-1, radii.size)
+            masses = np.fmax(np.exp(heights[:-1] - heights[-1]), 0.0) * shares.ravel() / len(rays)
+            estimate += outcome_confusion(heights[:-1], masses, weights)
+    return estimates.mean(0), 2 * scatter(estimates, max(source.dimension for source in sources))
+
+
 @np.errstate(all="ignore")
 def confusion_matrix(laws: Sequence[Any], weights: Any) -> tuple[Any, Any]:
     """P(action | class) when the action minimises weights @ densities, and the absolute error of each entry."""
@@ -100,4 +129,12 @@ def confusion_matrix(laws: Sequence[Any], weights: Any) -> tuple[Any, Any]:
         sum(source.weight * np.array(source_column(source, weights, work)) for source in sources) for sources in classes
     ]
     matrix, error = np.transpose(columns, (1, 2, 0))
-    return matrix, error
+    pooled, narrow = pooled_sources(laws)
+    if pooled[0].dimension > 1 and (narrow or (error >= matrix / 100).any()):
+        rough, doubt = pooled_confusion(pooled, weights)
+        missed = (rough - matrix > 3 * (doubt + error)) | ((doubt < error) & (rough > matrix / 2))
+        missed &= matrix < matrix.max(0)
+        change = np.where(missed, rough - matrix, 0.0)
+        error = np.where(missed, doubt, error) + (matrix == matrix.max(0)) * (doubt * missed).sum(0)
+        matrix = matrix + change - np.eye(len(matrix))[matrix.argmax(0)].T * change.sum(0)
+    return matrix, error + UNSEEN

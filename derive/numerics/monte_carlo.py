@@ -8,15 +8,13 @@ import numpy as np
 from derive.numerics.atoms import Atoms, running_totals
 from derive.numerics.outcomes import joint_outcomes
 from derive.numerics.polynomials import divided
-from derive.numerics.rays import SETS, even_directions, radial_mass, radial_range, scatter
+from derive.numerics.rays import SETS, UNSEEN, even_directions, radial_mass, radial_range, scatter
 from derive.numerics.sources import Source, pooled_sources
 
 # Radii are staggered from ray to ray in so many ways.
 STAGGERS = 31
 # Results from every radius, every second and every fourth, weighted so that errors in the step and its square cancel.
 EXTRAPOLATION = np.array([8, -6, 1]) / 3
-# The probability that may lie past the last radius.
-UNSEEN = 1e-28
 
 
 class Histogram(Atoms):
@@ -83,13 +81,13 @@ def binned(edges: Any, values: Any, places: Any, rows: Sequence[Any]) -> Any:
     return np.array(found)
 
 
-def ray_grid(source: Source, points: float) -> tuple[Any, Any, Any]:
+def ray_grid(source: Source, points: float, fineness: int) -> tuple[Any, Any, Any]:
     """The ratio at radii along rays (sets by rays by radii), and the mass between each radius and the next.
 
-    Last comes the square root of each class's density, over that of all the sources together.
+    Last comes the square root of the weight of each point for each class.
     """
-    steps = {1: 4096, 2: 192, 3: 96}.get(source.dimension, 64)
-    count = 64 if source.dimension == 1 else 2 ** max(10, round(np.log2(points / steps)))
+    steps = {1: 4096, 2: 192, 3: 96}.get(source.dimension, 64) * fineness
+    count = 64 if source.dimension == 1 else 2 ** max(11 - fineness, round(np.log2(points / steps)))
     first, last = radial_range(source.dimension)
     radii = first + (last - first) / (steps - 8) * (
         np.arange(-8, steps - 7) + 8 * np.arange(STAGGERS)[:, None] / STAGGERS
@@ -122,13 +120,13 @@ def bin_edges(grids: Sequence[Any]) -> Any:
     )
 
 
-def monte_carlo_laws(sources: Sequence[Source], classes: int) -> list[Histogram]:
+def monte_carlo_laws(sources: Sequence[Source], classes: int, fineness: int = 1) -> list[Histogram]:
     """The law of the ratio under the first so many classes. Every source serves each, by its share of the density.
 
     So a tight cluster of one class shows what the other class has there, which its own rays would miss.
     """
     cost = max(source.cost for source in sources)
-    grids = [ray_grid(source, 8e5 * classes / len(sources) / max(1, cost / 8)) for source in sources]
+    grids = [ray_grid(source, 8e5 * classes / len(sources) / max(1, cost / 8), fineness) for source in sources]
     edges = bin_edges(grids)
     bins = np.zeros((classes, 4, SETS, len(edges) - 1))
     atoms: list[tuple[Any, Any]] = []
@@ -168,7 +166,8 @@ def extrapolated(atoms: tuple[Any, Any], edges: Any, bins: Any, dimension: int) 
 
 def monte_carlo_ratio(null: Any, alternative: Any) -> list[Atoms]:
     if not null.discrete:
-        return [*monte_carlo_laws(pooled_sources([null, alternative]), 2)]
+        sources, narrow = pooled_sources([null, alternative])
+        return [*monte_carlo_laws(sources, 2, 1 + narrow)]
     rows = joint_outcomes([null, alternative])
     if rows is None:
         raise ArithmeticError("the mixture has too many outcomes to list")

@@ -9,6 +9,8 @@ from derive.numerics.special import gamma_p, gamma_p_inverse, gamma_q, gamma_q_i
 
 # The rays fall into so many sets, each a rule of its own. Their scatter estimates the error.
 SETS = 8
+# The probability that may lie past the last radius.
+UNSEEN = 1e-28
 GOLDEN = (5**0.5 - 1) / 2
 
 

@@ -1,6 +1,7 @@
 """Laws of several numbers as images of a standard normal vector z, along whose rays they are integrated."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -211,11 +212,21 @@ def sources_of(laws: Sequence[Any]) -> list[list[Source]]:
     ]
 
 
-def pooled_sources(laws: Sequence[Any]) -> list[Source]:
-    """A source for each part and each bridge. After the classes' rows comes the log of all their densities' sum."""
+def pooled_sources(laws: Sequence[Any]) -> tuple[list[Source], bool]:
+    """A source for each part and each bridge. They share each point, and the densest there claims the most.
+
+    A last row follows those of the classes. Less that, they are the log weights that turn this source into each class.
+    Also says whether there are any bridges.
+    """
     classes = Classes(laws)
     parts = classes.parts + bridges(classes.parts)
-    return [
-        classes.source(1.0, part, parts, lambda heights: np.array([*classes.rows(heights), log_total(heights)]))
-        for part in parts
-    ]
+    peaks = np.array([np.broadcast_to(part.log_peak, classes.count).sum() if classes.gaussian else 0 for part in parts])
+    # A Gaussian's rays are as close together far out as near its peak, so its claim fades more slowly.
+    power = 0.5 if classes.gaussian else 2
+
+    def rows_of(own: int, heights: Any) -> Any:
+        claims = (power * heights.T + (2 - power) * peaks).T
+        return np.array([*classes.rows(heights), log_total(claims) - claims[own] + heights[own]])
+
+    sources = [classes.source(1.0, part, parts, partial(rows_of, own)) for own, part in enumerate(parts)]
+    return sources, len(parts) > len(classes.parts)

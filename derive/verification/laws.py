@@ -96,6 +96,8 @@ class Standard(Law):
             logs = log_size(self._formula, {**self._scope, "x": x})
             return np.where(x >= self.extent[0], np.where(logs < np.inf, logs, np.nan), -np.inf)
         logs = self._family.logpdf(x, **self._keywords)
+        if self._family.name == "laplace":  # Its logpdf is the logarithm of a density that underflows.
+            logs = -abs(x - self._keywords["loc"]) / self._keywords["scale"] - np.log(2 * self._keywords["scale"])
         if self._family.name == "ncx2":
             # Its logpdf holds a Bessel function that underflows even at the mode, given many degrees of freedom.
             density = self._family.pdf(x, **self._keywords) if np.any(logs == -np.inf) else 0.0

@@ -203,9 +203,24 @@ def _at_atom(test: Operating, wide: Point, strict: Point) -> tuple[Point, Point]
     return test.at(atom), test.at(clear)
 
 
+def _reach_of_doubt(test: Operating, point: Point) -> float:
+    """How far the threshold must move before P_FA is surely on either side of the one wanted.
+
+    Where a rate's error is near its size, its slope is noise and tells nothing.
+    """
+    for step in 4.0 ** np.arange(-12, 8) * (abs(point.t) or 1.0):
+        laxer, stricter = point.t - test.direction * step, point.t + test.direction * step
+        least = test.call("pfa", laxer) - test.slips(laxer)[0]
+        if least >= point.pfa >= test.call("pfa", stricter) + test.slips(stricter)[0]:
+            break
+    return float(step)
+
+
 def root_error(test: Operating, found: Balanced) -> float:
     """The absolute error of the threshold, from that of the probabilities that it was solved from."""
     t = found.wide.t
+    if test.error and math.isfinite(t) and test.slips(t)[0] > max(found.point.pfa / 100, _JUMP):
+        return max(_reach_of_doubt(test, found.point), found.doubt)
     if found.doubt:
         return found.doubt
     if math.isinf(t) or (found.ties and not test.has_atoms):
