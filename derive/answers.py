@@ -17,7 +17,7 @@ from derive.evaluation.substitution import agrees, confirmed, is_left_out
 from derive.model.precision import kept_precision
 from derive.model.problem import Values
 from derive.model.results import Closed, Numbers, Result
-from derive.model.steps import Section, Worked, step
+from derive.model.steps import Section, Worked, step, with_figures
 from derive.parsing import to_text
 from derive.questions.base import Page, Question
 from derive.verification.numbers import Check
@@ -215,8 +215,7 @@ class Answers:
             else:
                 sections += question.steps(page)
         drawn = analysis.figures(values, numbers) if figures and analysis.at(values) is not None else {}
-        if usual := getattr(drawn, "usual", ()):
-            sections.append(Section("", (step("figure", names=usual),)))
+        sections = with_figures(sections, getattr(drawn, "places", {}), getattr(drawn, "usual", ()))
         formulas = self.formulas()
         provisos = {name: found for name in formulas if (found := self.provisos(name))}
         shown = tuple(section for section in sections if section.steps)

@@ -8,6 +8,7 @@ from itertools import pairwise
 import sympy as sp
 
 from derive.algebra import Facts, NoClosedForm, branches, compact, exp_of, invert, limit_at, neat
+from derive.algebra.forms import size
 from derive.algebra.limits import INFINITIES
 from derive.derivation.line import Cell, Line, Stretch
 from derive.derivation.roc import Arc, curved_arc, joined_arcs, parametric_roc, straight_arc
@@ -16,6 +17,7 @@ from derive.derivation.work import Work
 from derive.model.derivation import RatioTest, Span
 from derive.model.symbols import X, parameter
 
+_LONGEST_UNNAMED = 3
 _MOST_CELLS = 8
 
 
@@ -56,10 +58,16 @@ def region_test(line: Line, work: Work) -> RatioTest:
 
     note_stretches(line, line.stretches(facts), work, monotone=False)
     work.note("threshold", "ratio_is_statistic", reason="turns")
-    shown = tuple((span, tuple(Span(lo, hi) for (lo, _), (hi, _) in regions[1])) for span, _, regions in rows)
-    work.note("threshold", "regions", variable=line.label, roots=tuple(roots.items()), rows=shown)
+    short = {name: root for name, root in roots.items() if size(root) <= _LONGEST_UNNAMED}
+    shown = tuple(
+        (span, tuple(Span(lo.xreplace(short), hi.xreplace(short)) for (lo, _), (hi, _) in regions[1]))
+        for span, _, regions in rows
+    )
+    named = tuple(pair for pair in roots.items() if pair[0] not in short)
+    work.note("threshold", "regions", variable=line.label, roots=named, rows=shown)
     chances = tuple(
-        (span, *(work.neat(_chance(regions[1], i, line, facts)) for i in (0, 1))) for span, _, regions in rows
+        (span, *(work.neat(_chance(regions[1], i, line, facts).xreplace(short)) for i in (0, 1)))
+        for span, _, regions in rows
     )
     shape = {"variable": work.ratio, "direction": 1, "lattice": False, "integrals": None}
     work.note("errors", "error_probabilities", rows=chances, **shape)

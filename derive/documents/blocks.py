@@ -41,6 +41,7 @@ class Row:
 
 @dataclass(frozen=True)
 class Display:
+    kind: ClassVar[str] = "display"
     rows: tuple[Row, ...]
 
 
@@ -80,6 +81,8 @@ class Figures:
 
     kind: ClassVar[str] = "figures"
     figures: tuple[tuple[str, Figure, Prose], ...]
+    optional: bool = False
+    """Whether it is shown only on a slide that has room for it beside the text."""
 
 
 @dataclass(frozen=True)
@@ -87,7 +90,15 @@ class NewFrame:
     kind: ClassVar[str] = "new_frame"
 
 
-Block = Paragraph | Items | Equations | Table | Figures | NewFrame
+@dataclass(frozen=True)
+class Point:
+    """What a step comes to, as the title of its slide. It is empty if the step only leads up to the next."""
+
+    kind: ClassVar[str] = "point"
+    prose: Prose
+
+
+Block = Paragraph | Items | Display | Equations | Table | Figures | NewFrame | Point
 
 
 @dataclass(frozen=True)
@@ -100,7 +111,8 @@ class Part:
     case: Prose = ()
     """The heading of the case that it belongs to."""
     opens_case: bool = False
+    name: str = ""
 
     @property
     def blocks(self) -> tuple[Block, ...]:
-        return tuple(block for step in self.steps for block in step if not isinstance(block, NewFrame))
+        return tuple(block for step in self.steps for block in step if not isinstance(block, NewFrame | Point))

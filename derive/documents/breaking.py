@@ -168,6 +168,18 @@ def _bracketed(
 
 
 def _stacked(tex: str, width: float) -> str:
+    if tex.startswith(r"\text"):  # A rule in words breaks before its conditions, and is centred.
+        phrases = packed(
+            _cut(
+                parse(tex),
+                lambda last, node: (
+                    last.head.endswith((" when }", " if }")) or node.head.startswith((r"\text{ or", r"\text{, "))
+                ),
+            ),
+            width,
+        )
+        rows = (line for phrase in phrases for line in _wrapped(phrase, width))
+        return r"\begin{gathered} " + r" \\ ".join(rows) + r" \end{gathered}"
     lines = [line for row in aligned(tuple(statements(tex)), width) for line in row]
     if len(lines) == 1:
         return f"{lines[0].left} {lines[0].right}"

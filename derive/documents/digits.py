@@ -67,6 +67,11 @@ def splintered(number: sp.Expr) -> bool:
     return False
 
 
+def in_tenths(number: sp.Expr) -> bool:
+    """Whether a coefficient reads better as a decimal: 1.96 does, and 1/50 or 3/4 does not."""
+    return bool(number.is_Rational and abs(number.p) > 1 and number.q % 5 == 0 and number.q > 5 and terminating(number))
+
+
 def typed(number: sp.Rational, prefer: bool = False) -> str | None:
     """The decimal that a person would write for this number (0.3, 0.001), or None for a fraction (1/4, 2/3)."""
     if number.q == 1 and abs(number.p) < 10**6:

@@ -17,11 +17,19 @@ _LINE = 1.25
 _TALLEST_TABLE = 45
 
 
-def fit(blocks: Iterable[Block | Display], width: float) -> tuple[Block, ...]:
+def fit(blocks: Iterable[Block], width: float) -> tuple[Block, ...]:
+    """With an infinite width, the blocks are left to be fitted later."""
+    if math.isinf(width):
+        return tuple(blocks)
     fitted: list[Block] = []
     for block in blocks:
         if isinstance(block, Display):
-            fitted += _display(block, width * _MARGIN)
+            lines = _display(block, width * _MARGIN)
+            if fitted and isinstance(lead := fitted[-1], Paragraph) and isinstance(lines[0], Paragraph):
+                # The reasons have become sentences, so the one before them no longer leads to a display.
+                last = replace(lead.prose[-1], content=re.sub(":$", ".", lead.prose[-1].content))
+                fitted[-1] = Paragraph((*lead.prose[:-1], last))
+            fitted += lines
         elif isinstance(block, Paragraph):
             fitted += _paragraph(block.prose, width * _MARGIN)
         elif isinstance(block, Table):
@@ -68,8 +76,20 @@ def _display(display: Display, width: float) -> tuple[Block, ...]:
 
 
 def _equations(lines: Sequence[Line], is_aligned: bool, width: float) -> Equations:
-    reasons = max(prose_width(line.reason) + _BEFORE_REASON if line.reason else 0.0 for line in lines)
-    return Equations(tuple(lines), is_aligned, tight=aligned_width(lines) + reasons > 0.93 * width)
+    block = Equations(tuple(lines), is_aligned)
+    return replace(block, tight=width_needed(block) > 0.93 * width)
+
+
+def width_needed(block: Block) -> float:
+    """Of a fitted block. Prose takes any width."""
+    if isinstance(block, Equations):
+        reasons = max(prose_width(line.reason) + _BEFORE_REASON if line.reason else 0.0 for line in block.lines)
+        return aligned_width(block.lines) + reasons
+    return sum(_column_widths(block)) if isinstance(block, Table) else 0.0
+
+
+def _column_widths(table: Table) -> list[float]:
+    return [max(map(prose_width, column)) + _BETWEEN_COLUMNS for column in zip(table.header, *table.rows, strict=False)]
 
 
 def _with_reasons(rows: Sequence[Row], width: float) -> tuple[Block, ...]:
@@ -101,10 +121,7 @@ def _as_sentence(reason: Prose) -> Prose:
 
 def _tables(table: Table, width: float) -> Iterator[Table]:
     """A wide table as several, each with the first column, and a long one in lengths that fit a page."""
-    widths = [
-        max(map(prose_width, column)) + _BETWEEN_COLUMNS for column in zip(table.header, *table.rows, strict=False)
-    ]
-    groups = [[0]]
+    widths, groups = _column_widths(table), [[0]]
     for column in range(1, len(widths)):
         if len(groups[-1]) > 1 and sum(widths[place] for place in (*groups[-1], column)) > 1.12 * width:
             groups.append([0])

@@ -233,14 +233,17 @@ def _token_width(token: str) -> float:
 def _array(node: Node) -> Box:
     kind = node.head[7:-1]
     rows = [
-        [_row(cell, int(kind != "aligned" and r"\displaystyle" not in source(cell))) for cell in split(row, "&")]
+        [
+            _row(cell, int(kind not in ("aligned", "gathered") and r"\displaystyle" not in source(cell)))
+            for cell in split(row, "&")
+        ]
         for row in split(node.parts[0], "\\\\")
     ]
     columns = max(map(len, rows))
     width = sum(max(row[column].width for row in rows if column < len(row)) for column in range(columns))
-    stretch, gap, sides = {"cases": (1.2, 1.0, 1.1), "aligned": (1.0, 0.0, 0.3)}.get(kind, (1.0, 1.0, 1.7))
+    stretch, gap, sides = {"cases": (1.2, 1.0, 1.1), "pmatrix": (1.0, 1.0, 1.7)}.get(kind, (1.0, 0.0, 0.3))
     height = sum(
         max(0.87 * stretch, *(box.above for box in row)) + max(0.38 * stretch, *(box.below for box in row))
         for row in rows
-    ) + 0.35 * (len(rows) - 1) * (kind == "aligned") + 0.6 * node.tex.count("ex]")  # fmt: skip
+    ) + 0.35 * (len(rows) - 1) * (kind in ("aligned", "gathered")) + 0.6 * node.tex.count("ex]")  # fmt: skip
     return Box(width + gap * (columns - 1) + sides, height / 2 + 0.25, height / 2 - 0.25)

@@ -7,13 +7,14 @@ from functools import lru_cache
 from derive.documents.blocks import Block, Display, Items, NewFrame, Paragraph, Prose, Row, Run, Table
 from derive.documents.formula import parse, source, split
 from derive.documents.notation import Notation
-from derive.documents.text import reveal
+from derive.documents.text import hide, reveal
 
 # Values arrive between these marks, so that the same one serves in prose and in mathematics.
 MATH, END_MATH, TEXT, END_TEXT, NEW_PARAGRAPH = "\ue000\ue001\ue002\ue003\ue004"
 
 _BLOCK = re.compile(
     r"(?<!\\)\\\[(?P<display>.*?)\\\]|\\begin\{table\}(?P<table>.*?)\\end\{table\}"
+    r"|\\begin\{answer\}(?P<answer>.*?)\\end\{answer\}"
     rf"|\\figures\{{(?P<figures>.*?)\}}|(?P<frame>\\newframe)|{NEW_PARAGRAPH}",
     re.DOTALL,
 )
@@ -32,6 +33,10 @@ def read_blocks(
             yield from [Display(rows)] if (rows := _rows(found["display"], notation)) else []
         elif found["table"] is not None:
             yield _table(found["table"], notation)
+        elif found["answer"] is not None:
+            runs = read_prose(found["answer"], notation)
+            tex = " ".join(run.content if run.math else rf"\text{{{hide(run.content)}}}" for run in runs)
+            yield Display((Row(rf"\boxed{{{tex}}}"),))
         elif found["figures"] is not None:
             yield from figures(found["figures"].split())
         elif found["frame"]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 import sympy as sp
@@ -50,6 +50,8 @@ class Notation:
     """The letter of the prior probabilities."""
     measured: int
     """The figures to which constants are worked out if the laws hold measured numbers, and otherwise 0."""
+    stated: frozenset[sp.Expr] = frozenset()
+    """The numbers in the laws, and for each chance the opposite one."""
 
     @property
     def statistics(self) -> bool:
@@ -122,9 +124,11 @@ def notation_of(problem: ProblemRecord, choice: Choice = None) -> Notation:
     clash = any(f"p_{i}" in problem.taken_names and str(p) != f"p_{i}" for i, p in enumerate(problem.priors))
     prior = r"\pi" if clash else "p"
     measured = measured_figures(problem)
-    return _notation(
+    numbers = {number for law in problem.hypotheses for expr in law.expressions() for number in expr.atoms(sp.Rational)}
+    found = _notation(
         tuple(table.items()), problem.taken_names, problem.index, several, decimals or measured > 0, prior, measured
     )
+    return replace(found, stated=frozenset(numbers | {1 - number for number in numbers if 0 < number < 1}))
 
 
 @lru_cache(maxsize=64)

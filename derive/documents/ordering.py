@@ -5,7 +5,7 @@ from itertools import combinations
 
 import sympy as sp
 
-from derive.documents.digits import terminating, unwieldy
+from derive.documents.digits import in_tenths, terminating, unwieldy
 from derive.documents.notation import Notation
 from derive.model.aggregates import Extreme
 from derive.model.symbols import OwnSymbols
@@ -27,20 +27,45 @@ class Product:
     after: list[sp.Expr]
 
 
-def arranged(expr: sp.Expr, notation: Notation) -> Product:
-    """The factors above and below the line, with no root rationalised and with roots joined."""
-    negative, above, below = _numerator_and_denominator(expr)
+def arranged(expr: sp.Expr, notation: Notation, decimal: bool = False) -> Product:
+    """The factors above and below the line, with no root rationalised and with roots joined.
+
+    With `decimal`, a fraction that is a coefficient stays whole.
+    """
+    negative, above, below = _numerator_and_denominator(_with_plain_brackets(expr))
     fractions = [factor for factor in above if factor.is_Rational and factor != 1]
     if len(fractions) == 1 and not any(factor.is_Number for factor in below):
         above.remove(fractions[0])
         root = next((factor for factor in above if _is_root(factor) and factor.base.is_Integer), sp.S.One)
-        top, bottom = _coefficient(fractions[0], root, notation.decimals)
+        top, bottom = ([fractions[0], root], []) if decimal else _coefficient(fractions[0], root, notation.decimals)
         above, below = [*top, *(factor for factor in above if factor is not root)], [*bottom, *below]
     above, below = _in_order(above, notation.own), _in_order(below, notation.own)
     if len(above) == len(below) == 1 and _is_root(above[0]) and _is_root(below[0]):
         above, below = [_root(above[0].base / below[0].base)], []
+    elif (under := _root(sp.pi)) in below and (over := _root(sp.Integer(2))) in above:
+        above, below = (
+            [_root(2 / sp.pi) if one == over else one for one in above],
+            [one for one in below if one != under],
+        )
     after = _after_the_fraction(above, below, notation.own) if below else []
     return Product(negative, [factor for factor in above if factor not in after], below, after)
+
+
+def _with_plain_brackets(expr: sp.Expr) -> sp.Expr:
+    """(7 - √37)/2 for (21/2 - 3√37/2)/3, and 2(1 - ρ) for -2(ρ - 1)."""
+    factors = factors_of(expr)
+    numbers, brackets = (
+        [one for one in factors if test(one)] for test in (lambda one: one.is_Rational, lambda one: one.is_Add)
+    )
+    if len(brackets) != 1 or not numbers or not expr.is_commutative:
+        return expr
+    weight, bracket = sp.Mul(*numbers), brackets[0]
+    if bracket.is_number and (content := bracket.primitive()[0]) != 1 and weight.q * content.q > 1:
+        weight, bracket = weight * content, bracket.primitive()[1]
+    if weight < 0 and len(bracket.args) == 2 and -1 in bracket.args:
+        weight, bracket = -weight, -bracket
+    others = (one for one in factors if one not in (*numbers, *brackets))
+    return expr if bracket is brackets[0] else sp.Mul(weight, bracket, *others, evaluate=False)
 
 
 def _numerator_and_denominator(expr: sp.Expr) -> tuple[bool, list[sp.Expr], list[sp.Expr]]:
@@ -69,7 +94,7 @@ def _coefficient(fraction: sp.Rational, root: sp.Expr, decimals: bool) -> tuple[
     square = fraction**2 * radicand
     if sp.gcd(bottom, radicand) > 1 and not unwieldy(square) and terminating(max(square, 1 / square), 4):
         return ([], [_root(1 / square)]) if square < 1 else ([_root(square)], [])
-    tenths = top > 1 and bottom % (5 if decimals else 100) == 0 and terminating(fraction)
+    tenths = in_tenths(fraction) or decimals and top > 1 and bottom == 5
     return ([fraction, root], []) if tenths or unwieldy(fraction) else ([top, root], [bottom])
 
 
@@ -161,8 +186,10 @@ def _in_order(factors: list[sp.Expr], own: OwnSymbols) -> list[sp.Expr]:
         return 3, varying, not (base.is_Atom or base.is_Indexed), rank(base, own) < CONSTANT, not counter
 
     factors = _with_conjugates_joined(factors)
-    roots = [factor for factor in factors if _is_root(factor) and not factor.base.is_Add]
+    roots = [factor for factor in factors if _is_root(factor)]
+    if sum(root.base.is_Add for root in roots) > 1:
+        roots = [root for root in roots if not root.base.is_Add]
     if len(roots) > 1:
-        joined = _root(sp.Mul(*(root.base for root in roots)))
+        joined = _root(sp.Mul(*(root.base for root in roots), evaluate=not any(root.base.is_Add for root in roots)))
         factors = [joined, *(factor for factor in factors if factor not in roots)]
     return sorted((factor for factor in factors if factor is not sp.S.One), key=place)

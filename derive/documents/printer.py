@@ -9,10 +9,11 @@ import sympy as sp
 from sympy.printing.latex import LatexPrinter
 
 from derive.documents.conditions import chains, exclusive_conditions
-from derive.documents.digits import as_decimal, decimal, typed
+from derive.documents.digits import as_decimal, decimal, in_tenths, terminating, typed
 from derive.documents.formula import measure, parse
 from derive.documents.notation import Notation, bold, braced, spelt
 from derive.documents.ordering import OPERATORS, arranged, facing_the_variable, standardised
+from derive.documents.tidying import as_typed, tidied
 from derive.model.measured import in_decimals
 from derive.model.special import BetaI, Q, Qinv, Special
 from derive.model.terms import is_negative, ordered_terms
@@ -26,6 +27,7 @@ _CALLED = {"gamma": r"\Gamma", "loggamma": r"\ln\Gamma", "LambertW": "W", "Phi":
 _TALL = re.compile(r"\\(frac|binom|sum|prod|int|begin|left)(?![a-z])")
 _LOOSE = {"+", "-", "/", *RELATIONS.values()}
 _BARE_CALL = re.compile(r"(\\[a-z]+(?:\{\w+\})?) (.*)")
+_WORD = re.compile(r"\\mathrm\{\w\w")
 _PHI, _PHI_INVERSE = sp.Function("Phi"), sp.Function("Phiinv")
 _LONGEST_SLASHED = 7.5
 _MOST_ROWS, _MOST_TERMS = 6, 24
@@ -59,9 +61,11 @@ class TextbookPrinter(LatexPrinter):
         self.functions: set[str] = set()
         """The names of the functions written so far, so that a document can define the special ones."""
         self._cramped = cramped
+        self._all_decimal = False
 
     def doprint(self, expr: Any) -> str:
         figures = self.notation.measured
+        expr = tidied(expr, self.notation) if isinstance(expr, sp.Basic) and not self.values else expr
         return super().doprint(in_decimals(expr, figures) if figures and isinstance(expr, sp.Basic) else expr)
 
     def _print(self, expr: Any, **options: Any) -> str:
@@ -79,6 +83,12 @@ class TextbookPrinter(LatexPrinter):
         outside, self._cramped = self._cramped, cramped
         yield
         self._cramped = outside
+
+    @contextmanager
+    def _in_decimals(self) -> Iterator[None]:
+        outside, self._all_decimal = self._all_decimal, True
+        yield
+        self._all_decimal = outside
 
     def _script(self, expr: sp.Basic) -> str:
         with self._nested():
@@ -118,6 +128,7 @@ class TextbookPrinter(LatexPrinter):
 
     def _print_Rational(self, expr: sp.Rational) -> str:
         prefer = self.decimals or self.notation.decimals and (expr.q > 4 or not self._cramped)
+        prefer = prefer or self._all_decimal and not self._cramped
         if (written := typed(expr, prefer)) is not None:
             return written
         return f"{expr.p}/{expr.q}" if self._cramped else "-" * (expr.p < 0) + rf"\frac{{{abs(expr.p)}}}{{{expr.q}}}"
@@ -133,6 +144,14 @@ class TextbookPrinter(LatexPrinter):
         halves = [term.as_coeff_Mul()[0] == sp.S.Half and (2 * term).is_Symbol for term in terms[:2]]
         if len(terms) > 2 and all(halves):
             terms = [self._over_one_denominator(terms[:2]), *terms[2:]]
+        weights = [term.as_coeff_Mul()[0] for term in terms]
+        if any(map(in_tenths, weights)) and all(one.is_Rational and terminating(one) for one in weights):
+            # One sum does not mix decimals with fractions.
+            with self._in_decimals():
+                return self._terms(terms)
+        return self._terms(terms)
+
+    def _terms(self, terms: Sequence[sp.Expr]) -> str:
         written = [self._term(term, first=place == 0) for place, term in enumerate(terms)]
         return " ".join(written if len(written) <= _MOST_TERMS else [*written[:3], r"+ \cdots", *written[-2:]])
 
@@ -156,7 +175,7 @@ class TextbookPrinter(LatexPrinter):
         return f"+ {fenced(tex) if tex.startswith('-') or term.is_Add else tex}"
 
     def _print_Mul(self, expr: sp.Expr) -> str:
-        product = arranged(expr, self.notation)
+        product = arranged(expr, self.notation, self._all_decimal and not self._cramped)
         sign = "-" * product.negative
         if not product.below:
             return sign + self._factors(product.above, bare=not sign)
@@ -194,10 +213,14 @@ class TextbookPrinter(LatexPrinter):
         if re.match(r"\d|\\frac\{\d", tex) or self.values and self._value(factor) is not factor:
             return r" \cdot "
         after_root = written.endswith("}") and r"\sqrt" in written
+        if _WORD.match(tex) or _WORD.match(self._print(last)):
+            return r" \, "
         return r" \, " if isinstance(last, sp.Function) or isinstance(factor, sp.gamma | Special) or after_root else " "
 
     def _print_Pow(self, expr: sp.Pow) -> str:
-        base, power = expr.args
+        base, power = as_typed(expr, self.notation).args
+        if power == 2 and isinstance(base, sp.sin | sp.cos | sp.tan | sp.sinh | sp.cosh):
+            return re.sub(r"^\\[a-z]+", r"\g<0>^2", self._print(base))
         if power.is_Rational and power < 0 and expr.is_commutative:
             return self._print_Mul(expr)
         if power == sp.S.Half:
@@ -207,6 +230,8 @@ class TextbookPrinter(LatexPrinter):
 
     def _base(self, base: sp.Expr) -> str:
         tex, value = self._print(base), self._value(base)
+        if value.is_Rational and value in self.notation.stated and self.notation.decimals:
+            tex = typed(value, prefer=True) or tex
         if value.is_Number:
             return tex if re.fullmatch(r"[\d.]+", tex) else fenced(tex)
         if value.is_Atom or isinstance(value, sp.Indexed | sp.MatrixSymbol | sp.MatrixBase):

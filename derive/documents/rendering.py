@@ -1,5 +1,6 @@
 """From worked problems to the text of a document."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,6 +10,7 @@ from derive.documents.blocks import Part, Prose, Run
 from derive.documents.layouts import Folder, layout
 from derive.documents.macros import commands
 from derive.documents.notation import Choice, notation_of
+from derive.documents.summary import summary
 from derive.documents.wording import Wording
 from derive.documents.writers import WRITERS, LatexWriter, MarkdownWriter, lettering_of
 from derive.errors import InputError
@@ -32,8 +34,9 @@ class _Room:
     half: Size
 
 
-_PAGE = _Room(42.9, Size(10.0, 6.2), Size(7.9, 5.8))
-_SLIDE = _Room(frames.WIDTH, Size(11.5, 5.7), Size(6.9, 5.1))
+_PAGE = _Room(42.9, Size(10.0, 5.4), Size(7.9, 5.8))
+_SLIDE = _Room(math.inf, Size(11.5, 5.7), Size(6.9, 5.1))
+"""Each frame fits its own blocks, since a picture may take part of its width."""
 _ANYWHERE = _Room(28.0, Size(10.4, 5.9), Size(5.2, 4.8))
 """The narrowest place that a fragment is likely to land in: a 4:3 frame."""
 
@@ -100,13 +103,15 @@ def render_deck(
 
 
 def _chapter(heading: Prose, wording: Wording, statement: bool) -> dict[str, Any]:
-    parts = []
+    opening, parts = [], wording.parts()
     if statement:
-        parts.append(Part(wording.prose("title_of_statement"), (wording.blocks("problem_statement", question=False),)))
+        stated = wording.blocks("problem_statement", question=False) + wording.blocks("beside", name="laws")
+        opening = [Part(wording.prose("title_of_statement"), (stated,))]
+    closing = [Part(wording.prose("title_of_summary"), ((items,),))] if statement and (items := summary(parts)) else []
     return {
         "heading": heading,
         "writer": LatexWriter(wording.notation, _SLIDE.whole, _SLIDE.half),
-        "frames": [frame for part in (*parts, *wording.parts()) for frame in frames.frames_of(part)],
+        "frames": [frame for group in (opening, parts, closing) for frame in frames.frames_of(group)],
         "untitled": wording.prose("title_of_figures"),
     }
 

@@ -106,6 +106,8 @@ class Vocabulary:
             return _math(f"= {self._tex(exact)}")
         if exact is not None and exact.is_Rational and (typed := digits.terminating(exact)):
             fraction = self._tex(exact)
+            if exact.q > 1 and (exact.q == 5 or abs(exact) > 5):  # Nobody writes 22403/5 for 4480.6.
+                return _math(f"= {typed}")
             short = exact.q < 10 or fraction == typed
             if exact.q in (16, 32, 64, 128, 256, 512, 1024) and len(typed) > 6:  # A count of equally likely ways.
                 return _math(rf"= \frac{{{exact.p}}}{{{exact.q}}} \approx {digits.decimal(float(exact))}")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from types import SimpleNamespace
@@ -11,10 +12,11 @@ import jinja2
 import sympy as sp
 from markupsafe import Markup
 
-from derive.documents.blocks import Block, Figures, Part, Prose
+from derive.documents.blocks import Block, Figures, Part, Point, Prose
 from derive.documents.fitting import fit
 from derive.documents.layouts import Folder, reporting_faults, template_loader
 from derive.documents.markup import NEW_PARAGRAPH, read_blocks, read_prose
+from derive.documents.naming import with_sums_named
 from derive.documents.notation import Notation
 from derive.documents.vocabulary import Vocabulary, cancelled, for_any_class, joined
 from derive.errors import Unsupported
@@ -63,7 +65,7 @@ class Wording:
     def __init__(
         self, worked: Worked, notation: Notation, width: float, templates: Folder = None, slides: bool = False
     ) -> None:
-        self.worked, self.notation, self.width, self.templates = worked, notation, width, templates
+        self.worked, self.notation, self.width, self.templates = with_sums_named(worked), notation, width, templates
         self._environment, self._files = _library(templates and Path(templates).resolve())
         self._modules: dict[str, Any] = {}
         self._vocabulary = words = Vocabulary(worked.problem, notation)
@@ -110,9 +112,15 @@ class Wording:
         if fresh:
             markup += NEW_PARAGRAPH + str(self.say("definitions", fresh=fresh, known=frozenset(self._defined)))
             self._defined |= self._vocabulary.functions
-        return fit(read_blocks(markup, self.notation, self._figures), self.width)
+        blocks = fit(read_blocks(markup, self.notation, self._figures), self.width)
+        if blocks and self._names["slides"] and f"point_{rule}" in self._files:
+            return Point(self.prose(f"point_{rule}", **data)), *blocks
+        return blocks
 
     def _figures(self, names: Sequence[str]) -> list[Block]:
+        if names[:1] == ["beside"]:
+            drawn = self._figures(names[1:]) if self._names["slides"] else ()
+            return [replace(block, optional=True) for block in drawn if isinstance(block, Figures)]
         found, remarks = [], list[Any]()
         for name in filter(self.worked.figures.__contains__, names):
             try:
@@ -149,7 +157,8 @@ class Wording:
             if steps := self._steps(section):
                 number += bool(section.name)
                 title = self.prose(f"title_{section.name}") if section.name else ()
-                parts.append(Part(title, steps, number if section.name else None, case, opens and bool(case)))
+                place = number if section.name else None
+                parts.append(Part(title, steps, place, case, opens and bool(case), section.name))
         return parts
 
     def _steps(self, section: Section) -> tuple[tuple[Block, ...], ...]:

@@ -11,6 +11,8 @@ class Catalogue(Mapping[str, Figure]):
         self.makers: dict[str, Callable[[], Figure]] = {}
         self.usual: tuple[str, ...] = ()
         """The figures that close a solution."""
+        self.places: dict[str, tuple[str, ...]] = {}
+        """The figures that answer a section, by its name."""
         self._made: dict[str, Figure] = {}
 
     def __getitem__(self, name: str) -> Figure:

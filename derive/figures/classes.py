@@ -29,7 +29,8 @@ def line_figure(
     numeric = numeric_laws(replace(problem, samples=None, index=None), values, tuple(laws))
     intervals = decision_intervals(numeric, weights)
     profile = of_laws(numeric, [start for start, _, _ in intervals[1:]])
-    priors = as_numbers([problem.priors], values)[0] if criterion != "ml" and len(laws) > 2 else [1.0]
+    priors = as_numbers([problem.priors], values)[0] if criterion != "ml" else [1.0]
     weighted = np.ptp(priors) > 0
     caption = f"The regions of the {CRITERIA[criterion]} rule, with its errors shaded."
-    return density_figure(problem, profile, intervals, variable, caption, priors=tuple(priors) if weighted else ())
+    caption += " Each law is weighted by its prior." * bool(weighted)
+    return density_figure(problem, profile, intervals, variable, caption, weights=tuple(priors) if weighted else ())

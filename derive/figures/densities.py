@@ -1,6 +1,6 @@
 """Densities or masses, with the decision regions and the errors shaded."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 
 import numpy as np
@@ -8,7 +8,7 @@ import sympy as sp
 
 from derive.figures.naming import action_label, class_label
 from derive.figures.profiles import MOST_STEMS, Profile
-from derive.figures.record import Array, Axis, Band, Curve, Figure, Fill, Label, Layer, Math, Rule, Run, Stems
+from derive.figures.record import Array, Axis, Band, Curve, Figure, Fill, Label, Layer, Math, Rule, Run, Stems, runs
 from derive.model.problem import ProblemRecord
 
 Interval = tuple[float, float, int]
@@ -23,32 +23,44 @@ def density_figure(
     variable: sp.Basic | Math,
     caption: Label,
     threshold: Label = "",
-    priors: Sequence[float] = (),
+    weights: Sequence[float] = (),
+    posteriors: bool = False,
 ) -> Figure:
-    """With `priors`, each law is weighted by its own."""
-    x = profile.x
-    heights = profile.heights * (np.array(priors)[:, None] if priors else 1)
+    """With `weights`, such as priors, each law is multiplied by its own. `posteriors` shows their shares instead."""
+    x, heights = profile.x, profile.heights * (np.array(weights)[:, None] if weights else 1)
     half = np.diff(x).min(initial=x[-1] - x[0] or 1.0) / 2 if profile.kind == "mass" else 0.0
     lo, hi = x[0] - 1.2 * half, x[-1] + 1.2 * half
     if not half and 0 < lo < (hi - lo) / 200:
         lo = 0.0
+    caption = (*runs(caption), *_out_of_view(intervals, lo, hi, variable))
     intervals = _tiled(intervals, lo, hi)
-    layers: list[Layer] = [] if profile.kind == "tail" else _errors(x, heights, intervals, half)
-    series = Stems if profile.kind == "mass" and len(x) <= MOST_STEMS else Curve
-    layers += [series(x, row, _key(problem, j, profile, variable), j) for j, row in enumerate(heights)]
+    layers: list[Layer] = _errors(x, heights, intervals, half, bool(weights)) if profile.kind != "tail" else []
+    if posteriors:
+        layers = []
+        with np.errstate(invalid="ignore"):
+            heights = heights / heights.sum(axis=0)
+    series = Stems if half and len(x) <= MOST_STEMS else Curve
+    layers += [series(x, row, _key(problem, j, profile, variable, bool(weights)), j) for j, row in enumerate(heights)]
     layers += [Rule(start, threshold if len(intervals) == 2 else "") for start, _, _ in intervals[1:]]
     layers += [_band(problem, *interval) for interval in intervals]
-    height: Label = "density" if profile.kind == "density" else "probability"
-    if len(heights) > 2:
-        height = (Math(r"p_i\,") if priors else "", *_law(problem, "<Hi>", profile.kind, variable))
-    top = profile.top and profile.top * max(priors, default=1.0)
+    up = Axis("posterior", 0, 1.05) if posteriors else _upright(profile, weights)
     whole = bool(half) and bool(np.all(x == np.rint(x)))
-    return Figure(Axis(variable, lo, hi, integer=whole), Axis(height, 0, top), tuple(layers), caption)
+    return Figure(Axis(variable, lo, hi, integer=whole), up, tuple(layers), caption)
 
 
-def _key(problem: ProblemRecord, j: int, profile: Profile, variable: sp.Basic | Math) -> Label:
+def _upright(profile: Profile, weights: Sequence[float]) -> Axis:
+    label = "weighted " * bool(weights) + ("density" if profile.kind == "density" else "probability")
+    return Axis(label, 0, profile.top and profile.top * max(weights, default=1.0))
+
+
+def _out_of_view(intervals: Sequence[Interval], lo: float, hi: float, variable: sp.Basic | Math) -> Iterator[Run]:
+    for start in (start for start, _, _ in intervals[1:] if np.isfinite(start) and not lo <= start <= hi):
+        yield from (" A boundary at ", variable, Math("{} = {}"), sp.Float(start), " is out of view.")
+
+
+def _key(problem: ProblemRecord, j: int, profile: Profile, variable: sp.Basic | Math, weighted: bool) -> Label:
     """A law's entry in the legend. With many classes there is none, and the bands are the key."""
-    if len(profile.heights) == 2:
+    if len(profile.heights) == 2 and not weighted:
         return *_law(problem, f"<H{j}>", profile.kind, variable), f", {problem.names[j]}" if problem.names else ""
     return class_label(problem, j) if len(profile.heights) <= _MOST_KEYED else ""
 
@@ -66,7 +78,7 @@ def _tiled(intervals: Sequence[Interval], lo: float, hi: float) -> list[Interval
     return list(zip([lo, *cuts], [*cuts, hi], (action for *_, action in intervals), strict=False))
 
 
-def _errors(x: Array, heights: Array, intervals: Sequence[Interval], half: float) -> list[Layer]:
+def _errors(x: Array, heights: Array, intervals: Sequence[Interval], half: float, weighted: bool) -> list[Layer]:
     """The area under each law where another class is chosen. Smaller areas come later, so that they show."""
     areas: list[tuple[float, int, Array, Array]] = []
     for lo, hi, action in intervals:
@@ -81,7 +93,8 @@ def _errors(x: Array, heights: Array, intervals: Sequence[Interval], half: float
             if j != action and action < len(heights) and up.max(initial=0) > 0.003 * np.quantile(heights, 0.99):
                 areas.append((np.trapezoid(up, across), j, np.r_[across[0], across, across[-1]], np.r_[0, up, 0]))
     areas.sort(key=lambda area: -area[0])
-    names = {0: Math("<pfa>"), 1: Math("<pmiss>")} if len(heights) == 2 and all(i < 2 for *_, i in intervals) else {}
+    rates = len(heights) == 2 and not weighted and all(i < 2 for *_, i in intervals)
+    names = {0: Math("<pfa>"), 1: Math("<pmiss>")} if rates else {}
     return [Fill(across, up, names.pop(j, ""), j, inline=not half) for _, j, across, up in areas]
 
 

@@ -1,33 +1,39 @@
 """The figures of a test between two hypotheses, computed by its generated module."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from types import ModuleType
+from typing import Any
 
 import numpy as np
 import sympy as sp
 from scipy.special import expit
 
 from derive.codegen.laws import numeric_laws
+from derive.codegen.rules import numeric_rule
 from derive.errors import InputError
 from derive.evaluation.calling import ModuleAt, python_name
+from derive.evaluation.settings import meets
 from derive.figures.catalogue import Catalogue
 from derive.figures.classes import line_figure
-from derive.figures.densities import density_figure, intervals_of
+from derive.figures.densities import Interval, density_figure, intervals_of
 from derive.figures.naming import CRITERIA
 from derive.figures.plane import is_planar, plane_figure
-from derive.figures.profiles import of_laws, of_tails
+from derive.figures.profiles import REACH, Profile, of_laws, of_tails
 from derive.figures.record import Array, Axis, Curve, Figure, Label, Layer, Mark, Math, Note
 from derive.figures.sweeps import Sweep, family_curves, power_figure
 from derive.model.costs import as_numbers, weights_of
 from derive.model.derivation import Derivation
-from derive.model.problem import Values, put_values
+from derive.model.problem import Values, names_in, put_values
 from derive.model.results import Estimate
 from derive.model.symbols import X
 
 USUAL_LEVEL = 0.05
 """The false-alarm rate of a power curve, where the problem sets none."""
 _VISIBLE = 0.015
+_FEWEST_DRAWN = 5
+"""Fewer outcomes than this are plain enough from their table."""
 _LOG_BELOW = 2e-3
 """An operating point at a false-alarm rate below this would be lost on a linear axis."""
 
@@ -51,63 +57,125 @@ class PairFigures(Catalogue):
         self.asked = [name for name in solved if name in problem.ask] or solved[:1]
         if self.asked:
             self._list_regions(solved)
+        if self.scalar:
+            self.makers["laws"] = self.laws
         self._list_curves()
+        self._place()
 
     def _list_regions(self, solved: Sequence[str]) -> None:
         # The last criterion asked for, unless its false alarms are too few to see.
-        main = max(reversed(self.asked), key=lambda name: self.numbers.get(f"{name}.pfa", 1) > _VISIBLE)
+        self.main = max(reversed(self.asked), key=lambda name: self.numbers.get(f"{name}.pfa", 1) > _VISIBLE)
         # The plane is drawn from L, which cannot show a tie that the statistic breaks.
-        if is_planar(self.problem) and not (self.case.breaks_ties and main in ("minimax", "neyman_pearson")):
-            self.makers["regions"] = partial(self.regions, main)
+        flat = [name for name in solved if not (self.case.breaks_ties and name in ("minimax", "neyman_pearson"))]
         lined = [name for name in solved if self.scalar or f"{name}.threshold" in self.numbers]
-        self.makers |= {"densities": partial(self.densities, main)} if main in lined else {}
-        self.makers |= {f"densities.{name}": partial(self.densities, name) for name in lined}
+        for kind, draw, names in (
+            ("regions", self.regions, flat * is_planar(self.problem)),
+            ("densities", self.densities, lined),
+        ):
+            self.makers |= {kind: partial(draw, self.main)} if self.main in names else {}
+            self.makers |= {f"{kind}.{name}": partial(draw, name) for name in names}
+        if "map" in lined:
+            self.makers["posteriors"] = partial(self.densities, "map", posteriors=True)
+
+    def _place(self) -> None:
+        """Each figure with the section that it answers. Where the ROC is asked for, it closes the solution."""
+        ask, few = self.problem.ask, 0 < len(self.case.outcomes) < _FEWEST_DRAWN
+
+        def drawn(*names: str) -> tuple[str, ...]:
+            return tuple(name for name in names if name in self)[:1]
+
+        for name in self.asked * (not few):
+            self.places[name] = self.places[f"{name}_errors"] = drawn(f"regions.{name}", f"densities.{name}")
+        self.places["minimax"] = drawn("risk") or self.places.get("minimax", ())
+        self.places |= {"rule": drawn("power.rule"), "ump": drawn("power_curve") * ("ump" in ask and "rule" not in ask)}
+        self.places["observation"] = drawn("posteriors") * ("map" in ask and self.scalar and not few)
+        if "roc" in ask:
+            faint = any(0 < mark.x < _LOG_BELOW and mark.x > 1e-12 and mark.y < 0.999 for mark in self._marks())
+            regions = drawn(f"regions.{self.main}", f"densities.{self.main}") if self.asked else ()
+            self.usual = (*regions, "roc_log" if faint else "roc")
 
     def _list_curves(self) -> None:
         self.makers |= {"roc": self.roc, "roc_log": partial(self.roc, log=True)}
         if self._variables():
             self.makers |= {"roc_family": self.roc_family, "power": self.power}
+        if tested := [symbol.name for symbol in self._variables() if self._is_tested(symbol)][:1]:
+            self.makers["power_curve"] = partial(self.power, *tested, rule=False)
+            if "rule.pd" in self.numbers and names_in(self.problem.rule) <= {"x", *self.given}:
+                self.makers["power.rule"] = partial(self.power, *tested, rule=True)
         costs = as_numbers(self.problem.costs, self.given)
         if costs is not None and len(costs) == 2 and costs[1, 0] > costs[0, 0] and costs[0, 1] > costs[1, 1]:
             self.makers["risk"] = self.risk
-        faint = any(0 < mark.x < _LOG_BELOW and mark.x > 1e-12 and mark.y < 0.999 for mark in self._marks())
-        usual = ("regions" if "regions" in self else "densities", "roc_log" if faint else "roc")
-        self.usual = tuple(name for name in usual if name in self)
 
     def _number(self, formula: sp.Expr | None) -> float | None:
         value = None if formula is None else put_values(formula, self.given)
         return float(value) if value is not None and value.is_number else None
 
-    def densities(self, criterion: str) -> Figure:
-        """Those of the observation if it is a real scalar, and otherwise those of the statistic."""
+    def laws(self) -> Figure:
+        """Those of one real observation, with no test."""
+        profile = of_laws(numeric_laws(self.problem, self.given, self.case.hypotheses))
+        return density_figure(self.problem, profile, (), X, "")
+
+    def densities(self, criterion: str, posteriors: bool = False) -> Figure:
+        """Those of the observation if it is a real scalar, and otherwise those of the statistic.
+
+        A rule of least risk weights them, so that they cross at its boundaries.
+        """
         problem, case = self.problem, self.case
+        table = as_numbers(weights_of(problem, criterion), self.given) if criterion in ("map", "bayes") else None
         if criterion == "bayes" and len(problem.costs) > 2 and self.scalar:
-            weights = as_numbers(weights_of(problem, criterion), self.given)
-            return line_figure(problem, self.given, case.hypotheses, X, weights, criterion)
-        t, side = self.numbers[f"{criterion}.threshold"], case.direction
-        caption: Label = f"The regions of the {CRITERIA[criterion]} test, with its errors shaded."
+            return line_figure(problem, self.given, case.hypotheses, X, table, criterion)
+        t, test = self.numbers[f"{criterion}.threshold"], f"the {CRITERIA[criterion]} test"
+        profile, intervals, variable, mark = self._of_observation(t) if self.scalar else self._of_statistic(t)
+        weights = () if table is None or len(table) > 2 else (table[1, 0] - table[0, 0], table[0, 1] - table[1, 1])
+        caption = f"The regions of {test}, with its errors shaded."
+        if profile.kind == "tail":
+            weights, posteriors, caption = (
+                (),
+                False,
+                f"The statistic's law under each hypothesis, and the regions of {test}.",
+            )
+        elif weights and (posteriors or criterion == "map" and not _both_show(profile, weights)):
+            posteriors, caption = True, f"The posteriors, and the regions of {test}."
+        elif weights and weights[0] != weights[1] and _both_show(profile, weights):
+            caption += f" Each law is weighted by its prior{' and the cost of an error' * (criterion == 'bayes')}."
+        else:
+            weights = ()
         if criterion == "neyman_pearson" and 0 < self.numbers.get("neyman_pearson.randomisation", 0) < 1:
-            caption = f"{caption} On a tie, the test randomises."
-        if self.scalar:
-            profile = of_laws(numeric_laws(problem, self.given, case.hypotheses), [t] if case.statistic == X else [])
-            x = profile.x
-            if profile.kind != "mass":
-                x = np.union1d(np.linspace(x[0], x[-1], 4000), x)
+            caption += " On a tie, the test randomises."
+        return density_figure(problem, profile, intervals, variable, caption, mark, weights, posteriors)
+
+    def _of_observation(self, t: float) -> tuple[Profile, list[Interval], Any, Label]:
+        """Its laws, the regions, its name and that of the threshold."""
+        side, laws = self.case.direction, numeric_laws(self.problem, self.given, self.case.hypotheses)
+
+        def regions(x: Array) -> list[Interval]:
             statistic = np.asarray(self._call("statistic", x), dtype=float)
             x, statistic = x[~np.isnan(statistic)], statistic[~np.isnan(statistic)]
-            intervals = intervals_of(x, (side * statistic >= side * t) | np.isclose(statistic, t, 1e-11, 0))
-            return density_figure(problem, profile, intervals, X, caption, problem.own.t if case.statistic == X else "")
+            return intervals_of(x, (side * statistic >= side * t) | np.isclose(statistic, t, 1e-11, 0))
+
+        def dense(profile: Profile, reach: float = 0.0) -> Array:
+            x, margin = profile.x, reach * np.ptp(profile.x)
+            wide = np.linspace(
+                max(x[0] - margin, min(law.lo for law in laws)), min(x[-1] + margin, max(law.hi for law in laws)), 4000
+            )
+            return x if profile.kind == "mass" else np.union1d(wide[1:-1], x)
+
+        if self.case.statistic == X:
+            profile = of_laws(laws, [t])
+            return profile, regions(dense(profile)), X, self.problem.own.t
+        wide = regions(dense(of_laws(laws), REACH))
+        profile = of_laws(laws, [start for start, _, _ in wide[1:]])
+        return profile, regions(dense(profile)), X, ""
+
+    def _of_statistic(self, t: float) -> tuple[Profile, list[Interval], Any, Label]:
+        case, side, own = self.case, self.case.direction, self.problem.own
         lo, hi = (float(put_values(end, self.given)) for end in case.span)
-        atoms = problem.hypotheses[0].discrete and not case.lattice
-        tails = [partial(self._upper, name) for name in ("pfa", "pd")]
-        profile = of_tails(tails, (lo, hi), case.lattice, atoms, t)
+        atoms = self.problem.hypotheses[0].discrete and not case.lattice
+        profile = of_tails([partial(self._upper, name) for name in ("pfa", "pd")], (lo, hi), case.lattice, atoms, t)
         cut = side * (np.ceil(side * t - 1e-9) - 0.5) if case.lattice else t
-        intervals = [(-np.inf, cut, int(side < 0)), (cut, np.inf, int(side > 0))]
-        own = problem.own
         variable, mark = (Math("L"), own.gamma) if case.statistic_is_llr else (own.statistic, own.t)
-        if profile.kind == "tail":
-            caption = f"The statistic's law under each hypothesis, and the regions of the {CRITERIA[criterion]} test."
-        return density_figure(problem, profile, intervals, variable, caption, "" if case.lattice else mark)
+        intervals = [(-np.inf, cut, int(side < 0)), (cut, np.inf, int(side > 0))]
+        return profile, intervals, variable, "" if case.lattice else mark
 
     def _upper(self, rate: str, t: Array) -> Array:
         """P(T >= t), from the error rates of the threshold test."""
@@ -163,7 +231,12 @@ class PairFigures(Catalogue):
         wanted = problem.samples if problem.power is not None else None
         return sorted(scalars, key=lambda symbol: (symbol != wanted, symbol not in held[1], symbol in held[0]))
 
-    def _sweep(self, parameter: str | None) -> Sweep:
+    def _is_tested(self, symbol: sp.Symbol) -> bool:
+        """Whether the parameter is H1's alone."""
+        held = [any(expr.has(symbol) for expr in law.expressions()) for law in self.problem.hypotheses]
+        return held == [False, True]
+
+    def _sweep(self, parameter: str | None, rule: bool = False) -> Sweep:
         symbols = {symbol.name: symbol for symbol in self._variables()}
         if not symbols or (parameter is not None and parameter not in symbols):
             choices = ", ".join(symbols) or "none"
@@ -174,9 +247,17 @@ class PairFigures(Catalogue):
         def roc(rates: Array | float, value: float) -> Array:
             return np.asarray(self._call("roc", rates, **{name: value}))
 
+        def of_rule(_: Array | float, value: float) -> Any:
+            values, problem = {**self.given, symbol.name: sp.Rational(value)}, self.problem
+            # One point that is ruled out, such as a mean of 0, makes no gap in the curve.
+            if not meets(problem, [fact for fact in problem.assumptions if not isinstance(fact, sp.Ne)], values):
+                raise ValueError("outside the assumptions")
+            return numeric_rule(problem, values, problem.hypotheses[1:])[0][0]
+
         sweep = Sweep(
             symbol, float(self.given[symbol.name]), symbol in self.problem.integers, roc, level or USUAL_LEVEL
         )
+        sweep = replace(sweep, roc=of_rule, test="the given rule") if rule else sweep
         return sweep if self.problem.in_decibels(symbol, sweep.value) is None else sweep.in_decibels()
 
     def roc_family(self, parameter: str | None = None, at: Sequence[float] = (), log: bool = False) -> Figure:
@@ -184,9 +265,16 @@ class PairFigures(Catalogue):
         caption = ("The ROC for several values of ", sweep.symbol, ".")
         return self._roc_frame(family_curves(sweep, at, self._rates(log)), log, caption)
 
-    def power(self, parameter: str | None = None, stretch: tuple[float, float] | None = None) -> Figure:
-        points = 25 if self.case.pfa is None else 121
-        return power_figure(self._sweep(parameter), stretch, points, self._number(self.problem.power))
+    def power(
+        self, parameter: str | None = None, stretch: tuple[float, float] | None = None, rule: bool | None = None
+    ) -> Figure:
+        """That of the most powerful test at the level, or of the given rule, which is the default with no level."""
+        problem = self.problem
+        if rule or rule is None and "power.rule" in self and problem.false_alarm is None:
+            return power_figure(self._sweep(parameter, rule=True), stretch, 41, None)
+        sweep = self._sweep(parameter)
+        target = self._number(problem.power) if rule is None else None
+        return power_figure(sweep, stretch, 25 if self.case.pfa is None else 121, target)
 
     def risk(self) -> Figure:
         """The least risk at each prior. A fixed test's risk is a tangent to it."""
@@ -217,3 +305,9 @@ class PairFigures(Catalogue):
         floor = min(right0, right1)
         up = Axis("risk", floor, floor + 1.4 * (top - floor) if top > floor else None)
         return Figure(Axis(Math("p_1"), 0, 1), up, tuple(layers), "The least risk against the prior.")
+
+
+def _both_show(profile: Profile, weights: Sequence[float]) -> bool:
+    """Whether neither of two weighted laws would be lost along the axis."""
+    peaks = np.quantile(profile.heights, 0.98, axis=1) * weights
+    return bool(peaks.min() > 0.06 * peaks.max())

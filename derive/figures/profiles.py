@@ -14,6 +14,8 @@ MOST_STEMS = 45
 _SHARES = np.r_[0.0005, 0.002, np.linspace(0.005, 0.995, 100), 0.998, 0.9995]
 _FAINT = 0.008
 """The share of its usual height below which a density's tail is left out."""
+REACH = 2.5
+"""A boundary more than this many widths from the bulk is left out, since the laws would shrink to a spike."""
 
 Tail = Callable[[Array], Array]
 
@@ -79,7 +81,7 @@ def _stretch(bulk: Sequence[Array], levels: Sequence[Array], landmarks: Sequence
     seen = np.concatenate([*kept, []])
     lo, hi = (seen.min(), seen.max()) if len(seen) else (0.0, 0.0)
     width = hi - lo or abs(hi) or 1.0
-    near = [point for point in landmarks if lo - width / 4 < point < hi + width / 4]
+    near = [point for point in landmarks if lo - REACH * width < point < hi + REACH * width]
     return min([lo, *(point - width / 15 for point in near)]), max([hi, *(point + width / 15 for point in near)])
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import sympy as sp
 
 from derive.errors import InputError
-from derive.figures.record import Array, Axis, Curve, Figure, Label, Layer, Mark, Math, Points
+from derive.figures.record import Array, Axis, Curve, Figure, Label, Layer, Mark, Math, Points, runs
 from derive.model.decibels import to_decibels
 
 SATURATED = 0.997
@@ -25,6 +25,8 @@ class Sweep:
     level: float
     decibels: bool = False
     """Whether its values are levels in dB."""
+    test: Label = ""
+    """Which test it is, if not the most powerful at the level."""
 
     def in_decibels(self) -> "Sweep":
         def roc(rates: Array | float, level: float) -> Array:
@@ -93,8 +95,8 @@ def power_figure(sweep: Sweep, stretch: tuple[float, float] | None, points: int,
         layers.append(Points(values, powers, style="guide"))
     if target is not None:
         layers.append(Curve([lo, hi], [target, target], "target", "guide", inline=True))
-    level = Math("<pfa> = {}"), sp.Float(sweep.level)
-    caption = (Math("<pd>"), " against ", sweep.symbol, " for the most powerful test with ", *level, ".")
+    test = sweep.test or ("the most powerful test with ", Math("<pfa> = {}"), sp.Float(sweep.level))
+    caption = ("The power against ", sweep.symbol, ", for ", *runs(test), ".")
     label = (sweep.symbol, " (dB)") if sweep.decibels else sweep.symbol
     return Figure(Axis(label, lo, hi, integer=sweep.whole), Axis(Math("<pd>"), 0, 1.02), tuple(layers), caption)
 

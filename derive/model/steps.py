@@ -1,7 +1,7 @@
 """The working of a solution, kept as data. Templates hold the wording of each rule."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import sympy as sp
@@ -30,6 +30,18 @@ class Section:
     steps: tuple[Step, ...]
     when: tuple[sp.Basic, ...] = ()
     """The case that it belongs to, where the answer is split."""
+
+
+def with_figures(
+    sections: Sequence[Section], places: Mapping[str, tuple[str, ...]], closing: tuple[str, ...]
+) -> list[Section]:
+    """Each figure at the end of the last section with the name that `places` gives it, and `closing` after them all."""
+    found, last = list(sections), {section.name: at for at, section in enumerate(sections) if section.steps}
+    for name, at in last.items():
+        if names := places.get(name):
+            placed = step("section_figures", names=names, section=name, closing=closing)
+            found[at] = replace(found[at], steps=(*found[at].steps, placed))
+    return found + [Section("", (step("figure", names=closing),))] * bool(closing)
 
 
 @dataclass(frozen=True)

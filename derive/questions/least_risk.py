@@ -12,9 +12,9 @@ from derive.evaluation.digits import precisely
 from derive.model.costs import TOTALS, as_numbers, conditional_risks, confusion_name, costs_of, priors_of, weights_of
 from derive.model.problem import ProblemRecord, Values
 from derive.model.results import Closed, Estimate, Numbers, known, under
-from derive.model.steps import Section, step
+from derive.model.steps import Section
 from derive.questions.base import Page, Question
-from derive.questions.thresholds import check_rates, check_threshold, criterion_section, with_cost_provisos
+from derive.questions.thresholds import check_rates, check_threshold, criterion_sections, with_cost_provisos
 from derive.verification.choices import confusion_bounds, crossings, ladder_bounds, mean_bounds
 from derive.verification.numbers import Check
 
@@ -75,7 +75,7 @@ class LeastRisk(Question):
             check.between(f"{name}.pmiss", low[0, 1], high[0, 1], 1e-12)
 
     def steps(self, page: Page) -> Iterable[Section]:
-        return [criterion_section(self, page, None, *[step("prior_limits")] * (self.name == "map"))]
+        return criterion_sections(self, page)
 
 
 @dataclass(frozen=True)

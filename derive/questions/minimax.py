@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,13 +14,13 @@ from derive.evaluation.substitution import agrees
 from derive.model.costs import conditional_risks, regrets
 from derive.model.problem import Values
 from derive.model.results import Closed, Estimate, Formulas, Numbers, known, under
-from derive.model.steps import Section, step
+from derive.model.steps import Section
 from derive.questions.base import Page, Question
 from derive.questions.thresholds import (
     check_on_the_roc,
     check_rates,
     check_threshold,
-    criterion_section,
+    criterion_sections,
     prior_symbol,
     with_cost_provisos,
 )
@@ -130,10 +130,7 @@ class Minimax(Question):
                 check.between(f"minimax.{rate}", low[entry], high[entry], 1e-6)
 
     def steps(self, page: Page) -> Iterable[Section]:
-        solved = page.test and page.test.ordinary
-        drawn = [step("figure", names=("risk",))] if solved else []
-        section = criterion_section(self, page, page.test.equaliser if solved else None)
-        return [replace(section, steps=(*section.steps, *drawn))]
+        return criterion_sections(self, page, page.test.equaliser if page.test and page.test.ordinary else None)
 
 
 QUESTIONS = [Minimax("minimax", always=True, rank=20)]

@@ -8,7 +8,7 @@ from derive.evaluation.digits import precisely
 from derive.model.results import under
 from derive.model.steps import Section
 from derive.questions.base import Page, Question
-from derive.questions.thresholds import check_on_the_roc, check_rates, check_threshold, criterion_section
+from derive.questions.thresholds import check_on_the_roc, check_rates, check_threshold, criterion_sections
 from derive.verification.numbers import Check
 
 
@@ -36,7 +36,7 @@ class NeymanPearson(Question):
         check_on_the_roc(check, "neyman_pearson", test)
 
     def steps(self, page: Page) -> Iterable[Section]:
-        return [criterion_section(self, page, page.test.most_powerful if "neyman_pearson.pd" in page.numbers else None)]
+        return criterion_sections(self, page, page.test.most_powerful if "neyman_pearson.pd" in page.numbers else None)
 
 
 QUESTIONS = [

@@ -12,7 +12,7 @@ from derive.algebra import compact, exp_of
 from derive.errors import InputError
 from derive.evaluation.digits import precisely
 from derive.evaluation.substitution import at_values
-from derive.model.costs import TOTALS, as_numbers, weights_of
+from derive.model.costs import TOTALS, as_numbers, costs_of, weights_of
 from derive.model.problem import ProblemRecord, Values, names_in, put_values
 from derive.model.results import Closed, Estimate, Formulas, Numbers, known, under, within
 from derive.model.steps import Section, step
@@ -43,11 +43,18 @@ def _decisions(problem: ProblemRecord, values: Values, scores: Any) -> dict[str,
         found |= {f"posterior.{j}": share for j, share in enumerate(posterior)}
         if (costs := as_numbers(problem.costs, values)) is not None:
             found |= {f"cost.{i}": cost for i, cost in enumerate(costs @ posterior)}
+    # Between two actions a tie goes to H1, and among more to the first in the table.
+    for criterion, actions in _best_actions(problem, values, likelihoods).items():
+        found[criterion] = actions[-1 if len(costs_of(problem, criterion)) == 2 else 0]
+    return found
+
+
+def _best_actions(problem: ProblemRecord, values: Values, likelihoods: Any) -> dict[str, Any]:
+    found = {}
     for criterion in TOTALS:
         if (weights := as_numbers(weights_of(problem, criterion), values)) is not None:
             risks = (weights - weights.min(axis=0)) @ likelihoods
-            # Between two actions a tie goes to H1, and among more to the first in the table.
-            found[criterion] = np.flatnonzero(tied(risks, risks.min(), 0.0))[-1 if len(risks) == 2 else 0]
+            found[criterion] = np.flatnonzero(tied(risks, risks.min(), 0.0))
     return found
 
 
@@ -102,11 +109,17 @@ class Observation(Question):
             for i, row in enumerate(as_numbers(check.problem.costs, check.values) if "observed.bayes" in check else ()):
                 check.equal(f"observed.cost.{i}", row @ joint / joint.sum(), (2 * noise + 1e-12) * abs(row).max())
 
+    def _ties(self, page: Page) -> dict[str, list[int]]:
+        """For each criterion with several best actions at the observation, those actions."""
+        best = _best_actions(page.problem, page.values, softmax(np.minimum(self._scores(page.test), 1e300)))
+        return {criterion: actions.tolist() for criterion, actions in best.items() if len(actions) > 1}
+
     def steps(self, page: Page) -> Iterable[Section]:
         numbers, asked = within("observed", page.numbers), [*page.analysis.asked_rules]
         decisions = [(name, int(numbers[name].value)) for name in asked if name in numbers]
         posteriors, costs = ([*within(word, numbers).values()] for word in ("posterior", "cost"))
-        shown = step("class_observed", posteriors=posteriors, costs=costs * ("bayes" in asked), decisions=decisions)
+        data = {"posteriors": posteriors, "costs": costs * ("bayes" in asked), "decisions": decisions}
+        shown = step("class_observed", **data, tied=self._ties(page) if decisions else {})
         return [Section("class_observed", (shown,) if decisions else ())]
 
 
@@ -181,7 +194,14 @@ class ObservationOfPair(Observation):
         numbers = within("observed", page.numbers)
         asked = [name for name in _DECIDING if name in page.problem.ask and name in numbers]
         data = {"numbers": numbers, "decisions": asked or ["map" if "map" in numbers else "ml"], "test": shape(page)}
-        return [Section("observation", (step("observation", **data, **(page.lead() if numbers else {})),))]
+        data |= {**page.lead(), "tied": self._ties(page)} if numbers else {}
+        if (
+            "posterior.1" in numbers
+            and page.analysis.route(page.values).way in ("densities", "table")
+            and (joint := _joint(page))
+        ):
+            return [Section("observation", (step("posterior_at", **data, joint=joint),))]
+        return [Section("observation", (step("observation", **data),))]
 
     def finding(self, analysis: Any, values: Values) -> str:
         test = analysis.at(values)
@@ -192,6 +212,22 @@ class ObservationOfPair(Observation):
 
     def meaning(self, name: str, analysis: Any) -> str:
         return "twice the smaller tail of the statistic" if name.endswith("two_sided") else ""
+
+
+def _joint(page: Page) -> list[float] | None:
+    """Each prior times its likelihood, for one real observation, if they give the checked posterior."""
+    from derive.codegen.laws import numeric_laws
+
+    if (x := _data(page.problem)).ndim:
+        return None
+    laws = numeric_laws(page.problem, page.values, page.test.case.hypotheses)
+    joint = np.exp([law.log_density(x[None])[0] for law in laws]) * as_numbers([page.problem.priors], page.values)[0]
+    posterior = page.numbers["observed.posterior.1"].value
+    return (
+        joint.tolist()
+        if 0 < joint.sum() < math.inf and math.isclose(joint[1] / joint.sum(), posterior, rel_tol=1e-6)
+        else None
+    )
 
 
 def _chance_range(criterion: Numbers, test: Any, llr: float, statistic: float) -> tuple[float, float]:

@@ -1,19 +1,16 @@
-"""What the criteria for two hypotheses share: the check of a test on a threshold, and the steps that state one."""
+"""What the criteria for two hypotheses share: the check of a test on a threshold, and the shape of one."""
 
 import math
-from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import sympy as sp
 
-from derive.algebra import NoClosedForm, bounded
-from derive.evaluation.substitution import confirmed
-from derive.model.problem import ProblemRecord, put_values
-from derive.model.results import Closed, within
-from derive.model.steps import Section, Step, step
+from derive.model.aggregates import Extreme
+from derive.model.problem import ProblemRecord
+from derive.model.results import Closed
+from derive.model.steps import Section
 from derive.model.symbols import parameter
 from derive.questions.base import Page, Question
 from derive.verification.curve import Curve
@@ -22,7 +19,6 @@ from derive.verification.numbers import Check
 if TYPE_CHECKING:
     from derive.analysis.binary.balancing import Balanced
     from derive.analysis.binary.numeric import FloatTest
-    from derive.analysis.binary.operating import Point
 
 
 def prior_symbol(problem: ProblemRecord) -> sp.Symbol:
@@ -86,7 +82,7 @@ def shape(page: Page) -> dict[str, Any]:
     case = cases[0]
     shared = all(one.statistic == case.statistic for one in cases if not one.is_blind)
     statistic = case.statistic if shared and not case.statistic_is_llr else None
-    if statistic is not None and test and not statistic.has(sp.Indexed):
+    if statistic is not None and test and not statistic.has(sp.Sum, Extreme) and test.exact.case.statistic is not None:
         statistic = test.exact.tidy(test.exact.case.statistic)
     return {
         "statistic": statistic,
@@ -98,63 +94,10 @@ def shape(page: Page) -> dict[str, Any]:
     }
 
 
-def criterion_section(question: Question, page: Page, best: "Balanced | None" = None, *closing: Step) -> Section:
-    """A criterion's rule, and then its numbers. `best` is its test where that was solved from an equation."""
-    from derive.analysis.binary.envelope import is_ordinary
+def criterion_sections(question: Question, page: Page, best: "Balanced | None" = None) -> list[Section]:
+    """A criterion's worked answer. `best` is its test where that was solved from an equation."""
+    from derive.analysis.binary.criterion import sections  # Only documents need it.
 
-    name, closed, numbers = question.name, page.closed(question), within(question.name, page.numbers)
-    formulas, envelope = within(name, closed.formulas), closed.working or page.test and page.test.envelope
-    data: dict[str, Any] = {"criterion": name, "provisos": closed.provisos, "numbers": numbers, "test": shape(page)}
-    # With no parameters the formulas are the numbers, which are shown once.
-    data["formulas"] = {key: found for key, found in formulas.items() if found.free_symbols or not numbers}
-    data |= {"gamma": formulas.get("gamma"), "prior": prior_symbol(page.problem), "envelope": envelope}
-    if name in ("bayes", "minimax") and not is_ordinary(page.problem.costs, envelope):
-        confusion = within("confusion", page.numbers) if name == "bayes" else {}
-        results = [step("action_numbers", **data, **page.lead(), confusion=confusion)] if numbers else []
-        return Section(name, (step(f"{name}_actions", **data, closed=formulas), *results))
-    results = list(_numeric_steps(page, best, data | page.lead())) if numbers else []
-    return Section(
-        name, (step(f"{name}_rule", **data), *results, *(step(one.rule, **data, **one.data) for one in closing))
+    return sections(
+        question.name, page, page.closed(question), best, test=shape(page), prior=prior_symbol(page.problem)
     )
-
-
-def _numeric_steps(page: Page, best: "Balanced | None", data: dict[str, Any]) -> Iterator[Step]:
-    from derive.analysis.binary.region import region
-
-    test, numbers = page.test, data["numbers"]
-    if best is not None and best.ties and best.share < 1:
-        counted = test.case.lattice and abs(best.strict.t - best.wide.t) == 1
-        rows = {"wide": _rates(test, best.wide), "strict": _rates(test, best.strict)}
-        yield step("randomised_numbers", **data, **rows, counted=counted, outcomes=_outcomes(test, best.gamma))
-        return
-    t, gamma, rates = numbers["threshold"], numbers["gamma"].value, [numbers[r].value for r in ("pfa", "pd", "pmiss")]
-    always = next((place for place in (0, 1) if rates == [place, place, 1 - place]), None)
-    counted = test.case.lattice and math.isfinite(t.value)
-    count = test.direction * math.ceil(test.direction * t.value - 1e-9) if counted else None
-    broken = best is not None and best.in_flat and always is None
-    rule = {"always": always, "count": count, "outcomes": _outcomes(test, gamma)}
-    yield step("criterion_numbers", **data, **rule, region=None if broken else region(test, gamma, t))
-    if broken:
-        yield step("broken_tie", **data)
-
-
-def _rates(test: "FloatTest", point: "Point") -> dict[str, Any]:
-    """The error rates of one of the tests between which a criterion randomises."""
-    forms = {}
-    with suppress(NoClosedForm), bounded():
-        forms = test.exact.rates_of(point)
-    return {name: confirmed(number, forms.get(name)) for name, number in test.rates(point).items()}
-
-
-def _outcomes(test: "FloatTest", gamma: float) -> dict[str, list[sp.Expr]] | None:
-    """The listed outcomes whose ratio is above gamma, and those on it."""
-    case = test.case
-    if not case.statistic_is_llr or not case.outcomes or not all(outcome.points for outcome in case.outcomes):
-        return None
-    found: dict[str, list[sp.Expr]] = {"above": [], "on": []}
-    for outcome in case.outcomes:
-        level = float(put_values(outcome.llr, test.values))
-        on = math.isclose(level, gamma, rel_tol=1e-9, abs_tol=1e-9)
-        found["on" if on else "above"] += outcome.points if on or level > gamma else ()
-    found["all"] = found["above"] + found["on"]
-    return {side: sorted(points, key=sp.default_sort_key) for side, points in found.items()}

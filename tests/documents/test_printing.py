@@ -47,7 +47,7 @@ def worded(function, *arguments):
         ("mu_0/2 + mu_1/2", r"\frac{\mu_0 + \mu_1}{2}"),
         ("lambda*exp(-lambda*x)", r"\lambda e^{-\lambda x}"),
         ("|mu - x|", r"\lvert x - \mu \rvert"),
-        ("SNR*C_10", r"C_{10} \mathrm{SNR}"),
+        ("SNR*C_10", r"C_{10} \, \mathrm{SNR}"),
         ("1e-6", "10^{-6}"),
         ("0.3", "0.3"),
         ("1/3", r"\frac{1}{3}"),

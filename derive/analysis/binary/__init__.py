@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -28,6 +29,7 @@ class PairAnalysis(Analysis[FloatTest]):
         self.derivation, self.cases, self.adopted = derivation, derivation.cases, derivation.adopted
         self.method |= {name: "closed form" if name in self.formulas else "numeric" for name in FORMULAS}
         self._targets: dict[sp.Symbol | None, Target] = {}
+        self._route: Any = None
 
     @cached_property
     def formulas(self) -> Formulas:
@@ -67,16 +69,22 @@ class PairAnalysis(Analysis[FloatTest]):
 
     def sections(self, values: Values, numbers: Numbers) -> Iterator[Section]:
         """The derivation, with the area's value at the end of the case that the values fall in."""
-        problem, test = self.problem, self.at(values)
+        problem = self.problem
+        test: Any = self.at(values)
         given = {symbol.name: values[symbol.name] for symbol in problem.parameters if symbol.name in values}
-        for case in self.cases:
-            for section in case.sections:
-                if section.name != "roc":
-                    yield section
-                elif "roc" in problem.ask:
-                    put_in = test and case is test.case and "auc" in numbers and (case.auc is None or given)
-                    area = [step("auc_value", values=given, area=numbers["auc"])] if put_in else []
-                    yield Section("roc", (*section.steps, *area), section.when)
+        for section in self.route(values).sections():
+            own = section.name == "roc" and test and section.when in ((), test.case.when)
+            if own and "auc" in numbers and (test.case.auc is None or given):
+                section = replace(section, steps=(*section.steps, step("auc_value", values=given, area=numbers["auc"])))
+            yield section
+
+    def route(self, values: Values) -> Any:
+        """The way that a document takes through the derivation."""
+        from derive.analysis.binary.working import Route  # Only documents need it.
+
+        if self._route is None or (self._route.values, self._route.ask) != (values, self.problem.ask):
+            self._route = Route(self, values, self.problem.ask)
+        return self._route
 
     def figures(self, values: Values, numbers: Numbers) -> Mapping[str, Any]:
         from derive.figures.pair import PairFigures

@@ -1,0 +1,205 @@
+"""The steps of a criterion for two hypotheses: its threshold, its rule on the data, and how well it does."""
+
+import math
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from derive.algebra import NoClosedForm, bounded
+from derive.analysis.binary.balancing import Balanced
+from derive.analysis.binary.boundary import solved_for_a_component
+from derive.analysis.binary.envelope import is_ordinary
+from derive.analysis.binary.numeric import FloatTest
+from derive.analysis.binary.operating import Point
+from derive.analysis.binary.region import region
+from derive.analysis.binary.working import Route
+from derive.codegen.laws import numeric_laws
+from derive.evaluation.digits import precisely
+from derive.evaluation.substitution import at_values, confirmed
+from derive.model.costs import conditional_risks
+from derive.model.problem import put_values
+from derive.model.results import Closed, Estimate, Numbers, within
+from derive.model.steps import Section, Step, step
+
+_MOST_ROWS = 10
+
+
+def sections(name: str, page: Any, closed: Closed, best: Balanced | None, **shared: Any) -> list[Section]:
+    """`shared` is data for every step."""
+    numbers = within(name, page.numbers)
+    route: Route = page.analysis.route(page.values)
+    formulas = route.in_this_case(within(name, closed.formulas))
+    envelope = closed.working or page.test and page.test.envelope
+    data: dict[str, Any] = {"criterion": name, "provisos": closed.provisos, "numbers": numbers, **shared}
+    # With no parameters the formulas are the numbers, which are shown once.
+    data["formulas"] = {key: found for key, found in formulas.items() if found.free_symbols or not numbers}
+    data |= {"gamma": formulas.get("gamma"), "envelope": envelope}
+    if name in ("bayes", "minimax") and not is_ordinary(page.problem.costs, envelope):
+        confusion = within("confusion", page.numbers) if name == "bayes" else {}
+        results = [step("action_numbers", **data, **page.lead(), confusion=confusion)] if numbers else []
+        return [Section(name, (step(f"{name}_actions", **data, closed=formulas), *results))]
+    if route.way not in ("general", "free"):
+        return _short_way(route, page, data)
+    opening = step(f"{name}_rule", **data, equation=_equation(name, route, numbers))
+    results = list(_numeric_steps(page, best, data | page.lead())) if numbers else []
+    limits = [step("prior_limits", **data)] if name == "map" and "roc" in page.problem.ask else []
+    return [Section(name, (opening, *results, *limits))]
+
+
+def _equation(criterion: str, route: Route, numbers: Numbers) -> tuple[sp.Expr, sp.Expr] | None:
+    """The two sides of what the threshold of a minimax or Neyman-Pearson test solves."""
+    problem, rates = route.analysis.problem, route.noted("error_probabilities")
+    if not rates or len(route.cases) > 1 or problem.hypotheses[0].discrete or "randomisation" in numbers:
+        return None
+    rows = rates["rows"]
+    if numbers and len(rows) > 1:
+        t = numbers["threshold"].value
+        rows = [row for row in rows if precisely(row[0].lo, route.values) < t < precisely(row[0].hi, route.values)]
+    if len(rows) != 1 or not rows[0][1].has(problem.own.t) or route.noted("regions"):
+        return None
+    _, pfa, pd = rows[0]
+    if criterion == "minimax":
+        inside = not numbers or math.isfinite(numbers["gamma"].value)
+        return conditional_risks(problem.costs, pfa, 1 - pd) if inside else None
+    return None if problem.false_alarm is None else (pfa, problem.false_alarm)
+
+
+def _short_way(route: Route, page: Any, data: dict[str, Any]) -> list[Section]:
+    """The rule, with the criterion's own gamma put in first; and then its errors."""
+    name, numbers = data["criterion"], data["numbers"]
+    rule = rule_on_the_data(page.test, numbers) if numbers else None
+    data = data | {"weights": route.weights(name), "rule": rule}
+    if route.way == "table":
+        working = [step("outcomes_compared", **data, rows=_compared(page.test, data["weights"]))]
+    elif route.way == "densities":
+        working = [step("densities_compared", **data, ratio=route.noted("log_ratio"), reduction=route.reduction)]
+    else:
+        working = [step("ratio_compared", **data), *_with_gamma_in(route, data)]
+        if rule and rule["table"]:
+            working.append(step("counts_table", rows=rule["table"]))
+    stated = step("rule_stated", **data, **(page.lead() if numbers else {}), reduction=route.reduction)
+    laws = [one for one in route.steps_of("errors") if one.rule in ("term_law", "statistic_law", "extreme_law")]
+    errors = [step("rule_errors", **data), *[step("score", **data)] * bool(numbers)]
+    wanted = bool(numbers) or "pfa" in data["formulas"]
+    return [Section(name, (*working, stated)), Section(f"{name}_errors", (*laws, *errors) * wanted)]
+
+
+def _with_gamma_in(route: Route, data: dict[str, Any]) -> Iterator[Step]:
+    """The threshold's own steps, where they hold at this gamma."""
+    closed, gamma, rule = route.closed.costed, data["gamma"], data["rule"]
+    steps, own = route.steps_of("threshold"), closed.own.gamma
+    solvable = gamma is not None and not route.noted("stretches") and not (rule and rule["always"] is not None)
+
+    def put(relation: sp.Rel) -> sp.Rel:
+        right = closed.put(relation.rhs, {own: gamma})
+        return relation.func(relation.lhs, relation.rhs if right is None else right, evaluate=False)
+
+    for one in steps:
+        if one.rule == "peel" and solvable:
+            moves = [replace(move, relation=put(move.relation)) for move in one.data["moves"]]
+            yield step("peel", start=put(one.data["start"]), moves=moves, known=True)
+        elif one.rule in ("statistic", "fold", "monotone") or one.rule == "stretches" and one.data["monotone"]:
+            yield step(one.rule, **one.data, known=True)
+
+
+def _compared(test: FloatTest, weights: tuple[sp.Expr, sp.Expr]) -> list[tuple[Any, ...]]:
+    """For each outcome its points, its weighted masses, and the sign of H1's lead."""
+    rows = sorted(test.case.outcomes, key=lambda outcome: sp.default_sort_key(outcome.points[0]))
+    pairs = [(outcome.points, weights[0] * outcome.mass0, weights[1] * outcome.mass1) for outcome in rows]
+    return [
+        (points, under0, under1, np.sign(float(precisely(under1 - under0, {})))) for points, under0, under1 in pairs
+    ]
+
+
+def _numeric_steps(page: Any, best: Balanced | None, data: dict[str, Any]) -> Iterator[Step]:
+    test, numbers = page.test, data["numbers"]
+    if best is not None and best.ties and best.share < 1:
+        counted = test.case.lattice and abs(best.strict.t - best.wide.t) == 1
+        rows = {"wide": _rates(test, best.wide), "strict": _rates(test, best.strict)}
+        above = None if counted else region(test, best.gamma + 1e-7, Estimate(best.gamma))
+        table = _table_of_counts(test, best.gamma, region(test, best.gamma, Estimate(best.gamma))) if above else []
+        yield from [step("counts_table", rows=table)] if table else ()
+        outcomes = _outcomes(test, best.gamma) or table and {"on": [row[0] for row in table if not row[-1]]}
+        yield step("randomised_numbers", **data, **rows, counted=counted, outcomes=outcomes, above=above)
+        return
+    rule = rule_on_the_data(test, numbers, best is not None and best.in_flat)
+    yield from [step("counts_table", rows=rule["table"])] if rule["table"] else ()
+    yield from (step(name, **data, rule=rule) for name in ("criterion_numbers", "score", "criterion_answer"))
+
+
+def rule_on_the_data(test: FloatTest, numbers: Numbers, in_flat: bool = False) -> dict[str, Any]:
+    """What the macro `rule_in_words` needs: each way to say where a test decides H1, or None where it is no help."""
+    t, gamma, rates = numbers["threshold"], numbers["gamma"], [numbers[rate].value for rate in ("pfa", "pd", "pmiss")]
+    always = next((place for place in (0, 1) if rates == [place, place, 1 - place]), None)
+    counted = test.case.lattice and math.isfinite(t.value)
+    broken = in_flat and always is None
+    intervals = None if broken else region(test, gamma.value, t)
+    return {
+        "always": always,
+        "broken": broken,
+        "threshold": t,
+        "count": test.direction * math.ceil(test.direction * t.value - 1e-9) if counted else None,
+        "outcomes": _outcomes(test, gamma.value),
+        "region": intervals,
+        "table": _table_of_counts(test, gamma.value, intervals),
+        "boundary": None if broken else _boundary(test, gamma),
+    }
+
+
+def _boundary(test: FloatTest, gamma: Estimate) -> sp.Rel | None:
+    law, case = test.problem.hypotheses[0], test.case
+    if not law.dimension or law.discrete or test.problem.samples is not None or case.llr is None:
+        return None
+    with suppress(NoClosedForm), bounded():
+        if case.statistic_is_llr and math.isfinite(gamma.value):
+            level = sp.Float(gamma.value) if gamma.exact is None else gamma.exact
+            return solved_for_a_component(at_values(case.llr, test.values), level, law.dimension)
+    return None
+
+
+def _table_of_counts(test: FloatTest, gamma: float, intervals: Any) -> list[tuple[Any, ...]]:
+    """For one count whose ratio turns: the outcomes round the region's ends, each with its masses, L and L's side."""
+    if not intervals or not test.problem.hypotheses[0].discrete or not test.case.statistic_is_llr:
+        return []
+    laws = numeric_laws(test.problem, test.values, test.case.hypotheses)
+    ends = [end for interval in intervals for end in interval[:2] if isinstance(end, sp.Integer)]
+    near = {int(end) + offset for end in ends for offset in (-1, 0, 1)}
+    points = range(min(near), max(near) + 1) if near and max(near) - min(near) < _MOST_ROWS else sorted(near)
+    rows = []
+    for x in points:
+        masses = [math.exp(law.log_density(np.array([float(x)]))[0]) for law in laws]
+        if any(masses):
+            llr = float(test.call("llr", float(x)))
+            rows.append((x, *masses, llr, 0 if _on(llr, gamma) else int(np.sign(llr - gamma))))
+    return rows if len(rows) <= _MOST_ROWS + 2 else []
+
+
+def _on(level: float, gamma: float) -> bool:
+    return math.isclose(level, gamma, rel_tol=1e-9, abs_tol=1e-9)
+
+
+def _rates(test: FloatTest, point: Point) -> dict[str, Any]:
+    """The error rates of one of the tests between which a criterion randomises."""
+    forms = {}
+    with suppress(NoClosedForm), bounded():
+        forms = test.exact.rates_of(point)
+    return {name: confirmed(number, forms.get(name)) for name, number in test.rates(point).items()}
+
+
+def _outcomes(test: FloatTest, gamma: float) -> dict[str, list[sp.Expr]] | None:
+    """The listed outcomes whose ratio is above gamma, and those on it."""
+    case = test.case
+    if not case.outcomes or not all(outcome.points for outcome in case.outcomes):
+        return None
+    if not case.statistic_is_llr and len(case.outcomes) > 2:
+        return None
+    found: dict[str, list[sp.Expr]] = {"above": [], "on": []}
+    for outcome in case.outcomes:
+        level = float(put_values(outcome.llr, test.values))
+        found["on" if _on(level, gamma) else "above"] += outcome.points if _on(level, gamma) or level > gamma else ()
+    found["all"] = found["above"] + found["on"]
+    return {side: sorted(points, key=sp.default_sort_key) for side, points in found.items()}

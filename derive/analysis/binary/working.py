@@ -1,0 +1,186 @@
+"""Which of a derivation's steps a solution shows: the shortest way to what the problem asks."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import sympy as sp
+
+from derive.algebra import Facts, NoClosedForm, bounded, invert, neat
+from derive.analysis.binary.boundary import Reduction, reduction
+from derive.analysis.binary.closed import ClosedTest
+from derive.model.costs import TOTALS, costs_of, priors_of, regrets
+from derive.model.derivation import RatioTest
+from derive.model.problem import Values
+from derive.model.results import Formulas
+from derive.model.steps import Section, Step, step
+from derive.model.symbols import X, parameter
+
+_CRITERIA = (*TOTALS, "minimax", "neyman_pearson")
+_MOST_OUTCOMES = 12
+
+
+@dataclass(frozen=True)
+class Route:
+    """The way through one problem at its values."""
+
+    analysis: Any
+    values: Values
+    ask: tuple[str, ...]
+
+    @cached_property
+    def criteria(self) -> list[str]:
+        return [name for name in _CRITERIA if name in self.ask]
+
+    @cached_property
+    def cases(self) -> Sequence[RatioTest]:
+        """Only the case that the values fall in, unless the question is about all values."""
+        test = self.analysis.at(self.values)
+        return self.analysis.cases if test is None or {"roc", "ump"} & {*self.ask} else [test.case]
+
+    @property
+    def closed(self) -> ClosedTest:
+        return self.analysis.closed_tests[self.analysis.cases.index(self.cases[0])]
+
+    @cached_property
+    def way(self) -> str:
+        """How the threshold is reached.
+
+        "general": as a function of gamma. "free": as a constant that a level will fix. Otherwise a criterion's own
+        gamma goes in first, in a "table" of the outcomes, in the weighted "densities", or in the "ratio".
+        """
+        fixed = [name for name in self.criteria if name in TOTALS]
+        if "roc" in self.ask or not fixed:
+            return "general" if "roc" in self.ask else "free"
+        alone = fixed == self.criteria and not {"ump", "power"} & {*self.ask} and len(self.cases) == 1
+        if not alone or self.cases[0].is_blind or "bayes" in fixed and not self.closed.costed.ordinary:
+            return "general"
+        if self._is_small_table():
+            return "table"
+        return self._way_of_one(fixed[0]) if len(fixed) == 1 else "general"
+
+    def _is_small_table(self) -> bool:
+        problem, outcomes = self.analysis.problem, self.cases[0].outcomes
+        listed = 0 < len(outcomes) <= _MOST_OUTCOMES and all(outcome.points for outcome in outcomes)
+        return listed and not problem.decision_parameters
+
+    def _way_of_one(self, criterion: str) -> str:
+        if self.reduction is not None:
+            return "densities"
+        settled = self.analysis.at(self.values) is not None and all(
+            symbol.name in self.values for symbol in self.analysis.problem.decision_parameters
+        )
+        threshold = self.cases[0].threshold
+        plain = threshold is not None and not threshold.has(sp.Piecewise) and not self.noted("regions")
+        return "ratio" if settled or plain else "general"
+
+    def weights(self, criterion: str) -> tuple[sp.Expr, sp.Expr]:
+        """What a criterion multiplies each likelihood by."""
+        problem = self.analysis.problem
+        if criterion == "ml":
+            return sp.S.One, sp.S.One
+        (alarm, miss), priors = regrets(costs_of(problem, criterion)), priors_of(problem, criterion)
+        return alarm * priors[0], miss * priors[1]
+
+    @cached_property
+    def reduction(self) -> Reduction | None:
+        """The comparison of one real observation's weighted densities, where it comes to a polynomial."""
+        problem, ratio = self.analysis.problem, self.noted("log_ratio")
+        if not ratio or ratio["single"] or ratio["numerator"] is None or self.noted("support_split"):
+            return None
+        with suppress(NoClosedForm), bounded():
+            if not problem.hypotheses[0].discrete:
+                support = self.noted("densities")["supports"][0]
+                return reduction(self.closed.costed, self.weights(self.criteria[0]), support, self.values)
+        return None
+
+    def noted(self, rule: str) -> Any:
+        """The data of the first case's step with this rule, if it has one."""
+        return next((one.data for part in self.cases[0].sections for one in part.steps if one.rule == rule), None)
+
+    def steps_of(self, section: str) -> list[Step]:
+        found = (one for part in self.cases[0].sections if part.name == section for one in part.steps)
+        return [self._explained(one, self.cases[0]) for one in found]
+
+    def in_this_case(self, formulas: Formulas) -> Formulas:
+        """Formulas that were joined over all the cases, without those that are not shown."""
+        if len(self.cases) == len(self.analysis.cases):
+            return formulas
+        with suppress(NoClosedForm), bounded():
+            return {name: _branch(formula, self.closed.facts) for name, formula in formulas.items()}
+        return formulas
+
+    def sections(self) -> Iterator[Section]:
+        """The working before the questions. What the cases have in common comes once, before them."""
+        shown = [[self._shown(one, case) for one in case.sections if one.name in self._names()] for case in self.cases]
+        if len(shown) == 1 and shown[0] and self.cases[0].when:
+            first, *rest = shown[0]
+            shown = [[replace(first, steps=(*first.steps, step("one_case", when=self.cases[0].when))), *rest]]
+        while all(shown) and len({part[0].name for part in shown}) == 1:
+            if any(part[0].steps != shown[0][0].steps for part in shown):
+                break
+            yield replace(shown[0][0], when=())
+            shown = [part[1:] for part in shown]
+        yield from (section for part in shown for section in part)
+
+    def _names(self) -> tuple[str, ...]:
+        names = ("densities", "ratio", "threshold", "errors", "roc")
+        if self.way == "free":
+            rates = self.criteria or "power" in self.ask or "ump" in self.ask and len(self.cases) == 1
+            return names[: 4 if rates else 0 if self.ask == ("rule",) else 3]
+        if self.way == "table":
+            return ()
+        return names[: {"densities": 1, "ratio": 2, "general": 4 + ("roc" in self.ask)}[self.way]]
+
+    def _shown(self, section: Section, case: RatioTest) -> Section:
+        steps = [self._explained(one, case) for one in section.steps]
+        if self.way == "free" and section.name == "threshold":
+            steps = list(_without_gamma(steps))
+        return replace(section, steps=tuple(steps))
+
+    def _explained(self, one: Step, case: RatioTest) -> Step:
+        """The law of a function of one sample, with the change of variable that gives it."""
+        laws = next((s.data for part in case.sections for s in part.steps if s.rule == "densities"), None)
+        if (
+            one.rule != "term_law"
+            or laws is None
+            or laws["discrete"]
+            or None in (*laws["densities"], *laws["supports"])
+        ):
+            return one
+        term = one.data["term"].replace(
+            lambda part: isinstance(part, sp.Indexed) and part.base.name == "x", lambda _: X
+        )
+        taken = self.analysis.problem.taken_names | set(self.analysis.problem.notation.values())
+        y = parameter(next(name for name in ("y", "u", "v", "y_term") if name not in taken))
+        facts = self.analysis.closed_tests[self.analysis.cases.index(case)].facts.within(X, *laws["supports"][0])
+        with suppress(NoClosedForm), bounded():
+            slope = facts.sign(term.diff(X)) if term.diff(X).has(X) else None
+            if slope and laws["supports"][0] == laws["supports"][1] and (x := invert(term, X, y, facts, slope)):
+                ends = (
+                    facts.tidy(sp.limit(term, X, end, side))
+                    for end, side in zip(laws["supports"][0], "+-", strict=True)
+                )
+                inside = facts.within(y, *list(ends)[::slope])
+                changed = (inside.tidy(slope * x.diff(y) * density.xreplace({X: x})) for density in laws["densities"])
+                densities = [neat(sp.powsimp(density), inside) for density in changed]
+                return step("term_law", **one.data, change={"y": y, "x": x, "densities": densities})
+        return one
+
+
+def _without_gamma(steps: Sequence[Step]) -> Iterator[Step]:
+    """The threshold's steps where a level will fix it, so that how it depends on gamma is of no interest."""
+    plain = not any(one.rule in ("stretches", "fold") for one in steps)
+    for one in steps:
+        if one.rule == "peel" and plain and all(move.kind in ("move", "divide") for move in one.data["moves"]):
+            slope = sp.Mul(*(move.operand for move in one.data["moves"] if move.kind == "divide"))
+            shape = steps[-1].data
+            yield step("linear_ratio", slope=slope, variable=shape["variable"], direction=shape["direction"])
+        else:
+            yield step("test", **one.data, free=True) if one.rule == "test" else one
+
+
+def _branch(formula: sp.Basic, facts: Facts) -> sp.Basic:
+    return facts.tidy(formula) if isinstance(formula, sp.Piecewise) else formula
