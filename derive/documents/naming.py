@@ -31,7 +31,7 @@ def with_sums_named(worked: Worked) -> Worked:
                 energy = bool(total.function.is_Pow and total.function.exp.as_coeff_Mul()[0] == 2)
                 letter = next(name for name in (*"E" * energy, *"SWGK", f"S_{len(names)}") if name not in taken)
                 taken.add(letter)
-                names[total] = sp.Symbol(letter, real=True)
+                names[total] = sp.Symbol(r"\mathcal{E}" if letter == "E" else letter, real=True)
                 steps.append(step("named_sum", name=names[total], sum=total, energy=energy))
         sections.append(replace(section, steps=tuple(steps)))
     return replace(worked, sections=tuple(sections))

@@ -107,7 +107,7 @@ class TextbookPrinter(LatexPrinter):
     def _print_Symbol(self, expr: sp.Symbol, style: str = "plain") -> str:
         if (value := self._value(expr)) is not expr:
             return TextbookPrinter(self.notation, decimals=True, cramped=self._cramped).doprint(value)
-        return self.notation.symbol(expr.name)
+        return expr.name if expr.name.startswith("\\") else self.notation.symbol(expr.name)
 
     _print_Dummy = _print_Symbol
 

@@ -10,18 +10,51 @@ from derive.model.terms import is_negative
 
 _MOST_TERMS = 3
 """Of an incomplete gamma function that is written out."""
+_LEAST_POWER = 16
 
 
 @lru_cache(maxsize=8192)
 def tidied(expr: sp.Basic, notation: Notation) -> sp.Basic:
-    if not isinstance(expr, sp.Expr) or not expr.has(Q, GammaP, GammaQ):
+    if isinstance(expr, sp.Rel):
+        return expr.func(tidied(expr.lhs, notation), tidied(expr.rhs, notation), evaluate=False)
+    if not isinstance(expr, sp.Expr) or not expr.has(Q, GammaP, GammaQ, sp.log) or expr.has(sp.Piecewise, sp.Integral):
         return expr
     changes = {tail: _written_out(tail) for tail in expr.atoms(GammaP, GammaQ) if _is_elementary(tail)}
-    if not notation.statistics and (isinstance(expr, Q) or expr.is_Add):
+    changes |= {log: found for log in expr.atoms(sp.log) if (found := _without_a_power(log)) is not None}
+    expr = expr.xreplace(changes)
+    flips = {term: found for term in expr.atoms(sp.Mul) if (found := _positive_log(term)) is not None}
+    if not notation.statistics:
         tails = (term.as_coeff_Mul()[1] for term in sp.Add.make_args(expr))
         # Tables of Q hold positive arguments alone.
-        changes |= {one: 1 - Q(-one.args[0]) for one in tails if isinstance(one, Q) and is_negative(one.args[0])}
-    return expr.xreplace(changes)
+        flips |= {one: 1 - Q(-one.args[0]) for one in tails if isinstance(one, Q) and _is_below_zero(one.args[0])}
+    return expr.xreplace(flips)
+
+
+def _is_below_zero(z: sp.Expr) -> bool:
+    return bool(z.evalf(15) < 0) if z.is_number else is_negative(z)
+
+
+def _without_a_power(log: sp.Expr) -> sp.Expr | None:
+    """3 ln 3 for ln 27. Small numbers, such as ln 4, stay."""
+    number = log.args[0]
+    if not (number.is_Rational and _LEAST_POWER < number.p * number.q < 10**30 and number.q % 5 and number.p % 5):
+        return None
+    found = sp.perfect_power(max(number, 1 / number))
+    return found[1] * (1 if number > 1 else -1) * sp.log(found[0]) if found else None
+
+
+def _positive_log(term: sp.Expr) -> sp.Expr | None:
+    """ln(3/2) for -ln(2/3)."""
+    weight, log = term.as_coeff_Mul()
+    flips = weight < 0 and isinstance(log, sp.log) and log.args[0].is_Rational and log.args[0] < 1
+    return -weight * sp.log(1 / log.args[0]) if flips else None
+
+
+def looked_up(number: sp.Expr) -> sp.Expr | None:
+    """Normal tails with their awkward arguments in decimals, as they are read from a table; or None if there are none."""
+    tails = [tail for tail in number.atoms(Q) if tail.args[0].has(sp.log) or sp.count_ops(tail.args[0]) > 6]
+    found = number.xreplace({tail: Q(tail.args[0].evalf(20), evaluate=False) for tail in tails})
+    return found if tails and not found.is_Number else None
 
 
 def _is_elementary(tail: sp.Expr) -> bool:

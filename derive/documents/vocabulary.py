@@ -18,6 +18,7 @@ from derive.documents.markup import END_MATH, END_TEXT, MATH, NEW_PARAGRAPH, TEX
 from derive.documents.notation import Notation
 from derive.documents.printer import TextbookPrinter, fenced, is_compound
 from derive.documents.text import hide
+from derive.documents.tidying import looked_up
 from derive.model.derivation import Span
 from derive.model.distributions import Distribution
 from derive.model.problem import ProblemRecord
@@ -122,6 +123,8 @@ class Vocabulary:
                 exact is None and not getattr(value, "error", 0) and float(number).is_integer() and abs(number) < 1e6
             )
             return _math(f"= {rounded}" if whole and number not in (0, 1) else rf"\approx {rounded}")
+        if (tabled := looked_up(exact)) is not None and self.fits(tabled, lines):
+            return _math(rf"\approx {self._tex(tabled)} \approx {rounded}")
         if digits.splintered(exact) or not self.fits(exact, lines):
             return _math(rf"\approx {rounded}")
         return _math(rf"= {self._tex(exact)} \approx {rounded}")

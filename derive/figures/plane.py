@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from contourpy import contour_generator
-from scipy.special import logsumexp
 
 from derive.codegen.laws import numeric_laws
 from derive.figures.naming import CRITERIA, action_label
@@ -32,8 +31,8 @@ def plane_figure(problem: ProblemRecord, values: Values, weights: Array, criteri
     with np.errstate(all="ignore"):
         logs = np.array([law.log_density(np.stack(np.meshgrid(xs, ys), axis=-1)) for law in laws])
         # Risks on a log scale are nearly linear across a cell, so the contours come out smooth.
-        excess = np.log(weights - weights.min(axis=0))
-        risks = np.array([logsumexp(row[:, None, None] + logs, axis=0) for row in excess])
+        peak = np.nan_to_num(logs.max(axis=0), neginf=0.0)
+        risks = peak + np.log(np.tensordot(weights - weights.min(axis=0), np.exp(logs - peak), 1))
     risks += 1e-9 * np.arange(len(risks))[:, None, None]  # So that rounding does not speckle a region of ties.
     ranked = np.sort(risks, axis=0)
     layers: list[Layer] = []

@@ -197,7 +197,7 @@ class ObservationOfPair(Observation):
         data |= {**page.lead(), "tied": self._ties(page)} if numbers else {}
         if (
             "posterior.1" in numbers
-            and page.analysis.route(page.values).way in ("densities", "table")
+            and page.analysis.route(page.values).way in ("densities", "table", "ratio")
             and (joint := _joint(page))
         ):
             return [Section("observation", (step("posterior_at", **data, joint=joint),))]

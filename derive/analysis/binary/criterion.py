@@ -78,7 +78,10 @@ def _short_way(route: Route, page: Any, data: dict[str, Any]) -> list[Section]:
     elif route.way == "densities":
         working = [step("densities_compared", **data, ratio=route.noted("log_ratio"), reduction=route.reduction)]
     else:
-        working = [step("ratio_compared", **data), *_with_gamma_in(route, data)]
+        found = list(_with_gamma_in(route, data))
+        working = sorted(
+            [step("ratio_compared", **data), *found], key=lambda one: one.rule not in ("statistic", "fold")
+        )
         if rule and rule["table"]:
             working.append(step("counts_table", rows=rule["table"]))
     stated = step("rule_stated", **data, **(page.lead() if numbers else {}), reduction=route.reduction)
@@ -123,7 +126,7 @@ def _numeric_steps(page: Any, best: Balanced | None, data: dict[str, Any]) -> It
         above = None if counted else region(test, best.gamma + 1e-7, Estimate(best.gamma))
         table = _table_of_counts(test, best.gamma, region(test, best.gamma, Estimate(best.gamma))) if above else []
         yield from [step("counts_table", rows=table)] if table else ()
-        outcomes = _outcomes(test, best.gamma) or table and {"on": [row[0] for row in table if not row[-1]]}
+        outcomes = _outcomes(test, best.gamma) or {"above": [], "on": [row[0] for row in table if not row[-1]]}
         yield step("randomised_numbers", **data, **rows, counted=counted, outcomes=outcomes, above=above)
         return
     rule = rule_on_the_data(test, numbers, best is not None and best.in_flat)
