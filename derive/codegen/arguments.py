@@ -8,8 +8,19 @@ import sympy as sp
 
 from derive.codegen import sums
 from derive.codegen.lowering import Lowering
-from derive.codegen.nodes import FALSE, NONE, TRUE, ZERO, Node, joined, name, select, table, text
-from derive.model.distributions import Affine, Density, Distribution, Independent, Mass, Mixture, Named, SumOf, Table
+from derive.codegen.nodes import FALSE, NONE, TRUE, ZERO, Node, added, joined, name, select, table, text
+from derive.model.distributions import (
+    Affine,
+    Density,
+    Distribution,
+    Independent,
+    Mass,
+    Mixture,
+    Multinomial,
+    Named,
+    SumOf,
+    Table,
+)
 from derive.model.problem import ProblemRecord
 from derive.model.symbols import COMPLEX_DATA, COMPLEX_X, DATA, X
 
@@ -115,6 +126,10 @@ def _support(law: Distribution, x: Node, lower: Lowering) -> Node:
             return joined("or", [_support(part, x, lower) for part in parts])
         case Independent(parts):
             return _support_of_components(parts, x, lower)
+        case Multinomial(trials, probabilities):
+            counts = [Mass(sp.S.One, sp.S.Zero, trials if share != 0 else sp.S.Zero) for share in probabilities]
+            total = added([Node("index", x, value=place) for place in range(len(counts))])
+            return joined("and", [_support_of_components(counts, x, lower), Node("==", total, lower(trials))])
         case Table(entries):
             points = table(tuple(lower(point).value for point, _ in entries), "points")
             return Node("is_among", x, points)

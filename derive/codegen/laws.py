@@ -23,6 +23,7 @@ from derive.model.distributions import (
     Independent,
     Mass,
     Mixture,
+    Multinomial,
     Named,
     SumOf,
     Table,
@@ -37,7 +38,7 @@ _HOMES = {
     "scalars": "Continuous AffineLaw MixtureLaw real_roots",
     "counts": "Counts TableLaw",
     "convolution": "Shifts Convolution",
-    "products": "Components VectorMixture Samples ComponentSamples",
+    "products": "CellCounts Components VectorMixture Samples ComponentSamples",
     "gaussians": "Gaussian RealGaussian ComplexGaussian GaussianSamples gaussian_ratio stacked",
     "line": "line_ratio",
     "sums": "summed_ratio",
@@ -89,7 +90,7 @@ class LawWriter:
         )
         self.gaussian &= not one_by_one
         apart = [_as_independent(law) for law in hypotheses]
-        self.independent = not self.gaussian and all(isinstance(law, Independent) for law in apart)
+        self.independent = not self.gaussian and all(isinstance(law, Independent | Multinomial) for law in apart)
         self.by_components = self.independent and not one_by_one
         self.laws = [
             law.map(self._by_columns) if problem.index else law for law in (apart if self.independent else laws)
@@ -175,6 +176,8 @@ class LawWriter:
                 for part in reversed(others):
                     source = f"{'Shifts' if part.discrete else 'Convolution'}({self.law(part)}, {source})"
                 return source
+            case Multinomial(trials, probabilities):
+                return f"CellCounts({show(trials)}, {self.listed(probabilities)})"
             case ComplexNormal(mean, variance):
                 return f"ComplexGaussian({show(mean)}, {show(variance)})"
             case GaussianVector():

@@ -49,6 +49,8 @@ def finite_sum(expr: sp.Sum, lower: Scope) -> Node:
     index, first, last = expr.limits[-1]
     term = expr.func(expr.function, *expr.limits[:-1]) if len(expr.limits) > 1 else expr.function
     scale, term = term.as_independent(index, as_Add=False)
+    if scale.has(sp.binomial) or scale.is_Rational and scale.q > 10**100:  # It keeps the terms from overflowing.
+        scale, term = sp.S.One, scale * term
     samples = [part for part in term.atoms(sp.Indexed) if part.indices[0] == index]
     if samples and first == 0:
         return lower.product([lower(scale), _over_samples(term, index, min(samples, key=str), lower)])

@@ -123,12 +123,27 @@ def sloped(cells: Sequence[Cell], facts: Facts, lattice: bool = False) -> tuple[
         if cell.is_flat:
             found.append(cell)
             continue
+        if lattice and (slope := _step_sign(cell, facts)):
+            found.append(replace(cell, slope=slope))
+            continue
         parts = monotone_parts(cell.llr, cell.lo, cell.hi - int(lattice), facts)
         if len(parts) > 1 and lattice:
             raise NoClosedForm("the ratio turns between integers")
         for lo, hi, slope in parts:
             found.append(replace(cell.narrowed(lo, hi, facts) if len(parts) > 1 else cell, slope=slope))
     return tuple(found)
+
+
+def _step_sign(cell: Cell, facts: Facts) -> int | None:
+    """The sign of L(x + 1) - L(x), where L holds binomial coefficients, whose derivatives show no sign."""
+    if not any(part.has(X) for part in cell.llr.atoms(sp.binomial, sp.factorial)):
+        return None
+    ratio = cell.laws[1].density / cell.laws[0].density
+    growth = sp.Mul(*(sp.combsimp(part.xreplace({X: X + 1}) / part) for part in sp.Mul.make_args(ratio)))
+    if not growth.is_rational_function(X):
+        return None
+    # The last step starts from hi - 2, and the facts confine x to an open interval.
+    return facts.within(X, cell.lo - sp.S.Half, cell.hi - 3 * sp.S.Half).sign(factored(growth - 1))
 
 
 def derivative(expr: sp.Expr) -> sp.Expr:

@@ -59,13 +59,18 @@ def pieces(law: Distribution, facts: Facts, rough: bool = False) -> list[Piece]:
     """
     match law:
         case Named(family, arguments):
-            lo, hi = map(sp.sympify, family.support(*arguments))
+            stated = tuple(map(sp.sympify, family.support(*arguments)))
+            lo, hi = (end if end in arguments else _settled(end, facts) for end in stated)
             inside = facts.within(X, lo, hi)
             huge = rough and not law.discrete and _has_a_count_past(_SLOW_COUNT, law, powers=True)
             if not huge and _has_a_count_past(_LARGEST_FACTORIAL, law):
                 raise NoClosedForm("a constant too long to write")
             density = family.density(X, *(argument.evalf(30) if huge else argument for argument in arguments))
-            formulas = map(inside.tidy, (density, family.upper(X, *arguments), family.lower(X, *arguments)))
+            tails = (
+                tail(X, *arguments).xreplace(dict(zip(stated, (lo, hi), strict=True)))
+                for tail in (family.upper, family.lower)
+            )
+            formulas = map(inside.tidy, (density, *tails))
             whole = Piece(lo, hi + int(law.discrete), *formulas)
             parts = smooth_pieces(whole.density, X, whole.lo, whole.hi, facts, law.discrete)
             return [replace(whole, density=part).narrowed(start, end, facts) for start, end, part in parts]
@@ -80,6 +85,13 @@ def pieces(law: Distribution, facts: Facts, rough: bool = False) -> list[Piece]:
             rows = aligned([pieces(part, facts) for part in parts], facts)
             return [piece for row in rows if (piece := _weighted(row, weights)).density != 0]
     raise NoClosedForm("the density")
+
+
+def _settled(end: sp.Expr, facts: Facts) -> sp.Expr:
+    """The end itself, if it is the least or the greatest of several. Raises OpenSign if that is left open."""
+    if not isinstance(end, sp.Min | sp.Max):
+        return end
+    return facts.ordered(end.args)[-1 if isinstance(end, sp.Max) else 0]
 
 
 def _with_tails(parts: list[tuple[sp.Expr, sp.Expr, sp.Expr]], facts: Facts, lattice: bool) -> list[Piece]:

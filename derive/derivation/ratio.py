@@ -9,6 +9,8 @@ from derive.algebra.forms import size
 from derive.model.symbols import X
 
 _MOST_PIVOTS = 4
+_MOST_FACTORS = 20
+"""Binomial coefficients that are further apart than this cancel to a polynomial that nobody would write out."""
 
 
 def log_ratio(numerator: sp.Expr, denominator: sp.Expr, facts: Facts) -> sp.Expr:
@@ -17,7 +19,8 @@ def log_ratio(numerator: sp.Expr, denominator: sp.Expr, facts: Facts) -> sp.Expr
         [part for part in sp.Mul.make_args(side) if part.has(sp.factorial, sp.binomial)]
         for side in (numerator, denominator)
     ]
-    if all(counting) and counting[0] != counting[1]:
+    tops = [part.args[0].as_coeff_Add()[0] for side in counting for one in side for part in one.atoms(sp.binomial)]
+    if all(counting) and counting[0] != counting[1] and max(tops, default=0) - min(tops, default=0) <= _MOST_FACTORS:
         above, below = (sp.Mul(*parts) for parts in counting)
         cancelled = sp.combsimp(above / below)
         if not cancelled.has(sp.factorial, sp.binomial, sp.gamma) and cancelled.is_rational_function(X):

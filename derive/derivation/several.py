@@ -18,11 +18,11 @@ from derive.derivation.numeric import numeric_test
 from derive.derivation.pieces import Piece, aligned, pieces
 from derive.derivation.scalar import line_test
 from derive.derivation.tables import Row, outcomes_of, table_rows, table_test
-from derive.derivation.terms import Term, added, over_samples, scalar_term
+from derive.derivation.terms import Term, added, multinomial_term, over_samples, scalar_term
 from derive.derivation.work import Work
 from derive.model.aggregates import FiniteSum
 from derive.model.derivation import FORMULAS, RatioTest
-from derive.model.distributions import ComplexNormal, Distribution, GaussianVector, Independent, Named
+from derive.model.distributions import ComplexNormal, Distribution, GaussianVector, Independent, Multinomial, Named
 from derive.model.families import NORMAL
 from derive.model.symbols import COMPLEX_DATA, COMPLEX_X, DATA, X
 
@@ -86,6 +86,8 @@ def observation_term(laws: Sequence[Distribution], work: Work) -> Term:
             raise NoClosedForm("the ratio of complex mixtures")
         return scalar_term(laws, work, single=True).on({X: DATA[sample]})
     components = [DATA[(*sample, place)] for place in range(laws[0].dimension)]
+    if len(counts := [law for law in laws if isinstance(law, Multinomial)]) == 2:
+        return multinomial_term(counts, components, work)
     vectors = [vector for law in laws if (vector := as_gaussian(law))]
     if len(vectors) == 2:
         return vector_term(vectors, components, work)

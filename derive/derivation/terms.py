@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import sympy as sp
 
-from derive.algebra import Facts, compact, factored, neat, terms_in
+from derive.algebra import Facts, NoClosedForm, compact, factored, log_of, neat, terms_in
 from derive.algebra.forms import common_factor
 from derive.algebra.limits import INFINITIES
 from derive.algebra.splitting import KINKED
@@ -16,8 +16,8 @@ from derive.derivation.scalar import note_densities, scalar_ratio
 from derive.derivation.tables import outcomes_of, table_rows
 from derive.derivation.work import Work
 from derive.model.aggregates import FiniteSum
-from derive.model.distributions import Affine, Distribution, Mass, Named, Table
-from derive.model.families import BERNOULLI
+from derive.model.distributions import Affine, Distribution, Mass, Multinomial, Named, Table
+from derive.model.families import BERNOULLI, BINOMIAL
 from derive.model.measured import clears_to_long_integers
 from derive.model.symbols import X
 
@@ -128,6 +128,25 @@ def _linear(llr: sp.Expr, work: Work) -> Term:
         unit = sp.sign(unit)
     statistic = sp.Add(*(ratio / unit * term for ratio, term in zip(ratios, terms, strict=True)))
     return Term(compact(weights[0] * unit), work.neat(statistic) if len(terms) > 1 else statistic, offset)
+
+
+def multinomial_term(laws: Sequence[Multinomial], counts: Sequence[sp.Expr], work: Work) -> Term:
+    """Each count times its cell's log ratio. With only two ratios, the count in the cells of one is binomial."""
+    if any(0 in law.probabilities for law in laws):
+        raise NoClosedForm("a ratio that is infinite on some cells")
+    cells: dict[sp.Expr, list[int]] = {}
+    for place, (share0, share1) in enumerate(zip(*(law.probabilities for law in laws), strict=True)):
+        cells.setdefault(factored(share1 / share0), []).append(place)
+    levels = [work.neat(log_of(ratio, work.facts)) for ratio in cells]
+    totals = [sp.Add(*(counts[place] for place in places)) for places in cells.values()]
+    llr, trials = sp.Add(*map(sp.Mul, levels, totals)), laws[0].trials
+    work.note("densities", "multinomial_masses", trials=trials, cells=len(counts))
+    work.note("ratio", "multinomial_ratio", result=llr)
+    if len(cells) != 2:
+        return Term(ONE, llr, ZERO)
+    chances = (compact(sp.Add(*(law.probabilities[place] for place in list(cells.values())[0]))) for law in laws)
+    parts = tuple(Named(BINOMIAL, (trials, chance)) for chance in chances)
+    return Term(levels[0] - levels[1], totals[0], trials * levels[1], parts, "cells")
 
 
 def rescaled(term: Term, scale: sp.Expr, facts: Facts) -> Term:

@@ -56,6 +56,10 @@ def law_tex(law: laws.Distribution, printer: TextbookPrinter) -> str:
             keywords = [rf"\text{{{word} }} " * (family.name in _KEYWORDS) for word in family.parameters]
             written = (keyword + write(argument) for keyword, argument in zip(keywords, arguments, strict=True))
             return call(_NAMES.get(family.name, rf"\mathrm{{{family.name}}}"), written)
+        case laws.Multinomial(trials, shares):
+            return r"\mathrm{Mult}" + fenced(
+                f"{write(trials)}; " + ", ".join(some(list(map(write, shares)), r"\ldots"))
+            )
         case laws.ComplexNormal(mean, variance):
             return call(r"\mathcal{CN}", (write(mean), write(variance)))
         case laws.GaussianVector(mean, covariance):

@@ -48,7 +48,7 @@ def maximise_numerically(log_density: LogDensity, x: Floats, positive: Mapping[s
     guesses = np.unique([0, *sizes, *-sizes, 2 * sizes[-1], 2 * sizes[-1] - sizes[-2]])
     starts = map(np.array, product(*(guesses if is_positive else [0.0] for is_positive in positive.values())))
     with np.errstate(all="ignore"):
-        point = _descend(lambda point: loss(point, pilot), min(starts, key=lambda start: loss(start, pilot)))
+        point = descend(lambda point: loss(point, pilot), min(starts, key=lambda start: loss(start, pilot)))
         if len(pilot) < len(x):
             scores = _slopes(lambda point: log_density(pilot, values(point)), point)
             point = _refine(lambda point: loss(point, x), point, scores)
@@ -57,7 +57,7 @@ def maximise_numerically(log_density: LogDensity, x: Floats, positive: Mapping[s
     return {name: round(value, _DIGITS - math.floor(math.log10(units[name]))) for name, value in values(point).items()}
 
 
-def _descend(loss: Callable[[Floats], float], point: Floats) -> Floats:
+def descend(loss: Callable[[Floats], float], point: Floats) -> Floats:
     for _ in range(2):  # A fresh simplex frees one that has collapsed early.
         simplex = point + np.vstack([np.zeros(len(point)), np.eye(len(point)) / 2])
         options = {"initial_simplex": simplex, "xatol": 1e-9, "fatol": np.inf, "maxiter": 500}
@@ -79,7 +79,7 @@ def _refine(loss: Callable[[Floats], float], point: Floats, scores: Floats) -> F
         )
         if np.abs(found.jac).max() < 1e-6:
             return point + axes @ found.x
-    return _descend(loss, point)
+    return descend(loss, point)
 
 
 def _require_maximum(loss: Callable[[Floats], float], point: Floats, names: list[str]) -> None:

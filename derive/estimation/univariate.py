@@ -7,13 +7,14 @@ import numpy as np
 import sympy as sp
 from scipy import stats
 
-from derive.algebra import Facts
+from derive.algebra import Facts, line_in
 from derive.errors import InputError
 from derive.estimation.likelihood import Likelihood, Sample, maximise
 from derive.estimation.search import LARGEST_WHOLE, Floats, NoMaximum, maximise_numerically, maximise_over_integers
+from derive.estimation.triangle import fit_triangle
 from derive.model.distributions import Named
-from derive.model.families import Family
-from derive.model.symbols import parameter
+from derive.model.families import TRIANGULAR, Family
+from derive.model.symbols import X, parameter
 
 Arguments = Mapping[str, float]
 
@@ -26,6 +27,14 @@ _LETTERS = {
     "shape": "alpha",
     "scale": "s",
     "df": "nu",
+    "df1": "nu_1",
+    "df2": "nu_2",
+    "population": "M",
+    "successes": "D",
+    "draws": "m",
+    "lo": "a",
+    "mode": "c",
+    "hi": "b",
 }
 
 
@@ -105,6 +114,8 @@ def _estimate(family: Family, x: Floats, known: Arguments) -> dict[str, float]:
     letters = dict(zip(family.parameters, law.arguments, strict=True))
     if whole := next((name for name in family.whole if name not in known), None):
         return _estimate(family, x, {**known, whole: _whole_number(family, x, known, whole)})
+    if family is TRIANGULAR:
+        return fit_triangle(x, known)
     derived = estimators(family, frozenset(known))
     closed = derived.evaluate(x, {letters[name]: value for name, value in known.items()})
     found = {name: closed[letter] for name, letter in letters.items() if letter in closed}
@@ -116,13 +127,33 @@ def _estimate(family: Family, x: Floats, known: Arguments) -> dict[str, float]:
 def _whole_number(family: Family, x: Floats, known: Arguments, name: str) -> int:
     """The whole-number parameter with the greatest likelihood once the others are fitted."""
     law, _ = generic(family)
-    lo, hi = (end == law.arguments[family.parameters.index(name)] for end in family.support(*law.arguments))
+    letter, ends = law.arguments[family.parameters.index(name)], family.support(*law.arguments)
+    if letter in ends and not family.density(X, *law.arguments).has(X):
+        return int(x.min() if letter == ends[0] else x.max())  # A flat law is likeliest on the shortest range.
+    if others := [other for other in family.whole if other != name and other not in known]:
+        options = " ".join(f"--known {other}=VALUE" for other in others)
+        raise InputError(f"only one whole number of the {family.name} family can be fitted. Fix the rest: {options}")
     points, counts = np.unique(x, return_counts=True)
 
     @cache
     def profile(value: int) -> float:
         return float(counts @ log_density(family, points, _estimate(family, x, {**known, name: value})))
 
-    return maximise_over_integers(
-        profile, name, max(int(x.max()), 1) if hi else 1, int(x.min()) if lo else LARGEST_WHOLE
-    )
+    return maximise_over_integers(profile, name, *_whole_range(law, letter, x, known))
+
+
+def _whole_range(law: Named, letter: sp.Symbol, x: Floats, known: Arguments) -> tuple[int, int]:
+    """The least and the greatest value of a whole parameter at which the family can give the data."""
+    pairs = zip(law.family.parameters, law.arguments, strict=True)
+    given = {other: sp.Rational(known[name]) for name, other in pairs if name in known}
+    lo, hi = law.family.support(*law.arguments)
+    margins = [quantity - 1 for quantity in law.family.positive(*law.arguments)]
+    margins += [int(x.min()) - end for end in (lo.args if isinstance(lo, sp.Max) else [lo])]
+    margins += [end - int(x.max()) for end in (hi.args if isinstance(hi, sp.Min) else [hi])]
+    lines = [line_in(margin.xreplace(given), letter) for margin in margins if margin.has(letter)]
+    bounds = [(slope > 0, int(-rest / slope)) for slope, rest in filter(None, lines)]
+    least = max((bound for below, bound in bounds if below), default=1)
+    greatest = min((bound for below, bound in bounds if not below), default=LARGEST_WHOLE)
+    if least > greatest:
+        raise InputError(f"no member of the {law.family.name} family with the known values can give all the data")
+    return least, greatest

@@ -1,5 +1,6 @@
 """Formulas evaluated on NumPy arrays just as they are written, without the code generator."""
 
+import math
 from collections.abc import Callable, Mapping
 from functools import reduce
 from typing import Any
@@ -81,15 +82,25 @@ def evaluate(expr: Any, scope: Scope, depth: int = 1) -> Any:
     function = expr._imp_ if isinstance(expr, Special) else _FUNCTIONS.get(type(expr).__name__)
     if function is None:
         raise Unresolved(f"the check cannot evaluate {type(expr).__name__}")
-    if isinstance(expr, sp.log) and isinstance(expr.args[0], Rising):
+    if isinstance(expr, sp.log) and (isinstance(expr.args[0], Rising) or _counts_ways(expr.args[0])):
         return log_size(expr.args[0], scope, depth)
     parts = [evaluate(part, scope, depth) for part in expr.args]
     value = function(*parts)
-    if expr.is_Mul and np.isrealobj(value) and not np.isfinite(value).all() and expr.has(sp.binomial, sp.factorial):
+    if expr.is_Mul and np.isrealobj(value) and not _in_range(value).all() and expr.has(sp.binomial, sp.factorial):
         # These overflow long before the mass that they are part of.
         sign = reduce(np.multiply, (np.copysign(1, part) for part in parts))
-        return np.where(np.isfinite(value), value, sign * np.exp(log_size(expr, scope, depth)))
+        return np.where(_in_range(value), value, sign * np.exp(log_size(expr, scope, depth)))
     return value
+
+
+def _in_range(value: Any) -> Any:
+    return np.isfinite(value) & (value != 0)
+
+
+def _counts_ways(expr: Any) -> bool:
+    """Whether it is a product of binomial coefficients and positive numbers, which overflow before their logarithms."""
+    bases = [factor.as_base_exp()[0] for factor in sp.Mul.make_args(expr)]
+    return expr.has(sp.binomial) and all(isinstance(base, sp.binomial) or base.is_positive for base in bases)
 
 
 def _constant(atom: Any) -> Any:
@@ -122,6 +133,8 @@ def _aggregate(expr: Any, scope: Scope, depth: int) -> Any:
 
 def log_size(expr: Any, scope: Scope, depth: int = 1) -> Any:
     """The logarithm of the absolute value, taken factor by factor so that a density does not underflow."""
+    if expr.is_Rational and expr != 0:
+        return math.log(abs(expr.p)) - math.log(expr.q)
     if expr.is_Mul:
         return sum(log_size(factor, scope, depth) for factor in expr.args)
     if isinstance(expr, sp.exp):

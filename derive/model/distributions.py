@@ -153,3 +153,16 @@ class Independent(Distribution):
     @property
     def dimension(self) -> int:
         return len(self.parts)
+
+
+@dataclass(frozen=True)
+class Multinomial(Distribution):
+    """How many of the trials fall in each cell."""
+
+    trials: sp.Expr
+    probabilities: tuple[sp.Expr, ...]
+    discrete = True
+
+    @property
+    def dimension(self) -> int:
+        return len(self.probabilities)

@@ -8,7 +8,9 @@ import sympy as sp
 from sympy import Abs, Piecewise, S, exp, log, oo, pi, sqrt
 
 from derive.model import t_and_f
+from derive.model.aggregates import FiniteSum
 from derive.model.special import BetaI, GammaP, GammaQ, MarcumP, MarcumQ, Q
+from derive.model.symbols import parameter
 
 Formula = Callable[..., Any]
 
@@ -103,6 +105,17 @@ def _by_side(formulas: Formula) -> Formula:
         return right if mode == lo else left if mode == hi else Piecewise((left, x < mode), (right, True))
 
     return joined
+
+
+def _hypergeometric_mass(x: sp.Expr, total: sp.Expr, good: sp.Expr, draws: sp.Expr) -> sp.Expr:
+    return sp.binomial(good, x) * sp.binomial(total - good, draws - x) / sp.binomial(total, draws)
+
+
+def _hypergeometric_sum(first: sp.Expr, last: sp.Expr, *arguments: sp.Expr) -> sp.Expr:
+    # Not j, since the ROC is a sum over j of such tails.
+    taken = set(map(str, sp.Tuple(*arguments).free_symbols))
+    index = parameter(next(name for name in ("u", "v", *(f"u_{n}" for n in range(len(taken)))) if name not in taken))
+    return FiniteSum(_hypergeometric_mass(index, *arguments), (index, first, last))
 
 
 def _beta_constant(a: sp.Expr, b: sp.Expr) -> sp.Expr:
@@ -403,6 +416,19 @@ BINOMIAL = _define(
     scipy=lambda m, p: ("binom", {"n": m, "p": p}),
     alternatives={"n": ("m", lambda n: n)},
     additive=("m",),
+)
+HYPERGEOMETRIC = _define(
+    "Hypergeometric",
+    "population successes draws",
+    discrete=True,
+    whole=("population", "successes", "draws"),
+    support=lambda total, good, m: (sp.Max(0, m + good - total), sp.Min(m, good)),
+    density=_hypergeometric_mass,
+    upper=lambda x, total, good, m: _hypergeometric_sum(x, sp.Min(m, good), total, good, m),
+    lower=lambda x, total, good, m: _hypergeometric_sum(sp.Max(0, m + good - total), x - 1, total, good, m),
+    positive=lambda total, good, m: [m, good + 1, total - good + 1, total - m + 1],
+    scipy=lambda total, good, m: ("hypergeom", {"M": total, "n": good, "N": m}),
+    named_only=("population", "successes", "draws"),
 )
 POISSON = _define(
     "Poisson",

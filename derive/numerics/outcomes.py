@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from derive.numerics.cells import distinct_points
-from derive.numerics.products import Components, Samples, VectorMixture
+from derive.numerics.products import CellCounts, Components, Samples, VectorMixture
 
 MOST_OUTCOMES = 2**21
 LOG_NEGLIGIBLE = -50.0
@@ -25,6 +25,8 @@ def leaves_of(law: Any) -> list[Any]:
 def listed_data(laws: Sequence[Any]) -> Any:
     """Every observation that some law gives with a probability that counts; None if they are too many."""
     leaves = [leaf for law in laws for leaf in leaves_of(law)]
+    if isinstance(leaves[0], CellCounts):
+        return leaves[0].outcomes(2 * MOST_OUTCOMES)
     if not isinstance(leaves[0], Components | Samples):
         return likely_points(laws)
     axes = [listed_data(parts) for parts in zip(*(leaf.each(lambda part: part) for leaf in leaves), strict=True)]
@@ -46,7 +48,7 @@ def pooled(rows: Any) -> Any:
 
 def joint_outcomes(laws: Sequence[Any]) -> Any:
     """Log probabilities, classes by outcomes; None if the outcomes are too many."""
-    if all(isinstance(law, Components | Samples) for law in laws):
+    if all(isinstance(law, CellCounts | Components | Samples) for law in laws):
         total, work = np.zeros((len(laws), 1)), 0
         for factors in zip(*(law.factors() for law in laws), strict=True):
             step, left = joint_outcomes([part for part, _ in factors]), factors[0][1]

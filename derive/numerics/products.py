@@ -2,9 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property, reduce
+from itertools import combinations
 from typing import Any
 
 import numpy as np
+from scipy import special
+
+from derive.numerics.counts import TableLaw
 
 
 class Components:
@@ -24,6 +28,34 @@ class Components:
 
     def sample(self, rng: Any, count: int) -> Any:
         return np.stack([part.sample(rng, count) for part in self.parts], -1)
+
+
+class CellCounts:
+    """A multinomial law. Its likelihood ratio is that of the trials, each of which is a factor."""
+
+    discrete = True
+
+    def __init__(self, trials: float, shares: Sequence[float]) -> None:
+        self.trials, self.shares = round(trials), np.array(shares, float)
+        self.trial = TableLaw(range(len(shares)), shares)
+
+    def factors(self) -> list[tuple[Any, int]]:
+        return [(self.trial, self.trials)]
+
+    def log_density(self, x: Any) -> Any:
+        x = np.asarray(x, float)
+        logs = special.gammaln(self.trials + 1) + (special.xlogy(x, self.shares) - special.gammaln(x + 1)).sum(-1)
+        return np.where((x.sum(-1) == self.trials) & ((x >= 0) & (x == np.rint(x))).all(-1), logs, -np.inf)
+
+    def sample(self, rng: Any, count: int) -> Any:
+        return rng.multinomial(self.trials, self.shares, count).astype(float)
+
+    def outcomes(self, most: int) -> Any:
+        """Every way to share out the trials, or None if there are more than `most` numbers in them."""
+        bars, places = len(self.shares) - 1, self.trials + len(self.shares) - 1
+        if special.comb(places, bars) * bars > most:
+            return None
+        return np.diff(list(combinations(range(places), bars)), prepend=-1, append=places) - 1.0
 
 
 class VectorMixture:
@@ -97,4 +129,4 @@ class ComponentSamples(Samples):
     """Samples of a vector of independent scalars, where each component of each sample is a factor."""
 
     def factors(self) -> list[tuple[Any, int]]:
-        return [(part, count) for law, count in self.counted() for part in law.parts]
+        return [(part, count * times) for law, count in self.counted() for part, times in law.factors()]

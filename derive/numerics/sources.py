@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special
 
 from derive.numerics.gaussians import Gaussian, GaussianSamples
-from derive.numerics.products import Components, Samples, VectorMixture
+from derive.numerics.products import CellCounts, Components, Samples, VectorMixture
 from derive.numerics.special import gamma_p_inverse, gamma_q_inverse
 
 MOST_DIMENSIONS = 400
@@ -63,6 +63,11 @@ def normal_map(law: Any) -> tuple[int, Callable[[Any], Any]]:
         return ends[-1], lambda z: np.stack(
             [part(z[..., end - size : end]) for (size, part), end in zip(maps, ends, strict=True)], z.ndim - 1
         )
+    if isinstance(law, CellCounts):
+        if law.trials > MOST_DIMENSIONS:
+            raise ArithmeticError(f"the integral has more than {MOST_DIMENSIONS} dimensions")
+        cell_of = normal_map(law.trial)[1]
+        return law.trials, lambda z: (cell_of(z[..., None])[..., None] == law.trial.points).sum(-2, dtype=float)
     if law.discrete:
         edges = special.ndtri(np.cumsum(np.exp(law.log_density(law.points)))[:-1].clip(0, 1))
         return 1, lambda z: law.points[np.searchsorted(edges, z[..., 0])]

@@ -5,7 +5,17 @@ from collections.abc import Sequence
 import sympy as sp
 
 from derive.errors import InputError
-from derive.model.distributions import Affine, ComplexNormal, Distribution, GaussianVector, Independent, Mixture, SumOf
+from derive.model.distributions import (
+    Affine,
+    ComplexNormal,
+    Distribution,
+    GaussianVector,
+    Independent,
+    Mixture,
+    Multinomial,
+    SumOf,
+)
+from derive.parsing.printing import to_text
 
 
 def scaled(law: Distribution, scale: sp.Expr) -> Distribution:
@@ -75,6 +85,8 @@ def _space(law: Distribution) -> str:
         return "complex"
     if isinstance(law, Mixture):
         return _space(law.parts[0])
+    if isinstance(law, Multinomial):
+        return f"the counts of {to_text(law.trials)} trials in {law.dimension} cells"
     if isinstance(law, Independent) and len({part.discrete for part in law.parts}) > 1:
         return f"a vector ({', '.join(map(_space, law.parts))})"
     kind = "discrete" if law.discrete else "continuous"

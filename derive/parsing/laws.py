@@ -39,6 +39,8 @@ _SYNONYMS = {
     "df_2": ("df2",),
     "dfn": ("df1",),
     "dfd": ("df2",),
+    "n": ("trials",),
+    "p": ("probabilities",),
     "nc": ("noncentrality",),
     "delta": ("noncentrality",),
     "normalize": ("normalise",),
@@ -158,6 +160,8 @@ class LawReader(ArrayReader):
             return self._mixture(**self._bind(name, given, ("weights", "components")))
         if name == "Independent":
             return self._independent(self._bind(name, given, ("components",))["components"])
+        if name == "Multinomial":
+            return self._multinomial(**self._bind(name, given, ("trials", "probabilities")))
         family = FAMILIES.get(name, NORMAL)
         bound = self._bind(name, given, family.parameters, tuple(family.alternatives))
         if family is NORMAL and name != "CN" and "mean" in bound and self.is_vector(bound["mean"]):
@@ -275,6 +279,19 @@ class LawReader(ArrayReader):
             shares = self.assumptions.need_total(shares, "the weights")
         kept = [(share, member) for share, member in zip(shares, members, strict=True) if share != 0]
         return laws.Mixture(*zip(*kept, strict=True)) if len(kept) > 1 else kept[0][1]
+
+    def _multinomial(self, trials: Node, probabilities: Node) -> laws.Distribution:
+        count, shares = self.finite(trials), self.vector(probabilities)
+        with self.at(trials):
+            self.assumptions.need_whole(count, "the number of trials")
+            self.assumptions.need_positive(count, "the number of trials")
+        with self.at(probabilities):
+            limits.check(len(shares), limits.DIMENSION, "cells")
+            if len(shares) < 2:
+                raise InputError("at least two cells are needed")
+            for share in filter(None, shares):
+                self.assumptions.need_positive(share, "a probability")
+            return laws.Multinomial(count, self.assumptions.need_total(shares, "the probabilities"))
 
     def _independent(self, node: Node) -> laws.Distribution:
         members = self._components(node, limits.DIMENSION)

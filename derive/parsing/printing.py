@@ -118,6 +118,8 @@ class _Printer(StrPrinter):
                 return self._call("Independent", self._listed(parts))
             case laws.GaussianVector(mean, covariance):
                 return self._call("N", self._listed(mean), self._listed(covariance))
+            case laws.Multinomial(trials, probabilities):
+                return self._call("Multinomial", trials, self._listed(probabilities))
             case laws.ComplexNormal(mean, variance):
                 return self._call("CN", mean, variance)
             case laws.SumOf(parts):

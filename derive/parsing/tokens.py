@@ -103,7 +103,7 @@ class _Bracket:
 @cache
 def family_spellings() -> dict[str, str]:
     """The name of each kind of distribution, by its spellings in lower case."""
-    forms = ("N", "CN", "Table", "Mass", "Density", "Mixture", "Independent")
+    forms = ("N", "CN", "Table", "Mass", "Density", "Mixture", "Independent", "Multinomial")
     named = {alias: family.name for family in FAMILIES.values() for alias in (family.name, *family.aliases)}
     return {canonical_name(alias).lower(): name for alias, name in ({form: form for form in forms} | named).items()}
 

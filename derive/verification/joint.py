@@ -45,6 +45,24 @@ class Circular(Law):
         return self._mean + np.sqrt(self._variance / 2) * (real + 1j * imaginary)
 
 
+class Cells(Law):
+    """A multinomial law."""
+
+    discrete = True
+
+    def __init__(self, trials: Any, shares: Any) -> None:
+        from scipy import stats
+
+        self._law = stats.multinomial(round(trials), shares)
+        self.blur = 4e-15 * trials * np.log(2 + trials)
+
+    def log_density(self, x: Any) -> Any:
+        return np.where((np.abs(x - np.rint(x)) < 1e-9).all(axis=-1), self._law.logpmf(np.rint(x)), -np.inf)
+
+    def draw(self, random: np.random.Generator, shape: tuple[int, ...]) -> Any:
+        return self._law.rvs(shape, random).astype(float)
+
+
 class Product(Law):
     """Independent parts along one axis, which has `inner` axes after it."""
 
@@ -93,6 +111,8 @@ def law_of(law: stated.Distribution, scope: Scope) -> Law:
             return Mixed(numbers(law.weights), parts)
         case stated.SumOf():
             return reduce(sum_of, sorted(parts, key=lambda part: part.discrete))
+        case stated.Multinomial():
+            return Cells(evaluate(law.trials, scope), numbers(law.probabilities))
         case stated.ComplexNormal():
             return Circular(*numbers([law.mean, law.variance]))
         case stated.GaussianVector():

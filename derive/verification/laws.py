@@ -106,7 +106,7 @@ class Standard(Law):
 
     def draw(self, random: np.random.Generator, shape: tuple[int, ...]) -> Any:
         keywords = self._keywords | {
-            word: np.rint(self._keywords[word]).astype(int) for word in self._keywords.keys() & {"n"}
+            word: np.rint(self._keywords[word]).astype(int) for word in self._keywords.keys() & {"n", "M", "N"}
         }
         return self._family.rvs(size=shape, random_state=random, **keywords).astype(float)
 

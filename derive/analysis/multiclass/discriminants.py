@@ -11,7 +11,7 @@ from derive.derivation.gaussians import inverse_of
 from derive.derivation.laws import simplified, total
 from derive.derivation.pieces import density
 from derive.model.aggregates import FiniteSum
-from derive.model.distributions import ComplexNormal, Distribution, GaussianVector, Independent, Mixture
+from derive.model.distributions import ComplexNormal, Distribution, GaussianVector, Independent, Mixture, Multinomial
 from derive.model.problem import ProblemRecord
 from derive.model.symbols import COMPLEX_DATA, COMPLEX_X, DATA, X
 
@@ -78,6 +78,8 @@ def _log_density(law: Distribution, data: Sequence[sp.Expr], facts: Facts) -> tu
             pairs = ((i, j) for i in range(len(gap)) for j in range(i + 1))
             form = sp.Add(*(-precision[i, j] / (1 + (i == j)) * (gap[i] * gap[j]) for i, j in pairs))
             return form - log_of((2 * sp.pi) ** len(gap) * determinant, facts) / 2, ((-sp.oo, sp.oo),) * len(gap)
+        case Multinomial(_, shares) if 0 not in shares:  # Its coefficient is the same in every class.
+            return sp.Add(*(x * log_of(share, facts) for x, share in zip(data, shares, strict=True))), ()
         case Independent(parts):
             found = [_log_density(part, [x], facts) for part, x in zip(parts, data, strict=True)]
             return sp.Add(*(log for log, _ in found)), tuple(spans[0] for _, spans in found)
