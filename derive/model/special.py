@@ -1,5 +1,7 @@
 """Special functions of closed forms. Each works with `subs`, `evalf`, `diff`, `latex` and `lambdify`."""
 
+import math
+from functools import lru_cache
 from pkgutil import resolve_name
 from typing import Any, ClassVar
 
@@ -40,9 +42,8 @@ class Special(sp.Function):
     def _eval_evalf(self, prec: int) -> sp.Expr | None:
         if not all(argument.is_number for argument in self.args):
             return None
-        with mpmath.workprec(prec + 40):
-            values = [argument._to_mpmath(prec + 40, allow_ints=False) for argument in self.args]
-            return sp.Expr._from_mpmath(mpmath.mpf(self.precisely(*values)), prec)
+        # SymPy asks for one number again and again, at slightly different precisions.
+        return sp.Expr._from_mpmath(_precise_value(self, 64 * math.ceil((prec + 30) / 64)), prec)
 
     def _latex(self, printer: Any, exp: str | None = None) -> str:
         text = self.layout % tuple(printer._print(argument) for argument in self.args)
@@ -50,6 +51,12 @@ class Special(sp.Function):
 
     def _eval_is_extended_real(self) -> bool:
         return True
+
+
+@lru_cache(maxsize=1024)
+def _precise_value(number: Special, bits: int) -> Any:
+    with mpmath.workprec(bits):
+        return mpmath.mpf(number.precisely(*(argument._to_mpmath(bits, allow_ints=False) for argument in number.args)))
 
 
 class Probability(Special):

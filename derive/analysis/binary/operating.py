@@ -91,7 +91,7 @@ class Operating(ModuleAt):
             return self.at_rising(ceiling(u) + on_a_count)
         if self.has_atoms and math.isfinite(u):
             return self.at_rising(u + 4 * TIE * (self.case.statistic_is_llr + abs(u)) + 1e-300)
-        return self.at_rising(u)
+        return self.at_rising(max(u, -1e300) if self.case.statistic_is_llr else u)
 
     def is_inside(self, t: float) -> bool:
         """Whether a threshold lies strictly within the range of the statistic."""
