@@ -1,7 +1,6 @@
 """A decision with no observation: the expected cost of each action, and the best one."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,6 @@ from derive.questions.base import Page, Question
 from derive.verification.numbers import Check
 
 
-@dataclass(frozen=True)
 class ExpectedCosts(Question):
     def is_shown(self, problem: ProblemRecord) -> bool:
         return True

@@ -1,7 +1,6 @@
 """ML, MAP and Bayes: the rule of least risk, under equal priors, under the given ones, and under the given costs."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -21,11 +20,8 @@ from derive.verification.numbers import Check
 _PRIOR_LIMITS = ("prior_always_h1", "prior_always_h0")
 
 
-@dataclass(frozen=True)
 class LeastRisk(Question):
     """Between two hypotheses, it is a test on L."""
-
-    always: bool = True
 
     def is_default(self, problem: ProblemRecord) -> bool:
         return self.key is None or self.key in problem.given
@@ -78,11 +74,8 @@ class LeastRisk(Question):
         return criterion_sections(self, page)
 
 
-@dataclass(frozen=True)
 class LeastRiskOfClasses(LeastRisk):
     """Among three classes or more, its answer is a confusion matrix."""
-
-    kinds: tuple[str, ...] = ("multiclass",)
 
     def is_shown(self, problem: ProblemRecord) -> bool:
         return True
@@ -135,8 +128,8 @@ def check_decisions(check: Check, criterion: str, weights: Any, low: Any, high: 
 
 
 QUESTIONS = [
-    kind(name, key=key, synonyms=synonyms, prefixes=prefixes, rank=rank)
-    for kind in (LeastRisk, LeastRiskOfClasses)
+    record(name, (kind,), synonyms, prefixes, key, always=True, rank=rank)
+    for record, kind in ((LeastRisk, "binary"), (LeastRiskOfClasses, "multiclass"))
     for name, key, synonyms, prefixes, rank in (
         ("ml", None, (), (), 10),
         ("map", "priors", (), (), 11),

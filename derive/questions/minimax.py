@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -30,7 +29,6 @@ from derive.verification.numbers import Check
 _TRIED_PRIOR = sp.Rational(3, 10)
 
 
-@dataclass(frozen=True)
 class Minimax(Question):
     def answer(self, test: Any, equalised: Formulas | None = None) -> dict[str, Any]:
         test = test.costed

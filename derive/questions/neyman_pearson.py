@@ -1,7 +1,6 @@
 """The most powerful test of a level, and the best one that does not randomise."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Any
 
 from derive.evaluation.digits import precisely
@@ -12,7 +11,6 @@ from derive.questions.thresholds import check_on_the_roc, check_rates, check_thr
 from derive.verification.numbers import Check
 
 
-@dataclass(frozen=True)
 class NeymanPearson(Question):
     def answer(self, test: Any) -> dict[str, Any]:
         if test.problem.false_alarm is None or (table := test.table([[test.problem.false_alarm]])) is None:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -58,7 +57,6 @@ def _best_actions(problem: ProblemRecord, values: Values, likelihoods: Any) -> d
     return found
 
 
-@dataclass(frozen=True)
 class Observation(Question):
     """A criterion's entry is its action, or the chance that it decides H1 where it randomises."""
 
@@ -123,7 +121,6 @@ class Observation(Question):
         return [Section("class_observed", (shown,) if decisions else ())]
 
 
-@dataclass(frozen=True)
 class ObservationOfPair(Observation):
     def _scores(self, test: Any) -> Any:
         llr = float(test.call("llr", _data(test.problem)))

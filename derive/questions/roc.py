@@ -1,7 +1,6 @@
 """The area under the ROC. The curve itself is derived with the test, in each of its cases."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Any
 
 from derive.model.problem import ProblemRecord
@@ -12,7 +11,6 @@ from derive.verification.curve import Curve
 from derive.verification.numbers import Check
 
 
-@dataclass(frozen=True)
 class Roc(Question):
     def is_default(self, problem: ProblemRecord) -> bool:
         return True

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any
 
@@ -23,7 +23,6 @@ if TYPE_CHECKING:
     from derive.analysis.binary.given import GivenRule
 
 
-@dataclass(frozen=True)
 class Rule(Question):
     def answer(self, test: Any, rates: dict[str, Any] | None = None) -> dict[str, Any]:
         """What follows from the rule's own error rates."""

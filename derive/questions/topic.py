@@ -1,7 +1,6 @@
 """A topic of the lecture is one question. Its numbers, their check and its steps are the topic's own."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Any
 
 from derive.model.problem import ProblemRecord, Values
@@ -11,7 +10,6 @@ from derive.questions.base import Page, Question
 from derive.verification.numbers import Check
 
 
-@dataclass(frozen=True)
 class WholeTopic(Question):
     def is_shown(self, problem: ProblemRecord) -> bool:
         return True

@@ -1,7 +1,6 @@
 """Is the Neyman-Pearson test uniformly most powerful over H1's own parameters?"""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import sympy as sp
@@ -24,7 +23,6 @@ def verdict_on(analysis: Any, values: Values, search: bool = True) -> "Uniformit
     return uniformity(analysis.derivation, analysis.module, values, search)
 
 
-@dataclass(frozen=True)
 class UniformlyMostPowerful(Question):
     def is_shown(self, problem: ProblemRecord) -> bool:
         """It follows at no cost from a Neyman-Pearson test, unless the problem lists what it asks."""

@@ -5,14 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from derive.verification.references import Points, Reference, Simulation
+from derive.verification.references import Reference, Simulation
 
 UNDERFLOW = 400.0
 """Past this, an infinite log ratio may only mean that a density underflowed."""
-
-
-def ratio_of(points: Points) -> Any:
-    return points.ratio
 
 
 def slack_of(reference: Reference, gammas: Any) -> Any:
@@ -22,8 +18,10 @@ def slack_of(reference: Reference, gammas: Any) -> Any:
 
 def rates_at(reference: Reference, gammas: Any) -> tuple[Any, Any]:
     """The least and the greatest that P(L >= gamma) can be, with a row for each hypothesis."""
-    slack = slack_of(reference, gammas)
-    return reference.above(ratio_of, gammas - slack, gammas + slack)
+    if (key := gammas.tobytes()) not in reference.tails:
+        slack = slack_of(reference, gammas)
+        reference.tails[key] = reference.above(lambda points: points.ratio, gammas - slack, gammas + slack)
+    return reference.tails[key]
 
 
 class Curve:

@@ -203,7 +203,7 @@ class Written(Law):
             above = (evaluate(left, scope) > evaluate(right, scope) for left, right in sides)
             return sum((side * (1.0 + place**2) for place, side in enumerate(above)), np.zeros(len(x)))
 
-        return changes(label, x, label(x), rounds=14)[1][:64]
+        return changes(label, x, label(x), bits=56)[1][:64]
 
     def _peak(self) -> float:
         """The place of greatest density, which may be far narrower than its distance from any anchor."""

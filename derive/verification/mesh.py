@@ -35,19 +35,23 @@ def split(lo: Any, hi: Any, parts: int) -> tuple[Any, Any]:
     return edges[:, :-1].ravel(), edges[:, 1:].ravel()
 
 
-def changes(label: Callable[[Any], Any], x: Any, labels: Any, rounds: int = 8) -> tuple[Any, Any, Any]:
-    """Narrow brackets around every change of label between the rising points, and the label after each."""
+def changes(label: Callable[[Any], Any], x: Any, labels: Any, bits: int = 32) -> tuple[Any, Any, Any]:
+    """Narrow brackets around every change of label between the rising points, and the label after each.
+
+    Each is 2^-bits of the gap between its points.
+    """
     x, labels = x[None], labels[None]
-    for left in range(rounds, -1, -1):
+    while True:
         rows, columns = np.nonzero(labels[:, 1:] != labels[:, :-1])
         lo, hi = x[rows, columns], x[rows, columns + 1]
         before, after = labels[rows, columns], labels[rows, columns + 1]
-        if not left or not 0 < len(lo) <= _MOST_CHANGES:
-            break
-        inner = spread(lo, hi, np.arange(1, 16) / 16)
+        if not bits or not 0 < len(lo) <= _MOST_CHANGES:
+            return lo, hi, after
+        # A call costs as much as a thousand points do, so a few brackets are each cut finer.
+        bits -= (step := min(bits, max(4, min(8, 12 - len(lo).bit_length()))))
+        inner = spread(lo, hi, np.arange(1, 2**step) / 2**step)
         x = np.column_stack([lo, inner, hi])
         labels = np.column_stack([before, label(inner.ravel()).reshape(inner.shape), after])
-    return lo, hi, after
 
 
 def approaches(gap: Callable[[Any], Any], x: Any) -> Any:

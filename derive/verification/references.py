@@ -61,6 +61,8 @@ class Reference(ABC):
 
     def __init__(self, laws: Sequence[Law], x: Any) -> None:
         self.laws, self.points = laws, Points(x, laws)
+        self.tails: dict[bytes, tuple[Any, Any]] = {}
+        """The bounds on P(L >= gamma) that have been found. Several questions often ask for the same."""
 
     @abstractmethod
     def shares(self, label: Label, count: int) -> Any:

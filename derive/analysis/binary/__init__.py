@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import sympy as sp
 
@@ -12,7 +12,6 @@ from derive.algebra import Facts, NoClosedForm
 from derive.analysis.base import Analysis
 from derive.analysis.binary.closed import ClosedTest
 from derive.analysis.binary.numeric import FloatTest
-from derive.analysis.binary.target import Target
 from derive.codegen import module_source
 from derive.derivation import derive, derive_numerically, derive_ratio
 from derive.derivation.joining import over_tests
@@ -21,6 +20,9 @@ from derive.model.problem import Values
 from derive.model.results import Closed, Formulas, Numbers, known
 from derive.model.steps import Section, step
 from derive.verification import verify
+
+if TYPE_CHECKING:
+    from derive.analysis.binary.target import Target
 
 
 class PairAnalysis(Analysis[FloatTest]):
@@ -61,8 +63,10 @@ class PairAnalysis(Analysis[FloatTest]):
         joined = known({name: over_tests(self.cases, [forms.get(name) for forms in found]) for name in names})
         return Closed(joined, tuple(case.when for case in self.cases))
 
-    def target(self, unknown: sp.Symbol | None) -> Target:
+    def target(self, unknown: sp.Symbol | None) -> "Target":
         """The search for a parameter, or for the number of samples, at which the test reaches a power."""
+        from derive.analysis.binary.target import Target
+
         if unknown not in self._targets:
             self._targets[unknown] = Target(self, unknown)
         return self._targets[unknown]
