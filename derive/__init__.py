@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from derive.errors import DeriveError, InputError, Unsupported, VerificationError
+from derive.stack import roomy
 
 if TYPE_CHECKING:
     from derive.checking import check
@@ -39,7 +40,7 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'derive' has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name]), name)
+    return getattr(roomy(import_module)(_HOMES[name]), name)
 
 
 def __dir__() -> list[str]:

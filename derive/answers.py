@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import sympy as sp
 
@@ -20,6 +20,7 @@ from derive.model.results import Closed, Numbers, Result
 from derive.model.steps import Section, Worked, step, with_figures
 from derive.parsing import to_text
 from derive.questions.base import Page, Question
+from derive.stack import roomy
 from derive.verification.numbers import Check
 from derive.verification.trial import Coverage, Trial, run
 
@@ -27,11 +28,10 @@ _MOST_KEPT = 256
 _LONGEST_EXACT = 30
 
 
-@dataclass(frozen=True)
-class _Checked:
+class _Checked(NamedTuple):
     """A question's numbers at one set of values, or the reason why it has none."""
 
-    numbers: Numbers = field(default_factory=dict)
+    numbers: Numbers = {}
     refusal: Unsupported | VerificationError | None = None
     gaps: str = ""
     """What the raw laws could not confirm."""
@@ -83,6 +83,7 @@ class Answers:
             run(compare, self.problem, values, coverage)
         return _Checked(numbers, gaps="; ".join(coverage.gaps))
 
+    @roomy
     def numbers(self, values: Values) -> Numbers:
         return {k: v for question in self.numbered for k, v in self.checked(question, values).numbers.items()}
 
@@ -97,6 +98,7 @@ class Answers:
 
     # Formulas.
 
+    @roomy
     @kept_precision()
     def closed(self, question: Question) -> Closed:
         """The question's formulas that agree with its checked numbers in every case."""
@@ -198,6 +200,7 @@ class Answers:
         """The questions whose numbers only the module could confirm, and why."""
         return {one.name: gaps for one in self.numbered if (gaps := self.checked(one, values).gaps)}
 
+    @roomy
     @kept_precision()
     def worked(self, values: Values, figures: bool) -> Worked:
         """What a document is written from: the analysis's sections, then each question's, then the figures."""

@@ -12,10 +12,12 @@ from derive.model.precision import kept_precision
 from derive.model.problem import ProblemRecord
 from derive.questions import asked, questions_for
 from derive.solution import Solution
+from derive.stack import roomy
 
 Progress = Callable[[str], None]
 
 
+@roomy
 @kept_precision()
 def solve(problem: ProblemRecord, progress: Progress | None = None) -> Solution:
     """The verified solution of a problem. `progress` is told the name of each stage as it starts."""

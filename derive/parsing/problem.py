@@ -26,6 +26,7 @@ from derive.parsing.printing import to_text
 from derive.parsing.statement import read_statement
 from derive.parsing.syntax import Node, parts
 from derive.parsing.values import first_values, named_in_decibels, read_vary
+from derive.stack import roomy
 
 _FIELDS = {field.name for field in fields(ProblemRecord)}
 
@@ -46,6 +47,7 @@ def read_problem(keys: Mapping[str, Any], overrides: Mapping[str, Any]) -> Probl
     return Problem(**vars(_read(known_keys(keys), overrides)))
 
 
+@roomy
 def _read(keys: dict[str, Any], overrides: Mapping[str, Any]) -> ProblemRecord:
     user_symbols: dict[str, sp.Basic] = {}
     texts = hypothesis_texts(keys, user_symbols)
