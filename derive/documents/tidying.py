@@ -17,6 +17,8 @@ _LEAST_POWER = 16
 def tidied(expr: sp.Basic, notation: Notation) -> sp.Basic:
     if isinstance(expr, sp.Rel):
         return expr.func(tidied(expr.lhs, notation), tidied(expr.rhs, notation), evaluate=False)
+    if _is_surd(expr):
+        return min(expr, sp.expand(sp.radsimp(expr)), key=sp.count_ops)
     if not isinstance(expr, sp.Expr) or not expr.has(Q, GammaP, GammaQ, sp.log) or expr.has(sp.Piecewise, sp.Integral):
         return expr
     changes = {tail: _written_out(tail) for tail in expr.atoms(GammaP, GammaQ) if _is_elementary(tail)}
@@ -28,6 +30,15 @@ def tidied(expr: sp.Basic, notation: Notation) -> sp.Basic:
         # Tables of Q hold positive arguments alone.
         flips |= {one: 1 - Q(-one.args[0]) for one in tails if isinstance(one, Q) and _is_below_zero(one.args[0])}
     return expr.xreplace(flips)
+
+
+def _is_surd(expr: sp.Basic) -> bool:
+    """Whether it is a number built from fractions and one square root, with a bracket to multiply out."""
+    if not (expr.is_Mul or expr.is_Pow) or not expr.is_number or not expr.has(sp.Add) or expr.has(sp.Function, sp.pi):
+        return False
+    roots = [power for power in expr.atoms(sp.Pow) if not power.exp.is_Integer]
+    small = all(abs(power.exp) <= 2 for power in expr.atoms(sp.Pow) if power.exp.is_Integer)
+    return small and len(roots) == 1 and roots[0].base.is_Integer and roots[0].exp == sp.S.Half
 
 
 def _is_below_zero(z: sp.Expr) -> bool:
@@ -51,7 +62,7 @@ def _positive_log(term: sp.Expr) -> sp.Expr | None:
 
 
 def looked_up(number: sp.Expr) -> sp.Expr | None:
-    """Normal tails with their awkward arguments in decimals, as they are read from a table; or None if there are none."""
+    """Normal tails with their awkward arguments in decimals, as read from a table; None if there are none."""
     tails = [tail for tail in number.atoms(Q) if tail.args[0].has(sp.log) or sp.count_ops(tail.args[0]) > 6]
     found = number.xreplace({tail: Q(tail.args[0].evalf(20), evaluate=False) for tail in tails})
     return found if tails and not found.is_Number else None

@@ -7,6 +7,7 @@ import re
 import pytest
 import sympy as sp
 
+import derive
 from derive.documents.breaking import aligned, aligned_width
 from derive.documents.digits import decimal
 from derive.documents.notation import notation_of
@@ -48,6 +49,15 @@ def worded(function, *arguments):
         ("lambda*exp(-lambda*x)", r"\lambda e^{-\lambda x}"),
         ("|mu - x|", r"\lvert x - \mu \rvert"),
         ("SNR*C_10", r"C_{10} \, \mathrm{SNR}"),
+        ("snr*x^2", r"\mathrm{snr} \, x^2"),
+        ("1.96/sqrt(n)", r"\frac{1.96}{\sqrt{n}}"),
+        ("(sqrt(37) - 5)*(sqrt(37) - 1)/12", r"\frac{7 - \sqrt{37}}{2}"),
+        ("-2*sigma^2*(rho - 1)", r"2 \sigma^2 (1 - \rho)"),
+        ("sqrt(2)*x/sqrt(pi)", r"\sqrt{\frac{2}{\pi}} \, x"),
+        ("1 - Q(-1) - Q(3)", "Q(1) - Q(3)"),
+        ("GammaQ(2, -ln(a))", r"a (1 - \ln a)"),
+        ("ln(729)/2", r"3 \ln 3"),
+        ("cos(w)^2", r"\cos^2 w"),
         ("1e-6", "10^{-6}"),
         ("0.3", "0.3"),
         ("1/3", r"\frac{1}{3}"),
@@ -55,6 +65,11 @@ def worded(function, *arguments):
 )
 def test_textbook_forms(formula, tex):
     assert printed(formula) == tex
+
+
+def test_a_power_keeps_the_base_that_was_typed():
+    tex = derive.solve(derive.Problem(h0="Bernoulli(0.02)", h1="Bernoulli(0.95)")).latex()
+    assert "0.02^x" in tex and "0.05^{1 - x}" in tex and "50^" not in tex
 
 
 def test_cases_do_not_overlap():

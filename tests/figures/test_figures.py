@@ -4,10 +4,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy import stats
 
 import derive
 from derive.documents import compile_pdf
-from derive.figures.record import Band, Curve, Mark
+from derive.figures.record import Band, Curve, Mark, Rule
 
 
 def figures_of(name):
@@ -50,3 +51,22 @@ def test_a_standalone_figure_compiles(cli):
 def test_a_figure_needs_values(cli):
     done = cli("plot", "--h0", "N(0, 1)", "--h1", "N(A, 1)")
     assert done.status == 2 and "--set A=" in done.err
+
+
+def solved_figures(**keys):
+    problem = derive.Problem(**keys)
+    return derive.solve(problem).worked(problem.values).figures
+
+
+def test_the_weighted_densities_of_map_cross_at_every_boundary():
+    figure = solved_figures(h0="N(150, 400)", h1="N(180, 100)", priors=["2/3", "1/3"])["densities.map"]
+    first, second = (layer for layer in figure.layers if isinstance(layer, Curve))
+    assert first.y == pytest.approx(2 / 3 * stats.norm(150, 20).pdf(first.x))
+    assert second.y == pytest.approx(1 / 3 * stats.norm(180, 10).pdf(second.x))
+    assert [layer.x for layer in figure.layers if isinstance(layer, Rule)] == pytest.approx([170, 210], abs=0.1)
+
+
+def test_a_given_rule_has_its_own_power():
+    figure = solved_figures(h0="N(0, 1)", h1="N(mu, 1)", rule="|x| > 1.96", values={"mu": 1})["power"]
+    curve = figure.layers[0]
+    assert min(curve.x) < -2 and curve.y == pytest.approx(stats.norm.sf(1.96, curve.x) + stats.norm.cdf(-1.96, curve.x))

@@ -1,0 +1,102 @@
+"""What a solution displays is true as printed, at the problem's values."""
+
+import re
+from functools import cache
+
+import pytest
+
+import derive
+from benchmarks.documents.equations import read_back
+from derive.examples import names
+
+OTHERS = {
+    "weighted densities": {"h0": "N(150, 400)", "h1": "N(180, 100)", "priors": ["2/3", "1/3"], "observed": 175},
+    "cleared denominators": {"h0": "Cauchy(a, b)", "h1": "Cauchy(c, b)", "assume": ["c > a"]},
+    "a count": {"h0": "Poisson(2)", "h1": "Poisson(6)", "priors": [0.7, 0.3], "observed": 4},
+    "a table": {"h0": "Bernoulli(0.02)", "h1": "Bernoulli(0.95)", "priors": [0.9, 0.1], "observed": 1},
+    "a curved boundary": {"h0": "N([3, 6], [[1/2, 0], [0, 2]])", "h1": "N([3, -2], [[2, 0], [0, 2]])"},
+    "one case": {"h0": "N(a, 4)", "h1": "N(b, 4)", "samples": 9, "priors": [0.8, 0.2], "values": {"a": 3, "b": 1}},
+    "minimax": {"h0": "Density(2/3*(x + 1), 0, 1)", "h1": "Uniform(0, 1)", "ask": ["minimax"]},
+    "a change of variable": {
+        "h0": "Uniform(0, 1)",
+        "h1": "Beta(3, 1)",
+        "samples": 4,
+        "false_alarm": 0.05,
+        "ask": ["np"],
+    },
+}
+
+
+@cache
+def solved(name):
+    if name not in OTHERS:
+        return derive.solve(derive.load(name))
+    return derive.solve(
+        derive.Problem(**{"ask": ["map", "observed"][: 1 + ("observed" in OTHERS[name])]} | OTHERS[name])
+    )
+
+
+@pytest.mark.parametrize("name", [*names(), *OTHERS])
+def test_every_display_is_true(name):
+    report = read_back(solved(name))
+    assert not report.false
+    problem = solved(name).problem
+    if len(problem.hypotheses) == 2 and not (problem.topic or problem.hypotheses[0].dimension):
+        assert report.true > 2 * len(report.unread)
+
+
+@pytest.mark.parametrize(
+    ("name", "right", "wrong"),
+    [
+        ("two_exponentials", r"\boxed{e^{-\lambda_0 t}}", r"\boxed{e^{-\lambda_1 t}}"),
+        ("two_exponentials", r"x \ge 0.6931", r"x \ge 0.8931"),
+        ("two_exponentials", r"x \ge \frac", r"x \le \frac"),
+        ("weighted densities", "35700", "35600"),
+        ("weighted densities", r"\boxed{0.1582}", r"\boxed{0.1584}"),
+        ("a count", r"\text{ when } x \ge 5", r"\text{ when } x \ge 4"),
+        ("minimax", "= 1 - t", "= t"),
+    ],
+)
+def test_a_planted_fault_is_found(name, right, wrong):
+    assert read_back(solved(name), lambda tex: tex.replace(right, wrong)).false
+
+
+@pytest.mark.parametrize(
+    ("name", "shown", "absent"),
+    [
+        ("weighted densities", [r"x^2 - 380 x + 35700 \le 0", r"170 \le x \le 210", "Q(1) - Q(3)"], r"\\gamma|ROC"),
+        ("cleared denominators", [r"x \ge \frac{a + c}{2}"], r"\\gamma|cases"),
+        ("a count", [r"\rceil = 5", r"x \ge 5"], "ROC"),
+        ("a table", ["$0.018$ & $0.095$", "x = 1"], r"\\ln"),
+        ("a curved boundary", ["0.1875 x_0^2 - 1.125 x_0 + 3.514"], "no closed form"),
+        ("one case", ["we work out that case"], "Case"),
+        ("minimax", [r"\frac{t (t + 2)}{3} = 1 - t", r"\frac{7 - \sqrt{37}}{2}"], "ROC"),
+        ("a change of variable", ["3 e^{3 y}", "its threshold solves"], r"\\gamma"),
+    ],
+)
+def test_one_criterion_takes_the_short_way(name, shown, absent):
+    tex = solved(name).latex()
+    assert [part for part in shown if part not in tex] == [] and not re.search(absent, tex)
+
+
+def test_a_repeated_sum_is_named_once():
+    problem = derive.Problem(h0="N(0, 1)", h1="N(A*cos(w*k), 1)", samples="N", index="k", assume=["A > 0"])
+    tex = derive.solve(problem).latex()
+    assert r"\mathcal{E}" in tex and tex.count(r"\sum_{k=0}^{N - 1} \cos^2") == 2
+
+
+def test_a_tie_is_called_one():
+    laws = ["N([0, 0], [[1, 0], [0, 1]])", "N([3, 0], [[1, 0], [0, 1]])", "N([0, 3], [[1, 0], [0, 1]])"]
+    classes = derive.solve(derive.Problem(hypotheses=laws, observed=[1.5, 1.5]))
+    assert " tie}" in derive.documents.render(classes.worked({}, figures=False))
+    assert "is a tie" in derive.solve(derive.Problem(h0="N(0, 1)", h1="N(2, 1)", observed=1)).latex()
+
+
+@pytest.mark.parametrize("name", ["weighted densities", "fish", "matched_filter", "three_levels"])
+def test_slides_are_made_as_slides(name):
+    frames = re.findall(r"\\frametitle\{(.*?)\}\n(.*?)\\end\{frame\}", solved(name).latex("slides"), re.DOTALL)
+    assert frames[-1][0] == "Summary" and r"\item" in frames[-1][1]
+    assert any(r"\column" in body for _, body in frames[1:])
+    for title, body in frames:
+        text = re.sub(r"\\begin\{columns\}.*\n.*\n", "", body)
+        assert "continued" not in title and not text[0].islower() and not text.startswith(r"\[ \boxed")
