@@ -20,6 +20,7 @@ def settings_beyond(solution: Solution, provisos: Sequence[sp.Basic]) -> Iterato
     """Values that break each adopted condition in turn, each with a solution that holds for it."""
     problem, adopted = solution.problem, solution.analysis.adopted
     others: list[Solution] = []
+    provisos = [proviso for proviso in provisos if proviso not in adopted]
     for place, condition in enumerate(adopted):
         for opposite in _opposites(condition):
             for values in varied_values(problem, (*adopted[:place], opposite, *provisos), _DRAWS):

@@ -8,7 +8,6 @@ import sympy as sp
 
 from derive.errors import InputError
 from derive.model.problem import ProblemRecord, put_values
-from derive.model.symbols import parameter
 from derive.parsing import parse_condition, parse_expression
 
 _DECIMAL = re.compile(r"(?<![\w.])(?P<digits>(?:\d+\.\d*|\.\d+|\d+(?=[eE][-+]?\d))(?:[eE][-+]?\d+)?)(?:\s*(?:%|dB))?")
@@ -96,8 +95,3 @@ def refuse_unknown_names(claim: Claim, allowed: set[sp.Symbol]) -> None:
     unknown = sorted({symbol.name for symbol in claim.formula.free_symbols if isinstance(symbol, sp.Symbol)} - names)
     if unknown:
         raise InputError(f"claim: {claim.name} cannot depend on {unknown[0]}. It may use {', '.join(sorted(names))}.")
-
-
-def names_of(problem: ProblemRecord) -> set[sp.Symbol]:
-    """The symbols of the problem, its priors, costs and level included."""
-    return {parameter(symbol.name) for symbol in problem.symbols}

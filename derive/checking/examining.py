@@ -9,12 +9,12 @@ import sympy as sp
 
 from derive.algebra import Facts, NoClosedForm
 from derive.checking.beyond import settings_beyond
-from derive.checking.claims import Claim, names_of, refuse_unknown_names
+from derive.checking.claims import Claim, refuse_unknown_names
 from derive.checking.judging import agrees, hint
 from derive.checking.proving import proves
 from derive.checking.regions import rule_trials
 from derive.checking.settings import Setting, own_setting, settings
-from derive.checking.trials import RATES, Trial, joint_densities, trials
+from derive.checking.trials import RATES, Trial, densities, trials
 from derive.checking.verdicts import Verdict
 from derive.derivation.laws import simplified
 from derive.derivation.pieces import density
@@ -48,44 +48,39 @@ class Examiner:
         provisos = self.solution.answers.provisos(claim.name)
         everywhere = self._within(provisos)
         self._refuse_unknown(claim.name, everywhere)
-        formula = self._right_formula(claim)
-        argument = self._argument(claim)
+        formula, argument = self._right_formula(claim), self._argument(claim)
         extra = formula.atoms(sp.Symbol) if formula is not None and not claim.is_rule else set()
-        refuse_unknown_names(claim, names_of(self.problem) | extra | argument | {self.problem.own.index})
+        refuse_unknown_names(claim, {*self.problem.symbols, *extra, *argument, self.problem.own.index})
         # A plain number can only be meant for the given values.
-        own = own_setting(self.solution)
-        at_values = own is not None and not argument and claim.formula.is_number and bool(names_of(self.problem))
+        own = own_setting(self.solution) if not argument and claim.formula.is_number and self.problem.symbols else None
         with refusing():
-            tried = (
-                [own]
-                if own and at_values
-                else [*everywhere, *self._beyond(tuple(p for p in provisos if p not in self.solution.analysis.adopted))]
-            )
+            tried = [own] if own else [*everywhere, *self._beyond(provisos)]
             found = [one for setting in tried for one in self._trials(claim, setting)]
         if wrong := next((trial for trial in found if not agrees(claim, trial)), None):
             right, example = self._expected(claim, wrong.setting), _described(claim, wrong)
             advice = hint(claim, found) or ""
             return Verdict(claim.text, False, points=len(found), counterexample=example, expected=right, hint=advice)
-        provable = formula is not None and not self._restates(claim)
-        if own and at_values:
-            proved = provable and meets(self.problem, provisos, own.values)
-            proved, scope = proved and proves(claim, formula, self.problem, (), None, own.values), "at the given values"
-        else:
-            proved = provable and all(self._proves(claim, formula, provisos, case) for case in self._cases())
-            scope = self._scope(claim, formula if proved else None, provisos)
+        proved, scope = self._proof(claim, None if self._restates(claim) else formula, provisos, own)
         if not (found or proved):
             raise Unsupported(f"claim: no values were found at which to try {claim.name}. Give some in [values].")
         return Verdict(claim.text, True, proved, len(found), scope)
+
+    def _proof(
+        self, claim: Claim, formula: sp.Basic | None, provisos: tuple[sp.Basic, ...], own: Setting | None
+    ) -> tuple[bool, str]:
+        """Whether algebra shows the claim to be the formula, at `own` or else everywhere; and the verdict's scope."""
+        if own:
+            provable = formula is not None and meets(self.problem, provisos, own.values)
+            return provable and proves(claim, formula, self.problem, (), None, own.values), "at the given values"
+        proved = formula is not None and all(self._proves(claim, formula, provisos, case) for case in self._cases())
+        return proved, self._scope(claim, formula if proved else None, provisos)
 
     def _expected(self, claim: Claim, setting: Setting) -> str:
         """The right formula at a counter-example, with the case that it is limited to."""
         solution = setting.solution
         formula = Examiner(solution, self.statistic)._right_formula(claim)
-        if (
-            formula is None
-            or self._restates(claim)
-            or not meets(self.problem, solution.answers.provisos(claim.name), setting.values)
-        ):
+        holds = meets(self.problem, solution.answers.provisos(claim.name), setting.values)
+        if formula is None or self._restates(claim) or not holds:
             return ""
         adopted = solution.analysis.adopted
         return to_text(formula) + (f", where {to_text(sp.And(*adopted))}" if adopted else "")
@@ -145,19 +140,10 @@ class Examiner:
         if not claim.is_rule:
             return formula(name)
         statistic, direction, t = formula("statistic"), formula("direction"), formula(name.replace("rule", "threshold"))
-        if (
-            statistic is None
-            or t is None
-            or statistic.has(sp.Piecewise)
-            or t.has(sp.Piecewise)
-            or direction not in (1, -1)
-        ):
-            llr, gamma = formula("llr"), self._gamma(name)
+        if statistic is None or t is None or sp.Tuple(statistic, t).has(sp.Piecewise) or direction not in (1, -1):
+            llr, gamma = formula("llr"), self.problem.own.gamma if name == "rule" else formula(name[:-4] + "gamma")
             return None if llr is None or gamma is None else sp.Ge(llr, gamma, evaluate=False)
         return (sp.Ge if direction == 1 else sp.Le)(statistic, t, evaluate=False)
-
-    def _gamma(self, rule: str) -> sp.Basic | None:
-        return self.problem.own.gamma if rule == "rule" else self.solution.answers.formula(rule[:-4] + "gamma")
 
     def _is_joint(self, claim: Claim) -> bool:
         data = (entry for entry in claim.formula.atoms(sp.Indexed) if entry.base.name == "x")
@@ -166,8 +152,8 @@ class Examiner:
     def _trials(self, claim: Claim, setting: Setting) -> Iterator[Trial]:
         if claim.is_rule:
             return rule_trials(claim.name, setting)
-        if _is_density(claim.name) and self._is_joint(claim):
-            return joint_densities(claim.name, setting)
+        if _is_density(claim.name):
+            return densities(int(claim.name[1:]), setting, self._is_joint(claim))
         return trials(claim.name, setting.formula(claim.name), setting, self.statistic)
 
     def _proves(self, claim: Claim, formula: sp.Basic, provisos: Sequence[sp.Basic], case: RatioTest | None) -> bool:

@@ -47,11 +47,8 @@ def hint(claim: Claim, trials: Sequence[Trial]) -> str | None:
 
     if all(trial.tie or agrees(claim, trial) for trial in trials):
         return "It differs only where the ratio equals its threshold, and such a tie goes to H1."
-    for other in trials[0].also:
-        if all(
-            other in trial.also and agrees(claim, replace(trial, right=trial.also[other], error=1e-7))
-            for trial in trials
-        ):
+    for other in (other for other in trials[0].also if all(other in trial.also for trial in trials)):
+        if all(agrees(claim, replace(trial, right=trial.also[other], error=1e-7)) for trial in trials):
             return f"This is {_MEANINGS.get(other, f'the density under {other.upper()}')}."
     for formula, advice in islice(_slips(claim), _MOST_SLIPS):
         if right_with(formula):
@@ -60,12 +57,8 @@ def hint(claim: Claim, trials: Sequence[Trial]) -> str | None:
         agrees(replace(claim, rounded=claim.coarsely_rounded), trial) for trial in trials
     ):
         return "Inside a formula, a decimal of one or two figures is exact. If you rounded one, give three figures."
-    own = [
-        trial
-        for trial in trials
-        if trial.setting is trials[0].setting and trial.setting.values is trial.setting.problem.values
-    ]
-    if own and len(own) < len(trials) and all(agrees(claim, trial) for trial in own):
+    first = trials[0].setting
+    if first.values is first.problem.values and all(agrees(claim, one) for one in trials if one.setting is first):
         return "It holds at the problem's values, but not for all that the assumptions allow."
     return None
 

@@ -23,12 +23,8 @@ def rule_trials(name: str, setting: Setting) -> Iterator[Trial]:
     laws = setting.laws()
     data = setting.data(laws)
     # Stretched copies reach a far interval that no draw would.
-    far = (
-        [data]
-        if laws[0].discrete
-        else [data, *(data[::40].mean() + k * (data[::40] - data[::40].mean()) for k in (4, 30))]
-    )
-    data = np.concatenate(far)
+    far = [data[::40].mean() + k * (data[::40] - data[::40].mean()) for k in (4, 30) if not laws[0].discrete]
+    data = np.concatenate([data, *far])
     data = data[~np.isnan(setting.call("llr", data))]
     for point, margin in _margins(name, setting):
         margins = margin(data)

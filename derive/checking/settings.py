@@ -31,11 +31,8 @@ def exact(number: Any, digits: int = 17) -> sp.Expr:
     """The decimal that a float rounds to."""
     if np.iscomplexobj(number):
         return exact(number.real, digits) + sp.I * exact(number.imag, digits)
-    return (
-        sp.Rational(f"{number:.{digits}g}" if digits < 17 else repr(float(number)))
-        if np.isfinite(number)
-        else sp.S(float(number))
-    )
+    text = f"{number:.{digits}g}" if digits < 17 else repr(float(number))
+    return sp.Rational(text) if np.isfinite(number) else sp.S(float(number))
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """The right value of each kind of result, at points where a claim can be held against it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import sympy as sp
@@ -9,7 +9,8 @@ import sympy as sp
 from derive.checking.settings import Setting, exact, spread_out
 from derive.errors import InputError
 from derive.model.problem import names_in
-from derive.model.symbols import COMPLEX_X, X, parameter
+from derive.model.results import within
+from derive.model.symbols import COMPLEX_DATA, COMPLEX_X, X, parameter
 
 Point = dict[sp.Basic, sp.Expr]
 
@@ -41,13 +42,7 @@ def trials(name: str, formula: sp.Basic | None, setting: Setting, statistic: sp.
     elif name in ("roc", "threshold_for"):
         for level in map(sp.Rational, _LEVELS):
             yield Trial(setting, {own.pfa: level}, *_right(name, setting, own.pfa, level))
-    elif name[0] == "h" and name[1:].isdecimal():
-        yield from _densities(int(name[1:]), setting, joint=False)
-    elif (
-        formula is not None
-        and formula.has(X, COMPLEX_X, sp.IndexedBase("x", complex=True))
-        or name in ("llr", "statistic")
-    ):
+    elif name in ("llr", "statistic") or formula is not None and formula.has(X, COMPLEX_X, COMPLEX_DATA):
         yield from _on_data(name, formula, setting)
     elif formula is None:
         found = setting.numbers.get(name)
@@ -58,9 +53,8 @@ def trials(name: str, formula: sp.Basic | None, setting: Setting, statistic: sp.
         (*arguments,) = map(parameter, names_in(formula) - setting.values.keys())
         for level in map(sp.Rational, _LEVELS if arguments else _LEVELS[:1]):
             point = dict.fromkeys(arguments, level)
-            yield from _restated(
-                name, Trial(setting, point, setting.evaluate(formula, point), _FORMULA_ERROR), statistic
-            )
+            right = setting.evaluate(formula, point)
+            yield from _restated(name, Trial(setting, point, right, _FORMULA_ERROR), statistic)
 
 
 def _right(name: str, setting: Setting, argument: sp.Symbol, value: sp.Expr) -> tuple[sp.Basic, float]:
@@ -142,13 +136,8 @@ def _restated(name: str, trial: Trial, statistic: sp.Expr | None) -> Iterator[Tr
     """A criterion's threshold on the claim's own statistic, which must be a scaled and shifted power of ours."""
     if statistic is None or not name.endswith(".threshold"):
         criterion, _, rate = name.rpartition(".")
-        others = [other for other in RATES if rate in RATES and other != rate]
-        also = {
-            other: exact(trial.setting.numbers[f"{criterion}.{other}"].value)
-            for other in others
-            if f"{criterion}.{other}" in trial.setting.numbers
-        }
-        yield Trial(trial.setting, trial.point, trial.right, trial.error, also)
+        rates = within(criterion, trial.setting.numbers) if rate in RATES else {}
+        yield replace(trial, also={one: exact(rates[one].value) for one in RATES if one in rates and one != rate})
         return
     pairs = _statistics(trial.setting, statistic)
     for change in (sp.Id, lambda t: t**2, sp.sqrt, sp.log, sp.exp) if len(pairs) > 2 else ():
@@ -172,15 +161,13 @@ def _on_data(name: str, formula: sp.Basic | None, setting: Setting) -> Iterator[
             yield Trial(setting, point, setting.evaluate(formula, point), _FORMULA_ERROR)
 
 
-def _densities(hypothesis: int, setting: Setting, joint: bool) -> Iterator[Trial]:
+def densities(hypothesis: int, setting: Setting, joint: bool) -> Iterator[Trial]:
+    """For a claim about the density of one sample or, if `joint`, of them all together."""
+    if joint and not setting.is_small:
+        return
     laws = setting.laws(one_sample=not joint)
     data = setting.data([laws[hypothesis]])
     for x in spread_out(data, data if data.ndim == 1 and not np.iscomplexobj(data) else np.arange(len(data))):
         values = [sp.exp(sp.Float(float(law.log_density(np.array([x]))[0]), 30)) for law in laws]
         others = {f"h{place}": value for place, value in enumerate(values) if place != hypothesis}
         yield Trial(setting, setting.data_point(x), values[hypothesis], 100 * _MODULE_ERROR, others)
-
-
-def joint_densities(name: str, setting: Setting) -> Iterator[Trial]:
-    """For a claim about the density of all the samples together."""
-    return _densities(int(name[1:]), setting, joint=True) if setting.is_small else iter(())

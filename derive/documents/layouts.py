@@ -27,10 +27,6 @@ def template_loader(templates: Folder) -> jinja2.BaseLoader:
     return jinja2.ChoiceLoader([*places.values(), jinja2.PrefixLoader(places)])
 
 
-def environment(templates: Folder = None) -> jinja2.Environment:
-    return _environment(templates and Path(templates).resolve())
-
-
 @lru_cache(maxsize=8)
 def _environment(templates: Folder) -> jinja2.Environment:
     layouts = jinja2.Environment(loader=template_loader(templates), keep_trailing_newline=True, **DELIMITERS)
@@ -41,16 +37,17 @@ def _environment(templates: Folder) -> jinja2.Environment:
 def layout(name: str, /, templates: Folder = None, **context: Any) -> str:
     """A layout filled in. Values go in as they are; the filter `text` makes one safe for LaTeX."""
     with reporting_faults(templates):
-        text = environment(templates).get_template(name).render(**context)
-        return _for_lualatex(text, templates) if name.endswith(".tex.j2") and UNICODE_TEXT in text else text
+        layouts = _environment(templates and Path(templates).resolve())
+        text = layouts.get_template(name).render(**context)
+        return _for_lualatex(text, layouts) if name.endswith(".tex.j2") and UNICODE_TEXT in text else text
 
 
-def _for_lualatex(text: str, templates: Folder) -> str:
+def _for_lualatex(text: str, layouts: jinja2.Environment) -> str:
     """The document with the fonts for its marked words. A piece for another document leaves fonts to that one."""
     preamble, begin, body = text.partition(r"\begin{document}")
     if not begin:
         return rf"\providecommand{{{UNICODE_TEXT}}}[2]{{#2}}%" + "\n" + text
-    fonts = environment(templates).get_template("unicode.tex.j2").render()
+    fonts = layouts.get_template("unicode.tex.j2").render()
     return f"{LUALATEX}\n{preamble}{fonts}{begin}{body}"
 
 

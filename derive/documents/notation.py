@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from dataclasses import dataclass
+from functools import cached_property
 
 import sympy as sp
 from sympy.printing.latex import greek_letters_set, other_symbols
@@ -115,38 +115,29 @@ def notation_of(problem: ProblemRecord, choice: Choice = None) -> Notation:
         if not re.fullmatch(r"H_\d+", name):
             known = ", ".join((*sorted(problem.taken_names - {"x"}), "x", "H0", "H1", *_TERMS, "gamma"))
             raise InputError(f"notation: this problem has no symbol named {name}. It has {known}.")
-    table = {**problem.notation, **({"preset": choice} if isinstance(choice, str) else choice or {})}
-    several = problem.samples is not None or any(law.dimension for law in problem.hypotheses)
+    chosen = {**problem.notation, **({"preset": choice} if isinstance(choice, str) else choice or {})}
+    if (preset := chosen.pop("preset", "engineering")) not in PRESETS:
+        raise InputError(f"notation: there is no preset '{preset}'. Choose {' or '.join(PRESETS)}.")
+    clash = any(f"p_{i}" in problem.taken_names and str(p) != f"p_{i}" for i, p in enumerate(problem.priors))
+    numbers = {number for law in problem.hypotheses for expr in law.expressions() for number in expr.atoms(sp.Rational)}
+    return Notation(
+        preset,
+        overrides=tuple((canonical_name(name), _checked(name, tex)) for name, tex in chosen.items()),
+        own=problem.own,
+        taken=problem.taken_names,
+        several=problem.samples is not None or any(law.dimension for law in problem.hypotheses),
+        decimals=bool(measured := measured_figures(problem)) or _is_in_decimals(problem),
+        prior=r"\pi" if clash else "p",
+        measured=measured,
+        stated=frozenset(numbers | {1 - number for number in numbers if 0 < number < 1}),
+    )
+
+
+def _is_in_decimals(problem: ProblemRecord) -> bool:
     stated = [expr for law in problem.hypotheses for expr in law.expressions()]
     stated += [*problem.priors * ("priors" in problem.given), *(cost for row in problem.costs for cost in row)]
     denominators = {expr.q for expr in stated if isinstance(expr, sp.Rational)}
-    decimals = any(q % 5 == 0 for q in denominators) and all(10**20 % q == 0 for q in denominators)
-    clash = any(f"p_{i}" in problem.taken_names and str(p) != f"p_{i}" for i, p in enumerate(problem.priors))
-    prior = r"\pi" if clash else "p"
-    measured = measured_figures(problem)
-    numbers = {number for law in problem.hypotheses for expr in law.expressions() for number in expr.atoms(sp.Rational)}
-    found = _notation(
-        tuple(table.items()), problem.taken_names, problem.index, several, decimals or measured > 0, prior, measured
-    )
-    return replace(found, stated=frozenset(numbers | {1 - number for number in numbers if 0 < number < 1}))
-
-
-@lru_cache(maxsize=64)
-def _notation(
-    table: tuple[tuple[str, str], ...],
-    taken: frozenset[str],
-    index: sp.Symbol | None,
-    several: bool,
-    decimals: bool,
-    prior: str,
-    measured: int,
-) -> Notation:
-    chosen = dict(table)
-    preset = chosen.pop("preset", "engineering")
-    if preset not in PRESETS:
-        raise InputError(f"notation: there is no preset '{preset}'. Choose {' or '.join(PRESETS)}.")
-    overrides = tuple((canonical_name(name), _checked(name, tex)) for name, tex in chosen.items())
-    return Notation(preset, overrides, OwnSymbols.avoiding(taken, index), taken, several, decimals, prior, measured)
+    return any(q % 5 == 0 for q in denominators) and all(10**20 % q == 0 for q in denominators)
 
 
 def _checked(name: str, tex: str) -> str:

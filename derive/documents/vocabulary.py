@@ -1,5 +1,6 @@
 """The functions that wording can call, and how a value is written into it."""
 
+import math
 import numbers
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -105,29 +106,32 @@ class Vocabulary:
         exact = value if isinstance(value, sp.Expr) else getattr(value, "exact", None)
         if exact is not None and (not exact.is_number or exact.is_infinite):
             return _math(f"= {self._tex(exact)}")
-        if exact is not None and exact.is_Rational and (typed := digits.terminating(exact)):
-            fraction = self._tex(exact)
-            if exact.q > 1 and (exact.q == 5 or abs(exact) > 5):  # Nobody writes 22403/5 for 4480.6.
-                return _math(f"= {typed}")
-            short = exact.q < 10 or fraction == typed
-            if exact.q in (16, 32, 64, 128, 256, 512, 1024) and len(typed) > 6:  # A count of equally likely ways.
-                return _math(rf"= \frac{{{exact.p}}}{{{exact.q}}} \approx {digits.decimal(float(exact))}")
-            return _math(f"= {fraction}" if short else f"= {fraction} = {typed}" if exact.q < 1000 else f"= {typed}")
+        if exact is not None and exact.is_Rational and digits.terminating(exact):
+            return _math(self._equals_decimal(exact))
+        return _math(self._equals_rounded(value, exact, lines))
+
+    def _equals_decimal(self, exact: sp.Rational) -> str:
+        typed, fraction = digits.terminating(exact) or "", self._tex(exact)
+        if exact.q > 1 and (exact.q == 5 or abs(exact) > 5):  # Nobody writes 22403/5 for 4480.6.
+            return f"= {typed}"
+        if exact.q in (16, 32, 64, 128, 256, 512, 1024) and len(typed) > 6:  # A count of equally likely ways.
+            return rf"= \frac{{{exact.p}}}{{{exact.q}}} \approx {digits.decimal(float(exact))}"
+        short = exact.q < 10 or fraction == typed
+        return f"= {fraction}" if short else f"= {fraction} = {typed}" if exact.q < 1000 else f"= {typed}"
+
+    def _equals_rounded(self, value: Any, exact: sp.Expr | None, lines: float) -> str:
         number = value.value if isinstance(value, Estimate) else value
-        if exact is None and abs(number) == float("inf"):
-            return _math(f"= {self._tex(value)}")
         # A probability too small for a float still has its figures in the exact form.
         rounded = self._tex(self.decimal(exact if exact is not None and number == 0 else value))
-        if exact is None or exact.has(sp.Float) or any(map(digits.unwieldy, exact.atoms(sp.Rational))):
-            whole = (
-                exact is None and not getattr(value, "error", 0) and float(number).is_integer() and abs(number) < 1e6
-            )
-            return _math(f"= {rounded}" if whole and number not in (0, 1) else rf"\approx {rounded}")
+        if exact is None:
+            whole = not getattr(value, "error", 0) and float(number).is_integer() and abs(number) < 1e6
+            return f"= {rounded}" if whole and number not in (0, 1) or math.isinf(number) else rf"\approx {rounded}"
+        if exact.has(sp.Float) or any(map(digits.unwieldy, exact.atoms(sp.Rational))):
+            return rf"\approx {rounded}"
         if (tabled := looked_up(exact)) is not None and self.fits(tabled, lines):
-            return _math(rf"\approx {self._tex(tabled)} \approx {rounded}")
-        if digits.splintered(exact) or not self.fits(exact, lines):
-            return _math(rf"\approx {rounded}")
-        return _math(rf"= {self._tex(exact)} \approx {rounded}")
+            return rf"\approx {self._tex(tabled)} \approx {rounded}"
+        shown = not digits.splintered(exact) and self.fits(exact, lines)
+        return f"= {self._tex(exact)} " * shown + rf"\approx {rounded}"
 
     def put(self, expr: sp.Basic, values: Mapping[Any, Any]) -> Markup:
         """The formula with the values written in, and nothing worked out."""

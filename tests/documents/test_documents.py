@@ -14,7 +14,7 @@ import sympy as sp
 import derive
 from derive.documents import LatexError, body, compile_pdf, escape_latex, overfull_boxes, render, render_deck
 from derive.documents.formula import measure
-from derive.documents.layouts import environment
+from derive.documents.layouts import layout
 from derive.errors import InputError
 from derive.model.problem import ProblemRecord
 from derive.model.steps import Section, Worked, step
@@ -43,7 +43,7 @@ def pdf_text(source):
 
 
 def in_document(text, kind="article"):
-    packages = environment().get_template("packages.tex.j2").render()
+    packages = layout("packages.tex.j2")
     return f"\\documentclass[11pt]{{{kind}}}\n{packages}\\begin{{document}}\n{text}\n\\end{{document}}\n"
 
 
