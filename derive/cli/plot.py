@@ -64,7 +64,7 @@ def plot(
     with working("Drawing"):
         chosen, letters = _chosen(figures, figure, against, log), lettering(problem, notation)
         drawn = (
-            pgfplots(chosen, PAGE, letters, standalone=standalone)
+            pgfplots(chosen, PAGE, letters, "standalone" if standalone else "pgfplots")
             if format == "tex"
             else picture(chosen, format, PAGE, letters)
         )

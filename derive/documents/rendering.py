@@ -12,7 +12,7 @@ from derive.documents.macros import commands
 from derive.documents.notation import Choice, notation_of
 from derive.documents.summary import summary
 from derive.documents.wording import Wording
-from derive.documents.writers import WRITERS, LatexWriter, MarkdownWriter, lettering_of
+from derive.documents.writers import WRITERS, LatexWriter, MarkdownWriter, SlideWriter, lettering_of
 from derive.errors import InputError
 from derive.figures.drawing import Size
 from derive.figures.lettering import Lettering
@@ -110,7 +110,7 @@ def _chapter(heading: Prose, wording: Wording, statement: bool) -> dict[str, Any
     closing = [Part(wording.prose("title_of_summary"), ((items,),))] if statement and (items := summary(parts)) else []
     return {
         "heading": heading,
-        "writer": LatexWriter(wording.notation, _SLIDE.whole, _SLIDE.half),
+        "writer": SlideWriter(wording.notation, _SLIDE.whole, _SLIDE.half),
         "frames": [frame for group in (opening, parts, closing) for frame in frames.frames_of(group)],
         "untitled": wording.prose("title_of_figures"),
     }

@@ -59,6 +59,7 @@ class Writer(ABC):
 
 class LatexWriter(Writer):
     bold, italic = r"\textbf{%s}", r"\emph{%s}"
+    drawing = "pgfplots"
 
     def text(self, text: str) -> str:
         return escape_latex(text)
@@ -70,7 +71,11 @@ class LatexWriter(Writer):
         return f"${self.math(tex)}$"
 
     def figure(self, name: str, figure: Figure, count: int) -> str:
-        return pgfplots(figure, self.sizes[count], self.lettering).strip()
+        return pgfplots(figure, self.sizes[count], self.lettering, self.drawing).strip()
+
+
+class SlideWriter(LatexWriter):
+    drawing = "tikz"  # A long deck has to compile within the time that Overleaf allows.
 
 
 class MarkdownWriter(Writer):

@@ -17,10 +17,10 @@ MARKERS = {"disc": "*", "square": "square*", "triangle": "triangle*"}
 _TEMPLATES = jinja2.Environment(loader=jinja2.PackageLoader("derive.templates", "figures"), **DELIMITERS)
 
 
-def pgfplots(figure: Figure, size: Size, lettering: Lettering, *, standalone: bool = False) -> str:
-    """One `tikzpicture`, or with `standalone` a whole document that holds only the picture."""
+def pgfplots(figure: Figure, size: Size, lettering: Lettering, template: str = "pgfplots") -> str:
+    """One `tikzpicture`, by the template "pgfplots" or the quicker "tikz"; or a "standalone" document."""
     drawing = lay_out(figure, size, lettering)
-    return _TEMPLATES.get_template(f"{'standalone' if standalone else 'pgfplots'}.tex.j2").render(
+    return _TEMPLATES.get_template(f"{template}.tex.j2").render(
         drawing=drawing,
         font=FONT_POINTS,
         label=lettering.latex,

@@ -59,6 +59,10 @@ def _pictures(name: str, *figures: str) -> Section:
     return Section(f"lecture_{name}", (step("figure", names=figures),))
 
 
+def _illustrated(section: Section, figure: str) -> Section:
+    return replace(section, steps=(*section.steps, step("figure", names=(figure,))))
+
+
 def _step(worked: Worked, rule: str) -> Step:
     return next(found for section in worked.sections for found in section.steps if found.rule == rule)
 
@@ -86,7 +90,7 @@ def _rules(examples: Examples) -> list[Worked]:
     return [
         _excerpt(
             examples["fish"],
-            _frame("fish"),
+            _illustrated(_frame("fish"), "laws"),
             _frame("ml", rule=likeliest),
             _frame("error_kinds"),
             _frame("map", rule=most_probable),
@@ -96,15 +100,14 @@ def _rules(examples: Examples) -> list[Worked]:
         _excerpt(
             examples["bayes_risk"],
             _frame("risk", rule=least_risk(COSTS, PRIORS)),
-            _frame("alarm"),
-            _pictures("costs_picture", "densities.bayes"),
+            _illustrated(_frame("alarm"), "densities.bayes"),
         ),
         _excerpt(
             wager,
             _frame("wager"),
             Section("lecture_wager_choice", sum((part.steps for part in wager.sections[:2]), ())),
         ),
-        _excerpt(examples["three_levels"], _frame("classes"), _pictures("levels", "densities")),
+        _excerpt(examples["three_levels"], _frame("classes"), _illustrated(_frame("levels"), "densities")),
     ]
 
 
@@ -122,16 +125,16 @@ def _worked_examples(examples: Examples) -> list[Worked]:
 
 def _in_four_steps(worked: Worked) -> Worked:
     opening = Section("lecture_example", (step("lecture_example"), _step(worked, "densities")))
-    return _excerpt(worked, opening, "ratio", "threshold", "errors", _pictures("regions", "densities.ml"))
+    return _excerpt(
+        worked, _illustrated(opening, "laws"), "ratio", "threshold", "errors", _pictures("regions", "densities.ml")
+    )
 
 
 def _roc(examples: Examples) -> list[Worked]:
     exponentials = examples["two_exponentials"]
     derived = (_step(exponentials, "roc_eliminate"), _step(exponentials, "auc"))
     return [
-        _excerpt(
-            exponentials, _frame("roc"), Section("lecture_exponential_roc", derived), _pictures("roc_picture", "roc")
-        ),
+        _excerpt(exponentials, _frame("roc"), _illustrated(Section("lecture_exponential_roc", derived), "roc")),
         _excerpt(examples["scalar_gaussian"], _pictures("roc_family", "roc_family")),
     ]
 

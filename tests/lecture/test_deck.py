@@ -28,7 +28,7 @@ def test_the_general_rule_has_the_least_risk_of_any_threshold():
 
 def test_the_deck_has_every_part_and_figure_at_a_length_to_present(deck):
     assert deck.count(r"\section{") == 6
-    assert deck.count(r"\begin{tikzpicture}") == 22
+    assert deck.count(r"\begin{tikzpicture}") == 25
     assert 45 <= deck.count(r"\begin{frame}") <= 70
 
 
