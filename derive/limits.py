@@ -27,6 +27,10 @@ TOWER = 5
 READING_SECONDS = 5
 """Of processor time for one short expression. A slow machine is given more."""
 PARAMETERS = 100
+UNKNOWNS = 30
+"""Parameters to estimate, and samples in one model."""
+CHOICES = 4_096
+"""Values that one unknown may be said to take."""
 ASSUMPTIONS = 40
 CLASSES = 256
 """Also of actions, and of the components of a mixture."""

@@ -10,6 +10,7 @@ Route = Callable[[ProblemRecord], Analysis]
 
 _HOMES = {
     "binary": "derive.analysis.binary",
+    "composite": "derive.analysis.composite",
     "multiclass": "derive.analysis.multiclass",
     "table": "derive.analysis.table",
     "topic": "derive.analysis.topics",
@@ -20,6 +21,8 @@ _HOMES = {
 def kind_of(problem: ProblemRecord) -> str:
     if problem.topic is not None:
         return "topic"
+    if problem.composite is not None:
+        return "composite"
     return {0: "table", 2: "binary"}.get(len(problem.hypotheses), "multiclass")
 
 

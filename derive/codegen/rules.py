@@ -56,6 +56,10 @@ class _Rule:
             self.formulas[formula] = Formula(*run_source(self.writer, source.finished(last), self.values))
         return self.formulas[formula]
 
+    def numeric(self, law: Distribution) -> Any:
+        source = LawWriter(self.problem, [law], self.writer.expression, one_by_one=True)
+        return run_source(self.writer, source.finished(f"return {source.observations()}"), self.values)[0]
+
     def chances(self, law: Any) -> Chances:
         if isinstance(law, ScalarLaw):
             return condition_chances(law, [self.formula(margin) for margin in self.margins], self.holds)
@@ -194,8 +198,21 @@ def numeric_rule(
     """The chances of the problem's rule under each hypothesis."""
     rule, found = _Rule(problem, values), []
     for law in hypotheses or problem.hypotheses:
-        source = LawWriter(problem, [law], rule.writer.expression, one_by_one=True)
-        numeric = run_source(rule.writer, source.finished(f"return {source.observations()}"), values)[0]
-        holds, fails, error = map(float, rule.chances(numeric))
+        holds, fails, error = map(float, rule.chances(rule.numeric(law)))
         found.append((holds, 1 - holds, error) if holds < fails else (1 - fails, fails, error))
     return found
+
+
+@np.errstate(all="ignore")
+def sum_law(problem: ProblemRecord, values: Values, law: Distribution) -> Any:
+    """The numeric law of the left side of the problem's rule: a function of one observation, or a sum of such."""
+    rule = _Rule(problem, values)
+    numeric, (statistic,) = rule.numeric(law), rule.margins
+    terms = (
+        rule.term_laws(numeric, statistic)
+        if problem.samples is not None
+        else [(term_law(numeric, rule.formula(statistic)), 1)]
+    )
+    if terms is None:
+        raise ArithmeticError("the statistic is not a sum over the samples")
+    return summed(terms, max(term.unit for term, _ in terms))

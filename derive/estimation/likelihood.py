@@ -137,7 +137,7 @@ def _estimator(
     if isinstance(kink, sp.sign) and (line := line_in(kink.args[0], unknown)):
         centre = compact(-line[1] / line[0])
         return centre.xreplace({X: sample.ranked(SampleMedian)}), "estimator_median", score
-    return _root(score, unknown, facts), "estimator_from_score", score
+    return score_root(score, unknown, facts), "estimator_from_score", score
 
 
 def _is_scaled(base: sp.Expr, unknown: sp.Symbol) -> bool:
@@ -162,7 +162,7 @@ def _last_admissible(
     return stops[0] if len(stops) == 1 else (sp.Min if direction == 1 else sp.Max)(*stops, evaluate=False)
 
 
-def _root(score: sp.Expr, unknown: sp.Symbol, facts: Facts) -> sp.Expr | None:
+def score_root(score: sp.Expr, unknown: sp.Symbol, facts: Facts) -> sp.Expr | None:
     """The root of a score that, cleared of fractions, has two powers of the unknown and no more."""
     sums = {part: sp.Symbol(f"sum {place}") for place, part in enumerate(sp.ordered(score.atoms(FiniteSum)))}
     if any(part.has(unknown) for part in sums):
@@ -191,8 +191,8 @@ def class_shares(classes: int) -> tuple[list[sp.Expr], Step]:
     lagrangian = labels - multiplier * (sp.Add(*priors) - 1)
     facts = Facts([symbol > 0 for symbol in (*counts, *priors, multiplier)])
     slopes = [sp.diff(lagrangian, prior) for prior in priors]
-    roots: list[Any] = [_root(slope, prior, facts) for slope, prior in zip(slopes, priors, strict=True)]
-    value = _root(sp.Add(*roots) - 1, multiplier, facts)
+    roots: list[Any] = [score_root(slope, prior, facts) for slope, prior in zip(slopes, priors, strict=True)]
+    value = score_root(sp.Add(*roots) - 1, multiplier, facts)
     shares = [root.xreplace({multiplier: value}) for root in roots]
     data = {"labels": labels, "multiplier": multiplier, "slope": slopes[0], "value": value, "priors": priors}
     return shares, step("prior_estimates", counts=counts, estimates=list(map(hat, priors)), shares=shares, **data)

@@ -303,7 +303,7 @@ LOG_NORMAL = _define(
     upper=lambda x, mu, s: Q((log(x) - mu) / s),
     lower=lambda x, mu, s: Q((mu - log(x)) / s),
     positive=lambda mu, s: [s],
-    scipy=lambda mu, s: ("lognorm", {"s": s, "scale": float(exp(mu))}),
+    scipy=lambda mu, s: ("lognorm", {"s": s, "scale": exp(mu)}),
     alternatives={"variance": ("sigma", sqrt)},
     named_only=("sigma",),
     affine=lambda a, b, mu, s: (mu + log(a), s) if b == 0 else None,

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 
 import sympy as sp
 
+from derive.model.composite import Composite, Summary
 from derive.model.decibels import to_decibels
 from derive.model.distributions import Distribution
 from derive.model.symbols import OwnSymbols, parameter
@@ -53,6 +54,10 @@ class ProblemRecord:
     """A condition on `X`, or on `FiniteSum`, `SampleMin` and `SampleMax` of `DATA[own.index]`."""
     observed: Any = None
     """An exact number, or nested tuples of them."""
+    summaries: tuple[Summary, ...] = ()
+    """What stands for the data, if `observed` gives only that."""
+    composite: Composite | None = None
+    """The roles of the parameters, where some are unknown."""
     ask: tuple[str, ...] = ()
     """The questions, as typed. `solve` fills in the defaults, and gives each its own name."""
     values: Values = field(default_factory=dict)
@@ -107,8 +112,9 @@ class ProblemRecord:
         return str(self.find) if last == "strength_needed" else last if kinds and "mle" in kinds[-1] else None
 
     def missing(self, values: Values) -> list[str]:
-        """The parameters of the model that have no value."""
-        return [symbol.name for symbol in self.parameters if symbol.name not in values]
+        """The known parameters of the model that have no value."""
+        unknowns = self.composite.unknowns if self.composite else ()
+        return [symbol.name for symbol in self.parameters if symbol.name not in values and symbol not in unknowns]
 
 
 def names_in(*formulas: Any) -> set[str]:

@@ -18,6 +18,7 @@ from derive.parsing.keys import key_spelling
 from derive.parsing.messages import brief, reading, suggestion
 from derive.parsing.names import canonical_name, refuse_imaginary_unit
 from derive.parsing.printing import to_text
+from derive.parsing.summaries import is_summaries, read_summaries
 
 OPEN_INDEX = sp.Symbol("sample index", real=True)
 """Stands in a rule for our own index, whose name is chosen once all the user's names are known."""
@@ -46,7 +47,7 @@ def with_criteria(
         power=_probability(keys.get("power"), "power", scope, assumptions),
         find=unknown_named(keys["find"], problem) if "find" in keys else None,
         rule=_rule(keys["rule"], problem, scope) if "rule" in keys else None,
-        observed=_observed(keys["observed"], problem) if "observed" in keys else None,
+        **({} if problem.composite or "observed" not in keys else _data(keys["observed"], problem, scope)),
         ask=_ask(keys.get("ask", [])),
     )
 
@@ -146,7 +147,15 @@ def check_entries(rule: sp.Basic, count: sp.Expr, values: Values) -> None:
             )
 
 
-def _observed(item: Any, problem: ProblemRecord) -> Any:
+def _data(item: Any, problem: ProblemRecord, scope: Scope) -> dict[str, Any]:
+    return (
+        {"summaries": read_summaries(item, ["x"], scope)}
+        if is_summaries(item)
+        else {"observed": read_observed(item, problem)}
+    )
+
+
+def read_observed(item: Any, problem: ProblemRecord) -> Any:
     """An exact number, or tuples of them: samples outside, components inside."""
     law = problem.hypotheses[0]
 

@@ -10,16 +10,19 @@ from derive.parsing.messages import brief, suggestion
 
 KEYS = (
     *("title", "statement", "name", "names", "actions", "h0", "h1", "hypotheses", "assume", "samples", "index"),
+    *("model", "unknown"),
     *("priors", "costs", "false_alarm", "power", "find", "rule", "observed", "ask", "points"),
     *("values", "vary", "notation"),
 )
-TOPIC_KEYS = ("topic", "model", "function", "design")
+TOPIC_KEYS = ("topic", "function", "design")
 _OTHER_WORDS = {
     **dict.fromkeys(("alpha", "pfa", "p_fa", "level", "size", "significance"), "false_alarm"),
     **dict.fromkeys(("assumptions", "assumption", "conditions"), "assume"),
     **dict.fromkeys(("parameters", "params"), "values"),
     **dict.fromkeys(("n", "sample_size"), "samples"),
     **dict.fromkeys(("h2", "classes"), "hypotheses"),
+    "unknowns": "unknown",
+    "nuisance": "unknown",
     "null": "h0",
     "ho": "h0",
     "alternative": "h1",

@@ -12,8 +12,9 @@ from derive.errors import InputError
 from derive.model.problem import ProblemRecord
 from derive.model.symbols import X, parameter
 from derive.parsing.assumptions import Assumptions
+from derive.parsing.composite import is_composite, read_composite, split_choices
 from derive.parsing.criteria import OPEN_INDEX, with_criteria
-from derive.parsing.entries import formula, listed, parsed, plain_text
+from derive.parsing.entries import formula, parsed, plain_text
 from derive.parsing.expressions import Reader, Scope
 from derive.parsing.guard import guarded
 from derive.parsing.hypotheses import hypothesis_texts, read_index, read_model
@@ -50,14 +51,23 @@ def read_problem(keys: Mapping[str, Any], overrides: Mapping[str, Any]) -> Probl
 @roomy
 def _read(keys: dict[str, Any], overrides: Mapping[str, Any]) -> ProblemRecord:
     user_symbols: dict[str, sp.Basic] = {}
-    texts = hypothesis_texts(keys, user_symbols)
-    scope = Scope(index=read_index(keys))
+    composite = is_composite(keys)
+    texts = {} if composite else hypothesis_texts(keys, user_symbols)
+    scope = Scope(index=read_index({"samples": 1, **keys} if composite else keys))
     assumed = Scope(index=scope.index)
     valued = {canonical_name(str(name)) for key in ("values", "vary") for name in table(keys.get(key, {}), key)}
-    assumptions = _assumptions(keys.get("assume", []), user_symbols, assumed)
+    stated, choices = split_choices(keys.get("assume", []))
+    assumptions = _assumptions(stated, user_symbols, assumed)
     with reading("assume"), guarded():
         _check_possible(assumptions, valued)
-    problem = read_model(texts, keys.get("samples"), scope, assumptions)
+    if composite:
+        problem = read_composite(keys, scope, assumptions, user_symbols, choices)
+    elif choices:
+        raise InputError(
+            f"assume: only a parameter that is listed in `unknown` has choices, and {min(map(str, choices))} is not"
+        )
+    else:
+        problem = read_model(texts, keys.get("samples"), scope, assumptions)
     problem = labelled(with_criteria(problem, keys, scope, assumptions), keys)
     settings: dict[str, sp.Basic] = {
         key: formula(keys[key], key, replace(scope, observation=X)) for key in ("function", "design") if key in keys
@@ -88,8 +98,7 @@ def _read(keys: dict[str, Any], overrides: Mapping[str, Any]) -> ProblemRecord:
 
 def _assumptions(item: Any, user_symbols: dict[str, sp.Basic], scope: Scope) -> Assumptions:
     stated: dict[sp.Rel, None] = {}
-    given = [item] if isinstance(item, str | sp.Basic) else listed(item, "assume", limits.ASSUMPTIONS)
-    for text in given + stated_signs(user_symbols):
+    for text in item + stated_signs(user_symbols):
         with parsed(text, "assume", scope) as (reader, tree):
             for relation in _relations(reader, tree):
                 stated[relation] = None

@@ -11,7 +11,7 @@ from derive.algebra import Facts, line_in
 from derive.algebra.arithmetic import check_magnitude, substituted
 from derive.errors import InputError
 from derive.model.decibels import from_decibels
-from derive.model.distributions import Density, Distribution, GaussianVector, Mass
+from derive.model.distributions import Density, Distribution, GaussianVector, Mass, Multinomial
 from derive.model.problem import ProblemRecord, Value, Values
 from derive.model.symbols import X, parameter, sequence
 from derive.parsing.assumptions import ROUNDING
@@ -55,13 +55,26 @@ def values_with(problem: ProblemRecord, overrides: Mapping[str, Any]) -> Values:
 def first_values(problem: ProblemRecord, written: Any, overrides: Mapping[str, Any]) -> Values:
     """The values of a problem that has none yet. A list of observed samples gives their number."""
     values, given = _exact(problem, written), _exact(problem, overrides)
-    if problem.observed is not None and isinstance(problem.samples, sp.Symbol):
-        values.setdefault(problem.samples.name, sp.Integer(len(problem.observed)))
-        if (count := values[problem.samples.name]) != len(problem.observed) and problem.samples.name not in given:
-            raise InputError(f"observed: a list of {count} samples is needed, but it has {len(problem.observed)}")
+    for stated, size in _sizes(problem):
+        count = values.setdefault(stated.name, size) if stated.is_Symbol else stated
+        if count.is_number and count != size and str(stated) not in given:
+            raise InputError(f"observed: a list of {count} samples is needed, but it has {size}")
     if given:
         return _merged(problem, values, given)
     return _merged(problem, {}, values) if values else {}
+
+
+def _sizes(problem: ProblemRecord) -> Iterator[tuple[sp.Expr, sp.Expr]]:
+    """Each size as it was stated and as the data have it: that of a sample, or the total of counts in cells."""
+    alone = [(problem.samples, problem.observed, law) for law in problem.hypotheses[:1]]
+    samples = (
+        [(one.count, one.observed, one.laws[0]) for one in problem.composite.samples] if problem.composite else alone
+    )
+    for count, data, law in samples:
+        if count is not None and data is not None:
+            yield count, sp.Integer(len(data))
+        elif isinstance(data, tuple) and isinstance(law, Multinomial):
+            yield law.trials, sp.Add(*data)
 
 
 def _exact(problem: ProblemRecord, item: Any) -> dict[str, Value]:

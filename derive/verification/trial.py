@@ -53,7 +53,7 @@ def _reference(model: _Model, thorough: bool) -> Reference:
 class Trial:
     def __init__(self, problem: ProblemRecord, values: Values, thorough: bool = False) -> None:
         self.problem, self.values, self.scope = problem, values, as_floats(values)
-        self.coverage, self._thorough = Coverage(), thorough
+        self.coverage, self.thorough = Coverage(), thorough
 
     @property
     def laws(self) -> list[Any]:
@@ -63,15 +63,15 @@ class Trial:
     def reference(self) -> Reference:
         problem = self.problem
         values = tuple((symbol.name, self.values[symbol.name]) for symbol in problem.parameters)
-        return _reference(_Model(problem, (values, problem.hypotheses, problem.samples, problem.index)), self._thorough)
+        return _reference(_Model(problem, (values, problem.hypotheses, problem.samples, problem.index)), self.thorough)
 
     def caller(self, module: ModuleType, parameters: Sequence[Any]) -> Callable[..., Any]:
         """Calls a function of the module by name, at these values."""
         at = ModuleAt(module, parameters, self.values)
 
-        def call(name: str, *arguments: Any) -> Any:
+        def call(name: str, *arguments: Any, **changes: Any) -> Any:
             try:
-                return np.asarray(at.call(name, *arguments))
+                return np.asarray(at.call(name, *arguments, **changes))
             except Unsupported as refusal:
                 raise Unresolved(str(refusal)) from refusal
             except Exception as error:

@@ -1,0 +1,143 @@
+"""Two hypotheses with unknown parameters: the estimates under each, the ratio, and its reduction to a statistic."""
+
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import Any
+
+import sympy as sp
+
+from derive.algebra import NoClosedForm
+from derive.analysis.base import Analysis
+from derive.analysis.composite.cells import cells_of
+from derive.analysis.composite.formulas import formulas_of, ratio_of
+from derive.analysis.composite.hypotheses import Hypotheses
+from derive.analysis.composite.identifying import refuse_unidentified
+from derive.analysis.composite.module import composite_source
+from derive.analysis.composite.null_laws import null_law
+from derive.analysis.composite.numeric import CompositeTest
+from derive.analysis.composite.pivots import gamma_pivot, gaussian_pivot, sufficient_pivot
+from derive.analysis.composite.reduction import Reduction, reduced
+from derive.analysis.composite.spaces import Face, conjunctions, focus_of, refuse_overlap
+from derive.model.problem import ProblemRecord, Values
+from derive.model.results import Formulas, Numbers
+from derive.model.steps import Section
+from derive.verification.composite import verify_composite
+
+
+class CompositeAnalysis(Analysis[CompositeTest]):
+    def __init__(self, problem: ProblemRecord, pivots: bool) -> None:
+        self.hypotheses = hypotheses = Hypotheses(problem)
+        super().__init__(hypotheses.problem)
+        self.names, self.model, self.adopted = hypotheses.names, hypotheses.model, hypotheses.adopted
+        self.unknowns = hypotheses.unknowns
+        refuse_unidentified(hypotheses)
+        self.cells = cells_of(hypotheses) if self.model.cells else None
+        listed = self.model.choices or hypotheses.onsets
+        self.focus = None if listed else focus_of(self.model, self.problem.assumptions, hypotheses.facts)
+        if self.focus and hypotheses.stated.has_model:
+            refuse_overlap(self.focus, hypotheses.facts)
+        self.maxima = (self.cells.null, ()) if self.cells else hypotheses.maxima
+        self.reduction = self._reduction() if pivots and self.model.has_model and not listed else None
+        self.null_law = None if self.reduction else null_law(hypotheses)
+        self.side = self.reduction.side or 1 if self.reduction else 1
+        how = (
+            {"simulated": "seeded simulation", "": "out of reach"}.get(self.null_law.method, "numeric")
+            if self.null_law
+            else ""
+        )
+        self.method["llr"] = (
+            "numeric maximisation" if any(one.searched for found in self.maxima for one in found) else "closed form"
+        )
+        self.method["law of the statistic"] = how or (
+            "closed form" if self.is_one_sided else "exact, solved numerically"
+        )
+        self.formulas  # noqa: B018  (They belong within the budget.)
+
+    @property
+    def is_one_sided(self) -> bool:
+        """Whether the test is a threshold on the usual statistic, which is then `statistic`, and not on L itself."""
+        return bool(self.reduction and self.reduction.side)
+
+    @property
+    def has_unequal_tails(self) -> bool:
+        """Whether the test is two-sided on a statistic whose law is not symmetric."""
+        found = self.reduction
+        return bool(found and not found.side and self.equalities and not found.folded and not found.pivot.barred)
+
+    @cached_property
+    def equalities(self) -> list[sp.Rel]:
+        """H0's relations, if it only sets things equal and H1 is everything else."""
+        null, other = map(conjunctions, self.model.conditions)
+        plain = len(null) == 1 and other == [[]] and all(isinstance(relation, sp.Eq) for relation in null[0])
+        return null[0] if plain else []
+
+    def _reduction(self) -> Reduction | None:
+        hypotheses, focus = self.hypotheses, self.focus
+        full = hypotheses.maximum(Face({}), 1)
+        free = {*(full.projection.design.polar if full.projection else ())}
+        if any(
+            not bound.free_symbols & set(self.unknowns) <= {focus and focus.quantity, *free}
+            for bound in hypotheses.bounds
+        ):
+            return None
+        whole = bool(self.equalities) and all(
+            hypotheses.span(one).lo in (0, -sp.oo) and hypotheses.span(one).hi == sp.oo for one in free
+        )
+        whole = whole and all(bound.has(*free) for bound in hypotheses.bounds)
+        attempts = [partial(gaussian_pivot, full, self.maxima[0][0] if whole else None, focus)]
+        attempts += [partial(way, full, focus) for way in (gamma_pivot, sufficient_pivot) if focus]
+        for attempt in attempts:
+            with suppress(NoClosedForm):
+                if pivot := attempt(self.unknowns):
+                    return reduced(pivot, None if pivot.structure == "gaussian_subspace" else focus, hypotheses.facts)
+        return None
+
+    @cached_property
+    def ratio(self) -> sp.Expr | None:
+        """L in the reduction's statistic, or else in the estimates, if it has a closed form."""
+        if self.cells:
+            (null, *others) = self.cells.null
+            return None if others or null.searched else self.cells.llr.xreplace(null.estimates)
+        return self.reduction.llr if self.reduction else ratio_of(self.maxima)
+
+    @cached_property
+    def formulas(self) -> Formulas:
+        return formulas_of(self)
+
+    @cached_property
+    def true_values(self) -> list[sp.Symbol]:
+        """The unknowns on which the power depends."""
+        if self.reduction:
+            return [one for one in self.unknowns if one in self.names.rests_on(self.reduction.pivot.truth)]
+        return self.hypotheses.of(1)
+
+    @property
+    def has_power(self) -> bool:
+        """Against any probabilities of the cells, there is no one alternative."""
+        return not self.cells and (self.null_law is None or bool(self.null_law.method))
+
+    def python(self) -> str:
+        return composite_source(self)
+
+    def verify(self) -> str:
+        simulated = self.null_law is not None and self.null_law.method in ("simulated", "")
+        problem = replace(self.problem, implied=(*self.problem.implied, *self.adopted))
+        return verify_composite(problem, self.formulas, self.module, sizes=not simulated and not self.cells)
+
+    def evaluate(self, values: Values) -> CompositeTest | None:
+        return None if self.problem.missing(values) else CompositeTest(self, values)
+
+    def sections(self, values: Values, numbers: Numbers) -> Iterable[Section]:
+        from derive.analysis.composite.working import derivation
+
+        return derivation(self)
+
+    def figures(self, values: Values, numbers: Numbers) -> Mapping[str, Any]:
+        from derive.analysis.composite.figures import CompositeFigures
+
+        return CompositeFigures(self, values, numbers)
+
+
+ROUTES = [partial(CompositeAnalysis, pivots=pivots) for pivots in (True, False)]

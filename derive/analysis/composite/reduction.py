@@ -1,0 +1,161 @@
+"""From a pivot and the hypotheses' intervals to the test: L as a function of the statistic, and its shape."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
+
+import sympy as sp
+
+from derive.algebra import Facts, NoClosedForm, branches, compact, gather_logs, invert, log_of, neat, vanishes
+from derive.analysis.composite.pivots import HALF_LINE, Pivot, T, Tails, Z, centre_of, position_at
+from derive.analysis.composite.spaces import Focus
+from derive.model.derivation import Span
+
+Sets = Sequence[Sequence[Span]]
+
+
+@dataclass(frozen=True)
+class Reduction:
+    """The test `L >= gamma` on a pivot's statistic, or on its absolute value where that is `folded`."""
+
+    pivot: Pivot
+    facts: Facts
+    llr: sp.Expr
+    """In T."""
+    side: int
+    """1 or -1 if L rises or falls with the statistic, and 0 if it does both."""
+    edges: tuple[sp.Expr, ...]
+    """The values of Z, in H0, at which the size is greatest."""
+    flat: sp.Expr | None = None
+    """Where L stops being constant, if it is so on the side of H0."""
+    turn: sp.Expr | None = None
+    """Where L turns, if it does so once and the point is known."""
+    folded: bool = False
+
+    @property
+    def statistic(self) -> sp.Expr:
+        return sp.Abs(self.pivot.statistic, evaluate=False) if self.folded else self.pivot.statistic
+
+    @property
+    def span(self) -> Span:
+        return HALF_LINE if self.folded else self.pivot.span
+
+    def tails(self, z: sp.Expr) -> Tails:
+        upper, lower = self.pivot.tails(z)
+        if not self.folded:
+            return upper, lower
+        positive = self.facts.given(T > 0)
+        above, below, mirrored = (positive.tidy(one) for one in (upper, lower, lower.xreplace({T: -T})))
+        rows = ((1, above + mirrored), (0, below - mirrored))
+        return tuple(sp.Piecewise((start, T <= 0), (tail, True), evaluate=False) for start, tail in rows)
+
+    def rate(self, z: sp.Expr, decides_h1: bool = True) -> sp.Expr:
+        """The chance that a one-sided test with the threshold T decides for a hypothesis."""
+        upper, lower = self.tails(z)
+        if decides_h1:
+            return upper if self.side > 0 else lower
+        last = self.side * (sp.ceiling(self.side * T) - 1) if self.pivot.lattice else T
+        return (lower if self.side > 0 else upper).xreplace({T: last})
+
+    @cached_property
+    def threshold_for(self) -> sp.Expr | None:
+        """In Z, which stands for the level."""
+        if not self.side or self.pivot.lattice:
+            return None
+        size = self.rate(self.edges[0])
+        moving = [value for value, _ in size.args if value.has(T)] if size.is_Piecewise else [size]
+        inside = self.facts.within(T, *self.span).within(Z, sp.S.Zero, sp.S.One)
+        found = (
+            invert(moving[0], T, Z, inside, -self.side)
+            if len(moving) == 1 and not moving[0].has(sp.Piecewise)
+            else None
+        )
+        if found is None:
+            return None
+        found = neat(inside.tidy(found), inside)
+        return found if self.flat is None else (sp.Max if self.side > 0 else sp.Min)(found, self.flat, evaluate=False)
+
+
+def reduced(pivot: Pivot, focus: Focus | None, facts: Facts) -> Reduction:
+    """With no focus, H0 is Z = 0 and H1 is the rest. Raises NoClosedForm."""
+    facts = facts.given(*(free > 0 for free in (sp.Min.make_args(pivot.freedom) if pivot.freedom is not None else ())))
+    sets: Sets = [[Span(sp.S.Zero, sp.S.Zero)], [pivot.reach]]
+    if focus is not None:
+        sets = [[_image(pivot, span, facts) for span in spans] for spans in focus.sets]
+    cuts = facts.ordered(end for spans in sets for span in spans for end in span if end not in pivot.reach)
+    if pivot.one_cut and len(cuts) > 1:
+        raise NoClosedForm("a profile at more than one point")
+    mirrored = all(any(_same(span, (-other.hi, -other.lo)) for other in spans) for spans in sets for span in spans)
+    folded = pivot.structure == "gaussian_contrast" and mirrored
+    if folded:
+        sets = [
+            [Span(facts.tidy(sp.Max(lo, 0)), hi) for lo, hi in spans if facts.compare(hi, sp.S.Zero) >= 0]
+            for spans in sets
+        ]
+        pivot, cuts = replace(pivot, reach=HALF_LINE), [cut for cut in cuts if facts.sign(cut) == 1]
+    inside = facts.within(T, *(HALF_LINE if folded else pivot.span))
+    if not (slope := inside.sign(pivot.peak.diff(T))):
+        raise NoClosedForm("the direction of the estimate")
+    stretches = [Span(*ends) for ends in pairwise([pivot.reach.lo, *cuts, pivot.reach.hi])]
+    ratios = [_ratio(pivot, sets, stretch, inside) for stretch in stretches]
+    centres = [centre_of(pivot, cut, facts) for cut in cuts]
+    closed = sp.Lt if pivot.barred * slope > 0 else sp.Le
+    rows = zip(
+        ratios[::slope], [*(closed(T, centre, evaluate=False) for centre in centres[::slope]), True], strict=True
+    )
+    way = _way(sets, facts)
+    ends = [end for span in sets[0] for end in span if end not in pivot.reach or span.lo == span.hi]
+    found = Reduction(pivot, facts, branches(rows), 0, tuple(facts.ordered(ends)), folded=folded)
+    flats = [
+        place for place, ratio in enumerate(ratios[:: way or 1]) if not ratio.has(T) and ratio.is_finite is not False
+    ]
+    if not way or flats not in ([], [0]) or not ends:
+        return replace(found, turn=centres[0] if len(centres) == 1 and not way else None)
+    flat = centres[::way][0] if flats else None
+    return replace(found, side=way * slope, edges=found.edges[::-way][:1], flat=flat)
+
+
+def _same(span: Span, ends: tuple[sp.Expr, sp.Expr]) -> bool:
+    return all(
+        one == other or one.is_finite is not False and vanishes(one - other)
+        for one, other in zip(span, ends, strict=True)
+    )
+
+
+def _image(pivot: Pivot, span: Span, facts: Facts) -> Span:
+    ends = [position_at(pivot, end, facts) for end in span]
+    return Span(*(ends if facts.compare(*ends) <= 0 else ends[::-1]))
+
+
+def _way(sets: Sets, facts: Facts) -> int:
+    """1 if H1 lies above H0, -1 if below, and 0 if on both sides or within."""
+    for way in (1, -1):
+        pairs = ((null[::way][1], other[::way][0]) for null in sets[0] for other in sets[1])
+        if all(way * facts.compare(start, end) >= 0 for end, start in pairs):
+            return way
+    return 0
+
+
+def _ratio(pivot: Pivot, sets: Sets, stretch: Span, facts: Facts) -> sp.Expr:
+    """L while the likeliest Z is within a stretch. Under a hypothesis that does not hold it, a nearest end is best."""
+    heights = []
+    for spans in sets:
+        below = [hi for _, hi in spans if facts.compare(hi, stretch.lo) <= 0]
+        above = [lo for lo, _ in spans if facts.compare(lo, stretch.hi) >= 0]
+        points = [*facts.ordered(below)[-1:] * (pivot.barred >= 0), *facts.ordered(above)[:1] * (pivot.barred <= 0)]
+        points = [pivot.peak] if len(below) + len(above) < len(spans) else points
+        heights.append([pivot.profile.xreplace({Z: point}) for point in points])
+    if not all(heights):
+        return sp.oo if heights[1] else -sp.oo
+    best = [sp.Min(*(_tidy(other - null, facts) for null in heights[0]), evaluate=False) for other in heights[1]]
+    return sp.Max(*best, evaluate=False)
+
+
+def _tidy(difference: sp.Expr, facts: Facts) -> sp.Expr:
+    opened = facts.tidy(difference).replace(
+        sp.log, lambda inner: log_of(compact(inner), facts) if not inner.is_Add else sp.log(inner)
+    )
+    terms = sp.Add.make_args(sp.expand_mul(opened))
+    logs, plain = (sp.Add(*(term for term in terms if term.has(sp.log) == wanted)) for wanted in (True, False))
+    return (gather_logs(logs) if len(sp.Add.make_args(logs)) > 1 else facts.tidy(logs)) + compact(plain)

@@ -1,0 +1,2 @@
+def derivation(analysis):
+    return ()
