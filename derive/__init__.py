@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from derive.parsing import Problem, load
     from derive.solution import Solution
 
+__version__ = "0.2.0"
+
 # Loaded on first use, so that `derive --help` and `derive.generated` do not pay for SymPy.
 _HOMES = {
     "Problem": "derive.parsing",

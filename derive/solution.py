@@ -1,5 +1,6 @@
 """What `solve` returns: the checked results of any kind of problem, as formulas, numbers, code and documents."""
 
+from collections.abc import Iterable
 from functools import cached_property
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
@@ -9,6 +10,7 @@ import sympy as sp
 
 from derive.answers import Answers
 from derive.errors import InputError, Unsupported
+from derive.model.precision import kept_precision
 from derive.model.problem import Values
 from derive.model.results import Numbers, Result, where
 from derive.model.steps import Worked
@@ -29,6 +31,7 @@ class Solution:
         self.answers, self.analysis, self.problem = answers, answers.analysis, answers.problem
         self.method = self.analysis.method
         """How each result was found, and under "verification" what was checked."""
+        self._variants: dict[tuple[tuple[str, ...], str], tuple[str, ModuleType]] = {}
 
     @cached_property
     def formulas(self) -> dict[str, sp.Basic]:
@@ -124,13 +127,27 @@ class Solution:
             raise InputError(f"numbers need values for {names}. Give them in [values], or as keywords.")
         return test
 
-    def python(self) -> str:
-        """The source of the generated module."""
-        return self.analysis.source
+    def python(self, only: str | Iterable[str] | None = None, target: str = "numpy") -> str:
+        """The source of the generated module, for "numpy", "plain" or "numba". `only` names the functions to keep."""
+        return self._module(only, target)[0]
 
-    def functions(self) -> ModuleType:
-        """The generated module, in memory."""
-        return self.analysis.module
+    def functions(self, only: str | Iterable[str] | None = None, target: str = "numpy") -> ModuleType:
+        """The same module, in memory."""
+        return self._module(only, target)[1]
+
+    @kept_precision()
+    def _module(self, only: str | Iterable[str] | None, target: str) -> tuple[str, ModuleType]:
+        if only is None and target == "numpy":
+            return self.analysis.source, self.analysis.module
+        from derive.analysis.variants import variant
+
+        listed = only if isinstance(only, str) else ",".join(map(str, only or ()))
+        names = tuple(dict.fromkeys(listed.replace(",", " ").split()))
+        if only is not None and not names:
+            raise InputError("`only` needs the name of a function, such as llr")
+        if (names, target) not in self._variants:
+            self._variants[names, target] = variant(self.analysis, names, target)
+        return self._variants[names, target]
 
     def worked(self, values: Values, *, figures: bool = True) -> Worked:
         """The working, with these values put in."""

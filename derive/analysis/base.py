@@ -7,6 +7,7 @@ from types import ModuleType
 from typing import Any, Generic, TypeVar
 
 from derive.codegen import load_module
+from derive.codegen.header import header
 from derive.model.problem import ProblemRecord, Values
 from derive.model.results import Conditions, Formulas, Numbers
 from derive.model.steps import Section
@@ -40,11 +41,15 @@ class Analysis(ABC, Generic[Test]):
 
     @abstractmethod
     def python(self) -> str:
-        """The source of the generated module."""
+        """The source of the generated module, as `ModuleWriter.source` gives it."""
+
+    @cached_property
+    def written(self) -> str:
+        return self.python()
 
     @cached_property
     def source(self) -> str:
-        return self.python()
+        return header(self.problem.origin) + self.written
 
     @cached_property
     def module(self) -> ModuleType:

@@ -120,9 +120,9 @@ def table_source(problem: ProblemRecord, expected: tuple[sp.Expr, ...]) -> str:
     writer.add("from derive.numerics.actions import least_index\nfrom derive.numerics.posteriors import along_last")
     entries = ", ".join("np.nan" if cost is sp.nan else writer.expression(cost) for cost in expected)
     passed = ", ".join(writer.passed())
-    for name in ("expected_costs", "decide", "risk"):
+    for name, returns in (("expected_costs", "Array"), ("decide", "Index"), ("risk", "Real")):
         body = render(
             "cost_table.py.j2", name=name, entries=entries, names=writer.names, passed=passed, count=len(expected)
         )
-        writer.function(name, [], body, summary=words[f"table_{name}"])
+        writer.function(name, [], body, summary=words[f"table_{name}"], returns=returns)
     return writer.source()

@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from derive import __version__
 from derive.cli.console import report
 
 COMMANDS = (
@@ -25,9 +26,7 @@ COMMANDS = (
 
 def _show_version(wanted: bool) -> None:
     if wanted:
-        from importlib.metadata import version
-
-        print(f"derive {version('derive-lrt')}")
+        print(f"derive {__version__}")
         raise typer.Exit
 
 

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -55,6 +55,8 @@ _PROBLEM_OPTIONS = {
     "observed": _once("--observed", "DATA", "An observation to classify."),
     "ask": _once("--ask", "PARTS", 'The parts to work out, such as "map, minimax, roc".'),
 }
+_FLAGS = {"hypotheses": "--hypothesis", "values": "--set"}
+"""Those that are not spelt as their keys."""
 _HELP = "A problem file, or the name of a bundled example."
 
 
@@ -71,6 +73,7 @@ class Source:
 
     def load(self) -> "Problem":
         from derive.parsing import read_keys, read_problem
+        from derive.parsing.loading import short_name
 
         options = dict(self.options)
         settings = dict(map(_setting, options.pop("values", ())))
@@ -81,7 +84,11 @@ class Source:
         keys = read_keys(self.path) if self.path else {}
         if "assume" in options and (stated := keys.get("assume")):
             options["assume"] = [*(stated if isinstance(stated, list) else [stated]), *options["assume"]]
-        return read_problem(keys | options, settings)
+        words = [short_name(self.path)] if self.path else []
+        for name, given in self.options.items():
+            flag = _FLAGS.get(name, f"--{name.replace('_', '-')}")
+            words += [word for value in (given if isinstance(given, list) else [given]) for word in (flag, str(value))]
+        return replace(read_problem(keys | options, settings), origin=tuple(words))
 
 
 def _setting(text: str) -> tuple[str, str]:

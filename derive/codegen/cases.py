@@ -11,9 +11,9 @@ from derive.algebra import Facts, NoClosedForm, limit_at, log_of, terms_in
 from derive.codegen.arguments import hull
 from derive.codegen.inspection import occurrences, within_unit
 from derive.codegen.lowering import Lowering
+from derive.codegen.names import fresh
 from derive.codegen.nodes import INF, NAN, ONE, TRUE, ZERO, Node, name, number, select, text
 from derive.codegen.series import steadied
-from derive.codegen.signature import fresh
 from derive.codegen.writer import ModuleWriter
 from derive.model.derivation import Derivation, RatioTest
 from derive.model.distributions import Density

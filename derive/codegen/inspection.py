@@ -7,6 +7,9 @@ _CHOICES = "and or not select index step look_up least_index least_risk_action"
 _SEARCHES = "series by_count lambda call per_setting passes root_of level_threshold randomised_power"
 _HIDE_NAN = {*COMPARISONS, *_CHOICES.split(), *_SEARCHES.split(), "pow", "copysign", "times_log", "log_sum_exp"}
 """Operations that may give a number where an operand is NaN."""
+_ZERO_AT = {("log", ONE), *((op, ZERO) for op in ("*", "neg", "square", "sqrt", "expm1", "log1p", "erf"))}
+_ONE_AT = {(op, ZERO) for op in ("exp", "erfc", "gamma_q", "marcum_q")}
+"""Operations that are 0, and 1, at this value of their last operand."""
 
 
 def spreads_nan(node: Node, word: str) -> bool:
@@ -43,6 +46,21 @@ def needs_no_guard(value: Node, word: str) -> bool:
 def called(*values: Node) -> set[str]:
     """The names of the module's own functions that the values use."""
     return {node.value for value in values for node in value.walk() if node.op in ("text", "call")}
+
+
+def at_value(node: Node, point: Node, value: Node) -> Node:
+    """The node with a value in place of a name, and with what is then plainly 0 or 1 worked out."""
+    if node == point or not node.args:
+        return value if node == point else node
+    args = [at_value(arg, point, value) for arg in node.args]
+    op, first, last = node.op, args[0], args[-1]
+    if op in ("-", "/", "maximum", "minimum") and first == last:
+        return {"-": ZERO, "/": ONE}.get(op, first)
+    if (op in ("*", "/") and first == ZERO) or (op, last) in _ZERO_AT or (op, first, last) == ("minimum", ZERO, ONE):
+        return ZERO
+    if (op, last) in _ONE_AT or (op, first) == ("pow", ONE):
+        return ONE
+    return Node(op, *args, value=node.value)
 
 
 def within_unit(node: Node) -> Node:

@@ -11,6 +11,7 @@ import sympy as sp
 from scipy import special
 
 from derive.codegen.densities import NearFormula, Printer
+from derive.codegen.names import claimed
 from derive.codegen.series import steadied
 from derive.codegen.writer import ModuleWriter
 from derive.evaluation.calling import keywords, python_name
@@ -97,10 +98,7 @@ class LawWriter:
         ]
 
     def fresh(self, word: str, taken: set[str] | None = None) -> str:
-        taken = self.taken if taken is None else taken
-        choices = (word if count == 1 else f"{word}_{count}" for count in range(1, len(taken) + 2))
-        taken.add(chosen := next(choice for choice in choices if choice not in taken))
-        return chosen
+        return claimed(word, self.taken if taken is None else taken)
 
     def near(self, formula: sp.Basic, whole: bool = False) -> NearFormula:
         taken = set(self.taken)

@@ -48,11 +48,33 @@ def _fitted(line: str) -> str:
     else:
         start, end = code.index("(") + 1, code.rindex(")")
         opening, inner, closing = code[:start], code[start:end], code[end:]
-    kept = _UNBREAKABLE.sub(lambda match: match.group().replace(" ", "\0"), inner)
+    # A condition breaks before an `and`, and a call after a comma, wherever the pieces between those fit a line.
+    joint = " and " if code.startswith(("if ", "elif ")) else ", "
+    room = WIDTH - len(margin) - len(joint) - 4
+    pieces = [
+        piece.replace(" ", "\0")
+        if len(piece) <= room
+        else _UNBREAKABLE.sub(lambda match: match.group().replace(" ", "\0"), piece)
+        for piece in _outermost(inner, joint)
+    ]
+    kept = (" and\0" if joint == " and " else joint).join(pieces)
     return "\n".join([margin + opening, _filled(kept, margin + "    ").replace("\0", " "), margin + closing])
 
 
+def _outermost(code: str, joint: str) -> list[str]:
+    """The code, split at each joint that is in no bracket and no string."""
+    pieces, start, depth = [], 0, 0
+    for match in re.finditer(rf'"(?:[^"\\]|\\.)*"|[][()]|{joint}', code):
+        depth += (match.group() in "([") - (match.group() in ")]")
+        if not depth and match.group() == joint:
+            pieces.append(code[start : match.start()])
+            start = match.end()
+    return [*pieces, code[start:]]
+
+
 def _filled(text: str, margin: str, more: str = "") -> str:
+    if len(margin) + len(text) <= WIDTH:
+        return margin + text
     indents = {"initial_indent": margin, "subsequent_indent": margin + more}
     return textwrap.fill(text, WIDTH, break_long_words=False, break_on_hyphens=False, **indents)  # type: ignore[arg-type]
 

@@ -3,10 +3,12 @@
 import ast
 import re
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cache
 from importlib.resources import files
 from typing import Any, NamedTuple
+
+from derive.codegen.names import claimed
 
 PACKAGE = "derive.numerics"
 
@@ -17,17 +19,22 @@ _SCOPES = (ast.FunctionDef, ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp,
 
 
 _USUAL = {
-    "math": ("", "math"),
-    "operator": ("", "operator"),
-    "np": ("", "numpy as np"),
-    "special": ("scipy", "special"),
-    "cython_special": ("scipy.special", "cython_special"),
+    "math.": ("", "math"),
+    "operator.": ("", "operator"),
+    "np.": ("", "numpy as np"),
+    "special.": ("scipy", "special"),
+    "cython_special.": ("scipy.special", "cython_special"),
+    "Any": ("typing", "Any"),
+    "ArrayLike": ("numpy.typing", "ArrayLike"),
+    "NDArray[": ("numpy.typing", "NDArray"),
 }
+_UNTYPED = ("scipy", "llvmlite")
 
 
-def _mentions(text: str, word: str) -> bool:
-    # With the word first in the pattern, the search is a plain scan.
-    return bool(re.search(rf"{re.escape(word)}(?<!\w{re.escape(word)})", text))
+def mentions(text: str, word: str) -> bool:
+    """Whether the text holds the word, other than as a part of a longer name."""
+    first, rest = re.escape(word), r"(?!\w)" * word[-1].isalnum()  # With the word first, the search is a plain scan.
+    return bool(re.search(rf"{first}(?<!\w{first}){rest}" if word[0].isalpha() else first + rest, text))
 
 
 class Use(NamedTuple):
@@ -69,11 +76,12 @@ def _global_uses(nodes: Iterable[Any], callees: bool = False) -> list[Use]:
 
 
 def _quoted(annotation: Any) -> list[Use]:
-    """The names in an annotation that is written as a string."""
-    if not isinstance(annotation, ast.Constant) or not isinstance(annotation.value, str):
-        return []
-    words = re.finditer(r"(?<![\w.])\w+", annotation.value)
-    return [Use(annotation.lineno, annotation.col_offset + 1 + word.start(), word.group()) for word in words]
+    """The names in the parts of an annotation that are written as strings."""
+    if isinstance(annotation, ast.Constant) and isinstance(annotation.value, str):
+        words = re.finditer(r"(?<![\w.])\w+", annotation.value)
+        return [Use(annotation.lineno, annotation.col_offset + 1 + word.start(), word.group()) for word in words]
+    compound = isinstance(annotation, ast.Subscript | ast.Tuple | ast.List | ast.BinOp)
+    return [use for part in ast.iter_child_nodes(annotation) for use in _quoted(part)] if compound else []
 
 
 def _renamed(lines: list[str], first: int, uses: list[Use], rename: Callable[[str], str | None]) -> str:
@@ -98,7 +106,10 @@ class Source:
         for node in self.tree.body:
             if isinstance(node, ast.Import | ast.ImportFrom):
                 for alias in node.names:
-                    self.imports[alias.asname or alias.name] = (getattr(node, "module", ""), ast.unparse(alias))
+                    self.imports[alias.asname or alias.name.split(".")[0]] = (
+                        getattr(node, "module", ""),
+                        ast.unparse(alias),
+                    )
             elif isinstance(node, ast.FunctionDef | ast.ClassDef):
                 self.definitions[node.name] = node
             elif isinstance(node, ast.Assign | ast.AnnAssign):
@@ -127,6 +138,23 @@ def _library(module: str) -> Source:
     return Source(files(PACKAGE).joinpath(f"{module}.py").read_text(encoding="utf-8"))
 
 
+def reachable(groups: Sequence[Sequence[str]], roots: Iterable[str]) -> tuple[list[list[str]], set[str]]:
+    """Each group of texts with only the definitions that the roots need, and all the names that those use."""
+    sources = [[Source(text) for text in group] for group in groups]
+    homes = {word: (one, node) for group in sources for one in group for word, node in one.definitions.items()}
+    used, waiting = set(), list(roots)
+    while waiting:
+        if (word := waiting.pop()) not in used:
+            used.add(word)
+            waiting += [use.name for use in homes[word][0].excerpt(homes[word][1])[2]] if word in homes else []
+
+    def needed(source: Source) -> list[str]:
+        nodes = dict.fromkeys(node for word, node in source.definitions.items() if word in used)
+        return ["\n".join(source.excerpt(node)[0]) for node in nodes]
+
+    return [[text for source in group for text in needed(source)] for group in sources], used
+
+
 class Linker:
     """Collects the imports, helpers and tables of one module. Each helper's name gets a leading underscore."""
 
@@ -138,19 +166,22 @@ class Linker:
         self.declared = Source("")
         """Holds the imports of the hand-written parts."""
 
-    def state(self) -> tuple[set[str], dict[Origin, str], dict[Any, str]]:
-        """What `restore` takes, so that an attempt that fails leaves no helper behind."""
-        return set(self.taken), dict(self.aliases), dict(self.tables)
+    def copy(self) -> "Linker":
+        other = Linker()
+        other.restore(self)
+        return other
 
-    def restore(self, state: tuple[set[str], dict[Origin, str], dict[Any, str]]) -> None:
-        self.taken, self.aliases, self.tables = state
+    def restore(self, other: "Linker") -> None:
+        """Go back to a copy, so that an attempt that fails leaves no helper behind."""
+        self.taken, self.aliases, self.tables = set(other.taken), dict(other.aliases), dict(other.tables)
+        self.imports, self.declared = set(other.imports), other.declared
+
+    def keep_imports(self, used: Collection[str]) -> None:
+        self.imports = {(home, alias) for home, alias in self.imports if alias.split()[-1].split(".")[0] in used}
 
     def claim(self, name: str) -> str:
         """A top-level name like this one that nothing else has."""
-        choices = (name if n == 1 else f"{name}_{n}" for n in range(1, len(self.taken) + 2))
-        chosen = next(choice for choice in choices if choice not in self.taken)
-        self.taken.add(chosen)
-        return chosen
+        return claimed(name, self.taken)
 
     def helper(self, module: str, name: str) -> str:
         """The name that a definition of `derive.numerics` has in this module."""
@@ -231,12 +262,16 @@ class Linker:
 
     def import_lines(self, text: str) -> list[str]:
         """The imports of the helpers, and the usual ones that the module's own code uses, sorted as isort does."""
-        imports = self.imports | {entry for word, entry in _USUAL.items() if _mentions(text, f"{word}.")}
+        imports = self.imports | {entry for word, entry in _USUAL.items() if mentions(text, word)}
         names: dict[str, list[str]] = {}
         for home, alias in sorted(imports, key=lambda entry: (not entry[1].isupper(), entry[1].islower(), entry[1])):
             names.setdefault(home, []).append(alias)
         lines = [f"import {alias}" for alias in sorted(names.pop("", []))]
         lines += [f"from {home} import {', '.join(names[home])}" for home in sorted(names)]
         standard = [line for line in lines if line.split()[1].split(".")[0] in sys.stdlib_module_names]
-        others = [line for line in lines if line not in standard]
+        others = [
+            line + "  # type: ignore[import-untyped]" * line.split()[1].startswith(_UNTYPED)
+            for line in lines
+            if line not in standard
+        ]
         return standard + [""] * bool(standard and others) + others

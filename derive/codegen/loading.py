@@ -32,7 +32,7 @@ def load_module(source: str, name: str) -> ModuleType:
     key = re.sub(r"\W", "_", name) + "_" + hashlib.sha256(source.encode()).hexdigest()[:12]
     if (module := _alive.get(key)) is None:
         home, file = _Home(__name__), f"<{key}>"
-        home.origin = source, name
+        home.origin = str(source), name
         module = ModuleType(home)
         vars(module).update(__file__=file, __self__=module)  # So each function keeps its module alive.
         linecache.cache[file] = (len(source), None, source.splitlines(True), file)

@@ -27,6 +27,12 @@ def _helpers(module: str, both: str = "", arrays: str = "") -> dict[str, Spellin
 _ELEMENTARY = "exp expm1 log log1p sqrt sin cos tan sinh cosh tanh copysign"
 _INVERSES = "asin acos atan atan2 asinh acosh atanh"
 _COMPILED = "ndtri erfinv erfcinv betainc betaincc betaincinv betainccinv iv log_ndtr psi zeta"
+_INCOMPLETE_GAMMA = {
+    "gamma_p": "gammainc",
+    "gamma_q": "gammaincc",
+    "gamma_p_inverse": "gammaincinv",
+    "gamma_q_inverse": "gammainccinv",
+}
 
 SPELLINGS: dict[str, Spelling] = {
     **{name: Spelling(f"np.{name}", f"math.{name}") for name in _ELEMENTARY.split()},
@@ -65,6 +71,50 @@ SPELLINGS: dict[str, Spelling] = {
     **_helpers("powers", arrays="power_into"),
     **_helpers("settings", arrays="per_setting"),
 }
+
+PLAIN = {
+    **{name: f"special.{ufunc}" for name, ufunc in _INCOMPLETE_GAMMA.items()},
+    **{name: f"special.{name}" for name in ("i0e", "xlogy", "xlog1py")},
+    **{name: f"labels:{name}" for name in ("as_precise_as", "over_samples")},
+    "where": "labels:choose",
+    "column": "labels:each_sample",
+    "index": "labels:component",
+    "lowered": "ties:least_ties",
+    "ceiling": "ties:ceilings",
+    "tied": "ties:tied",
+    "log_add_exp": "np.logaddexp",
+    "isnan": "np.isnan",
+}
+"""Where the plain target spells a function in another way than the default. Any other helper is called under labels."""
+
+VECTORISED = {
+    **{name: f"vectorised:{name}" for name in ("exp", "expm1", "log", "log1p", "ndtr", "ndtri", "erfc")},
+    **{name: f"np.{name}" for name in ("sqrt", "rint", "copysign", "maximum", "minimum", "isnan", "sign")},
+    "where": "jit:pick",
+    "pow": "vectorised:raised",
+    "times_log": "vectorised:scaled_log",
+    "log_add_exp": "vectorised:logaddexp",
+    "with_ends": "vectorised:at_ends",
+    "tied": "vectorised:ties_with",
+    "lowered": "vectorised:least_tie_with",
+    "ceiling": "vectorised:ceiling_of",
+}
+"""The functions of the numba target's loops."""
+COMPILED = {
+    **{name: SPELLINGS[name].array for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh", *_INVERSES.split())},
+    **{name: f"compiled:{ufunc}" for name, ufunc in _INCOMPLETE_GAMMA.items()},
+    "erf": "math.erf",
+    "gamma": "math.gamma",
+    "gammaln": "math.lgamma",
+    "log_bessel_i0": "compiled:log_i0",
+    "complex_exp": "np.exp",
+}
+FROM_SCIPY = {
+    **dict.fromkeys(("erfinv", "erfcinv", "log_ndtr", "psi", "expi"), 1),
+    **dict.fromkeys(("betainc", "betaincc", "betaincinv", "betainccinv"), 3),
+    "iv": 2,
+}
+"""With `COMPILED`, those that only its kernels call, since NumPy is as quick on arrays; by their number of operands."""
 
 UFUNCS = {
     "+": "np.add",
@@ -107,5 +157,9 @@ NOUNS = {
     "total": "total",
     "index": "component",
     "square": "square",
+    "reduce": "total",
+    "series": "total",
+    "over_samples": "total",
+    "select": "choice",
 }
 """What to call a shared subexpression that the derivation does not name."""

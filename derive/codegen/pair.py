@@ -12,9 +12,9 @@ from derive.codegen.arguments import Argument, not_nan
 from derive.codegen.cases import CaseNodes
 from derive.codegen.functions import Branch
 from derive.codegen.laws import numeric_source
+from derive.codegen.names import fresh
 from derive.codegen.nodes import ONE, TRUE, ZERO, Node, joined, name, number, text
 from derive.codegen.printer import ArrayPrinter
-from derive.codegen.signature import fresh
 from derive.codegen.writer import ModuleWriter, shown
 from derive.model.derivation import Derivation, RatioTest
 from derive.model.distributions import Distribution
@@ -27,13 +27,10 @@ _WORDS = {
     "title": "A likelihood-ratio test.",
     "test": "The test decides H1 when L(x) = ln p(x|H1)/p(x|H0) >= {gamma}, that is, when direction * T(x) >= "
     "direction * {t}.",
-    "calls": "Arguments broadcast, and scalars give a Python scalar. Parameters that break an assumption raise "
-    "ValueError. Data that is NaN, or that neither hypothesis can produce, gives NaN. Large arrays are "
-    "shared between threads; set the environment variable DERIVE_THREADS=1 to use only one.",
     "llr": "The log-likelihood ratio.",
     "statistic": "The statistic that the test compares with its threshold.",
-    "decide": "True for H1: where L(x) >= {gamma}, ties within rounding included. Invalid data raises ValueError.",
-    "choose": "The index of the action of least risk; of those that tie, the first. Invalid data raises ValueError.",
+    "decide": "True for H1: where L(x) >= {gamma}, ties within rounding included.",
+    "choose": "The index of the action of least risk; of those that tie, the first.",
     "posterior": "P(H1 | x), where `prior` is P(H1).",
     "threshold": "The threshold on the statistic that matches {gamma}, the threshold on the log-likelihood ratio.",
     "direction": "+1 if a statistic at or above its threshold decides H1, and -1 if one at or below it does.",
@@ -81,7 +78,7 @@ class _PairModule:
         self.words = {title: words.format(t=own.t, gamma=own.gamma) for title, words in _WORDS.items()}
         labels = [f" ({label})" for label in problem.names] or ["", ""]
         hypotheses = [f" H{place}{labels[place]}: {described(law)}" for place, law in enumerate(problem.hypotheses)]
-        about = ["\n".join(hypotheses), self.words["test"] + axes_in_words(problem), self.words["calls"]]
+        about = ["\n".join(hypotheses), self.words["test"] + axes_in_words(problem)]
         title = problem.title or self.words["title"]
         self.writer = writer = ModuleWriter(
             title, about, problem.parameters, derivation.assumptions, problem.integers, _CALLED
@@ -109,7 +106,7 @@ class _PairModule:
         self._define("direction", [], lambda case: text(str(case.direction)), dtype="int")
         self._define("threshold_for", [level], lambda case: case.threshold_for(name(level.name)), str(t.symbol))
         self.writer.add("from derive.numerics.criteria import least_risk_gamma")
-        arguments = ["prior", "costs: ArrayLike | None = None"]
+        arguments = ["prior", "costs=None"]
         body = "return least_risk_gamma(prior, costs)"
         self.writer.function("bayes_gamma", arguments, body, summary=self.words["bayes_gamma"], parameters=[])
         for which, left in (("pfa", str(self.own.pfa)), ("pd", "P_D"), ("pmiss", "P_M")):

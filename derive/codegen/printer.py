@@ -14,8 +14,8 @@ CHOICE, OR, AND, NOT, COMPARE, BIT_OR, BIT_AND, SUM, PRODUCT, UNARY, POWER, ATOM
 Printed = tuple[str, int]
 
 
-class NoScalarForm(Exception):
-    """The expression needs NumPy, even for scalars."""
+class NoSuchForm(Exception):
+    """This printer cannot write the expression, which needs the NumPy helpers."""
 
 
 def literal(value: float, module: str = "np") -> Printed:
@@ -83,14 +83,19 @@ class ArrayPrinter:
                 return f" {'&' if op == 'and' else '|'} ".join(self(arg, SUM) for arg in args), level
             case "not":
                 return f"np.logical_not({self(args[0])})", ATOM
+            case "select" if len(args) > 7:
+                return f"np.select([{self.listed(args[:-1:2])}], [{self.listed(args[1::2])}], {self(args[-1])})", ATOM
             case "select":
-                source = self(args[-1])
-                if len(args) > 7:
-                    return f"np.select([{self.listed(args[:-1:2])}], [{self.listed(args[1::2])}], {source})", ATOM
-                for condition, value in reversed(branches_of(node)):
-                    source = f"{self.function('where')}({self(condition)}, {self(value)}, {source})"
-                return source, ATOM
+                return self.nested_choices(node)
         return self.structure(node)
+
+    def nested_choices(self, node: Node) -> Printed:
+        if len(node.args) > 41:
+            raise NoSuchForm
+        source = self(node.args[-1])
+        for condition, value in reversed(branches_of(node)):
+            source = f"{self.function('where')}({self(condition)}, {self(value)}, {source})"
+        return source, ATOM
 
     def structure(self, node: Node) -> Printed:
         """Entries, tables and calls."""
@@ -127,7 +132,7 @@ class ScalarPrinter(ArrayPrinter):
     def function(self, op: str) -> str:
         spelling = SPELLINGS[op].scalar if op in SPELLINGS else None
         if spelling is None:
-            raise NoScalarForm
+            raise NoSuchForm
         return self.linker.spell(spelling)
 
     def equivalent(self, node: Node) -> Node | None:
@@ -137,8 +142,9 @@ class ScalarPrinter(ArrayPrinter):
         match op:
             case "square" if simple:
                 return Node("*", args[0], args[0])
-            case "maximum" | "minimum" if simple:
-                return select((Node(">" if op == "maximum" else "<", args[1], args[0]), args[1]), otherwise=args[0])
+            case "maximum" | "minimum" if simple and args[1].number in (-1, 0, 1):
+                bound = Node("text", value=str(int(args[1].value)))  # A comparison is three times as fast as `max`.
+                return select((Node("<" if op == "maximum" else ">", args[0], bound), args[1]), otherwise=args[0])
             case "ndtr":
                 return number(0.5) * Node("erfc", number(math.sqrt(0.5)) * -args[0])
             case "lowered" if simple and len(args) == 1:
@@ -184,18 +190,33 @@ class ScalarPrinter(ArrayPrinter):
         match op:
             case "index":
                 return f"{self(args[0], ATOM)}[{node.value}]", ATOM
-            case "builtin" if args[0].op == "lambda":
-                term, loop = args[0].args
-                inner = f"{self(term, OR)} {loop.value}"
-                return f"sum([{inner}])" if node.value == "sum" else f"{node.value}({inner})", ATOM
-            case "builtin":
-                return f"{node.value}({self.listed(args)})", ATOM
+            case "reduce":
+                return self._reduction(node), ATOM
+            case "absent":
+                return f"{self(args[0])} is None", COMPARE
             case "tuple" if node.value == "plain":
                 return super().structure(node)
             case "betainc" | "betaincc" | "betaincinv" | "betainccinv" | "iv" | "log_ndtr" | "psi" | "erfinv":
                 # These are compiled for several types, and an integer matches none of them.
                 args = tuple(map(as_float, args))
         return f"{self.function(op)}({self.listed(args)})", ATOM
+
+    def _reduction(self, node: Node) -> str:
+        function, (body, index) = node.value, (node.args[0].args[0], node.args[0].value)
+        factors = body.args * 2 if body.op == "square" else body.args if body.op == "*" else (body,)
+        if all(factor.op == "entry" for factor in factors):
+            lists = self.listed(factor.args[0] for factor in factors)
+            return f"{function}(map(operator.mul, {lists}))" if factors[1:] else f"{function}({lists})"
+        entries = sorted({part for part in body.walk() if part.op == "entry"}, key=lambda part: part.value)
+        body = body.replace({entry: Node("name", value=entry.value) for entry in entries})
+        targets, sources = ", ".join(entry.value for entry in entries), self.listed(entry.args[0] for entry in entries)
+        sources = f"zip({sources}, strict=True)" if entries[1:] else sources
+        if not entries:
+            targets, sources = index, f"range(len({node.args[1].value}))"
+        elif index in body.names:
+            targets, sources = f"{index}, {f'({targets})' if entries[1:] else targets}", f"enumerate({sources})"
+        terms = f"{self(body, OR)} for {targets} in {sources}"
+        return f"sum([{terms}])" if function == "sum" else f"{function}({terms})"
 
 
 def at_count(node: Node) -> Node:
@@ -212,9 +233,9 @@ def surely_float(node: Node) -> bool:
         return all(map(surely_float, node.args))
     if node.op in ("+", "-", "*", "neg", "abs", "square", "label", "times_log"):
         return any(map(surely_float, node.args))
-    if node.op in ("with_ends", "lambda", "builtin"):
+    if node.op in ("with_ends", "lambda", "reduce"):
         return surely_float(node.args[0])
-    return node.op not in ("name", "text", "index", "rint", "real", "imag", "power", "by_count", "snapped")
+    return node.op not in ("name", "text", "index", "entry", "rint", "real", "imag", "power", "by_count", "snapped")
 
 
 def as_float(node: Node) -> Node:

@@ -3,21 +3,22 @@
 import builtins
 import json
 import math
-from collections.abc import Iterable, Sequence
-from functools import cached_property
+from collections.abc import Collection, Iterable, Sequence
+from functools import cached_property, partial
 from typing import Any
 
 import sympy as sp
 
 from derive.codegen import sums
 from derive.codegen.lowering import Lowering
+from derive.codegen.names import fresh
 from derive.codegen.nodes import Node, name, number, text
 from derive.codegen.printer import ArrayPrinter, literal
 from derive.errors import Unsupported
 from derive.evaluation.calling import python_name
 from derive.parsing import to_text
 
-RESERVED = frozenset(dir(builtins)) | {"np", "math", "operator", "special", "cython_special", "out", "ArrayLike"}
+RESERVED = frozenset(dir(builtins)) | {"np", "math", "operator", "special", "cython_special", "out"}
 """Names that function bodies use."""
 
 _LARGE = 1e300
@@ -84,7 +85,7 @@ class Parameters:
         return bounds
 
     @cached_property
-    def _relations(self) -> list[tuple[Node, str]]:
+    def relations(self) -> list[tuple[Node, str]]:
         """The other assumptions. One that allows equality allows it within rounding."""
         found = []
         for holds in self.assumptions:
@@ -103,17 +104,24 @@ class Parameters:
         """The assumptions in words."""
         return [*map(to_text, self.assumptions), *(f"{symbol} is a whole number" for symbol in self.integers)]
 
-    def checks(self, printer: ArrayPrinter) -> list[str]:
-        """Statements that raise ValueError unless the arrays of these names meet the assumptions."""
-        lines = []
-        for symbol, word in zip(self.symbols, self.names, strict=True):
-            lo, hi = self.bounds[symbol]
+    @cached_property
+    def ranges(self) -> list[tuple[float, float, str]]:
+        """The bounds that each parameter lies strictly between, and the assumptions that say so."""
+        found = []
+        for symbol, (lo, hi) in self.bounds.items():
             stated = [to_text(holds) for holds in self.assumptions if self._bounded(holds) == symbol]
-            stated += [f"{symbol.name} is finite"] * math.isinf(hi - lo)
-            between = printer.linker.helper("guards", "require_between")
-            lines.append(f"{between}({word}, {literal(lo)[0]}, {literal(hi)[0]}, {quoted(' and '.join(stated))})")
-        for node, stated_as in self._relations:
-            lines.append(f"{printer.linker.helper('guards', 'require')}({printer(node)}, {quoted(stated_as)})")
+            found.append((lo, hi, " and ".join(stated + [f"{symbol.name} is finite"] * math.isinf(hi - lo))))
+        return found
+
+    def checks(self, printer: ArrayPrinter, optional: Collection[str]) -> list[str]:
+        """Statements that raise ValueError unless the arrays of these names meet the assumptions, or are None."""
+        lines, helper = [], partial(printer.linker.helper, "guards")
+        for word, (lo, hi, stated) in zip(self.names, self.ranges, strict=True):
+            lines.append(f"{helper('require_between')}({word}, {literal(lo)[0]}, {literal(hi)[0]}, {quoted(stated)})")
+        for node, stated in self.relations:
+            given = " and ".join(f"{word} is not None" for word in sorted(node.names) if word in optional)
+            call = f"{helper('require')}({printer(node)}, {quoted(stated)})"
+            lines += [f"if {given}:", f"    {call}"] if given else [call]
         return lines
 
     @cached_property
@@ -126,15 +134,7 @@ class Parameters:
                 conditions.append(Node("between", lo, name(word), hi))
             else:
                 conditions.append(Node("between", lo, Node("total", name(word)), hi))
-        return conditions + [node for node, _ in self._relations]
-
-
-def fresh(word: str, taken: Iterable[str]) -> str:
-    """The word, with as many underscores after it as make it differ from all of these."""
-    taken = set(taken)
-    while word in taken:
-        word += "_"
-    return word
+        return conditions + [node for node, _ in self.relations]
 
 
 def quoted(words: str) -> str:

@@ -3,8 +3,9 @@
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 
+from derive.codegen.names import claimed, described
 from derive.codegen.nodes import NONE, Node, branches_of, name
-from derive.codegen.operations import COMPARISONS, NOUNS, SPELLINGS, UFUNCS
+from derive.codegen.operations import COMPARISONS, SPELLINGS, UFUNCS
 from derive.codegen.printer import ArrayPrinter
 
 _UNNAMED = ("keyword", "lambda", "tuple", "bind", "Range", "real", "imag")
@@ -19,13 +20,17 @@ def _occurrences(node: Node, counts: Counter[Node], lazy: bool) -> None:
         _occurrences(arg, counts, lazy)
 
 
-def shared(results: Sequence[Node], taken: set[str], scalar: bool) -> tuple[list[tuple[str, Node]], list[Node]]:
-    """Definitions of the parts that occur twice or have a label, and the results in terms of them."""
+def shared(
+    results: Sequence[Node], taken: set[str], scalar: bool, least: int = 2
+) -> tuple[list[tuple[str, Node]], list[Node]]:
+    """Definitions of the parts that have a label or recur with `least` nodes or more, and the results in them."""
     everywhere: Counter[Node] = Counter()
     sure: Counter[Node] = Counter()
     for result in results:
         _occurrences(result, everywhere, False)
-        _occurrences(result, sure, scalar)
+        if scalar:
+            _occurrences(result, sure, True)
+    sure = sure if scalar else everywhere
     definitions: list[tuple[str, Node]] = []
     done: dict[Node, Node] = {}
 
@@ -37,21 +42,15 @@ def shared(results: Sequence[Node], taken: set[str], scalar: bool) -> tuple[list
             repeats = scalar and node.op in ("maximum", "minimum", "square")
             args = [rebuilt(arg, repeats or (scalar and node.op == "by_count")) for arg in node.args]
             result = args[0] if node.op == "label" else Node(node.op, *args, value=node.value)
-            repeated = everywhere[node] > 1 and node.op not in _UNNAMED and not (node.op == "neg" and node.size == 2)
+            repeated = everywhere[node] > 1 and node.op not in _UNNAMED and node.size >= least + (node.op == "neg")
             if node in sure and result.args and (wanted or repeated or (node.op == "label" and node not in results)):
-                word = _fresh(node.value if node.op == "label" else NOUNS.get(node.op, "term"), taken)
+                word = claimed(node.value if node.op == "label" else described(result), taken)
                 definitions.append((word, result))
                 result = name(word)
             done[node] = result
         return done[node]
 
     return definitions, [rebuilt(result) for result in results]
-
-
-def _fresh(word: str, taken: set[str]) -> str:
-    chosen = next(text for n in range(1, len(taken) + 2) if (text := word if n == 1 else f"{word}_{n}") not in taken)
-    taken.add(chosen)
-    return chosen
 
 
 class KernelBody:

@@ -26,6 +26,8 @@ class ProblemRecord:
     """Empty for a cost table with no observation, and for a topic."""
     name: str = "problem"
     """A safe stem for file and module names."""
+    origin: tuple[str, ...] = field(default=(), compare=False)
+    """The words that name it on a command line, if any do."""
     title: str = ""
     statement: tuple[str | sp.Basic, ...] = ()
     """The story: runs of plain text and inline mathematics."""

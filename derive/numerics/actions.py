@@ -13,7 +13,7 @@ def least_index(*risks: Any) -> Any:
     least = risks[0]
     for risk in risks[1:]:
         least = np.minimum(least, risk)
-    if np.count_nonzero(least != least):
+    if np.count_nonzero(np.isnan(least)):
         raise ValueError(UNDECIDABLE)
     limit = np.fmax(least + 1e-12 * abs(least), least)
     index, passed = np.zeros(np.shape(least), np.intp), True

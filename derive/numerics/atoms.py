@@ -65,7 +65,7 @@ class Atoms:
         below, above = self.continuous_tails(t)
         below = below + ties * self.before[first] + (1 - ties) * self.before[last]
         above = above + ties * self.after[first] + (1 - ties) * self.after[last]
-        return np.where(t == t, below, np.nan).reshape(shape), np.where(t == t, above, np.nan).reshape(shape)
+        return np.where(np.isnan(t), np.nan, below).reshape(shape), np.where(np.isnan(t), np.nan, above).reshape(shape)
 
     def doubt(self, t: Any) -> Any:
         """The absolute error of the tails at t."""

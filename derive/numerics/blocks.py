@@ -1,5 +1,6 @@
 """Run a kernel over broadcast arguments: at once if they are small, else in blocks on several threads."""
 
+import contextvars
 import math
 import os
 from collections.abc import Callable, Iterator
@@ -8,6 +9,7 @@ from typing import Any
 import numpy as np
 
 PLAIN = (float, int)
+PLAIN_OR_NONE = (float, int, type(None))
 FLOAT = np.dtype(float)
 
 # Elements in a block: few enough to stay in the cache, and enough that threads seldom wait for each other.
@@ -42,46 +44,77 @@ def double(array: Any) -> Any:
 
 
 def doubles(*values: Any) -> list[Any]:
-    return [double(numeric(value)) for value in values]
+    return [value if value is None else double(numeric(value)) for value in values]
 
 
-@np.errstate(all="ignore")
+def without_warnings() -> contextvars.Context:
+    context = contextvars.Context()
+    context.run(np.seterr, all="ignore")
+    return context
+
+
+# To run in a copy of this costs a tenth of `np.errstate`.
+QUIET = without_warnings()
+
+
 def evaluate(
     kernel: Callable[..., None],
+    given: Any,
     *arguments: Any,
     axes: tuple[int, ...] = (),
     dtype: type = float,
     tail: tuple[int, ...] = (),
     kinds: str = "fiub",
 ) -> Any:
-    """What `kernel(out, *arguments)` writes to `out`.
+    """What `kernel(out, *arguments)` writes to `out`, in the `given` array if there is one.
 
     `axes` counts the last axes of each argument that do not broadcast, and `tail` is the shape of one result.
     `kinds` are the kinds of number that the first argument may hold.
     """
-    shape: tuple[int, ...] = ()
-    operands: list[Any] = []
-    width, ready = 1, True
-    for value in arguments:
-        if type(value) in PLAIN and not (axes and axes[len(operands)]):
-            operands.append(np.float64(value))
-            continue
-        if type(value) is not np.ndarray or value.dtype is not FLOAT or not value.ndim:
-            value, ready = numeric(value, "fiub" if operands else kinds), False
-        outer = value.shape
-        if axes and (own := axes[len(operands)]):
-            if len(outer) < own:
-                raise ValueError(f"samples, components and sequences lie along the last axes; got the shape {outer}")
-            outer, width = outer[:-own], max(width, math.prod(outer[-own:]))
-        if outer and outer != shape:
-            shape = np.broadcast_shapes(shape, outer) if shape else outer
-        operands.append(value)
-    out: Any = np.empty(shape + tail, dtype)
+    shape, width, operands = broadcast(arguments, axes or (0,) * len(arguments), kinds)
+    out: Any = np.empty(shape + tail, dtype) if given is None else workspace(given, shape + tail, dtype, operands)
     if shape and out.size * width > BLOCK:
         in_blocks(kernel, out, shape, operands, axes or (0,) * len(operands), width * math.prod(tail))
     else:
-        kernel(out, *(operands if ready else map(double, operands)))
-    return out if out.ndim else out.item()
+        QUIET.copy().run(kernel, out, *[double(value) if type(value) is np.ndarray else value for value in operands])
+    if given is None:
+        return out if out.ndim else out.item()
+    if out is not given:
+        np.copyto(given, out)
+    return given
+
+
+def broadcast(arguments: tuple[Any, ...], axes: tuple[int, ...], kinds: str) -> tuple[tuple[int, ...], int, list[Any]]:
+    """The shape of the results, how many entries lie behind each, and the arguments as NumPy's own types."""
+    shape: tuple[int, ...] = ()
+    operands: list[Any] = []
+    width = 1
+    for value in arguments:
+        own = axes[len(operands)]
+        if type(value) in PLAIN and not own:
+            value = np.float64(value)
+        elif value is not None:
+            if type(value) is not np.ndarray or value.dtype is not FLOAT:
+                value = numeric(value, "fiub" if operands else kinds)
+            outer = value.shape
+            if len(outer) < own:
+                raise ValueError(f"samples, components and sequences lie along the last axes; got the shape {outer}")
+            if own:
+                outer, width = outer[:-own], max(width, math.prod(outer[-own:]))
+            if outer and outer != shape:
+                shape = np.broadcast_shapes(shape, outer) if shape else outer
+        operands.append(value)
+    return shape, width, operands
+
+
+def workspace(given: Any, shape: tuple[int, ...], dtype: type, operands: list[Any]) -> Any:
+    """The caller's `out` if a kernel can work in it, and otherwise a new array."""
+    if type(given) is not np.ndarray or not np.can_cast(dtype, given.dtype, "same_kind"):
+        raise TypeError(f"out must be a NumPy array that can hold {dtype.__name__}")
+    if given.shape != shape:
+        raise ValueError(f"out must have the shape {shape}, not {given.shape}")
+    apart = not any(np.may_share_memory(given, value) for value in operands if value is not None)
+    return given if apart and given.dtype == dtype and given.flags.carray else np.empty(shape, dtype)
 
 
 def places(shape: tuple[int, ...], size: int) -> Iterator[tuple[slice, ...]]:
@@ -105,12 +138,16 @@ def thread_count() -> int:
 def in_blocks(kernel: Any, out: Any, shape: tuple[int, ...], operands: list[Any], axes: Any, width: int) -> None:
     # An operand keeps its axes of length 1, so that terms in it alone are computed once for each block.
     padded = [
-        value[(None,) * (len(shape) + own - value.ndim)] if value.ndim > own else double(value)
+        value
+        if value is None
+        else value[(None,) * (len(shape) + own - value.ndim)]
+        if value.ndim > own
+        else double(value)
         for value, own in zip(operands, axes, strict=True)
     ]
 
     def part(value: Any, own: int, place: tuple[slice, ...]) -> Any:
-        if value.ndim == own:
+        if value is None or value.ndim == own:
             return value
         return double(value[tuple(slice(None) if value.shape[axis] == 1 else cut for axis, cut in enumerate(place))])
 

@@ -162,7 +162,7 @@ class Convolution(ScalarLaw):
         growth = np.log(coefficients.sum(0) / polynomial_at(coefficients, 0.99))[cell] * 100
         height = np.where((s > 1) & (height < -1e4), height * np.exp(growth * (s - 1)), height)
         reached = (halves[cell] == half) & (abs(s) < 1 + 1e-9) & (distance > 0)
-        return np.where((halves[cell] == half) & (height == height), height, -np.inf), reached
+        return np.where((halves[cell] == half) & ~np.isnan(height), height, -np.inf), reached
 
     def log_near(self, x: Any, dx: Any) -> Any:
         return self.interpolated(x, dx)[0] if np.any(dx) else self.log_density(x)

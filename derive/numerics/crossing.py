@@ -43,7 +43,7 @@ def narrowed(f: Callable[[Any], Any], target: Any, bracket: tuple[Any, ...], who
             break
         excess = f(float(point) if single else point) - target
         # A function that overflows gives NaN far out, which counts as being past the crossing.
-        excess = pick(excess == excess, excess, point * np.inf)
+        excess = pick(excess >= -np.inf, excess, point * np.inf)
         passed, found = excess >= 0, abs(excess) <= slack
         # Anderson and Bjorck's weight keeps one end from being left behind.
         weight = 1 - excess / pick(passed, over, short)
@@ -87,8 +87,8 @@ def crossing(f: Callable[[Any], Any], target: Any, lo: Any, hi: Any, whole: bool
     """
     lo, hi, target = np.asarray(lo, float)[()], np.asarray(hi, float)[()], np.asarray(target, float)[()]
     start = f(lo if lo.ndim else float(lo))
-    if np.any(start != start) and not whole:  # A formula may be 0/0 at the very end of its range.
-        start = np.where(start != start, f(lo + np.maximum(1e-15 * abs(lo), 1e-200)), start)[()]
+    if np.any(np.isnan(start)) and not whole:  # A formula may be 0/0 at the very end of its range.
+        start = np.where(np.isnan(start), f(lo + np.maximum(1e-15 * abs(lo), 1e-200)), start)[()]
     single = not (np.ndim(start) or hi.ndim)
     if single and whole and not target.ndim and lo > -np.inf:
         return first_count(f, float(target), float(lo), float(hi))

@@ -1,5 +1,6 @@
 """Checks of parameters and data. Each costs little when all is well: `argmin` finds a NaN as well as the least."""
 
+import cmath
 from typing import Any
 
 import numpy as np
@@ -17,19 +18,23 @@ def require(holds: Any, assumption: str) -> None:
 
 
 def require_between(value: Any, lo: float, hi: float, assumption: str) -> None:
-    """Refuse a parameter unless it is strictly between two numbers."""
-    if value.ndim == 0:
-        if lo < value < hi:
+    """Refuse a parameter unless it is strictly between two numbers, or was left out."""
+    if type(value) is not np.ndarray:
+        if value is None or lo < value < hi:
             return
     elif not value.size or (lo < value.item(value.argmin()) and value.item(value.argmax()) < hi):
         return
     raise ValueError(f"the parameters break the assumption {assumption}")
 
 
-def require_length(array: Any, axis: int, length: Any, what: str) -> None:
+def require_length(array: Any, axis: int, length: Any, what: str) -> Any:
+    """The length, which is the array's own if it was left out."""
+    if array is None or length is None:
+        return length if array is None else array.shape[axis]
     same = length == array.shape[axis]
     if same is not np.True_ and not everywhere(same):
         raise ValueError(f"{what} along axis {axis}, but its shape is {array.shape}")
+    return length
 
 
 def only_where(out: Any, valid: Any, tail: int = 0) -> None:
@@ -45,9 +50,9 @@ def within(data: Any, lo: Any = None, hi: Any = None, axes: int = 0) -> Any:
     """Where the data is not NaN and lies between the bounds, all along its last `axes` axes."""
     if data.size and type(lo) is not np.ndarray and type(hi) is not np.ndarray:
         least = data.item(data.argmin()) if data.ndim else data
-        if (least == least if lo is None else least >= lo) and (hi is None or data.item(data.argmax()) <= hi):
+        if (not cmath.isnan(least) if lo is None else least >= lo) and (hi is None or data.item(data.argmax()) <= hi):
             return True
-    valid = data == data if lo is None else data >= lo
+    valid = ~np.isnan(data) if lo is None else data >= lo
     return every(valid if hi is None else valid & (data <= hi), axes)
 
 

@@ -115,7 +115,7 @@ def log_binomial(n: Any, k: Any) -> Any:
 def times_log(factor: Any, logarithm: Any) -> Any:
     """A product in which 0 times an infinite logarithm is 0."""
     product = factor * logarithm
-    lost = product != product
+    lost = np.isnan(product)
     return np.where(lost & (factor == 0), 0.0, product)[()] if np.count_nonzero(lost) else product
 
 

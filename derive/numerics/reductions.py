@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+LONGEST_SUM = 1e8
+
 
 @lru_cache(maxsize=8)
 def ones(length: int) -> Any:
@@ -68,7 +70,7 @@ def series(term: Callable[[Any], Any], first: Any, last: Any, *operands: Any) ->
     shape = np.broadcast_shapes(*map(np.shape, (first, last, *operands)))
     count = last - first + 1
     longest = np.max(count, initial=0, where=np.isfinite(count))
-    if longest > 1e8:
+    if longest > LONGEST_SUM:
         raise ValueError(f"a sum of {longest:.3g} terms is too long to evaluate")
     result = np.zeros(shape)
     step = max(1, 65536 // max(1, result.size))

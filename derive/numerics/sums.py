@@ -109,7 +109,7 @@ class SumLaw:
         top, bottom = np.where(t == np.inf, ties, 1.0), np.where(t == -np.inf, ties, 0.0)
         below += (1 - top) * self.at_top + (1 - bottom) * self.at_bottom
         above += top * self.at_top + bottom * self.at_bottom
-        return np.where(t == t, below, np.nan).reshape(shape), np.where(t == t, above, np.nan).reshape(shape)
+        return np.where(np.isnan(t), np.nan, below).reshape(shape), np.where(np.isnan(t), np.nan, above).reshape(shape)
 
     @np.errstate(all="ignore")
     def doubt(self, t: Any) -> Any:

@@ -10,11 +10,16 @@ from derive.numerics.guards import everywhere
 TIE = 1e-12
 
 
+def least_ties(values: Any, unit: float = 1.0) -> Any:
+    """The least number that ties with each. Rounding is relative, and at least that of `unit`."""
+    return np.minimum(values * (1 - TIE), values * (1 + TIE)) - TIE * unit
+
+
 def lowered(value: Any, unit: float = 1.0) -> Any:
-    """The least number that ties with this one. Rounding is relative, and at least that of `unit`."""
+    """`least_ties`, without NumPy for one number."""
     if type(value) is not np.ndarray:
         return value * (1 - TIE if value > 0 else 1 + TIE) - TIE * unit
-    return np.minimum(value * (1 - TIE), value * (1 + TIE)) - TIE * unit
+    return least_ties(value, unit)
 
 
 def tied(a: Any, b: Any, unit: float = 1.0) -> Any:
@@ -35,11 +40,16 @@ def snapped(value: Any, unit: float, *points: Any) -> Any:
     return value
 
 
+def ceilings(values: Any) -> Any:
+    """The least integer not below each value, or the one that it is within rounding of."""
+    return np.ceil(values - np.minimum(2e-11 + 1e-14 * abs(values), 0.25)) + 0.0
+
+
 def ceiling(value: Any) -> Any:
-    """The least integer not below the value, or the one that it is within rounding of."""
+    """`ceilings`, without NumPy for one number."""
     if type(value) in (float, int):
         return -((2e-11 + 1e-14 * abs(value) - value) // 1) + 0.0
-    return np.ceil(value - np.minimum(2e-11 + 1e-14 * abs(value), 0.25)) + 0.0
+    return ceilings(value)
 
 
 def is_whole(value: Any) -> Any:

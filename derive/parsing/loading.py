@@ -3,6 +3,7 @@
 import os
 import re
 import tomllib
+from dataclasses import replace
 from decimal import Decimal, InvalidOperation
 from pathlib import Path
 from typing import Any
@@ -28,7 +29,14 @@ _MENDS = {
 
 def load(source: str | os.PathLike[str], /, **keys: Any) -> Problem:
     """The problem in a file, or a bundled example. Keywords replace the file's keys."""
-    return Problem(**read_keys(source) | known_keys(keys))
+    problem = Problem(**read_keys(source) | known_keys(keys))
+    return problem if keys else replace(problem, origin=(short_name(source),))
+
+
+def short_name(source: str | os.PathLike[str]) -> str:
+    """How a command that is run in the file's own folder names it."""
+    name = Path(source).name
+    return "./" * name.startswith("-") + name
 
 
 def read_keys(source: str | os.PathLike[str]) -> dict[str, Any]:

@@ -92,6 +92,31 @@ def test_memory_stays_under_twice_the_output(shift):
     assert peak < 2 * size
 
 
+@pytest.mark.parametrize("size", [3, 300_000])
+def test_out_is_filled_even_where_it_is_the_data(counts, shift, size):
+    x = np.resize([0.0, 3.0, -1.0], size)
+    wanted = np.where(x < 0, np.nan, x * math.log(2) - 1)
+    for out in (np.empty(size), np.empty(size, np.float32), np.empty(2 * size)[::2], x):
+        assert counts.llr(x, a=1, b=2, out=out) is out
+        np.testing.assert_allclose(out, wanted, rtol=1e-6)
+    assert shift.pfa(0.0, sigma=1, out=np.empty(())) == 0.5
+    for out, error in ((np.empty(4), ValueError), (np.empty(size, int), TypeError), ([0.0] * 3, TypeError)):
+        with pytest.raises(error, match="out must"):
+            shift.pfa(x, sigma=1, out=out)
+
+
+def test_only_the_parameters_that_are_used_are_demanded(shift):
+    assert shift.statistic(2.0) == 2 and shift.pfa(np.zeros(10**6), sigma=1)[-1] == 0.5
+    with pytest.raises(TypeError, match="sigma"):
+        shift.pfa(0.0, A=1)
+    with pytest.raises(ValueError, match="A > 0"):
+        shift.pfa(0.0, A=-1, sigma=1)
+    matched = module_of(h0="N(0, 1)", h1="N(s[k], 1)", samples="n", index="k")
+    assert matched.llr([1, 2], s=[3, 4]) == -1.5
+    with pytest.raises(ValueError, match="entries"):
+        matched.llr([1, 2], s=[3])
+
+
 def test_data_outside_every_support(counts):
     assert np.isnan(counts.llr([-1, 0.5, 0, 3], a=1, b=2)).tolist() == [True, True, False, False]
     with pytest.raises(ValueError, match="no hypothesis"):

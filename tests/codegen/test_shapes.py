@@ -187,8 +187,18 @@ def test_functions_take_every_parameter_by_keyword_and_pickle(subject):
         taken = [
             word for word, part in inspect.signature(function).parameters.items() if part.kind is part.KEYWORD_ONLY
         ]
-        assert taken == list(subject.parameters)
+        assert taken == list(dict.fromkeys([*subject.parameters, "out"]))
         assert pickle.loads(pickle.dumps(function)) is function
+
+
+def test_a_parameter_that_is_not_used_may_be_left_out(subject):
+    for name, *arguments in [*calls(subject), ("auc",)]:
+        function = getattr(subject.module, name)
+        taken = inspect.signature(function).parameters
+        needed = {word: value for word, value in subject.parameters.items() if taken[word].default is not None}
+        for given in (arguments, [part[1] if part.ndim > 1 else part[1].item() for part in arguments]):
+            assert function(*given, **needed) == pytest.approx(subject.call(name, *given), rel=1e-10, abs=1e-13), name
+    assert subject.module.bayes_gamma(0.5, **subject.parameters) == 0
 
 
 def test_a_parameter_that_is_not_a_number_is_refused(subject):

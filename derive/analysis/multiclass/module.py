@@ -37,7 +37,7 @@ class ClassModule:
         self.count = len(problem.hypotheses)
         labels = [f" ({label})" for label in problem.names] or [""] * self.count
         listed = [f" H{j}{labels[j]}: {described(law)}" for j, law in enumerate(problem.hypotheses[:MOST_LISTED])]
-        about = ["\n".join(listed + [" ..."] * (self.count > MOST_LISTED)), words["layout"], words["calls"]]
+        about = ["\n".join(listed + [" ..."] * (self.count > MOST_LISTED)), words["layout"]]
         title, parameters = problem.title or words["title"], problem.decision_parameters
         self.writer = writer = ModuleWriter(title, about, parameters, problem.assumptions, problem.integers, _FUNCTIONS)
         self.x = writer.observation(problem)
@@ -56,7 +56,8 @@ class ClassModule:
         return self.writer.source()
 
     def _function(self, title: str, arguments: list[str], body: str) -> None:
-        self.writer.function(title, arguments, body, summary=self.words[title])
+        returns = {"decide": "Index", "error": "Real", "risk": "Real"}.get(title, "Array")
+        self.writer.function(title, arguments, body, summary=self.words[title], returns=returns)
 
     def _decisions(self) -> None:
         problem, found, writer, words = self.problem, self.structure.discriminants, self.writer, self.words
