@@ -16,8 +16,9 @@ class Entrywise:
 
     def __init__(self, function: Function) -> None:
         self.names, self.lists = function.names, [length.name for length in function.lengths]
-        self.components = next((int(size.count.value) for size in function.lengths if size.of_components), None)
-        if len(set(self.lists)) != sum(function.axes) or (self.components or 0) > _MOST_COMPONENTS:
+        sizes = (size.count.number for size in function.lengths if size.of_components)
+        self.components = int(next(sizes, None) or 0)
+        if len(set(self.lists)) != sum(function.axes) or self.components > _MOST_COMPONENTS:
             raise NoSuchForm
 
     def __call__(self, node: Node) -> Node:

@@ -64,7 +64,7 @@ def _expansion(weights: np.ndarray, design: np.ndarray, y: np.ndarray) -> tuple[
     return loss, gradient, hessian.reshape(others * size, -1)
 
 
-def orthonormal_powers(points: np.ndarray, x: np.ndarray, degree: Any) -> tuple[np.ndarray, np.ndarray]:
+def orthonormal_powers(points: np.ndarray, x: np.ndarray, degree: float) -> tuple[np.ndarray, np.ndarray]:
     """Polynomials up to the degree, orthonormal on the points: their values there, and at x, along the last axis.
 
     Each is x times the one before, less its parts along the earlier ones. Plain powers would lose every digit.
