@@ -302,7 +302,7 @@ def _each(function: Callable[..., Any], *parameters: Any) -> Any:
     return results.reshape(grid.shape + results.shape[1:])
 
 
-def _orthonormal_powers(points: np.ndarray, x: np.ndarray, degree: Any) -> tuple[np.ndarray, np.ndarray]:
+def _orthonormal_powers(points: np.ndarray, x: np.ndarray, degree: float) -> tuple[np.ndarray, np.ndarray]:
     """Polynomials up to the degree, orthonormal on the points: their values there, and at x, along the last axis.
 
     Each is x times the one before, less its parts along the earlier ones. Plain powers would lose every digit.
