@@ -126,8 +126,8 @@ class _Page:
             found["whole"] = side * np.ceil(side * found["threshold"] - 1e-9)
         return found
 
-    def read(self, part: Part, change: Callable[[str], str]) -> None:
-        section = part.name.removeprefix("class_").removesuffix("_errors") or part.name
+    def _names(self, section: str) -> tuple[dict[str, Any], dict[str, float]]:
+        """What each symbol stands for in the section, and the section's results."""
         found = self._results(section)
         if section != "threshold" and "whole" in found:
             found["threshold"] = found["whole"]
@@ -135,15 +135,17 @@ class _Page:
         names = results | self.known | ({self._name(r"\AUC"): self.numbers["auc"]} if "auc" in self.numbers else {})
         if section.endswith("_needed") and section in self.numbers:
             names[self._name(self.problem.find or self.problem.samples or sp.Symbol("n"))] = self.numbers[section]
-        observed = section == "observation" and self.data and "observed.llr" in self.numbers
-        if observed and "observed.posterior.1" in self.numbers:
+        if section == "observation" and "observed.posterior.1" in self.numbers:
             names[self._name(r"\Prob(\H1 \mid \obs)")] = self.numbers["observed.posterior.1"]
-        x = (
-            np.array(self.problem.observed, self.data[0].dtype)[()]
-            if observed
-            else self.data[len(self.data) // 2 :][:1]
-        )
-        at_data = self._at(x if observed else x[0]) if self.data else {}
+        return names, found
+
+    def read(self, part: Part, change: Callable[[str], str]) -> None:
+        section = part.name.removeprefix("class_").removesuffix("_errors")
+        (names, found), at_data = self._names(section), {}
+        if self.data:
+            observed = section == "observation" and "observed.llr" in self.numbers
+            x = np.array(self.problem.observed, self.data[0].dtype)[()] if observed else self.data[len(self.data) // 2]
+            at_data = self._at(x)
         decides, on_a_range = self._decisions(section, found, names), False
         for block in part.blocks:
             if isinstance(block, Paragraph):
@@ -168,11 +170,7 @@ class _Page:
         ]
         low, high = (next((x for x in points if (margin(x) > 0) == side), None) for side in (False, True))
         if low is not None and high is not None and not self.problem.hypotheses[0].discrete:
-            step = high - low
-            for _ in range(20):
-                low, high = (low, middle) if margin(middle := (low + high) / 2) > 0 else (middle, high)
-            nudge = step * max(0.01, 2e-3 * np.max(np.abs(high)) / np.max(np.abs(step)))
-            points += [x for x in (low - nudge, high + nudge) if math.isfinite(self._llr(x))]
+            points += [x for x in _either_side(margin, low, high) if math.isfinite(self._llr(x))]
         return [(self._at(x) | names, margin(x) > 0) for x in points]
 
     def _row(self, tex: str, names: dict[str, Any], decides: list[tuple[Any, bool]]) -> None:
@@ -230,6 +228,15 @@ class _Page:
             self.report.true += 1
         else:
             (self.report.unread if true is None else self.report.false).append(f"{source(nodes)}  {values}")
+
+
+def _either_side(margin: Callable[[Any], float], low: Any, high: Any) -> tuple[Any, Any]:
+    """Two points by the boundary that lies between these, far enough from it for a rounded threshold."""
+    step = high - low
+    for _ in range(20):
+        low, high = (low, middle) if margin(middle := (low + high) / 2) > 0 else (middle, high)
+    nudge = step * max(0.01, 2e-3 * np.max(np.abs(high)) / np.max(np.abs(step)))
+    return low - nudge, high + nudge
 
 
 def _unboxed(nodes: Nodes) -> Nodes:

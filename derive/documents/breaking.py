@@ -97,6 +97,10 @@ def _between_phrases(last: Node, node: Node) -> bool:
     return last.head in (",", ";") or node.head.startswith(r"\text{ ") or node.head == r"\quad"
 
 
+def _between_conditions(last: Node, node: Node) -> bool:
+    return last.head.endswith((" when }", " if }")) or node.head.startswith(r"\text{ or")
+
+
 def _between_terms(last: Node, node: Node) -> bool:
     return node.head in RELATIONS | SIGNS and last.head not in RELATIONS | SIGNS
 
@@ -169,15 +173,8 @@ def _bracketed(
 
 def _stacked(tex: str, width: float) -> str:
     if tex.startswith(r"\text"):  # A rule in words breaks before its conditions, and is centred.
-        phrases = packed(
-            _cut(
-                parse(tex),
-                lambda last, node: (
-                    last.head.endswith((" when }", " if }")) or node.head.startswith((r"\text{ or", r"\text{, "))
-                ),
-            ),
-            width,
-        )
+        clauses = _cut(parse(tex), lambda _, node: node.head.startswith(r"\text{ and with"))
+        phrases = [line for clause in clauses for line in packed(_cut(parse(clause), _between_conditions), width)]
         rows = (line for phrase in phrases for line in _wrapped(phrase, width))
         return r"\begin{gathered} " + r" \\ ".join(rows) + r" \end{gathered}"
     lines = [line for row in aligned(tuple(statements(tex)), width) for line in row]

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from derive.documents.blocks import (
     Block,
@@ -58,7 +58,8 @@ class _Beat:
 
     blocks: tuple[Block, ...]
     point: Prose
-    """That of its step."""
+    section: Prose
+    """The point of its step, and the title of its section."""
     opening: float
     """The cost of starting a frame here. It is negative where a frame must start."""
 
@@ -70,14 +71,16 @@ class _Beat:
 def frames_of(parts: Sequence[Part]) -> list[Frame]:
     """A section starts a frame, unless the one before it only leads up to it."""
     frames: list[Frame] = []
-    lead: tuple[tuple[Block, ...], ...] = ()
+    lead: list[_Beat] = []
     parts = _with_figures_in_place(parts)
     for part, after in zip(parts, [*parts[1:], None], strict=False):
-        if part.steps[0][0] == Point(()) and after and after.case == part.case and after.steps[0][0].kind == "point":
-            lead += part.steps
+        beats, lead = [*lead, *(beat for step in part.steps for beat in _beats(step, part.title))], []
+        leads = all(step[0] == Point(()) or step[0].kind != "point" for step in part.steps) and part.steps[0][
+            0
+        ] == Point(())
+        if leads and after and after.case == part.case and after.steps[0][0].kind == "point":
+            lead = beats
             continue
-        part, lead = replace(part, steps=lead + part.steps), ()
-        beats = [beat for step in part.steps for beat in _beats(step)]
         titles: list[Prose] = []
         for page in _pages(beats):
             titles.append(_title(part, page, titles))
@@ -103,7 +106,7 @@ def _figures_in(part: Part) -> list[tuple[str, Figure, Prose]]:
     return [figure for block in part.blocks if isinstance(block, Figures) for figure in block.figures]
 
 
-def _beats(step: Sequence[Block]) -> Iterator[_Beat]:
+def _beats(step: Sequence[Block], section: Prose) -> Iterator[_Beat]:
     point = next((block.prose for block in step if isinstance(block, Point)), ())
     opening = 0.0
     for blocks in _together([block for block in step if not isinstance(block, Point)]):
@@ -116,7 +119,7 @@ def _beats(step: Sequence[Block]) -> Iterator[_Beat]:
             runs_on = isinstance(first, Display | Equations | Table) or (
                 isinstance(first, Paragraph) and not first.prose[0].math and first.prose[0].content[0].islower()
             )
-            yield _Beat(piece, point, _MID_SENTENCE if runs_on and opening >= 0 and not place else opening)
+            yield _Beat(piece, point, section, _MID_SENTENCE if runs_on and opening >= 0 and not place else opening)
             opening = _MID_STEP
 
 
@@ -141,12 +144,14 @@ def _split(blocks: Sequence[Block]) -> Iterator[tuple[Block, ...]]:
     for *lead, block in _together(fit(blocks, WIDTH)):
         field = {Equations: "lines", Table: "rows", Items: "items"}.get(type(block))
         entries = getattr(block, field) if field else ()
-        pieces = [block]
+        pieces: list[Any] = [block]
         for count in range(2, len(entries) + 1):
             if all(_height((*lead, piece), WIDTH) <= HEIGHT for piece in pieces):
                 break
             size = -(-len(entries) // count)
-            pieces = [replace(block, **{str(field): entries[at : at + size]}) for at in range(0, len(entries), size)]
+            pieces = [
+                replace(pieces[0], **{str(field): entries[at : at + size]}) for at in range(0, len(entries), size)
+            ]
         yield (*lead, pieces[0])
         yield from ((piece,) for piece in pieces[1:])
 
@@ -222,7 +227,7 @@ def _title(part: Part, page: Sequence[_Beat], earlier: Sequence[Prose]) -> Prose
     captions = [block.figures[0][2] for block in blocks if isinstance(block, Figures) and len(block.figures) == 1]
     results = [(*part.title, Run(": "), *answer) for answer in answers_in(blocks)[::-1] if answer[0].math]
     spare = [one for one in (*results, *map(_without_stop, captions)) if prose_width(one) < _TITLE_WIDTH]
-    choices = [title for title in (*(beat.point for beat in page), *spare, part.title) if title]
+    choices = [title for title in (*(beat.point for beat in page), *spare, page[-1].section) if title]
     return next((title for title in choices if title not in earlier), choices[0] if choices else ())
 
 

@@ -40,15 +40,19 @@ def arranged(expr: sp.Expr, notation: Notation, decimal: bool = False) -> Produc
         top, bottom = ([fractions[0], root], []) if decimal else _coefficient(fractions[0], root, notation.decimals)
         above, below = [*top, *(factor for factor in above if factor is not root)], [*bottom, *below]
     above, below = _in_order(above, notation.own), _in_order(below, notation.own)
-    if len(above) == len(below) == 1 and _is_root(above[0]) and _is_root(below[0]):
-        above, below = [_root(above[0].base / below[0].base)], []
-    elif (under := _root(sp.pi)) in below and (over := _root(sp.Integer(2))) in above:
-        above, below = (
-            [_root(2 / sp.pi) if one == over else one for one in above],
-            [one for one in below if one != under],
-        )
+    above, below = _under_one_root(above, below)
     after = _after_the_fraction(above, below, notation.own) if below else []
     return Product(negative, [factor for factor in above if factor not in after], below, after)
+
+
+def _under_one_root(above: list[sp.Expr], below: list[sp.Expr]) -> tuple[list[sp.Expr], list[sp.Expr]]:
+    """√(a/b) for √a/√b, and √(2/π) among other factors too."""
+    if len(above) == len(below) == 1 and _is_root(above[0]) and _is_root(below[0]):
+        return [_root(above[0].base / below[0].base)], []
+    over, under = sp.sqrt(2), sp.sqrt(sp.pi)
+    if over in above and under in below:
+        return [_root(2 / sp.pi) if one == over else one for one in above], [one for one in below if one != under]
+    return above, below
 
 
 def _with_plain_brackets(expr: sp.Expr) -> sp.Expr:

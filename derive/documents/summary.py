@@ -9,7 +9,7 @@ from derive.documents.breaking import at_relation, statements
 from derive.documents.formula import RELATIONS, measure, parse, source
 from derive.documents.text import reveal
 
-_WIDEST, _TALLEST = 30.0, 2.4
+_WIDEST, _TALLEST = 26.0, 1.9
 """Of a formula that can stand in a list, in ems."""
 _WORKING = ("threshold", "errors")
 """The sections whose results only lead to those of the questions."""
@@ -20,7 +20,7 @@ def summary(parts: Sequence[Part]) -> Items | None:
     found = [(part, answers) for part in parts if part.title and (answers := answers_in(part.blocks))]
     asked = [(part, answers) for part, answers in found if part.name not in _WORKING]
     items = []
-    for part, answers in asked if len(asked) > 2 or any(part.case for part, _ in found) else found:
+    for part, answers in asked if len(asked) > 1 or any(part.case for part, _ in found) else found:
         case = (Run(" ("), *part.case, Run(")")) if part.case and part.name in (*_WORKING, "roc") else ()
         heading = [replace(run, bold=not run.math) for run in (*part.title, *case, Run(". "))]
         for answer in answers:
@@ -35,7 +35,13 @@ def answers_in(blocks: Sequence[Block]) -> list[Prose]:
     for block in blocks:
         if isinstance(block, Display):
             for tex in (tex for row in block.rows for tex in _boxed(row.tex)):
-                if (box := measure(tex, False)).width < _WIDEST and box.height < _TALLEST:
+                box, worded = measure(tex, False), tex.startswith(r"\text")
+                if worded and box.width < 3 * _WIDEST:
+                    # A rule comes first, and takes the place of its threshold and of any earlier rule.
+                    found = {"rule": _as_prose(tex)} | {
+                        name: one for name, one in found.items() if name not in ("rule", "t")
+                    }
+                elif box.width < _WIDEST and box.height < _TALLEST:
                     found[at_relation(tex).left or tex] = _as_prose(tex)
         elif isinstance(block, Paragraph):
             found |= {sentence: sentence for sentence in _bold_sentences(block.prose)}

@@ -22,6 +22,7 @@ from derive.figures.naming import CRITERIA
 from derive.figures.plane import is_planar, plane_figure
 from derive.figures.profiles import REACH, Profile, of_laws, of_tails
 from derive.figures.record import Array, Axis, Curve, Figure, Label, Layer, Mark, Math, Note
+from derive.figures.risk import risk_figure
 from derive.figures.sweeps import Sweep, family_curves, power_figure
 from derive.model.costs import as_numbers, weights_of
 from derive.model.derivation import Derivation
@@ -98,13 +99,13 @@ class PairFigures(Catalogue):
         self.makers |= {"roc": self.roc, "roc_log": partial(self.roc, log=True)}
         if self._variables():
             self.makers |= {"roc_family": self.roc_family, "power": self.power}
-        if tested := [symbol.name for symbol in self._variables() if self._is_tested(symbol)][:1]:
-            self.makers["power_curve"] = partial(self.power, *tested, rule=False)
+        if tested := next((symbol.name for symbol in self._variables() if self._is_tested(symbol)), None):
+            self.makers["power_curve"] = partial(self.power, tested, rule=False)
             if "rule.pd" in self.numbers and names_in(self.problem.rule) <= {"x", *self.given}:
-                self.makers["power.rule"] = partial(self.power, *tested, rule=True)
+                self.makers["power.rule"] = partial(self.power, tested, rule=True)
         costs = as_numbers(self.problem.costs, self.given)
         if costs is not None and len(costs) == 2 and costs[1, 0] > costs[0, 0] and costs[0, 1] > costs[1, 1]:
-            self.makers["risk"] = self.risk
+            self.makers["risk"] = partial(risk_figure, self.problem, self.given, self._call, self.numbers)
 
     def _number(self, formula: sp.Expr | None) -> float | None:
         value = None if formula is None else put_values(formula, self.given)
@@ -121,7 +122,7 @@ class PairFigures(Catalogue):
         A rule of least risk weights them, so that they cross at its boundaries.
         """
         problem, case = self.problem, self.case
-        table = as_numbers(weights_of(problem, criterion), self.given) if criterion in ("map", "bayes") else None
+        table: Any = as_numbers(weights_of(problem, criterion), self.given) if criterion in ("map", "bayes") else None
         if criterion == "bayes" and len(problem.costs) > 2 and self.scalar:
             return line_figure(problem, self.given, case.hypotheses, X, table, criterion)
         t, test = self.numbers[f"{criterion}.threshold"], f"the {CRITERIA[criterion]} test"
@@ -275,36 +276,6 @@ class PairFigures(Catalogue):
         sweep = self._sweep(parameter)
         target = self._number(problem.power) if rule is None else None
         return power_figure(sweep, stretch, 25 if self.case.pfa is None else 121, target)
-
-    def risk(self) -> Figure:
-        """The least risk at each prior. A fixed test's risk is a tangent to it."""
-        (right0, miss), (alarm, right1) = as_numbers(self.problem.costs, self.given)
-
-        def ends(prior: Array) -> tuple[Array, Array]:
-            """The risk under each hypothesis of the test that is best for this prior."""
-            t = self._call("threshold", np.log((alarm - right0) * (1 - prior) / ((miss - right1) * prior)))
-            return right0 + (alarm - right0) * self._call("pfa", t), right1 + (miss - right1) * self._call("pmiss", t)
-
-        def least(prior: Array) -> Array:
-            under0, under1 = ends(prior)
-            return (1 - prior) * under0 + prior * under1
-
-        priors = np.union1d(np.linspace(0, 1, 401)[1:-1], [1e-4, 1e-3, 1 - 1e-3, 1 - 1e-4])
-        risks = least(priors)
-        worst = self.numbers.get("minimax.prior", priors[risks.argmax()])
-        top = self.numbers.get("minimax.risk", risks.max())
-        layers: list[Layer] = [
-            Curve([0, 1], [top, top], style="guide"),
-            Curve(np.r_[0, priors, 1], np.r_[right0, risks, right1]),
-            Mark(worst, top, "minimax"),
-        ]
-        own = self._number(self.problem.priors[1])
-        if "priors" in self.problem.given and own is not None and 0 < own < 1:
-            label = ("Bayes test for ", Math("p_1 = {}"), sp.Float(own))
-            layers += [Curve([0, 1], np.array(ends(np.array(own))), label, 1), Mark(own, float(least(np.array(own))))]
-        floor = min(right0, right1)
-        up = Axis("risk", floor, floor + 1.4 * (top - floor) if top > floor else None)
-        return Figure(Axis(Math("p_1"), 0, 1), up, tuple(layers), "The least risk against the prior.")
 
 
 def _both_show(profile: Profile, weights: Sequence[float]) -> bool:

@@ -35,10 +35,7 @@ def reduction(test: ClosedTest, weights: Sequence[sp.Expr], support: Span, value
     llr, gamma, facts = test.case.llr, test.log(weights[0] / weights[1]), test.facts.within(X, *support)
     logarithms = coefficients(llr, X, 2) is not None
     sides = (llr, gamma) if logarithms else _cleared(llr, gamma, facts)
-    found = sides and coefficients(sp.expand(sides[0] - sides[1]), X, 2)
-    found = [compact(entry) for entry in found or ()]
-    while found and found[-1] == 0:
-        found.pop()
+    found = [] if sides is None else _coefficients(sides[0] - sides[1])
     if sides is None or len(found) < 2 or not (sign := facts.sign(found[-1])):
         return None
     relation = sp.Ge if sign > 0 else sp.Le
@@ -52,15 +49,25 @@ def reduction(test: ClosedTest, weights: Sequence[sp.Expr], support: Span, value
         result = Reduction(logarithms, relation(left, right, evaluate=False), None)
     else:
         return None
-    settings = values_where(test.problem, (*test.case.when, *test.provisos))
-    scope = {**next(settings, {}), **values}
-    roots = np.roots([float(precisely(entry, scope)) for entry in monic[::-1]]).real
+    scope = {**next(values_where(test.problem, (*test.case.when, *test.provisos)), {}), **values}
+    last = result.collected if result.solved is None else result.solved
+    return result if _agrees(last, llr - gamma, _round_the_roots(monic, support, scope)) else None
+
+
+def _coefficients(gap: sp.Expr) -> list[sp.Expr]:
+    """From the constant up to the last that is not zero. There are none unless it is at most quadratic."""
+    found = [compact(entry) for entry in coefficients(sp.expand(gap), X, 2) or ()]
+    while found and found[-1] == 0:
+        found.pop()
+    return found
+
+
+def _round_the_roots(polynomial: Sequence[sp.Expr], support: Span, scope: Values) -> list[Values]:
+    """The scope with x just either side of each root and each end, where that is in the support."""
+    roots = np.roots([float(precisely(entry, scope)) for entry in polynomial[::-1]]).real
     lo, hi = (float(precisely(end, scope)) for end in support)
-    points = [x + side * _NUDGE * (1 + abs(x)) for x in (*roots, lo, hi, 0.3) for side in (-1, 1) if np.isfinite(x)]
-    scopes = [{**scope, "x": x} for x in points if lo < x < hi]
-    return (
-        result if _agrees(result.collected if result.solved is None else result.solved, llr - gamma, scopes) else None
-    )
+    points = [x + side * _NUDGE * (1 + abs(x)) for x in (*roots, lo, hi) for side in (-1, 1) if np.isfinite(x)]
+    return [{**scope, "x": x} for x in points if lo < x < hi]
 
 
 def _cleared(llr: sp.Expr, gamma: sp.Expr, facts: Facts) -> tuple[sp.Expr, sp.Expr] | None:
