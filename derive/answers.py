@@ -218,6 +218,8 @@ class Answers:
             else:
                 sections += question.steps(page)
         drawn = analysis.figures(values, numbers) if figures and analysis.at(values) is not None else {}
+        if (makers := getattr(drawn, "makers", None)) is not None:
+            makers |= {name: draw for one in self.shown for name, draw in one.figures(page).items()}
         sections = with_figures(sections, getattr(drawn, "places", {}), getattr(drawn, "usual", ()))
         formulas = self.formulas()
         provisos = {name: found for name in formulas if (found := self.provisos(name))}

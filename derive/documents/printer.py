@@ -111,6 +111,11 @@ class TextbookPrinter(LatexPrinter):
 
     _print_Dummy = _print_Symbol
 
+    def _print_polygamma(self, expr: sp.polygamma, exp: str | None = None) -> str:
+        self.functions.add("polygamma")
+        tex = r"\psi" + "'" * int(expr.args[0]) + fenced(self._print(expr.args[1]))
+        return f"{tex}^{{{exp}}}" if exp else tex
+
     def _print_MatrixSymbol(self, expr: sp.MatrixSymbol) -> str:
         head, *rest = expr.name.split("_")
         return spelt("_".join((head, "bold", *(part for part in rest if part != "bold"))))

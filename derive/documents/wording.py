@@ -21,6 +21,7 @@ from derive.documents.notation import Notation
 from derive.documents.vocabulary import Vocabulary, cancelled, for_any_class, joined
 from derive.errors import Unsupported
 from derive.figures.record import Label, Math, runs
+from derive.model.special import Q, Qinv
 from derive.model.steps import Section, Worked
 from derive.templates import DELIMITERS
 
@@ -73,7 +74,7 @@ class Wording:
         self._when: tuple[sp.Basic, ...] = ()
         self._names = {name: getattr(words, name) for name in dir(Vocabulary) if not name.startswith("_")}
         self._names |= {"problem": worked.problem, "own": notation.own, "worked": worked, "slides": slides}
-        self._names |= {"sp": sp, "oo": sp.oo, "statistics": notation.statistics}
+        self._names |= {"sp": sp, "oo": sp.oo, "Q": Q, "Qinv": Qinv, "statistics": notation.statistics}
         self._names |= {function.__name__: function for function in (cancelled, for_any_class, joined)}
         self._names |= {"say": self.say, "has_wording": self._files.__contains__, "noted": self._noted}
         self._names |= {"decide": lambda place: self.say("decision", place=place)}

@@ -56,6 +56,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "cot": lambda z: 1 / np.tan(z),
     "factorial": lambda z: special.gamma(z + 1),
     "loggamma": special.gammaln,
+    "polygamma": lambda order, z: special.polygamma(int(order), z),
     "binomial": special.binom,
     "besseli": special.iv,
     "LambertW": lambda z, branch=0: special.lambertw(z, int(branch)).real,

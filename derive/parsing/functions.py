@@ -29,6 +29,8 @@ FUNCTIONS: dict[str, Function] = {
     "binomial": Function(sp.binomial, 2),
     "mod": Function(sp.Mod, 2),
     "Gamma": Function(sp.gamma),
+    "polygamma": Function(sp.polygamma, 2),
+    "digamma": Function(lambda z: sp.polygamma(0, z)),
     "BesselI": Function(sp.besseli, 2),
     "Beta": Function(beta, 2),
     "Phi": Function(lambda z: special.Q(-z)),

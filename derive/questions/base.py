@@ -1,7 +1,7 @@
 """A question: what it is called, its answer, the check of that answer, and its steps."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -105,6 +105,10 @@ class Question(ABC):
     @abstractmethod
     def steps(self, page: Page) -> Iterable[Section]:
         """The worked answer. Each step names a macro in `templates/steps`."""
+
+    def figures(self, page: Page) -> Mapping[str, Callable[[], Any]]:
+        """What draws each of its own figures, by name. A step with the rule "figure" places one."""
+        return {}
 
     def finding(self, analysis: Any, values: Values) -> str:
         """The part of the answer that is words."""

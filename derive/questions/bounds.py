@@ -1,75 +1,116 @@
-"""The Kullback-Leibler divergences of two hypotheses."""
+"""The divergences of two hypotheses, and the bounds of Bhattacharyya and Chernoff on the MAP test's error."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import sympy as sp
 
-from derive.algebra import NoClosedForm, integral, neat
-from derive.codegen.laws import numeric_laws
-from derive.derivation.laws import total
-from derive.derivation.pieces import aligned, pieces
-from derive.derivation.ratio import log_ratio
-from derive.errors import Unsupported
+from derive.evaluation.substitution import agrees
+from derive.model.costs import as_numbers
 from derive.model.problem import Values
-from derive.model.results import Closed, Estimate, Formulas, Numbers, within
+from derive.model.results import Closed, Estimate, Formulas, Numbers
 from derive.model.steps import Section, step
-from derive.model.symbols import X
 from derive.questions.base import Page, Question
 from derive.verification.numbers import Check
 
-_DRAWS = 200_000
+_MEANINGS = {
+    "kl.01": "nats, over all the samples; of H0's law from H1's",
+    "kl.10": "nats, over all the samples; of H1's law from H0's",
+    "bhattacharyya.distance": "over all the samples",
+    "bhattacharyya.bound": "on map.error",
+    "chernoff.bound": "on map.error",
+    "chernoff.exponent": "nats for each sample",
+}
 
 
 @dataclass(frozen=True)
 class Bounds(Question):
     def numbers(self, analysis: Any, values: Values) -> Numbers:
+        from derive.analysis.binary.bounds import bound_numbers, divergences_at
+
         if analysis.at(values) is None:
             return {}
-        from scipy import integrate
-
-        laws, count = numeric_laws(analysis.problem, values), 1
-        if analysis.problem.samples is not None and not laws[0].columns:
-            laws, count = [law.law_at() for law in laws], laws[0].count
-        if not hasattr(laws[0], "marks") or laws[0].discrete or (laws[0].lo, laws[0].hi) != (laws[1].lo, laws[1].hi):
-            raise Unsupported("divergences need continuous scalar laws with one support")
-
-        def divergence(own: Any, other: Any) -> Estimate:
-            def term(x: float) -> float:
-                return np.exp(own.log_density(x)) * (own.log_density(x) - other.log_density(x))
-
-            return count * Estimate(*integrate.quad(term, own.lo, own.hi))
-
-        return {"kl.01": divergence(*laws), "kl.10": divergence(*laws[::-1])}
+        return bound_numbers(analysis.problem, values, divergences_at(analysis.problem, values))
 
     def formulas(self, analysis: Any) -> Closed:
-        return analysis.in_cases(_closed)
+        from derive.analysis.binary.bounds import ClosedBounds
+
+        return analysis.in_cases(lambda test: ClosedBounds(test).bounds())
+
+    def exact(self, analysis: Any, values: Values) -> Formulas:
+        return {}
+
+    def check_formula(self, name: str, formula: sp.Basic, analysis: Any, values: Values) -> bool:
+        from derive.analysis.binary.bounds import divergences_at, tilt_symbol
+
+        pair, s = divergences_at(analysis.problem, values), tilt_symbol(analysis.problem).name
+        tilts = (sp.Rational(2, 7), sp.Rational(8, 11))
+        return name == "chernoff.mu" and all(
+            agrees(Estimate(*pair.mu(float(at))), formula, {**values, s: at}) for at in tilts
+        )
 
     def check(self, check: Check, analysis: Any) -> None:
-        laws = check.trial.laws
-        for name, (own, other) in {"kl.01": laws, "kl.10": laws[::-1]}.items() if check.numbers else ():
-            x = own.draw(np.random.default_rng(0), (_DRAWS,))
-            ratios = own.log_density(x) - other.log_density(x)
-            check.equal(name, ratios.mean(), 6 * ratios.std() / _DRAWS**0.5)
+        from scipy.optimize import minimize_scalar
+
+        from derive.analysis.binary.bounds import sample_count
+        from derive.verification.divergences import adding
+
+        if not check.numbers:
+            return
+        if "chernoff.bound" in check and (exact := check.others("map").get("map.error")):
+            check.between("chernoff.bound", exact.value - 5 * exact.error, check["bhattacharyya.bound"], 1e-12)
+        added, count = adding(check.trial), sample_count(check.problem, check.values)
+
+        def mu(s: float) -> Any:
+            return added(lambda part: part.mu(s))
+
+        def least(slope: float) -> Any:
+            """Bounds on the least of mu(s) + slope * s."""
+            if mu(0.5)[1] == -math.inf:
+                return mu(0.5)
+            best = minimize_scalar(lambda s: mu(s)[1] + slope * s, bounds=(0, 1), options={"xatol": 1e-5}).x
+            return np.min([mu(s) + slope * s for s in (0, best, 1)], axis=0)
+
+        for true, name in enumerate(("kl.01", "kl.10")):
+            check.between(name, *added(lambda part, true=true: part.divergence(true)))
+        check.between("bhattacharyya.distance", *-mu(0.5)[::-1])
+        check.between("chernoff.exponent", *-least(0.0)[::-1] / count)
+        if "chernoff.s" in check:
+            first, second = np.log(as_numbers([check.problem.priors], check.values)[0])
+            check.between("bhattacharyya.bound", *np.exp(mu(0.5) + (first + second) / 2))
+            check.between("chernoff.bound", *np.exp(first + least(second - first)))
+            check.between("chernoff.s", 0, 1)
+            s = check["chernoff.s"]
+            check.between("chernoff.bound", *np.exp((1 - s) * first + s * second + mu(s)))
 
     def steps(self, page: Page) -> Iterable[Section]:
-        formulas, numbers = within("kl", page.closed(self).formulas), within("kl", page.numbers)
-        return [Section("divergences", (step("divergences", formulas=formulas, numbers=numbers, **page.lead()),))]
+        from derive.analysis.binary.bounds import tilt_symbol
+
+        data = {"formulas": page.closed(self).formulas, "numbers": page.numbers, "s": tilt_symbol(page.problem)}
+        yield Section("divergences", (step("divergences", **data, **(page.lead() if page.test else {})),))
+        bounds = [step("error_bounds", **data), step("bound_numbers", **data), step("figure", names=("chernoff",))]
+        yield Section("error_bounds", tuple(bounds[: 3 if "chernoff.s" in page.numbers else 1]))
+
+    def figures(self, page: Page) -> Mapping[str, Callable[[], Any]]:
+        from derive.analysis.binary.bounds import divergences_at, tilt_symbol
+        from derive.figures.bounds import chernoff_figure
+
+        def draw() -> Any:
+            pair, priors = divergences_at(page.problem, page.values), as_numbers([page.problem.priors], page.values)
+            return chernoff_figure(lambda s: pair.mu(s)[0], priors[0], tilt_symbol(page.problem), page.numbers)
+
+        telling = "chernoff.bound" in page.numbers and page.numbers["chernoff.bound"].value > 1e-200
+        return {"chernoff": draw} if telling else {}
+
+    def meaning(self, name: str, analysis: Any) -> str:
+        return _MEANINGS.get(name, "")
 
 
-def _closed(test: Any) -> Formulas:
-    rows, facts, found = aligned([pieces(law, test.facts) for law in test.case.hypotheses], test.facts), test.facts, {}
-    for name, side in (("kl.01", 1), ("kl.10", -1)):
-        parts = []
-        for own, other in (row[::side] for row in rows):
-            ratio = log_ratio(own.density, other.density, facts.within(X, own.lo, own.hi))
-            parts.append(integral(own.density * ratio, X, own.lo, own.hi, facts))
-        if None in parts:
-            raise NoClosedForm("a divergence")
-        found[name] = total(neat(sp.Add(*parts), facts), test.own.index, test.problem.samples or 1, facts)
-    return found
-
-
-QUESTIONS = [Bounds("bounds", prefixes=("kl",), rank=70)]
+QUESTIONS = [
+    Bounds(
+        "bounds", synonyms=("kl", "chernoff", "bhattacharyya"), prefixes=("kl", "bhattacharyya", "chernoff"), rank=70
+    )
+]

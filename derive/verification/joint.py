@@ -18,31 +18,31 @@ _MOST_UNLIKE_SAMPLES = 200
 class Gaussian(Law):
     def __init__(self, mean: Any, covariance: Any) -> None:
         try:
-            self._mean, self._root = mean, np.linalg.cholesky(covariance)
+            self.mean, self._root = mean, np.linalg.cholesky(covariance)
         except np.linalg.LinAlgError as error:
             raise Unresolved("a covariance is singular in floating point") from error
-        self._whitening = np.linalg.inv(self._root)
+        self.covariance, self._whitening = covariance, np.linalg.inv(self._root)
         conditioning = np.sum((self._whitening * np.sqrt(np.diag(covariance))) ** 2)
         self.blur = 1e-14 * len(mean) * conditioning
 
     def log_density(self, x: Any) -> Any:
-        white = (x - self._mean) @ self._whitening.T
+        white = (x - self.mean) @ self._whitening.T
         return -np.einsum("...j,...j", white, white) / 2 - np.log(np.sqrt(2 * np.pi) * np.diag(self._root)).sum()
 
     def draw(self, random: np.random.Generator, shape: tuple[int, ...]) -> Any:
-        return self._mean + random.standard_normal((*shape, len(self._mean))) @ self._root.T
+        return self.mean + random.standard_normal((*shape, len(self.mean))) @ self._root.T
 
 
 class Circular(Law):
     def __init__(self, mean: Any, variance: Any) -> None:
-        self._mean, self._variance = mean, variance
+        self.mean, self._variance = mean, variance
 
     def log_density(self, x: Any) -> Any:
-        return -(np.abs(x - self._mean) ** 2) / self._variance - np.log(np.pi * self._variance)
+        return -(np.abs(x - self.mean) ** 2) / self._variance - np.log(np.pi * self._variance)
 
     def draw(self, random: np.random.Generator, shape: tuple[int, ...]) -> Any:
         real, imaginary = random.standard_normal((2, *shape))
-        return self._mean + np.sqrt(self._variance / 2) * (real + 1j * imaginary)
+        return self.mean + np.sqrt(self._variance / 2) * (real + 1j * imaginary)
 
 
 class Cells(Law):
@@ -81,14 +81,14 @@ class Repeated(Law):
     """Samples of one law, whose arguments may be arrays over the samples."""
 
     def __init__(self, law: Law, count: int) -> None:
-        self._law, self._count, self.discrete = law, count, law.discrete
+        self.law, self.count, self.discrete = law, count, law.discrete
         self.blur, self.missing = count * law.blur, count * law.missing
 
     def log_density(self, x: Any) -> Any:
-        return self._law.log_density(x).sum(axis=-1)
+        return self.law.log_density(x).sum(axis=-1)
 
     def draw(self, random: np.random.Generator, shape: tuple[int, ...]) -> Any:
-        return self._law.draw(random, (*shape, self._count))
+        return self.law.draw(random, (*shape, self.count))
 
 
 def law_of(law: stated.Distribution, scope: Scope) -> Law:

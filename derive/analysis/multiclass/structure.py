@@ -104,7 +104,7 @@ def known_facts(problem: ProblemRecord) -> Facts:
     return facts if problem.index is None else facts.given(problem.index >= 0)
 
 
-def _closed_rule(problem: ProblemRecord, criterion: str, facts: Facts) -> Rule:
+def settled_rule(problem: ProblemRecord, criterion: str, facts: Facts) -> Rule:
     found: tuple[Statistic, ...] = ()
     try:
         found = _statistics(problem, facts)
@@ -118,7 +118,7 @@ def rule_in_cases(problem: ProblemRecord, criterion: str) -> Cases:
     """The rule in each case of the signs that the assumptions leave open; no case at all if they are too many."""
     try:
         rules, adopted = split_cases(
-            _unconstrained(problem), lambda case, facts: _closed_rule(case, criterion, facts), lambda *_: None
+            _unconstrained(problem), lambda case, facts: settled_rule(case, criterion, facts), lambda *_: None
         )
     except Unsupported:
         return Cases()
@@ -144,7 +144,7 @@ def rule_at_values(problem: ProblemRecord, criterion: str, values: Values) -> Ru
         return None
     try:
         with bounded():
-            return _closed_rule(fixed, criterion, facts_of(fixed)[1])
+            return settled_rule(fixed, criterion, facts_of(fixed)[1])
     except NoClosedForm:
         return None
 

@@ -1,0 +1,137 @@
+"""The test of a level and its sample size, taking the statistic as normal with its own mean and variance."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from derive.model.costs import as_numbers
+from derive.model.problem import ProblemRecord, Values
+from derive.model.results import Closed, Estimate, Formulas, Numbers, under, within
+from derive.model.steps import Section, step
+from derive.questions.base import Page, Question
+from derive.questions.thresholds import shape
+from derive.verification.joint import law_of
+from derive.verification.numbers import Check
+
+_MOMENTS = ("mean.0", "mean.1", "variance.0", "variance.1")
+
+
+@dataclass(frozen=True)
+class NormalApproximation(Question):
+    def is_default(self, problem: ProblemRecord) -> bool:
+        return False
+
+    def _moments(self, analysis: Any, values: Values) -> tuple[Numbers, str]:
+        """The statistic's, or else why the approximation does not apply."""
+        from derive.analysis.binary.bounds import statistic_moments
+
+        if (test := analysis.at(values)) is None:
+            return {}, ""
+        found = {} if test.case.is_blind else statistic_moments(analysis.problem, values, test.case)
+        if not found:
+            return {}, "the statistic is neither a sum over the samples nor of a known law"
+        if not all(math.isfinite(one.value) and ("mean" in name or one.value > 0) for name, one in found.items()):
+            return {}, "the statistic has no finite, positive variance under one of the hypotheses"
+        return found, ""
+
+    def numbers(self, analysis: Any, values: Values) -> Numbers:
+        from derive.analysis.binary.bounds import sample_count, scales_with_samples
+
+        problem, found = analysis.problem, self._moments(analysis, values)[0]
+        if not found or (level := _probability(problem.false_alarm, values)) is None:
+            return under("clt", found)
+        case, (start, end, *variances) = analysis.at(values).case, (found[name].value for name in _MOMENTS)
+        (first, second), gap = np.sqrt(variances), case.direction * (end - start)
+        slip = sum(found[name].error / (min(variances) if "variance" in name else first) for name in _MOMENTS)
+        z = (-ndtri(level) * first - gap) / second
+        found["threshold"] = Estimate(float(start - case.direction * ndtri(level) * first), 8 * slip * first)
+        found["pd"] = Estimate(float(ndtr(-z)), 8 * slip * float(ndtr(-z)) * (1 + z * z) if z > 0 else 8 * slip)
+        power = _probability(problem.power, values)
+        if power is not None and problem.find is None and scales_with_samples(problem, case):
+            ratio = max(ndtri(power) * second - ndtri(level) * first, 0) / gap
+            found["samples_needed"] = Estimate(float(max(1, math.ceil(sample_count(problem, values) * ratio**2))))
+        return under("clt", found)
+
+    def formulas(self, analysis: Any) -> Closed:
+        from derive.analysis.binary.bounds import ClosedBounds
+
+        found = analysis.in_cases(lambda test: ClosedBounds(test).normal_approximation())
+        return replace(found, formulas=under("clt", found.formulas))
+
+    def exact(self, analysis: Any, values: Values) -> Formulas:
+        return {}
+
+    def check(self, check: Check, analysis: Any) -> None:
+        from derive.analysis.binary.bounds import sample_count
+
+        if not check.numbers:
+            return
+        problem, case = check.problem, analysis.at(check.values).case
+        for name in _MOMENTS[2:]:
+            check.require(f"clt.{name}", check[f"clt.{name}"] > 0, "be positive")
+        if "clt.pd" in check:
+            means, spreads = np.split(np.array([check[f"clt.{name}"] for name in _MOMENTS]), 2)
+            level, count = _probability(problem.false_alarm, check.values), sample_count(problem, check.values)
+            size, power = ndtr(case.direction * (means - check["clt.threshold"]) / np.sqrt(spreads))
+            check.require("clt.threshold", math.isclose(size, level, rel_tol=1e-5), "have the level as its normal tail")
+            check.equal("clt.pd", power)
+        if "clt.samples_needed" in check:
+            shares = np.array([check["clt.samples_needed"] - 1, check["clt.samples_needed"]]) / count
+            reach = case.direction * (means[1] - means[0]) * np.sqrt(shares) + ndtri(level) * spreads[0] ** 0.5
+            before, here = ndtr(reach / spreads[1] ** 0.5) - _probability(problem.power, check.values)
+            check.require(
+                "clt.samples_needed", here >= -1e-9 and (before < 1e-9 or not shares[0]), "first reach the power"
+            )
+        _check_moments(check, case)
+
+    def finding(self, analysis: Any, values: Values) -> str:
+        reason = self._moments(analysis, values)[1]
+        return f"there is no normal approximation, since {reason}" if reason else ""
+
+    def steps(self, page: Page) -> Iterable[Section]:
+        if reason := self._moments(page.analysis, page.values)[1]:
+            return [Section("clt", (step("no_clt", reason=reason),))]
+        numbers = within("clt", page.numbers)
+        data = {"formulas": within("clt", page.closed(self).formulas), "numbers": numbers, "test": shape(page)}
+        put_in = [step("clt_numbers", **data, exact=page.numbers, **page.lead())] if numbers else []
+        return [Section("clt", (step("clt", **data), *put_in))]
+
+    def meaning(self, name: str, analysis: Any) -> str:
+        return "of the statistic" if name[4:] in _MOMENTS else "by the normal approximation"
+
+
+def _probability(formula: Any, values: Values) -> float | None:
+    """Its value, if it has one strictly between 0 and 1."""
+    found = None if formula is None else as_numbers([[formula]], values)
+    return None if found is None or not 0 < found[0, 0] < 1 else float(found[0, 0])
+
+
+def _check_moments(check: Check, case: Any) -> None:
+    from derive.analysis.binary.bounds import slope_and_offset, statistic_laws
+    from derive.verification.divergences import Scalars, adding
+
+    if line := slope_and_offset(case, check.problem):
+        added, (slope, offset) = adding(check.trial), as_numbers([line], check.values)[0]
+        means = [
+            (sign * added(lambda part, true=true: part.divergence(true)) - offset) / slope
+            for true, sign in enumerate((-1, 1))
+        ]
+        variances = [added(lambda part, true=true: part.variance(true)) / slope**2 for true in (0, 1)]
+    else:
+        pair = Scalars([law_of(law, check.trial.scope) for law in statistic_laws(case)])
+        means, variances = (
+            [moment(true, lambda x, logs: x) for true in (0, 1)] for moment in (pair.mean, pair.variance)
+        )
+    for name, ends in zip(_MOMENTS, (*means, *variances), strict=True):
+        check.between(f"clt.{name}", min(ends), max(ends))
+
+
+QUESTIONS = [
+    NormalApproximation(
+        "clt", synonyms=("normal_approximation",), key="false_alarm", needs_key=True, large_sample=True, rank=71
+    )
+]
