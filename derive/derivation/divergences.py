@@ -12,7 +12,7 @@ from derive.derivation.gaussians import inverse_of, plain
 from derive.derivation.laws import as_table
 from derive.derivation.pieces import Piece, aligned, pieces
 from derive.derivation.several import as_gaussian, components_of
-from derive.model.distributions import ComplexNormal, Distribution, GaussianVector, Named
+from derive.model.distributions import ComplexNormal, Distribution, GaussianVector, Multinomial, Named, Table
 from derive.model.families import NORMAL
 from derive.model.symbols import X
 
@@ -75,6 +75,8 @@ class _Scalars:
 
     def mu(self, s: sp.Expr) -> sp.Expr:
         shared = [row for row in self.rows if 0 not in (row[0].density, row[1].density)]
+        if not shared:
+            return -sp.oo
         if self.listed:
             return sp.log(sp.Add(*(first.density ** (1 - s) * second.density**s for first, second in shared)))
         logs = [self._log_overlap(*row, s) for row in shared]
@@ -212,11 +214,21 @@ def _log_series(constant: sp.Expr, terms: Terms, lo: sp.Expr, hi: sp.Expr, facts
     raise NoClosedForm("the series")
 
 
+def single_trials(laws: Sequence[Distribution]) -> tuple[tuple[Distribution, ...], sp.Expr]:
+    """The laws of one trial and the number of trials, where both laws count the same trials into cells."""
+    cells = [law for law in laws if isinstance(law, Multinomial)]
+    if len(cells) < 2 or cells[0].trials != cells[1].trials:
+        return tuple(laws), ONE
+    return tuple(Table(tuple((sp.Integer(at), p) for at, p in enumerate(law.probabilities))) for law in cells), cells[
+        0
+    ].trials
+
+
 class ClosedDivergences:
     """Of one sample, as the sum over its independent components. Each method raises NoClosedForm."""
 
     def __init__(self, laws: Sequence[Distribution], facts: Facts) -> None:
-        self.laws, self.facts = laws, facts
+        (self.laws, self.trials), self.facts = single_trials(laws), facts
 
     @cached_property
     def _parts(self) -> list[tuple[_Gaussians | _Scalars, int]]:
@@ -231,10 +243,11 @@ class ClosedDivergences:
         return _Gaussians(normals, self.facts) if len(normals) == 2 else _Scalars(laws, self.facts)
 
     def _added(self, of_part: Callable[[_Gaussians | _Scalars], sp.Expr]) -> sp.Expr:
-        return sp.Add(*(count * of_part(part) for part, count in self._parts))
+        found = sp.Add(*(count * of_part(part) for part, count in self._parts))
+        return found if found.is_infinite else self.trials * found
 
     def mu(self, s: sp.Expr) -> sp.Expr:
-        return self._added(lambda part: part.mu(s)).xreplace({sp.zoo: -sp.oo})
+        return self._added(lambda part: part.mu(s))
 
     def divergence(self, true: int) -> sp.Expr:
         """The Kullback-Leibler divergence of this hypothesis's law from the other's."""

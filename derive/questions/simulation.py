@@ -11,7 +11,7 @@ from scipy import special
 
 from derive.errors import Unsupported
 from derive.evaluation.floats import Unresolved, as_floats
-from derive.model.costs import TOTALS, as_numbers, confusion_name, costs_of, priors_of, weights_of
+from derive.model.costs import TOTALS, as_numbers, confusion_name, costs_of, weights_of
 from derive.model.problem import ProblemRecord, Values
 from derive.model.results import Closed, Estimate, Formulas, Numbers
 from derive.model.steps import Section, step
@@ -168,7 +168,7 @@ def _tables(criterion: str, problem: ProblemRecord, values: Values) -> dict[str,
     if criterion in TOTALS and (criterion != "ml" or len(problem.hypotheses) > 2):
         costs, priors = (
             as_numbers(costs_of(problem, criterion), values),
-            as_numbers([priors_of(problem, criterion)], values),
+            as_numbers([problem.priors], values),
         )
         if costs is not None and priors is not None and np.isfinite(costs).all():
             found[TOTALS[criterion]] = costs * priors

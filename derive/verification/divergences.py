@@ -2,15 +2,15 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy import special
 
 from derive.evaluation.floats import Unresolved
 from derive.verification.joint import Gaussian, Product, Repeated
 from derive.verification.laws import Law, distinct
-from derive.verification.mesh import NODES, Mesh, spread
+from derive.verification.mesh import NODES, WEIGHTS, Mesh, spread
 from derive.verification.trial import Trial
 
 Range = Any
@@ -24,6 +24,10 @@ _ROUNDING = np.array([-1e-9, 1e-9])
 
 def _log_ratio(true: int) -> Function:
     return lambda x, logs: logs[true] - logs[1 - true]
+
+
+def _tilted(logs: Any, s: float) -> Any:
+    return np.where(np.isfinite(logs).all(axis=0), (1 - s) * logs[0] + s * logs[1], -np.inf)
 
 
 class Pair:
@@ -94,26 +98,39 @@ class Scalars(Pair):
             self.width = widths[np.nanargmax(laws[0].log_density(self.x[:, 4]) + np.log(widths))]
             """That of a cell in the bulk."""
 
-    def _log_integral(self, height: Function) -> tuple[float, float]:
-        """Of exp(height), and the share of it that lies absurdly far out or near an end."""
+    def _nodes(self, heights: Function) -> tuple[Any, Any, Any]:
+        """Points and log weights that integrate exp of each row of heights, and which lie absurdly far out or in."""
+        if self.laws[0].discrete:
+            return self.x, np.zeros(len(self.x)), np.zeros(len(self.x), bool)
 
         def at(x: Any) -> Any:
-            return np.fmax(height(x, self.logs(x)), -np.inf)
+            return np.fmax(np.atleast_2d(heights(x, self.logs(x))), -np.inf)
 
-        if self.laws[0].discrete:
-            return special.logsumexp(at(self.x)), 0.0
-        scale = (at(self.x.ravel()).reshape(self.x.shape) + np.log(np.diff(self.edges))[:, None]).max()
-        if not np.isfinite(scale):
-            return scale, 0.0
-        mesh = Mesh(lambda x: at(x)[None] - scale, self.edges)
-        masses, width = mesh.masses[0], np.log10((mesh.hi - mesh.lo) / self.width)
-        return np.log(masses.sum()) + scale, masses[abs(width) > 25].sum() / masses.sum()
+        coarse = np.fmax(np.atleast_2d(heights(self.x.ravel(), self._coarse_logs)), -np.inf)
+        scales = (coarse + np.log(np.diff(self.edges)).repeat(len(NODES))).max(axis=1, keepdims=True)
+        mesh = Mesh(lambda x: at(x) - np.where(np.isfinite(scales), scales, 0), self.edges)
+        widths = mesh.hi - mesh.lo
+        remote = abs(np.log10(widths / self.width)) > 25
+        return (
+            spread(mesh.lo, mesh.hi, NODES).ravel(),
+            np.log(np.outer(widths, WEIGHTS)).ravel(),
+            remote.repeat(len(NODES)),
+        )
+
+    @cached_property
+    def _coarse_logs(self) -> Any:
+        return self.logs(self.x.ravel())
+
+    @cached_property
+    def _tilted_nodes(self) -> tuple[Any, Any, Any]:
+        x, weights, remote = self._nodes(lambda x, logs: [_tilted(logs, s) for s in np.linspace(0, 1, 9)])
+        return self.logs(x), weights, remote
 
     def mu(self, s: float) -> Range:
-        found, remote = self._log_integral(
-            lambda x, logs: np.where(np.isfinite(logs).all(0), (1 - s) * logs[0] + s * logs[1], -np.inf)
-        )
-        if found < -300 and self._overlap() or remote > 1e-8:
+        logs, weights, remote = self._tilted_nodes
+        terms = _tilted(logs, s) + weights
+        found = np.logaddexp.reduce(terms)
+        if found < -300 and self._overlap() or np.exp(terms[remote] - found).sum() > 1e-8:
             raise Unresolved("the densities overlap too little, or too far out")
         return found + self.slack * (1 + abs(np.nan_to_num(found, neginf=0)))
 
@@ -127,19 +144,18 @@ class Scalars(Pair):
         return super().divergence(true)
 
     def mean(self, true: int, function: Function) -> Range:
-        def part(sign: int) -> tuple[float, float]:
-            def height(x: Any, logs: Any) -> Any:
-                values = sign * function(x, logs)
-                return np.where(np.isfinite(values), logs[true] + np.log(values), -np.inf)
+        def heights(x: Any, logs: Any) -> Any:
+            """The logarithms of the integrand's positive and negative parts, and of the density where it is infinite."""
+            values = function(x, logs)
+            finite = np.where(np.isfinite(values), values, 0)
+            return np.fmax(logs[true] + np.log([finite, -finite, values == np.inf]), -np.inf)
 
-            found, remote = self._log_integral(height)
-            return np.exp(found), remote
-
-        (above, remote), (below, _) = part(1), part(-1)
-        # SciPy's log densities may underflow, so an infinite value shows only that the mean may be infinite.
-        infinite = self._log_integral(lambda x, logs: np.where(function(x, logs) == np.inf, logs[true], -np.inf))[0]
+        x, weights, remote = self._nodes(heights)
+        terms = np.exp(heights(x, self.logs(x)) + weights)
+        above, below, infinite = terms.sum(axis=1)
         found = above - below + self.slack * (above + below + 1e-4)
-        if infinite > -60 or remote > 1e-8:
+        # SciPy's log densities may underflow, so an infinite value shows only that the mean may be infinite.
+        if infinite > 1e-25 or not terms[0, remote].sum() <= 1e-8 * above < np.inf:
             return np.array([min(found[0], 1e30) if np.isfinite(found[0]) else 0.0, np.inf])
         return found
 

@@ -88,7 +88,7 @@ def test_every_corrupted_number_is_withheld(name):
 
 
 def wrong_formula(formula):
-    return formula * sp.Rational(5, 4) + sp.Rational(1, 8)
+    return sp.S.One if formula.is_infinite else formula * sp.Rational(5, 4) + sp.Rational(1, 8)
 
 
 @pytest.mark.parametrize("name", [*PROBLEMS, *TOPICS])

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from derive.algebra import NoClosedForm, compact, exp_of, invert, line_in, log_of, neat, terms_in
+from derive.algebra import NoClosedForm, compact, exp_of, factored, invert, line_in, log_of, neat, terms_in
 from derive.algebra.forms import size
 from derive.codegen.laws import numeric_laws
-from derive.derivation.divergences import ClosedDivergences, as_normal
+from derive.derivation.divergences import ClosedDivergences, as_normal, single_trials
 from derive.derivation.laws import total
 from derive.evaluation.digits import precisely
 from derive.model.costs import as_numbers
@@ -35,8 +35,9 @@ def tilt_symbol(problem: ProblemRecord) -> sp.Symbol:
 
 
 def divergences_at(problem: ProblemRecord, values: Values) -> Divergences:
-    if problem.samples is None and all(map(as_normal, problem.hypotheses)):
-        problem = replace(problem, samples=sp.S.One)  # Gaussian samples need no quadrature.
+    laws, trials = single_trials(problem.hypotheses)
+    if trials != 1 and problem.index is None or all(map(as_normal, laws)):  # Gaussian samples need no quadrature.
+        problem = replace(problem, hypotheses=laws, samples=trials * (problem.samples or 1))
     return Divergences(numeric_laws(problem, values))
 
 
@@ -118,7 +119,11 @@ class ClosedBounds:
             return formula
         apart = formula.replace(sp.log, lambda argument: log_of(argument, self.inside))
         return min(
-            (neat(self.inside.tidy(form), self.inside) for form in (formula, sp.factor_terms(compact(apart)))), key=size
+            (
+                neat(self.inside.tidy(form), self.inside)
+                for form in (formula, sp.factor_terms(compact(factored(apart))))
+            ),
+            key=size,
         )
 
     def _power(self, mu: sp.Expr) -> sp.Expr:
