@@ -4,10 +4,12 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cached_property
+from typing import Any
 
 import sympy as sp
 
 from derive.algebra import Facts, NoClosedForm, compact, exp_of, integral, line_in, log_of, terms_in, vanishes
+from derive.algebra.patience import rationed
 from derive.derivation.gaussians import inverse_of, plain
 from derive.derivation.laws import as_table
 from derive.derivation.pieces import Piece, aligned, pieces
@@ -21,6 +23,7 @@ Terms = dict[sp.Expr, sp.Expr]
 _LARGEST_BLEND = 3
 """The most rows of two different covariances that are mixed in symbols."""
 _MOST_OUTCOMES = 12
+_STEPS = 400
 
 
 def as_normal(law: Distribution) -> GaussianVector | None:
@@ -97,7 +100,7 @@ class _Scalars:
             if (found := kernel(terms, first.lo, first.hi)) is not None:
                 return constant + found
         shape = exp_of(sp.Add(*(weight * term for term, weight in terms.items())), self.facts)
-        if not s.is_number or (found := integral(shape, X, first.lo, first.hi, self.facts)) is None:
+        if not s.is_number or (found := _short_integral(shape, X, first.lo, first.hi, self.facts)) is None:
             raise NoClosedForm("the overlap of the densities")
         return constant + sp.log(found)
 
@@ -111,13 +114,19 @@ class _Scalars:
             slope = _at(self.mu(_S).diff(_S), true)
             return slope if true else -slope
         terms = [(own, own.density * sp.Add(*map(sp.Mul, (1, -1), self._logs(own, other)))) for own, other in rows]
-        found = [None if self.discrete else integral(term, X, own.lo, own.hi, self.facts) for own, term in terms]
+        found = [None if self.discrete else _short_integral(term, X, own.lo, own.hi, self.facts) for own, term in terms]
         if None in found:
             raise NoClosedForm("the mean of the log ratio")
         return sp.Add(*found)
 
 
 _S = sp.Dummy("s", positive=True)
+
+
+def _short_integral(*arguments: Any) -> sp.Expr | None:
+    """A search that takes longer finds nothing worth reading."""
+    with rationed(_STEPS):
+        return integral(*arguments)
 
 
 def _family(law: Distribution) -> object:

@@ -145,7 +145,7 @@ class Scalars(Pair):
 
     def mean(self, true: int, function: Function) -> Range:
         def heights(x: Any, logs: Any) -> Any:
-            """The logarithms of the integrand's positive and negative parts, and of the density where it is infinite."""
+            """The logs of the integrand's positive and negative parts, and of the density where it is infinite."""
             values = function(x, logs)
             finite = np.where(np.isfinite(values), values, 0)
             return np.fmax(logs[true] + np.log([finite, -finite, values == np.inf]), -np.inf)

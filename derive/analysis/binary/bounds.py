@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from derive.algebra import NoClosedForm, compact, exp_of, factored, invert, line_in, log_of, neat, terms_in
+from derive.algebra import NoClosedForm, compact, exp_of, invert, line_in, log_of, neat, terms_in
 from derive.algebra.forms import size
 from derive.codegen.laws import numeric_laws
 from derive.derivation.divergences import ClosedDivergences, as_normal, single_trials
@@ -118,11 +118,9 @@ class ClosedBounds:
         if formula.is_infinite:
             return formula
         apart = formula.replace(sp.log, lambda argument: log_of(argument, self.inside))
+        apart = sp.signsimp(apart)
         return min(
-            (
-                neat(self.inside.tidy(form), self.inside)
-                for form in (formula, sp.factor_terms(compact(factored(apart))))
-            ),
+            (neat(self.inside.tidy(form), self.inside) for form in (formula, sp.factor_terms(compact(apart)))),
             key=size,
         )
 
