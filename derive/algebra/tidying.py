@@ -52,7 +52,10 @@ def _branches(expr: sp.Piecewise, facts: "Facts") -> sp.Expr:
             kept.append((tidy(value, facts), True if verdict else condition))
         if verdict:
             break
-    return sp.Piecewise(*kept) if kept else sp.nan
+    if kept and kept[-1][1] is True and len({value for value, _ in kept}) == 1:
+        return kept[0][0]
+    # Evaluated, SymPy may turn a condition such as ln(a) <= ln(2/s) - b round without end.
+    return sp.Piecewise(*kept, evaluate=False) if kept else sp.nan
 
 
 def _signed_factors(expr: sp.Expr, facts: "Facts") -> tuple[list[tuple[sp.Expr, sp.Expr]], sp.Expr]:
