@@ -30,10 +30,10 @@ class Reference:
             return np.array([np.exp(law.log_density(self.x)) @ inside for law in self.laws])
         changes = np.flatnonzero(np.diff(inside))
         lo, hi = self.x[changes], self.x[changes + 1]
-        for _ in range(55 * bool(len(lo))):
-            middle = (lo + hi) / 2
-            same = self.passes(middle, gamma) == inside[changes]
-            lo, hi = np.where(same, middle, lo), np.where(same, hi, middle)
+        for _ in range(8 * bool(len(lo))):
+            steps = np.linspace(lo, hi, 129)
+            first = (self.passes(steps, gamma) != inside[changes]).argmax(0)
+            lo, hi = (steps[first + shift, np.arange(len(lo))] for shift in (-1, 0))
         taken = np.append(inside[0], inside[changes + 1])
         return np.array([np.diff(np.r_[0, law.tail("cdf", lo), 1]) @ taken for law in self.laws])
 
