@@ -1,4 +1,4 @@
-"""Special functions of closed forms. Each works with `subs`, `evalf`, `diff`, `latex` and `lambdify`."""
+"""Special functions of closed forms. Each works with `subs`, `evalf`, `diff`, `rewrite`, `latex` and `lambdify`."""
 
 import math
 from functools import lru_cache
@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import mpmath
 import sympy as sp
 
-from derive.model import precise
+from derive.model import portable, precise
 
 HALF = sp.S.Half
 
@@ -48,6 +48,19 @@ class Special(sp.Function):
     def _latex(self, printer: Any, exp: str | None = None) -> str:
         text = self.layout % tuple(printer._print(argument) for argument in self.args)
         return text if exp is None else rf"\left[{text}\right]^{{{exp}}}"
+
+    def _eval_rewrite(self, rule: Any, args: Any, **hints: Any) -> sp.Expr | None:
+        """`rewrite("sympy")` takes any function that has a form in SymPy's own; `rewrite(erfc)` those of that kind."""
+        rules, form = portable.FORMS.get(type(self).__name__, ((), None))
+        if form is None or rule not in (*rules, "sympy"):
+            return None
+        return form(*args) if rule == "sympy" else form(*args).rewrite(rule)
+
+    def _ccode(self, printer: Any) -> str:
+        return portable.printed(self, portable.C, printer)
+
+    def _octave(self, printer: Any) -> str:
+        return portable.printed(self, portable.OCTAVE, printer)
 
     def _eval_is_extended_real(self) -> bool:
         return True
@@ -95,7 +108,24 @@ class Probability(Special):
         raise NotImplementedError
 
     def fdiff(self, argindex: int = 1) -> sp.Expr:
-        return self.slope * self.density() if argindex == len(self.args) else super().fdiff(argindex)
+        if argindex == len(self.args):
+            return self.slope * self.density()
+        shape, arguments = sp.Dummy("shape", positive=True), list(self.args)
+        arguments[argindex - 1] = shape
+        density, limits = self.func(*arguments, evaluate=False)._integrand()
+        return sp.Integral(density.diff(shape).xreplace({shape: self.args[argindex - 1]}), limits)
+
+    def _integrand(self) -> tuple[sp.Expr, tuple[sp.Expr, ...]]:
+        """The density, and its variable with the limits between which it adds up to this tail."""
+        (*shape, z), point = self.args, sp.Dummy("u", real=True)
+        limits = (self.domain[0], z) if self.slope > 0 else (z, self.domain[1])
+        return self.func(*shape, point, evaluate=False).density(), (point, *limits)
+
+    def _eval_rewrite(self, rule: Any, args: Any, **hints: Any) -> sp.Expr | None:
+        if (found := super()._eval_rewrite(rule, args)) is not None or rule not in (sp.Integral, "sympy"):
+            return found
+        density, limits = self.func(*args, evaluate=False)._integrand()
+        return sp.Integral(density.rewrite("sympy"), limits)
 
     def _eval_is_finite(self) -> bool:
         return True
@@ -123,9 +153,8 @@ class Quantile(Special):
         return precise.invert(lambda z: tail.precisely(*shape, z), p, guess, tail.slope, tail.domain[0] == 0)
 
     def fdiff(self, argindex: int = 1) -> sp.Expr:
-        if argindex < len(self.args):
-            return super().fdiff(argindex)
-        return self.slope / self.inverse(*self.args[:-1], self, evaluate=False).density()
+        tail = self.inverse(*self.args[:-1], self, evaluate=False)
+        return (1 if argindex == len(self.args) else -tail.fdiff(argindex)) * self.slope / tail.density()
 
 
 class Rising(Special):
@@ -255,6 +284,12 @@ class _Marcum(Probability):
     def density(self) -> sp.Expr:
         m, a, b = self.args
         return b * (b / a) ** (m - 1) * sp.exp(-(a**2 + b**2) / 2) * sp.besseli(m - 1, a * b)
+
+    def fdiff(self, argindex: int = 1) -> sp.Expr:
+        m, a, b = self.args
+        if argindex != 2:
+            return super().fdiff(argindex)
+        return -self.slope * a * (b / a) ** m * sp.exp(-(a**2 + b**2) / 2) * sp.besseli(m, a * b)
 
 
 class MarcumQ(_Marcum):
