@@ -14,7 +14,7 @@ import sympy as sp
 import derive
 from derive.documents import LatexError, body, compile_pdf, escape_latex, overfull_boxes, render, render_deck
 from derive.documents.formula import measure
-from derive.documents.layouts import layout
+from derive.documents.layouts import layout, template_loader
 from derive.errors import InputError
 from derive.model.problem import ProblemRecord
 from derive.model.steps import Section, Worked, step
@@ -230,9 +230,9 @@ def test_bad_options_are_refused(options):
 
 
 def test_each_rule_is_worded_once():
-    loader = environment().loader
+    loader = template_loader(None)
     files = [name for name in loader.list_templates() if name.startswith("steps/")]
-    sources = (loader.get_source(environment(), name)[0] for name in files)
+    sources = (loader.get_source(None, name)[0] for name in files)
     rules = [rule for source in sources for rule in re.findall(r"(?m)^<%-? macro ([a-z]\w*)", source)]
     assert len(rules) > 50 and sorted(rules) == sorted(set(rules))
 
