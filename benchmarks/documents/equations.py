@@ -121,6 +121,7 @@ class _Page:
             gamma = float(np.mean(levels[(len(levels) - 1) // 2 :][:2]))
             found = {"gamma": gamma, **self.test.at_gamma(gamma)._asdict()}
             found["threshold"] = found["t"]
+            found = found if found["pfa"] else {name: found[name] for name in ("gamma", "threshold")}  # It underflowed.
         if "threshold" in found and getattr(getattr(self.test, "case", None), "lattice", False):
             side = self.test.direction
             found["whole"] = side * np.ceil(side * found["threshold"] - 1e-9)
@@ -149,7 +150,7 @@ class _Page:
         decides, on_a_range = self._decisions(section, found, names), False
         for block in part.blocks:
             if isinstance(block, Paragraph):
-                on_a_range = block.prose[0].content.startswith("Where")
+                on_a_range = block.prose[0].content.startswith("Where") or block.prose[-1].content.endswith("which")
                 for run in block.prose[1:2] if block.prose[0].content.startswith("For short") else ():
                     self._chain(parse(run.content), at_data | names)
             for row in block.rows if isinstance(block, Display) else ():
@@ -204,9 +205,16 @@ class _Page:
     def _chain(self, nodes: Nodes, names: dict[str, Any]) -> None:
         cuts = [at for at, node in enumerate(nodes) if node.head in ("=", r"\approx")]
         members = [nodes[a + 1 : b] for a, b in pairwise([-1, *cuts, len(nodes)])]
+        if members[0][:1] and members[0][0].head == "g" and len(members) > 2 and source(members[-1]) == "0":
+            members.pop()  # It is the equation of a boundary, which the data need not lie on.
         rough = any(nodes[at].head == r"\approx" for at in cuts)
         found = list(self._values(members, names, rough))
-        if found and found[0][0] is not members[0] and len(members[0]) == 1:
+        if (
+            found
+            and members[0]
+            and found[0][0] is not members[0]
+            and len(members[0]) == 1 + (members[0][0].head == "g")
+        ):
             self.definitions[key(source(members[0]))] = found[0][0]
         agree = [
             a == b or abs(a - b) <= 1e-6 * max(abs(a), abs(b)) + 1e-13 + 1.05 * (slack + other) < math.inf

@@ -76,7 +76,7 @@ class Reader:
             total: Any = complex(sum(terms))
         except (ArithmeticError, ValueError, TypeError, IndexError) as error:
             raise Unreadable(source(nodes)) from error
-        if cmath.isnan(total):
+        if cmath.isnan(total) or cmath.isinf(total) and r"\infty" not in source(nodes):
             raise Unreadable(source(nodes))
         return total if total.imag else total.real
 
@@ -204,6 +204,8 @@ class Reader:
             raise Unreadable(node.tex)
         if node.head == r"\int":
             variable, body = key(body[-1].tex), body[:-2] or parse("1")
+            if len(body) == 1 and key(body[0].tex) in self.names.keys() - {variable}:
+                raise Unreadable("a function of the variable, by its name alone")
         else:
             variable = key(source(split(scripts["_"], "=")[0]))
 

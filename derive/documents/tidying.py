@@ -23,6 +23,7 @@ def tidied(expr: sp.Basic, notation: Notation) -> sp.Basic:
         return expr
     changes = {tail: _written_out(tail) for tail in expr.atoms(GammaP, GammaQ) if _is_elementary(tail)}
     changes |= {log: found for log in expr.atoms(sp.log) if (found := _without_a_power(log)) is not None}
+    changes |= {tail: Q(z) for tail in expr.atoms(Q) if (z := _divided_through(tail.args[0])) is not None}
     expr = expr.xreplace(changes)
     flips = {term: found for term in expr.atoms(sp.Mul) if (found := _positive_log(term)) is not None}
     if not notation.statistics:
@@ -39,6 +40,14 @@ def _is_surd(expr: sp.Basic) -> bool:
     roots = [power for power in expr.atoms(sp.Pow) if not power.exp.is_Integer]
     small = all(abs(power.exp) <= 2 for power in expr.atoms(sp.Pow) if power.exp.is_Integer)
     return small and len(roots) == 1 and roots[0].base.is_Integer and roots[0].exp == sp.S.Half
+
+
+def _divided_through(z: sp.Expr) -> sp.Expr | None:
+    """1.96 - μ√n for (1.96√n - nμ)/√n, where the denominator cancels from every term."""
+    if not z.is_Mul or z.is_number or z.has(Quantile):
+        return None
+    terms = sp.Add.make_args(found := sp.expand_mul(z, deep=False))
+    return found if len(terms) > 1 and all(sp.denom(term).is_number for term in terms) else None
 
 
 def _is_below_zero(z: sp.Expr) -> bool:
