@@ -48,7 +48,8 @@ def read_back(solution: Any, change: Callable[[str], str] = str) -> Report:
     """`change` is applied to each display before it is read, so that a test can plant faults."""
     problem, report = solution.problem, Report()
     worked = solution.worked(problem.values, figures=False)
-    drawn = {} if problem.topic else next(values_where(problem, worked.assumptions), {})
+    granted = [*worked.assumptions, *(sign for signs in worked.provisos.values() for sign in signs)]
+    drawn = {} if problem.topic else next(values_where(problem, granted), {})
     page = _Page(solution, {**drawn, **problem.values}, report)
     shown = replace(worked, sections=tuple(one for one in worked.sections if meets(problem, one.when, page.values)))
     for part in Wording(shown, page.notation, math.inf).parts():
