@@ -174,9 +174,7 @@ def test_a_rule_on_a_late_sample_is_solved_where_there_is_one():
         solution.numbers(n=7)
 
 
-@pytest.mark.parametrize(
-    "law", ["CN(1 + 1i, 1)", "CN(exp(j*t), 1)", "CN(1 + j2, 1)", "CN(a + jb, 1)", "2*I + CN(0, 1)", "i*CN(1, 1)"]
-)
+@pytest.mark.parametrize("law", ["CN(1, 1 + j)", "CN(1 + j2, 1)", "CN(a + jb, 1)", "2*I + CN(0, 1)", "i*CN(1, 1)"])
 def test_the_imaginary_unit_is_not_taken_for_a_parameter(law):
     with pytest.raises(InputError, match="imaginary"):
         derive.Problem(h0="CN(0, 1)", h1=law)
@@ -186,4 +184,4 @@ def test_beside_complex_data_an_index_and_a_power_keep_their_names():
     problem = derive.Problem(h0="CN(0, 1 + I)", h1="CN(s[i], 1 + I)", samples="n", index="i")
     assert [*map(str, problem.parameters)] == ["I", "n", "s"]
     with pytest.raises(InputError, match="imaginary"):
-        derive.Problem(h0="CN(0, 1)", h1="CN(1, 1)", rule="abs(x - i) < 1")
+        derive.Problem(h0="CN(0, 1)", h1="CN(1, 1)", rule="abs(x - j2) < 1")

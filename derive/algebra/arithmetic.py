@@ -9,6 +9,7 @@ import sympy as sp
 from derive import limits
 from derive.errors import InputError
 from derive.model import special
+from derive.model.complex_parts import is_complex
 
 _LARGEST_ROOT_DIGITS = 400
 _LARGEST_FACTORIAL = 800
@@ -41,7 +42,9 @@ def apply(build: Callable[..., sp.Expr], *arguments: sp.Expr) -> sp.Expr:
         raise _too_large()
     if result.has(sp.nan, sp.zoo, sp.AccumBounds):
         raise InputError("this is undefined, as 1/0 and ln(0) are")
-    if result.has(sp.I) or (result.is_number and not result.is_Number and not _is_real(result)):
+    if any(map(is_complex, arguments)):
+        return result
+    if is_complex(result) or (result.is_number and not result.is_Number and not _is_real(result)):
         raise InputError("this is not a real number")
     return result
 
@@ -104,7 +107,7 @@ def _digits(expr: sp.Expr) -> float:
 
 def _size(number: sp.Expr) -> float:
     """The absolute value of a finite number, and 0 for anything else."""
-    return abs(float(number)) if number.is_number and number not in (sp.oo, -sp.oo) else 0.0
+    return abs(complex(number)) if number.is_number and number not in (sp.oo, -sp.oo) else 0.0
 
 
 def _height(expr: sp.Basic) -> int:
@@ -114,7 +117,7 @@ def _height(expr: sp.Basic) -> int:
 
 def _is_real(number: sp.Expr) -> bool:
     try:
-        return bool(number.evalf(15, maxn=30).is_extended_real)
+        return bool(number.evalf(15, maxn=30, chop=number.has(sp.I)).is_extended_real)
     except (ValueError, TypeError, ArithmeticError):
         return False
 

@@ -65,8 +65,7 @@ class CaseNodes:
         return self.at(formula, symbol, Node("snapped", value, number(unit), *breaks) if breaks else value)
 
     def _keywords(self) -> list[Node]:
-        pairs = zip(self.writer.parameters.keywords, self.writer.names, strict=True)
-        return [Node("keyword", name(word), value=keyword) for keyword, word in pairs]
+        return [Node("keyword", node, value=keyword) for keyword, node in self.writer.parameters.packed.items()]
 
     def bound(self, function: str) -> Node:
         """A public function of the module, at the parameters of the call."""

@@ -15,6 +15,8 @@ from derive.codegen.names import claimed
 from derive.codegen.series import steadied
 from derive.codegen.writer import ModuleWriter
 from derive.evaluation.calling import keywords, python_name
+from derive.model.complex_parts import is_complex
+from derive.model.complex_parts import parts as complex_parts
 from derive.model.distributions import (
     Affine,
     ComplexNormal,
@@ -108,6 +110,9 @@ class LawWriter:
         """The formula with a name for each part that depends on the sample's index."""
         if part.is_Number or self.problem.index not in part.free_symbols:
             return part
+        if is_complex(part):
+            real, imaginary = map(self._by_columns, complex_parts(part))
+            return real + sp.I * imaginary
         if part.has(X) or not isinstance(part, sp.Expr):
             return part.func(*map(self._by_columns, part.args))
         if part not in self.columns:
@@ -177,7 +182,9 @@ class LawWriter:
             case Multinomial(trials, probabilities):
                 return f"CellCounts({show(trials)}, {self.listed(probabilities)})"
             case ComplexNormal(mean, variance):
-                return f"ComplexGaussian({show(mean)}, {show(variance)})"
+                real, imaginary = complex_parts(mean)
+                turned = f" + 1j * ({show(imaginary)})" * (imaginary != 0)
+                return f"ComplexGaussian({show(real)}{turned}, {show(variance)})"
             case GaussianVector():
                 return f"Gaussian({self._entries(law)})"
             case Independent(parts):
@@ -247,9 +254,13 @@ def run_source(writer: ModuleWriter, source: tuple[list[str], str], values: Valu
     scope |= {name: np.array(table) for table, name in writer.linker.tables.items()}
     lines = [*imports, f"def build({', '.join(writer.names)}):", *(f"    {line}" for line in body.split("\n"))]
     exec(_compiled("\n".join(lines)), scope)
-    given = keywords(writer.parameters.symbols, values)
+    given = keywords(writer.parameters.stated_symbols, values)
+    for symbol, (real, imaginary) in writer.parameters.pairs.items():
+        value = given.get(python_name(symbol.name), np.nan)
+        given |= {real.name: np.real(value), imaginary.name: np.imag(value)}
+    words = (python_name(symbol.name) for symbol in writer.parameters.symbols)
     with np.errstate(all="ignore"):
-        return scope["build"](*(np.asarray(given.get(word, np.nan), float)[()] for word in writer.parameters.keywords))
+        return scope["build"](*(np.asarray(given.get(word, np.nan), float)[()] for word in words))
 
 
 def writer_for(problem: ProblemRecord, formulas: Iterable[sp.Basic] = ()) -> ModuleWriter:

@@ -11,6 +11,7 @@ from sympy.core.relational import Relational
 
 from derive.codegen.laws import LawWriter, run_source, writer_for
 from derive.model.aggregates import Extreme, SampleMin
+from derive.model.complex_parts import is_complex
 from derive.model.distributions import Distribution
 from derive.model.problem import ProblemRecord, Values, put_values
 from derive.model.symbols import COMPLEX_DATA, COMPLEX_X, DATA, X
@@ -99,7 +100,7 @@ class _Rule:
         found = set().union(*aggregates)
         plain = [margin.xreplace(dict.fromkeys(found, X)) for margin in self.margins]
         alone = all(len(own) == 1 for own in aggregates) and not any(m.has(DATA, COMPLEX_DATA) for m in plain)
-        if alone:
+        if alone and not any(map(is_complex, found)):
             extremes = all(isinstance(part, Extreme) for part in found) and len({part.args for part in found}) == 1
             terms = self.term_laws(law, next(iter(found))) if extremes or len(found) == 1 else None
             if terms is not None:

@@ -11,6 +11,7 @@ import sympy as sp
 
 from derive.codegen.markers import is_constant
 from derive.codegen.nodes import ONE, Node, added, multiplied, number
+from derive.model.complex_parts import REAL_VALUED, in_real_terms
 
 
 class Scope(ABC):
@@ -22,6 +23,8 @@ class Scope(ABC):
         self.wholes = frozenset(wholes)
         self.varying: frozenset[str] = frozenset()
         self.dimension: int | None = None
+        self.pairs: Mapping[sp.Basic, Any] = {}
+        """The two real parameters that stand for each complex one."""
         self.in_branch = False
         """Whether a formula may be evaluated a rounding error outside the range that it was written for."""
         self._done: dict[sp.Basic, Node] = {}
@@ -36,7 +39,9 @@ class Scope(ABC):
         if expr in self.bindings:
             return self.bindings[expr]
         if expr not in self._done:
-            self._done[expr] = self._lowered(expr)
+            to_split = self.pairs or isinstance(expr.base if expr.is_Pow else expr, REAL_VALUED)
+            real = in_real_terms(expr, self.pairs) if to_split else expr
+            self._done[expr] = self._lowered(expr) if real == expr else self(real)
         return self._done[expr]
 
     @abstractmethod

@@ -16,6 +16,8 @@ from derive.codegen.nodes import Node, name, number, text
 from derive.codegen.printer import ArrayPrinter, literal
 from derive.errors import Unsupported
 from derive.evaluation.calling import python_name
+from derive.model.complex_parts import in_real_terms, is_complex
+from derive.model.symbols import parameter, sequence
 from derive.parsing import to_text
 
 RESERVED = frozenset(dir(builtins)) | {"np", "math", "operator", "special", "cython_special", "out"}
@@ -30,7 +32,7 @@ class Parameters:
     def __init__(
         self, symbols: Sequence[Any], assumptions: Iterable[Any], integers: Iterable[Any], avoid: Iterable[str]
     ):
-        self.symbols = tuple(symbols)
+        self.stated_symbols = tuple(symbols)
         self.keywords = [python_name(symbol.name) for symbol in symbols]
         for word in self.keywords:
             if not word.isidentifier() or word.startswith("_") or self.keywords.count(word) > 1:
@@ -38,13 +40,36 @@ class Parameters:
         clashes = RESERVED | set(avoid)
         self.names: list[str] = []
         """The names inside function bodies: the keywords, unless one would hide something that a body uses."""
-        for word in self.keywords:
+        self.pairs = {symbol: _real_pair(symbol, self.keywords) for symbol in symbols if is_complex(symbol)}
+        """Inside function bodies, a complex parameter is two real ones."""
+        self.symbols = symbols = tuple(part for symbol in symbols for part in self.pairs.get(symbol, [symbol]))
+        for word in (python_name(symbol.name) for symbol in symbols):
             self.names.append(fresh(word, {*clashes, *self.keywords, *self.names}) if word in clashes else word)
         self.sequences = [symbol for symbol in symbols if isinstance(symbol, sp.IndexedBase)]
         self.integers = [symbol for symbol in symbols if symbol in set(integers)]
         self.assumptions = [holds for holds in dict.fromkeys(assumptions) if self._covers(holds)]
         bindings = {symbol: name(word) for symbol, word in zip(symbols, self.names, strict=True)}
-        self.lower = Lowering(bindings, self._positives(), self.integers)
+        # Only to tell what varies is a complex symbol itself looked up.
+        bindings |= {symbol: bindings[pair[0]] for symbol, pair in self.pairs.items()}
+        self.lower = Lowering(bindings, self._positives(), self.integers).but(pairs=self.pairs)
+
+    def unpacked(self, optional: Collection[str]) -> dict[str, str]:
+        """The source of each of the names, in terms of the keywords. The `optional` ones may be None."""
+        forms = (
+            f"None if {word} is None else " * (word in optional and symbol in self.pairs) + form.format(word)
+            for symbol, word in zip(self.stated_symbols, self.keywords, strict=True)
+            for form in (("np.real({})", "np.imag({})") if symbol in self.pairs else ("{}",))
+        )
+        return dict(zip(self.names, forms, strict=True))
+
+    @property
+    def packed(self) -> dict[str, Node]:
+        """The value of each keyword, in terms of the names."""
+        values = (
+            self.lower(pair[0]) + text("1j") * self.lower(pair[1]) if (pair := self.pairs.get(one)) else self.lower(one)
+            for one in self.stated_symbols
+        )
+        return dict(zip(self.keywords, values, strict=True))
 
     def _positives(self) -> list[sp.Expr]:
         """The formulas that the assumptions plainly keep above 0."""
@@ -58,7 +83,7 @@ class Parameters:
         entries = holds.atoms(sp.Indexed)
         inside = {part for entry in entries for part in entry.free_symbols}
         found = (holds.free_symbols - inside) | {entry.base for entry in entries}
-        return bool(found) and found <= set(self.symbols)
+        return bool(found) and found <= set(self.stated_symbols)
 
     @property
     def axes(self) -> list[int]:
@@ -92,7 +117,7 @@ class Parameters:
             if self._bounded(holds) is None:
                 index = next((part.indices[0] for part in holds.atoms(sp.Indexed) if part.indices[0].is_Symbol), None)
                 each = index is not None and not holds.has(sp.Sum)
-                node = sums.across(holds, index, self.lower) if each else self.lower(holds)
+                node = sums.across(in_real_terms(holds, self.pairs), index, self.lower) if each else self.lower(holds)
                 if node.op in ("<=", ">=") and any(arg.args for arg in node.args):
                     node = Node("or", node, Node("tied", *node.args, number(0)))
                 found.append((Node("every", node, text("1")) if each else node, to_text(holds)))
@@ -135,6 +160,11 @@ class Parameters:
             else:
                 conditions.append(Node("between", lo, Node("total", name(word)), hi))
         return conditions + [node for node, _ in self.relations]
+
+
+def _real_pair(symbol: Any, taken: Sequence[str]) -> tuple[Any, ...]:
+    kind = sequence if isinstance(symbol, sp.IndexedBase) else parameter
+    return tuple(kind(fresh(f"{symbol.name}_{part}", taken)) for part in ("real", "imag"))
 
 
 def quoted(words: str) -> str:

@@ -62,7 +62,8 @@ class ModuleWriter:
 
     def passed(self, form: str = "{}") -> list[str]:
         """The keyword arguments with which one function of the module hands all the parameters to another."""
-        return [f"{word}={form.format(name)}" for word, name in zip(self.parameters.keywords, self.names, strict=True)]
+        printer = ArrayPrinter(self.linker)
+        return [f"{word}={form.format(printer(node))}" for word, node in self.parameters.packed.items()]
 
     def parameter_set(self, symbols: Sequence[Any] | None) -> Parameters:
         if symbols is None:

@@ -11,7 +11,8 @@ from derive.algebra.forms import common_factor, masked
 from derive.derivation.recognising import squared_normals
 from derive.derivation.terms import Term
 from derive.derivation.work import Work
-from derive.model.distributions import ComplexNormal, Distribution, GaussianVector, Named
+from derive.model.complex_parts import inner, is_complex, real_factor, rectangular, squared_size
+from derive.model.distributions import ComplexNormal, GaussianVector, Named
 from derive.model.families import NORMAL
 from derive.model.measured import clears_to_long_integers
 from derive.model.symbols import COMPLEX_X
@@ -24,24 +25,48 @@ _MOST_SYMBOLS = 6
 
 
 def complex_term(laws: Sequence[ComplexNormal], work: Work) -> Term:
-    facts = work.facts
-    (mean0, variance0), (mean1, variance1) = ((law.mean, law.variance) for law in laws)
-    densities = [sp.exp(-(sp.Abs(COMPLEX_X - law.mean) ** 2) / law.variance) / (sp.pi * law.variance) for law in laws]
+    sizes = [sp.Abs(COMPLEX_X - law.mean, evaluate=not is_complex(law.mean)) for law in laws]
+    densities = [
+        sp.exp(-(size**2) / law.variance) / (sp.pi * law.variance) for size, law in zip(sizes, laws, strict=True)
+    ]
     which = {"single": work.problem.samples is not None, "component": None}
     work.note("densities", "densities", densities=tuple(densities), supports=(None, None), discrete=False, **which)
-    square, linear = compact(1 / variance0 - 1 / variance1), compact(2 * (mean1 / variance1 - mean0 / variance0))
-    offset = mean0**2 / variance0 - mean1**2 / variance1 + log_of(variance0, facts) - log_of(variance1, facts)
-    parts: tuple[Distribution, ...]
-    if facts.settled_sign(square) == 0:
-        parts = tuple(Named(NORMAL, (law.mean, law.variance / 2)) for law in laws)
-        term = Term(linear, sp.re(COMPLEX_X), offset, parts, "linear")
-    else:
-        centre = work.neat(-linear / (2 * square))
-        parts = tuple(squared_normals(sp.Integer(2), (law.mean - centre) ** 2, law.variance / 2, facts) for law in laws)
-        term = Term(square, sp.Abs(COMPLEX_X - centre) ** 2, offset - square * centre**2, parts, "quadratic")
+    square = compact(1 / laws[0].variance - 1 / laws[1].variance)
+    term = _correlation(laws) if work.facts.settled_sign(square) == 0 else _distance(laws, square, work)
     result = work.neat(term.scale) * term.statistic + work.neat(term.offset)
     work.note("ratio", "log_ratio", numerator=densities[1], denominator=densities[0], result=result, **which)
     return term
+
+
+def _correlation(laws: Sequence[ComplexNormal]) -> Term:
+    """With one variance, only the part of x along the difference of the means matters."""
+    (mean0, mean1), variance = (law.mean for law in laws), laws[0].variance
+    length, direction = real_factor(mean1 - mean0)
+    if direction.is_number:
+        shorten, direction = real_factor(rectangular(direction))
+        length *= shorten
+    if direction.could_extract_minus_sign() and not direction.is_Add:
+        length, direction = -length, -direction
+    energy = squared_size(direction)
+    offset = compact(squared_size(mean0) - squared_size(mean1)) / variance
+    start = compact(inner(direction, mean0))
+    parts = tuple(Named(NORMAL, (mean, energy * variance / 2)) for mean in (start, compact(start + length * energy)))
+    return Term(compact(2 * length / variance), inner(direction, COMPLEX_X), offset, parts, "linear")
+
+
+def _distance(laws: Sequence[ComplexNormal], square: sp.Expr, work: Work) -> Term:
+    """With two variances, the contours of L are circles about one point."""
+    (mean0, variance0), (mean1, variance1) = ((law.mean, law.variance) for law in laws)
+    facts, gap = work.facts, compact(squared_size(sp.Mul(*real_factor(mean1 - mean0))))
+    centre = compact((mean0 / variance0 - mean1 / variance1) / square)
+    centre = centre if is_complex(centre) else work.neat(centre)
+    offset = -gap / (variance1 - variance0) + log_of(variance0, facts) - log_of(variance1, facts)
+    parts = tuple(
+        squared_normals(sp.Integer(2), gap * (law.variance / (variance1 - variance0)) ** 2, law.variance / 2, facts)
+        for law in laws
+    )
+    size = sp.Abs(COMPLEX_X - centre, evaluate=not is_complex(centre))
+    return Term(square, size**2, offset, parts, "quadratic")
 
 
 def vector_term(laws: Sequence[GaussianVector], components: Sequence[sp.Expr], work: Work) -> Term:

@@ -8,8 +8,7 @@ from math import prod
 
 import sympy as sp
 
-from derive.algebra import NoClosedForm, compact, series_sum
-from derive.algebra.failure import MayVanish
+from derive.algebra import NoClosedForm, compact
 from derive.derivation.extremes import extreme_test, is_extreme
 from derive.derivation.gaussians import complex_term, vector_term
 from derive.derivation.laws import MOST_POINTS, as_table
@@ -17,10 +16,10 @@ from derive.derivation.line import Cell, Line, sloped
 from derive.derivation.numeric import numeric_test
 from derive.derivation.pieces import Piece, aligned, pieces
 from derive.derivation.scalar import line_test
+from derive.derivation.sums import require_positive, sum_values, worked_out
 from derive.derivation.tables import Row, outcomes_of, table_rows, table_test
 from derive.derivation.terms import Term, added, multinomial_term, over_samples, scalar_term
 from derive.derivation.work import Work
-from derive.model.aggregates import FiniteSum
 from derive.model.derivation import FORMULAS, RatioTest
 from derive.model.distributions import ComplexNormal, Distribution, GaussianVector, Independent, Multinomial, Named
 from derive.model.families import NORMAL
@@ -28,7 +27,6 @@ from derive.model.symbols import COMPLEX_DATA, COMPLEX_X, DATA, X
 
 ZERO, ONE = sp.S.Zero, sp.S.One
 _MOST_COMPONENTS = 24
-_LONGEST_EXACT_SUM = 200
 
 
 def several_test(laws: Sequence[Distribution], work: Work) -> RatioTest:
@@ -128,15 +126,16 @@ def components_of(law: Distribution) -> Sequence[Distribution]:
 
 
 def _linear_test(term: Term, work: Work) -> RatioTest:
-    facts = work.facts
     if term.statistic == 0 or term.scale == 0 and not term.laws:
-        return table_test(outcomes_of([((), ONE, ONE)], facts), work)
+        return table_test(outcomes_of([((), ONE, ONE)], work.facts), work)
     if term.is_llr:
         return numeric_test(work)
     llr = work.neat(term.scale) * X + work.neat(term.offset)
     rows = _statistic_rows(term, work)
     lattice = rows[0][0].upper is not None and term.laws[0].discrete
-    line = Line(sloped([Cell(row, llr) for row in rows], facts, lattice), term.statistic, work.own.statistic, lattice)
+    line = Line(
+        sloped([Cell(row, llr) for row in rows], work.facts, lattice), term.statistic, work.own.statistic, lattice
+    )
     work.note("threshold", "statistic", statistic=term.statistic, llr=line.shown(llr))
     if not line.has_tails:
         return line_test(line, work)
@@ -151,8 +150,8 @@ def _statistic_rows(term: Term, work: Work) -> list[tuple[Piece, ...]]:
     facts = work.facts
     for _, variance in _normal_moments(term.laws):
         if facts.sign(variance) != 1:
-            sign, factors = facts.open_factors(variance)
-            raise MayVanish(sign * sp.Mul(*factors) if sign else variance)
+            require_positive(worked_out(variance, work.problem, facts), facts)
+            facts = work.facts = facts.given(variance > 0)
     with suppress(NoClosedForm):
         if term.laws:
             return aligned([pieces(law, facts, rough=True) for law in term.laws], facts)
@@ -163,19 +162,9 @@ def _with_sums_worked_out(test: RatioTest, work: Work) -> RatioTest:
     """The sums over the signal in closed form, where they have one."""
     names = (*FORMULAS, "llr_of_statistic")
     formulas = {name: formula for name in names if (formula := getattr(test, name)) is not None}
-    index, length = work.own.index, sp.Symbol("count n", real=True)
-    sums = {total for formula in formulas.values() for total in formula.atoms(FiniteSum)}
-    values = {}
-    for total in sp.ordered(total for total in sums if total.limits[0][0] == index and not total.has(sp.Indexed)):
-        count = total.limits[0][2] + 1
-        value = series_sum(total.function, index, ZERO, length - 1, work.facts.given(length >= 1))
-        if value is not None:
-            # A fraction to a huge power has more digits than anyone wants.
-            long = (
-                count.is_Integer and count > _LONGEST_EXACT_SUM and any(p.exp.has(length) for p in value.atoms(sp.Pow))
-            )
-            values[total] = work.neat(value.xreplace({length: sp.Float(count, 30) if long else count}))
-            work.note("errors", "sum_value", sum=total, value=values[total])
+    values = sum_values(sp.Tuple(*formulas.values()), work.problem, work.facts)
+    for total, value in values.items():
+        work.note("errors", "sum_value", sum=total, value=value)
     if not values:
         return test
     laws = tuple(law.replaced(values) for law in test.laws)

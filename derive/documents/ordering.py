@@ -176,7 +176,7 @@ def _in_order(factors: list[sp.Expr], own: OwnSymbols) -> list[sp.Expr]:
             return (9,)
         if factor.is_Number:
             return (0,)
-        if isinstance(base, sp.binomial):
+        if isinstance(base, sp.binomial) or factor is sp.I:
             return (1,)
         if isinstance(factor, sp.exp) and not varying and has_variable:
             return 3, False, True, True

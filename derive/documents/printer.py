@@ -131,6 +131,12 @@ class TextbookPrinter(LatexPrinter):
             indices = ",".join(map(self._print, expr.indices))
         return f"{base}[{indices}]" if "_" in base else f"{base}_{braced(indices)}"
 
+    def _print_ImaginaryUnit(self, expr: sp.Expr) -> str:
+        return next((letter for letter in "ji" if letter not in self.notation.taken), r"\mathrm{j}")
+
+    def _print_conjugate(self, expr: sp.Expr, exp: None = None) -> str:
+        return f"{self._base(expr.args[0])}^{{*}}"
+
     def _print_Rational(self, expr: sp.Rational) -> str:
         prefer = self.decimals or self.notation.decimals and (expr.q > 4 or not self._cramped)
         prefer = prefer or self._all_decimal and not self._cramped

@@ -8,6 +8,7 @@ from types import ModuleType
 from typing import Any
 
 import numpy as np
+import sympy as sp
 
 from derive.errors import DeriveError, InputError, Unsupported
 from derive.model.problem import Values
@@ -21,10 +22,13 @@ def python_name(name: str) -> str:
 def keywords(parameters: Iterable[Any], values: Values) -> dict[str, Any]:
     """The keyword arguments for those of these parameters that have a value."""
 
+    def inexact(value: Any) -> float | complex:
+        return complex(value) if value.has(sp.I) else float(value)
+
     def plain(value: Any) -> Any:
         if isinstance(value, tuple):
-            return np.array([float(entry) for entry in value])
-        return int(value) if value.is_Integer and abs(value) < 2**53 else float(value)
+            return np.array([inexact(entry) for entry in value])
+        return int(value) if value.is_Integer and abs(value) < 2**53 else inexact(value)
 
     return {python_name(symbol.name): plain(values[symbol.name]) for symbol in parameters if symbol.name in values}
 

@@ -85,8 +85,18 @@ def _candidates(
                     signs, length = [1] if seed % 2 else [1, 1, -1], int(precisely(problem.samples, values))
                     entries = (sp.Rational(random.randint(1, 9), 10 if seed % 2 else 4) for _ in range(length))
                     values[name] = tuple(random.choice(signs) * entry for entry in entries)
+                for name in problem.complex_names.intersection(symbol.name for symbol in wanted):
+                    values[name] = _turned(values[name], random)
                 if len(seen) == before:
                     yield values
+
+
+def _turned(value: Value, random: Random) -> Value:
+    """A real value, or each entry of a sequence, given a phase that keeps its size and keeps it rational."""
+    if isinstance(value, tuple):
+        return tuple(_turned(entry, random) for entry in value)
+    real, imaginary, size = random.choice([(3, 4, 5), (4, -3, 5), (5, 12, 13), (-12, 5, 13)])
+    return value * real / size + sp.I * value * imaginary / size
 
 
 def values_where(problem: ProblemRecord, conditions: Sequence[sp.Basic], count: int = 1) -> Iterator[Values]:

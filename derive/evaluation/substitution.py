@@ -18,7 +18,7 @@ from derive.model.derivation import FORMULAS, RatioTest, Span
 from derive.model.problem import Values, names_in, put_values
 from derive.model.results import Estimate
 from derive.model.special import BetaI, GammaP, GammaQ
-from derive.model.symbols import parameter
+from derive.model.symbols import by_symbol
 
 _LARGEST = 200
 """Of an exponent, a factorial's argument or a number of terms."""
@@ -69,9 +69,8 @@ def _is_huge(formula: sp.Basic, parts: list[sp.Basic]) -> bool:
 
 
 def at_values(formula: sp.Basic, values: Values) -> sp.Basic:
-    scalars = {parameter(name): value for name, value in values.items() if not isinstance(value, tuple)}
-    found = substituted(formula, scalars)
-    return put_values(found, values) if len(scalars) < len(values) else found
+    found = substituted(formula, by_symbol(values))
+    return put_values(found, values) if any(isinstance(value, tuple) for value in values.values()) else found
 
 
 def valued(case: RatioTest, values: Values) -> RatioTest:

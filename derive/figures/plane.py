@@ -1,30 +1,47 @@
 """Decision regions in two dimensions."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import sympy as sp
 from contourpy import contour_generator
 
 from derive.codegen.laws import numeric_laws
 from derive.figures.naming import CRITERIA, action_label
 from derive.figures.record import Array, Axis, Curve, Figure, Fill, Layer, Mark
 from derive.model.problem import ProblemRecord, Values
-from derive.model.symbols import DATA
+from derive.model.symbols import COMPLEX_X, DATA
 
 _GRID = 161
 _DRAWS = 10_000
 _MOST_CONTOURS = 8
 
 
+@dataclass(frozen=True)
+class _InThePlane:
+    """The law of a complex number, as that of its two parts."""
+
+    law: Any
+
+    def sample(self, random: np.random.Generator, count: int) -> Array:
+        return np.stack([(z := self.law.sample(random, count)).real, z.imag], axis=-1)
+
+    def log_density(self, points: Array) -> Array:
+        return self.law.log_density(points @ [1, 1j])
+
+
 def is_planar(problem: ProblemRecord) -> bool:
     law = problem.hypotheses[0]
-    return law.dimension == 2 and problem.samples is None and not law.discrete
+    return (law.dimension == 2 or law.complex) and problem.samples is None and not law.discrete
 
 
 def plane_figure(problem: ProblemRecord, values: Values, weights: Array, criterion: str) -> Figure:
     """The regions where each row of `weights` has the least sum of weight times likelihood."""
     laws, caption = numeric_laws(problem, values), f"The regions of the {CRITERIA[criterion]} rule."
+    circular = problem.hypotheses[0].complex
+    laws = list(map(_InThePlane, laws)) if circular else laws
     draws = [law.sample(np.random.default_rng(0), _DRAWS) for law in laws]
     lo, hi = _window(draws)
     xs, ys = np.linspace(lo, hi, _GRID).T
@@ -51,7 +68,7 @@ def plane_figure(problem: ProblemRecord, values: Values, weights: Array, criteri
     else:
         layers += [Mark(*np.median(points, axis=0)) for points in draws]
         caption += " Each dot is the centre of a class."
-    across, up = (Axis(DATA[axis], lo[axis], hi[axis]) for axis in (0, 1))
+    across, up = map(Axis, (sp.re(COMPLEX_X), sp.im(COMPLEX_X)) if circular else (DATA[0], DATA[1]), lo, hi)
     return Figure(across, up, tuple(layers), caption, equal=bool(0.5 <= (hi[0] - lo[0]) / (hi[1] - lo[1]) <= 3))
 
 

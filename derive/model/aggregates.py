@@ -5,6 +5,7 @@ from typing import Any
 import sympy as sp
 
 from derive import limits
+from derive.model.complex_parts import is_complex
 from derive.model.special import Special
 
 
@@ -35,8 +36,8 @@ class FiniteSum(sp.Sum):
     def _eval_is_zero(self) -> None:
         return None
 
-    def _eval_is_extended_real(self) -> bool:
-        return True
+    def _eval_is_extended_real(self) -> bool | None:
+        return None if is_complex(self.function) else True
 
     def _eval_is_finite(self) -> bool:
         return True

@@ -126,7 +126,7 @@ class SumOf(Distribution):
 
 @dataclass(frozen=True)
 class ComplexNormal(Distribution):
-    """Circular complex Gaussian, with a real mean and the total variance."""
+    """Circular complex Gaussian, with its total variance."""
 
     mean: sp.Expr
     variance: sp.Expr

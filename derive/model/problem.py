@@ -7,10 +7,11 @@ from typing import Any, TypeAlias
 
 import sympy as sp
 
+from derive.model.complex_parts import is_complex
 from derive.model.composite import Composite, Summary
 from derive.model.decibels import to_decibels
 from derive.model.distributions import Distribution
-from derive.model.symbols import OwnSymbols, parameter
+from derive.model.symbols import OwnSymbols, by_symbol, parameter
 
 Value: TypeAlias = Any
 """An exact number, or a tuple of them for a known sequence. The parameter's symbol says which."""
@@ -113,6 +114,11 @@ class ProblemRecord:
         *kinds, last = key.split(".")
         return str(self.find) if last == "strength_needed" else last if kinds and "mle" in kinds[-1] else None
 
+    @property
+    def complex_names(self) -> frozenset[str]:
+        """The parameters that are complex numbers, or sequences of them."""
+        return frozenset(symbol.name for symbol in self.parameters if is_complex(symbol))
+
     def missing(self, values: Values) -> list[str]:
         """The known parameters of the model that have no value."""
         unknowns = self.composite.unknowns if self.composite else ()
@@ -126,8 +132,7 @@ def names_in(*formulas: Any) -> set[str]:
 
 def put_values(formula: sp.Basic, values: Values) -> sp.Basic:
     """The formula with exact values in place of the parameters that have one."""
-    scalars = {parameter(name): value for name, value in values.items() if not isinstance(value, tuple)}
-    formula = formula.xreplace(scalars)
+    formula = formula.xreplace(by_symbol(values))
     lists = {name: value for name, value in values.items() if isinstance(value, tuple)}
     if not any(entry.base.name in lists for entry in formula.atoms(sp.Indexed)):
         return formula

@@ -68,7 +68,11 @@ def where(provisos: Conditions, formula: sp.Basic) -> sp.Basic:
 
 
 def _is_energy(total: sp.Expr) -> bool:
-    return isinstance(total, sp.Sum) and bool(total.function.is_nonnegative)
+    if total.is_Mul:
+        return all(map(_is_energy, total.args))
+    return (
+        bool(total.function.is_nonnegative) if isinstance(total, sp.Sum) else isinstance(total.as_base_exp()[0], sp.Abs)
+    )
 
 
 def under(prefix: str, results: Mapping[str, Any]) -> dict[str, Any]:

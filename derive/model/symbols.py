@@ -1,6 +1,6 @@
 """The symbols that formulas are written in."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,14 +17,20 @@ COMPLEX_X = sp.Symbol("x", complex=True)
 COMPLEX_DATA = sp.IndexedBase("x", complex=True)
 
 
-def parameter(name: str) -> sp.Symbol:
+def parameter(name: str, real: bool = True) -> sp.Symbol:
     """The symbol of a parameter. All else that is known of it is in the problem's assumptions."""
-    return sp.Symbol(name, real=True)
+    return sp.Symbol(name, real=True) if real else sp.Symbol(name, complex=True)
 
 
-def sequence(name: str) -> sp.IndexedBase:
+def sequence(name: str, real: bool = True) -> sp.IndexedBase:
     """The symbol of a known sequence such as `s[k]`."""
-    return sp.IndexedBase(name, real=True)
+    return sp.IndexedBase(name, real=True) if real else sp.IndexedBase(name, complex=True)
+
+
+def by_symbol(values: Mapping[str, Any]) -> dict[sp.Basic, sp.Expr]:
+    """The values that are single numbers, under both the real and the complex symbol of their name."""
+    singles = [(name, value) for name, value in values.items() if not isinstance(value, tuple)]
+    return {parameter(name, real): value for real in (True, False) for name, value in singles}
 
 
 def data_point(observed: Any, circular: bool) -> dict[sp.Basic, sp.Expr]:

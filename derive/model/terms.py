@@ -37,7 +37,14 @@ def ordered_terms(expr: sp.Expr, own: OwnSymbols) -> list[sp.Expr]:
         functions = term.has(sp.Function)
         names = sorted(str(atom) for atom in term.atoms(sp.Indexed) or term.atoms(sp.Symbol))
         plain = (functions, term.is_number, -_degree(term) if len(expr.free_symbols) == 1 else 0)
-        return rank(term, own), -degree, is_negative(term) and not varying and not term.is_number, plain, names
+        return (
+            rank(term, own),
+            -degree,
+            sp.I in factors_of(term),
+            is_negative(term) and not varying and not term.is_number,
+            plain,
+            names,
+        )
 
     terms = sorted(sorted(expr.args, key=sp.default_sort_key), key=key)
     functions = all(

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from derive.numerics.actions import least_risk, outcome_confusion, relative_densities
+from derive.numerics.constellations import constellation_confusion
 from derive.numerics.outcomes import joint_outcomes
 from derive.numerics.rays import (
     GOLDEN,
@@ -123,6 +124,8 @@ def confusion_matrix(laws: Sequence[Any], weights: Any) -> tuple[Any, Any]:
     if laws[0].discrete and (outcomes := joint_outcomes(laws)) is not None:
         matrix = outcome_confusion(outcomes, np.exp(outcomes), weights)
         return matrix, 1e-11 * matrix + abs(1 - matrix.sum(0))
+    if exact := constellation_confusion(laws, weights):
+        return exact
     classes = sources_of(laws)
     work = 6e7 / sum(map(len, classes))
     columns = [

@@ -5,6 +5,7 @@ import sympy as sp
 from derive import limits
 from derive.algebra.arithmetic import check_magnitude
 from derive.errors import InputError
+from derive.model.complex_parts import is_complex
 from derive.parsing.expressions import Reader
 from derive.parsing.functions import function_name
 from derive.parsing.numbers import from_text
@@ -16,6 +17,10 @@ class ArrayReader(Reader):
         """A formula, an infinity, or a number that floating point can hold."""
         value = self.scalar(node)
         with self.at(node):
+            if is_complex(value) and not self.scope.imaginary:
+                names = sorted(str(symbol) for symbol in value.free_symbols if is_complex(symbol))
+                cause = f", but {names[0]} has a complex value" if names else ""
+                raise InputError(f"this must be real{cause}. Only the mean of CN may be complex.")
             check_magnitude(value)
             if value.has(sp.oo, -sp.oo) and not value.is_Number:
                 raise InputError("oo stands alone, not in a formula")

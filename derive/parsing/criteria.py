@@ -14,9 +14,10 @@ from derive.model.symbols import COMPLEX_DATA, COMPLEX_X, DATA, X
 from derive.parsing.assumptions import Assumptions
 from derive.parsing.entries import formula, is_list, listed, parse_number, parsed, plain_text, scope_of
 from derive.parsing.expressions import Scope
+from derive.parsing.imaginary import refuse_lookalikes
 from derive.parsing.keys import key_spelling
 from derive.parsing.messages import brief, reading, suggestion
-from derive.parsing.names import canonical_name, refuse_imaginary_unit
+from derive.parsing.names import canonical_name
 from derive.parsing.printing import to_text
 from derive.parsing.summaries import is_summaries, read_summaries
 
@@ -104,20 +105,30 @@ def unknown_named(item: Any, problem: ProblemRecord) -> sp.Symbol | None:
     if name not in scalars:
         hint = suggestion(name, scalars, f"They have {', '.join(scalars) or 'none'}.")
         raise InputError(f"find: the hypotheses have no parameter named {brief(name)}. {hint}")
+    if name in problem.complex_names:
+        raise InputError(
+            f"find: {name} is complex. Write it as a real amplitude times a phase, and find the amplitude."
+        )
     return scalars[name]
 
 
 def _rule(item: Any, problem: ProblemRecord, scope: Scope) -> sp.Basic:
-    inner = replace(scope_of(problem), index=problem.index or OPEN_INDEX, names=scope.names)
+    inner = replace(
+        scope_of(problem),
+        index=problem.index or OPEN_INDEX,
+        names=scope.names,
+        defined=scope.defined,
+        complex_names=scope.complex_names,
+    )
     with parsed(item, "rule", inner) as (reader, tree):
         rule = reader.condition(tree)
         if problem.samples is None and problem.hypotheses[0].dimension is None and rule.atoms(sp.Indexed):
             raise InputError("there is one observation, x, so it takes no index. For several, give the key samples.")
-        _check_rule(rule, problem)
+        _check_rule(rule, problem, scope.defined)
     return rule
 
 
-def _check_rule(rule: sp.Basic, problem: ProblemRecord) -> None:
+def _check_rule(rule: sp.Basic, problem: ProblemRecord, defined: frozenset[str]) -> None:
     if not rule.has(X, COMPLEX_X, DATA, COMPLEX_DATA):
         raise InputError("this must be a condition on the observation x, such as x > 2 or sum(x) >= 5")
     dimension = problem.hypotheses[0].dimension
@@ -127,9 +138,7 @@ def _check_rule(rule: sp.Basic, problem: ProblemRecord) -> None:
             "x holds several numbers, so say which function of them is meant: sum(x), mean(x), min(x) or max(x)"
         )
     if problem.hypotheses[0].complex:
-        refuse_imaginary_unit(
-            set(map(str, unindexed.free_symbols)) - set(map(str, (problem.index, *problem.parameters)))
-        )
+        refuse_lookalikes(set(map(str, unindexed.free_symbols)) - defined)
     check_entries(rule, problem.samples or sp.Integer(dimension or 0), {})
 
 
@@ -159,19 +168,10 @@ def read_observed(item: Any, problem: ProblemRecord) -> Any:
     """An exact number, or tuples of them: samples outside, components inside."""
     law = problem.hypotheses[0]
 
-    def number(entry: Any) -> sp.Expr:
-        if law.complex and isinstance(entry, complex):
-            return parse_number(entry.real, "observed") + sp.I * parse_number(entry.imag, "observed")
-        if not (law.complex and isinstance(entry, str)):
-            return parse_number(entry, "observed")
-        value = formula(entry, "observed", Scope())
-        return value.xreplace(
-            {symbol: sp.I if symbol.name in "ij" else parse_number(symbol, "observed") for symbol in value.free_symbols}
-        )
-
     def nested(entry: Any, shape: list[tuple[Any, str]]) -> Any:
         if not shape:
-            return number(entry[0] if isinstance(entry, list) and len(entry) == 1 else entry)
+            single = entry[0] if isinstance(entry, list) and len(entry) == 1 else entry
+            return parse_number(single, "observed", real=not law.complex)
         count, what = shape[0]
         entries = listed(entry, "observed") if is_list(entry) or isinstance(entry, str) else [entry]
         if not entries or (sp.S(count).is_Integer and len(entries) != count):

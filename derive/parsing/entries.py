@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from decimal import Decimal
 from fractions import Fraction
 from itertools import islice
-from numbers import Rational, Real
+from numbers import Complex, Rational, Real
 from typing import Any
 
 import sympy as sp
@@ -14,6 +15,7 @@ import sympy as sp
 from derive import limits
 from derive.algebra.arithmetic import check_magnitude
 from derive.errors import InputError
+from derive.model.complex_parts import rectangular
 from derive.model.decibels import from_decibels
 from derive.model.problem import ProblemRecord
 from derive.model.symbols import COMPLEX_X, X
@@ -72,19 +74,21 @@ def formula(item: Any, key: str, scope: Scope, infinite: bool = False) -> sp.Exp
         return value
 
 
-def parse_number(item: Any, key: str = "value") -> sp.Expr:
+def parse_number(item: Any, key: str = "value", real: bool = True) -> sp.Expr:
     """An exact number, from a number or from text such as "1/3", "5%", "15 dB" or "sqrt(2)"."""
     with reading(key):
         if (level := level_in(item)) is not None:
             return from_decibels(level)
-    value = formula(item, key, Scope())
+    if not real and isinstance(item, Complex) and not isinstance(item, Real | sp.Basic):
+        return parse_number(item.real, key) + sp.I * parse_number(item.imag, key)
+    value = formula(item, key, Scope(imaginary=not real))
     if any(symbol.name.lower().startswith("db") for symbol in value.free_symbols):
         raise InputError(f'{key}: a level is one plain number and dB, as in "-3.5 dB", which is the ratio 10^(-0.35)')
     if not value.is_number:
         raise InputError(
             f"{key}: a number is needed, but {brief(item)} holds the name {min(map(str, value.free_symbols))}"
         )
-    return value
+    return value if real else rectangular(value)
 
 
 def is_list(item: Any) -> bool:
@@ -133,7 +137,9 @@ def scope_of(problem: ProblemRecord | None) -> Scope:
         return Scope(X, result=True)
     law = problem.hypotheses[0]
     components = sp.Integer(law.dimension) if law.dimension else None
-    return Scope(COMPLEX_X if law.complex else X, problem.own.index, problem.samples or components, result=True)
+    scope = Scope(COMPLEX_X if law.complex else X, problem.own.index, problem.samples or components, result=True)
+    defined = frozenset({*(symbol.name for symbol in problem.parameters), *problem.values, str(problem.index)})
+    return replace(scope, imaginary=law.complex, defined=defined, complex_names=problem.complex_names)
 
 
 def parse_expression(text: str, problem: ProblemRecord | None = None, key: str = "expression") -> sp.Expr:

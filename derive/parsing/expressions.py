@@ -12,10 +12,12 @@ from derive import limits
 from derive.algebra.arithmetic import apply
 from derive.errors import InputError
 from derive.model.aggregates import FiniteSum, SampleMax, SampleMin
+from derive.model.complex_parts import is_complex, squared_size
 from derive.model.special import Q, Special
 from derive.model.symbols import COMPLEX_DATA, COMPLEX_X, DATA, X, parameter, sequence
 from derive.parsing.ambiguity import check_product
 from derive.parsing.functions import FORMS, FUNCTIONS, function_name
+from derive.parsing.imaginary import UNITS
 from derive.parsing.messages import Misread, brief, suggestion
 from derive.parsing.names import is_letter, refuse_product
 from derive.parsing.numbers import from_text
@@ -44,6 +46,11 @@ class Scope:
     """The number of terms in `sum(x)`, or None if the observation is a single number."""
     result: bool = False
     """Whether this is a result, which may hold finite sums and the special functions of parameters."""
+    imaginary: bool = False
+    """Whether a complex number may stand here."""
+    defined: frozenset[str] = frozenset()
+    """Names that have a value or count something, so that they are not the imaginary unit."""
+    complex_names: frozenset[str] = frozenset()
     names: set[str] = field(default_factory=set)
     """Those of the parameters, filled in while reading."""
 
@@ -105,6 +112,8 @@ class Reader:
     def relations(self, node: Node, evaluate: bool = True) -> list[sp.Basic]:
         """The links of a chain such as 0 < p < 1."""
         sides = [self.scalar(side) for side in parts(node)]
+        if any(map(is_complex, sides)):
+            raise InputError("only real numbers can be compared. Take re(..), im(..) or abs(..) of a complex one.")
         links = zip(sides, sides[1:], node.children[1::2], strict=False)
         try:
             return [sp.Rel(left, right, sign.value, evaluate=evaluate) for left, right, sign in links]
@@ -118,6 +127,8 @@ class Reader:
         name = node.children[0].value
         if name in CONSTANTS:
             return CONSTANTS[name]
+        if self._is_unit(node.children[0]):
+            return sp.I
         if name == "x":
             if self.scope.observation is None:
                 raise InputError("x is the observation, so it cannot appear here. Give the parameter another name.")
@@ -127,7 +138,18 @@ class Reader:
         refuse_product(name)
         self.scope.names.add(name)
         limits.check(len(self.scope.names), limits.PARAMETERS, "parameters")
-        return parameter(name)
+        return parameter(name, real=name not in self.scope.complex_names)
+
+    def _is_unit(self, letter: Token) -> bool:
+        """Right after a digit, i and j are always imaginary. Elsewhere they are unless they name something."""
+        if not (self.scope.imaginary and letter.value in UNITS):
+            return False
+        if re.search(
+            r"(?<![\w^.])[\d.]+(?:[eE][-+]?\d+)?$", self.text[max(letter.start_pos - 40, 0) : letter.start_pos]
+        ):
+            return True
+        counts = re.search(rf"\[\s*{letter.value}\s*\]|,\s*{letter.value}\s*,", self.text)
+        return letter.value not in self.scope.defined and not counts
 
     def _entry(self, node: Node) -> sp.Expr:
         name, places = node.children[0].value, [self.scalar(place) for place in parts(node)]
@@ -135,7 +157,7 @@ class Reader:
             raise InputError("square brackets after a name hold an index, as in s[k]. Use parentheses for a product.")
         if name != "x":
             self.scope.names.add(name)
-            return sequence(name)[places]
+            return sequence(name, real=name not in self.scope.complex_names)[places]
         if self.scope.observation is None:
             raise InputError("x is the observation, so it cannot appear here")
         return (COMPLEX_DATA if self.scope.observation.has(COMPLEX_X, COMPLEX_DATA) else DATA)[places]
@@ -149,7 +171,7 @@ class Reader:
         return self._group(node)
 
     def _size(self, node: Node) -> sp.Expr:
-        return apply(sp.Abs, self._group(node))
+        return _size(self._group(node))
 
     def _sum(self, node: Node) -> sp.Expr:
         return apply(sp.Add, *(sign * self.scalar(term) for sign, term in signed_terms(node)))
@@ -224,7 +246,8 @@ class Reader:
         if count not in (None, len(arguments)):
             raise InputError(f"the function {word} takes {count} argument{'s' * (count != 1)}, not {len(arguments)}")
         limits.check(len(arguments), limits.NESTING, f"arguments of {name}")
-        value = apply(build, *map(self.scalar, arguments))
+        values = list(map(self.scalar, arguments))
+        value = _size(*values) if build is sp.Abs else apply(build, *values)
         if not self.scope.result and any(part.func is not Q and part.free_symbols for part in value.atoms(Special)):
             raise InputError(f"in a problem, {word} takes only numbers")
         return value
@@ -282,6 +305,11 @@ class Reader:
         if name in ("min", "max"):
             return (SampleMin if name == "min" else SampleMax)(term, index, count)
         return FiniteSum(term, (index, 0, count - 1)) / (count if name == "mean" else 1)
+
+
+def _size(value: sp.Expr) -> sp.Expr:
+    """The absolute value. SymPy's own would keep the imaginary unit under a root."""
+    return sp.sqrt(squared_size(value)) if value.has(sp.I) and not value.has(COMPLEX_X) else apply(sp.Abs, value)
 
 
 def signed_terms(node: Node) -> list[tuple[int, Node]]:

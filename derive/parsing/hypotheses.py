@@ -16,9 +16,9 @@ from derive.parsing.combining import check_same_space
 from derive.parsing.entries import as_text, formula, listed
 from derive.parsing.expressions import Scope
 from derive.parsing.guard import guarded
+from derive.parsing.imaginary import refuse_lookalikes
 from derive.parsing.laws import LawReader
 from derive.parsing.messages import reading
-from derive.parsing.names import refuse_imaginary_unit
 from derive.parsing.objects import law_text
 from derive.parsing.printing import exact_text, to_text
 from derive.parsing.syntax import parse_tree
@@ -70,7 +70,7 @@ def read_model(texts: Mapping[str, str], samples: Any, scope: Scope, assumptions
             laws.append(LawReader(text, scope, assumptions).law(parse_tree(text)))
             found |= _parameters(laws[-1], scope.index)
             if laws[-1].complex:
-                refuse_imaginary_unit(_mean_names(laws[-1]) - {str(scope.index)})
+                refuse_lookalikes(_mean_names(laws[-1]) - scope.defined)
     if laws:
         check_same_space(laws, list(texts))
     names = sorted(symbol.name for symbol in found)

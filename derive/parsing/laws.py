@@ -7,7 +7,9 @@ import sympy as sp
 
 from derive import limits
 from derive.errors import InputError
+from derive.model import complex_parts
 from derive.model import distributions as laws
+from derive.model.complex_parts import is_complex
 from derive.model.families import FAMILIES, NORMAL, Family
 from derive.model.symbols import X
 from derive.parsing import combining
@@ -85,7 +87,8 @@ class LawReader(ArrayReader):
             if self.is_vector(term):
                 total = combining.shifted(total, tuple(sign * entry for entry in self.vector(term)))
             elif not self._is_random(term):
-                total = combining.shifted(total, sign * self.finite(term))
+                with self.where(imaginary=isinstance(total, laws.ComplexNormal)):
+                    total = combining.shifted(total, sign * self.finite(term))
         return total
 
     def _multiple(self, node: Node) -> laws.Distribution:
@@ -106,6 +109,7 @@ class LawReader(ArrayReader):
     def finite(self, node: Node) -> sp.Expr:
         value = super().finite(node)
         if not value.is_Atom:
+            complex_parts.parts(value)  # Refuses functions of a complex number that we cannot work with.
             self._need_real(value, node)
         return value
 
@@ -123,6 +127,8 @@ class LawReader(ArrayReader):
                     )
                 roots.append(power.base)
         for inner in sp.ordered({*roots, *(log.args[0] for log in value.atoms(sp.log))}):
+            if is_complex(inner):
+                raise fault("a complex number has several roots and logarithms. Write it as r*exp(j*theta).", node)
             if -1 in self.assumptions.facts.signs(inner):
                 with self.at(node):
                     self.assumptions.need_positive(inner, brief(to_text(inner)))
@@ -164,11 +170,15 @@ class LawReader(ArrayReader):
             return self._multinomial(**self._bind(name, given, ("trials", "probabilities")))
         family = FAMILIES.get(name, NORMAL)
         bound = self._bind(name, given, family.parameters, tuple(family.alternatives))
-        if family is NORMAL and name != "CN" and "mean" in bound and self.is_vector(bound["mean"]):
+        if name == "CN" and "mean" in bound and self.is_vector(bound["mean"]):
+            raise fault(
+                'CN is one complex number. For several, write CN(s[k], ..) with samples and index = "k".', bound["mean"]
+            )
+        if family is NORMAL and "mean" in bound and self.is_vector(bound["mean"]):
             return self._gaussian_vector(bound)
         if name in FAMILIES:
             self._refuse_bare(family, given)
-        arguments = self._arguments(family, bound)
+        arguments = self._arguments(family, bound, circular=name == "CN")
         if (certain := _certain_value(family, arguments)) is not None:
             return laws.Table(((certain, sp.S.One),))
         needs, usage = family.positive(*arguments), f"{name}({', '.join(family.parameters)})"
@@ -186,11 +196,11 @@ class LawReader(ArrayReader):
                 readings = " or ".join(f"{word}={brief(self.source(node))}" for word in words)
                 raise fault(f"books differ on what this argument of {family.name} is. Write {readings}.", node)
 
-    def _arguments(self, family: Family, bound: dict[str, Node]) -> tuple[sp.Expr, ...]:
+    def _arguments(self, family: Family, bound: dict[str, Node], circular: bool) -> tuple[sp.Expr, ...]:
         values: dict[str, sp.Expr] = {}
         for keyword, node in bound.items():
             slot, convert = family.alternatives.get(keyword, (keyword, None))
-            with self.at(node):
+            with self.at(node), self.where(imaginary=circular and slot == "mean"):
                 if slot in values:
                     raise InputError(f"{keyword} gives the {slot} a second time")
                 value = self.finite(node)

@@ -75,16 +75,6 @@ def is_letter(name: str) -> bool:
     return len(stem) == 1 or stem in GREEK_NAMES
 
 
-def refuse_imaginary_unit(names: Collection[str]) -> None:
-    """Refuse names that beside complex data read as the imaginary unit or a multiple of it: i, j, I, j2, jb."""
-    for name in sorted(names):
-        if name == "I" or name[0] in "ij" and (re.fullmatch(r"(_\d+)?", name[1:]) or is_letter(name[1:])):
-            raise InputError(
-                f"{name} reads as an imaginary number here, and complex constants are not supported yet. "
-                "If it is a real parameter, give it another name."
-            )
-
-
 def refuse_product(name: str, others: Collection[str] = (), variables: Collection[str] = ("x",)) -> None:
     if factors := _as_product(name, others, variables):
         product = "*".join(factors)

@@ -54,6 +54,19 @@ class _Printer(StrPrinter):
     def _print_Exp1(self, expr: sp.Expr) -> str:
         return "e"
 
+    def _print_ImaginaryUnit(self, expr: sp.Expr) -> str:
+        return "1i"
+
+    def _print_Mul(self, expr: sp.Mul) -> str:
+        if sp.I not in expr.args:
+            return str(super()._print_Mul(expr))
+        # After a digit, i is imaginary whatever else is named i.
+        number, rest = (expr / sp.I).as_coeff_Mul()
+        top, bottom = abs(number).as_numer_denom()
+        factors = sp.Symbol(f"{self._print(top)}i"), *(rest.as_ordered_factors() if rest != 1 else ())
+        text = str(type(self)({"order": "none"})._print(sp.Mul(*factors, evaluate=False)))
+        return "-" * bool(number < 0) + text + f"/{self._print(bottom)}" * (bottom != 1)
+
     def _print_Float(self, expr: sp.Float) -> str:
         return repr(float(expr))
 

@@ -18,6 +18,7 @@ from derive.parsing.entries import formula, parsed, plain_text
 from derive.parsing.expressions import Reader, Scope
 from derive.parsing.guard import guarded
 from derive.parsing.hypotheses import hypothesis_texts, read_index, read_model
+from derive.parsing.imaginary import complex_names
 from derive.parsing.keys import known_keys, table
 from derive.parsing.labels import labelled
 from derive.parsing.messages import brief, reading, suggestion
@@ -53,9 +54,12 @@ def _read(keys: dict[str, Any], overrides: Mapping[str, Any]) -> ProblemRecord:
     user_symbols: dict[str, sp.Basic] = {}
     composite = is_composite(keys)
     texts = {} if composite else hypothesis_texts(keys, user_symbols)
-    scope = Scope(index=read_index({"samples": 1, **keys} if composite else keys))
-    assumed = Scope(index=scope.index)
-    valued = {canonical_name(str(name)) for key in ("values", "vary") for name in table(keys.get(key, {}), key)}
+    tables = [table(keys.get(key, {}), key) for key in ("values", "vary")]
+    valued = {canonical_name(str(name)) for given in tables for name in given}
+    index = read_index({"samples": 1, **keys} if composite else keys)
+    defined = frozenset({*valued, *map(canonical_name, overrides), str(index)})
+    scope = Scope(index=index, defined=defined, complex_names=complex_names([*tables, overrides]))
+    assumed = replace(scope, names=set())
     stated, choices = split_choices(keys.get("assume", []))
     assumptions = _assumptions(stated, user_symbols, assumed)
     with reading("assume"), guarded():
@@ -91,7 +95,7 @@ def _read(keys: dict[str, Any], overrides: Mapping[str, Any]) -> ProblemRecord:
         problem,
         rule=None if problem.rule is None else problem.rule.xreplace({OPEN_INDEX: problem.own.index}),
         values=first_values(problem, keys.get("values", {}), overrides),
-        decibels=named_in_decibels(keys.get("values", {}), keys.get("vary", {}), overrides),
+        decibels=named_in_decibels(*tables, overrides),
     )
     return replace(problem, vary=read_vary(problem, keys.get("vary", {})))
 

@@ -13,13 +13,14 @@ from derive.errors import InputError
 from derive.model.decibels import from_decibels
 from derive.model.distributions import Density, Distribution, GaussianVector, Mass, Multinomial
 from derive.model.problem import ProblemRecord, Value, Values
-from derive.model.symbols import X, parameter, sequence
+from derive.model.symbols import X, by_symbol, parameter, sequence
 from derive.parsing.assumptions import ROUNDING
 from derive.parsing.criteria import check_entries
 from derive.parsing.densities import check_at
 from derive.parsing.entries import is_list, listed, parse_number
 from derive.parsing.expressions import CONSTANTS
 from derive.parsing.guard import guarded
+from derive.parsing.imaginary import is_written_complex
 from derive.parsing.keys import refuse_slipped_key, table
 from derive.parsing.messages import brief, reading, suggestion
 from derive.parsing.names import canonical_name
@@ -143,13 +144,18 @@ def _named(problem: ProblemRecord, item: Any, heading: str) -> Iterator[tuple[st
 
 
 def _value(problem: ProblemRecord, name: str, item: Any, key: str) -> Value:
-    if sequence(name) in problem.parameters or (problem.topic and is_list(item)):
-        return tuple(parse_number(entry, key) for entry in listed(item, key))
+    if (real := name not in problem.complex_names) and is_written_complex(item):
+        raise InputError(
+            f"{key}: {name} is real in this problem. A parameter in the mean of CN is complex if [values] gives it a "
+            'complex value, such as "1 + 0i".'
+        )
+    if sequence(name, real) in problem.parameters or (problem.topic and is_list(item)):
+        return tuple(parse_number(entry, key, real) for entry in listed(item, key))
     if is_list(item):
         raise InputError(
             f'{key}: one number is needed, not a list. A known sequence is written {name}[k], with index = "k".'
         )
-    value = parse_number(item, key)
+    value = parse_number(item, key, real)
     if parameter(name) in problem.integers and not value.is_Integer:
         raise InputError(f"{key}: this must be a whole number, not {brief(item)}")
     return value
@@ -175,7 +181,7 @@ def _settle_shares(problem: ProblemRecord, values: dict[str, Value], given: Valu
     for equation in (condition for condition in problem.assumptions if isinstance(condition, sp.Eq)):
         symbols = [symbol for symbol in equation.free_symbols if symbol.name not in given]
         unknown = [symbol for symbol in symbols if symbol.name not in values] or symbols
-        known = _scalars(values)
+        known = by_symbol(values)
         if not unknown and (abs(substituted(equation.lhs - equation.rhs, known)) < ROUNDING) == sp.true:
             unknown = [max(equation.free_symbols, key=str)]
         if len(unknown) == 1 and (line := line_in(equation.lhs - equation.rhs, unknown[0])):
@@ -185,19 +191,16 @@ def _settle_shares(problem: ProblemRecord, values: dict[str, Value], given: Valu
                 values[unknown[0].name] = value
 
 
-def _scalars(values: Values) -> dict[sp.Basic, sp.Expr]:
-    return {parameter(name): value for name, value in values.items() if not isinstance(value, tuple)}
-
-
 def _check_assumptions(problem: ProblemRecord, values: Values, scalars: dict[sp.Basic, sp.Expr]) -> None:
     remaining = []
     for condition in problem.assumptions:
         for point in _points(condition, problem, values, scalars):
             result = condition.func(*(substituted(side, point) for side in condition.args))
             if result == sp.false:
-                names = sorted(str(symbol) for symbol in condition.free_symbols if symbol in point)
                 at = ", ".join(
-                    f"{symbol} = {brief(to_text(point[symbol]))}" for symbol in point if str(symbol) in names
+                    f"{symbol} = {brief(to_text(point[symbol]))}"
+                    for symbol in point
+                    if symbol in condition.free_symbols
                 )
                 source = "the assumption" if condition in problem.assume else "the problem's implied assumption"
                 raise InputError(f"{at} goes against {source} {brief(to_text(condition))}")
@@ -208,7 +211,7 @@ def _check_assumptions(problem: ProblemRecord, values: Values, scalars: dict[sp.
 
 
 def _check(problem: ProblemRecord, values: Values) -> None:
-    scalars = _scalars(values)
+    scalars = by_symbol(values)
     limits.check(scalars.get(problem.samples, 0), limits.SAMPLES, "samples")
     _check_assumptions(problem, values, scalars)
     for expr in {expr for law in problem.hypotheses for expr in law.expressions() if not expr.is_Atom}:

@@ -8,11 +8,14 @@ import sympy as sp
 from derive.algebra import Facts, NoClosedForm, compact, line_in, neat
 from derive.analysis.binary.intervals import Interval, solved_condition
 from derive.derivation.laws import closed_sum, simplified, summed
+from derive.derivation.laws import total as sum_over_samples
 from derive.derivation.pieces import aligned, pieces, tail_formula
 from derive.derivation.recognising import law_of, squared_normals
 from derive.derivation.several import as_gaussian
+from derive.derivation.sums import worked_out
 from derive.evaluation.substitution import substituted, written_out
 from derive.model.aggregates import Extreme, FiniteSum, SampleMax
+from derive.model.complex_parts import conjugate, inner, is_complex, parts, squared_size
 from derive.model.derivation import Span
 from derive.model.distributions import Affine, ComplexNormal, Distribution, Independent, Named, SumOf, Table
 from derive.model.families import NORMAL, RAYLEIGH, RICE
@@ -67,7 +70,7 @@ def _quantity(rule: sp.Basic) -> tuple[sp.Expr, sp.Basic]:
         return X, rule
     kinds = ((sp.Sum, Extreme), (sp.Abs, sp.re, sp.im) if rule.has(COMPLEX_X, COMPLEX_DATA) else (sp.Indexed,))
     aggregates, entries = ({part for part in rule.atoms(*kind) if part.has(*_DATA)} for kind in kinds)
-    found = aggregates or entries
+    found = entries if any(map(is_complex, aggregates)) else aggregates or entries
     if len(found) > 1 and isinstance(rule, sp.Rel) and not aggregates:
         constant, moving = (rule.lhs - rule.rhs).as_independent(*_DATA, as_Add=True)
         return moving, rule.func(X, -constant)
@@ -81,6 +84,8 @@ def _law_of(quantity: sp.Expr, law: Distribution, problem: ProblemRecord, facts:
     found: Distribution | None = None
     if not quantity.has(DATA, COMPLEX_DATA):
         return law if quantity == X else _term_law(quantity, law, facts)
+    if totals := [total for total in quantity.atoms(FiniteSum) if is_complex(total)]:
+        return _term_law(quantity.xreplace({totals[0]: COMPLEX_X}), _complex_sum(totals[0], law, problem, facts), facts)
     if isinstance(quantity, FiniteSum) and law.dimension is None:
         index, first, last = quantity.limits[0]
         term = _term_law(_of_one(quantity.function, index), law.replaced({problem.own.index: index}), facts)
@@ -91,6 +96,24 @@ def _law_of(quantity: sp.Expr, law: Distribution, problem: ProblemRecord, facts:
     if found is None:
         raise NoClosedForm("the law of the rule's statistic")
     return found
+
+
+def _complex_sum(whole: FiniteSum, law: Distribution, problem: ProblemRecord, facts: Facts) -> ComplexNormal:
+    """A weighted sum of circular Gaussians is one itself."""
+    index, first, last = whole.limits[0]
+    line = line_in(_of_one(whole.function, index), COMPLEX_X)
+    if (
+        not isinstance(law, ComplexNormal)
+        or index != problem.own.index
+        or first != 0
+        or line is None
+        or line[0].has(*_DATA)
+    ):
+        raise NoClosedForm("the law of a complex sum")
+    mean, variance = sp.powsimp(line[0] * law.mean) + line[1], squared_size(line[0]) * law.variance
+    return ComplexNormal(
+        *(worked_out(sum_over_samples(part, index, last + 1, facts), problem, facts) for part in (mean, variance))
+    )
 
 
 def _of_one(term: sp.Expr, place: sp.Expr) -> sp.Expr:
@@ -115,15 +138,16 @@ def _kernel_law(kernel: sp.Expr, law: Distribution, facts: Facts) -> Distributio
     if not isinstance(law, ComplexNormal):
         return None
     base, power = kernel.as_base_exp()
-    if base in (sp.re(COMPLEX_X), sp.im(COMPLEX_X)):
-        part = Named(NORMAL, (law.mean if base.func is sp.re else sp.S.Zero, law.variance / 2))
-        return _kernel_law(X**power, part, facts)
-    centre = COMPLEX_X - base.args[0] if isinstance(base, sp.Abs) else COMPLEX_X
-    if centre.has(COMPLEX_X) or power not in (1, 2):
+    line = line_in(base.args[0], COMPLEX_X) if isinstance(base, sp.Abs | sp.re | sp.im) else None
+    if line is None or power not in (1, 2):
         return None
-    distance, scale = sp.Abs(law.mean - centre), sp.sqrt(law.variance / 2)
+    mean, variance = line[0] * law.mean + line[1], squared_size(line[0]) * law.variance / 2
+    if not isinstance(base, sp.Abs):
+        along = inner(conjugate(line[0]), law.mean) + parts(line[1])[0] if base.func is sp.re else parts(mean)[1]
+        return _kernel_law(X**power, Named(NORMAL, (along, variance)), facts)
+    distance, scale = sp.sqrt(squared_size(mean)), sp.sqrt(variance)
     if power == 2:
-        return squared_normals(sp.Integer(2), distance**2, law.variance / 2, facts)
+        return squared_normals(sp.Integer(2), distance**2, variance, facts)
     return Named(RAYLEIGH, (scale,)) if distance == 0 else Named(RICE, (distance, scale))
 
 

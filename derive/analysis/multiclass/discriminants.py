@@ -11,6 +11,7 @@ from derive.derivation.gaussians import inverse_of
 from derive.derivation.laws import simplified, total
 from derive.derivation.pieces import density
 from derive.model.aggregates import FiniteSum
+from derive.model.complex_parts import inner, is_complex, squared_size
 from derive.model.distributions import ComplexNormal, Distribution, GaussianVector, Independent, Mixture, Multinomial
 from derive.model.problem import ProblemRecord
 from derive.model.symbols import COMPLEX_DATA, COMPLEX_X, DATA, X
@@ -90,11 +91,11 @@ def _log_density(law: Distribution, data: Sequence[sp.Expr], facts: Facts) -> tu
 
 
 def _real_squares(log: sp.Expr) -> sp.Expr:
-    """|x - m|^2 multiplied out, for complex x and real m."""
+    """|x - m|^2 multiplied out, for complex x."""
     squares = {}
-    for part in log.atoms(sp.Abs) if log.has(COMPLEX_X, COMPLEX_DATA) else ():
+    for part in (part for part in log.atoms(sp.Abs) if part.has(COMPLEX_X, COMPLEX_DATA)):
         shift, x = part.args[0].as_independent(COMPLEX_X, COMPLEX_DATA, as_Add=True)
-        squares[part**2] = sp.Abs(x) ** 2 + 2 * shift * sp.re(x) + shift**2
+        squares[part**2] = sp.Abs(x) ** 2 + 2 * inner(shift, x) + squared_size(shift)
     return log.xreplace(squares)
 
 
@@ -142,7 +143,7 @@ def _summed_term(weight: sp.Expr, term: sp.Expr, problem: ProblemRecord, facts: 
 
 
 def _degree(terms: set[sp.Expr], data: Sequence[sp.Expr]) -> int | None:
-    plain = [term.replace(sp.re, sp.Id) for term in terms]
+    plain = [term.replace(sp.re, sp.Id).replace(sp.im, sp.Id) for term in terms]
     if not all(term.is_polynomial(*data) for term in plain):
         return None
     return max(int(sp.Poly(term, *data).total_degree()) for term in plain)
@@ -161,5 +162,6 @@ def same_differences(found: Discriminants) -> bool:
     ]
     unknowns = sp.ordered({atom for gap in gaps for atom in gap.atoms(sp.Symbol, sp.Indexed)})
     numbers = {atom: sp.Rational(3 + 2 * place, 7 + 5 * place) for place, atom in enumerate(unknowns)}
+    numbers |= {atom: (1 + sp.I * number) * number for atom, number in numbers.items() if is_complex(atom)}
     values = [gap.xreplace(numbers).evalf(40) for gap in gaps]
     return all(not abs(value - values[0]) > 1e-20 * (1 + abs(value)) for value in values if value.is_finite)

@@ -8,16 +8,17 @@ from math import prod
 import sympy as sp
 
 from derive.algebra import Facts, NoClosedForm, OpenSign, compact, factored, vanishes
-from derive.algebra.failure import MayVanish
 from derive.algebra.forms import common_factor
 from derive.derivation.gaussians import inverse_of, plain
-from derive.derivation.laws import simplified
+from derive.derivation.laws import simplified, total
 from derive.derivation.pieces import Piece, pieces
 from derive.derivation.several import as_gaussian, components_of, observation_term
+from derive.derivation.sums import require_positive, worked_out
 from derive.derivation.terms import Term, over_samples
 from derive.derivation.work import Work
 from derive.model.aggregates import FiniteSum, SampleMax, SampleMin
-from derive.model.distributions import Affine, Density, Distribution, GaussianVector, Named
+from derive.model.complex_parts import conjugate, inner, is_complex, parts, squared_size
+from derive.model.distributions import Affine, ComplexNormal, Density, Distribution, GaussianVector, Named
 from derive.model.families import NORMAL
 from derive.model.problem import ProblemRecord
 from derive.model.symbols import COMPLEX_DATA, COMPLEX_X, DATA, X
@@ -70,11 +71,10 @@ def _shared(laws: Sequence[Distribution], problem: ProblemRecord, facts: Facts) 
         found[laws[0]], found[law] = first.laws[0], simplified(Affine(term.laws[1], ratio, sp.S.Zero), facts)
     if first is None:
         raise NoClosedForm("a statistic for classes that are all alike")
-    reduced = tuple(found[law].map(compact) for law in laws)
+    reduced = tuple(found[law].map(lambda part: compact(worked_out(part, problem, facts))) for law in laws)
     for law in reduced:
-        if isinstance(law, Named) and law.family is NORMAL and facts.sign(law.arguments[1]) != 1:
-            sign, factors = facts.open_factors(law.arguments[1])
-            raise MayVanish(sign * sp.Mul(*factors) if sign else law.arguments[1])
+        if isinstance(law, Named) and law.family is NORMAL:
+            require_positive(law.arguments[1], facts)
     return (Statistic(first.statistic, reduced, tuple(range(len(laws)))),)
 
 
@@ -100,7 +100,7 @@ def _extreme(laws: Sequence[Distribution], problem: ProblemRecord, facts: Facts)
 def _of_one_shape(laws: Sequence[Distribution], facts: Facts) -> list[Piece]:
     """The one piece of each law, if the densities are multiples of each other where they overlap."""
     if not (laws[0].dimension or laws[0].complex or laws[0].discrete):
-        whole = [parts[0] for law in laws if len(parts := pieces(law, facts)) == 1]
+        whole = [found[0] for law in laws if len(found := pieces(law, facts)) == 1]
         ratios = (facts.within(X, part.lo, part.hi).tidy(part.density / whole[0].density) for part in whole)
         if len(whole) == len(laws) and all(factored(ratio.diff(X)) == 0 for ratio in ratios):
             return whole
@@ -113,6 +113,8 @@ Axes = list[tuple[sp.Expr, tuple[Distribution, ...]]]
 
 def grid(laws: Sequence[Distribution], problem: ProblemRecord, facts: Facts) -> tuple[Statistic, ...]:
     """Independent statistics, with one class at each combination of their levels."""
+    if len(circular := [law for law in laws if isinstance(law, ComplexNormal)]) == len(laws):
+        return _constellation(circular, problem, facts)
     if laws[0].dimension is None or laws[0].discrete:
         raise NoClosedForm("a grid of classes")
     sample = () if problem.samples is None else (problem.own.index,)
@@ -121,6 +123,40 @@ def grid(laws: Sequence[Distribution], problem: ProblemRecord, facts: Facts) -> 
         columns = zip(*map(components_of, laws), strict=True)
         return _on_axes(list(zip(data, map(tuple, columns), strict=True)), problem, facts)
     return _on_axes(_rotated([as_gaussian(law) for law in laws], data, facts), problem, facts)
+
+
+def _constellation(laws: Sequence[ComplexNormal], problem: ProblemRecord, facts: Facts) -> tuple[Statistic, ...]:
+    """Each mean is a point times one pulse. The filter matched to the pulse gives a Gaussian point of the plane."""
+    index, count, variance = problem.own.index, problem.samples, laws[0].variance
+    points, pulses = zip(*(_point_and_pulse(law.mean, index) for law in laws), strict=True)
+    pulse, *others = {pulse for point, pulse in zip(points, pulses, strict=True) if point != 0} or {sp.S.One}
+    if others or variance.has(index) or any(law.variance != variance for law in laws):
+        raise NoClosedForm("a grid of classes")
+    x, energy = COMPLEX_X if count is None else COMPLEX_DATA[index], squared_size(pulse)
+    if count is not None:
+        energy = worked_out(total(energy, index, count, facts), problem, facts)
+    require_positive(energy, facts)
+    noise = ((energy * variance / 2, sp.S.Zero), (sp.S.Zero, energy * variance / 2))
+    planar = [GaussianVector(tuple(compact(energy * part) for part in parts(point)), noise) for point in points]
+    found = []
+    for axis in grid(planar, replace(problem, samples=None), facts):
+        direction = axis.formula.xreplace({DATA[0]: sp.S.One, DATA[1]: sp.I})
+        term = sp.im(conjugate(pulse) * x, evaluate=False) if direction == sp.I else inner(direction * pulse, x)
+        found.append(replace(axis, formula=term if count is None else FiniteSum(term, (index, 0, count - 1))))
+    return tuple(found)
+
+
+def _point_and_pulse(mean: sp.Expr, index: sp.Symbol) -> tuple[sp.Expr, sp.Expr]:
+    """The mean as a constant, times what varies from sample to sample or is a complex parameter."""
+    moving = [index, *(symbol for symbol in mean.free_symbols if is_complex(symbol))]
+    point = pulse = sp.S.One
+    for factor in sp.Mul.make_args(sp.factor_terms(mean)):
+        if isinstance(factor, sp.exp):
+            fixed, rest = sp.expand_mul(factor.exp).as_independent(*moving, as_Add=True)
+            point, pulse = point * sp.exp(fixed), pulse * sp.exp(rest)
+        else:
+            point, pulse = (point, pulse * factor) if factor.has(*moving) else (point * factor, pulse)
+    return point, pulse
 
 
 def _on_axes(axes: Axes, problem: ProblemRecord, facts: Facts) -> tuple[Statistic, ...]:

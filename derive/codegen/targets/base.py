@@ -87,9 +87,10 @@ class Target(ABC):
         passed = [argument.split(":")[0] for argument in arguments]
         others = [word for word in self.module.parameters.keywords if word not in (*taken.keywords, *passed)]
 
-        def head(title: str, words: Sequence[str], ignored: Sequence[str]) -> str:
-            optional = [name in function.unused for name in taken.names] + [True] * len(ignored)
-            pairs = zip([*words, *ignored], optional, strict=True)
+        idle = {word for word, node in taken.packed.items() if node.names <= function.unused}
+
+        def head(title: str, words: Sequence[str], ignored: Sequence[str], optional: Collection[str] = idle) -> str:
+            pairs = [*((word, word in optional) for word in words), *((word, True) for word in ignored)]
             keywords = [f"{word}: {self.numbers}{' = None' * default}" for word, default in pairs]
             keywords += ["out: np.ndarray | None = None"] * out
             signature = ", ".join([*arguments, *["*"] * bool(keywords), *keywords])
@@ -100,12 +101,12 @@ class Target(ABC):
         if taken.names == taken.keywords and set(others) <= set(self.module.parameters.names):
             self.public.append(adopted(f"{decorator}{head(function.title, taken.names, others)}\n{about}\n{body}"))
             return
-        # A keyword would hide a name that the body needs, so the body gets a function of its own.
+        # A keyword would hide a name that the body needs, or is complex, so the body gets a function of its own.
         inner = self.linker.claim(f"_{function.title}_renamed")
-        passed += [*map("=".join, zip(taken.names, taken.keywords, strict=True)), *["out=out"] * out]
+        passed += [*map("=".join, taken.unpacked(idle).items()), *["out=out"] * out]
         call = statements([f"return {inner}({', '.join(passed)})"])
         self.public.append(f"{head(function.title, taken.keywords, others)}\n{about}\n{call}")
-        self.private.append(adopted(f"{decorator}{head(inner, taken.names, ())}\n{body}"))
+        self.private.append(adopted(f"{decorator}{head(inner, taken.names, (), function.unused)}\n{body}"))
 
     def _typed(self, argument: str) -> str:
         word, equals, default = argument.partition("=")

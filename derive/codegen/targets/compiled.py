@@ -120,7 +120,9 @@ class NumbaTarget(NumpyTarget):
     def _interpret(self, function: Function) -> None:
         """A kernel that calls the public function."""
         words = [fresh(word, [function.title]) for word in function.names]
-        keywords = map("=".join, zip(function.parameters.keywords, words[len(function.data) :], strict=True))
+        renamed = {name(old): name(new) for old, new in zip(function.names, words, strict=True)}
+        printer = ArrayPrinter(self.linker)
+        keywords = [f"{word}={printer(node.replace(renamed))}" for word, node in function.parameters.packed.items()]
         call = f"lambda {', '.join(words)}: {function.title}({', '.join([*words[: len(function.data)], *keywords])})"
         self.named[function.title] = kernel = self.linker.claim(f"_{function.title}_kernel")
         self.last.append(
