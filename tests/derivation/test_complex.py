@@ -131,3 +131,12 @@ def test_a_sum_over_whole_periods_has_its_value(signal, samples, energy):
     values = {"n": 8} if samples == "n" else {}
     solution = solve(Problem(h0="N(0, 1)", h1=f"N({signal}, 1)", samples=samples, index="k", values=values))
     assert not solution.pd.has(sp.Sum) and solution.numbers()["map.error"] == pytest.approx(Q(np.sqrt(energy) / 2))
+
+
+@pytest.mark.parametrize("target", ["plain", "numba"])
+def test_every_target_takes_complex_parameters(target):
+    if target == "numba":
+        pytest.importorskip("numba")
+    solution = solve(Problem(h0="CN(0, 1)", h1="CN(h, 1)", values={"h": "1i"}))
+    llr = solution.functions(only=["llr"], target=target).llr(X, h=1 - 2j)
+    assert llr == pytest.approx(abs(X) ** 2 - abs(X - 1 + 2j) ** 2)

@@ -140,7 +140,7 @@ def test_aggregates_run_over_the_samples():
 @pytest.mark.parametrize(
     "formula",
     [
-        *(function(*[a, b, t][-min(function.nargs) :]) for function in special.FUNCTIONS.values()),
+        *(function(*[a + b, a, b, t][-min(function.nargs) :]) for function in special.FUNCTIONS.values()),
         sp.gamma(a) * parameter("gamma") * sp.besseli(0, X) / sp.factorial(X) / sp.binomial(n, X),
         sp.ceiling(t) + sp.floor(-t) + sp.acosh(a) + sp.asin(b) + sp.sign(a) + sp.Max(a, sp.Min(b, 1)),
         FiniteSum(sequence("s")[k] * DATA[k], (k, 0, n - 1)) ** 2 - SampleMin(DATA[k], k, n),
