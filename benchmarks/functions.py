@@ -1,49 +1,93 @@
-"""Each generated function beside its fastest peer, on one scalar, 10^3 points and 10^7 points."""
+"""Each target's functions beside their fastest peer, at parameters that are drawn at random."""
 
 import statistics
 import sys
-import tracemalloc
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
+import sympy as sp
 
-from benchmarks.peers import FLOOR, Peer, least_risk_peer, peers
-from benchmarks.subjects import Subject, bundled, observations
+import derive
+from benchmarks.peers import Peer, least_risk_peer, peers
+from benchmarks.subjects import Subject, observations
 from benchmarks.tables import Table
 from benchmarks.timing import duration, seconds
 from derive.evaluation.calling import keywords
+from derive.evaluation.settings import meets
 from derive.model.problem import ProblemRecord
+from derive.model.special import Q, Qinv, Special
 
 FUNCTIONS = ("llr", "decide", "pd", "roc", "threshold_for")
-SIZES = {"1": 1, "10^3": 10**3, "10^7": 10**7}
-_LONGEST = 0.5
+TARGETS = ("numpy", "plain", "numba")
+SIZES = {"1": 1, "10^3": 10**3, "10^5": 10**5, "10^7": 10**7, "10^5, arrays": 10**5}
+GROUPS = ("Elementary and Gaussian", "Gamma, Marcum and others")
+BUNDLED = "scalar_gaussian two_exponentials fish constant_in_noise matched_filter linear_discriminant energy_detector"
+BUNDLED += " photon_counting envelope_detector three_levels"
+OTHERS = {
+    "rayleigh": ("Rayleigh(a)", "Rayleigh(b)", {"a": 1, "b": 2}),
+    "pareto": ("Pareto(scale=1, shape=b)", "Pareto(scale=1, shape=a)", {"a": 2, "b": 4}),
+    "weibull": ("Weibull(shape=k, scale=a)", "Weibull(shape=k, scale=b)", {"a": 1, "b": 2, "k": 2}),
+    "lognormal": ("LogNormal(a, s^2)", "LogNormal(b, s^2)", {"a": 1, "b": 2, "s": 1}),
+    "gamma": ("Gamma(shape=k, scale=a)", "Gamma(shape=k, scale=b)", {"a": 1, "b": 2, "k": 3}),
+}
+"""Pairs that are not bundled. In each, b > a."""
+_LONGEST = 0.35
 """A call that would take more seconds than this is timed on fewer points, and scaled up."""
 
 
 class Task(NamedTuple):
     problem: ProblemRecord
     name: str
-    function: Callable[..., Any]
+    group: str
+    ours: dict[str, Callable[..., Any]]
     arguments: Callable[[int], list[Any]]
     """For this many points."""
     peers: dict[str, Peer]
+
+    @property
+    def title(self) -> str:
+        return f"`{self.problem.name}.{self.name}`"
 
 
 class Row(NamedTuple):
     task: Task
     size: str
-    arrays: bool
-    ours: float
-    peer: str
-    theirs: float
-    floor: float | None
-    memory: float | None
-    """The peak, in units of the size of 10^7 results."""
+    times: dict[str, float]
 
     @property
-    def ratio(self) -> float:
-        return self.theirs / self.ours
+    def peer(self) -> str:
+        return min(self.times.keys() - set(TARGETS), key=self.times.__getitem__)
+
+    def ratio(self, target: str, peer: str | None = None) -> float:
+        return self.times[peer or self.peer] / self.times[target]
+
+
+def _drawn(problem: ProblemRecord) -> ProblemRecord:
+    """The problem with each value times a random factor, so that none is a special case such as a square root."""
+    random = np.random.default_rng(list(problem.name.encode()))
+    fixed = any(isinstance(value, tuple) for value in problem.values.values())  # A sequence settles n.
+
+    def varied(value: Any, whole: bool) -> Any:
+        if isinstance(value, tuple):
+            return tuple(varied(entry, False) for entry in value)
+        scaled = value * sp.Rational(random.integers(700, 1400), 1009)
+        return (value if fixed else sp.ceiling(scaled)) if whole else scaled
+
+    while True:
+        values = {one.name: varied(problem.values[one.name], one in problem.integers) for one in problem.parameters}
+        if meets(problem, problem.assumptions, values := {**problem.values, **values}):
+            return replace(problem, values=values)
+
+
+def _problems(only: Sequence[str]) -> Iterator[ProblemRecord]:
+    for name in only or [*BUNDLED.split(), *OTHERS]:
+        h0, h1, values = OTHERS.get(name, (None, None, None))
+        yield _drawn(
+            derive.Problem(name=name, h0=h0, h1=h1, assume=["b > a"], values=values) if h0 else derive.load(name)
+        )
 
 
 def _levels(count: int) -> Any:
@@ -61,151 +105,117 @@ def _data(problem: ProblemRecord) -> Callable[[int], Any]:
     return data
 
 
-def _tasks(only: Sequence[str]) -> Iterator[Task]:
-    for problem, module in bundled():
-        if only and problem.name not in only:
-            continue
-        data = _data(problem)
-        if len(problem.hypotheses) > 2:
-            yield Task(
-                problem,
-                "decide",
-                module.decide,
-                lambda count, data=data: [data(count)],
-                {"scipy.stats": least_risk_peer(problem)},
-            )
-            continue
-        subject = Subject.of(problem, module)
-        thresholds = subject.call("threshold_for", _levels(4096))
-        arguments = {
-            "llr": lambda count, data=data: [data(count)],
-            "decide": lambda count, data=data: [data(count), 0.3],
-            "pd": lambda count, t=thresholds: [np.resize(t, count) if count > 1 else float(np.median(t))],
-        }
-        for name in FUNCTIONS:
-            if found := peers(subject, name):
-                yield Task(
-                    problem, name, getattr(module, name), arguments.get(name, lambda count: [_levels(count)]), found
-                )
+def _is_elementary(formula: Any) -> bool:
+    special = () if formula is None else formula.atoms(Special, sp.besseli)
+    return formula is not None and all(isinstance(part, Q | Qinv) for part in special)
 
 
-def _inputs(task: Task, count: int, arrays: bool) -> tuple[list[Any], dict[str, Any]]:
-    """With `arrays`, the first parameter that is a real number takes another value at each point."""
-    arguments = task.arguments(count)
-    values = keywords(task.problem.parameters, task.problem.values)
-    whole = {"n", *(symbol.name for symbol in task.problem.integers)}
-    real = [word for word, value in values.items() if word not in whole and not np.ndim(value)]
-    values |= {word: float(values[word]) for word in real}
-    if arrays:
-        values[real[0]] = values[real[0]] * np.linspace(1, 1.1, len(arguments[0]))
-    return arguments, values
+def _tasks(problem: ProblemRecord) -> Iterator[Task]:
+    solution, data = derive.solve(problem), _data(problem)
+    names = FUNCTIONS if len(problem.hypotheses) == 2 else ("decide",)
+    modules = {target: solution.functions(names, target) for target in TARGETS}
+    ours = {name: {target: getattr(module, name) for target, module in modules.items()} for name in names}
+    if len(problem.hypotheses) > 2:
+        peer = {"scipy.stats": least_risk_peer(problem)}
+        yield Task(problem, "decide", GROUPS[1], ours["decide"], lambda count: [data(count)], peer)
+        return
+    subject = Subject(problem, solution.analysis.derivation, solution.functions())
+    thresholds = subject.call("threshold_for", _levels(4096))
+    arguments = {
+        "llr": lambda count: [data(count)],
+        "decide": lambda count: [data(count), 0.3],
+        "pd": lambda count: [np.resize(thresholds, count) if count > 1 else float(np.median(thresholds))],
+    }
+    for name in names:
+        group = GROUPS[not _is_elementary(getattr(subject.case, "llr" if name == "decide" else name))]
+        if found := peers(subject, name):
+            yield Task(problem, name, group, ours[name], arguments.get(name, lambda count: [_levels(count)]), found)
 
 
-def _agreeing(task: Task, arrays: bool) -> dict[str, Peer]:
-    """The peers that take such input. One that gives other values stops the run."""
+def _inputs(task: Task, count: int, arrays: bool = False) -> tuple[list[Any], dict[str, Any]]:
+    """With `arrays`, every parameter that is a real number takes another value at each point."""
+    arguments, values = task.arguments(count), keywords(task.problem.parameters, task.problem.values)
+    whole = {symbol.name for symbol in task.problem.integers}
+    factor = np.linspace(1, 1.01, len(arguments[0])) if arrays else 1.0
+    return arguments, {word: v if word in whole or np.ndim(v) else v * factor for word, v in values.items()}
+
+
+def _agreeing(task: Task, arrays: bool) -> dict[str, Callable[..., Any]]:
+    """The targets, and the peers that take such input. One that gives other values stops the run."""
     arguments, values = _inputs(task, 1000, arrays)
-    ours, able = task.function(*arguments, **values), {}
+    found = {target: function(*arguments, **values) for target, function in task.ours.items()}
     for name, peer in task.peers.items():
-        vector = task.problem.hypotheses[0].dimension is not None
-        if not (arrays and (name == FLOOR or (vector and name == "scipy.stats" and task.name in ("llr", "decide")))):
-            message = f"{task.problem.name}.{task.name} against {name}"
-            np.testing.assert_allclose(peer(*arguments, *values.values()), ours, 1e-7, 1e-10, err_msg=message)
-            able[name] = peer
-    return able
+        with suppress(*(NameError,) * (name == "jax.jit"), *(ValueError,) * arrays):  # JAX lacks some functions.
+            found[name] = peer(*arguments, *values.values())
+    for name, result in found.items():
+        np.testing.assert_allclose(result, found["numpy"], 1e-7, 1e-10, err_msg=f"{task.title} by {name}")
+    return {name: (task.ours | task.peers)[name] for name in found}
 
 
-def _peak(function: Callable[..., Any], arguments: list[Any], values: dict[str, Any]) -> float:
-    tracemalloc.start()
-    result = function(*arguments, **values)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return 1 + (peak - result.nbytes) / (SIZES["10^7"] * result.itemsize)
-
-
-def _rows(task: Task, arrays: bool) -> Iterator[Row]:
-    able, at_1000 = _agreeing(task, arrays), {}
-    for size, count in list(SIZES.items())[arrays:]:
-        if count > 1000:
-            best = min(time for name, time in at_1000.items() if name not in (FLOOR, ""))
-            able = {name: peer for name, peer in able.items() if name == FLOOR or at_1000[name] < 8 * best}
-        times, memory, inputs = {}, None, {}
-        for name, call in {"": task.function, **able}.items():
-            share = 1
-            while (
-                count > 1000
-                and at_1000[name] * count / 1000 / share
-                > _LONGEST * (4 if not name else 1) * task.arguments(1000)[0][0].size
-            ):
-                share *= 10
+def _rows(task: Task, sizes: Sequence[str]) -> Iterator[Row]:
+    able, earlier = _agreeing(task, False), {}
+    for size in sizes:
+        count, arrays, times, inputs = SIZES[size], "arrays" in size, {}, {}
+        for name, call in (_agreeing(task, True) if arrays else able).items():
+            expected = earlier.get(name, 0) * 100 * (count > 10**5)
+            if expected and name in task.peers and earlier[name] > 4 * min(map(earlier.get, able.keys() & task.peers)):
+                continue  # It is too far behind to be the fastest peer.
+            share = 1 if expected < _LONGEST * (1 if name in task.peers else 2) else 10
             if share not in inputs:
                 inputs[share] = _inputs(task, count // share, arrays)
             arguments, values = inputs[share]
-            time = seconds(call, [*arguments, *values.values()]) if name else seconds(call, arguments, values)
-            times[name] = time * share
-            if not name and count > 1000 and time < 0.1 and share == 1:
-                memory = _peak(call, arguments, values)
-        at_1000 = dict(times)
-        ours, floor = times.pop(""), times.pop(FLOOR, None)
-        peer = min(times, key=times.__getitem__)
-        yield Row(task, size, arrays, ours, peer, times[peer], floor, memory)
-
-
-def _mean(rows: Sequence[Row]) -> str:
-    return f"{statistics.geometric_mean(row.ratio for row in rows):.2f}" if rows else ""
+            passed = ([*arguments, *values.values()],) if name in task.peers else (arguments, values)
+            times[name] = seconds(call, *passed) * share
+        earlier = times if count == 10**5 else {}
+        yield Row(task, size, times)
 
 
 def _summary(rows: Sequence[Row]) -> Table:
+    def mean(chosen: Sequence[Row], target: str, peer: str | None = None) -> str:
+        ratios = [row.ratio(target, peer) for row in chosen if peer is None or peer in row.times]
+        return f"{statistics.geometric_mean(ratios):.2f}" if ratios else ""
+
     lines = []
-    for size in SIZES:
-        chosen = [row for row in rows if row.size == size]
-        worst, loss = min(chosen, key=lambda row: row.ratio), max(row.ours - row.theirs for row in chosen)
-        floors = [row.floor / row.ours for row in chosen if row.floor]
-        means = [_mean([row for row in chosen if row.task.name == name]) for name in FUNCTIONS]
-        lowest = f"{worst.ratio:.2f} (`{worst.task.problem.name}.{worst.task.name}`)"
-        lines.append(
-            [
-                size,
-                f"**{_mean(chosen)}**",
-                *means,
-                lowest,
-                duration(loss) if loss > 0 else "none",
-                f"{statistics.geometric_mean(floors):.2f}",
-            ]
-        )
+    for group, size in dict.fromkeys(sorted(((row.task.group, row.size) for row in rows), key=lambda key: key[0])):
+        chosen = [row for row in rows if (row.task.group, row.size) == (group, size)]
+        worst = min(chosen, key=lambda row: row.ratio("numba"))
+        lowest = f"{worst.ratio('numba'):.2f} ({worst.task.title})"
+        against = [mean(chosen, target, "lambdify") for target in ("numpy", "plain")]
+        lines.append([group, size, mean(chosen, "numba"), lowest, mean(chosen, "numpy"), *against])
     header = [
+        "Functions",
         "Points",
-        "All rows",
-        *(f"`{name}`" for name in FUNCTIONS),
-        "Lowest row",
-        "Largest loss",
-        "Against the floor",
+        "`numba`",
+        "Its lowest row",
+        "`numpy`",
+        "`numpy` to `lambdify`",
+        "`plain` to `lambdify`",
     ]
     return Table("speed-summary", header, lines)
 
 
 def _details(rows: Sequence[Row]) -> Table:
-    columns = [(size, arrays) for arrays in (False, True) for size in list(SIZES)[arrays:]]
     lines = []
-    for task in {id(row.task): row.task for row in rows}.values():
-        found = {(row.size, row.arrays): row for row in rows if row.task is task}
-        ratios = [f"{found[column].ratio:.3g}" if column in found else "" for column in columns]
-        one, large = found["1", False], found["10^7", False]
-        memory = max((row.memory for row in found.values() if row.memory), default=None)
-        times = [duration(one.ours), duration(large.ours), duration(large.floor) if large.floor else ""]
+    for task in {row.task.title: row.task for row in rows}.values():
+        own = [row for row in rows if row.task is task]
+        ratios = [" / ".join(f"{row.ratio(target):.3g}" for target in TARGETS) for row in own]
+        longest = max(own, key=lambda row: SIZES[row.size])
         lines.append(
-            [f"`{task.problem.name}.{task.name}`", *ratios, large.peer, *times, f"{memory:.2f}" if memory else ""]
+            [task.title + " †" * (task.group == GROUPS[1]), *ratios, longest.peer, duration(longest.times["numba"])]
         )
-    header = [size + ", arrays" * arrays for size, arrays in columns]
     return Table(
-        "speed", ["Function", *header, "Peer at 10^7", "Ours, 1", "Ours, 10^7", "Floor, 10^7", "Memory"], lines
+        "speed",
+        ["Function", *dict.fromkeys(row.size for row in rows), "Peer, most points", "`numba`, most points"],
+        lines,
     )
 
 
 def measure(only: Sequence[str] = ()) -> list[Table]:
-    np.ones(3 * 10**8).sum()  # A virtual machine is slow to hand over memory that it has not used yet.
+    """`only` may name problems, and sizes such as 10^3."""
+    sizes = [size for size in SIZES if size in only] or list(SIZES)
+    np.ones(10**8 if "10^7" in sizes else 1).sum()  # A virtual machine is slow to hand over memory that is new.
     rows: list[Row] = []
-    for task in _tasks(only):
-        print(f"timing {task.problem.name}.{task.name}", file=sys.stderr)
-        varied = any(not np.ndim(value) and type(value) is float for value in _inputs(task, 1, False)[1].values())
-        rows += [row for arrays in (False, True)[: 1 + varied] for row in _rows(task, arrays)]
+    for problem in _problems([word for word in only if word not in SIZES]):
+        print(f"timing {problem.name}", file=sys.stderr)
+        rows += [row for task in _tasks(problem) for row in _rows(task, sizes)]
     return [_summary(rows), _details(rows)]

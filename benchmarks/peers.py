@@ -1,8 +1,10 @@
-"""What an engineer would use instead of a generated function: lambdified formulas, `scipy.stats` and `sdr`."""
+"""What an engineer would use instead of a generated function: `lambdify`, `jax.jit`, `scipy.stats` and `sdr`."""
 
 from collections.abc import Callable
 from typing import Any
 
+import jax
+import jax.scipy.special
 import numpy as np
 import sdr
 import sympy as sp
@@ -13,12 +15,12 @@ from derive.evaluation.calling import python_name
 from derive.model.distributions import Affine, Distribution, GaussianVector, Named
 from derive.model.problem import ProblemRecord, put_values
 from derive.model.special import Q, Qinv
-from derive.model.symbols import COMPLEX_DATA, DATA, X
+from derive.model.symbols import X
 
 Peer = Callable[..., Any]
 """Takes a generated function's arguments, and then its parameters, by position."""
 
-FLOOR = "scipy.special"
+jax.config.update("jax_enable_x64", True)
 
 _NAMES = {
     "GammaP": special.gammainc,
@@ -30,11 +32,18 @@ _NAMES = {
     "total": lambda terms: terms.sum(-1),
     "dot": np.matmul,
     "part": lambda x, place: x[..., place],
-    "ndtr": special.ndtr,
-    "ndtri": special.ndtri,
+}
+_JAX_NAMES = {
+    "GammaP": jax.scipy.special.gammainc,
+    "GammaQ": jax.scipy.special.gammaincc,
+    "ndtri": jax.scipy.special.ndtri,
+    "erfc": jax.scipy.special.erfc,
+    "besseli": lambda order, z: jax.scipy.special.i0(z),
+    "dot": jax.numpy.matmul,
+    **{name: _NAMES[name] for name in ("total", "part")},
 }
 _TEXTBOOK = {Q: lambda z: sp.erfc(z / sp.sqrt(2)) / 2, Qinv: lambda p: sp.sqrt(2) * sp.erfcinv(2 * p)}
-_DIRECT = {Q: lambda z: sp.Function("ndtr")(-z), Qinv: lambda p: -sp.Function("ndtri")(p)}
+_FOR_JAX = _TEXTBOOK | {Qinv: lambda p: -sp.Function("ndtri")(p)}
 
 
 def _by_hand(formula: Any, normal: dict[Any, Any]) -> Any:
@@ -55,24 +64,24 @@ def _by_hand(formula: Any, normal: dict[Any, Any]) -> Any:
     return formula.xreplace({symbol: sp.Symbol(python_name(symbol.name)) for symbol in formula.free_symbols})
 
 
-def _lambdified(formula: Any, arguments: list[str], problem: ProblemRecord, normal: dict[Any, Any]) -> Peer:
+def _lambdified(formula: Any, arguments: list[str], problem: ProblemRecord, for_jax: bool = False) -> Peer:
     symbols = [sp.Symbol(python_name(word)) for word in (*arguments, *(part.name for part in problem.parameters))]
-    return sp.lambdify(symbols, _by_hand(formula, normal), [_NAMES, "scipy", "numpy"], use_imps=False)
+    modules = [_JAX_NAMES, "jax"] if for_jax else [_NAMES, "scipy", "numpy"]
+    return sp.lambdify(symbols, _by_hand(formula, _FOR_JAX if for_jax else _TEXTBOOK), modules, use_imps=False)
 
 
 def formula_peers(subject: Subject, function: str) -> dict[str, Peer]:
-    """`lambdify` of the formula; and as a floor, SciPy's own functions with the parameters' values folded in."""
+    """`lambdify` of the formula, and `jax.jit` of it. Like the others, that takes and gives NumPy's arrays."""
     own, problem = subject.problem.own, subject.problem
     formula = getattr(subject.case, "llr" if function == "decide" else function)
     if formula is None:
         return {}
     arguments = {"llr": ["x"], "decide": ["x", "threshold"], "pd": [own.t.name]}.get(function, [own.pfa.name])
     formula = sp.Ge(formula, sp.Symbol("threshold"), evaluate=False) if function == "decide" else formula
-    scalars = {name: value for name, value in problem.values.items() if not isinstance(value, tuple)}
-    folded = formula if formula.has(DATA, COMPLEX_DATA) and problem.index else put_values(formula, scalars)
+    compiled = jax.jit(_lambdified(formula, arguments, problem, for_jax=True))
     return {
-        "lambdify": _lambdified(formula, arguments, problem, _TEXTBOOK),
-        FLOOR: _lambdified(sp.nfloat(_by_hand(folded, _DIRECT)), arguments, problem, {}),
+        "lambdify": _lambdified(formula, arguments, problem),
+        "jax.jit": lambda *given: np.asarray(compiled(*given)),
     }
 
 
@@ -93,7 +102,7 @@ def _scipy_law(law: Distribution, problem: ProblemRecord) -> Callable[..., tuple
             }
     else:
         return None
-    values = _lambdified(sp.Tuple(*options.values()), [], problem, {})
+    values = _lambdified(sp.Tuple(*options.values()), [], problem)
     return lambda *parameters: (getattr(stats, name), dict(zip(options, values(*parameters), strict=True)))
 
 

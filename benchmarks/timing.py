@@ -13,11 +13,11 @@ def seconds(
     given = {f"k_{word}": value for word, value in (keywords or {}).items()}
     call = ", ".join([*names, *(f"{word[2:]}={word}" for word in given)])
     timer = timeit.Timer(f"f({call})", globals={"f": function, **names, **given})
-    if (first := timer.timeit(1)) > 0.4:
-        return first
-    once = timer.timeit(1)
+    first, once = timer.timeit(1), timer.timeit(1)  # The first call may compile.
+    if once > 0.06:
+        return min(first, once)
     number = max(1, min(2000, int(5e-4 / once)))
-    return min(timer.repeat(2 if once > 0.06 else 7 if once > 0.02 else 15, number)) / number
+    return min(timer.repeat(3 if once > 0.004 else 15, number)) / number
 
 
 def duration(value: float) -> str:

@@ -75,7 +75,7 @@ SPELLINGS: dict[str, Spelling] = {
 PLAIN = {
     **{name: f"special.{ufunc}" for name, ufunc in _INCOMPLETE_GAMMA.items()},
     **{name: f"special.{name}" for name in ("i0e", "xlogy", "xlog1py")},
-    **{name: f"labels:{name}" for name in ("as_precise_as", "over_samples")},
+    **{name: f"labels:{name}" for name in ("as_precise_as", "over_samples", "inner")},
     "where": "labels:choose",
     "column": "labels:each_sample",
     "index": "labels:component",
@@ -89,11 +89,14 @@ PLAIN = {
 
 VECTORISED = {
     **{name: f"vectorised:{name}" for name in ("exp", "expm1", "log", "log1p", "ndtr", "ndtri", "erfc")},
-    **{name: f"np.{name}" for name in ("sqrt", "rint", "copysign", "maximum", "minimum", "isnan", "sign")},
+    **{name: f"np.{name}" for name in ("sqrt", "rint", "copysign", "isnan", "sign")},
     "where": "jit:pick",
     "pow": "vectorised:raised",
     "times_log": "vectorised:scaled_log",
     "log_add_exp": "vectorised:logaddexp",
+    "log_sub_exp": "vectorised:logsubexp",
+    "maximum": "vectorised:greater",
+    "minimum": "vectorised:lesser",
     "with_ends": "vectorised:at_ends",
     "tied": "vectorised:ties_with",
     "lowered": "vectorised:least_tie_with",

@@ -142,7 +142,8 @@ class Parameters:
         """Statements that raise ValueError unless the arrays of these names meet the assumptions, or are None."""
         lines, helper = [], partial(printer.linker.helper, "guards")
         for word, (lo, hi, stated) in zip(self.names, self.ranges, strict=True):
-            lines.append(f"{helper('require_between')}({word}, {literal(lo)[0]}, {literal(hi)[0]}, {quoted(stated)})")
+            ends = ", ".join(literal(end, "math")[0] for end in (lo, hi))
+            lines.append(f"{helper('require_between')}({word}, {ends}, {quoted(stated)})")
         for node, stated in self.relations:
             given = " and ".join(f"{word} is not None" for word in sorted(node.names) if word in optional)
             call = f"{helper('require')}({printer(node)}, {quoted(stated)})"

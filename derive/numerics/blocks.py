@@ -11,6 +11,9 @@ import numpy as np
 PLAIN = (float, int)
 PLAIN_OR_NONE = (float, int, type(None))
 FLOAT = np.dtype(float)
+COMPLEX = np.dtype(complex)
+# A name of our own is three times as quick to look up as one of NumPy's.
+ARRAY, DOUBLE = np.ndarray, np.float64
 
 # Elements in a block: few enough to stay in the cache, and enough that threads seldom wait for each other.
 BLOCK = 65536
@@ -39,6 +42,8 @@ def numeric(value: Any, kinds: str = "fiub") -> Any:
 
 def double(array: Any) -> Any:
     """The array in double precision; a NumPy scalar if it has no axes."""
+    if array is None:  # A parameter that was left out.
+        return None
     array = array if array.dtype.char in "dD" else array.astype(complex if array.dtype.kind == "c" else float)
     return array if array.ndim else array[()]
 
@@ -71,12 +76,13 @@ def evaluate(
     `axes` counts the last axes of each argument that do not broadcast, and `tail` is the shape of one result.
     `kinds` are the kinds of number that the first argument may hold.
     """
-    shape, width, operands = broadcast(arguments, axes or (0,) * len(arguments), kinds)
+    axes = axes or (0,) * len(arguments)
+    shape, width, operands, ready = broadcast(arguments, axes, kinds)
     out: Any = np.empty(shape + tail, dtype) if given is None else workspace(given, shape + tail, dtype, operands)
     if shape and out.size * width > BLOCK:
-        in_blocks(kernel, out, shape, operands, axes or (0,) * len(operands), width * math.prod(tail))
+        in_blocks(kernel, out, shape, operands, axes, width * math.prod(tail))
     else:
-        QUIET.copy().run(kernel, out, *[double(value) if type(value) is np.ndarray else value for value in operands])
+        QUIET.copy().run(kernel, out, *(operands if ready else map(double, operands)))
     if given is None:
         return out if out.ndim else out.item()
     if out is not given:
@@ -84,18 +90,18 @@ def evaluate(
     return given
 
 
-def broadcast(arguments: tuple[Any, ...], axes: tuple[int, ...], kinds: str) -> tuple[tuple[int, ...], int, list[Any]]:
-    """The shape of the results, how many entries lie behind each, and the arguments as NumPy's own types."""
+def broadcast(arguments: tuple[Any, ...], axes: tuple[int, ...], kinds: str) -> tuple[Any, int, list[Any], bool]:
+    """The shape of the results, the entries behind each, the arguments in NumPy's types, and if all are doubles."""
     shape: tuple[int, ...] = ()
     operands: list[Any] = []
-    width = 1
+    width, ready = 1, True
     for value in arguments:
         own = axes[len(operands)]
         if type(value) in PLAIN and not own:
-            value = np.float64(value)
+            value = DOUBLE(value)
         elif value is not None:
-            if type(value) is not np.ndarray or value.dtype is not FLOAT:
-                value = numeric(value, "fiub" if operands else kinds)
+            if type(value) is not ARRAY or value.dtype is not FLOAT or not value.ndim:
+                value, ready = numeric(value, "fiub" if operands else kinds), False
             outer = value.shape
             if len(outer) < own:
                 raise ValueError(f"samples, components and sequences lie along the last axes; got the shape {outer}")
@@ -104,7 +110,7 @@ def broadcast(arguments: tuple[Any, ...], axes: tuple[int, ...], kinds: str) -> 
             if outer and outer != shape:
                 shape = np.broadcast_shapes(shape, outer) if shape else outer
         operands.append(value)
-    return shape, width, operands
+    return shape, width, operands, ready
 
 
 def workspace(given: Any, shape: tuple[int, ...], dtype: type, operands: list[Any]) -> Any:
@@ -138,11 +144,7 @@ def thread_count() -> int:
 def in_blocks(kernel: Any, out: Any, shape: tuple[int, ...], operands: list[Any], axes: Any, width: int) -> None:
     # An operand keeps its axes of length 1, so that terms in it alone are computed once for each block.
     padded = [
-        value
-        if value is None
-        else value[(None,) * (len(shape) + own - value.ndim)]
-        if value.ndim > own
-        else double(value)
+        value[(None,) * (len(shape) + own - value.ndim)] if np.ndim(value) > own else double(value)
         for value, own in zip(operands, axes, strict=True)
     ]
 

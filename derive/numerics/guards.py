@@ -5,24 +5,27 @@ from typing import Any
 
 import numpy as np
 
+from derive.numerics.blocks import ARRAY
+
+TRUE = np.True_
 UNDECIDABLE = "cannot decide on a value that is NaN, or that no hypothesis can produce"
 
 
 def everywhere(holds: Any) -> bool:
-    return np.count_nonzero(holds) == holds.size if type(holds) is np.ndarray else bool(holds)
+    return np.count_nonzero(holds) == holds.size if type(holds) is ARRAY else bool(holds)
 
 
 def require(holds: Any, assumption: str) -> None:
-    if holds is not np.True_ and not everywhere(holds):
+    if holds is not TRUE and not everywhere(holds):
         raise ValueError(f"the parameters break the assumption {assumption}")
 
 
 def require_between(value: Any, lo: float, hi: float, assumption: str) -> None:
     """Refuse a parameter unless it is strictly between two numbers, or was left out."""
-    if type(value) is not np.ndarray:
-        if value is None or lo < value < hi:
+    if isinstance(value, float):
+        if value > lo and value < hi:
             return
-    elif not value.size or (lo < value.item(value.argmin()) and value.item(value.argmax()) < hi):
+    elif value is None or not value.size or (lo < value.item(value.argmin()) and value.item(value.argmax()) < hi):
         return
     raise ValueError(f"the parameters break the assumption {assumption}")
 
@@ -32,7 +35,7 @@ def require_length(array: Any, axis: int, length: Any, what: str) -> Any:
     if array is None or length is None:
         return length if array is None else array.shape[axis]
     same = length == array.shape[axis]
-    if same is not np.True_ and not everywhere(same):
+    if same is not TRUE and not everywhere(same):
         raise ValueError(f"{what} along axis {axis}, but its shape is {array.shape}")
     return length
 
@@ -48,7 +51,7 @@ def only_where(out: Any, valid: Any, tail: int = 0) -> None:
 
 def within(data: Any, lo: Any = None, hi: Any = None, axes: int = 0) -> Any:
     """Where the data is not NaN and lies between the bounds, all along its last `axes` axes."""
-    if data.size and type(lo) is not np.ndarray and type(hi) is not np.ndarray:
+    if data.size and type(lo) is not ARRAY and type(hi) is not ARRAY:
         least = data.item(data.argmin()) if data.ndim else data
         if (not cmath.isnan(least) if lo is None else least >= lo) and (hi is None or data.item(data.argmax()) <= hi):
             return True
@@ -58,7 +61,7 @@ def within(data: Any, lo: Any = None, hi: Any = None, axes: int = 0) -> Any:
 
 def inside(data: Any, lo: Any, hi: Any) -> bool:
     """Whether it is plain that all the data lies strictly between two bounds, of which `hi` may be None."""
-    if not data.size or type(lo) is np.ndarray or type(hi) is np.ndarray:
+    if not data.size or type(lo) is ARRAY or type(hi) is ARRAY:
         return False
     return lo < data.item(data.argmin()) and (hi is None or data.item(data.argmax()) < hi)
 
@@ -72,7 +75,7 @@ def every(valid: Any, axes: int) -> Any:
 
 def where(holds: Any, yes: Any, no: Any) -> Any:
     """`np.where`, without its cost where all three are scalars."""
-    if type(holds) is np.ndarray or type(yes) is np.ndarray or type(no) is np.ndarray:
+    if type(holds) is ARRAY or type(yes) is ARRAY or type(no) is ARRAY:
         return np.where(holds, yes, no)
     return np.array(yes if holds else no)[()]
 
@@ -94,7 +97,7 @@ def set_ends(out: Any, argument: Any, lo: float, hi: float, at_lo: Any, at_hi: A
 
 def with_ends(values: Any, argument: Any, lo: float, hi: float, at_lo: Any, at_hi: Any) -> Any:
     """`set_ends`, for values that have just been computed."""
-    if np.ndarray not in (type(values), type(argument)) and max(lo, -100) < argument < min(hi, 100):
+    if ARRAY not in (type(values), type(argument)) and max(lo, -100) < argument < min(hi, 100):
         return values
     out = np.asarray(values)
     if np.ndim(at_lo) or np.ndim(at_hi) or out.ndim < np.ndim(argument):

@@ -37,6 +37,8 @@ def labelled(function: Callable[..., Any], *arguments: Any) -> Any:
 
 def choose(holds: Any, yes: Any, no: Any) -> Any:
     """`np.where`, which by itself drops labels and masks."""
+    if {type(holds), type(yes), type(no)} <= {np.ndarray, np.float64, np.bool_, float}:
+        return np.where(holds, yes, no)[()]
     if any(hasattr(value, "compressed") for value in (holds, yes, no)):
         return np.ma.where(holds, yes, no)
     return labelled(np.where, holds, yes, no)
@@ -50,6 +52,12 @@ def over_samples(method: str, terms: Any, x: Any) -> Any:
         return getattr(terms, method)(axis=terms.ndim - 1, skipna=False)
     found = getattr(terms, method)(axis=-1)
     return np.ma.masked_where(np.ma.getmaskarray(terms).any(-1), found) if hasattr(terms, "compressed") else found
+
+
+def inner(terms: Any, weights: Any, x: Any) -> Any:
+    """The sum of products along the last axis of x."""
+    quick = type(terms) is type(weights) is np.ndarray and weights.shape == terms.shape[-1:]
+    return terms @ weights if quick else over_samples("sum", terms * weights, x)
 
 
 def each_sample(value: Any) -> Any:

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from derive.numerics.blocks import ARRAY
+
 LONGEST_SUM = 1e8
 
 
@@ -23,7 +25,7 @@ def dot(data: Any, weights: Any) -> Any:
 
 def combination(vectors: Any, *weights: Any) -> Any:
     """The sum of each component times its weight."""
-    if np.ndarray not in map(type, weights):
+    if ARRAY not in map(type, weights):
         return dot(vectors, np.array(weights))
     result = vectors[..., 0] * weights[0]
     for place in range(1, len(weights)):

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from derive.numerics.blocks import ARRAY
 from derive.numerics.guards import everywhere
 
 TIE = 1e-12
@@ -17,7 +18,7 @@ def least_ties(values: Any, unit: float = 1.0) -> Any:
 
 def lowered(value: Any, unit: float = 1.0) -> Any:
     """`least_ties`, without NumPy for one number."""
-    if type(value) is not np.ndarray:
+    if type(value) is not ARRAY:
         return value * (1 - TIE if value > 0 else 1 + TIE) - TIE * unit
     return least_ties(value, unit)
 
@@ -54,7 +55,7 @@ def ceiling(value: Any) -> Any:
 
 def is_whole(value: Any) -> Any:
     """Whether the value is an integer, up to rounding."""
-    if type(value) is not np.ndarray and value % 1 == 0:
+    if type(value) is not ARRAY and value % 1 == 0:
         return True
     nearest = np.rint(value)
     return everywhere(nearest == value) or tied(value, nearest)

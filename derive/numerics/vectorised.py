@@ -99,7 +99,24 @@ def ndtri(p: float) -> float:
 
 @inlined
 def logaddexp(a: float, b: float) -> float:
-    return np.maximum(a, b) + log1p(exp(pick(a == b, 0.0, -abs(a - b))))
+    return greater(a, b) + log1p(exp(pick(a == b, 0.0, -abs(a - b))))
+
+
+@inlined
+def logsubexp(a: float, b: float) -> float:
+    gap = pick(a == b, 0.0, b - a)
+    return a + pick(gap > -0.7, log(-expm1(gap)), log1p(-exp(gap)))
+
+
+@inlined
+def greater(a: float, b: float) -> float:
+    """`np.maximum`, which would branch."""
+    return pick((a > b) | np.isnan(a), a, b)
+
+
+@inlined
+def lesser(a: float, b: float) -> float:
+    return pick((a < b) | np.isnan(a), a, b)
 
 
 @inlined

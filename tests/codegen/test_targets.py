@@ -74,6 +74,12 @@ def test_plain_functions_keep_single_precision(name):
         assert found == pytest.approx(getattr(default, function)(argument, **values), rel=1e-4)
 
 
+def test_plain_functions_take_whole_numbers():
+    problem = derive.Problem(h0="Weibull(shape=k, scale=a)", h1="Weibull(shape=k, scale=b)", assume=["b > a"])
+    found = derive.solve(problem).functions("llr", "plain").llr(np.uint8([200]), a=200, b=210, k=30)
+    assert found == pytest.approx(stats.weibull_min.logpdf(200, 30, 0, 210) - stats.weibull_min.logpdf(200, 30, 0, 200))
+
+
 def test_plain_functions_broadcast_by_label_and_keep_the_tails():
     xarray, module = pytest.importorskip("xarray"), solved("constant_in_noise").functions(target="plain")
     x, A = xarray.DataArray(np.arange(6).reshape(2, 3), dims=("trial", "k")), xarray.DataArray([1, 2, 4], dims="A")

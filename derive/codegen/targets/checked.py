@@ -26,13 +26,41 @@ class NumpyTarget(Target):
 
     def formula(self, function: Function) -> None:
         kernel, out = self.linker.claim(f"_{function.title}"), self.takes_out(function)
-        lines = [*ScalarPath(function, out).lines(self.linker), *self.shortcut(function, out)]
+        lines = ScalarPath(function, out).lines(self.linker)
+        # A function with no scalar path takes too long to gain by the shortcut.
+        if function.data and (lines or self.is_compiled(function)):
+            lines += self._shortcut(function, kernel, out)
         self.publish(function, statements([*lines, f"return {self.evaluation(function, kernel, out)}"]), out=out)
         self.kernels(function, kernel)
 
-    def shortcut(self, function: Function, out: bool) -> list[str]:
-        """Statements that return the value for the usual kind of array, and otherwise fall through."""
-        return []
+    def is_compiled(self, function: Function) -> bool:
+        return False
+
+    def at_once(self, function: Function, kernel: str) -> tuple[str, str, str]:
+        """For a short array: how the call that fills `out` starts, the type of its scalars, and the greatest size."""
+        quiet, block = (self.linker.helper("blocks", word) for word in ("QUIET", "BLOCK"))
+        return f"{quiet}.copy().run({kernel}, ", self.linker.helper("blocks", "DOUBLE"), block
+
+    def _shortcut(self, function: Function, kernel: str, out: bool) -> list[str]:
+        """Statements that return the value for a short row of doubles at one setting, and otherwise fall through."""
+        (call, scalar, most), first = self.at_once(function, kernel), function.data[0]
+        plain, array, double = (self.linker.helper("blocks", word) for word in ("PLAIN", "ARRAY", "FLOAT"))
+        tests, passed = [], ["out"]
+        for word, own in zip(function.names, function.axes, strict=True):
+            dtype = (
+                self.linker.helper("blocks", "COMPLEX") if word == first and function.arguments[0].complex else double
+            )
+            if dimensions := own + (word == first):
+                tests += [f"type({word}) is {array}", f"{word}.dtype is {dtype}", f"{word}.ndim == {dimensions}"]
+            else:
+                tests.append(f"type({word}) in {plain}")
+            passed.append(word if dimensions else f"{scalar}({word})")
+        return [
+            f"if {' and '.join([*tests, f'{first}.size <= {most}', *['out is None'] * out])}:",
+            f"    out = np.empty(len({first}){f', {function.dtype}' * (function.dtype != 'float')})",
+            f"    {call}{', '.join(passed)})",
+            "    return out",
+        ]
 
     def evaluation(self, function: Function, kernel: str, out: bool) -> str:
         """The call that runs the kernel on any arguments."""

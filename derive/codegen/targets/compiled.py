@@ -217,26 +217,13 @@ class NumbaTarget(NumpyTarget):
             lines.append([f"if {' and '.join([*given, broken])}:", f"    raise ValueError({message})"])
         return lines
 
-    def shortcut(self, function: Function, out: bool) -> list[str]:
-        if function.title not in self.loops:
-            return []
-        (first, *rest), (own, *axes) = function.names, function.axes
-        plain, kind = self.linker.helper("blocks", "PLAIN"), "complex" if function.arguments[0].complex else "float"
-        tests, passed = ["out is None"] * out, [first]
-        for word, dimensions in zip(function.names, [own + 1, *axes], strict=True):
-            dtype = (
-                "np.dtype(complex)" if word == first and kind == "complex" else self.linker.helper("blocks", "FLOAT")
-            )
-            array = [f"type({word}) is np.ndarray", f"{word}.dtype is {dtype}", f"{word}.ndim == {dimensions}"]
-            tests += array if dimensions else [f"type({word}) in {plain}"]
-        passed += [word if dimensions else f"float({word})" for word, dimensions in zip(rest, axes, strict=True)]
-        dtype = f", {function.dtype}" * (function.dtype != "float")
-        return [
-            f"if {' and '.join([*tests, f'{first}.size < ' + self._helper('ONE_THREAD')])}:",
-            f"    out = np.empty(len({first}){dtype})",
-            f"    {self.loops[function.title].loop}({', '.join(['out', *passed])})",
-            "    return out",
-        ]
+    def is_compiled(self, function: Function) -> bool:
+        return function.title in self.loops
+
+    def at_once(self, function: Function, kernel: str) -> tuple[str, str, str]:
+        if not self.is_compiled(function):
+            return super().at_once(function, kernel)
+        return f"{self.loops[function.title].loop}(", "float", self._helper("ONE_THREAD")
 
     def kernels(self, function: Function, kernel: str, first: Sequence[str] = ()) -> None:
         if (point := self.loops.get(function.title)) is None:

@@ -6,7 +6,7 @@ from derive.codegen.layout import statements
 from derive.codegen.linker import Linker
 from derive.codegen.nodes import NAN, Node, added, branches_of, name, select, text
 from derive.codegen.operations import COMPARISONS, PLAIN, SPELLINGS
-from derive.codegen.printer import ATOM, ArrayPrinter, NoSuchForm, Printed, at_count
+from derive.codegen.printer import ATOM, ArrayPrinter, NoSuchForm, Printed, at_count, surely_float
 from derive.codegen.statements import shared
 from derive.codegen.targets.base import QUIET
 from derive.codegen.targets.checked import NumpyTarget
@@ -32,6 +32,8 @@ class PlainPrinter(ArrayPrinter):
     def printed(self, node: Node) -> Printed:
         if self.careful and node.op == "/" and node.args[1].names and not node.names & self.data:
             return f"np.divide({self.listed(node.args)})", ATOM
+        if node.op == "pow" and not (node.names & self.data or any(map(surely_float, node.args))):
+            return f"np.float_power({self.listed(node.args)})", ATOM  # A power of integers would overflow.
         if node.op in ("real", "imag", "conjugate"):
             return self._labelled(f"np.{node.op}", node)
         return super().printed(node)
@@ -132,11 +134,11 @@ def _in_ufuncs(node: Node, function: Function) -> Node:
 
 def _reduction(node: Node, function: Function) -> Node:
     method, terms = node.args[0].value[3:6] if node.op == "extreme" else "sum", node.args[-1]
-    if node.op == "dot":
-        terms = Node("*", *node.args)
-    elif node.op == "total_power":
+    if node.op == "total_power":
         terms = _in_ufuncs(Node(node.value, terms), function)
-    like = next(word for word, own in zip(function.names, function.axes, strict=True) if own and word in terms.names)
+    like = next(word for word, own in zip(function.names, function.axes, strict=True) if own and word in node.names)
+    if node.op == "dot":
+        return Node("inner", *node.args, name(like))
     return Node("over_samples", text(f'"{method}"'), terms, name(like))
 
 
