@@ -45,6 +45,8 @@ def variant(analysis: Analysis, only: Sequence[str], target: str) -> tuple[str, 
 def _with_kernel_compared(module: ModuleType, record: Function) -> Callable[..., Any]:
     """The function, which at each call is compared at a few points with a compiled kernel that it does not run."""
     function, kernel = getattr(module, record.title), getattr(module.kernels, record.title)
+    axes = [argument.axes for argument in record.arguments]
+    axes += [int(not symbol.is_Symbol) for symbol in record.parameters.stated_symbols]
 
     @wraps(function)
     def compared(*arguments: Any, **keywords: Any) -> Any:
@@ -52,7 +54,7 @@ def _with_kernel_compared(module: ModuleType, record: Function) -> Callable[...,
         given = [np.asarray(part) * 1.0 for part in (*arguments, *map(keywords.get, record.parameters.keywords))]
         spread = [
             np.broadcast_to(part, values.shape + part.shape[part.ndim - own :])
-            for part, own in zip(given, record.axes, strict=True)
+            for part, own in zip(given, axes, strict=True)
         ]
         rounding = 1e-12 * abs(values[np.isfinite(values)] * 1.0).max(initial=0)
         for place in islice(np.ndindex(values.shape), 0, None, 1 + values.size // 16):

@@ -127,6 +127,13 @@ def test_kernels_run_inside_compiled_code():
         energy.llr(x[:3], 4, 1, 2)
 
 
+@needs_numba
+def test_a_kernel_takes_a_complex_parameter_whole():
+    problem = derive.Problem(h0="CN(0, 1)", h1="CN(g, 1)", values={"g": "1 + 2i"})
+    kernel = derive.solve(problem).functions("llr", "numba").kernels.llr
+    assert kernel(3 - 1j, 1 + 2j) == pytest.approx(abs(3 - 1j) ** 2 - abs(2 - 3j) ** 2)
+
+
 def test_numba_is_asked_for_by_name(monkeypatch):
     monkeypatch.setitem(sys.modules, "numba", None)
     with pytest.raises(derive.Unsupported, match=r"derive-lrt\[numba\]"):

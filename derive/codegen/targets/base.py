@@ -21,6 +21,7 @@ _ALIASES = {
     "Index": "int | NDArray[np.intp]",
     "Array": "NDArray[np.{float}]",
 }
+_WITHOUT_FORMULAS = "Every target gives these same functions, which raise ValueError where an assumption is broken."
 QUIET = '@np.errstate(all="ignore")\n'
 
 
@@ -147,9 +148,10 @@ class Target(ABC):
         )
         keywords = {word for function in self.module.functions for word in function.parameters.keywords}
         public, parameters = json.dumps(sorted([*titles, *self.exported()])), tuple(self.module.parameters.keywords)
+        formulas = any(isinstance(function, Function) for function in self.module.functions)
         paragraphs = [
-            docstring([*self.module.description, self.about], 0),
-            "# ruff: noqa: E741" * bool(keywords & {"l", "I", "O"}),
+            docstring([*self.module.description, self.about if formulas else _WITHOUT_FORMULAS], 0),
+            "# ruff: noqa: E741, RUF100" * bool(keywords & {"l", "I", "O"}),
             "\n".join(self.linker.import_lines(f"{text}\n{aliases}")),
             statements(
                 [f"__all__ = {public}", f"PARAMETERS = {parameters}".replace("'", '"'), *aliases.splitlines()], 0

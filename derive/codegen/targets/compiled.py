@@ -10,7 +10,7 @@ from derive.codegen.names import claimed, described, fresh
 from derive.codegen.nodes import NAN, NONE, ONE, TRUE, Node, joined, name, number, select, text
 from derive.codegen.operations import COMPILED, FROM_SCIPY, VECTORISED
 from derive.codegen.printer import ATOM, POWER, SUM, ArrayPrinter, NoSuchForm, Printed, at_count
-from derive.codegen.signature import Parameters, quoted
+from derive.codegen.signature import RESERVED, Parameters, quoted
 from derive.codegen.statements import shared
 from derive.codegen.targets.base import defined
 from derive.codegen.targets.checked import NumpyTarget, where_valid
@@ -119,10 +119,8 @@ class NumbaTarget(NumpyTarget):
 
     def _interpret(self, function: Function) -> None:
         """A kernel that calls the public function."""
-        words = [fresh(word, [function.title]) for word in function.names]
-        renamed = {name(old): name(new) for old, new in zip(function.names, words, strict=True)}
-        printer = ArrayPrinter(self.linker)
-        keywords = [f"{word}={printer(node.replace(renamed))}" for word, node in function.parameters.packed.items()]
+        words = [fresh(word, [function.title]) for word in _positional(function)[0]]
+        keywords = map("=".join, zip(function.parameters.keywords, words[len(function.data) :], strict=True))
         call = f"lambda {', '.join(words)}: {function.title}({', '.join([*words[: len(function.data)], *keywords])})"
         self.named[function.title] = kernel = self.linker.claim(f"_{function.title}_kernel")
         self.last.append(
@@ -142,7 +140,8 @@ class NumbaTarget(NumpyTarget):
     def _kernel(self, function: Function, point: "_Point", title: str) -> None:
         kinds = {argument.name: "complex" for argument in function.arguments if argument.complex}
         scalars = [word for word, own in zip(function.names, function.axes, strict=True) if not own]
-        lines = [f"{word} = {kinds.get(word, 'float')}({word})" for word in scalars if word not in function.unused]
+        words, lines = _positional(function)
+        lines += [f"{word} = {kinds.get(word, 'float')}({word})" for word in scalars if word not in function.unused]
         lines += [*self._checked(function, point, {}), *self._lengths(function, {}), *self._fixed(point)]
         call = f"{title}({', '.join(point.operands)})"
         if len(point.results) == 1:
@@ -150,7 +149,7 @@ class NumbaTarget(NumpyTarget):
         else:
             lines += [f"_value, _valid = {call}", *self._undecidable(), "return _value"]
         self.named[function.title] = kernel = self.linker.claim(f"_{function.title}_kernel")
-        self.last.append(f"@{self._helper('kernel')}\n{defined(kernel, function.names, lines)}")
+        self.last.append(f"@{self._helper('kernel')}\n{defined(kernel, words, lines)}")
 
     def _loop(self, function: Function, point: "_Point", title: str) -> None:
         first, taken = function.data[0], function.parameters
@@ -280,6 +279,16 @@ class _Point:
         if node.op == "lambda":
             return node
         return Node(node.op, *map(self._hoisted, node.args), value=node.value)
+
+
+def _positional(function: Function) -> tuple[list[str], list[str]]:
+    """A kernel's arguments, and the statements that split each complex parameter into its two parts."""
+    words, lines = [*function.data], []
+    for keyword, value in function.parameters.packed.items():
+        words.append(value.value if value.op == "name" else fresh(keyword, [*function.names, *RESERVED]))
+        parts = [node.value for node in value.walk() if node.op == "name"] if value.args else []
+        lines += [f"{word} = np.{part}({words[-1]})" for word, part in zip(parts, ("real", "imag"), strict=False)]
+    return words, lines
 
 
 def _is_slow(node: Node) -> bool:
