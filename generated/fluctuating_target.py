@@ -58,6 +58,13 @@ def llr(x: Numbers, *, n: Numbers, sigma: Numbers, sigma_s: Numbers, out: np.nda
                 )
         except (ArithmeticError, ValueError):
             pass  # NumPy, below, gives the infinity or the limit.
+    if (
+        type(x) is _ARRAY and x.dtype is _COMPLEX and x.ndim == 2 and type(n) in _PLAIN and type(sigma) in _PLAIN
+        and type(sigma_s) in _PLAIN and x.size <= _BLOCK and out is None
+    ):
+        out = np.empty(len(x))
+        _QUIET.copy().run(_llr, out, x, _DOUBLE(n), _DOUBLE(sigma), _DOUBLE(sigma_s))
+        return out
     return _evaluate(_llr, out, x, n, sigma, sigma_s, axes=(1, 0, 0, 0), kinds="fiubc")
 
 
@@ -83,6 +90,13 @@ def statistic(
                 return sum([x_k.real * x_k.real + x_k.imag * x_k.imag for x_k in x]) + 0.0
         except (ArithmeticError, ValueError):
             pass  # NumPy, below, gives the infinity or the limit.
+    if (
+        type(x) is _ARRAY and x.dtype is _COMPLEX and x.ndim == 2 and type(n) in _PLAIN and type(sigma) in _PLAIN
+        and type(sigma_s) in _PLAIN and x.size <= _BLOCK and out is None
+    ):
+        out = np.empty(len(x))
+        _QUIET.copy().run(_statistic, out, x, _DOUBLE(n), _DOUBLE(sigma), _DOUBLE(sigma_s))
+        return out
     return _evaluate(_statistic, out, x, n, sigma, sigma_s, axes=(1, 0, 0, 0), kinds="fiubc")
 
 
@@ -114,6 +128,13 @@ def decide(
                 return statistic >= t
         except (ArithmeticError, ValueError):
             pass  # NumPy, below, gives the infinity or the limit.
+    if (
+        type(x) is _ARRAY and x.dtype is _COMPLEX and x.ndim == 2 and type(gamma) in _PLAIN and type(n) in _PLAIN
+        and type(sigma) in _PLAIN and type(sigma_s) in _PLAIN and x.size <= _BLOCK and out is None
+    ):
+        out = np.empty(len(x), bool)
+        _QUIET.copy().run(_decide, out, x, _DOUBLE(gamma), _DOUBLE(n), _DOUBLE(sigma), _DOUBLE(sigma_s))
+        return out
     return _evaluate(_decide, out, x, gamma, n, sigma, sigma_s, axes=(1, 0, 0, 0, 0), dtype=bool, kinds="fiubc")
 
 
@@ -143,6 +164,13 @@ def posterior(
                 return 1.0 / (math.exp(math.log((1.0 - prior) / prior) - log_ratio) + 1.0)
         except (ArithmeticError, ValueError):
             pass  # NumPy, below, gives the infinity or the limit.
+    if (
+        type(x) is _ARRAY and x.dtype is _COMPLEX and x.ndim == 2 and type(prior) in _PLAIN and type(n) in _PLAIN
+        and type(sigma) in _PLAIN and type(sigma_s) in _PLAIN and x.size <= _BLOCK and out is None
+    ):
+        out = np.empty(len(x))
+        _QUIET.copy().run(_posterior, out, x, _DOUBLE(prior), _DOUBLE(n), _DOUBLE(sigma), _DOUBLE(sigma_s))
+        return out
     return _evaluate(_posterior, out, x, prior, n, sigma, sigma_s, axes=(1, 0, 0, 0, 0), kinds="fiubc")
 
 
@@ -165,6 +193,13 @@ def threshold(gamma: Numbers, *, n: Numbers, sigma: Numbers, sigma_s: Numbers, o
                 return sigma_squared * total / sigma_s_squared * (gamma - n * math.log(sigma_squared / total))
         except (ArithmeticError, ValueError):
             pass  # NumPy, below, gives the infinity or the limit.
+    if (
+        type(gamma) is _ARRAY and gamma.dtype is _FLOAT and gamma.ndim == 1 and type(n) in _PLAIN
+        and type(sigma) in _PLAIN and type(sigma_s) in _PLAIN and gamma.size <= _BLOCK and out is None
+    ):
+        out = np.empty(len(gamma))
+        _QUIET.copy().run(_threshold, out, gamma, _DOUBLE(n), _DOUBLE(sigma), _DOUBLE(sigma_s))
+        return out
     return _evaluate(_threshold, out, gamma, n, sigma, sigma_s)
 
 
@@ -208,6 +243,13 @@ def threshold_for(
                 return sigma * sigma * _gamma_q_inverse(n, pfa)
         except (ArithmeticError, ValueError):
             pass  # NumPy, below, gives the infinity or the limit.
+    if (
+        type(pfa) is _ARRAY and pfa.dtype is _FLOAT and pfa.ndim == 1 and type(n) in _PLAIN and type(sigma) in _PLAIN
+        and type(sigma_s) in _PLAIN and pfa.size <= _BLOCK and out is None
+    ):
+        out = np.empty(len(pfa))
+        _QUIET.copy().run(_threshold_for, out, pfa, _DOUBLE(n), _DOUBLE(sigma), _DOUBLE(sigma_s))
+        return out
     return _evaluate(_threshold_for, out, pfa, n, sigma, sigma_s)
 
 
@@ -239,6 +281,13 @@ def pfa(t: Numbers, *, n: Numbers, sigma: Numbers, sigma_s: Numbers = None, out:
                 return 1.0 if t <= 0.0 else _gamma_q(n, t / (sigma * sigma))
         except (ArithmeticError, ValueError):
             pass  # NumPy, below, gives the infinity or the limit.
+    if (
+        type(t) is _ARRAY and t.dtype is _FLOAT and t.ndim == 1 and type(n) in _PLAIN and type(sigma) in _PLAIN
+        and type(sigma_s) in _PLAIN and t.size <= _BLOCK and out is None
+    ):
+        out = np.empty(len(t))
+        _QUIET.copy().run(_pfa, out, t, _DOUBLE(n), _DOUBLE(sigma), _DOUBLE(sigma_s))
+        return out
     return _evaluate(_pfa, out, t, n, sigma, sigma_s)
 
 
@@ -258,6 +307,13 @@ def pd(t: Numbers, *, n: Numbers, sigma: Numbers, sigma_s: Numbers, out: np.ndar
                 return 1.0 if t <= 0.0 else _gamma_q(n, t / (sigma * sigma + sigma_s * sigma_s))
         except (ArithmeticError, ValueError):
             pass  # NumPy, below, gives the infinity or the limit.
+    if (
+        type(t) is _ARRAY and t.dtype is _FLOAT and t.ndim == 1 and type(n) in _PLAIN and type(sigma) in _PLAIN
+        and type(sigma_s) in _PLAIN and t.size <= _BLOCK and out is None
+    ):
+        out = np.empty(len(t))
+        _QUIET.copy().run(_pd, out, t, _DOUBLE(n), _DOUBLE(sigma), _DOUBLE(sigma_s))
+        return out
     return _evaluate(_pd, out, t, n, sigma, sigma_s)
 
 
@@ -277,6 +333,13 @@ def pmiss(t: Numbers, *, n: Numbers, sigma: Numbers, sigma_s: Numbers, out: np.n
                 return 0.0 if t <= 0.0 else _gamma_p(n, t / (sigma * sigma + sigma_s * sigma_s))
         except (ArithmeticError, ValueError):
             pass  # NumPy, below, gives the infinity or the limit.
+    if (
+        type(t) is _ARRAY and t.dtype is _FLOAT and t.ndim == 1 and type(n) in _PLAIN and type(sigma) in _PLAIN
+        and type(sigma_s) in _PLAIN and t.size <= _BLOCK and out is None
+    ):
+        out = np.empty(len(t))
+        _QUIET.copy().run(_pmiss, out, t, _DOUBLE(n), _DOUBLE(sigma), _DOUBLE(sigma_s))
+        return out
     return _evaluate(_pmiss, out, t, n, sigma, sigma_s)
 
 
@@ -297,6 +360,13 @@ def roc(pfa: Numbers, *, n: Numbers, sigma: Numbers, sigma_s: Numbers, out: np.n
                 return _gamma_q(n, sigma_squared / (sigma_squared + sigma_s * sigma_s) * _gamma_q_inverse(n, pfa))
         except (ArithmeticError, ValueError):
             pass  # NumPy, below, gives the infinity or the limit.
+    if (
+        type(pfa) is _ARRAY and pfa.dtype is _FLOAT and pfa.ndim == 1 and type(n) in _PLAIN and type(sigma) in _PLAIN
+        and type(sigma_s) in _PLAIN and pfa.size <= _BLOCK and out is None
+    ):
+        out = np.empty(len(pfa))
+        _QUIET.copy().run(_roc, out, pfa, _DOUBLE(n), _DOUBLE(sigma), _DOUBLE(sigma_s))
+        return out
     return _evaluate(_roc, out, pfa, n, sigma, sigma_s)
 
 
@@ -338,6 +408,13 @@ def llr_of_statistic(
                 return (1.0 / sigma_squared - 1.0 / total) * t + n * math.log(sigma_squared / total)
         except (ArithmeticError, ValueError):
             pass  # NumPy, below, gives the infinity or the limit.
+    if (
+        type(t) is _ARRAY and t.dtype is _FLOAT and t.ndim == 1 and type(n) in _PLAIN and type(sigma) in _PLAIN
+        and type(sigma_s) in _PLAIN and t.size <= _BLOCK and out is None
+    ):
+        out = np.empty(len(t))
+        _QUIET.copy().run(_llr_of_statistic, out, t, _DOUBLE(n), _DOUBLE(sigma), _DOUBLE(sigma_s))
+        return out
     return _evaluate(_llr_of_statistic, out, t, n, sigma, sigma_s)
 
 
@@ -362,9 +439,9 @@ def error_bound(
 
 
 def _check(n: Any, sigma: Any, sigma_s: Any) -> None:
-    _require_between(n, 0.0, np.inf, "n > 0 and n is finite")
-    _require_between(sigma, 0.0, np.inf, "sigma > 0 and sigma is finite")
-    _require_between(sigma_s, 0.0, np.inf, "sigma_s > 0 and sigma_s is finite")
+    _require_between(n, 0.0, math.inf, "n > 0 and n is finite")
+    _require_between(sigma, 0.0, math.inf, "sigma > 0 and sigma is finite")
+    _require_between(sigma_s, 0.0, math.inf, "sigma_s > 0 and sigma_s is finite")
     if n is not None:
         _require(_is_whole(n), "n is a whole number")
 
@@ -485,7 +562,28 @@ def _error_bound(out: Any, n: Any, sigma: Any, sigma_s: Any) -> None:
 _PLAIN = (float, int)
 
 
+def _without_warnings() -> contextvars.Context:
+    context = contextvars.Context()
+    context.run(np.seterr, all="ignore")
+    return context
+
+
+# To run in a copy of this costs a tenth of `np.errstate`.
+_QUIET = _without_warnings()
+
+
+# Elements in a block: few enough to stay in the cache, and enough that threads seldom wait for each other.
+_BLOCK = 65536
+
+
+# A name of our own is three times as quick to look up as one of NumPy's.
+_ARRAY, _DOUBLE = np.ndarray, np.float64
+
+
 _FLOAT = np.dtype(float)
+
+
+_COMPLEX = np.dtype(complex)
 
 
 def _has_masked(value: Any, axes: int) -> bool:
@@ -509,18 +607,18 @@ def _numeric(value: Any, kinds: str = "fiub") -> Any:
     return array.astype(float)
 
 
-def _broadcast(arguments: tuple[Any, ...], axes: tuple[int, ...], kinds: str) -> tuple[tuple[int, ...], int, list[Any]]:
-    """The shape of the results, how many entries lie behind each, and the arguments as NumPy's own types."""
+def _broadcast(arguments: tuple[Any, ...], axes: tuple[int, ...], kinds: str) -> tuple[Any, int, list[Any], bool]:
+    """The shape of the results, the entries behind each, the arguments in NumPy's types, and if all are doubles."""
     shape: tuple[int, ...] = ()
     operands: list[Any] = []
-    width = 1
+    width, ready = 1, True
     for value in arguments:
         own = axes[len(operands)]
         if type(value) in _PLAIN and not own:
-            value = np.float64(value)
+            value = _DOUBLE(value)
         elif value is not None:
-            if type(value) is not np.ndarray or value.dtype is not _FLOAT:
-                value = _numeric(value, "fiub" if operands else kinds)
+            if type(value) is not _ARRAY or value.dtype is not _FLOAT or not value.ndim:
+                value, ready = _numeric(value, "fiub" if operands else kinds), False
             outer = value.shape
             if len(outer) < own:
                 raise ValueError(f"samples, components and sequences lie along the last axes; got the shape {outer}")
@@ -529,7 +627,7 @@ def _broadcast(arguments: tuple[Any, ...], axes: tuple[int, ...], kinds: str) ->
             if outer and outer != shape:
                 shape = np.broadcast_shapes(shape, outer) if shape else outer
         operands.append(value)
-    return shape, width, operands
+    return shape, width, operands, ready
 
 
 def _workspace(given: Any, shape: tuple[int, ...], dtype: type, operands: list[Any]) -> Any:
@@ -542,12 +640,10 @@ def _workspace(given: Any, shape: tuple[int, ...], dtype: type, operands: list[A
     return given if apart and given.dtype == dtype and given.flags.carray else np.empty(shape, dtype)
 
 
-# Elements in a block: few enough to stay in the cache, and enough that threads seldom wait for each other.
-_BLOCK = 65536
-
-
 def _double(array: Any) -> Any:
     """The array in double precision; a NumPy scalar if it has no axes."""
+    if array is None:  # A parameter that was left out.
+        return None
     array = array if array.dtype.char in "dD" else array.astype(complex if array.dtype.kind == "c" else float)
     return array if array.ndim else array[()]
 
@@ -573,11 +669,7 @@ def _thread_count() -> int:
 def _in_blocks(kernel: Any, out: Any, shape: tuple[int, ...], operands: list[Any], axes: Any, width: int) -> None:
     # An operand keeps its axes of length 1, so that terms in it alone are computed once for each block.
     padded = [
-        value
-        if value is None
-        else value[(None,) * (len(shape) + own - value.ndim)]
-        if value.ndim > own
-        else _double(value)
+        value[(None,) * (len(shape) + own - value.ndim)] if np.ndim(value) > own else _double(value)
         for value, own in zip(operands, axes, strict=True)
     ]
 
@@ -608,16 +700,6 @@ def _in_blocks(kernel: Any, out: Any, shape: tuple[int, ...], operands: list[Any
             other.result()
 
 
-def _without_warnings() -> contextvars.Context:
-    context = contextvars.Context()
-    context.run(np.seterr, all="ignore")
-    return context
-
-
-# To run in a copy of this costs a tenth of `np.errstate`.
-_QUIET = _without_warnings()
-
-
 def _evaluate(
     kernel: Callable[..., None],
     given: Any,
@@ -632,12 +714,13 @@ def _evaluate(
     `axes` counts the last axes of each argument that do not broadcast, and `tail` is the shape of one result.
     `kinds` are the kinds of number that the first argument may hold.
     """
-    shape, width, operands = _broadcast(arguments, axes or (0,) * len(arguments), kinds)
+    axes = axes or (0,) * len(arguments)
+    shape, width, operands, ready = _broadcast(arguments, axes, kinds)
     out: Any = np.empty(shape + tail, dtype) if given is None else _workspace(given, shape + tail, dtype, operands)
     if shape and out.size * width > _BLOCK:
-        _in_blocks(kernel, out, shape, operands, axes or (0,) * len(operands), width * math.prod(tail))
+        _in_blocks(kernel, out, shape, operands, axes, width * math.prod(tail))
     else:
-        _QUIET.copy().run(kernel, out, *[_double(value) if type(value) is np.ndarray else value for value in operands])
+        _QUIET.copy().run(kernel, out, *(operands if ready else map(_double, operands)))
     if given is None:
         return out if out.ndim else out.item()
     if out is not given:
@@ -647,20 +730,23 @@ def _evaluate(
 
 def _require_between(value: Any, lo: float, hi: float, assumption: str) -> None:
     """Refuse a parameter unless it is strictly between two numbers, or was left out."""
-    if type(value) is not np.ndarray:
-        if value is None or lo < value < hi:
+    if isinstance(value, float):
+        if value > lo and value < hi:
             return
-    elif not value.size or (lo < value.item(value.argmin()) and value.item(value.argmax()) < hi):
+    elif value is None or not value.size or (lo < value.item(value.argmin()) and value.item(value.argmax()) < hi):
         return
     raise ValueError(f"the parameters break the assumption {assumption}")
 
 
+_TRUE = np.True_
+
+
 def _everywhere(holds: Any) -> bool:
-    return np.count_nonzero(holds) == holds.size if type(holds) is np.ndarray else bool(holds)
+    return np.count_nonzero(holds) == holds.size if type(holds) is _ARRAY else bool(holds)
 
 
 def _require(holds: Any, assumption: str) -> None:
-    if holds is not np.True_ and not _everywhere(holds):
+    if holds is not _TRUE and not _everywhere(holds):
         raise ValueError(f"the parameters break the assumption {assumption}")
 
 
@@ -673,7 +759,7 @@ def _tied(a: Any, b: Any, unit: float = 1.0) -> Any:
 
 def _is_whole(value: Any) -> Any:
     """Whether the value is an integer, up to rounding."""
-    if type(value) is not np.ndarray and value % 1 == 0:
+    if type(value) is not _ARRAY and value % 1 == 0:
         return True
     nearest = np.rint(value)
     return _everywhere(nearest == value) or _tied(value, nearest)
@@ -684,7 +770,7 @@ def _require_length(array: Any, axis: int, length: Any, what: str) -> Any:
     if array is None or length is None:
         return length if array is None else array.shape[axis]
     same = length == array.shape[axis]
-    if same is not np.True_ and not _everywhere(same):
+    if same is not _TRUE and not _everywhere(same):
         raise ValueError(f"{what} along axis {axis}, but its shape is {array.shape}")
     return length
 
@@ -718,7 +804,7 @@ def _least_ties(values: Any, unit: float = 1.0) -> Any:
 
 def _lowered(value: Any, unit: float = 1.0) -> Any:
     """`least_ties`, without NumPy for one number."""
-    if type(value) is not np.ndarray:
+    if type(value) is not _ARRAY:
         return value * (1 - _TIE if value > 0 else 1 + _TIE) - _TIE * unit
     return _least_ties(value, unit)
 
@@ -744,7 +830,7 @@ def _every(valid: Any, axes: int) -> Any:
 
 def _within(data: Any, lo: Any = None, hi: Any = None, axes: int = 0) -> Any:
     """Where the data is not NaN and lies between the bounds, all along its last `axes` axes."""
-    if data.size and type(lo) is not np.ndarray and type(hi) is not np.ndarray:
+    if data.size and type(lo) is not _ARRAY and type(hi) is not _ARRAY:
         least = data.item(data.argmin()) if data.ndim else data
         if (not cmath.isnan(least) if lo is None else least >= lo) and (hi is None or data.item(data.argmax()) <= hi):
             return True
@@ -868,7 +954,7 @@ def _gamma_q(shape: Any, z: Any) -> Any:
 
 def _inside(data: Any, lo: Any, hi: Any) -> bool:
     """Whether it is plain that all the data lies strictly between two bounds, of which `hi` may be None."""
-    if not data.size or type(lo) is np.ndarray or type(hi) is np.ndarray:
+    if not data.size or type(lo) is _ARRAY or type(hi) is _ARRAY:
         return False
     return lo < data.item(data.argmin()) and (hi is None or data.item(data.argmax()) < hi)
 

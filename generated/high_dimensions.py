@@ -50,6 +50,13 @@ def ball_volume(
                 )
         except (ArithmeticError, ValueError):
             pass  # NumPy, below, gives the infinity or the limit.
+    if (
+        type(r) is _ARRAY and r.dtype is _FLOAT and r.ndim == 1 and type(D) in _PLAIN and r.size <= _BLOCK
+        and out is None
+    ):
+        out = np.empty(len(r))
+        _QUIET.copy().run(_ball_volume, out, r, _DOUBLE(D))
+        return out
     return _evaluate(_ball_volume, out, r, D)
 
 
@@ -114,6 +121,13 @@ def norm_density(
                 )
         except (ArithmeticError, ValueError):
             pass  # NumPy, below, gives the infinity or the limit.
+    if (
+        type(r) is _ARRAY and r.dtype is _FLOAT and r.ndim == 1 and type(D) in _PLAIN and r.size <= _BLOCK
+        and out is None
+    ):
+        out = np.empty(len(r))
+        _QUIET.copy().run(_norm_density, out, r, _DOUBLE(D))
+        return out
     return _evaluate(_norm_density, out, r, D)
 
 
@@ -133,6 +147,13 @@ def norm_cdf(
                 return _gamma_p(0.5 * D, 0.5 * (r * r))
         except (ArithmeticError, ValueError):
             pass  # NumPy, below, gives the infinity or the limit.
+    if (
+        type(r) is _ARRAY and r.dtype is _FLOAT and r.ndim == 1 and type(D) in _PLAIN and r.size <= _BLOCK
+        and out is None
+    ):
+        out = np.empty(len(r))
+        _QUIET.copy().run(_norm_cdf, out, r, _DOUBLE(D))
+        return out
     return _evaluate(_norm_cdf, out, r, D)
 
 
@@ -281,7 +302,7 @@ def quadratic_parameters(
 
 
 def _check(D: Any) -> None:
-    _require_between(D, -np.inf, np.inf, "D is finite")
+    _require_between(D, -math.inf, math.inf, "D is finite")
     _require(D >= 1.0, "D >= 1")
     _require(_is_whole(D), "D is a whole number")
 
@@ -297,7 +318,7 @@ def _ball_volume(out: Any, r: Any, D: Any) -> None:
 
 
 def _second_check(D: Any, epsilon: Any) -> None:
-    _require_between(D, -np.inf, np.inf, "D is finite")
+    _require_between(D, -math.inf, math.inf, "D is finite")
     _require_between(epsilon, 0.0, 1.0, "epsilon > 0 and epsilon < 1")
     _require(D >= 1.0, "D >= 1")
     _require(_is_whole(D), "D is a whole number")
@@ -403,8 +424,8 @@ def _outside_mass(out: Any, D: Any, epsilon: Any) -> None:
 
 
 def _third_check(L: Any, d: Any) -> None:
-    _require_between(L, -np.inf, np.inf, "L is finite")
-    _require_between(d, -np.inf, np.inf, "d is finite")
+    _require_between(L, -math.inf, math.inf, "L is finite")
+    _require_between(d, -math.inf, math.inf, "d is finite")
     _require(L >= 2.0, "L >= 2")
     _require(d >= 1.0, "d >= 1")
     _require(_is_whole(L), "L is a whole number")
@@ -417,7 +438,7 @@ def _unrestricted_parameters(out: Any, L: Any, d: Any) -> None:
 
 
 def _fourth_check(d: Any) -> None:
-    _require_between(d, -np.inf, np.inf, "d is finite")
+    _require_between(d, -math.inf, math.inf, "d is finite")
     _require(d >= 1.0, "d >= 1")
     _require(_is_whole(d), "d is a whole number")
 
@@ -438,6 +459,24 @@ def _quadratic_parameters(out: Any, d: Any) -> None:
 
 
 _PLAIN = (float, int)
+
+
+def _without_warnings() -> contextvars.Context:
+    context = contextvars.Context()
+    context.run(np.seterr, all="ignore")
+    return context
+
+
+# To run in a copy of this costs a tenth of `np.errstate`.
+_QUIET = _without_warnings()
+
+
+# Elements in a block: few enough to stay in the cache, and enough that threads seldom wait for each other.
+_BLOCK = 65536
+
+
+# A name of our own is three times as quick to look up as one of NumPy's.
+_ARRAY, _DOUBLE = np.ndarray, np.float64
 
 
 _FLOAT = np.dtype(float)
@@ -464,18 +503,18 @@ def _numeric(value: Any, kinds: str = "fiub") -> Any:
     return array.astype(float)
 
 
-def _broadcast(arguments: tuple[Any, ...], axes: tuple[int, ...], kinds: str) -> tuple[tuple[int, ...], int, list[Any]]:
-    """The shape of the results, how many entries lie behind each, and the arguments as NumPy's own types."""
+def _broadcast(arguments: tuple[Any, ...], axes: tuple[int, ...], kinds: str) -> tuple[Any, int, list[Any], bool]:
+    """The shape of the results, the entries behind each, the arguments in NumPy's types, and if all are doubles."""
     shape: tuple[int, ...] = ()
     operands: list[Any] = []
-    width = 1
+    width, ready = 1, True
     for value in arguments:
         own = axes[len(operands)]
         if type(value) in _PLAIN and not own:
-            value = np.float64(value)
+            value = _DOUBLE(value)
         elif value is not None:
-            if type(value) is not np.ndarray or value.dtype is not _FLOAT:
-                value = _numeric(value, "fiub" if operands else kinds)
+            if type(value) is not _ARRAY or value.dtype is not _FLOAT or not value.ndim:
+                value, ready = _numeric(value, "fiub" if operands else kinds), False
             outer = value.shape
             if len(outer) < own:
                 raise ValueError(f"samples, components and sequences lie along the last axes; got the shape {outer}")
@@ -484,7 +523,7 @@ def _broadcast(arguments: tuple[Any, ...], axes: tuple[int, ...], kinds: str) ->
             if outer and outer != shape:
                 shape = np.broadcast_shapes(shape, outer) if shape else outer
         operands.append(value)
-    return shape, width, operands
+    return shape, width, operands, ready
 
 
 def _workspace(given: Any, shape: tuple[int, ...], dtype: type, operands: list[Any]) -> Any:
@@ -497,12 +536,10 @@ def _workspace(given: Any, shape: tuple[int, ...], dtype: type, operands: list[A
     return given if apart and given.dtype == dtype and given.flags.carray else np.empty(shape, dtype)
 
 
-# Elements in a block: few enough to stay in the cache, and enough that threads seldom wait for each other.
-_BLOCK = 65536
-
-
 def _double(array: Any) -> Any:
     """The array in double precision; a NumPy scalar if it has no axes."""
+    if array is None:  # A parameter that was left out.
+        return None
     array = array if array.dtype.char in "dD" else array.astype(complex if array.dtype.kind == "c" else float)
     return array if array.ndim else array[()]
 
@@ -528,11 +565,7 @@ def _thread_count() -> int:
 def _in_blocks(kernel: Any, out: Any, shape: tuple[int, ...], operands: list[Any], axes: Any, width: int) -> None:
     # An operand keeps its axes of length 1, so that terms in it alone are computed once for each block.
     padded = [
-        value
-        if value is None
-        else value[(None,) * (len(shape) + own - value.ndim)]
-        if value.ndim > own
-        else _double(value)
+        value[(None,) * (len(shape) + own - value.ndim)] if np.ndim(value) > own else _double(value)
         for value, own in zip(operands, axes, strict=True)
     ]
 
@@ -563,16 +596,6 @@ def _in_blocks(kernel: Any, out: Any, shape: tuple[int, ...], operands: list[Any
             other.result()
 
 
-def _without_warnings() -> contextvars.Context:
-    context = contextvars.Context()
-    context.run(np.seterr, all="ignore")
-    return context
-
-
-# To run in a copy of this costs a tenth of `np.errstate`.
-_QUIET = _without_warnings()
-
-
 def _evaluate(
     kernel: Callable[..., None],
     given: Any,
@@ -587,12 +610,13 @@ def _evaluate(
     `axes` counts the last axes of each argument that do not broadcast, and `tail` is the shape of one result.
     `kinds` are the kinds of number that the first argument may hold.
     """
-    shape, width, operands = _broadcast(arguments, axes or (0,) * len(arguments), kinds)
+    axes = axes or (0,) * len(arguments)
+    shape, width, operands, ready = _broadcast(arguments, axes, kinds)
     out: Any = np.empty(shape + tail, dtype) if given is None else _workspace(given, shape + tail, dtype, operands)
     if shape and out.size * width > _BLOCK:
-        _in_blocks(kernel, out, shape, operands, axes or (0,) * len(operands), width * math.prod(tail))
+        _in_blocks(kernel, out, shape, operands, axes, width * math.prod(tail))
     else:
-        _QUIET.copy().run(kernel, out, *[_double(value) if type(value) is np.ndarray else value for value in operands])
+        _QUIET.copy().run(kernel, out, *(operands if ready else map(_double, operands)))
     if given is None:
         return out if out.ndim else out.item()
     if out is not given:
@@ -602,20 +626,23 @@ def _evaluate(
 
 def _require_between(value: Any, lo: float, hi: float, assumption: str) -> None:
     """Refuse a parameter unless it is strictly between two numbers, or was left out."""
-    if type(value) is not np.ndarray:
-        if value is None or lo < value < hi:
+    if isinstance(value, float):
+        if value > lo and value < hi:
             return
-    elif not value.size or (lo < value.item(value.argmin()) and value.item(value.argmax()) < hi):
+    elif value is None or not value.size or (lo < value.item(value.argmin()) and value.item(value.argmax()) < hi):
         return
     raise ValueError(f"the parameters break the assumption {assumption}")
 
 
+_TRUE = np.True_
+
+
 def _everywhere(holds: Any) -> bool:
-    return np.count_nonzero(holds) == holds.size if type(holds) is np.ndarray else bool(holds)
+    return np.count_nonzero(holds) == holds.size if type(holds) is _ARRAY else bool(holds)
 
 
 def _require(holds: Any, assumption: str) -> None:
-    if holds is not np.True_ and not _everywhere(holds):
+    if holds is not _TRUE and not _everywhere(holds):
         raise ValueError(f"the parameters break the assumption {assumption}")
 
 
@@ -628,7 +655,7 @@ def _tied(a: Any, b: Any, unit: float = 1.0) -> Any:
 
 def _is_whole(value: Any) -> Any:
     """Whether the value is an integer, up to rounding."""
-    if type(value) is not np.ndarray and value % 1 == 0:
+    if type(value) is not _ARRAY and value % 1 == 0:
         return True
     nearest = np.rint(value)
     return _everywhere(nearest == value) or _tied(value, nearest)
@@ -655,7 +682,7 @@ def _every(valid: Any, axes: int) -> Any:
 
 def _within(data: Any, lo: Any = None, hi: Any = None, axes: int = 0) -> Any:
     """Where the data is not NaN and lies between the bounds, all along its last `axes` axes."""
-    if data.size and type(lo) is not np.ndarray and type(hi) is not np.ndarray:
+    if data.size and type(lo) is not _ARRAY and type(hi) is not _ARRAY:
         least = data.item(data.argmin()) if data.ndim else data
         if (not cmath.isnan(least) if lo is None else least >= lo) and (hi is None or data.item(data.argmax()) <= hi):
             return True

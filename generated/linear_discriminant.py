@@ -58,6 +58,13 @@ def llr(x: Numbers, *, a: Numbers, b: Numbers, rho: Numbers, sigma: Numbers, out
                 )
         except (ArithmeticError, ValueError):
             pass  # NumPy, below, gives the infinity or the limit.
+    if (
+        type(x) is _ARRAY and x.dtype is _FLOAT and x.ndim == 2 and type(a) in _PLAIN and type(b) in _PLAIN
+        and type(rho) in _PLAIN and type(sigma) in _PLAIN and x.size <= _BLOCK and out is None
+    ):
+        out = np.empty(len(x))
+        _QUIET.copy().run(_llr, out, x, _DOUBLE(a), _DOUBLE(b), _DOUBLE(rho), _DOUBLE(sigma))
+        return out
     return _evaluate(_llr, out, x, a, b, rho, sigma, axes=(1, 0, 0, 0, 0))
 
 
@@ -83,6 +90,13 @@ def statistic(
                 return (a - b * rho) * x[0] + (b - a * rho) * x[1] + 0.0
         except (ArithmeticError, ValueError):
             pass  # NumPy, below, gives the infinity or the limit.
+    if (
+        type(x) is _ARRAY and x.dtype is _FLOAT and x.ndim == 2 and type(a) in _PLAIN and type(b) in _PLAIN
+        and type(rho) in _PLAIN and type(sigma) in _PLAIN and x.size <= _BLOCK and out is None
+    ):
+        out = np.empty(len(x))
+        _QUIET.copy().run(_statistic, out, x, _DOUBLE(a), _DOUBLE(b), _DOUBLE(rho), _DOUBLE(sigma))
+        return out
     return _evaluate(_statistic, out, x, a, b, rho, sigma, axes=(1, 0, 0, 0, 0))
 
 
@@ -112,6 +126,13 @@ def decide(
                 return statistic >= t
         except (ArithmeticError, ValueError):
             pass  # NumPy, below, gives the infinity or the limit.
+    if (
+        type(x) is _ARRAY and x.dtype is _FLOAT and x.ndim == 2 and type(gamma) in _PLAIN and type(a) in _PLAIN
+        and type(b) in _PLAIN and type(rho) in _PLAIN and type(sigma) in _PLAIN and x.size <= _BLOCK and out is None
+    ):
+        out = np.empty(len(x), bool)
+        _QUIET.copy().run(_decide, out, x, _DOUBLE(gamma), _DOUBLE(a), _DOUBLE(b), _DOUBLE(rho), _DOUBLE(sigma))
+        return out
     return _evaluate(_decide, out, x, gamma, a, b, rho, sigma, axes=(1, 0, 0, 0, 0, 0), dtype=bool)
 
 
@@ -141,6 +162,13 @@ def posterior(
                 return 1.0 / (math.exp(math.log((1.0 - prior) / prior) - log_ratio) + 1.0)
         except (ArithmeticError, ValueError):
             pass  # NumPy, below, gives the infinity or the limit.
+    if (
+        type(x) is _ARRAY and x.dtype is _FLOAT and x.ndim == 2 and type(prior) in _PLAIN and type(a) in _PLAIN
+        and type(b) in _PLAIN and type(rho) in _PLAIN and type(sigma) in _PLAIN and x.size <= _BLOCK and out is None
+    ):
+        out = np.empty(len(x))
+        _QUIET.copy().run(_posterior, out, x, _DOUBLE(prior), _DOUBLE(a), _DOUBLE(b), _DOUBLE(rho), _DOUBLE(sigma))
+        return out
     return _evaluate(_posterior, out, x, prior, a, b, rho, sigma, axes=(1, 0, 0, 0, 0, 0))
 
 
@@ -162,6 +190,13 @@ def threshold(
                 return sigma * sigma * (1.0 - rho * rho) * gamma + (0.5 * (a * a) + 0.5 * (b * b) - a * b * rho)
         except (ArithmeticError, ValueError):
             pass  # NumPy, below, gives the infinity or the limit.
+    if (
+        type(gamma) is _ARRAY and gamma.dtype is _FLOAT and gamma.ndim == 1 and type(a) in _PLAIN and type(b) in _PLAIN
+        and type(rho) in _PLAIN and type(sigma) in _PLAIN and gamma.size <= _BLOCK and out is None
+    ):
+        out = np.empty(len(gamma))
+        _QUIET.copy().run(_threshold, out, gamma, _DOUBLE(a), _DOUBLE(b), _DOUBLE(rho), _DOUBLE(sigma))
+        return out
     return _evaluate(_threshold, out, gamma, a, b, rho, sigma)
 
 
@@ -211,6 +246,13 @@ def threshold_for(
                 )
         except (ArithmeticError, ValueError):
             pass  # NumPy, below, gives the infinity or the limit.
+    if (
+        type(pfa) is _ARRAY and pfa.dtype is _FLOAT and pfa.ndim == 1 and type(a) in _PLAIN and type(b) in _PLAIN
+        and type(rho) in _PLAIN and type(sigma) in _PLAIN and pfa.size <= _BLOCK and out is None
+    ):
+        out = np.empty(len(pfa))
+        _QUIET.copy().run(_threshold_for, out, pfa, _DOUBLE(a), _DOUBLE(b), _DOUBLE(rho), _DOUBLE(sigma))
+        return out
     return _evaluate(_threshold_for, out, pfa, a, b, rho, sigma)
 
 
@@ -243,6 +285,13 @@ def pfa(t: Numbers, *, a: Numbers, b: Numbers, rho: Numbers, sigma: Numbers, out
                 )
         except (ArithmeticError, ValueError):
             pass  # NumPy, below, gives the infinity or the limit.
+    if (
+        type(t) is _ARRAY and t.dtype is _FLOAT and t.ndim == 1 and type(a) in _PLAIN and type(b) in _PLAIN
+        and type(rho) in _PLAIN and type(sigma) in _PLAIN and t.size <= _BLOCK and out is None
+    ):
+        out = np.empty(len(t))
+        _QUIET.copy().run(_pfa, out, t, _DOUBLE(a), _DOUBLE(b), _DOUBLE(rho), _DOUBLE(sigma))
+        return out
     return _evaluate(_pfa, out, t, a, b, rho, sigma)
 
 
@@ -269,6 +318,13 @@ def pd(t: Numbers, *, a: Numbers, b: Numbers, rho: Numbers, sigma: Numbers, out:
                 )
         except (ArithmeticError, ValueError):
             pass  # NumPy, below, gives the infinity or the limit.
+    if (
+        type(t) is _ARRAY and t.dtype is _FLOAT and t.ndim == 1 and type(a) in _PLAIN and type(b) in _PLAIN
+        and type(rho) in _PLAIN and type(sigma) in _PLAIN and t.size <= _BLOCK and out is None
+    ):
+        out = np.empty(len(t))
+        _QUIET.copy().run(_pd, out, t, _DOUBLE(a), _DOUBLE(b), _DOUBLE(rho), _DOUBLE(sigma))
+        return out
     return _evaluate(_pd, out, t, a, b, rho, sigma)
 
 
@@ -292,6 +348,13 @@ def pmiss(t: Numbers, *, a: Numbers, b: Numbers, rho: Numbers, sigma: Numbers, o
                 )
         except (ArithmeticError, ValueError):
             pass  # NumPy, below, gives the infinity or the limit.
+    if (
+        type(t) is _ARRAY and t.dtype is _FLOAT and t.ndim == 1 and type(a) in _PLAIN and type(b) in _PLAIN
+        and type(rho) in _PLAIN and type(sigma) in _PLAIN and t.size <= _BLOCK and out is None
+    ):
+        out = np.empty(len(t))
+        _QUIET.copy().run(_pmiss, out, t, _DOUBLE(a), _DOUBLE(b), _DOUBLE(rho), _DOUBLE(sigma))
+        return out
     return _evaluate(_pmiss, out, t, a, b, rho, sigma)
 
 
@@ -317,6 +380,13 @@ def roc(pfa: Numbers, *, a: Numbers, b: Numbers, rho: Numbers, sigma: Numbers, o
                 )
         except (ArithmeticError, ValueError):
             pass  # NumPy, below, gives the infinity or the limit.
+    if (
+        type(pfa) is _ARRAY and pfa.dtype is _FLOAT and pfa.ndim == 1 and type(a) in _PLAIN and type(b) in _PLAIN
+        and type(rho) in _PLAIN and type(sigma) in _PLAIN and pfa.size <= _BLOCK and out is None
+    ):
+        out = np.empty(len(pfa))
+        _QUIET.copy().run(_roc, out, pfa, _DOUBLE(a), _DOUBLE(b), _DOUBLE(rho), _DOUBLE(sigma))
+        return out
     return _evaluate(_roc, out, pfa, a, b, rho, sigma)
 
 
@@ -361,6 +431,13 @@ def llr_of_statistic(
                 )
         except (ArithmeticError, ValueError):
             pass  # NumPy, below, gives the infinity or the limit.
+    if (
+        type(t) is _ARRAY and t.dtype is _FLOAT and t.ndim == 1 and type(a) in _PLAIN and type(b) in _PLAIN
+        and type(rho) in _PLAIN and type(sigma) in _PLAIN and t.size <= _BLOCK and out is None
+    ):
+        out = np.empty(len(t))
+        _QUIET.copy().run(_llr_of_statistic, out, t, _DOUBLE(a), _DOUBLE(b), _DOUBLE(rho), _DOUBLE(sigma))
+        return out
     return _evaluate(_llr_of_statistic, out, t, a, b, rho, sigma)
 
 
@@ -388,10 +465,10 @@ def error_bound(
 
 
 def _check(a: Any, b: Any, rho: Any, sigma: Any) -> None:
-    _require_between(a, 0.0, np.inf, "a > 0 and a is finite")
-    _require_between(b, -np.inf, np.inf, "b is finite")
+    _require_between(a, 0.0, math.inf, "a > 0 and a is finite")
+    _require_between(b, -math.inf, math.inf, "b is finite")
     _require_between(rho, -1.0, 1.0, "-1 < rho and rho < 1")
-    _require_between(sigma, 0.0, np.inf, "sigma > 0 and sigma is finite")
+    _require_between(sigma, 0.0, math.inf, "sigma > 0 and sigma is finite")
 
 
 def _llr(out: Any, x: Any, a: Any, b: Any, rho: Any, sigma: Any) -> None:
@@ -518,6 +595,24 @@ def _error_bound(out: Any, a: Any, b: Any, rho: Any, sigma: Any) -> None:
 _PLAIN = (float, int)
 
 
+def _without_warnings() -> contextvars.Context:
+    context = contextvars.Context()
+    context.run(np.seterr, all="ignore")
+    return context
+
+
+# To run in a copy of this costs a tenth of `np.errstate`.
+_QUIET = _without_warnings()
+
+
+# Elements in a block: few enough to stay in the cache, and enough that threads seldom wait for each other.
+_BLOCK = 65536
+
+
+# A name of our own is three times as quick to look up as one of NumPy's.
+_ARRAY, _DOUBLE = np.ndarray, np.float64
+
+
 _FLOAT = np.dtype(float)
 
 
@@ -542,18 +637,18 @@ def _numeric(value: Any, kinds: str = "fiub") -> Any:
     return array.astype(float)
 
 
-def _broadcast(arguments: tuple[Any, ...], axes: tuple[int, ...], kinds: str) -> tuple[tuple[int, ...], int, list[Any]]:
-    """The shape of the results, how many entries lie behind each, and the arguments as NumPy's own types."""
+def _broadcast(arguments: tuple[Any, ...], axes: tuple[int, ...], kinds: str) -> tuple[Any, int, list[Any], bool]:
+    """The shape of the results, the entries behind each, the arguments in NumPy's types, and if all are doubles."""
     shape: tuple[int, ...] = ()
     operands: list[Any] = []
-    width = 1
+    width, ready = 1, True
     for value in arguments:
         own = axes[len(operands)]
         if type(value) in _PLAIN and not own:
-            value = np.float64(value)
+            value = _DOUBLE(value)
         elif value is not None:
-            if type(value) is not np.ndarray or value.dtype is not _FLOAT:
-                value = _numeric(value, "fiub" if operands else kinds)
+            if type(value) is not _ARRAY or value.dtype is not _FLOAT or not value.ndim:
+                value, ready = _numeric(value, "fiub" if operands else kinds), False
             outer = value.shape
             if len(outer) < own:
                 raise ValueError(f"samples, components and sequences lie along the last axes; got the shape {outer}")
@@ -562,7 +657,7 @@ def _broadcast(arguments: tuple[Any, ...], axes: tuple[int, ...], kinds: str) ->
             if outer and outer != shape:
                 shape = np.broadcast_shapes(shape, outer) if shape else outer
         operands.append(value)
-    return shape, width, operands
+    return shape, width, operands, ready
 
 
 def _workspace(given: Any, shape: tuple[int, ...], dtype: type, operands: list[Any]) -> Any:
@@ -575,12 +670,10 @@ def _workspace(given: Any, shape: tuple[int, ...], dtype: type, operands: list[A
     return given if apart and given.dtype == dtype and given.flags.carray else np.empty(shape, dtype)
 
 
-# Elements in a block: few enough to stay in the cache, and enough that threads seldom wait for each other.
-_BLOCK = 65536
-
-
 def _double(array: Any) -> Any:
     """The array in double precision; a NumPy scalar if it has no axes."""
+    if array is None:  # A parameter that was left out.
+        return None
     array = array if array.dtype.char in "dD" else array.astype(complex if array.dtype.kind == "c" else float)
     return array if array.ndim else array[()]
 
@@ -606,11 +699,7 @@ def _thread_count() -> int:
 def _in_blocks(kernel: Any, out: Any, shape: tuple[int, ...], operands: list[Any], axes: Any, width: int) -> None:
     # An operand keeps its axes of length 1, so that terms in it alone are computed once for each block.
     padded = [
-        value
-        if value is None
-        else value[(None,) * (len(shape) + own - value.ndim)]
-        if value.ndim > own
-        else _double(value)
+        value[(None,) * (len(shape) + own - value.ndim)] if np.ndim(value) > own else _double(value)
         for value, own in zip(operands, axes, strict=True)
     ]
 
@@ -641,16 +730,6 @@ def _in_blocks(kernel: Any, out: Any, shape: tuple[int, ...], operands: list[Any
             other.result()
 
 
-def _without_warnings() -> contextvars.Context:
-    context = contextvars.Context()
-    context.run(np.seterr, all="ignore")
-    return context
-
-
-# To run in a copy of this costs a tenth of `np.errstate`.
-_QUIET = _without_warnings()
-
-
 def _evaluate(
     kernel: Callable[..., None],
     given: Any,
@@ -665,12 +744,13 @@ def _evaluate(
     `axes` counts the last axes of each argument that do not broadcast, and `tail` is the shape of one result.
     `kinds` are the kinds of number that the first argument may hold.
     """
-    shape, width, operands = _broadcast(arguments, axes or (0,) * len(arguments), kinds)
+    axes = axes or (0,) * len(arguments)
+    shape, width, operands, ready = _broadcast(arguments, axes, kinds)
     out: Any = np.empty(shape + tail, dtype) if given is None else _workspace(given, shape + tail, dtype, operands)
     if shape and out.size * width > _BLOCK:
-        _in_blocks(kernel, out, shape, operands, axes or (0,) * len(operands), width * math.prod(tail))
+        _in_blocks(kernel, out, shape, operands, axes, width * math.prod(tail))
     else:
-        _QUIET.copy().run(kernel, out, *[_double(value) if type(value) is np.ndarray else value for value in operands])
+        _QUIET.copy().run(kernel, out, *(operands if ready else map(_double, operands)))
     if given is None:
         return out if out.ndim else out.item()
     if out is not given:
@@ -680,16 +760,19 @@ def _evaluate(
 
 def _require_between(value: Any, lo: float, hi: float, assumption: str) -> None:
     """Refuse a parameter unless it is strictly between two numbers, or was left out."""
-    if type(value) is not np.ndarray:
-        if value is None or lo < value < hi:
+    if isinstance(value, float):
+        if value > lo and value < hi:
             return
-    elif not value.size or (lo < value.item(value.argmin()) and value.item(value.argmax()) < hi):
+    elif value is None or not value.size or (lo < value.item(value.argmin()) and value.item(value.argmax()) < hi):
         return
     raise ValueError(f"the parameters break the assumption {assumption}")
 
 
+_TRUE = np.True_
+
+
 def _everywhere(holds: Any) -> bool:
-    return np.count_nonzero(holds) == holds.size if type(holds) is np.ndarray else bool(holds)
+    return np.count_nonzero(holds) == holds.size if type(holds) is _ARRAY else bool(holds)
 
 
 def _require_length(array: Any, axis: int, length: Any, what: str) -> Any:
@@ -697,7 +780,7 @@ def _require_length(array: Any, axis: int, length: Any, what: str) -> Any:
     if array is None or length is None:
         return length if array is None else array.shape[axis]
     same = length == array.shape[axis]
-    if same is not np.True_ and not _everywhere(same):
+    if same is not _TRUE and not _everywhere(same):
         raise ValueError(f"{what} along axis {axis}, but its shape is {array.shape}")
     return length
 
@@ -724,7 +807,7 @@ def _dot(data: Any, weights: Any) -> Any:
 
 def _combination(vectors: Any, *weights: Any) -> Any:
     """The sum of each component times its weight."""
-    if np.ndarray not in map(type, weights):
+    if _ARRAY not in map(type, weights):
         return _dot(vectors, np.array(weights))
     result = vectors[..., 0] * weights[0]
     for place in range(1, len(weights)):
@@ -745,7 +828,7 @@ def _least_ties(values: Any, unit: float = 1.0) -> Any:
 
 def _lowered(value: Any, unit: float = 1.0) -> Any:
     """`least_ties`, without NumPy for one number."""
-    if type(value) is not np.ndarray:
+    if type(value) is not _ARRAY:
         return value * (1 - _TIE if value > 0 else 1 + _TIE) - _TIE * unit
     return _least_ties(value, unit)
 
@@ -771,7 +854,7 @@ def _every(valid: Any, axes: int) -> Any:
 
 def _within(data: Any, lo: Any = None, hi: Any = None, axes: int = 0) -> Any:
     """Where the data is not NaN and lies between the bounds, all along its last `axes` axes."""
-    if data.size and type(lo) is not np.ndarray and type(hi) is not np.ndarray:
+    if data.size and type(lo) is not _ARRAY and type(hi) is not _ARRAY:
         least = data.item(data.argmin()) if data.ndim else data
         if (not cmath.isnan(least) if lo is None else least >= lo) and (hi is None or data.item(data.argmax()) <= hi):
             return True

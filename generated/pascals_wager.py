@@ -6,9 +6,7 @@ Actions count from 0.
     0: believe
     1: disbelieve
 
-Arguments broadcast, and scalars give a Python scalar. Parameters that break an assumption raise ValueError. Data that
-is NaN, or that no hypothesis can produce, gives NaN, and a decision on it raises ValueError. Large arrays are shared
-between threads; set the environment variable DERIVE_THREADS=1 to use only one.
+Every target gives these same functions, which raise ValueError where an assumption is broken.
 """
 
 from typing import Any
@@ -72,6 +70,8 @@ def _check(p: Any) -> None:
 
 def _double(array: Any) -> Any:
     """The array in double precision; a NumPy scalar if it has no axes."""
+    if array is None:  # A parameter that was left out.
+        return None
     array = array if array.dtype.char in "dD" else array.astype(complex if array.dtype.kind == "c" else float)
     return array if array.ndim else array[()]
 
@@ -103,10 +103,10 @@ def _doubles(*values: Any) -> list[Any]:
 
 def _require_between(value: Any, lo: float, hi: float, assumption: str) -> None:
     """Refuse a parameter unless it is strictly between two numbers, or was left out."""
-    if type(value) is not np.ndarray:
-        if value is None or lo < value < hi:
+    if isinstance(value, float):
+        if value > lo and value < hi:
             return
-    elif not value.size or (lo < value.item(value.argmin()) and value.item(value.argmax()) < hi):
+    elif value is None or not value.size or (lo < value.item(value.argmin()) and value.item(value.argmax()) < hi):
         return
     raise ValueError(f"the parameters break the assumption {assumption}")
 

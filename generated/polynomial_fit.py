@@ -4,11 +4,10 @@
 Polynomial least squares on n targets f(x) + w, where f(x) = sin(2*pi*x), the noise w has the standard deviation sigma,
 and the design is x[k] = a + (b - a)*(k + 1/2)/n. New points are uniform on [a, b].
 
-Arguments broadcast, and scalars give a Python scalar. Parameters that break an assumption raise ValueError. Data that
-is NaN, or that no hypothesis can produce, gives NaN, and a decision on it raises ValueError. Large arrays are shared
-between threads; set the environment variable DERIVE_THREADS=1 to use only one.
+Every target gives these same functions, which raise ValueError where an assumption is broken.
 """
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -147,10 +146,10 @@ def best_degree(*, n: Numbers, sigma: Numbers, a: Numbers, b: Numbers) -> Real:
 
 
 def _check(n: Any, sigma: Any, a: Any, b: Any) -> None:
-    _require_between(n, -np.inf, np.inf, "n is finite")
-    _require_between(sigma, 0.0, np.inf, "sigma > 0 and sigma is finite")
-    _require_between(a, -np.inf, np.inf, "a is finite")
-    _require_between(b, -np.inf, np.inf, "b is finite")
+    _require_between(n, -math.inf, math.inf, "n is finite")
+    _require_between(sigma, 0.0, math.inf, "sigma > 0 and sigma is finite")
+    _require_between(a, -math.inf, math.inf, "a is finite")
+    _require_between(b, -math.inf, math.inf, "b is finite")
     _require(n >= 2.0, "n >= 2")
     _require(a < b, "a < b")
     _require(_is_whole(n), "n is a whole number")
@@ -230,6 +229,8 @@ def _best_degree(n: float, sigma: float, a: float, b: float) -> Any:
 
 def _double(array: Any) -> Any:
     """The array in double precision; a NumPy scalar if it has no axes."""
+    if array is None:  # A parameter that was left out.
+        return None
     array = array if array.dtype.char in "dD" else array.astype(complex if array.dtype.kind == "c" else float)
     return array if array.ndim else array[()]
 
@@ -261,20 +262,27 @@ def _doubles(*values: Any) -> list[Any]:
 
 def _require_between(value: Any, lo: float, hi: float, assumption: str) -> None:
     """Refuse a parameter unless it is strictly between two numbers, or was left out."""
-    if type(value) is not np.ndarray:
-        if value is None or lo < value < hi:
+    if isinstance(value, float):
+        if value > lo and value < hi:
             return
-    elif not value.size or (lo < value.item(value.argmin()) and value.item(value.argmax()) < hi):
+    elif value is None or not value.size or (lo < value.item(value.argmin()) and value.item(value.argmax()) < hi):
         return
     raise ValueError(f"the parameters break the assumption {assumption}")
 
 
+_TRUE = np.True_
+
+
+# A name of our own is three times as quick to look up as one of NumPy's.
+_ARRAY, _DOUBLE = np.ndarray, np.float64
+
+
 def _everywhere(holds: Any) -> bool:
-    return np.count_nonzero(holds) == holds.size if type(holds) is np.ndarray else bool(holds)
+    return np.count_nonzero(holds) == holds.size if type(holds) is _ARRAY else bool(holds)
 
 
 def _require(holds: Any, assumption: str) -> None:
-    if holds is not np.True_ and not _everywhere(holds):
+    if holds is not _TRUE and not _everywhere(holds):
         raise ValueError(f"the parameters break the assumption {assumption}")
 
 
@@ -287,7 +295,7 @@ def _tied(a: Any, b: Any, unit: float = 1.0) -> Any:
 
 def _is_whole(value: Any) -> Any:
     """Whether the value is an integer, up to rounding."""
-    if type(value) is not np.ndarray and value % 1 == 0:
+    if type(value) is not _ARRAY and value % 1 == 0:
         return True
     nearest = np.rint(value)
     return _everywhere(nearest == value) or _tied(value, nearest)

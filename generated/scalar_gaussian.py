@@ -48,6 +48,13 @@ def llr(x: Numbers, *, A: Numbers, sigma: Numbers, out: np.ndarray | None = None
                 return A / sigma_squared * x - 0.5 * (A * A) / sigma_squared
         except (ArithmeticError, ValueError):
             pass  # NumPy, below, gives the infinity or the limit.
+    if (
+        type(x) is _ARRAY and x.dtype is _FLOAT and x.ndim == 1 and type(A) in _PLAIN and type(sigma) in _PLAIN
+        and x.size <= _BLOCK and out is None
+    ):
+        out = np.empty(len(x))
+        _QUIET.copy().run(_llr, out, x, _DOUBLE(A), _DOUBLE(sigma))
+        return out
     return _evaluate(_llr, out, x, A, sigma)
 
 
@@ -64,6 +71,13 @@ def statistic(x: Numbers, *, A: Numbers = None, sigma: Numbers = None, out: np.n
                 return x + 0.0
         except (ArithmeticError, ValueError):
             pass  # NumPy, below, gives the infinity or the limit.
+    if (
+        type(x) is _ARRAY and x.dtype is _FLOAT and x.ndim == 1 and type(A) in _PLAIN and type(sigma) in _PLAIN
+        and x.size <= _BLOCK and out is None
+    ):
+        out = np.empty(len(x))
+        _QUIET.copy().run(_statistic, out, x, _DOUBLE(A), _DOUBLE(sigma))
+        return out
     return _evaluate(_statistic, out, x, A, sigma)
 
 
@@ -79,6 +93,13 @@ def decide(x: Numbers, gamma: Numbers, *, A: Numbers, sigma: Numbers, out: np.nd
                 return x >= t
         except (ArithmeticError, ValueError):
             pass  # NumPy, below, gives the infinity or the limit.
+    if (
+        type(x) is _ARRAY and x.dtype is _FLOAT and x.ndim == 1 and type(gamma) in _PLAIN and type(A) in _PLAIN
+        and type(sigma) in _PLAIN and x.size <= _BLOCK and out is None
+    ):
+        out = np.empty(len(x), bool)
+        _QUIET.copy().run(_decide, out, x, _DOUBLE(gamma), _DOUBLE(A), _DOUBLE(sigma))
+        return out
     return _evaluate(_decide, out, x, gamma, A, sigma, dtype=bool)
 
 
@@ -95,6 +116,13 @@ def posterior(x: Numbers, prior: Numbers, *, A: Numbers, sigma: Numbers, out: np
                 return 1.0 / (math.exp(math.log((1.0 - prior) / prior) - log_ratio) + 1.0)
         except (ArithmeticError, ValueError):
             pass  # NumPy, below, gives the infinity or the limit.
+    if (
+        type(x) is _ARRAY and x.dtype is _FLOAT and x.ndim == 1 and type(prior) in _PLAIN and type(A) in _PLAIN
+        and type(sigma) in _PLAIN and x.size <= _BLOCK and out is None
+    ):
+        out = np.empty(len(x))
+        _QUIET.copy().run(_posterior, out, x, _DOUBLE(prior), _DOUBLE(A), _DOUBLE(sigma))
+        return out
     return _evaluate(_posterior, out, x, prior, A, sigma)
 
 
@@ -111,6 +139,13 @@ def threshold(gamma: Numbers, *, A: Numbers, sigma: Numbers, out: np.ndarray | N
                 return sigma * sigma / A * gamma + 0.5 * A
         except (ArithmeticError, ValueError):
             pass  # NumPy, below, gives the infinity or the limit.
+    if (
+        type(gamma) is _ARRAY and gamma.dtype is _FLOAT and gamma.ndim == 1 and type(A) in _PLAIN
+        and type(sigma) in _PLAIN and gamma.size <= _BLOCK and out is None
+    ):
+        out = np.empty(len(gamma))
+        _QUIET.copy().run(_threshold, out, gamma, _DOUBLE(A), _DOUBLE(sigma))
+        return out
     return _evaluate(_threshold, out, gamma, A, sigma)
 
 
@@ -141,6 +176,13 @@ def threshold_for(pfa: Numbers, *, A: Numbers = None, sigma: Numbers, out: np.nd
                 return -sigma * cython_special.ndtri(pfa)
         except (ArithmeticError, ValueError):
             pass  # NumPy, below, gives the infinity or the limit.
+    if (
+        type(pfa) is _ARRAY and pfa.dtype is _FLOAT and pfa.ndim == 1 and type(A) in _PLAIN and type(sigma) in _PLAIN
+        and pfa.size <= _BLOCK and out is None
+    ):
+        out = np.empty(len(pfa))
+        _QUIET.copy().run(_threshold_for, out, pfa, _DOUBLE(A), _DOUBLE(sigma))
+        return out
     return _evaluate(_threshold_for, out, pfa, A, sigma)
 
 
@@ -164,6 +206,13 @@ def pfa(t: Numbers, *, A: Numbers = None, sigma: Numbers, out: np.ndarray | None
                 return 0.5 * math.erfc(0.7071067811865476 * (t / sigma))
         except (ArithmeticError, ValueError):
             pass  # NumPy, below, gives the infinity or the limit.
+    if (
+        type(t) is _ARRAY and t.dtype is _FLOAT and t.ndim == 1 and type(A) in _PLAIN and type(sigma) in _PLAIN
+        and t.size <= _BLOCK and out is None
+    ):
+        out = np.empty(len(t))
+        _QUIET.copy().run(_pfa, out, t, _DOUBLE(A), _DOUBLE(sigma))
+        return out
     return _evaluate(_pfa, out, t, A, sigma)
 
 
@@ -180,6 +229,13 @@ def pd(t: Numbers, *, A: Numbers, sigma: Numbers, out: np.ndarray | None = None)
                 return 0.5 * math.erfc(0.7071067811865476 * ((t - A) / sigma))
         except (ArithmeticError, ValueError):
             pass  # NumPy, below, gives the infinity or the limit.
+    if (
+        type(t) is _ARRAY and t.dtype is _FLOAT and t.ndim == 1 and type(A) in _PLAIN and type(sigma) in _PLAIN
+        and t.size <= _BLOCK and out is None
+    ):
+        out = np.empty(len(t))
+        _QUIET.copy().run(_pd, out, t, _DOUBLE(A), _DOUBLE(sigma))
+        return out
     return _evaluate(_pd, out, t, A, sigma)
 
 
@@ -196,6 +252,13 @@ def pmiss(t: Numbers, *, A: Numbers, sigma: Numbers, out: np.ndarray | None = No
                 return 0.5 * math.erfc(0.7071067811865476 * ((A - t) / sigma))
         except (ArithmeticError, ValueError):
             pass  # NumPy, below, gives the infinity or the limit.
+    if (
+        type(t) is _ARRAY and t.dtype is _FLOAT and t.ndim == 1 and type(A) in _PLAIN and type(sigma) in _PLAIN
+        and t.size <= _BLOCK and out is None
+    ):
+        out = np.empty(len(t))
+        _QUIET.copy().run(_pmiss, out, t, _DOUBLE(A), _DOUBLE(sigma))
+        return out
     return _evaluate(_pmiss, out, t, A, sigma)
 
 
@@ -212,6 +275,13 @@ def roc(pfa: Numbers, *, A: Numbers, sigma: Numbers, out: np.ndarray | None = No
                 return 0.5 * math.erfc(0.7071067811865476 * (-cython_special.ndtri(pfa) - A / sigma))
         except (ArithmeticError, ValueError):
             pass  # NumPy, below, gives the infinity or the limit.
+    if (
+        type(pfa) is _ARRAY and pfa.dtype is _FLOAT and pfa.ndim == 1 and type(A) in _PLAIN and type(sigma) in _PLAIN
+        and pfa.size <= _BLOCK and out is None
+    ):
+        out = np.empty(len(pfa))
+        _QUIET.copy().run(_roc, out, pfa, _DOUBLE(A), _DOUBLE(sigma))
+        return out
     return _evaluate(_roc, out, pfa, A, sigma)
 
 
@@ -245,6 +315,13 @@ def llr_of_statistic(t: Numbers, *, A: Numbers, sigma: Numbers, out: np.ndarray 
                 return A / sigma_squared * t - 0.5 * (A * A) / sigma_squared
         except (ArithmeticError, ValueError):
             pass  # NumPy, below, gives the infinity or the limit.
+    if (
+        type(t) is _ARRAY and t.dtype is _FLOAT and t.ndim == 1 and type(A) in _PLAIN and type(sigma) in _PLAIN
+        and t.size <= _BLOCK and out is None
+    ):
+        out = np.empty(len(t))
+        _QUIET.copy().run(_llr_of_statistic, out, t, _DOUBLE(A), _DOUBLE(sigma))
+        return out
     return _evaluate(_llr_of_statistic, out, t, A, sigma)
 
 
@@ -264,8 +341,8 @@ def error_bound(*, A: Numbers = None, sigma: Numbers = None, out: np.ndarray | N
 
 
 def _check(A: Any, sigma: Any) -> None:
-    _require_between(A, 0.0, np.inf, "A > 0 and A is finite")
-    _require_between(sigma, 0.0, np.inf, "sigma > 0 and sigma is finite")
+    _require_between(A, 0.0, math.inf, "A > 0 and A is finite")
+    _require_between(sigma, 0.0, math.inf, "sigma > 0 and sigma is finite")
 
 
 def _llr(out: Any, x: Any, A: Any, sigma: Any) -> None:
@@ -374,6 +451,24 @@ def _error_bound(out: Any, A: Any, sigma: Any) -> None:
 _PLAIN = (float, int)
 
 
+def _without_warnings() -> contextvars.Context:
+    context = contextvars.Context()
+    context.run(np.seterr, all="ignore")
+    return context
+
+
+# To run in a copy of this costs a tenth of `np.errstate`.
+_QUIET = _without_warnings()
+
+
+# Elements in a block: few enough to stay in the cache, and enough that threads seldom wait for each other.
+_BLOCK = 65536
+
+
+# A name of our own is three times as quick to look up as one of NumPy's.
+_ARRAY, _DOUBLE = np.ndarray, np.float64
+
+
 _FLOAT = np.dtype(float)
 
 
@@ -398,18 +493,18 @@ def _numeric(value: Any, kinds: str = "fiub") -> Any:
     return array.astype(float)
 
 
-def _broadcast(arguments: tuple[Any, ...], axes: tuple[int, ...], kinds: str) -> tuple[tuple[int, ...], int, list[Any]]:
-    """The shape of the results, how many entries lie behind each, and the arguments as NumPy's own types."""
+def _broadcast(arguments: tuple[Any, ...], axes: tuple[int, ...], kinds: str) -> tuple[Any, int, list[Any], bool]:
+    """The shape of the results, the entries behind each, the arguments in NumPy's types, and if all are doubles."""
     shape: tuple[int, ...] = ()
     operands: list[Any] = []
-    width = 1
+    width, ready = 1, True
     for value in arguments:
         own = axes[len(operands)]
         if type(value) in _PLAIN and not own:
-            value = np.float64(value)
+            value = _DOUBLE(value)
         elif value is not None:
-            if type(value) is not np.ndarray or value.dtype is not _FLOAT:
-                value = _numeric(value, "fiub" if operands else kinds)
+            if type(value) is not _ARRAY or value.dtype is not _FLOAT or not value.ndim:
+                value, ready = _numeric(value, "fiub" if operands else kinds), False
             outer = value.shape
             if len(outer) < own:
                 raise ValueError(f"samples, components and sequences lie along the last axes; got the shape {outer}")
@@ -418,7 +513,7 @@ def _broadcast(arguments: tuple[Any, ...], axes: tuple[int, ...], kinds: str) ->
             if outer and outer != shape:
                 shape = np.broadcast_shapes(shape, outer) if shape else outer
         operands.append(value)
-    return shape, width, operands
+    return shape, width, operands, ready
 
 
 def _workspace(given: Any, shape: tuple[int, ...], dtype: type, operands: list[Any]) -> Any:
@@ -431,12 +526,10 @@ def _workspace(given: Any, shape: tuple[int, ...], dtype: type, operands: list[A
     return given if apart and given.dtype == dtype and given.flags.carray else np.empty(shape, dtype)
 
 
-# Elements in a block: few enough to stay in the cache, and enough that threads seldom wait for each other.
-_BLOCK = 65536
-
-
 def _double(array: Any) -> Any:
     """The array in double precision; a NumPy scalar if it has no axes."""
+    if array is None:  # A parameter that was left out.
+        return None
     array = array if array.dtype.char in "dD" else array.astype(complex if array.dtype.kind == "c" else float)
     return array if array.ndim else array[()]
 
@@ -462,11 +555,7 @@ def _thread_count() -> int:
 def _in_blocks(kernel: Any, out: Any, shape: tuple[int, ...], operands: list[Any], axes: Any, width: int) -> None:
     # An operand keeps its axes of length 1, so that terms in it alone are computed once for each block.
     padded = [
-        value
-        if value is None
-        else value[(None,) * (len(shape) + own - value.ndim)]
-        if value.ndim > own
-        else _double(value)
+        value[(None,) * (len(shape) + own - value.ndim)] if np.ndim(value) > own else _double(value)
         for value, own in zip(operands, axes, strict=True)
     ]
 
@@ -497,16 +586,6 @@ def _in_blocks(kernel: Any, out: Any, shape: tuple[int, ...], operands: list[Any
             other.result()
 
 
-def _without_warnings() -> contextvars.Context:
-    context = contextvars.Context()
-    context.run(np.seterr, all="ignore")
-    return context
-
-
-# To run in a copy of this costs a tenth of `np.errstate`.
-_QUIET = _without_warnings()
-
-
 def _evaluate(
     kernel: Callable[..., None],
     given: Any,
@@ -521,12 +600,13 @@ def _evaluate(
     `axes` counts the last axes of each argument that do not broadcast, and `tail` is the shape of one result.
     `kinds` are the kinds of number that the first argument may hold.
     """
-    shape, width, operands = _broadcast(arguments, axes or (0,) * len(arguments), kinds)
+    axes = axes or (0,) * len(arguments)
+    shape, width, operands, ready = _broadcast(arguments, axes, kinds)
     out: Any = np.empty(shape + tail, dtype) if given is None else _workspace(given, shape + tail, dtype, operands)
     if shape and out.size * width > _BLOCK:
-        _in_blocks(kernel, out, shape, operands, axes or (0,) * len(operands), width * math.prod(tail))
+        _in_blocks(kernel, out, shape, operands, axes, width * math.prod(tail))
     else:
-        _QUIET.copy().run(kernel, out, *[_double(value) if type(value) is np.ndarray else value for value in operands])
+        _QUIET.copy().run(kernel, out, *(operands if ready else map(_double, operands)))
     if given is None:
         return out if out.ndim else out.item()
     if out is not given:
@@ -536,10 +616,10 @@ def _evaluate(
 
 def _require_between(value: Any, lo: float, hi: float, assumption: str) -> None:
     """Refuse a parameter unless it is strictly between two numbers, or was left out."""
-    if type(value) is not np.ndarray:
-        if value is None or lo < value < hi:
+    if isinstance(value, float):
+        if value > lo and value < hi:
             return
-    elif not value.size or (lo < value.item(value.argmin()) and value.item(value.argmax()) < hi):
+    elif value is None or not value.size or (lo < value.item(value.argmin()) and value.item(value.argmax()) < hi):
         return
     raise ValueError(f"the parameters break the assumption {assumption}")
 
@@ -557,13 +637,13 @@ def _least_ties(values: Any, unit: float = 1.0) -> Any:
 
 def _lowered(value: Any, unit: float = 1.0) -> Any:
     """`least_ties`, without NumPy for one number."""
-    if type(value) is not np.ndarray:
+    if type(value) is not _ARRAY:
         return value * (1 - _TIE if value > 0 else 1 + _TIE) - _TIE * unit
     return _least_ties(value, unit)
 
 
 def _everywhere(holds: Any) -> bool:
-    return np.count_nonzero(holds) == holds.size if type(holds) is np.ndarray else bool(holds)
+    return np.count_nonzero(holds) == holds.size if type(holds) is _ARRAY else bool(holds)
 
 
 _UNDECIDABLE = "cannot decide on a value that is NaN, or that no hypothesis can produce"
@@ -587,7 +667,7 @@ def _every(valid: Any, axes: int) -> Any:
 
 def _within(data: Any, lo: Any = None, hi: Any = None, axes: int = 0) -> Any:
     """Where the data is not NaN and lies between the bounds, all along its last `axes` axes."""
-    if data.size and type(lo) is not np.ndarray and type(hi) is not np.ndarray:
+    if data.size and type(lo) is not _ARRAY and type(hi) is not _ARRAY:
         least = data.item(data.argmin()) if data.ndim else data
         if (not cmath.isnan(least) if lo is None else least >= lo) and (hi is None or data.item(data.argmax()) <= hi):
             return True

@@ -65,6 +65,13 @@ def llr(x: Numbers, *, A: Numbers, n: Numbers, sigma: Numbers, out: np.ndarray |
                 )
         except (ArithmeticError, ValueError):
             pass  # NumPy, below, gives the infinity or the limit.
+    if (
+        type(x) is _ARRAY and x.dtype is _FLOAT and x.ndim == 1 and type(A) in _PLAIN and type(n) in _PLAIN
+        and type(sigma) in _PLAIN and x.size <= _BLOCK and out is None
+    ):
+        out = np.empty(len(x))
+        _QUIET.copy().run(_llr, out, x, _DOUBLE(A), _DOUBLE(n), _DOUBLE(sigma))
+        return out
     return _evaluate(_llr, out, x, A, n, sigma)
 
 
@@ -89,6 +96,13 @@ def statistic(
                 return x + 0.0
         except (ArithmeticError, ValueError):
             pass  # NumPy, below, gives the infinity or the limit.
+    if (
+        type(x) is _ARRAY and x.dtype is _FLOAT and x.ndim == 1 and type(A) in _PLAIN and type(n) in _PLAIN
+        and type(sigma) in _PLAIN and x.size <= _BLOCK and out is None
+    ):
+        out = np.empty(len(x))
+        _QUIET.copy().run(_statistic, out, x, _DOUBLE(A), _DOUBLE(n), _DOUBLE(sigma))
+        return out
     return _evaluate(_statistic, out, x, A, n, sigma)
 
 
@@ -116,6 +130,13 @@ def decide(
                 )
         except (ArithmeticError, ValueError):
             pass  # NumPy, below, gives the infinity or the limit.
+    if (
+        type(x) is _ARRAY and x.dtype is _FLOAT and x.ndim == 1 and type(gamma) in _PLAIN and type(A) in _PLAIN
+        and type(n) in _PLAIN and type(sigma) in _PLAIN and x.size <= _BLOCK and out is None
+    ):
+        out = np.empty(len(x), bool)
+        _QUIET.copy().run(_decide, out, x, _DOUBLE(gamma), _DOUBLE(A), _DOUBLE(n), _DOUBLE(sigma))
+        return out
     return _evaluate(_decide, out, x, gamma, A, n, sigma, dtype=bool)
 
 
@@ -152,6 +173,13 @@ def posterior(
                 return 1.0 / (math.exp(math.log((1.0 - prior) / prior) - log_ratio) + 1.0)
         except (ArithmeticError, ValueError):
             pass  # NumPy, below, gives the infinity or the limit.
+    if (
+        type(x) is _ARRAY and x.dtype is _FLOAT and x.ndim == 1 and type(prior) in _PLAIN and type(A) in _PLAIN
+        and type(n) in _PLAIN and type(sigma) in _PLAIN and x.size <= _BLOCK and out is None
+    ):
+        out = np.empty(len(x))
+        _QUIET.copy().run(_posterior, out, x, _DOUBLE(prior), _DOUBLE(A), _DOUBLE(n), _DOUBLE(sigma))
+        return out
     return _evaluate(_posterior, out, x, prior, A, n, sigma)
 
 
@@ -201,6 +229,13 @@ def threshold_for(
                 return sigma * sigma * _gamma_q_inverse(n, pfa)
         except (ArithmeticError, ValueError):
             pass  # NumPy, below, gives the infinity or the limit.
+    if (
+        type(pfa) is _ARRAY and pfa.dtype is _FLOAT and pfa.ndim == 1 and type(A) in _PLAIN and type(n) in _PLAIN
+        and type(sigma) in _PLAIN and pfa.size <= _BLOCK and out is None
+    ):
+        out = np.empty(len(pfa))
+        _QUIET.copy().run(_threshold_for, out, pfa, _DOUBLE(A), _DOUBLE(n), _DOUBLE(sigma))
+        return out
     return _evaluate(_threshold_for, out, pfa, A, n, sigma)
 
 
@@ -229,6 +264,13 @@ def pfa(t: Numbers, *, A: Numbers = None, n: Numbers, sigma: Numbers, out: np.nd
                 return 1.0 if t <= 0.0 else _gamma_q(n, t / (sigma * sigma))
         except (ArithmeticError, ValueError):
             pass  # NumPy, below, gives the infinity or the limit.
+    if (
+        type(t) is _ARRAY and t.dtype is _FLOAT and t.ndim == 1 and type(A) in _PLAIN and type(n) in _PLAIN
+        and type(sigma) in _PLAIN and t.size <= _BLOCK and out is None
+    ):
+        out = np.empty(len(t))
+        _QUIET.copy().run(_pfa, out, t, _DOUBLE(A), _DOUBLE(n), _DOUBLE(sigma))
+        return out
     return _evaluate(_pfa, out, t, A, n, sigma)
 
 
@@ -248,6 +290,13 @@ def pd(t: Numbers, *, A: Numbers, n: Numbers, sigma: Numbers, out: np.ndarray | 
                 )
         except (ArithmeticError, ValueError):
             pass  # NumPy, below, gives the infinity or the limit.
+    if (
+        type(t) is _ARRAY and t.dtype is _FLOAT and t.ndim == 1 and type(A) in _PLAIN and type(n) in _PLAIN
+        and type(sigma) in _PLAIN and t.size <= _BLOCK and out is None
+    ):
+        out = np.empty(len(t))
+        _QUIET.copy().run(_pd, out, t, _DOUBLE(A), _DOUBLE(n), _DOUBLE(sigma))
+        return out
     return _evaluate(_pd, out, t, A, n, sigma)
 
 
@@ -267,6 +316,13 @@ def pmiss(t: Numbers, *, A: Numbers, n: Numbers, sigma: Numbers, out: np.ndarray
                 )
         except (ArithmeticError, ValueError):
             pass  # NumPy, below, gives the infinity or the limit.
+    if (
+        type(t) is _ARRAY and t.dtype is _FLOAT and t.ndim == 1 and type(A) in _PLAIN and type(n) in _PLAIN
+        and type(sigma) in _PLAIN and t.size <= _BLOCK and out is None
+    ):
+        out = np.empty(len(t))
+        _QUIET.copy().run(_pmiss, out, t, _DOUBLE(A), _DOUBLE(n), _DOUBLE(sigma))
+        return out
     return _evaluate(_pmiss, out, t, A, n, sigma)
 
 
@@ -286,6 +342,13 @@ def roc(pfa: Numbers, *, A: Numbers, n: Numbers, sigma: Numbers, out: np.ndarray
                 )
         except (ArithmeticError, ValueError):
             pass  # NumPy, below, gives the infinity or the limit.
+    if (
+        type(pfa) is _ARRAY and pfa.dtype is _FLOAT and pfa.ndim == 1 and type(A) in _PLAIN and type(n) in _PLAIN
+        and type(sigma) in _PLAIN and pfa.size <= _BLOCK and out is None
+    ):
+        out = np.empty(len(pfa))
+        _QUIET.copy().run(_roc, out, pfa, _DOUBLE(A), _DOUBLE(n), _DOUBLE(sigma))
+        return out
     return _evaluate(_roc, out, pfa, A, n, sigma)
 
 
@@ -327,6 +390,13 @@ def llr_of_statistic(t: Numbers, *, A: Numbers, n: Numbers, sigma: Numbers, out:
                 )
         except (ArithmeticError, ValueError):
             pass  # NumPy, below, gives the infinity or the limit.
+    if (
+        type(t) is _ARRAY and t.dtype is _FLOAT and t.ndim == 1 and type(A) in _PLAIN and type(n) in _PLAIN
+        and type(sigma) in _PLAIN and t.size <= _BLOCK and out is None
+    ):
+        out = np.empty(len(t))
+        _QUIET.copy().run(_llr_of_statistic, out, t, _DOUBLE(A), _DOUBLE(n), _DOUBLE(sigma))
+        return out
     return _evaluate(_llr_of_statistic, out, t, A, n, sigma)
 
 
@@ -349,9 +419,9 @@ def error_bound(*, A: Numbers = None, n: Numbers = None, sigma: Numbers = None, 
 
 
 def _check(A: Any, n: Any, sigma: Any) -> None:
-    _require_between(A, 0.0, np.inf, "A > 0 and A is finite")
-    _require_between(n, -np.inf, np.inf, "n is finite")
-    _require_between(sigma, 0.0, np.inf, "sigma > 0 and sigma is finite")
+    _require_between(A, 0.0, math.inf, "A > 0 and A is finite")
+    _require_between(n, -math.inf, math.inf, "n is finite")
+    _require_between(sigma, 0.0, math.inf, "sigma > 0 and sigma is finite")
     if n is not None:
         _require(n >= 1.0, "n >= 1")
 
@@ -580,6 +650,24 @@ def _log_bessel_i(order: Any, z: Any) -> Any:
     return np.where(lost, np.where(z * z < 1e-3 * (order + 1), tiny, np.where(z == np.inf, z, debye)), result)[()]
 
 
+def _without_warnings() -> contextvars.Context:
+    context = contextvars.Context()
+    context.run(np.seterr, all="ignore")
+    return context
+
+
+# To run in a copy of this costs a tenth of `np.errstate`.
+_QUIET = _without_warnings()
+
+
+# Elements in a block: few enough to stay in the cache, and enough that threads seldom wait for each other.
+_BLOCK = 65536
+
+
+# A name of our own is three times as quick to look up as one of NumPy's.
+_ARRAY, _DOUBLE = np.ndarray, np.float64
+
+
 _FLOAT = np.dtype(float)
 
 
@@ -604,18 +692,18 @@ def _numeric(value: Any, kinds: str = "fiub") -> Any:
     return array.astype(float)
 
 
-def _broadcast(arguments: tuple[Any, ...], axes: tuple[int, ...], kinds: str) -> tuple[tuple[int, ...], int, list[Any]]:
-    """The shape of the results, how many entries lie behind each, and the arguments as NumPy's own types."""
+def _broadcast(arguments: tuple[Any, ...], axes: tuple[int, ...], kinds: str) -> tuple[Any, int, list[Any], bool]:
+    """The shape of the results, the entries behind each, the arguments in NumPy's types, and if all are doubles."""
     shape: tuple[int, ...] = ()
     operands: list[Any] = []
-    width = 1
+    width, ready = 1, True
     for value in arguments:
         own = axes[len(operands)]
         if type(value) in _PLAIN and not own:
-            value = np.float64(value)
+            value = _DOUBLE(value)
         elif value is not None:
-            if type(value) is not np.ndarray or value.dtype is not _FLOAT:
-                value = _numeric(value, "fiub" if operands else kinds)
+            if type(value) is not _ARRAY or value.dtype is not _FLOAT or not value.ndim:
+                value, ready = _numeric(value, "fiub" if operands else kinds), False
             outer = value.shape
             if len(outer) < own:
                 raise ValueError(f"samples, components and sequences lie along the last axes; got the shape {outer}")
@@ -624,7 +712,7 @@ def _broadcast(arguments: tuple[Any, ...], axes: tuple[int, ...], kinds: str) ->
             if outer and outer != shape:
                 shape = np.broadcast_shapes(shape, outer) if shape else outer
         operands.append(value)
-    return shape, width, operands
+    return shape, width, operands, ready
 
 
 def _workspace(given: Any, shape: tuple[int, ...], dtype: type, operands: list[Any]) -> Any:
@@ -637,12 +725,10 @@ def _workspace(given: Any, shape: tuple[int, ...], dtype: type, operands: list[A
     return given if apart and given.dtype == dtype and given.flags.carray else np.empty(shape, dtype)
 
 
-# Elements in a block: few enough to stay in the cache, and enough that threads seldom wait for each other.
-_BLOCK = 65536
-
-
 def _double(array: Any) -> Any:
     """The array in double precision; a NumPy scalar if it has no axes."""
+    if array is None:  # A parameter that was left out.
+        return None
     array = array if array.dtype.char in "dD" else array.astype(complex if array.dtype.kind == "c" else float)
     return array if array.ndim else array[()]
 
@@ -668,11 +754,7 @@ def _thread_count() -> int:
 def _in_blocks(kernel: Any, out: Any, shape: tuple[int, ...], operands: list[Any], axes: Any, width: int) -> None:
     # An operand keeps its axes of length 1, so that terms in it alone are computed once for each block.
     padded = [
-        value
-        if value is None
-        else value[(None,) * (len(shape) + own - value.ndim)]
-        if value.ndim > own
-        else _double(value)
+        value[(None,) * (len(shape) + own - value.ndim)] if np.ndim(value) > own else _double(value)
         for value, own in zip(operands, axes, strict=True)
     ]
 
@@ -703,16 +785,6 @@ def _in_blocks(kernel: Any, out: Any, shape: tuple[int, ...], operands: list[Any
             other.result()
 
 
-def _without_warnings() -> contextvars.Context:
-    context = contextvars.Context()
-    context.run(np.seterr, all="ignore")
-    return context
-
-
-# To run in a copy of this costs a tenth of `np.errstate`.
-_QUIET = _without_warnings()
-
-
 def _evaluate(
     kernel: Callable[..., None],
     given: Any,
@@ -727,12 +799,13 @@ def _evaluate(
     `axes` counts the last axes of each argument that do not broadcast, and `tail` is the shape of one result.
     `kinds` are the kinds of number that the first argument may hold.
     """
-    shape, width, operands = _broadcast(arguments, axes or (0,) * len(arguments), kinds)
+    axes = axes or (0,) * len(arguments)
+    shape, width, operands, ready = _broadcast(arguments, axes, kinds)
     out: Any = np.empty(shape + tail, dtype) if given is None else _workspace(given, shape + tail, dtype, operands)
     if shape and out.size * width > _BLOCK:
-        _in_blocks(kernel, out, shape, operands, axes or (0,) * len(operands), width * math.prod(tail))
+        _in_blocks(kernel, out, shape, operands, axes, width * math.prod(tail))
     else:
-        _QUIET.copy().run(kernel, out, *[_double(value) if type(value) is np.ndarray else value for value in operands])
+        _QUIET.copy().run(kernel, out, *(operands if ready else map(_double, operands)))
     if given is None:
         return out if out.ndim else out.item()
     if out is not given:
@@ -742,20 +815,23 @@ def _evaluate(
 
 def _require_between(value: Any, lo: float, hi: float, assumption: str) -> None:
     """Refuse a parameter unless it is strictly between two numbers, or was left out."""
-    if type(value) is not np.ndarray:
-        if value is None or lo < value < hi:
+    if isinstance(value, float):
+        if value > lo and value < hi:
             return
-    elif not value.size or (lo < value.item(value.argmin()) and value.item(value.argmax()) < hi):
+    elif value is None or not value.size or (lo < value.item(value.argmin()) and value.item(value.argmax()) < hi):
         return
     raise ValueError(f"the parameters break the assumption {assumption}")
 
 
+_TRUE = np.True_
+
+
 def _everywhere(holds: Any) -> bool:
-    return np.count_nonzero(holds) == holds.size if type(holds) is np.ndarray else bool(holds)
+    return np.count_nonzero(holds) == holds.size if type(holds) is _ARRAY else bool(holds)
 
 
 def _require(holds: Any, assumption: str) -> None:
-    if holds is not np.True_ and not _everywhere(holds):
+    if holds is not _TRUE and not _everywhere(holds):
         raise ValueError(f"the parameters break the assumption {assumption}")
 
 
@@ -780,7 +856,7 @@ def _every(valid: Any, axes: int) -> Any:
 
 def _within(data: Any, lo: Any = None, hi: Any = None, axes: int = 0) -> Any:
     """Where the data is not NaN and lies between the bounds, all along its last `axes` axes."""
-    if data.size and type(lo) is not np.ndarray and type(hi) is not np.ndarray:
+    if data.size and type(lo) is not _ARRAY and type(hi) is not _ARRAY:
         least = data.item(data.argmin()) if data.ndim else data
         if (not cmath.isnan(least) if lo is None else least >= lo) and (hi is None or data.item(data.argmax()) <= hi):
             return True
@@ -831,7 +907,7 @@ def _least_ties(values: Any, unit: float = 1.0) -> Any:
 
 def _lowered(value: Any, unit: float = 1.0) -> Any:
     """`least_ties`, without NumPy for one number."""
-    if type(value) is not np.ndarray:
+    if type(value) is not _ARRAY:
         return value * (1 - _TIE if value > 0 else 1 + _TIE) - _TIE * unit
     return _least_ties(value, unit)
 
@@ -958,7 +1034,7 @@ def _crossing(f: Callable[[Any], Any], target: Any, lo: Any, hi: Any, whole: boo
 
 def _where(holds: Any, yes: Any, no: Any) -> Any:
     """`np.where`, without its cost where all three are scalars."""
-    if type(holds) is np.ndarray or type(yes) is np.ndarray or type(no) is np.ndarray:
+    if type(holds) is _ARRAY or type(yes) is _ARRAY or type(no) is _ARRAY:
         return np.where(holds, yes, no)
     return np.array(yes if holds else no)[()]
 
@@ -981,7 +1057,7 @@ def _passes(llr: _Function, statistic: Any, gamma: Any, span: _Range) -> Any:
 
 def _with_ends(values: Any, argument: Any, lo: float, hi: float, at_lo: Any, at_hi: Any) -> Any:
     """`set_ends`, for values that have just been computed."""
-    if np.ndarray not in (type(values), type(argument)) and max(lo, -100) < argument < min(hi, 100):
+    if _ARRAY not in (type(values), type(argument)) and max(lo, -100) < argument < min(hi, 100):
         return values
     out = np.asarray(values)
     if np.ndim(at_lo) or np.ndim(at_hi) or out.ndim < np.ndim(argument):
@@ -1106,7 +1182,7 @@ def _gamma_q(shape: Any, z: Any) -> Any:
 
 def _inside(data: Any, lo: Any, hi: Any) -> bool:
     """Whether it is plain that all the data lies strictly between two bounds, of which `hi` may be None."""
-    if not data.size or type(lo) is np.ndarray or type(hi) is np.ndarray:
+    if not data.size or type(lo) is _ARRAY or type(hi) is _ARRAY:
         return False
     return lo < data.item(data.argmin()) and (hi is None or data.item(data.argmax()) < hi)
 

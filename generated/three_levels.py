@@ -151,8 +151,8 @@ def error_bounds(criterion: str = "bayes", *, A: Numbers, sigma: Numbers) -> Arr
 
 
 def _check(A: Any, sigma: Any) -> None:
-    _require_between(A, 0.0, np.inf, "A > 0 and A is finite")
-    _require_between(sigma, 0.0, np.inf, "sigma > 0 and sigma is finite")
+    _require_between(A, 0.0, math.inf, "A > 0 and A is finite")
+    _require_between(sigma, 0.0, math.inf, "sigma > 0 and sigma is finite")
 
 
 def _log_likelihoods(out: Any, x: Any, A: Any, sigma: Any) -> None:
@@ -229,6 +229,10 @@ def _costs(A: Any, sigma: Any) -> Any:
 _PLAIN = (float, int)
 
 
+# A name of our own is three times as quick to look up as one of NumPy's.
+_ARRAY, _DOUBLE = np.ndarray, np.float64
+
+
 _FLOAT = np.dtype(float)
 
 
@@ -253,18 +257,18 @@ def _numeric(value: Any, kinds: str = "fiub") -> Any:
     return array.astype(float)
 
 
-def _broadcast(arguments: tuple[Any, ...], axes: tuple[int, ...], kinds: str) -> tuple[tuple[int, ...], int, list[Any]]:
-    """The shape of the results, how many entries lie behind each, and the arguments as NumPy's own types."""
+def _broadcast(arguments: tuple[Any, ...], axes: tuple[int, ...], kinds: str) -> tuple[Any, int, list[Any], bool]:
+    """The shape of the results, the entries behind each, the arguments in NumPy's types, and if all are doubles."""
     shape: tuple[int, ...] = ()
     operands: list[Any] = []
-    width = 1
+    width, ready = 1, True
     for value in arguments:
         own = axes[len(operands)]
         if type(value) in _PLAIN and not own:
-            value = np.float64(value)
+            value = _DOUBLE(value)
         elif value is not None:
-            if type(value) is not np.ndarray or value.dtype is not _FLOAT:
-                value = _numeric(value, "fiub" if operands else kinds)
+            if type(value) is not _ARRAY or value.dtype is not _FLOAT or not value.ndim:
+                value, ready = _numeric(value, "fiub" if operands else kinds), False
             outer = value.shape
             if len(outer) < own:
                 raise ValueError(f"samples, components and sequences lie along the last axes; got the shape {outer}")
@@ -273,7 +277,7 @@ def _broadcast(arguments: tuple[Any, ...], axes: tuple[int, ...], kinds: str) ->
             if outer and outer != shape:
                 shape = np.broadcast_shapes(shape, outer) if shape else outer
         operands.append(value)
-    return shape, width, operands
+    return shape, width, operands, ready
 
 
 def _workspace(given: Any, shape: tuple[int, ...], dtype: type, operands: list[Any]) -> Any:
@@ -292,6 +296,8 @@ _BLOCK = 65536
 
 def _double(array: Any) -> Any:
     """The array in double precision; a NumPy scalar if it has no axes."""
+    if array is None:  # A parameter that was left out.
+        return None
     array = array if array.dtype.char in "dD" else array.astype(complex if array.dtype.kind == "c" else float)
     return array if array.ndim else array[()]
 
@@ -317,11 +323,7 @@ def _thread_count() -> int:
 def _in_blocks(kernel: Any, out: Any, shape: tuple[int, ...], operands: list[Any], axes: Any, width: int) -> None:
     # An operand keeps its axes of length 1, so that terms in it alone are computed once for each block.
     padded = [
-        value
-        if value is None
-        else value[(None,) * (len(shape) + own - value.ndim)]
-        if value.ndim > own
-        else _double(value)
+        value[(None,) * (len(shape) + own - value.ndim)] if np.ndim(value) > own else _double(value)
         for value, own in zip(operands, axes, strict=True)
     ]
 
@@ -376,12 +378,13 @@ def _evaluate(
     `axes` counts the last axes of each argument that do not broadcast, and `tail` is the shape of one result.
     `kinds` are the kinds of number that the first argument may hold.
     """
-    shape, width, operands = _broadcast(arguments, axes or (0,) * len(arguments), kinds)
+    axes = axes or (0,) * len(arguments)
+    shape, width, operands, ready = _broadcast(arguments, axes, kinds)
     out: Any = np.empty(shape + tail, dtype) if given is None else _workspace(given, shape + tail, dtype, operands)
     if shape and out.size * width > _BLOCK:
-        _in_blocks(kernel, out, shape, operands, axes or (0,) * len(operands), width * math.prod(tail))
+        _in_blocks(kernel, out, shape, operands, axes, width * math.prod(tail))
     else:
-        _QUIET.copy().run(kernel, out, *[_double(value) if type(value) is np.ndarray else value for value in operands])
+        _QUIET.copy().run(kernel, out, *(operands if ready else map(_double, operands)))
     if given is None:
         return out if out.ndim else out.item()
     if out is not given:
@@ -391,10 +394,10 @@ def _evaluate(
 
 def _require_between(value: Any, lo: float, hi: float, assumption: str) -> None:
     """Refuse a parameter unless it is strictly between two numbers, or was left out."""
-    if type(value) is not np.ndarray:
-        if value is None or lo < value < hi:
+    if isinstance(value, float):
+        if value > lo and value < hi:
             return
-    elif not value.size or (lo < value.item(value.argmin()) and value.item(value.argmax()) < hi):
+    elif value is None or not value.size or (lo < value.item(value.argmin()) and value.item(value.argmax()) < hi):
         return
     raise ValueError(f"the parameters break the assumption {assumption}")
 
@@ -411,7 +414,7 @@ def _normalised(scores: Any) -> Any:
 
 
 def _everywhere(holds: Any) -> bool:
-    return np.count_nonzero(holds) == holds.size if type(holds) is np.ndarray else bool(holds)
+    return np.count_nonzero(holds) == holds.size if type(holds) is _ARRAY else bool(holds)
 
 
 _UNDECIDABLE = "cannot decide on a value that is NaN, or that no hypothesis can produce"
@@ -435,7 +438,7 @@ def _every(valid: Any, axes: int) -> Any:
 
 def _within(data: Any, lo: Any = None, hi: Any = None, axes: int = 0) -> Any:
     """Where the data is not NaN and lies between the bounds, all along its last `axes` axes."""
-    if data.size and type(lo) is not np.ndarray and type(hi) is not np.ndarray:
+    if data.size and type(lo) is not _ARRAY and type(hi) is not _ARRAY:
         least = data.item(data.argmin()) if data.ndim else data
         if (not cmath.isnan(least) if lo is None else least >= lo) and (hi is None or data.item(data.argmax()) <= hi):
             return True
