@@ -113,7 +113,7 @@ def resolved(
         best = np.full(len(before), np.inf)
         np.minimum.at(best, family, error)
         noisy = (best[family] > before[family] / 30) & (error < 1e-5)
-        stalled = (error > before[family] / 30) & ((error * mass < 1e-16) | (error < 1e-10))
+        stalled = (error > before[family] / 30) & ((error * mass < 1e-26) | (error < 1e-10))
         accurate = (error < 1e-12) | noisy | stalled | (cells.far - cells.near < 1e-14 * cells.far)
         parts = parts_to_integrate(weights) * (floor == LOG_FLOOR)
         parts = np.where(accurate & (error < 1e-3), parts, np.where(accurate, np.where(parts > 4, parts, 0), 4))

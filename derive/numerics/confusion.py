@@ -138,6 +138,7 @@ def confusion_matrix(laws: Sequence[Any], weights: Any) -> tuple[Any, Any]:
         missed = (rough - matrix > 3 * (doubt + error)) | ((doubt < error) & (rough > matrix / 2))
         missed &= matrix < matrix.max(0)
         change = np.where(missed, rough - matrix, 0.0)
-        error = np.where(missed, doubt, error) + (matrix == matrix.max(0)) * (doubt * missed).sum(0)
+        # What was missed is taken from the likeliest action, though it may have been counted for any other.
+        error = np.where(missed, doubt, error + np.minimum(matrix, (abs(change) + doubt * missed).sum(0)))
         matrix = matrix + change - np.eye(len(matrix))[matrix.argmax(0)].T * change.sum(0)
     return matrix, error + UNSEEN

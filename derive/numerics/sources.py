@@ -200,6 +200,13 @@ class Classes:
         weights = (np.log([weight for weight, _ in shares]) for shares in self.shares)
         return [log_total((group.T + own).T) for group, own in zip(groups, weights, strict=False)]
 
+    def usual_height(self, part: Any) -> float:
+        """A part's log density at its centre."""
+        if self.gaussian:
+            return float(np.broadcast_to(part.log_peak, self.count).sum())
+        dimension, observation = normal_map(part)
+        return float(np.nan_to_num(part.log_density(observation(np.zeros((1, dimension))))[0], posinf=0, neginf=0))
+
     def source(self, weight: float, part: Any, parts: Sequence[Any], rows_of: Callable[[Any], Any]) -> Source:
         if self.gaussian:
             return gaussian_source(weight, part, parts, rows_of, self.count)
@@ -225,12 +232,11 @@ def pooled_sources(laws: Sequence[Any]) -> tuple[list[Source], bool]:
     """
     classes = Classes(laws)
     parts = classes.parts + bridges(classes.parts)
-    peaks = np.array([np.broadcast_to(part.log_peak, classes.count).sum() if classes.gaussian else 0 for part in parts])
-    # A Gaussian's rays are as close together far out as near its peak, so its claim fades more slowly.
-    power = 0.5 if classes.gaussian else 2
+    peaks = np.array([classes.usual_height(part) for part in parts])
 
     def rows_of(own: int, heights: Any) -> Any:
-        claims = (power * heights.T + (2 - power) * peaks).T
+        # Rays are as close together far out as near the peak, so a claim fades more slowly than the density.
+        claims = (heights.T / 2 + 1.5 * peaks).T
         return np.array([*classes.rows(heights), log_total(claims) - claims[own] + heights[own]])
 
     sources = [classes.source(1.0, part, parts, partial(rows_of, own)) for own, part in enumerate(parts)]

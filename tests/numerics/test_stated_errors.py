@@ -6,7 +6,7 @@ from scipy import integrate, stats
 import derive
 from benchmarks.sweep.narrow import trial
 
-SLICE = {"line": [31, 39], "line-classes": [0], "plane": [1, 2], "plane-classes": [0, 2], "two-samples": [0]}
+SLICE = {"line": [31, 57], "line-classes": [0], "plane": [2, 44], "plane-classes": [2, 41], "two-samples": [0]}
 SLICE["rules"] = [3]
 
 
