@@ -12,6 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 import derive
+from benchmarks.sweep.communications import complex_case, constellation_case
+from benchmarks.sweep.further import cells_case, family_case
 from benchmarks.sweep.scalar import scalar_case
 from benchmarks.sweep.several import classes_case, samples_case, signal_case, vector_case
 from benchmarks.tables import Table
@@ -23,6 +25,10 @@ KINDS = {
     "signals": (signal_case, 30),
     "vectors": (vector_case, 40),
     "classes": (classes_case, 50),
+    "families": (family_case, 60),
+    "cells": (cells_case, 20),
+    "complex": (complex_case, 50),
+    "constellations": (constellation_case, 30),
 }
 """How to make a problem of each kind, and how many the whole sweep has."""
 

@@ -5,10 +5,10 @@ from scipy import stats
 
 from benchmarks.sweep.laws import any_law, continuous, discrete, short
 
-_DRAWS = 100_000
+DRAWS = 100_000
 
 
-def _simulated(random, keys, models):
+def simulated(random, keys, models):
     """Each model is a pair of functions: one draws observations, the other gives their log densities."""
     count = len(models)
     priors = (random.multinomial(20 - 2 * count, np.ones(count) / count) + 2) / 20
@@ -29,19 +29,19 @@ def _simulated(random, keys, models):
             found += [f"decide differs under H{truth}"] * bool((decided != chosen[:500]).any())
             for action, name in names.items():
                 share, got = np.mean(chosen == action), numbers[name]
-                if not abs(got - share) <= 5 * np.sqrt(max(got * (1 - got), 0) / _DRAWS) + 5 / _DRAWS:
+                if not abs(got - share) <= 5 * np.sqrt(max(got * (1 - got), 0) / DRAWS) + 5 / DRAWS:
                     found.append(f"{name} is {got}, not about {share}")
         return found
 
     return keys, faults
 
 
-def _labelled(texts):
+def labelled(texts):
     return {"hypotheses": texts} if len(texts) > 2 else {"h0": texts[0], "h1": texts[1]}
 
 
-def _scalar_model(random, law, shape):
-    return lambda: law.draw(random, shape), lambda x: law.log_density(x).reshape(_DRAWS, -1).sum(1)
+def scalar_model(random, law, shape):
+    return lambda: law.draw(random, shape), lambda x: law.log_density(x).reshape(DRAWS, -1).sum(1)
 
 
 def samples_case(random):
@@ -52,8 +52,8 @@ def samples_case(random):
     while len(laws) < 2:
         law = any_law(random, family, 1.0)
         laws += [law] * (not alike or _kind(law) is _kind(laws[0]))
-    keys = _labelled([law.text for law in laws]) | {"samples": n}
-    return _simulated(random, keys, [_scalar_model(random, law, (_DRAWS, n)) for law in laws])
+    keys = labelled([law.text for law in laws]) | {"samples": n}
+    return simulated(random, keys, [scalar_model(random, law, (DRAWS, n)) for law in laws])
 
 
 def _kind(law):
@@ -74,10 +74,10 @@ def signal_case(random):
     laws = [family(0 * k, spread), family(size * shapes[text], spread * random.choice([1, 1, 1, 2]))]
     texts = [name.format(mean, law.args[1]) for mean, law in zip((0, f"{size}*{text}"), laws, strict=True)]
     models = [
-        (lambda law=law: law.rvs((_DRAWS, n), random_state=random), lambda x, law=law: law.logpdf(x).sum(1))
+        (lambda law=law: law.rvs((DRAWS, n), random_state=random), lambda x, law=law: law.logpdf(x).sum(1))
         for law in laws
     ]
-    return _simulated(random, _labelled(texts) | {"samples": n, "index": "k"}, models)
+    return simulated(random, labelled(texts) | {"samples": n, "index": "k"}, models)
 
 
 def vector_case(random, classes=2):
@@ -89,7 +89,7 @@ def vector_case(random, classes=2):
             texts.append(f"Independent([{', '.join(part.text for part in parts)}])")
             models.append(
                 (
-                    lambda parts=parts: np.column_stack([part.draw(random, _DRAWS) for part in parts]),
+                    lambda parts=parts: np.column_stack([part.draw(random, DRAWS) for part in parts]),
                     lambda x, parts=parts: sum(
                         part.log_density(column) for part, column in zip(parts, x.T, strict=True)
                     ),
@@ -100,8 +100,8 @@ def vector_case(random, classes=2):
         covariance = covariance if common and covariance is not None else root @ root.T + np.eye(size, dtype=int)
         law = stats.multivariate_normal(random.normal(0, 1.5, size).round(1), covariance)
         texts.append(f"N({law.mean.tolist()}, {covariance.tolist()})")
-        models.append((lambda law=law: law.rvs(_DRAWS, random_state=random), law.logpdf))
-    return _simulated(random, _labelled(texts), models)
+        models.append((lambda law=law: law.rvs(DRAWS, random_state=random), law.logpdf))
+    return simulated(random, labelled(texts), models)
 
 
 def classes_case(random):
@@ -110,6 +110,4 @@ def classes_case(random):
         return vector_case(random, count)
     family = discrete if random.random() < 0.3 else continuous
     laws = [any_law(random, family, 1.0) for _ in range(count)]
-    return _simulated(
-        random, _labelled([law.text for law in laws]), [_scalar_model(random, law, _DRAWS) for law in laws]
-    )
+    return simulated(random, labelled([law.text for law in laws]), [scalar_model(random, law, DRAWS) for law in laws])

@@ -11,6 +11,7 @@ from derive.algebra import Facts, compact, log_of
 from derive.derivation.laws import simplified, total
 from derive.derivation.pieces import density
 from derive.errors import Unsupported
+from derive.model import complex_parts
 from derive.model.aggregates import Extreme, FiniteSum
 from derive.model.composite import Sample
 from derive.model.derivation import Span
@@ -180,7 +181,7 @@ def channels_of(sample: Sample, law: Distribution, names: Definitions, facts: Fa
             return
         if not isinstance(law, ComplexNormal):
             raise Unsupported("a complex law with an unknown parameter must be one Gaussian")
-        for part, mean in zip((sp.re, sp.im), law.mean.as_real_imag(), strict=True):
+        for part, mean in zip((sp.re, sp.im), complex_parts.parts(law.mean), strict=True):
             yield channel(part(data), Named(NORMAL, (mean, law.variance / 2)), f"_{part.__name__}")
         return
     entries = [base[(*axes, place)] for place in range(law.dimension)]

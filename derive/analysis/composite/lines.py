@@ -8,6 +8,7 @@ from derive.analysis.composite.channels import Definitions
 from derive.analysis.composite.formulas import by_logarithms
 from derive.codegen import Call, ModuleWriter
 from derive.model.aggregates import Extreme, FiniteSum
+from derive.model.complex_parts import REAL_VALUED, in_real_terms
 
 
 class Lines:
@@ -56,6 +57,8 @@ class Lines:
             )
         if isinstance(formula, FiniteSum | Extreme):
             return self._aggregate(formula)
+        if isinstance(formula, REAL_VALUED) and formula.has(*(pairs := self.writer.parameters.pairs)):
+            return self._plain(in_real_terms(formula, pairs))
         if isinstance(formula, sp.re | sp.im) and (formula.args[0].is_Indexed or formula.args[0].is_Symbol):
             return self._assigned(
                 formula, "part", f"np.{'real' if formula.func is sp.re else 'imag'}({self._plain(formula.args[0])})"

@@ -57,8 +57,8 @@ class _Module:
         about = ["\n".join(self._hypotheses()), self.words["test"], self.words["calls"]]
         title = problem.title or self.words["title"]
         self.writer = ModuleWriter(title, about, problem.parameters, analysis.assumptions, problem.integers, _RESERVED)
-        self.name = dict(zip(problem.parameters, self.writer.names, strict=True))
-        self.known = [symbol for symbol in problem.parameters if symbol not in analysis.unknowns]
+        self.name = dict(zip(self.writer.parameters.symbols, self.writer.names, strict=True))
+        self.known = [symbol for symbol in self.name if symbol not in analysis.unknowns]
         self.sizes = list(
             dict.fromkeys(one.count for one in self.samples if one.count is not None and one.count.is_Symbol)
         )
@@ -327,7 +327,7 @@ class _Module:
                 if count in self.sizes
                 else []
             )
-        taken = [one for one in self.known if one not in self.sizes]
+        taken = [one for one in self.problem.parameters if one not in (*self.analysis.unknowns, *self.sizes)]
         arguments = [*(f"{word}: Any" for word in self.data.values()), *more, *self._spare(taken)]
         self.writer.function(
             title, arguments, "\n".join([*lines, body]), summary=self.words[title], returns=returns, parameters=taken
@@ -339,7 +339,9 @@ class _Module:
 
     def _of_law(self, title: str, arguments: Sequence[str], body: str, power: bool = False) -> None:
         taken = [
-            one for one in self.problem.parameters if one in self.known or power and one in self.analysis.true_values
+            one
+            for one in self.problem.parameters
+            if one not in self.analysis.unknowns or power and one in self.analysis.true_values
         ]
         self.writer.function(
             title, [*arguments, *self._spare(taken)], body, summary=self.words[title], parameters=taken
