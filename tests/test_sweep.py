@@ -7,13 +7,15 @@ from benchmarks.sweep import trial
 from benchmarks.sweep.symbolic import symbolic_trial
 
 SLICE = {"continuous": range(24), "discrete": range(30), "samples": range(8), "signals": range(4), "vectors": range(4)}
-SLICE["classes"] = range(5)
+SLICE |= {"classes": range(5), "families": range(6), "cells": range(3), "complex": range(2, 6), "constellations": [4]}
 MENDED = {
     "continuous": [36, 63, 127, 401],
     "discrete": [60, 71],
     "samples": [10, 31, 32, 60],
     "signals": [9],
     "vectors": [36],
+    "complex": [6],
+    "constellations": [10],
 }
 CASES = [(kind, seed) for table in (SLICE, MENDED) for kind, seeds in table.items() for seed in seeds]
 

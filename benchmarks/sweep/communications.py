@@ -9,18 +9,18 @@ def _point(random):
     return complex(*random.normal(0, 1, 2).round(1))
 
 
-def _written(z, letter="i"):
-    return f"({z.real} + {z.imag}{letter})"
+def _written(z):
+    return f"({z.real:g} + {z.imag:g}i)"
 
 
 def _pulse(random, count):
     """A signal as text, its samples, and the values that it needs."""
     k, frequency, rate = np.arange(count), round(random.uniform(-0.5, 0.5), 2), round(random.uniform(0.5, 0.95), 2)
-    entries, gain = np.array([_point(random) for _ in k]), _point(random) + 0.05
-    sequence = {"s": [_written(entry) for entry in entries]}
+    entries, gain = np.array([_point(random) for _ in k]), complex(np.round(_point(random) + 0.05, 2))
+    sequence = {"s": entries}
     choices = [
         ("1", np.ones(count), {}),
-        ("h", np.full(count, gain), {"h": _written(gain, "j")}),
+        ("h", np.full(count, gain), {"h": gain}),
         ("exp(j*2*pi*f*k)", np.exp(2j * np.pi * frequency * k), {"f": frequency}),
         (f"{rate}^k*exp(-i*(k + 1))", rate**k * np.exp(-1j * (k + 1)), {}),
         ("s[k]", entries, sequence),
@@ -34,7 +34,8 @@ def _pulse(random, count):
 def _case(random, count, signals, variances):
     """`signals` has the text, the samples and the values of each mean, which is scaled by the root of a level."""
     level = round(random.uniform(-6, 6) - 5 * np.log10(count), 1)
-    values = {"E": f"{level} dB"} | {name: value for *_, given in signals for name, value in given.items()}
+    given = {name: value for *_, own in signals for name, value in own.items()}
+    written = {name: [*map(_written, value)] if name == "s" else value for name, value in given.items()}
 
     def model(mean, variance):
         return (
@@ -44,7 +45,8 @@ def _case(random, count, signals, variances):
 
     texts = [f"CN(sqrt(E)*{text}, {variance})" for (text, *_), variance in zip(signals, variances, strict=True)]
     models = [model(10 ** (level / 20) * mean, own) for (_, mean, _), own in zip(signals, variances, strict=True)]
-    return simulated(random, labelled(texts) | {"samples": count, "index": "k", "values": values}, models)
+    keys = labelled(texts) | {"samples": count, "index": "k", "values": {"E": f"{level} dB", **written}}
+    return simulated(random, keys, models, E=10 ** (level / 10), **given)
 
 
 def _modulated(points, pulse):

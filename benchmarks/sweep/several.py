@@ -8,8 +8,11 @@ from benchmarks.sweep.laws import any_law, continuous, discrete, short
 DRAWS = 100_000
 
 
-def simulated(random, keys, models):
-    """Each model is a pair of functions: one draws observations, the other gives their log densities."""
+def simulated(random, keys, models, **parameters):
+    """Each model is a pair of functions: one draws observations, the other gives their log densities.
+
+    The `parameters` are for the generated functions.
+    """
     count = len(models)
     priors = (random.multinomial(20 - 2 * count, np.ones(count) / count) + 2) / 20
     keys |= {"priors": priors.tolist()}
@@ -21,11 +24,11 @@ def simulated(random, keys, models):
             scores = np.array([log_density(x) for _, log_density in models]) + np.log(priors)[:, None]
             if count == 2:
                 chosen, names = scores[1] >= scores[0] - 1e-10, {1: f"map.{('pfa', 'pd')[truth]}"}
-                decided = solution.functions().decide(x[:500], np.log(priors[0] / priors[1]))
+                decided = solution.functions().decide(x[:500], np.log(priors[0] / priors[1]), **parameters)
             else:
                 chosen = (scores >= scores.max(0) - 1e-10).argmax(0)
                 names = {action: f"confusion.{action}.{truth}" for action in range(count)}
-                decided = solution.functions().decide(x[:500])
+                decided = solution.functions().decide(x[:500], **parameters)
             found += [f"decide differs under H{truth}"] * bool((decided != chosen[:500]).any())
             for action, name in names.items():
                 share, got = np.mean(chosen == action), numbers[name]

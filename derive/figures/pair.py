@@ -225,8 +225,8 @@ class PairFigures(Catalogue):
     def _variables(self) -> list[sp.Symbol]:
         """The parameters that can vary, the most telling first: the sample size if it is asked for, then H1's own."""
         problem = self.problem
-        scalars = [symbol for symbol in problem.parameters if isinstance(symbol, sp.Symbol)]
-        if len(scalars) < len(problem.parameters):  # A known sequence fixes the number of samples.
+        scalars = [symbol for symbol in problem.parameters if isinstance(symbol, sp.Symbol) and symbol.is_real]
+        if not all(symbol.is_Symbol for symbol in problem.parameters):  # A known sequence fixes the number of samples.
             scalars = [symbol for symbol in scalars if symbol != problem.samples]
         held = [{symbol for expr in law.expressions() for symbol in expr.free_symbols} for law in problem.hypotheses]
         wanted = problem.samples if problem.power is not None else None

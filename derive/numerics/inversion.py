@@ -29,8 +29,8 @@ class Range(NamedTuple):
 
 
 def bind(function: Callable[..., Any], /, **parameters: Any) -> Function:
-    """The function at these parameters, with scalars as the floats that its scalar path takes."""
-    return partial(function, **{name: value if value.ndim else float(value) for name, value in parameters.items()})
+    """The function at these parameters, with scalars as the Python numbers that its scalar path takes."""
+    return partial(function, **{name: value if value.ndim else value.item() for name, value in parameters.items()})
 
 
 def root_of(llr: Function, gamma: Any, span: Range) -> Any:

@@ -23,6 +23,7 @@ from derive.model.families import NORMAL
 from derive.model.problem import ProblemRecord
 from derive.model.symbols import COMPLEX_DATA, COMPLEX_X, DATA, X
 
+_ENERGY = sp.Symbol("pulse energy", real=True)
 _LARGEST_ROTATED = 8
 _HIGHEST_EXACT_POWER = 100
 
@@ -136,13 +137,14 @@ def _constellation(laws: Sequence[ComplexNormal], problem: ProblemRecord, facts:
     if count is not None:
         energy = worked_out(total(energy, index, count, facts), problem, facts)
     require_positive(energy, facts)
-    noise = ((energy * variance / 2, sp.S.Zero), (sp.S.Zero, energy * variance / 2))
-    planar = [GaussianVector(tuple(compact(energy * part) for part in parts(point)), noise) for point in points]
+    noise = ((_ENERGY * variance / 2, sp.S.Zero), (sp.S.Zero, _ENERGY * variance / 2))
+    planar = [GaussianVector(tuple(compact(_ENERGY * part) for part in parts(point)), noise) for point in points]
     found = []
-    for axis in grid(planar, replace(problem, samples=None), facts):
+    for axis in grid(planar, replace(problem, samples=None), facts.given(_ENERGY > 0)):
         direction = axis.formula.xreplace({DATA[0]: sp.S.One, DATA[1]: sp.I})
         term = sp.im(conjugate(pulse) * x, evaluate=False) if direction == sp.I else inner(direction * pulse, x)
-        found.append(replace(axis, formula=term if count is None else FiniteSum(term, (index, 0, count - 1))))
+        formula = term if count is None else FiniteSum(term, (index, 0, count - 1))
+        found.append(Statistic(formula, tuple(law.replaced({_ENERGY: energy}) for law in axis.laws), axis.levels))
     return tuple(found)
 
 
