@@ -847,8 +847,8 @@ def _passes(llr: _Function, statistic: Any, gamma: Any, span: _Range) -> Any:
 
 
 def _bind(function: Callable[..., Any], /, **parameters: Any) -> _Function:
-    """The function at these parameters, with scalars as the floats that its scalar path takes."""
-    return partial(function, **{name: value if value.ndim else float(value) for name, value in parameters.items()})
+    """The function at these parameters, with scalars as the Python numbers that its scalar path takes."""
+    return partial(function, **{name: value if value.ndim else value.item() for name, value in parameters.items()})
 
 
 def _doubles(*values: Any) -> list[Any]:

@@ -607,8 +607,8 @@ def _area_under(roc: _Function) -> float:
 
 
 def _bind(function: Callable[..., Any], /, **parameters: Any) -> _Function:
-    """The function at these parameters, with scalars as the floats that its scalar path takes."""
-    return partial(function, **{name: value if value.ndim else float(value) for name, value in parameters.items()})
+    """The function at these parameters, with scalars as the Python numbers that its scalar path takes."""
+    return partial(function, **{name: value if value.ndim else value.item() for name, value in parameters.items()})
 
 
 _PLAIN = (float, int)
