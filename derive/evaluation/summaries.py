@@ -33,7 +33,7 @@ def data_sets(problem: ProblemRecord, values: Values, ratio: Callable[[list[Any]
 
     `ratio` is L, which summaries must settle.
     """
-    plain = Sample("x", (problem.hypotheses[0], problem.hypotheses[-1]), problem.samples, problem.observed)
+    plain = Sample("x", problem.hypotheses, problem.samples, problem.observed)
     samples, scope = problem.composite.samples if problem.composite else (plain,), as_floats(values)
     if not problem.summaries:
         if any(
@@ -105,12 +105,9 @@ class _Maker:
         unknowns = problem.composite.unknowns if problem.composite else ()
         spans = [(density(simplified(one, facts), facts) or (None, (-sp.oo, sp.oo)))[1] for one in sample.laws]
         ends, edges = [], []
-        for kind, side, (first, second) in zip(("min", "max"), (-1, 1), zip(*spans, strict=True), strict=True):
-            fixed = first == second and not first.has(*unknowns) and names_in(first) <= scope.keys()
-            positive = (
-                all(facts.sign(-side * end) in (0, 1) for end in (first, second) if end.is_finite is not False)
-                and first != side * sp.oo != second
-            )
+        for kind, side, (first, *others) in zip(("min", "max"), (-1, 1), zip(*spans, strict=True), strict=True):
+            fixed = {first} == {*others} and not sp.S(first).has(*unknowns) and names_in(first) <= scope.keys()
+            positive = all(end != side * sp.oo and facts.sign(-side * end) in (0, 1) for end in (first, *others))
             ends.append(float(evaluate(first, scope)) if fixed else 0.0 if positive else side * np.inf)
             edges += [] if fixed else [kind]
         return cls(

@@ -26,7 +26,7 @@ class Sample:
     """Independent observations under one name."""
 
     name: str
-    laws: tuple[Distribution, Distribution]
+    laws: tuple[Distribution, ...]
     """Under H0 and under H1. With a `model`, they are the same."""
     count: sp.Expr | None = None
     """None for a single observation."""

@@ -186,8 +186,11 @@ class Counted(Weighted):
             raise ArithmeticError("the counts are too many to list")
         self.nulls, self.span = nulls, span
         self.counts = np.arange(first, last + 1)
-        self.listed = np.nan_to_num(ratio(self.counts) + 0 * self.counts, nan=-np.inf, posinf=np.inf, neginf=-np.inf)
-        super().__init__(self.listed, [count_masses(null, self.counts) for null in nulls])
+        ratios, masses = ratio(self.counts) + 0 * self.counts, [count_masses(null, self.counts) for null in nulls]
+        if any(row[np.isnan(ratios)].any() for row in masses):
+            raise ArithmeticError("the ratio has no value at a count that H0 can give")
+        self.listed = np.where(np.isnan(ratios), -np.inf, ratios)
+        super().__init__(self.listed, masses)
 
     def chances(self, gamma: Any, law: Any) -> tuple[Any, Any]:
         return super().chances(gamma, (self.listed, count_masses(law, self.counts)))

@@ -11,7 +11,7 @@ from derive.algebra import NoClosedForm, neat
 from derive.evaluation.substitution import substituted
 from derive.model.problem import ProblemRecord
 from derive.model.results import Closed, Estimate, Numbers, known, under, within
-from derive.model.steps import Section, step
+from derive.model.steps import Section
 from derive.questions.base import Page
 from derive.questions.unknowns import OfUnknowns, raw_check
 from derive.verification.numbers import Check
@@ -96,12 +96,7 @@ class Glrt(OfUnknowns):
     def steps(self, page: Page) -> Iterable[Section]:
         from derive.analysis.composite.working import carried_out
 
-        numbers = within("glrt", page.numbers)
-        return (
-            carried_out(page, numbers)
-            if numbers
-            else [Section("glrt", (step("no_values"),))] * bool(page.problem.false_alarm)
-        )
+        return carried_out(page, within("glrt", page.numbers))
 
     def meaning(self, name: str, analysis: Any) -> str:
         simulated = analysis.null_law is not None and analysis.null_law.method == "simulated"
@@ -113,4 +108,4 @@ class Glrt(OfUnknowns):
         return words.get(name.removeprefix("glrt."), "")
 
 
-QUESTIONS = [Glrt("glrt", synonyms=("lrt", "likelihood_ratio", "neyman_pearson", "p_value"), rank=20)]
+QUESTIONS = [Glrt("glrt", synonyms=("lrt", "likelihood_ratio", "neyman_pearson", "p_value", "roc"), rank=20)]

@@ -11,6 +11,7 @@ from derive.algebra import compact, exp_of
 from derive.errors import InputError
 from derive.evaluation.digits import precisely
 from derive.evaluation.substitution import at_values
+from derive.evaluation.summaries import agree, data_sets
 from derive.model.costs import TOTALS, as_numbers, costs_of, weights_of
 from derive.model.problem import ProblemRecord, Values, names_in, put_values
 from derive.model.results import Closed, Estimate, Formulas, Numbers, known, under, within
@@ -24,10 +25,6 @@ from derive.verification.references import Points
 
 _LONGEST_DATA = 24
 _DECIDING = (*TOTALS, "minimax", "neyman_pearson", "rule")
-
-
-def _data(problem: ProblemRecord) -> Any:
-    return np.array(problem.observed, dtype=complex if problem.hypotheses[0].complex else float)[()]
 
 
 def _decisions(problem: ProblemRecord, values: Values, scores: Any) -> dict[str, float]:
@@ -62,17 +59,30 @@ class Observation(Question):
 
     def numbers(self, analysis: Any, values: Values) -> Numbers:
         problem, test = analysis.problem, analysis.at(values)
-        if test is None or problem.observed is None:
+        if test is None or not (sets := self._data(test)):
             return {}
-        if problem.samples is not None and put_values(problem.samples, values) != len(problem.observed):
-            return {}
-        found = _decisions(problem, values, self._scores(test))
-        return under("observed", {name: Estimate(float(value)) for name, value in found.items()} | self._more(test))
 
-    def _scores(self, test: Any) -> Any:
-        return test.call("log_likelihoods", _data(test.problem))
+        def results(x: Any) -> Numbers:
+            found = _decisions(problem, values, self._scores(test, x))
+            return {name: Estimate(float(value)) for name, value in found.items()} | self._more(test, x)
 
-    def _more(self, test: Any) -> Numbers:
+        first, *others = map(results, sets)
+        settled = (name for name in first if all(agree(first[name].value, one[name].value) for one in others))
+        return under("observed", {name: first[name] for name in settled})
+
+    def _data(self, test: Any) -> list[Any]:
+        """The data; or two sets that have the given summaries; or none."""
+
+        def evidence(data: list[Any]) -> float:
+            steps = np.nan_to_num(np.diff(self._scores(test, data[0])), posinf=1e9, neginf=-1e9)
+            return float(steps @ np.sqrt(np.arange(1, len(steps) + 1) + np.pi))
+
+        return [data[0] for data in data_sets(test.problem, test.values, evidence)]
+
+    def _scores(self, test: Any, x: Any) -> Any:
+        return test.call("log_likelihoods", x)
+
+    def _more(self, test: Any, x: Any) -> Numbers:
         return {}
 
     def formulas(self, analysis: Any) -> Closed:
@@ -80,11 +90,12 @@ class Observation(Question):
 
     def check(self, check: Check, analysis: Any) -> None:
         if check.numbers:
-            self._check_decisions(check, self._scores(analysis.at(check.values)), 0.0)
-            self._check_by_raw_laws(check)
+            x = self._data(test := analysis.at(check.values))[0]
+            self._check_decisions(check, self._scores(test, x), 0.0)
+            self._check_by_raw_laws(check, x)
 
-    def _check_by_raw_laws(self, check: Check) -> None:
-        point = Points(_data(check.problem)[None], check.trial.laws)
+    def _check_by_raw_laws(self, check: Check, x: Any) -> None:
+        point = Points(x[None], check.trial.laws)
         # On an edge of a support, or past the range of floats, the raw densities settle nothing.
         if np.isfinite(point.logs).all() and point.noise[0] < 1e-4:
             check.equal("observed.llr", point.ratio[0], noise := 100 * point.noise[0] + 1e-7)
@@ -109,7 +120,8 @@ class Observation(Question):
 
     def _ties(self, page: Page) -> dict[str, list[int]]:
         """For each criterion with several best actions at the observation, those actions."""
-        best = _best_actions(page.problem, page.values, softmax(np.minimum(self._scores(page.test), 1e300)))
+        scores = self._scores(page.test, self._data(page.test)[0])
+        best = _best_actions(page.problem, page.values, softmax(np.minimum(scores, 1e300)))
         return {criterion: actions.tolist() for criterion, actions in best.items() if len(actions) > 1}
 
     def steps(self, page: Page) -> Iterable[Section]:
@@ -122,12 +134,12 @@ class Observation(Question):
 
 
 class ObservationOfPair(Observation):
-    def _scores(self, test: Any) -> Any:
-        llr = float(test.call("llr", _data(test.problem)))
+    def _scores(self, test: Any, x: Any) -> Any:
+        llr = float(test.call("llr", x))
         return np.array([min(-llr, 0.0), min(llr, 0.0)])
 
-    def _more(self, test: Any) -> Numbers:
-        problem, x = test.problem, _data(test.problem)
+    def _more(self, test: Any, x: Any) -> Numbers:
+        problem = test.problem
         llr, statistic = float(test.call("llr", x)), float(test.call("statistic", x))
 
         def chance(best: Any) -> float:
@@ -141,7 +153,7 @@ class ObservationOfPair(Observation):
             found["minimax"] = chance(test.equaliser)
         if problem.false_alarm is not None and test.table([[problem.false_alarm]]):
             found["neyman_pearson"] = chance(test.most_powerful)
-        if problem.rule is not None and names_in(problem.rule) <= {"x", *test.values}:
+        if problem.rule is not None and not problem.summaries and names_in(problem.rule) <= {"x", *test.values}:
             found["rule"] = precisely(problem.rule, {**test.values, "x": problem.observed}) is True
         numbers = {name: Estimate(float(value)) for name, value in found.items()}
         size = test.at_gamma(llr).pfa if test.flats and not test.case.breaks_ties else test.call("pfa", statistic)
@@ -151,6 +163,8 @@ class ObservationOfPair(Observation):
         return numbers
 
     def exact(self, analysis: Any, values: Values) -> Formulas:
+        if analysis.problem.summaries:
+            return {}
         test, point = analysis.at(values), data_point(analysis.problem.observed, analysis.problem.hypotheses[0].complex)
         exact, case = test.exact, test.case
         if len(point) > _LONGEST_DATA or case.llr is None or case.statistic is None:
@@ -166,12 +180,13 @@ class ObservationOfPair(Observation):
     def check(self, check: Check, analysis: Any) -> None:
         if not check.numbers:
             return
-        test, x, problem = analysis.at(check.values), _data(check.problem), check.problem
+        test, problem = analysis.at(check.values), check.problem
+        x = self._data(test)[0]
         llr, statistic = (float(test.call(name, x)) for name in ("llr", "statistic"))
         check.equal("observed.llr", llr)
         check.equal("observed.statistic", statistic)
         check.equal("observed.ratio", np.exp(llr))
-        self._check_decisions(check, self._scores(test), 0.0)
+        self._check_decisions(check, self._scores(test, x), 0.0)
         for name in ("minimax", "neyman_pearson"):
             if f"observed.{name}" in check:
                 check.between(
@@ -182,7 +197,7 @@ class ObservationOfPair(Observation):
         tail, other = test.at(statistic).pfa, 1 - test.past(statistic).pfa
         check.equal("observed.p_value_two_sided", min(1, 2 * tail, 2 * other), 1e-12)
         check.between("observed.p_value", tail, tail if test.case.breaks_ties or not test.flats else 1)
-        self._check_by_raw_laws(check)
+        self._check_by_raw_laws(check, x)
         for rates in check.raw_rates(test) if math.isfinite(llr) else ():
             low, high = rates(np.array([llr]))
             check.between("observed.p_value", low[0, 0], high[0, 0], 1e-12)
@@ -215,7 +230,7 @@ def _joint(page: Page) -> list[float] | None:
     """Each prior times its likelihood, for one real observation, if they give the checked posterior."""
     from derive.codegen.laws import numeric_laws
 
-    if (x := _data(page.problem)).ndim:
+    if page.problem.summaries or (x := data_sets(page.problem, page.values, float)[0][0]).ndim:
         return None
     laws = numeric_laws(page.problem, page.values, page.test.case.hypotheses)
     joint = np.exp([law.log_density(x[None])[0] for law in laws]) * as_numbers([page.problem.priors], page.values)[0]

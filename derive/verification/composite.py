@@ -161,7 +161,7 @@ class CompositeCheck:
             np.inf,
         )
         named = {one.name: x for one, x in zip(self.raw.composite.samples, data, strict=True)}
-        for name, want in (("llr", ratios), ("statistic", statistics)):
+        for name, want in (("llr", ratios), ("llr in the estimates", ratios), ("statistic", statistics)):
             self._formula(name, formulas, named, want)
 
     def _formula(self, name: str, formulas: Formulas, columns: Mapping[str, Any], want: Any, more: Any = ()) -> None:

@@ -100,7 +100,15 @@ class CompositeAnalysis(Analysis[CompositeTest]):
         if self.cells:
             (null, *others) = self.cells.null
             return None if others or null.searched else self.cells.llr.xreplace(null.estimates)
-        return self.reduction.llr if self.reduction else ratio_of(self.maxima)
+        return self.reduction.llr if self.reduction else self.ratio_in_estimates
+
+    @cached_property
+    def ratio_in_estimates(self) -> sp.Expr | None:
+        return (
+            ratio_of(self.maxima)
+            if not self.reduction or self.equalities and not self.reduction.pivot.lattice
+            else None
+        )
 
     @cached_property
     def formulas(self) -> Formulas:
@@ -124,7 +132,10 @@ class CompositeAnalysis(Analysis[CompositeTest]):
     def verify(self) -> str:
         simulated = self.null_law is not None and self.null_law.method in ("simulated", "")
         problem = replace(self.problem, implied=(*self.problem.implied, *self.adopted))
-        return verify_composite(problem, self.formulas, self.module, sizes=not simulated and not self.cells)
+        shown = dict(self.formulas)
+        if self.reduction and self.ratio_in_estimates is not None:
+            shown["llr in the estimates"] = self.names.written_out(self.ratio_in_estimates)
+        return verify_composite(problem, shown, self.module, sizes=not simulated and not self.cells)
 
     def evaluate(self, values: Values) -> CompositeTest | None:
         return None if self.problem.missing(values) else CompositeTest(self, values)

@@ -64,11 +64,13 @@ class CompositeTest(ModuleAt):
     def threshold(self) -> float:
         return float(self.call("threshold_for", self.level))
 
-    def scope(self, data: list[Any]) -> dict[str, Any]:
-        """The values, one data set, and every named quantity that they settle, for `evaluate`."""
+    def scope(self, data: list[Any] | None) -> dict[str, Any]:
+        """The values, one data set if any, and every named quantity that they settle, for `evaluate`."""
         unknowns, names = set(map(str, self.analysis.unknowns)), self.analysis.names
         found = {name: value for name, value in as_floats(self.values).items() if name not in unknowns}
-        found |= {sample.name: np.asarray(x)[None] for sample, x in zip(self.analysis.model.samples, data, strict=True)}
+        found |= {
+            one.name: np.asarray(x)[None] for one, x in zip(self.analysis.model.samples, data or (), strict=False)
+        }
         for symbol, formula in names.formulas.items():
             if names_in(formula) <= found.keys() and not formula.has(SampleMedian):
                 with np.errstate(all="ignore"):

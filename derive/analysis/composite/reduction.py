@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import sympy as sp
 
-from derive.algebra import Facts, NoClosedForm, branches, compact, gather_logs, invert, log_of, neat, vanishes
+from derive.algebra import Facts, NoClosedForm, branches, compact, gather_logs, invert, log_of, neat, terms_in, vanishes
 from derive.analysis.composite.pivots import HALF_LINE, Pivot, T, Tails, Z, centre_of, position_at
 from derive.analysis.composite.spaces import Focus
 from derive.model.derivation import Span
@@ -139,20 +139,28 @@ def _way(sets: Sets, facts: Facts) -> int:
 
 def _ratio(pivot: Pivot, sets: Sets, stretch: Span, facts: Facts) -> sp.Expr:
     """L while the likeliest Z is within a stretch. Under a hypothesis that does not hold it, a nearest end is best."""
-    heights = []
+    likeliest = []
     for spans in sets:
         below = [hi for _, hi in spans if facts.compare(hi, stretch.lo) <= 0]
         above = [lo for lo, _ in spans if facts.compare(lo, stretch.hi) >= 0]
         points = [*facts.ordered(below)[-1:] * (pivot.barred >= 0), *facts.ordered(above)[:1] * (pivot.barred <= 0)]
-        points = [pivot.peak] if len(below) + len(above) < len(spans) else points
-        heights.append([pivot.profile.xreplace({Z: point}) for point in points])
-    if not all(heights):
-        return sp.oo if heights[1] else -sp.oo
-    best = [sp.Min(*(_tidy(other - null, facts) for null in heights[0]), evaluate=False) for other in heights[1]]
-    return sp.Max(*best, evaluate=False)
+        likeliest.append([pivot.peak] if len(below) + len(above) < len(spans) else points)
+    if not all(likeliest):
+        return sp.oo if likeliest[1] else -sp.oo
+    rises = [[_rise(pivot, null, other, facts) for null in likeliest[0]] for other in likeliest[1]]
+    return sp.Max(*(sp.Min(*row, evaluate=False) for row in rises), evaluate=False)
 
 
-def _tidy(difference: sp.Expr, facts: Facts) -> sp.Expr:
+def _rise(pivot: Pivot, start: sp.Expr, end: sp.Expr, facts: Facts) -> sp.Expr:
+    """The profile at one value of Z, less that at another."""
+    if pivot.lattice:
+        # Each logarithm keeps its whole weight, which is 0 at the count that makes it infinite.
+        terms = terms_in(sp.expand_mul(pivot.profile), Z)
+        logs = {term.args[0]: weight for term, weight in terms.items() if isinstance(term, sp.log)}
+        plain = sp.Add(*(term * weight for term, weight in terms.items() if not isinstance(term, sp.log)))
+        ratios = (w * sp.log(compact(g.xreplace({Z: end}) / g.xreplace({Z: start}))) for g, w in logs.items())
+        return sp.Add(*ratios, compact(plain.xreplace({Z: end}) - plain.xreplace({Z: start})))
+    difference = pivot.profile.xreplace({Z: end}) - pivot.profile.xreplace({Z: start})
     opened = facts.tidy(difference).replace(
         sp.log, lambda inner: log_of(compact(inner), facts) if not inner.is_Add else sp.log(inner)
     )

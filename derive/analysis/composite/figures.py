@@ -1,0 +1,132 @@
+"""The figures of a test with unknown parameters: the statistic's law under H0, and the power curve."""
+
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import sympy as sp
+
+from derive.analysis.composite.pivots import T
+from derive.errors import Unsupported
+from derive.evaluation.calling import ModuleAt
+from derive.evaluation.digits import precisely
+from derive.evaluation.floats import evaluate
+from derive.figures.catalogue import Catalogue
+from derive.figures.record import Axis, Curve, Figure, Fill, Layer, Mark, Math, Rule, Stems
+from derive.figures.sweeps import Sweep, power_figure
+from derive.model.problem import Values
+from derive.model.results import Numbers, within
+from derive.numerics.glrt import point_with
+
+if TYPE_CHECKING:
+    from derive.analysis.composite import CompositeAnalysis
+
+_MOST_STEMS = 80
+
+
+class CompositeFigures(Catalogue):
+    def __init__(self, analysis: "CompositeAnalysis", values: Values, numbers: Numbers) -> None:
+        super().__init__()
+        self.analysis, self.values, self.numbers, self.test = analysis, values, numbers, analysis.at(values)
+        if "glrt.threshold" not in numbers:
+            return
+        if analysis.reduction:
+            self.makers["null_law"] = self._null_law
+        if (held := self._held()) is not None:
+            self.makers["power_curve"] = lambda: self._power_curve(*held)
+        self.usual = tuple(self.makers)
+
+    def _held(self) -> tuple[sp.Symbol, dict[str, Any]] | None:
+        """The unknown to vary, and the true values. The data's estimates stand in for those that are not given."""
+        analysis, law = self.analysis, self.analysis.null_law
+        if not analysis.has_power or law and law.method == "simulated":
+            return None
+        listed = {*analysis.model.choices, *analysis.hypotheses.onsets, *analysis.hypotheses.phases}
+        tested = [one for one in analysis.true_values if one not in listed]
+        tested.sort(key=lambda one: not sp.Tuple(*analysis.model.conditions).has(one))
+        truth = {name: sp.Rational(f"{one.value:.4g}") for name, one in within("mle", self.numbers).items()}
+        with suppress(TypeError, ValueError):
+            if analysis.focus and analysis.focus.cuts and analysis.focus.quantity.is_Symbol:
+                truth.setdefault(
+                    str(analysis.focus.quantity), sp.Rational(precisely(analysis.focus.cuts[0], self.values))
+                )
+        truth = {one.name: self.values.get(one.name, truth.get(one.name)) for one in analysis.true_values}
+        return (tested[0], truth) if tested and None not in truth.values() else None
+
+    def _power_curve(self, symbol: sp.Symbol, truth: dict[str, Any]) -> Figure:
+        analysis, t = self.analysis, self.test.threshold
+
+        def power(_: Any, value: float) -> Any:
+            values = {**self.values, **truth, symbol.name: sp.Rational(value)}
+            return ModuleAt(analysis.module, analysis.problem.parameters, values).call("pd", t)
+
+        others = [
+            (", ", sp.Symbol(name), Math("{} = {}"), sp.Float(value))
+            for name, value in truth.items()
+            if name != symbol.name
+        ]
+        test = (
+            "the test with ",
+            Math("<pfa> = {}"),
+            sp.Float(self.test.level),
+            *(run for one in others for run in one),
+        )
+        sweep = Sweep(symbol, float(truth[symbol.name]), False, power, self.test.level, test=test)
+        return power_figure(sweep, self._stretch(sweep), 81, None)
+
+    def _stretch(self, sweep: Sweep) -> tuple[float, float]:
+        """As far to each side as the power goes on changing."""
+        unit = abs(sweep.value) or 1.0
+        steps = unit * 2.0 ** np.arange(-10, 6, 0.5)
+        grid = np.r_[sweep.value - steps[::-1], sweep.value, sweep.value + steps]
+        powers = np.array([sweep.power_at(value) for value in grid])
+        grid, powers = grid[~np.isnan(powers)], powers[~np.isnan(powers)]
+        live = np.flatnonzero((powers > sweep.level / 20) & (powers < 0.99) | (grid == sweep.value))
+        if len(grid) < 2 or not len(live):
+            raise Unsupported(f"the power does not change with {sweep.symbol}")
+        return float(grid[max(live[0] - 1, 0)]), float(grid[min(live[-1] + 1, len(grid) - 1)])
+
+    def _null_law(self) -> Figure:
+        reduction, scope = self.analysis.reduction, self.test.scope(None)
+        pivot, tails = reduction.pivot, reduction.pivot.tails(reduction.edges[-1])
+
+        def at(formula: sp.Expr, t: Any) -> Any:
+            with np.errstate(all="ignore"):
+                return evaluate(formula, scope | {T.name: t}) + 0 * t
+
+        span = (float(evaluate(pivot.span.lo, scope)), float(evaluate(pivot.span.hi, scope)))
+        level = min(0.002, self.test.level / 8)
+        lo, hi = (
+            point_with(lambda t, side: at(tails[side < 0], t), side, level, span, pivot.lattice) for side in (-1, 1)
+        )
+        lo, hi = max(float(lo), span[0]), min(float(hi), span[1])
+        x = np.unique(np.rint(np.linspace(lo, hi, 400))) if pivot.lattice else np.linspace(lo, hi, 401)[1:-1]
+        step = 1 if pivot.lattice else (hi - lo) * 1e-5
+        heights = (at(tails[0], x) - at(tails[0], x + step)) / step
+        folded = np.abs(x) if reduction.folded else x
+        if reduction.side:
+            rejected = reduction.side * (folded - self.test.threshold) >= 0
+        else:
+            rejected = ~(at(reduction.llr, folded) < self.numbers["glrt.gamma"].value * (1 - 1e-10))
+        layers = _shaded(x, heights, rejected, pivot.lattice and len(x) <= _MOST_STEMS)
+        seen = self.test.on_data(lambda data: {"": np.ravel(evaluate(pivot.statistic, self.test.scope(data)))[0]})
+        layers += [Mark(seen[""], 0, "observed")] if seen and lo <= seen[""] <= hi else []
+        statistic = Math("<statistic>")
+        where = "under " if self.analysis.equalities else "on the edge of "
+        caption = ("The law of ", statistic, f" {where}", Math("<H0>"), ", and the values that reject it.")
+        top = 1.1 * min(heights.max(), 4 * np.quantile(heights, 0.9)) if not pivot.lattice else None
+        up = Axis("probability" if pivot.lattice else "density", 0, top)
+        return Figure(Axis(statistic, integer=pivot.lattice), up, tuple(layers), caption)
+
+
+def _shaded(x: Any, heights: Any, rejected: Any, stems: bool) -> list[Layer]:
+    changes = np.flatnonzero(np.diff(rejected))
+    layers: list[Layer] = [Rule((x[place] + x[place + 1]) / 2) for place in changes]
+    if stems:
+        parts = ((~rejected, "", "main"), (rejected, "reject", 1))
+        return layers + [Stems(x[own], heights[own], label, style) for own, label, style in parts if own.any()]
+    runs = [run for run in np.split(np.arange(len(x)), changes + 1) if rejected[run[0]]]
+    for place, run in enumerate(runs):
+        across = np.r_[x[run[0]], x[run], x[run[-1]]]
+        layers.append(Fill(across, np.r_[0, heights[run], 0], "reject" * (not place), 1, inline=False))
+    return [*layers, Curve(x, heights)]
