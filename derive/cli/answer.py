@@ -10,6 +10,7 @@ from dataclasses import replace
 
 import sympy as sp
 
+from derive.model.composite import Composite
 from derive.model.measured import in_decimals, measured_figures
 from derive.model.problem import ProblemRecord, Value
 from derive.model.results import Conditions, Estimate, where
@@ -124,10 +125,13 @@ def _with_unit(name: str, found: Estimate, problem: ProblemRecord) -> str:
 
 
 def _setting(problem: ProblemRecord, adopted: Conditions) -> Iterator[Row]:
-    for place, law in enumerate(problem.hypotheses):
-        yield f"H{place}" + (f" ({problem.names[place]})" if problem.names else ""), f"x ~ {_shown(law)}"
-    if problem.samples is not None:
-        yield "Samples", f"{_shown(problem.samples)}, independent"
+    if problem.composite:
+        yield from _with_unknowns(problem.composite)
+    else:
+        for place, law in enumerate(problem.hypotheses):
+            yield f"H{place}" + (f" ({problem.names[place]})" if problem.names else ""), f"x ~ {_shown(law)}"
+        if problem.samples is not None:
+            yield "Samples", f"{_shown(problem.samples)}, independent"
     if problem.assumptions:
         yield "Assuming", ", ".join(map(_shown, problem.assumptions))
     if adopted:
@@ -139,6 +143,20 @@ def _setting(problem: ProblemRecord, adopted: Conditions) -> Iterator[Row]:
                 key.title(),
                 _shown(list(map(list, entry)) if key == "costs" else list(entry) if key == "priors" else entry),
             )
+
+
+def _with_unknowns(model: Composite) -> Iterator[Row]:
+    def laws(place: int) -> str:
+        counts = (f", {_shown(one.count)} independent samples" if one.count is not None else "" for one in model.samples)
+        return "; ".join(f"{one.name} ~ {_shown(one.laws[place])}{n}" for one, n in zip(model.samples, counts, strict=True))
+
+    if model.has_model:
+        yield from (("Model", laws(0)), ("H0", _shown(model.conditions[0])), ("H1", _shown(model.conditions[1])))
+    else:
+        yield "H0", "rows and columns are independent" if len(model.cells) == 2 else laws(0)
+        yield "H1", "any probabilities of the cells" if model.cells else laws(1)
+    if model.unknowns:
+        yield "Unknown", ", ".join(map(_shown, model.unknowns))
 
 
 def _equation(name: str, formula: sp.Basic | None, label: str = "") -> Iterator[Row]:

@@ -17,7 +17,7 @@ def with_sums_named(worked: Worked) -> Worked:
     """Each such sum stands in full in the first step that has it, and under its name from then on."""
     uses = Counter(total for section in worked.sections for one in section.steps for total in _sums(one.data))
     repeated = [total for total in sp.ordered(uses) if uses[total] >= _FEWEST_STEPS]
-    if not repeated:
+    if not repeated or worked.problem.composite:  # Its estimates have names already.
         return worked
     taken = {name.partition("_")[0] for name in worked.problem.taken_names}
     taken |= set(worked.problem.notation.values())

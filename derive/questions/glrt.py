@@ -9,12 +9,16 @@ import sympy as sp
 
 from derive.algebra import NoClosedForm, neat
 from derive.evaluation.substitution import substituted
-from derive.model.problem import ProblemRecord
+from derive.model.problem import ProblemRecord, Values
 from derive.model.results import Closed, Estimate, Numbers, known, under, within
 from derive.model.steps import Section
 from derive.questions.base import Page
 from derive.questions.unknowns import OfUnknowns, raw_check
 from derive.verification.numbers import Check
+
+
+def _why_not(analysis: Any) -> str:
+    return analysis.null_law.data["reason"] if analysis.null_law and not analysis.null_law.method else ""
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,8 @@ class Glrt(OfUnknowns):
         return True
 
     def answer(self, test: Any) -> Numbers:
+        if _why_not(test.analysis):
+            return {}
         found = {
             name: test.chance(p) for name, p in test.on_data(lambda x: {"p_value": test.call("p_value", *x)}).items()
         }
@@ -97,6 +103,9 @@ class Glrt(OfUnknowns):
         from derive.analysis.composite.working import carried_out
 
         return carried_out(page, within("glrt", page.numbers))
+
+    def finding(self, analysis: Any, values: Values) -> str:
+        return f"no exact threshold or p-value is given: {reason}" if (reason := _why_not(analysis)) else ""
 
     def meaning(self, name: str, analysis: Any) -> str:
         simulated = analysis.null_law is not None and analysis.null_law.method == "simulated"

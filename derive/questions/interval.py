@@ -8,7 +8,7 @@ import numpy as np
 import sympy as sp
 
 from derive.evaluation.floats import evaluate
-from derive.model.problem import Values
+from derive.model.problem import ProblemRecord, Values
 from derive.model.results import Estimate, Numbers, under, within
 from derive.model.steps import Section, step
 from derive.numerics.crossing import crossing
@@ -30,6 +30,9 @@ def _sides(analysis: Any) -> tuple[sp.Expr, sp.Expr] | None:
 
 @dataclass(frozen=True)
 class Interval(OfUnknowns):
+    def is_shown(self, problem: ProblemRecord) -> bool:
+        return self.name in problem.ask or "ask" not in problem.given
+
     def answer(self, test: Any) -> Numbers:
         analysis = test.analysis
         if (sides := _sides(analysis)) is None or test.level is None or not 0 < test.level < 1 or not test.data:
@@ -83,6 +86,8 @@ class Interval(OfUnknowns):
             )
 
     def steps(self, page: Page) -> Iterable[Section]:
+        if self.name not in page.problem.ask and "interval.lo" not in page.numbers:
+            return ()
         if (sides := _sides(page.analysis)) is None:
             return [Section(self.name, (step("no_interval", reason=self.finding(page.analysis, page.values)),))]
         data = {
@@ -94,7 +99,7 @@ class Interval(OfUnknowns):
 
     def finding(self, analysis: Any, values: Values) -> str:
         need = 'it needs h0 = "expression = value", and a continuous statistic whose exact law is the same at any value'
-        return need * (_sides(analysis) is None)
+        return need * (_sides(analysis) is None and self.name in analysis.problem.ask)
 
     def meaning(self, name: str, analysis: Any) -> str:
         from derive.parsing import to_text

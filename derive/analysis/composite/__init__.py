@@ -104,11 +104,11 @@ class CompositeAnalysis(Analysis[CompositeTest]):
 
     @cached_property
     def ratio_in_estimates(self) -> sp.Expr | None:
-        return (
-            ratio_of(self.maxima)
-            if not self.reduction or self.equalities and not self.reduction.pivot.lattice
-            else None
-        )
+        """Beside a reduction, only a short one is worth showing."""
+        if not self.reduction:
+            return ratio_of(self.maxima)
+        found = ratio_of(self.maxima) if self.equalities and not self.reduction.pivot.lattice else None
+        return None if found is None or found.has(sp.Piecewise, sp.Sum) else found
 
     @cached_property
     def formulas(self) -> Formulas:

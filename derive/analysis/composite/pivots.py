@@ -212,6 +212,8 @@ class _GammaSum:
     single: sp.Expr
     """The shape of that."""
     nuisances: tuple[sp.Symbol, ...]
+    mean: sp.Expr
+    """The total over its shape. A sample variance has its name."""
 
 
 def _gamma_term(channel: Channel, unknowns: Sequence[sp.Symbol]) -> tuple[sp.Expr, sp.Expr, sp.Expr] | None:
@@ -253,7 +255,12 @@ def _gamma_sums(full: Maximum, unknowns: Sequence[sp.Symbol]) -> list[_GammaSum]
         total = sp.Add(*(channel.total(term.xreplace(full.estimates)) for channel, term, _ in rows))
         weight = sp.Add(*(channel.size * shape for channel, _, shape in rows))
         shape = weight - sum(lost[full.rules[symbol]] for symbol in nuisances)
-        sums.append(_GammaSum(total, weight, shape, rate, rows[0][1], rows[0][2], nuisances))
+        (channel, term, single), (factor, rest) = rows[0], total.as_independent(sp.Sum, as_Add=False)
+        mean = compact(factor / shape) * rest if factor != 0 else total / shape
+        if channel.gaussian and nuisances and rest.has(sp.Sum):
+            stem = f"S_{channel.label}" if len(groups) > 1 else "S"
+            mean = 2 * factor * channel.names.name(stem, sp.sqrt(rest / sp.expand(2 * shape))) ** 2
+        sums.append(_GammaSum(total, weight, shape, rate, term, single, nuisances, mean))
     shared = len(sums) == 2 and set(sums[0].nuisances) & set(sums[1].nuisances)
     return [] if shared or any(full.channels[0].names.rests_on(one.total) & set(unknowns) for one in sums) else sums
 
@@ -279,10 +286,10 @@ def gamma_pivot(full: Maximum, focus: Focus, unknowns: Sequence[sp.Symbol]) -> P
     position = sp.exp(-side * (FOCUS - focus.cuts[0])) if tied else compact(at_cut / moving)
     first, last = sums[0], sums[-1]
     if len(sums) == 1:
-        statistic, base = 2 * at_cut * first.total, _named("ChiSquared", 2 * first.shape)
+        statistic, base = at_cut * sp.factor(2 * first.shape) * first.mean, _named("ChiSquared", 2 * first.shape)
         profile, peak = -first.weight * sp.log(Z) - T / (2 * Z), T / (2 * first.weight)
     else:
-        statistic = at_cut * (first.total / first.shape) / (last.total / last.shape)
+        statistic = at_cut * first.mean / last.mean
         base, odds = _named("F", 2 * first.shape, 2 * last.shape), first.shape / last.shape
         profile = -first.weight * sp.log(Z) - (first.weight + last.weight) * sp.log(1 + odds * T / Z)
         peak = odds * T * last.weight / first.weight

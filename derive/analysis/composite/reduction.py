@@ -166,4 +166,14 @@ def _rise(pivot: Pivot, start: sp.Expr, end: sp.Expr, facts: Facts) -> sp.Expr:
     )
     terms = sp.Add.make_args(sp.expand_mul(opened))
     logs, plain = (sp.Add(*(term for term in terms if term.has(sp.log) == wanted)) for wanted in (True, False))
-    return (gather_logs(logs) if len(sp.Add.make_args(logs)) > 1 else facts.tidy(logs)) + compact(plain)
+    logs = gather_logs(logs) if len(sp.Add.make_args(logs)) > 1 else facts.tidy(logs)
+    return logs.replace(sp.log, _in_powers) + compact(plain)
+
+
+def _in_powers(argument: sp.Expr) -> sp.Expr:
+    """Its logarithm, with sums in powers of the statistic: ln(1 + T^2/n), and not ln((T^2 + n)/n)."""
+    top, bottom = sp.fraction(argument)
+    for side, moving, still in ((1, top, bottom), (-1, bottom, top)):
+        if not still.has(T) and len(terms := terms_in(sp.expand_mul(moving), T)) == 2 and terms.get(1) == still:
+            return side * sp.log(sp.Add(*(term * compact(weight / still) for term, weight in terms.items())))
+    return sp.log(argument.replace(lambda part: part.is_Add, lambda part: sp.collect(part, T)))

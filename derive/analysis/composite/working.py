@@ -8,10 +8,12 @@ import sympy as sp
 
 from derive.analysis.composite.channels import Channel
 from derive.analysis.composite.estimates import Maximum
+from derive.analysis.composite.formulas import by_logarithms
 from derive.analysis.composite.pivots import T
 from derive.estimation.likelihood import hat
 from derive.evaluation.floats import evaluate
 from derive.model.aggregates import FiniteSum
+from derive.model.distributions import Multinomial
 from derive.model.results import Estimate, Numbers, within
 from derive.model.steps import Section, Step, step
 from derive.model.symbols import X
@@ -35,6 +37,7 @@ class _Derivation:
         self.analysis, self.names, self.reduction = analysis, analysis.names, analysis.reduction
         self.statistic = sp.Symbol(analysis.problem.own.statistic.name, real=True)
         self.defined: set[sp.Symbol] = set()
+        self.stated: set[tuple[sp.Symbol, sp.Expr]] = set()
 
     def definitions(self, *formulas: sp.Basic | None) -> Rows:
         """Those of the names that these formulas are the first to use."""
@@ -62,6 +65,10 @@ class _Derivation:
     def _log_likelihood(self, place: int, unknowns: Any, label: int | None) -> Step:
         channels = self.analysis.hypotheses.channels[place]
         whole = sp.Add(*map(_log_likelihood, channels))
+        if all(isinstance(sample.laws[place], Multinomial) for sample in self.analysis.model.samples):
+            # The channels are Poisson stand-ins, whose means add up to a constant.
+            whole = sp.Add(*(term for term in sp.Add.make_args(sp.expand_mul(whole)) if term.has(sp.log, sp.loggamma)))
+            whole = by_logarithms(whole, lambda weight, argument: weight * sp.log(argument))
         # Under one model, terms that are free of the unknowns cancel in the ratio.
         plain = label is not None or all(channel.gaussian for channel in channels)
         dropped, kept = (sp.S.Zero, whole) if plain else whole.as_independent(*unknowns, as_Add=True)
@@ -74,7 +81,9 @@ class _Derivation:
         own = {symbol: found.estimates[symbol] for symbol in found.rules}
         named = {one for one in own.values() if one in self.names.formulas and "_hat" in one.name}
         rows = self.definitions(*own.values())
-        rows += [(sp.Symbol(hat(one).name + mark), value) for one, value in own.items() if value not in named]
+        plain = {one: value for one, value in own.items() if value not in named and (one, value) not in self.stated}
+        rows += [(sp.Symbol(hat(one).name + mark), value) for one, value in plain.items()]
+        self.stated.update(plain.items())
         rules = {rule: [one for one in own if found.rules[one] == rule] for rule in found.rules.values()}
         listed = [
             one for one in found.searched if one in {*self.analysis.model.choices, *self.analysis.hypotheses.onsets}
