@@ -47,7 +47,7 @@ class Examiner:
     def verdict(self, claim: Claim) -> Verdict:
         provisos = self.solution.answers.provisos(claim.name)
         everywhere = self._within(provisos)
-        self._refuse_unknown(claim.name, everywhere)
+        self._refuse_unknown(claim.name, [own_setting(self.solution) or one for one in everywhere[:1]])
         formula, argument = self._right_formula(claim), self._argument(claim)
         extra = formula.atoms(sp.Symbol) if formula is not None and not claim.is_rule else set()
         refuse_unknown_names(claim, {*self.problem.symbols, *extra, *argument, self.problem.own.index})
@@ -111,6 +111,8 @@ class Examiner:
         if self.derivation is not None:
             known += [*_OF_DATA, "direction", "threshold", *RATES, *_OF_LEVEL, "auc", "rule"]
             known += [f"{criterion}.rule" for criterion in _CRITERIA]
+        if self.problem.composite and "glrt" not in self.solution.findings(self.problem.values):
+            known += [*_OF_DATA, *RATES, *_OF_LEVEL] if self.solution.analysis.has_power else ["pfa", "threshold_for"]
         if name not in known and self.solution.answers.formula(name) is None:
             known += [*self.solution.answers.formulas(), *(key for one in everywhere[:1] for key in one.numbers)]
             if name not in known:

@@ -100,7 +100,7 @@ def _scope(point: dict[sp.Basic, sp.Expr]) -> dict[str, Any]:
 
 def settings(solution: Solution, cases: Sequence[Sequence[sp.Basic]]) -> Iterator[Setting]:
     """The problem's own values if it has them all, and then others in each case."""
-    if own := own_setting(solution):
+    if (own := own_setting(solution)) and all(symbol.name in own.values for symbol in solution.problem.symbols):
         yield own
     for conditions in cases:
         yield from (Setting(solution, values) for values in varied_values(solution.problem, conditions, _EACH_CASE))
@@ -117,8 +117,10 @@ def varied_values(
 
 
 def own_setting(solution: Solution) -> Setting | None:
-    values = solution.problem.values
-    return Setting(solution, values) if all(symbol.name in values for symbol in solution.problem.symbols) else None
+    """The problem's values, if they leave nothing open but what the test itself does not know."""
+    problem = solution.problem
+    wanted = set(problem.symbols) - set(problem.composite.unknowns if problem.composite else ())
+    return Setting(solution, problem.values) if all(symbol.name in problem.values for symbol in wanted) else None
 
 
 def spread_out(data: Any, order: Any, count: int = 7) -> Any:

@@ -7,7 +7,7 @@ import numpy as np
 import sympy as sp
 
 from derive.checking.settings import Setting, exact, spread_out
-from derive.errors import InputError
+from derive.errors import InputError, Unsupported
 from derive.model.problem import names_in
 from derive.model.results import within
 from derive.model.symbols import COMPLEX_DATA, COMPLEX_X, X, parameter
@@ -62,12 +62,16 @@ def _right(name: str, setting: Setting, argument: sp.Symbol, value: sp.Expr) -> 
     formula = setting.solution.answers.formula(name)
     if formula is not None:
         return setting.evaluate(formula, {argument: value}), _FORMULA_ERROR
+    if setting.problem.composite:
+        found = setting.call(name, float(value))
+        slip = setting.call("error_of", float(value) if name == "threshold_for" else found)
+        return exact(found), _MODULE_ERROR + 10 * slip / (value if name == "threshold_for" else found or 1)
     return exact(setting.call(name, float(value))), _MODULE_ERROR + 10 * setting.call("error_bound")
 
 
 def _statistics(setting: Setting, statistic: sp.Expr | None) -> list[tuple[sp.Expr, sp.Expr]]:
     """Values within the range of our statistic, each with the value of the claim's statistic on the same data."""
-    if not setting.is_small:
+    if not setting.is_small or setting.problem.composite:
         levels = setting.call("threshold_for", np.array(_LEVELS, dtype=float)) if statistic is None else []
         return [(exact(t), exact(t)) for t in levels if np.isfinite(t)]
     data = setting.data(setting.laws())
@@ -150,6 +154,10 @@ def _restated(name: str, trial: Trial, statistic: sp.Expr | None) -> Iterator[Tr
 
 
 def _on_data(name: str, formula: sp.Basic | None, setting: Setting) -> Iterator[Trial]:
+    if (model := setting.problem.composite) and (model.cells or [one.name for one in model.samples] != ["x"]):
+        raise Unsupported(
+            f"claim: a formula for {name} can be checked only on one sample, x. Claim its value on the data."
+        )
     data = setting.data(setting.laws()) if setting.is_small else []
     order = setting.call("llr", data) if len(setting.problem.hypotheses) == 2 and len(data) else np.arange(len(data))
     # L may be constant on a stretch, so the first draws join those that spread it out.

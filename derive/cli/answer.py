@@ -7,6 +7,7 @@ import shutil
 import textwrap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import sympy as sp
 
@@ -72,7 +73,9 @@ def as_text(solution: Solution) -> str:
         formulas = {name: in_decimals(formula, figures, sp.Float) for name, formula in formulas.items()}
     numbers = dict(solution.estimates(problem.values))
     blocks = [[problem.title] if problem.title else [], _aligned(_setting(problem, solution.analysis.adopted))]
-    if len(problem.hypotheses) == 2 and problem.topic is None:
+    if problem.composite:
+        blocks.append(["Test", *_aligned(_generalised_test(solution.analysis, formulas))])
+    elif len(problem.hypotheses) == 2 and problem.topic is None:
         blocks += [["Test", *_aligned(_test(problem, formulas))], ["Performance", *_aligned(_rates(problem, formulas))]]
     # A formula that is a plain number is in the table of numbers, and a miss probability follows from P_D.
     telling = {k: v for k, v in formulas.items() if not (k in numbers and v.is_Atom or k.endswith(".pmiss"))}
@@ -147,8 +150,12 @@ def _setting(problem: ProblemRecord, adopted: Conditions) -> Iterator[Row]:
 
 def _with_unknowns(model: Composite) -> Iterator[Row]:
     def laws(place: int) -> str:
-        counts = (f", {_shown(one.count)} independent samples" if one.count is not None else "" for one in model.samples)
-        return "; ".join(f"{one.name} ~ {_shown(one.laws[place])}{n}" for one, n in zip(model.samples, counts, strict=True))
+        counts = (
+            f", {_shown(one.count)} independent samples" if one.count is not None else "" for one in model.samples
+        )
+        return "; ".join(
+            f"{one.name} ~ {_shown(one.laws[place])}{n}" for one, n in zip(model.samples, counts, strict=True)
+        )
 
     if model.has_model:
         yield from (("Model", laws(0)), ("H0", _shown(model.conditions[0])), ("H1", _shown(model.conditions[1])))
@@ -190,6 +197,22 @@ def _test(problem: ProblemRecord, formulas: dict[str, sp.Basic]) -> Iterator[Row
             test = f"({statistic} - {t})*({_shown(side)}) >= 0"
         yield "" if place else f"Decide H1, L >= {gamma}, when", test + case
     yield from _equation(t, formulas.pop("threshold", None), "Threshold")
+
+
+def _generalised_test(analysis: Any, formulas: dict[str, sp.Basic]) -> Iterator[Row]:
+    """In the estimates' names, which are shorter than the data. The formulas that it shows are taken out."""
+    own, (statistic, llr) = analysis.problem.own, analysis.in_names()
+    for name in ("llr", "statistic", "direction", "pmiss"):
+        formulas.pop(name, None)
+    yield from _equation("L", llr, "Log of the generalised ratio")
+    yield from _equation(_shown(own.statistic), statistic, "Statistic") if statistic is not None else ()
+    for symbol in analysis.names.used_by(*(one for one in (statistic, llr) if one is not None)):
+        yield from _equation(_shown(symbol), analysis.names.formulas[symbol], " ")
+    tested = _shown(own.statistic) if analysis.is_one_sided else "L"
+    yield "Decide H1 when", f"{tested} {'>=' if analysis.side > 0 else '<='} {_shown(own.t)}"
+    rows = {"pfa": (own.pfa, "Size"), "threshold_for": (own.t, "Threshold for a level"), "pd": ("P_D", "Power")}
+    for name, (symbol, label) in (rows | {"roc": ("P_D", "Power at a level")}).items():
+        yield from _equation(str(symbol), formulas.pop(name), label) if name in formulas else ()
 
 
 def _rates(problem: ProblemRecord, formulas: dict[str, sp.Basic]) -> Iterator[Row]:

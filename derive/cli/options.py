@@ -41,6 +41,8 @@ def _repeated(flag: str, metavar: str, text: str) -> Any:
 _PROBLEM_OPTIONS = {
     "h0": _once("--h0", "LAW", 'The distribution under H0, such as "N(0, sigma^2)".'),
     "h1": _once("--h1", "LAW", "The distribution under H1."),
+    "model": _once("--model", "LAW", 'One law for both hypotheses. --h0 is then a condition, such as "mu = 0".'),
+    "unknown": _once("--unknown", "NAMES", 'Parameters that the test does not know, such as "A, sigma".'),
     "hypotheses": _repeated("--hypothesis", "LAW", "One class of three or more."),
     "assume": _repeated("--assume", "TEXT", 'An assumption, such as "A > 0", beside any in the file.'),
     "values": _repeated("--set", "NAME=VALUE", "A parameter's value."),

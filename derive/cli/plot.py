@@ -77,6 +77,7 @@ def _chosen(figures: "Mapping[str, Figure]", name: str | None, against: str | No
 
     name = (name or ("roc" if log else "power" if against else next(iter(figures)))).lower().replace("-", "_")
     name = name if name in figures else _SYNONYMS.get(name, name)
+    name = "power_curve" if name == "power" and name not in figures else name
     name = "densities" if name == "regions" and name not in figures else name
     if name not in figures:
         raise InputError(f"this problem has no figure named {name}. It has {', '.join(figures)}.")

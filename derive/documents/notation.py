@@ -117,7 +117,11 @@ def notation_of(problem: ProblemRecord, choice: Choice = None) -> Notation:
             raise InputError(f"notation: this problem has no symbol named {name}. It has {known}.")
     chosen = {**problem.notation, **({"preset": choice} if isinstance(choice, str) else choice or {})}
     # Conditions on a model's parameters, and counts in cells, are how statisticians state hypotheses.
-    usual = "statistics" if problem.composite and (problem.composite.has_model or problem.composite.cells) else "engineering"
+    usual = (
+        "statistics"
+        if problem.composite and (problem.composite.has_model or problem.composite.cells)
+        else "engineering"
+    )
     if (preset := chosen.pop("preset", usual)) not in PRESETS:
         raise InputError(f"notation: there is no preset '{preset}'. Choose {' or '.join(PRESETS)}.")
     clash = any(f"p_{i}" in problem.taken_names and str(p) != f"p_{i}" for i, p in enumerate(problem.priors))

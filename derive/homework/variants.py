@@ -67,7 +67,7 @@ class Variants:
             return str(error)
         laws = {law.map(lambda expr: put_values(expr, values)) for law in problem.hypotheses}
         flaws = _flaws(numbers) - self._intended | (
-            {"two hypotheses are the same"} if len(laws) < len(problem.hypotheses) else set()
+            {"two hypotheses are the same"} if len(laws) < len(problem.hypotheses) and not problem.composite else set()
         )
         if chosen and flaws:
             return f"{min(flaws)} at {', '.join(f'{name} = {to_text(value)}' for name, value in chosen.items())}"

@@ -139,6 +139,7 @@ def scope_of(problem: ProblemRecord | None) -> Scope:
     components = sp.Integer(law.dimension) if law.dimension else None
     scope = Scope(COMPLEX_X if law.complex else X, problem.own.index, problem.samples or components, result=True)
     defined = frozenset({*(symbol.name for symbol in problem.parameters), *problem.values, str(problem.index)})
+    scope = replace(scope, estimates=problem.composite is not None)
     return replace(scope, imaginary=law.complex, defined=defined, complex_names=problem.complex_names)
 
 

@@ -46,6 +46,8 @@ class Scope:
     """The number of terms in `sum(x)`, or None if the observation is a single number."""
     result: bool = False
     """Whether this is a result, which may hold finite sums and the special functions of parameters."""
+    estimates: bool = False
+    """Whether a sum over the samples may hold another, as an estimate of a spread does."""
     imaginary: bool = False
     """Whether a complex number may stand here."""
     defined: frozenset[str] = frozenset()
@@ -300,8 +302,11 @@ class Reader:
         # Any name may stand for the index, as in sum(x[i]^2).
         places = {entry.indices[0] for entry in term.atoms(sp.Indexed) if entry.base == data}
         term = term.xreplace({place: index for place in places if isinstance(place, sp.Symbol)})
-        if any(inner.has(index) for inner in term.atoms(sp.Sum, SampleMin, SampleMax)):
+        nested = [inner for inner in term.atoms(sp.Sum, SampleMin, SampleMax) if inner.has(index)]
+        if nested and not self.scope.estimates:
             raise InputError("a sum, mean, min or max over the samples cannot hold another")
+        own = sp.Dummy(index.name, real=True)
+        term = term.xreplace({inner: inner.xreplace({index: own}) for inner in nested})
         if name in ("min", "max"):
             return (SampleMin if name == "min" else SampleMax)(term, index, count)
         return FiniteSum(term, (index, 0, count - 1)) / (count if name == "mean" else 1)

@@ -28,6 +28,14 @@ def _sides(analysis: Any) -> tuple[sp.Expr, sp.Expr] | None:
     return None if value.has(*analysis.unknowns) else (expression, value)
 
 
+def _rounded(ends: Numbers) -> dict[str, Any]:
+    """To three figures of the width, which four figures of each end may not show."""
+    width = ends["hi"].value - ends["lo"].value if len(ends) == 2 else np.inf
+    if not ends or not 0 < width < abs(ends["lo"].value) / 2:
+        return dict(ends)
+    return {name: sp.Rational(str(round(end.value, 2 - int(np.floor(np.log10(width)))))) for name, end in ends.items()}
+
+
 @dataclass(frozen=True)
 class Interval(OfUnknowns):
     def is_shown(self, problem: ProblemRecord) -> bool:
@@ -92,7 +100,7 @@ class Interval(OfUnknowns):
             return [Section(self.name, (step("no_interval", reason=self.finding(page.analysis, page.values)),))]
         data = {
             "expression": sides[0],
-            "numbers": within(self.name, page.numbers),
+            "numbers": _rounded(within(self.name, page.numbers)),
             "pivot": page.analysis.reduction.pivot,
         }
         return [Section(self.name, (step("confidence_interval", **data),))]

@@ -13,7 +13,7 @@ from derive.evaluation.digits import precisely
 from derive.evaluation.substitution import at_values
 from derive.evaluation.summaries import agree, data_sets
 from derive.model.costs import TOTALS, as_numbers, costs_of, weights_of
-from derive.model.problem import ProblemRecord, Values, names_in, put_values
+from derive.model.problem import ProblemRecord, Values, names_in
 from derive.model.results import Closed, Estimate, Formulas, Numbers, known, under, within
 from derive.model.steps import Section, step
 from derive.model.symbols import data_point

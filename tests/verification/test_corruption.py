@@ -35,6 +35,12 @@ PROBLEMS = {
     "three actions": {"h0": "N(0, 1)", "h1": "N(2, 1)", "costs": [[0, 2], [1, 0], [0.2, 0.3]], "observed": 1},
     "classes": {"hypotheses": ["N(0, 1)", "N(a, 1)", "N(3*a, 1)"], "assume": ["a > 0"], "values": {"a": 1}}
     | {"priors": [0.5, 0.3, 0.2], "costs": [[0, 1, 2], [1, 0, 1], [2, 1, 0]], "observed": 1.2},
+    "unknown spread": {"model": "N(mu, s^2)", "h0": "mu = 1", "unknown": ["s"], "observed": [1.2, 2.9, 0.4, 2.2, 3.1]}
+    | {"false_alarm": 0.1, "power": 0.9, "values": {"mu": 2, "s": 1.5}},
+    "unknown rate": {"model": "Exponential(r)", "h0": "r = 1", "observed": [1.2, 2.9, 0.4, 2.2], "false_alarm": 0.1}
+    | {"values": {"r": 0.4}},
+    "one side": {"model": "N(a, 1)", "h0": "a <= 0", "observed": [0.3, 1.4], "false_alarm": 0.1, "values": {"a": 1}},
+    "cells": {"h0": "independent", "h1": "any", "observed": [[9, 3], [4, 11]]},
     "no data": {"costs": [[0, "c"], [3, 1]], "priors": [0.4, 0.6], "values": {"c": 2}},
 }
 TOPICS = ("learning_densities", "logistic_posterior", "polynomial_fit", "high_dimensions")

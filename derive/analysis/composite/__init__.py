@@ -17,7 +17,7 @@ from derive.analysis.composite.identifying import refuse_unidentified
 from derive.analysis.composite.module import composite_source
 from derive.analysis.composite.null_laws import null_law
 from derive.analysis.composite.numeric import CompositeTest
-from derive.analysis.composite.pivots import gamma_pivot, gaussian_pivot, sufficient_pivot
+from derive.analysis.composite.pivots import T, gamma_pivot, gaussian_pivot, sufficient_pivot
 from derive.analysis.composite.reduction import Reduction, reduced
 from derive.analysis.composite.spaces import Face, conjunctions, focus_of, refuse_overlap
 from derive.model.problem import ProblemRecord, Values
@@ -109,6 +109,12 @@ class CompositeAnalysis(Analysis[CompositeTest]):
             return ratio_of(self.maxima)
         found = ratio_of(self.maxima) if self.equalities and not self.reduction.pivot.lattice else None
         return None if found is None or found.has(sp.Piecewise, sp.Sum) else found
+
+    def in_names(self) -> tuple[sp.Expr | None, sp.Expr | None]:
+        """The usual statistic, and L in it, both in the names of the estimates."""
+        if not self.reduction:
+            return None, self.ratio
+        return self.reduction.statistic, self.reduction.llr.xreplace({T: self.problem.own.statistic})
 
     @cached_property
     def formulas(self) -> Formulas:

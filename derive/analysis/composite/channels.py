@@ -73,7 +73,8 @@ class Definitions:
             return formula
         if not isinstance(formula, FiniteSum | Extreme):
             parts = [self.written_out(part, depth) for part in formula.args]
-            return sp.Piecewise(*parts, evaluate=False) if formula.is_Piecewise else formula.func(*parts)
+            kept = isinstance(formula, sp.Piecewise | sp.Abs)
+            return formula.func(*parts, evaluate=False) if kept else formula.func(*parts)
         spare = [name for name in ("j", "l", "u", "v", "w", "r", "q") if name not in self._taken]
         index = parameter(spare[depth - 1] if depth <= len(spare) else f"k_{depth}") if depth else self.index
         term = self.written_out(formula.args[0].xreplace({self.index: index}), depth + 1)

@@ -31,7 +31,7 @@ class CompositeFigures(Catalogue):
         if "glrt.threshold" not in numbers:
             return
         if analysis.reduction:
-            self.makers["null_law"] = self._null_law
+            self.makers["glrt_region"] = self._null_law
         if (held := self._held()) is not None:
             self.makers["power_curve"] = lambda: self._power_curve(*held)
         self.usual = tuple(self.makers)
@@ -78,7 +78,7 @@ class CompositeFigures(Catalogue):
         """As far to each side as the power goes on changing."""
         unit = abs(sweep.value) or 1.0
         steps = unit * 2.0 ** np.arange(-10, 6, 0.5)
-        grid = np.r_[sweep.value - steps[::-1], sweep.value, sweep.value + steps]
+        grid = np.unique(np.r_[sweep.value - steps, sweep.value * 2.0 ** np.arange(-6, 0.1, 0.5), sweep.value + steps])
         powers = np.array([sweep.power_at(value) for value in grid])
         grid, powers = grid[~np.isnan(powers)], powers[~np.isnan(powers)]
         live = np.flatnonzero((powers > sweep.level / 20) & (powers < 0.99) | (grid == sweep.value))
@@ -126,7 +126,7 @@ def _shaded(x: Any, heights: Any, rejected: Any, stems: bool) -> list[Layer]:
         parts = ((~rejected, "", "main"), (rejected, "reject", 1))
         return layers + [Stems(x[own], heights[own], label, style) for own, label, style in parts if own.any()]
     runs = [run for run in np.split(np.arange(len(x)), changes + 1) if rejected[run[0]]]
-    for place, run in enumerate(runs):
+    for run in runs:
         across = np.r_[x[run[0]], x[run], x[run[-1]]]
-        layers.append(Fill(across, np.r_[0, heights[run], 0], "reject" * (not place), 1, inline=False))
+        layers.append(Fill(across, np.r_[0, heights[run], 0], style=1))
     return [*layers, Curve(x, heights)]

@@ -35,7 +35,12 @@ def refuse_unidentified(hypotheses: "Hypotheses", values: Values | None = None) 
         if tied and all(tied):
             names = " and ".join(map(str, tied[0]))
             what = "cannot be told apart" if len(tied[0]) > 1 else "has no effect on the data"
-            raise InputError(f"unknown: {names} {what}{', with these values and so few samples' * bool(held)}")
+            counters = [
+                one.name for one in problem.parameters if one.name in ("i", "j", "k", "t") and one not in unknowns
+            ]
+            hint = f'. If {counters[0]} counts the samples, say index = "{counters[0]}".' if counters else ""
+            why = ", with these values and so few samples" * bool(held)
+            raise InputError(f"unknown: {names} {what}{why}{hint * (problem.index is None)}")
 
 
 def _tied(hypotheses: "Hypotheses", place: int, unknowns: list[sp.Symbol], scope: dict[str, object]) -> list[sp.Symbol]:

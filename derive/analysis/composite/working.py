@@ -218,14 +218,17 @@ def on_the_data(page: "Page") -> Iterator[Section]:
         used = {str(symbol): symbol for symbol in sp.ordered(formula.free_symbols) if symbol in analysis.names.formulas}
         found = test.on_data(lambda x: {name: _at(one, test, x) for name, one in (used | {"": formula}).items()})
         data |= {"statistic": Estimate(found.pop(""))} if "" in found else {}
-        data |= {"formula": None if formula.has(sp.Sum, sp.Indexed) or len(found) < len(used) else formula}
-        data |= {"named": {name: Estimate(value) for name, value in found.items()}}
+        if "statistic" in data and len(found) == len(used) and not formula.has(sp.Sum, sp.Indexed):
+            # With four figures in each part, the arithmetic that is shown must still come out.
+            rounded = {name: float(f"{value:.4g}") for name, value in found.items()}
+            if np.isclose(_at(formula, test, test.data[0], rounded), data["statistic"].value, rtol=5e-3, atol=0):
+                data |= {"formula": formula, "named": {name: Estimate(value) for name, value in found.items()}}
     yield Section("on_the_data", (step("estimates_on_the_data", **data, **estimates, **lead),))
 
 
-def _at(formula: sp.Expr, test: Any, data: list[Any]) -> float:
+def _at(formula: sp.Expr, test: Any, data: list[Any], changes: Any = ()) -> float:
     with np.errstate(all="ignore"):
-        return float(np.ravel(evaluate(formula, test.scope(data)))[0])
+        return float(np.ravel(evaluate(formula, test.scope(data) | dict(changes)))[0])
 
 
 def _known(page: "Page") -> dict[str, Any]:
