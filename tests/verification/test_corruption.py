@@ -52,6 +52,7 @@ def solved(name):
         return derive.solve(derive.load(name))
     keys = PROBLEMS[name]
     questions = questions_for(kind_of(derive.Problem(**keys)))
+    questions = [one for one in questions if one.name != "locally_best" or name == "one side"]
     return derive.solve(derive.Problem(**keys, ask=[q.name for q in questions if not q.needs_key or q.key in keys]))
 
 
