@@ -64,23 +64,26 @@ class Answers:
                 del self._numbers[next(iter(self._numbers))]
             try:
                 with refusing(), kept_precision():
-                    self._numbers[setting] = self._check(question, values, question.numbers(self.analysis, values))
+                    self._numbers[setting] = self._check(question, values)
             except (Unsupported, VerificationError) as refusal:
                 self._numbers[setting] = _Checked(refusal=refusal)
         return self._numbers[setting]
 
-    def _check(self, question: Question, values: Values, numbers: Numbers) -> _Checked:
+    def _check(self, question: Question, values: Values) -> _Checked:
+        analysis, at = self.analysis.instance(values, question)
+        numbers = question.numbers(analysis, at)
+
         def others(name: str) -> Numbers:
             return self.checked(next(one for one in self.questions if one.name == name), values).numbers
 
         def compare(trial: Trial) -> None:
-            question.check(check := Check(trial, numbers, others), self.analysis)
+            question.check(check := Check(trial, numbers, others), analysis)
             if check.unchecked:
                 raise VerificationError(f"{min(check.unchecked)} has no check")
 
         coverage = Coverage()
-        if numbers or question in self.shown and self.analysis.at(values) is not None:
-            run(compare, self.problem, values, coverage)
+        if numbers or question in self.shown and analysis.at(at) is not None:
+            run(compare, analysis.problem, at, coverage)
         return _Checked(numbers, gaps="; ".join(coverage.gaps))
 
     @roomy
@@ -105,7 +108,7 @@ class Answers:
         if question not in self._closed:
             found = Closed()
             with suppress(NoClosedForm), bounded():
-                found = question.formulas(self.analysis)
+                found = self.analysis.closed_forms(question)
             failed: dict[str, str] = {}
             for when in found.cases if found.formulas else ():
                 failed |= self._failures(question, found, when)
@@ -132,7 +135,7 @@ class Answers:
             elif not (
                 agrees(checked.numbers[name], formula, values)
                 if name in checked.numbers
-                else question.check_formula(name, formula, self.analysis, values)
+                else question.check_formula(name, formula, self.analysis.instance(values)[0], values)
             ):
                 failed[name] = f"the formula failed its check{at}"
         return failed
@@ -150,7 +153,8 @@ class Answers:
     def provisos(self, name: str) -> tuple[sp.Basic, ...]:
         """All that a formula takes for granted beyond what the user assumed."""
         question = None if name in self.analysis.formulas else self.owner(name)
-        return tuple(dict.fromkeys((*self.analysis.adopted, *(self.closed(question).provisos if question else ()))))
+        adopted = self.analysis.provisos_of(self.formula(name))
+        return tuple(dict.fromkeys((*adopted, *(self.closed(question).provisos if question else ()))))
 
     # What the outputs read.
 
@@ -162,7 +166,7 @@ class Answers:
 
         found = {"case": granted(self.analysis.adopted)}
         for question in (question for question in self.shown if not self.checked(question, values).refusal):
-            words = question.finding(self.analysis, values), granted(self.closed(question).provisos)
+            words = question.finding(*self.analysis.instance(values)), granted(self.closed(question).provisos)
             found[question.name] = "; ".join(filter(None, words))
         return {name: words for name, words in found.items() if words}
 
@@ -174,7 +178,7 @@ class Answers:
         missing = ", ".join(symbol.name for symbol in self.problem.symbols if symbol.name not in values)
         for question in (question for question in self.shown if question.name in self.problem.ask):
             answered = any(map(question.owns, (*formulas, *numbers, *reasons))) or question.name in reasons
-            if missing and not answered and not question.finding(self.analysis, values):
+            if missing and not answered and not question.finding(*self.analysis.instance(values)):
                 reasons[question.name] = f"it has no closed form here, and its numbers need values for {missing}"
         return reasons
 
@@ -207,10 +211,12 @@ class Answers:
 
         def closed(question: Question) -> Closed:
             found = self.closed(question)
-            return found if meets(self.problem, found.provisos, values) else Closed()
+            short = {name: self.analysis.abbreviated(formula) for name, formula in found.formulas.items()}
+            holding = {name: one for name, one in short.items() if meets(self.problem, self.provisos(name), values)}
+            return replace(found, formulas=holding) if meets(self.problem, found.provisos, values) else Closed()
 
         analysis, numbers = self.analysis, self.numbers(values) | dict(self._with_exact_forms(values))
-        page, refusals = Page(analysis, values, numbers, closed), self.refusals(values)
+        page, refusals = Page(*analysis.instance(values), numbers, closed), self.refusals(values)
         sections = list(analysis.sections(values, numbers))
         for question in self.shown:
             if refusal := refusals.get(question.name):
@@ -224,14 +230,14 @@ class Answers:
         formulas = self.formulas()
         provisos = {name: found for name in formulas if (found := self.provisos(name))}
         shown = tuple(section for section in sections if section.steps)
-        problem = replace(self.problem, values=values)
+        problem = replace(page.problem if self.problem.classes else self.problem, values=values)
         return Worked(problem, shown, analysis.assumptions, formulas, numbers, drawn, provisos)
 
     def _with_exact_forms(self, values: Values) -> Iterator[tuple[str, Any]]:
         for question in self.shown:
             numbers, forms = self.checked(question, values).numbers, {}
             with suppress(NoClosedForm), bounded():
-                forms = question.exact(self.analysis, values) if numbers else {}
+                forms = question.exact(*self.analysis.instance(values)) if numbers else {}
             for name, form in forms.items():
                 if name in numbers and size(form) <= _LONGEST_EXACT:
                     yield name, confirmed(numbers[name], form)

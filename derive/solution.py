@@ -71,7 +71,7 @@ class Solution:
         values = values_with(self.problem, overrides)
         found = self.estimates(values)
         if not found and len(self.problem.hypotheses) == 2 and self.problem.topic is None:
-            if unreachable := POWER.finding(self.analysis, values):
+            if unreachable := POWER.finding(*self.analysis.instance(values)):
                 raise Unsupported(unreachable)
             self._pair_at(values)
         return {name: number.value for name, number in found.items()}
@@ -96,16 +96,18 @@ class Solution:
         self, unknown: str = "samples", /, power: Any = None, false_alarm: Any = None, **overrides: Any
     ) -> float:
         """The least number of samples, or the value of a parameter, at which P_D reaches `power`."""
-        question, values = needed(self._pair(), unknown, false_alarm, power), values_with(self.problem, overrides)
+        values = values_with(self.problem, overrides)
+        analysis, at = self._pair().instance(values)
+        question = needed(analysis, unknown, false_alarm, power)
         checked = self.answers.checked(question, values)
         if checked.refusal:
             raise checked.refusal
-        if unreachable := question.finding(self.analysis, values):
+        if unreachable := question.finding(analysis, at):
             raise Unsupported(unreachable)
         if not checked.numbers:
             raise InputError(f"every parameter but {unknown} needs a value")
         value = next(iter(checked.numbers.values())).value
-        return int(value) if question.target(self.analysis).whole else value
+        return int(value) if question.target(analysis).whole else value
 
     def risk(self, prior: "ArrayLike", /, **overrides: Any) -> Any:
         """The Bayes risk when H1 has this prior probability."""

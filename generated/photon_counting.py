@@ -1053,8 +1053,11 @@ def _randomised_power(pfa: _Function, pd: _Function, level: Any, span: _Range, a
 
 
 def _frozen(parameters: Any) -> tuple[Any, ...]:
-    """A setting as a key: floats, with a tuple for a sequence."""
-    return tuple(tuple(value.tolist()) if np.ndim(value) else float(value) for value in parameters)
+    """A setting as a key: floats, with a tuple for a sequence, and one of those for each row of a matrix."""
+    return tuple(
+        _frozen(value) if np.ndim(value) > 1 else tuple(value.tolist()) if np.ndim(value) else float(value)
+        for value in parameters
+    )
 
 
 def _per_setting(function: Callable[..., Any], axes: tuple[int, ...], data: Any, *parameters: Any) -> Any:

@@ -23,9 +23,13 @@ def kind_of(problem: ProblemRecord) -> str:
         return "topic"
     if problem.composite is not None:
         return "composite"
+    if problem.classes is not None:
+        return "multiclass"
     return {0: "table", 2: "binary"}.get(len(problem.hypotheses), "multiclass")
 
 
 def routes(problem: ProblemRecord) -> Sequence[Route]:
     """The ways to analyse a problem, from the one with the most formulas to the one that needs no algebra."""
+    if problem.classes is not None or problem.in_matrices:
+        return import_module("derive.analysis.general").general_routes(problem)
     return import_module(_HOMES[kind_of(problem)]).ROUTES

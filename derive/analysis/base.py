@@ -9,7 +9,7 @@ from typing import Any, Generic, TypeVar
 from derive.codegen import load_module
 from derive.codegen.header import header
 from derive.model.problem import ProblemRecord, Values
-from derive.model.results import Conditions, Formulas, Numbers
+from derive.model.results import Closed, Conditions, Formulas, Numbers
 from derive.model.steps import Section
 
 Test = TypeVar("Test")
@@ -71,6 +71,22 @@ class Analysis(ABC, Generic[Test]):
                 del self._tests[next(iter(self._tests))]
             self._tests[setting] = self.evaluate(values)
         return self._tests[setting]
+
+    def instance(self, values: Values, question: Any = None) -> tuple["Analysis", Values]:
+        """The analysis and the values that give the numbers. A problem in general form has one for each size."""
+        return self, values
+
+    def closed_forms(self, question: Any) -> Closed:
+        """A question's formulas, before they are checked."""
+        return question.formulas(self)
+
+    def provisos_of(self, formula: Any) -> Conditions:
+        """What the analysis takes for granted in a formula."""
+        return self.adopted
+
+    def abbreviated(self, formula: Any) -> Any:
+        """The formula in the short names that the working defines."""
+        return formula
 
     def sections(self, values: Values, numbers: Numbers) -> Iterable[Section]:
         """The working that comes before the questions'."""

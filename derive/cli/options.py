@@ -46,6 +46,8 @@ _PROBLEM_OPTIONS = {
     "hypotheses": _repeated("--hypothesis", "LAW", "One class of three or more."),
     "assume": _repeated("--assume", "TEXT", 'An assumption, such as "A > 0", beside any in the file.'),
     "values": _repeated("--set", "NAME=VALUE", "A parameter's value."),
+    "classes": _once("--classes", "M", "The number of classes, where one --hypothesis is a law in the class number i."),
+    "dimension": _once("--dimension", "D", "The dimension, where the laws name vectors and matrices."),
     "samples": _once("--samples", "N", "The number of independent samples: a number or a name."),
     "index": _once("--index", "NAME", "The name of the sample index."),
     "priors": _once("--priors", "LIST", 'Such as "0.9, 0.1".'),

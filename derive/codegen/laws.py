@@ -11,6 +11,7 @@ import sympy as sp
 from scipy import special
 
 from derive.codegen.densities import NearFormula, Printer
+from derive.codegen.matrices import matrix_laws_source
 from derive.codegen.names import claimed
 from derive.codegen.series import steadied
 from derive.codegen.writer import ModuleWriter
@@ -228,6 +229,8 @@ def laws_source(
     problem: ProblemRecord, hypotheses: Sequence[Distribution], expression: Printer
 ) -> tuple[list[str], str]:
     """Imports, and the body of a function of the parameters that ends by binding `laws`."""
+    if problem.in_matrices:
+        return matrix_laws_source(problem, hypotheses, expression)
     writer = LawWriter(problem, hypotheses, expression)
     return writer.finished(f"laws = {writer.observations()}")
 

@@ -23,7 +23,7 @@ from derive.parsing import to_text
 
 _CALLED = ("llr_of_statistic", "threshold", "threshold_for", "pfa", "pd", "roc")
 """The public functions that others are built on."""
-_WORDS = {
+WORDS = {
     "title": "A likelihood-ratio test.",
     "test": "The test decides H1 when L(x) = ln p(x|H1)/p(x|H0) >= {gamma}, that is, when direction * T(x) >= "
     "direction * {t}.",
@@ -58,7 +58,7 @@ def module_source(derivation: Derivation) -> str:
 
 def described(law: Distribution) -> str:
     """The hypothesis in the problem language, unless that is too long to read."""
-    if (law.dimension or 0) > 6:
+    if isinstance(law.dimension, int) and law.dimension > 6:
         return f"a vector of {law.dimension} components"
     return textwrap.shorten(to_text(law), 400, placeholder=" ...")
 
@@ -75,7 +75,7 @@ class _PairModule:
     def __init__(self, derivation: Derivation) -> None:
         self.problem = problem = derivation.problem
         self.own = own = problem.own
-        self.words = {title: words.format(t=own.t, gamma=own.gamma) for title, words in _WORDS.items()}
+        self.words = {title: words.format(t=own.t, gamma=own.gamma) for title, words in WORDS.items()}
         labels = [f" ({label})" for label in problem.names] or ["", ""]
         hypotheses = [f" H{place}{labels[place]}: {described(law)}" for place, law in enumerate(problem.hypotheses)]
         about = ["\n".join(hypotheses), self.words["test"] + axes_in_words(problem)]

@@ -87,7 +87,7 @@ class Parameters:
 
     @property
     def axes(self) -> list[int]:
-        return [int(symbol in self.sequences) for symbol in self.symbols]
+        return [getattr(symbol, "axes", int(symbol in self.sequences)) for symbol in self.symbols]
 
     @staticmethod
     def _bounded(holds: Any) -> Any:

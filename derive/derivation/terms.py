@@ -9,6 +9,7 @@ from derive.algebra import Facts, NoClosedForm, compact, factored, log_of, neat,
 from derive.algebra.forms import common_factor
 from derive.algebra.limits import INFINITIES
 from derive.algebra.splitting import KINKED
+from derive.derivation.cases import solution_of
 from derive.derivation.laws import as_table, closed_sum, simplified, summed, total
 from derive.derivation.line import Cell
 from derive.derivation.recognising import law_of
@@ -62,6 +63,8 @@ def scalar_term(laws: Sequence[Distribution], work: Work, **which: object) -> Te
         isinstance(law, Table) or isinstance(law, Mass) and law.formula.has(*KINKED) for law in laws
     ):
         note_densities(laws, work, **which)
+        if work.problem.samples is not None and _is_symbolic(tables):
+            return _counted(tables, work)
         outcomes = outcomes_of(table_rows(tables), facts)
         work.note("ratio", "outcome_table", outcomes=outcomes)
         events = [sp.Or(*(sp.Eq(X, point) for point in outcome.points)) for outcome in outcomes]
@@ -76,6 +79,26 @@ def scalar_term(laws: Sequence[Distribution], work: Work, **which: object) -> Te
     return replace(
         term, laws=() if term.is_llr and llr != X else _both([law_of(term.statistic, law, facts) for law in laws])
     )
+
+
+def _is_symbolic(tables: Sequence[Table]) -> bool:
+    """Whether they share their outcomes, with three ratios or more in several parameters, and so in no order."""
+    rows = table_rows(tables)
+    if any(0 in row[1:] for row in rows):
+        return False
+    ratios = {factored(mass1 / mass0) for _, mass0, mass1 in rows}
+    return len(ratios) > 2 and len(sp.Tuple(*ratios).free_symbols) > 1
+
+
+def _counted(tables: Sequence[Table], work: Work) -> Term:
+    """Each sample adds the log ratio of its outcome. A mass that became 1 less the others gets its name back."""
+    equalities = (solution_of(fact) for fact in work.problem.assumptions if isinstance(fact, sp.Eq))
+    names = {value: name for solved in equalities for name, value in solved.items() if value.is_Add}
+    pairs = zip(tables[0].entries, tables[1].entries, strict=True)
+    levels = {point: sp.log(names.get(top, top) / names.get(bottom, bottom)) for (point, bottom), (_, top) in pairs}
+    work.note("ratio", "counted_outcomes", levels=levels)
+    *rows, last = ((level, sp.Eq(X, point)) for point, level in levels.items())
+    return Term(ONE, sp.Piecewise(*rows, (last[0], True)), ZERO)
 
 
 Event = tuple[sp.Basic, sp.Expr, sp.Expr, sp.Expr]

@@ -6,6 +6,7 @@ import sympy as sp
 
 from derive.documents.printer import TextbookPrinter, fenced
 from derive.model import distributions as laws
+from derive.model.general import MatrixNormal, unit
 from derive.model.terms import is_negative
 
 _NAMES = {
@@ -48,6 +49,10 @@ def law_tex(law: laws.Distribution, printer: TextbookPrinter) -> str:
         return written if len(written) <= _MOST_PARTS else [*written[:2], dots, written[-1]]
 
     match law:
+        case MatrixNormal(mean, covariance):
+            return call(_NAMES["Normal"], map(write, (mean, covariance)))
+        case laws.GaussianVector((mean,), ((variance,),)) if mean.has(unit):
+            return call(_NAMES["Normal"], (write(mean), write(variance * sp.Identity(1))))
         case laws.Named(family, arguments) if family.name in _SUBSCRIPTED:
             scripts = sum(word.startswith("df") for word in family.parameters)
             name = f"{_SUBSCRIPTED[family.name]}_{{{', '.join(map(write, arguments[:scripts]))}}}"

@@ -357,6 +357,21 @@ class TextbookPrinter(LatexPrinter):
             rows = [" & ".join(entry(row, column) for column in shown(expr.cols)) for row in shown(expr.rows)]
         return r"\begin{pmatrix} " + r" \\ ".join(rows) + r" \end{pmatrix}"
 
+    def _print_MatrixElement(self, expr: Any) -> str:
+        return self._print(expr.parent)
+
+    def _print_Determinant(self, expr: sp.Determinant) -> str:
+        inside = self._print(expr.arg)
+        return r"\det " + (inside if isinstance(expr.arg, sp.MatrixSymbol) else fenced(inside))
+
+    def _print_Trace(self, expr: sp.Trace) -> str:
+        return r"\mathrm{tr}" + fenced(self._print(expr.arg))
+
+    def _print_Identity(self, expr: sp.MatrixExpr) -> str:
+        return rf"\mathbf{{{'I' if expr.is_Identity else int(not expr.is_ZeroMatrix)}}}"
+
+    _print_ZeroMatrix = _print_OneMatrix = _print_Identity
+
     def _print_Transpose(self, expr: sp.Transpose) -> str:
         return rf"{self._base(expr.arg)}^{{\mathsf{{T}}}}"
 

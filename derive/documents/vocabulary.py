@@ -199,6 +199,10 @@ class Vocabulary:
         def stated(name: str, value: Any) -> Markup:
             if level := self.decibels(name, value):
                 return _math(f"{self._notation.symbol(name)} = {self._tex(level)}")
+            if self._problem.in_matrices and isinstance(value, tuple):
+                small = len(value) <= (4 if isinstance(value[0], tuple) else 0)
+                tex = self._tex(sp.ImmutableMatrix(value), True) if small else fenced(self._tex(value, True))
+                return _math(f"{self._tex(sp.MatrixSymbol(name, 1, 1))} = {tex}")
             entries = value if isinstance(value, tuple) else (value,)
             short = all(digits.terminating(one, 4) for one in entries if isinstance(one, sp.Rational))
             tex = self._tex(value, decimals=short and all(isinstance(one, sp.Rational) for one in entries))

@@ -27,7 +27,7 @@ def keywords(parameters: Iterable[Any], values: Values) -> dict[str, Any]:
 
     def plain(value: Any) -> Any:
         if isinstance(value, tuple):
-            return np.array([inexact(entry) for entry in value])
+            return np.array([plain(entry) * 1.0 for entry in value])
         return int(value) if value.is_Integer and abs(value) < 2**53 else inexact(value)
 
     return {python_name(symbol.name): plain(values[symbol.name]) for symbol in parameters if symbol.name in values}

@@ -10,6 +10,7 @@ import sympy as sp
 
 from derive.evaluation.floats import Unresolved, unrolled
 from derive.model.aggregates import Extreme
+from derive.model.matrices import MATRIX_SCALARS, matrix_scalar
 from derive.model.special import Probability, Special
 
 DIGITS = 60
@@ -93,6 +94,8 @@ def _value(expr: Any, scope: Mapping[str, Any]) -> Any:
         for index in expr.indices:
             entry = entry[int(_value(index, scope))]
         return _number(entry)
+    if isinstance(expr, MATRIX_SCALARS):
+        return mp.mpf(matrix_scalar(expr, scope, lambda part: _value(part, scope)))
     if isinstance(expr, sp.Piecewise):
         return next((_value(piece, scope) for piece, holds in expr.args if _value(holds, scope)), mp.nan)
     if isinstance(expr, sp.Sum | Extreme):

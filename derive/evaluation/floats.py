@@ -10,6 +10,7 @@ import sympy as sp
 from scipy import special
 
 from derive.model.aggregates import Extreme
+from derive.model.matrices import MATRIX_SCALARS, matrix_scalar
 from derive.model.special import Rising, Special
 from derive.model.symbols import X
 
@@ -75,6 +76,8 @@ def evaluate(expr: Any, scope: Scope, depth: int = 1) -> Any:
         table = scope[expr.base.name]
         places = [np.asarray(evaluate(index, scope, depth)).astype(int) for index in expr.indices]
         return table[(np.arange(len(table)), *places) if table.ndim > len(places) else tuple(places)]
+    if isinstance(expr, MATRIX_SCALARS):
+        return matrix_scalar(expr, scope, lambda part: evaluate(part, scope))
     if isinstance(expr, sp.Piecewise):
         conditions = [np.asarray(evaluate(holds, scope, depth), dtype=bool) for _, holds in expr.args]
         return np.select(conditions, [evaluate(piece, scope, depth) for piece, _ in expr.args], np.nan)
@@ -165,7 +168,8 @@ def swamped(expr: Any, scope: Scope) -> Any:
 
 def as_floats(values: Mapping[str, Any]) -> dict[str, Any]:
     """The scope of a set of exact values."""
-    return {
-        name: np.array([evaluate(entry, {}) for entry in value]) if isinstance(value, tuple) else evaluate(value, {})
-        for name, value in values.items()
-    }
+
+    def floats(value: Any) -> Any:
+        return np.array([floats(entry) for entry in value]) if isinstance(value, tuple) else evaluate(value, {})
+
+    return {name: floats(value) for name, value in values.items()}

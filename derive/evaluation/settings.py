@@ -9,6 +9,7 @@ import sympy as sp
 
 from derive.algebra import Facts
 from derive.evaluation.digits import precisely
+from derive.model.matrices import drawn_array
 from derive.model.problem import ProblemRecord, Value, Values, names_in, put_values
 from derive.parsing.printing import to_text
 
@@ -79,6 +80,7 @@ def _candidates(
             return
         for witness in witnesses:
             drawn: dict[str, Value] = {**held, **{symbol.name: value for symbol, value in witness.items()}}
+            drawn |= _arrays(problem, wanted, held, random) if problem.in_matrices else {}
             before, few = len(seen), {str(problem.samples): sp.Integer(_COUNTS[len(seen) % len(_COUNTS)])}
             for values in [drawn | few, drawn] if problem.samples in scalars and spread == 1 else [drawn]:
                 for name in (symbol.name for symbol in wanted if not symbol.is_Symbol):
@@ -97,6 +99,14 @@ def _turned(value: Value, random: Random) -> Value:
         return tuple(_turned(entry, random) for entry in value)
     real, imaginary, size = random.choice([(3, 4, 5), (4, -3, 5), (5, 12, 13), (-12, 5, 13)])
     return value * real / size + sp.I * value * imaginary / size
+
+
+def _arrays(problem: ProblemRecord, wanted: Sequence[Any], held: Values, random: Random) -> dict[str, Value]:
+    """The dimension, and the vectors and matrices that are wanted."""
+    stated: Any = problem.hypotheses[0].dimension
+    size = held.get(stated.name, sp.Integer(3)) if stated.is_Symbol else stated
+    arrays = {one.name: drawn_array(one.axes, int(size), random) for one in wanted if hasattr(one, "axes")}
+    return arrays | ({stated.name: size} if stated.is_Symbol else {})
 
 
 def values_where(problem: ProblemRecord, conditions: Sequence[sp.Basic], count: int = 1) -> Iterator[Values]:

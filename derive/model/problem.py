@@ -11,6 +11,7 @@ from derive.model.complex_parts import is_complex
 from derive.model.composite import Composite, Summary
 from derive.model.decibels import to_decibels
 from derive.model.distributions import Distribution
+from derive.model.general import AnyClasses, MatrixNormal
 from derive.model.symbols import OwnSymbols, by_symbol, parameter
 
 Value: TypeAlias = Any
@@ -74,6 +75,8 @@ class ProblemRecord:
     """The name of a lecture topic that is not a test between hypotheses."""
     settings: Mapping[str, sp.Basic] = field(default_factory=dict)
     """A topic's inputs that are formulas rather than numbers."""
+    classes: AnyClasses | None = None
+    """The one law that the hypotheses come from, where their number is a parameter."""
     given: frozenset[str] = frozenset()
     """The keys that the user wrote."""
     user_symbols: Mapping[str, sp.Basic] = field(default_factory=dict)
@@ -84,6 +87,11 @@ class ProblemRecord:
     @property
     def assumptions(self) -> tuple[sp.Rel, ...]:
         return self.assume + self.implied
+
+    @property
+    def in_matrices(self) -> bool:
+        """Whether its laws are in named vectors and matrices, of any dimension."""
+        return bool(self.hypotheses) and isinstance(self.hypotheses[0], MatrixNormal)
 
     @property
     def own(self) -> OwnSymbols:

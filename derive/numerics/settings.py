@@ -8,8 +8,11 @@ import numpy as np
 
 
 def frozen(parameters: Any) -> tuple[Any, ...]:
-    """A setting as a key: floats, with a tuple for a sequence."""
-    return tuple(tuple(value.tolist()) if np.ndim(value) else float(value) for value in parameters)
+    """A setting as a key: floats, with a tuple for a sequence, and one of those for each row of a matrix."""
+    return tuple(
+        frozen(value) if np.ndim(value) > 1 else tuple(value.tolist()) if np.ndim(value) else float(value)
+        for value in parameters
+    )
 
 
 @lru_cache(maxsize=16)

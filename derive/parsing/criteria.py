@@ -139,7 +139,7 @@ def _check_rule(rule: sp.Basic, problem: ProblemRecord, defined: frozenset[str])
         )
     if problem.hypotheses[0].complex:
         refuse_lookalikes(set(map(str, unindexed.free_symbols)) - defined)
-    check_entries(rule, problem.samples or sp.Integer(dimension or 0), {})
+    check_entries(rule, problem.samples or sp.S(dimension or 0), {})
 
 
 def check_entries(rule: sp.Basic, count: sp.Expr, values: Values) -> None:

@@ -1,7 +1,7 @@
 """Trees into SymPy expressions and conditions. Nothing is evaluated as Python."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -13,6 +13,7 @@ from derive.algebra.arithmetic import apply
 from derive.errors import InputError
 from derive.model.aggregates import FiniteSum, SampleMax, SampleMin
 from derive.model.complex_parts import is_complex, squared_size
+from derive.model.general import unit
 from derive.model.special import Q, Special
 from derive.model.symbols import COMPLEX_DATA, COMPLEX_X, DATA, X, parameter, sequence
 from derive.parsing.ambiguity import check_product
@@ -55,6 +56,10 @@ class Scope:
     complex_names: frozenset[str] = frozenset()
     names: set[str] = field(default_factory=set)
     """Those of the parameters, filled in while reading."""
+    known: Mapping[str, sp.Expr] = field(default_factory=dict)
+    """Names that stand for something else here, such as the class number."""
+    classes: int | None = None
+    """The length of `unit(i)`. It is 1 while the number of classes is left open."""
 
 
 class Reader:
@@ -127,6 +132,8 @@ class Reader:
 
     def _name(self, node: Node) -> sp.Expr:
         name = node.children[0].value
+        if name in self.scope.known:
+            return self.scope.known[name]
         if name in CONSTANTS:
             return CONSTANTS[name]
         if self._is_unit(node.children[0]):
@@ -229,6 +236,10 @@ class Reader:
     def _call(self, node: Node) -> sp.Expr:
         word, arguments = node.children[0].value, parts(node)
         name = function_name(word)
+        if word == "unit" and len(arguments) == 1:
+            if self.scope.classes is None:
+                raise InputError('unit(i) is the unit vector of a class, so it needs the key classes = "M"')
+            return unit(self.scalar(arguments[0]))
         if name is None:
             return self.unknown_call(node)
         if word == "sqrt" and edge(node.children[1], 0).value == "[" and node.data == "call":

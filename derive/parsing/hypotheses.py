@@ -8,7 +8,8 @@ import sympy as sp
 
 from derive import limits
 from derive.errors import InputError
-from derive.model.distributions import Affine, ComplexNormal, Distribution
+from derive.model.distributions import Affine, ComplexNormal, Distribution, GaussianVector
+from derive.model.general import unit
 from derive.model.problem import ProblemRecord
 from derive.model.symbols import X
 from derive.parsing.assumptions import Assumptions
@@ -69,6 +70,8 @@ def read_model(texts: Mapping[str, str], samples: Any, scope: Scope, assumptions
         with reading(key, text), guarded(len(text)):
             laws.append(LawReader(text, scope, assumptions).law(parse_tree(text)))
             found |= _parameters(laws[-1], scope.index)
+            if not isinstance(laws[-1], GaussianVector) and any(expr.has(unit) for expr in laws[-1].expressions()):
+                raise InputError("unit(i) belongs in the mean of a Gaussian vector, as in N(A*unit(i), sigma^2)")
             if laws[-1].complex:
                 refuse_lookalikes(_mean_names(laws[-1]) - scope.defined)
     if laws:

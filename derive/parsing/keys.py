@@ -11,6 +11,7 @@ from derive.parsing.messages import brief, suggestion
 KEYS = (
     *("title", "statement", "name", "names", "actions", "h0", "h1", "hypotheses", "assume", "samples", "index"),
     *("model", "unknown"),
+    *("dimension", "classes"),
     *("priors", "costs", "false_alarm", "power", "find", "rule", "observed", "ask", "points"),
     *("values", "vary", "notation"),
 )
@@ -20,7 +21,7 @@ _OTHER_WORDS = {
     **dict.fromkeys(("assumptions", "assumption", "conditions"), "assume"),
     **dict.fromkeys(("parameters", "params"), "values"),
     **dict.fromkeys(("n", "sample_size"), "samples"),
-    **dict.fromkeys(("h2", "classes"), "hypotheses"),
+    "h2": "hypotheses",
     "unknowns": "unknown",
     "nuisance": "unknown",
     "null": "h0",

@@ -11,6 +11,7 @@ from derive.model import complex_parts
 from derive.model import distributions as laws
 from derive.model.complex_parts import is_complex
 from derive.model.families import FAMILIES, NORMAL, Family
+from derive.model.general import unit
 from derive.model.symbols import X
 from derive.parsing import combining
 from derive.parsing.arrays import ArrayReader
@@ -22,7 +23,7 @@ from derive.parsing.functions import function_name
 from derive.parsing.messages import brief, suggestion
 from derive.parsing.normalisation import normalised
 from derive.parsing.printing import to_text
-from derive.parsing.syntax import Node, fault, parts
+from derive.parsing.syntax import Node, fault, parse_tree, parts
 from derive.parsing.tokens import family_spellings
 
 _SYNONYMS = {
@@ -174,8 +175,8 @@ class LawReader(ArrayReader):
             raise fault(
                 'CN is one complex number. For several, write CN(s[k], ..) with samples and index = "k".', bound["mean"]
             )
-        if family is NORMAL and "mean" in bound and self.is_vector(bound["mean"]):
-            return self._gaussian_vector(bound)
+        if family is NORMAL and name != "CN" and "mean" in bound and (mean := self._mean_vector(bound["mean"])):
+            return self._gaussian_vector(mean, bound)
         if name in FAMILIES:
             self._refuse_bare(family, given)
         arguments = self._arguments(family, bound, circular=name == "CN")
@@ -212,11 +213,32 @@ class LawReader(ArrayReader):
         _require(values, family.name, family.parameters)
         return tuple(values[slot] for slot in family.parameters)
 
-    def _gaussian_vector(self, bound: dict[str, Node]) -> laws.Distribution:
-        if "variance" not in bound:
-            raise InputError("a vector mean needs a covariance matrix: N([0, 0], [[1, 0], [0, 1]])")
-        mean = self.vector(bound["mean"])
+    def _mean_vector(self, node: Node) -> tuple[sp.Expr, ...]:
+        """The components of a list, or of a formula in unit vectors; none for a number."""
+        if self.is_vector(node):
+            return self.vector(node)
+        if not any(tree.data == "call" and tree.children[0].value == "unit" for tree in node.subtrees()):
+            return ()
+        mean, size = self.finite(node), self.scope.classes or 0
+        if size == 1:
+            return (mean,)
+        if any(not (one.args[0].is_Integer and 0 <= one.args[0] < size) for one in mean.atoms(unit)):
+            raise fault(f"the argument of unit must be a whole number from 0 to {size - 1}", node)
+        return tuple(
+            mean.xreplace({one: sp.Integer(int(one.args[0] == at)) for one in mean.atoms(unit)}) for at in range(size)
+        )
+
+    def _gaussian_vector(self, mean: tuple[sp.Expr, ...], bound: dict[str, Node]) -> laws.Distribution:
+        """A variance that is one number is that multiple of the identity."""
         limits.check(len(mean), limits.DIMENSION, "components")
+        trees = bound["variance"].subtrees() if "variance" in bound else ()
+        if not any(
+            self.is_vector(tree) or tree.data == "call" and function_name(tree.children[0].value) == "diag"
+            for tree in trees
+        ):
+            spread = {word: node for word, node in bound.items() if word != "mean"}
+            variance = self._arguments(NORMAL, {"mean": parse_tree("0"), **spread}, circular=False)[1]
+            return laws.GaussianVector(mean, tuple(map(tuple, (variance * sp.eye(len(mean))).tolist())))
         with self.at(bound["variance"]):
             rows = checked_covariance(self.matrix(bound["variance"]), len(mean), self.assumptions)
         return laws.GaussianVector(mean, rows)

@@ -4,6 +4,7 @@ from decimal import MAX_EMAX, MIN_EMIN, Context
 from typing import Any
 
 import sympy as sp
+from sympy.matrices.expressions.matexpr import MatrixElement
 from sympy.printing.precedence import PRECEDENCE
 from sympy.printing.str import StrPrinter
 
@@ -11,6 +12,7 @@ from derive import limits
 from derive.errors import InputError
 from derive.model import distributions as laws
 from derive.model.families import NORMAL
+from derive.model.general import MatrixNormal
 from derive.model.symbols import OwnSymbols
 from derive.model.terms import ordered_terms
 from derive.parsing.functions import FUNCTIONS
@@ -87,6 +89,32 @@ class _Printer(StrPrinter):
             text = self._call("sum", text, *span)
         return text
 
+    def _print_MatrixElement(self, expr: Any) -> str:
+        return self._print(expr.parent)
+
+    def parenthesize(self, item: Any, level: int, strict: bool = False) -> str:
+        """A product of matrices that is one number keeps its brackets beside other factors."""
+        is_form = isinstance(item, MatrixElement) and level >= PRECEDENCE["Mul"]
+        return f"({self._print(item)})" if is_form else super().parenthesize(item, level, strict)
+
+    def _print_MatAdd(self, expr: sp.MatAdd) -> str:
+        return " + ".join(sorted(map(self._print, expr.args), key=lambda text: text[0] == "-")).replace("+ -", "- ")
+
+    def _print_Transpose(self, expr: sp.Transpose) -> str:
+        return f"{self.parenthesize(expr.arg, PRECEDENCE['Pow'])}'"
+
+    def _print_Inverse(self, expr: sp.Inverse) -> str:
+        return self._call("inv", expr.arg)
+
+    def _print_Determinant(self, expr: sp.Determinant) -> str:
+        return self._call("det", expr.arg)
+
+    def _print_Trace(self, expr: sp.Trace) -> str:
+        return self._call("trace", expr.arg)
+
+    def _print_OneMatrix(self, expr: sp.OneMatrix) -> str:
+        return "ones"
+
     def _print_Extreme(self, expr: Any) -> str:
         return self._call(expr.word, expr.args[0])
 
@@ -116,6 +144,8 @@ class _Printer(StrPrinter):
 
     def _law(self, law: laws.Distribution) -> str:
         match law:
+            case MatrixNormal(mean, covariance):
+                return self._call("N", mean, covariance)
             case laws.Named(family, arguments) if family is NORMAL:
                 return self._call("N", *arguments)
             case laws.Named(family, arguments):

@@ -16,6 +16,7 @@ from derive.parsing.composite import is_composite, read_composite, split_choices
 from derive.parsing.criteria import OPEN_INDEX, with_criteria
 from derive.parsing.entries import formula, parsed, plain_text
 from derive.parsing.expressions import Reader, Scope
+from derive.parsing.general import read_classes, read_dimension, written_values
 from derive.parsing.guard import guarded
 from derive.parsing.hypotheses import hypothesis_texts, read_index, read_model
 from derive.parsing.imaginary import complex_names
@@ -53,23 +54,29 @@ def read_problem(keys: Mapping[str, Any], overrides: Mapping[str, Any]) -> Probl
 def _read(keys: dict[str, Any], overrides: Mapping[str, Any]) -> ProblemRecord:
     user_symbols: dict[str, sp.Basic] = {}
     composite = is_composite(keys)
-    texts = {} if composite else hypothesis_texts(keys, user_symbols)
+    texts = {} if composite or "classes" in keys else hypothesis_texts(keys, user_symbols)
     tables = [table(keys.get(key, {}), key) for key in ("values", "vary")]
     valued = {canonical_name(str(name)) for given in tables for name in given}
     index = read_index({"samples": 1, **keys} if composite else keys)
-    defined = frozenset({*valued, *map(canonical_name, overrides), str(index)})
+    defined = frozenset({*valued, *map(canonical_name, overrides), str(index), *["i"] * ("classes" in keys)})
     scope = Scope(index=index, defined=defined, complex_names=complex_names([*tables, overrides]))
     assumed = replace(scope, names=set())
     stated, choices = split_choices(keys.get("assume", []))
     assumptions = _assumptions(stated, user_symbols, assumed)
     with reading("assume"), guarded():
         _check_possible(assumptions, valued)
+    if composite and (sized := keys.keys() & {"classes", "dimension"}):
+        raise InputError(f"{min(sized)}: this key is for hypotheses with no unknown parameters")
     if composite:
         problem = read_composite(keys, scope, assumptions, user_symbols, choices)
     elif choices:
         raise InputError(
             f"assume: only a parameter that is listed in `unknown` has choices, and {min(map(str, choices))} is not"
         )
+    elif "classes" in keys:
+        problem = read_classes(keys, written_values(keys, overrides), scope, assumptions)
+    elif "dimension" in keys:
+        problem = read_dimension(keys, texts, written_values(keys, overrides), scope, assumptions)
     else:
         problem = read_model(texts, keys.get("samples"), scope, assumptions)
     problem = labelled(with_criteria(problem, keys, scope, assumptions), keys)

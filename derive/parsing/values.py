@@ -19,6 +19,7 @@ from derive.parsing.criteria import check_entries
 from derive.parsing.densities import check_at
 from derive.parsing.entries import is_list, listed, parse_number
 from derive.parsing.expressions import CONSTANTS
+from derive.parsing.general import array_value, settle_dimension
 from derive.parsing.guard import guarded
 from derive.parsing.imaginary import is_written_complex
 from derive.parsing.keys import refuse_slipped_key, table
@@ -84,7 +85,8 @@ def _exact(problem: ProblemRecord, item: Any) -> dict[str, Value]:
 
 def _merged(problem: ProblemRecord, earlier: Values, given: Values) -> Values:
     values = {**earlier, **given}
-    _settle_length(problem, values, given)
+    if not problem.in_matrices:
+        _settle_length(problem, values, given)
     _settle_shares(problem, values, given)
     if problem.rule is not None and problem.samples is not None and str(problem.samples) in values:
         with reading(f"rule, at {problem.samples} = {values[str(problem.samples)]}"):
@@ -92,6 +94,8 @@ def _merged(problem: ProblemRecord, earlier: Values, given: Values) -> Values:
     entries = sum(len(value) for value in values.values() if isinstance(value, tuple))
     with reading("values"), guarded(characters=20 * entries + 1000 * len(problem.hypotheses)):
         _check(problem, values)
+    if problem.in_matrices:
+        settle_dimension(problem, values, given)
     return values
 
 
@@ -144,6 +148,8 @@ def _named(problem: ProblemRecord, item: Any, heading: str) -> Iterator[tuple[st
 
 
 def _value(problem: ProblemRecord, name: str, item: Any, key: str) -> Value:
+    if axes := next((getattr(symbol, "axes", 0) for symbol in problem.parameters if symbol.name == name), 0):
+        return array_value(axes, item, key)
     if (real := name not in problem.complex_names) and is_written_complex(item):
         raise InputError(
             f"{key}: {name} is real in this problem. A parameter in the mean of CN is complex if [values] gives it a "
@@ -214,6 +220,8 @@ def _check(problem: ProblemRecord, values: Values) -> None:
     scalars = by_symbol(values)
     limits.check(scalars.get(problem.samples, 0), limits.SAMPLES, "samples")
     _check_assumptions(problem, values, scalars)
+    if problem.in_matrices:
+        return
     for expr in {expr for law in problem.hypotheses for expr in law.expressions() if not expr.is_Atom}:
         try:
             check_magnitude(substituted(expr, scalars) if not expr.has(X) else sp.S.One)

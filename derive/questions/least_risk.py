@@ -11,7 +11,7 @@ from derive.evaluation.digits import precisely
 from derive.model.costs import TOTALS, as_numbers, conditional_risks, confusion_name, costs_of, priors_of, weights_of
 from derive.model.problem import ProblemRecord, Values
 from derive.model.results import Closed, Estimate, Numbers, known, under
-from derive.model.steps import Section
+from derive.model.steps import Section, step
 from derive.questions.base import Page, Question
 from derive.questions.thresholds import check_rates, check_threshold, criterion_sections, with_cost_provisos
 from derive.verification.choices import confusion_bounds, crossings, ladder_bounds, mean_bounds
@@ -117,7 +117,17 @@ class LeastRiskOfClasses(LeastRisk):
             check_decisions(check, self.name, totals, *confusion_bounds(check.reference, weights))
 
     def steps(self, page: Page) -> Iterable[Section]:
-        return page.analysis.rule_sections(self.name, page.values, page.numbers)
+        yield from page.analysis.rule_sections(self.name, page.values, page.numbers)
+        classes, formula = page.problem.classes, page.closed(self).formulas.get(TOTALS[self.name])
+        first = next((name for name in page.problem.ask if name in TOTALS), "map")
+        if (
+            classes
+            and self.name == first
+            and formula is not None
+            and classes.count.is_Symbol
+            and formula.has(classes.count)
+        ):
+            yield Section("any_count", (step("any_count", formula=formula, count=classes.count),))
 
 
 def check_decisions(check: Check, criterion: str, weights: Any, low: Any, high: Any) -> None:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import sympy as sp
 
+from derive.errors import Unsupported
 from derive.model.problem import ProblemRecord, Values
 from derive.model.results import Closed
 from derive.model.steps import Section, step
@@ -17,18 +18,27 @@ if TYPE_CHECKING:
     from derive.analysis.binary.uniformity import Uniformity
 
 
+_ONLY_WRITTEN_OUT = "uniformity is judged only where the vectors are written into the hypotheses"
+
+
 def verdict_on(analysis: Any, values: Values, search: bool = True) -> "Uniformity":
     from derive.analysis.binary.uniformity import uniformity
 
+    if analysis.problem.in_matrices:
+        raise Unsupported(_ONLY_WRITTEN_OUT)
     return uniformity(analysis.derivation, analysis.module, values, search)
 
 
 class UniformlyMostPowerful(Question):
     def is_shown(self, problem: ProblemRecord) -> bool:
         """It follows at no cost from a Neyman-Pearson test, unless the problem lists what it asks."""
-        return "ump" in problem.ask or "ask" not in problem.given and "neyman_pearson" in problem.ask
+        return (
+            "ump" in problem.ask or problem.given.isdisjoint({"ask", "dimension"}) and "neyman_pearson" in problem.ask
+        )
 
     def _verdict(self, analysis: Any, values: Values) -> "Uniformity | None":
+        if "dimension" in analysis.problem.given:
+            return None
         asked = "ump" in analysis.problem.ask
         found = verdict_on(analysis, values, search=asked)
         return found if asked or found.exists is not None else None
@@ -41,7 +51,8 @@ class UniformlyMostPowerful(Question):
 
     def steps(self, page: Page) -> Iterable[Section]:
         if (found := self._verdict(page.analysis, page.values)) is None:
-            return ()
+            reason = self.finding(page.analysis, page.values)
+            return [Section("withheld", (step("withheld", part=self.name, reason=reason),))] * bool(reason)
         power = None
         if found.exists and len(found.cases) == 1:
             levelled = page.problem.false_alarm is not None
@@ -52,7 +63,7 @@ class UniformlyMostPowerful(Question):
 
     def finding(self, analysis: Any, values: Values) -> str:
         if (found := self._verdict(analysis, values)) is None:
-            return ""
+            return _ONLY_WRITTEN_OUT if "dimension" in analysis.problem.given else ""
         over = " and ".join(symbol.name for symbol in found.parameters)
         if found.reason == "monotone":
             known = f", if {' and '.join(symbol.name for symbol in found.known)} is known" * bool(found.known)

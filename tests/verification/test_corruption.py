@@ -41,6 +41,9 @@ PROBLEMS = {
     | {"values": {"r": 0.4}},
     "one side": {"model": "N(a, 1)", "h0": "a <= 0", "observed": [0.3, 1.4], "false_alarm": 0.1, "values": {"a": 1}},
     "cells": {"h0": "independent", "h1": "any", "observed": [[9, 3], [4, 11]]},
+    "any dimension": {"dimension": "d", "h0": "N(m, C)", "h1": "N(s, C)", "priors": [0.6, 0.4], "false_alarm": 0.1}
+    | {"values": {"m": [0, 1], "s": [1, 3], "C": [[2, 1], [1, 3]]}},
+    "any count": {"classes": "M", "hypotheses": "N(i*A, 1)", "assume": ["A > 0"], "values": {"M": 3, "A": 1}},
     "no data": {"costs": [[0, "c"], [3, 1]], "priors": [0.4, 0.6], "values": {"c": 2}},
 }
 TOPICS = ("learning_densities", "logistic_posterior", "polynomial_fit", "high_dimensions")
@@ -112,8 +115,11 @@ def test_every_corrupted_formula_is_withheld(name, monkeypatch):
         question = solution.answers.owner(key)
         right = solution.answers.closed(question)
         planted = replace(right, formulas={key: wrong_formula(right.formulas[key])})
-        faulty, answers = with_a_fault(solution, question, "formulas", planted)
-        missed += answers.closed(faulty).formulas
+        with monkeypatch.context() as patch:
+            patch.setattr(analysis, "closed_forms", lambda _, planted=planted: planted)
+            answers = Answers(analysis, solution.answers.questions)
+            answers._numbers = solution.answers._numbers
+            missed += answers.closed(question).formulas
     assert not missed
 
 

@@ -18,7 +18,7 @@ from derive.derivation.laws import total
 from derive.evaluation.digits import precisely
 from derive.model.costs import as_numbers
 from derive.model.derivation import RatioTest
-from derive.model.distributions import Distribution
+from derive.model.distributions import Distribution, Table
 from derive.model.problem import ProblemRecord, Values, names_in
 from derive.model.results import Estimate, Formulas, Numbers, known
 from derive.model.special import Q, Qinv
@@ -106,7 +106,9 @@ class ClosedBounds:
         self.problem, self.case, self.facts = test.problem, test.case, test.facts
         self.s, self.count = tilt_symbol(self.problem), self.problem.samples or sp.S.One
         self.inside = self.facts.given(self.s > 0, self.s < 1)
-        self.pair = ClosedDivergences(self.case.hypotheses, self.inside)
+        # Tables as they were typed keep the name of their last mass.
+        typed = all(isinstance(law, Table) for law in self.problem.hypotheses)
+        self.pair = ClosedDivergences(self.problem.hypotheses if typed else self.case.hypotheses, self.inside)
 
     def _over_samples(self, term: sp.Expr) -> sp.Expr:
         whole = self.problem.samples is None or term.is_infinite

@@ -52,6 +52,8 @@ class Route:
         gamma goes in first, in a "table" of the outcomes, in the weighted "densities", or in the "ratio".
         """
         fixed = [name for name in self.criteria if name in TOTALS]
+        if "dimension" in self.analysis.problem.given:
+            return "general"
         if "roc" in self.ask or not fixed:
             return "general" if "roc" in self.ask else "free"
         alone = fixed == self.criteria and not {"ump", "power"} & {*self.ask} and len(self.cases) == 1

@@ -119,6 +119,5 @@ class ClassAnalysis(Analysis[Classifier]):
         return ClassFigures(self.structure, values)
 
 
-ROUTES = [
-    lambda problem, way=way: ClassAnalysis(way(problem)) for way in (with_rules, with_discriminants, without_formulas)
-]
+WAYS = (with_rules, with_discriminants, without_formulas)
+ROUTES = [lambda problem, way=way: ClassAnalysis(way(problem)) for way in WAYS]

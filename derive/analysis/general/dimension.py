@@ -1,0 +1,329 @@
+"""Gaussian vectors of any dimension.
+
+Two classes with one covariance reduce to a test on one number, T = w'x, so the usual rules derive their formulas in
+the Mahalanobis distance. Numbers come from the problem with its arrays written out.
+"""
+
+import inspect
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from functools import cached_property, partial
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from derive.analysis.base import Analysis
+from derive.analysis.binary import PairAnalysis
+from derive.analysis.general import matrices
+from derive.analysis.general.module import pair_source
+from derive.derivation import derive_numerically
+from derive.errors import InputError, Unsupported, VerificationError
+from derive.evaluation.calling import keywords
+from derive.evaluation.floats import evaluate
+from derive.evaluation.settings import drawn_values
+from derive.evaluation.substitution import agrees
+from derive.model.costs import TOTALS
+from derive.model.distributions import Named
+from derive.model.families import NORMAL
+from derive.model.general import inner
+from derive.model.problem import ProblemRecord, Values, put_values
+from derive.model.results import Closed, Estimate, Formulas, Numbers
+from derive.model.steps import Section, step
+from derive.model.symbols import parameter
+from derive.parsing.general import written_out
+from derive.verification import verify, verify_classes
+from derive.verification.trial import Trial
+
+_OF_THE_STATISTIC = (*TOTALS, "minimax", "neyman_pearson", "roc", "bounds", "clt", "power")
+"""The questions whose answers depend on the data only through T."""
+_MOST_KEPT = 8
+
+
+class MatrixAnalysis(Analysis[Any]):
+    def __init__(self, problem: ProblemRecord) -> None:
+        super().__init__(problem)
+        self.laws: Any = problem.hypotheses
+        self.is_pair, self.common = len(self.laws) == 2, len({law.covariance for law in self.laws}) == 1
+        self.linear = self.is_pair and self.common
+        if len(set(self.laws)) == 1:
+            raise InputError("the hypotheses are the same, so there is nothing to test")
+        self._instances: dict[tuple[Any, ...], tuple[Analysis, Values]] = {}
+        self.distance, self.start = (
+            parameter(next(name for name in names if name not in problem.taken_names))
+            for names in (("Delta", "D", "Delta_M"), ("m", "c", "m_T"))
+        )
+        self.step, covariance = matrices.difference(self.laws[1].mean, self.laws[0].mean), self.laws[0].covariance
+        self.definitions = {
+            self.distance: sp.sqrt(inner(self.step, covariance, self.step)),
+            self.start: inner(self.step, covariance, self.laws[0].mean),
+        }
+        """Of the distance, and of the mean of one sample's T under H0."""
+
+    # The problem at given values.
+
+    def _written_out(self, values: Values) -> ProblemRecord:
+        """An ordinary problem, whose only parameters are the number of samples and the one to find."""
+        problem = self.problem
+        kept = tuple(symbol for symbol in problem.parameters if symbol in (problem.samples, problem.find))
+        gone = {str(self.laws[0].dimension), *(symbol.name for symbol in problem.parameters if symbol not in kept)}
+        put = {name: value for name, value in values.items() if name in gone}
+
+        def settled(formulas: Iterable[Any]) -> tuple[Any, ...]:
+            return tuple(found for formula in formulas if (found := put_values(formula, put)) is not sp.true)
+
+        return replace(
+            problem,
+            hypotheses=written_out(problem, put),
+            parameters=kept,
+            assume=settled(problem.assume),
+            implied=settled(problem.implied),
+            priors=settled(problem.priors),
+            costs=tuple(map(settled, problem.costs)),
+            values={name: value for name, value in values.items() if name not in gone},
+            **{
+                key: put_values(part, put)
+                for key in ("rule", "false_alarm", "power")
+                if (part := getattr(problem, key)) is not None
+            },
+        )
+
+    def instance(self, values: Values, question: Any = None) -> tuple[Analysis, Values]:
+        missing = [
+            name
+            for name in self.problem.missing(values)
+            if name not in map(str, (self.problem.samples, self.problem.find))
+        ]
+        if question is not None and question.name in self.problem.ask:
+            reduces = question.name in _OF_THE_STATISTIC and (
+                question.name != "power" or self.linear and not self.problem.find
+            )
+            if (
+                missing
+                and not reduces
+                and question.name not in ("observed", "ump", "distance", "best_signal", "simulate")
+            ):
+                raise Unsupported(f"the part {question.name} needs values for {', '.join(missing)}")
+        if missing:
+            return self, values
+        if (setting := tuple(values.items())) not in self._instances:
+            problem = self._written_out(values)
+            if len(set(problem.hypotheses)) == 1:
+                raise InputError("at these values the hypotheses are the same")
+            analysis = self._solved(problem)
+            if len(self._instances) == _MOST_KEPT:
+                del self._instances[next(iter(self._instances))]
+            self._instances[setting] = analysis, problem.values
+        return self._instances[setting]
+
+    def _solved(self, problem: ProblemRecord) -> Analysis:
+        """With the statistic that the general form has, even if two covariances happen to have one value."""
+        if self.is_pair and not self.common:
+            analysis = PairAnalysis(derive_numerically(problem))
+            analysis.related = self.related
+            analysis.verify()
+            return analysis
+        analysis = self.related(problem)
+        if self.linear and any(case.statistic_is_llr for case in analysis.cases if not case.is_blind):
+            raise Unsupported("w'x has no formula here: with `find`, the dimension may be at most 8")
+        return analysis
+
+    def evaluate(self, values: Values) -> Any:
+        analysis, values = self.instance(values)
+        return None if analysis is self else analysis.at(values)
+
+    # Formulas.
+
+    @cached_property
+    def reduced(self) -> Any:
+        """The test on one sample's T, which is normal with the squared distance as its variance and its shift."""
+        problem, start = self.problem, self.start if self.definitions[self.start] != 0 else sp.S.Zero
+        laws = tuple(Named(NORMAL, (mean, self.distance**2)) for mean in (start, start + self.distance**2))
+        own = (self.distance, *start.free_symbols, *sp.S(problem.samples or 1).free_symbols)
+        taken = problem.taken_names | {self.distance.name, self.start.name}
+        changes: dict[str, Any] = {
+            "rule": None,
+            "observed": None,
+            "find": None,
+            "values": {},
+        }
+        return self.related(
+            replace(
+                problem,
+                hypotheses=laws,
+                parameters=own,
+                implied=(*problem.implied, self.distance > 0),
+                taken_names=taken,
+                **changes,
+            )
+        )
+
+    @cached_property
+    def _outline(self) -> Any:
+        """A test of the same shape, which the steps of the criteria follow where there are no values."""
+        if self.linear:
+            return self.reduced
+        values = next(drawn_values(self.problem, symbols=self.problem.decision_parameters))
+        return PairAnalysis(derive_numerically(self._written_out(values)))
+
+    @property
+    def cases(self) -> list[Any]:
+        return [replace(self._outline.cases[0], statistic=None)]
+
+    def route(self, values: Values) -> Any:
+        return self._outline.route({})
+
+    def target(self, unknown: sp.Symbol | None) -> Any:
+        return self.reduced.target(unknown)
+
+    def rule_sections(self, *_: Any) -> Iterable[Section]:
+        return ()
+
+    @cached_property
+    def formulas(self) -> Formulas:
+        laws, single = self.laws, self.problem.samples is None
+        scores = [matrices.discriminant(law, self.common) for law in laws]
+        if not self.is_pair:
+            priors = [sp.log(prior) * int(len(set(self.problem.priors)) > 1) for prior in self.problem.priors]
+            return {f"discriminant.{j}": score + priors[j] for j, score in enumerate(scores) if single}
+        if not self.common:
+            return {"llr": scores[1] - scores[0], "statistic": scores[1] - scores[0]} if single else {}
+        found = {
+            name: self._in_matrices(one)
+            for name, one in self.reduced.formulas.items()
+            if name not in ("llr", "statistic")
+        }
+        statistic = inner(self.step, laws[0].covariance, matrices.data_vector(laws[0]))
+        offset = self.definitions[self.start] + self.definitions[self.distance] ** 2 / 2
+        return ({"llr": statistic - offset, "statistic": statistic} if single else {}) | found
+
+    def _in_matrices(self, formula: sp.Basic) -> sp.Basic:
+        found = formula.xreplace(self.definitions)
+        self._abbreviations[found] = formula
+        return found
+
+    @cached_property
+    def _abbreviations(self) -> dict[sp.Basic, sp.Basic]:
+        return {}
+
+    def abbreviated(self, formula: sp.Basic) -> sp.Basic:
+        return self._abbreviations.get(formula, formula)
+
+    def closed_forms(self, question: Any) -> Closed:
+        problem = self.problem
+        if self.linear and question.name == "distance":
+            return Closed({"distance": self.definitions[self.distance]})
+        if self.linear and question.name in _OF_THE_STATISTIC and not (question.name == "power" and problem.find):
+            found = question.formulas(self.reduced)
+            formulas = {name: self._in_matrices(one) for name, one in found.formulas.items() if ".region" not in name}
+            return replace(found, formulas=formulas, cases=((),))
+        if self.is_pair and not self.common and question.name == "bounds":
+            from derive.analysis.binary.bounds import tilt_symbol
+
+            return Closed(matrices.bounds(self.laws, problem.priors, problem.samples or sp.S.One, tilt_symbol(problem)))
+        return Closed()
+
+    # The module, and the check.
+
+    def python(self) -> str:
+        if self.is_pair:
+            return pair_source(self.problem, self.formulas, self.linear)
+        from derive.analysis.multiclass.module import ClassModule
+        from derive.analysis.multiclass.structure import without_formulas
+
+        return ClassModule(without_formulas(self.problem)).source()
+
+    def verify(self) -> str:
+        problem = self.problem
+        drawn = next(drawn_values(problem, symbols=problem.decision_parameters), None)
+        values = next(drawn_values(problem, symbols=problem.decision_parameters, held=problem.values), None)
+        if drawn is None or values is None:
+            raise Unsupported("no values that meet the assumptions were found, so the answer cannot be checked")
+        self._verify_data_formulas(drawn)
+        concrete, module = self._written_out(values), self._bound(values)
+        if not self.is_pair:
+            return verify_classes(concrete, {}, module)
+        analysis, inner_values = self.instance(values)
+        test, own = analysis.at(inner_values), problem.own
+        t = test.call("threshold_for", 0.25)
+        arguments = {"threshold": (own.gamma, 0.375), "roc": (own.pfa, 0.25), "threshold_for": (own.pfa, 0.25)}
+        for name in self.formulas.keys() - {"llr", "statistic"}:
+            symbol, at = arguments.get(name, (own.t, t))
+            expected = test.call(name, *[at] * (name not in ("auc", "direction")))
+            if not agrees(
+                Estimate(expected, 1e-12 * abs(t)), self.formulas[name], {**values, symbol.name: sp.Float(at)}
+            ):
+                raise VerificationError(f"the formula of {name} fails with the arrays written out")
+        return verify(analysis.derivation, analysis.formulas, module)  # type: ignore[attr-defined]
+
+    def _verify_data_formulas(self, values: Values) -> None:
+        """L and the discriminants against the raw densities, and T against L, at drawn arrays and data."""
+        formulas = {
+            name: one for name, one in self.formulas.items() if name.startswith(("llr", "statistic", "discriminant"))
+        }
+        concrete = self._written_out(values)
+        trial = Trial(concrete, values)
+        for x in trial.laws[0].draw(np.random.default_rng(0), (3,)) if formulas else ():
+            scope = {**trial.scope, "x": x}
+            logs, found = (
+                np.array([law.log_density(x) for law in trial.laws]),
+                [evaluate(one, scope) for one in formulas.values()],
+            )
+            if self.is_pair:
+                offset = (
+                    evaluate(self.formulas["threshold"], scope | {concrete.own.gamma.name: 0.0}) if self.linear else 0
+                )
+                got, want = np.array(found) - [0, offset], logs[1] - logs[0]
+            else:
+                logs += np.log([evaluate(prior, scope) for prior in concrete.priors])
+                got, want = np.array(found) - found[0], logs - logs[0]
+            if not np.allclose(got, want, rtol=1e-8, atol=1e-8):
+                raise VerificationError(
+                    f"{' and '.join(formulas)} give {got} at x = {x}, but the densities give {want}"
+                )
+
+    def _bound(self, values: Values) -> ModuleType:
+        """The module with these values as its keywords' defaults, so that it serves the problem that is written out."""
+        bound, given = ModuleType(self.problem.name), keywords(self.problem.decision_parameters, values)
+        for name in self.module.__all__:
+            if callable(function := getattr(self.module, name)):
+                taken = inspect.signature(function).parameters
+                setattr(bound, name, partial(function, **{word: one for word, one in given.items() if word in taken}))
+        return bound
+
+    # The working.
+
+    def sections(self, values: Values, numbers: Numbers) -> Iterable[Section]:
+        laws, formulas, arrays = (
+            self.laws,
+            self.formulas,
+            {name: one for name, one in values.items() if isinstance(one, tuple)},
+        )
+        data = {"laws": laws, "common": self.common, "formulas": formulas}
+        yield Section("densities", (step("matrix_densities", **data),))
+        if self.linear:
+            short = {name: self.abbreviated(formula) for name, formula in formulas.items()}
+            named = {"distance": self.distance, "start": self.start, "definitions": self.definitions, "short": short}
+            yield Section("ratio", (step("matrix_linear", **data, **named, weights=matrices.weights(laws)),))
+            yield Section(
+                "errors",
+                (step("matrix_errors", **named, laws=self.reduced.cases[0].laws or self.reduced.problem.hypotheses),),
+            )
+        else:
+            yield Section("ratio" if self.is_pair else "class_discriminants", (step("matrix_discriminants", **data),))
+        analysis, inner_values = self.instance(values)
+        if analysis is not self:
+            yield Section(
+                "matrix_values",
+                (step("matrix_values", values=values, arrays=arrays, numbers=numbers, distance=self.distance),),
+            )
+            yield from (
+                ()
+                if self.is_pair
+                else [one for one in analysis.sections(inner_values, numbers) if one.name == "class_statistic"]
+            )
+
+    def figures(self, values: Values, numbers: Numbers) -> Mapping[str, Any]:
+        analysis, values = self.instance(values)
+        return analysis.figures(values, numbers)
