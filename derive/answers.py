@@ -53,7 +53,8 @@ class Answers:
         self._failed_formulas: dict[str, str] = {}
 
     def owner(self, name: str) -> Question | None:
-        return next((question for question in self.questions if question.owns(name)), None)
+        """The question that gives a result. Of those that own `map` and `map.region`, the narrower has its own."""
+        return max((one for one in self.questions if one.owns(name)), key=lambda one: one.owns(name), default=None)
 
     # Numbers.
 
@@ -166,7 +167,8 @@ class Answers:
 
         found = {"case": granted(self.analysis.adopted)}
         for question in (question for question in self.shown if not self.checked(question, values).refusal):
-            words = question.finding(*self.analysis.instance(values)), granted(self.closed(question).provisos)
+            closed = self.closed(question)
+            words = question.finding(*self.analysis.instance(values)), granted(closed.provisos * bool(closed.formulas))
             found[question.name] = "; ".join(filter(None, words))
         return {name: words for name, words in found.items() if words}
 

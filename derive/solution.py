@@ -107,7 +107,7 @@ class Solution:
         if not checked.numbers:
             raise InputError(f"every parameter but {unknown} needs a value")
         value = next(iter(checked.numbers.values())).value
-        return int(value) if question.target(analysis).whole else value
+        return int(value) if question.targets(analysis)[0].whole else value
 
     def risk(self, prior: "ArrayLike", /, **overrides: Any) -> Any:
         """The Bayes risk when H1 has this prior probability."""

@@ -62,6 +62,8 @@ class _Rule:
         return run_source(self.writer, source.finished(f"return {source.observations()}"), self.values)[0]
 
     def chances(self, law: Any) -> Chances:
+        if not self.margins:
+            return float(bool(self.rule)), float(not self.rule), 0.0
         if isinstance(law, ScalarLaw):
             return condition_chances(law, [self.formula(margin) for margin in self.margins], self.holds)
         too_many = isinstance(law, Samples) and law.count > MOST_DIMENSIONS
@@ -78,7 +80,7 @@ class _Rule:
 
     def by_entries(self, law: Any) -> Chances | None:
         """For a rule on one written-out sum, each of whose terms holds one sample or component."""
-        parts = [margin.as_independent(DATA, as_Add=True) for margin in self.margins]
+        parts = [sp.expand_mul(margin, deep=False).as_independent(DATA, as_Add=True) for margin in self.margins]
         total = parts[0][1] if parts else sp.S.Zero
         if total == 0 or total.has(sp.Sum, Extreme) or any(moving not in (total, -total) for _, moving in parts):
             return None
@@ -193,27 +195,10 @@ def _inner_relations(rule: sp.Basic) -> set[sp.Basic]:
 
 
 @np.errstate(all="ignore")
-def numeric_rule(
-    problem: ProblemRecord, values: Values, hypotheses: Sequence[Distribution] | None = None
-) -> list[Chances]:
-    """The chances of the problem's rule under each hypothesis."""
-    rule, found = _Rule(problem, values), []
-    for law in hypotheses or problem.hypotheses:
-        holds, fails, error = map(float, rule.chances(rule.numeric(law)))
-        found.append((holds, 1 - holds, error) if holds < fails else (1 - fails, fails, error))
-    return found
-
-
-@np.errstate(all="ignore")
-def sum_law(problem: ProblemRecord, values: Values, law: Distribution) -> Any:
-    """The numeric law of the left side of the problem's rule: a function of one observation, or a sum of such."""
+def numeric_rule(problem: ProblemRecord, law: Distribution, values: Values) -> Chances:
+    """The chances of the problem's rule under one hypothesis."""
     rule = _Rule(problem, values)
-    numeric, (statistic,) = rule.numeric(law), rule.margins
-    terms = (
-        rule.term_laws(numeric, statistic)
-        if problem.samples is not None
-        else [(term_law(numeric, rule.formula(statistic)), 1)]
-    )
-    if terms is None:
-        raise ArithmeticError("the statistic is not a sum over the samples")
-    return summed(terms, max(term.unit for term, _ in terms))
+    source = LawWriter(problem, [law], rule.writer.expression, one_by_one=True)
+    numeric = run_source(rule.writer, source.finished(f"return {source.observations()}"), values)[0]
+    holds, fails, error = map(float, rule.chances(numeric))
+    return (holds, 1 - holds, error) if holds < fails else (1 - fails, fails, error)

@@ -113,7 +113,7 @@ Member = tuple[Named, sp.Expr, sp.Expr]
 """A named law, a scale and a shift."""
 
 
-def _members(law: Distribution) -> list[Member]:
+def members(law: Distribution) -> list[Member]:
     """Each way to see the law as a scaled and shifted member of a family, the narrowest first."""
     base, scale, shift = (law.base, law.scale, law.shift) if isinstance(law, Affine) else (law, sp.S.One, sp.S.Zero)
     if not isinstance(base, Named):
@@ -121,16 +121,16 @@ def _members(law: Distribution) -> list[Member]:
     found = [(base, scale, shift)]
     if base.family.special_case_of:
         name, arguments = base.family.special_case_of(*base.arguments)
-        found += _members(Affine(Named(FAMILIES[name], arguments), scale, shift))
+        found += members(Affine(Named(FAMILIES[name], arguments), scale, shift))
     if base.family is GAMMA:
         shape, rate = base.arguments
-        found += _members(Affine(Named(CHI_SQUARED, (2 * shape,)), scale / (2 * rate), shift))
+        found += members(Affine(Named(CHI_SQUARED, (2 * shape,)), scale / (2 * rate), shift))
     return found
 
 
 def closed_sum(left: Distribution, right: Distribution, facts: Facts) -> Distribution | None:
     """The sum of two independent terms, if some family is closed under it."""
-    for (one, scale, shift), (other, other_scale, other_shift) in product(_members(left), _members(right)):
+    for (one, scale, shift), (other, other_scale, other_shift) in product(members(left), members(right)):
         family = one.family
         if other.family is not family or not family.additive or not vanishes(scale - other_scale):
             continue
@@ -153,7 +153,7 @@ def total(term: sp.Expr, index: sp.Symbol, count: sp.Expr, facts: Facts) -> sp.E
 
 def summed(law: Distribution, index: sp.Symbol, count: sp.Expr, facts: Facts) -> Distribution | None:
     """The law of the sum of `count` independent samples, if some family is closed under it."""
-    for base, scale, shift in _members(law):
+    for base, scale, shift in members(law):
         rows = list(zip(base.family.parameters, base.arguments, strict=True))
         shared = [scale, *(value for name, value in rows if name not in base.family.additive)]
         if base.family.additive and not any(value.has(index) for value in shared):

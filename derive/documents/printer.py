@@ -14,6 +14,7 @@ from derive.documents.formula import measure, parse
 from derive.documents.notation import Notation, bold, braced, spelt
 from derive.documents.ordering import OPERATORS, arranged, facing_the_variable, standardised
 from derive.documents.tidying import as_typed, tidied
+from derive.model.aggregates import counted
 from derive.model.measured import in_decimals
 from derive.model.special import BetaI, Q, Qinv, Special
 from derive.model.terms import is_negative, ordered_terms
@@ -307,7 +308,9 @@ class TextbookPrinter(LatexPrinter):
         sign = r"\prod" if isinstance(expr, sp.Product) else r"\sum"
         with self._nested():
             ranges = [f"{sign}_{{{self._print(k)}={self._print(lo)}}}^{self._script(hi)}" for k, lo, hi in expr.limits]
-        return " ".join([*reversed(ranges), self._operand(expr.function)])
+            event = counted(expr.function)
+            term = None if event is None else rf"\mathbf{{1}}\left[{self._print(event)}\right]"
+        return " ".join([*reversed(ranges), term or self._operand(expr.function)])
 
     _print_Product = _print_Sum
 

@@ -253,7 +253,7 @@ class PairFigures(Catalogue):
             # One point that is ruled out, such as a mean of 0, makes no gap in the curve.
             if not meets(problem, [fact for fact in problem.assumptions if not isinstance(fact, sp.Ne)], values):
                 raise ValueError("outside the assumptions")
-            return numeric_rule(problem, values, problem.hypotheses[1:])[0][0]
+            return numeric_rule(problem, problem.hypotheses[1], values)[0]
 
         sweep = Sweep(
             symbol, float(self.given[symbol.name]), symbol in self.problem.integers, roc, level or USUAL_LEVEL

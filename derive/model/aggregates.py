@@ -78,3 +78,13 @@ class SampleMin(Extreme):
 
 class SampleMax(Extreme):
     word = "max"
+
+
+def indicator(condition: sp.Basic) -> sp.Expr:
+    """1 where the condition holds, and 0 elsewhere. A sum of these counts samples."""
+    return sp.Piecewise((1, condition), (0, True))
+
+
+def counted(term: sp.Basic) -> sp.Basic | None:
+    """The condition of an indicator; None for any other term."""
+    return term.args[0][1] if isinstance(term, sp.Piecewise) and term == indicator(term.args[0][1]) else None

@@ -12,7 +12,7 @@ from derive.model.composite import Composite, Summary
 from derive.model.decibels import to_decibels
 from derive.model.distributions import Distribution
 from derive.model.general import AnyClasses, MatrixNormal
-from derive.model.symbols import OwnSymbols, by_symbol, parameter
+from derive.model.symbols import OwnSymbols, by_symbol, parameter, sequence
 
 Value: TypeAlias = Any
 """An exact number, or a tuple of them for a known sequence. The parameter's symbol says which."""
@@ -53,9 +53,13 @@ class ProblemRecord:
     false_alarm: sp.Expr | None = None
     power: sp.Expr | None = None
     find: sp.Symbol | None = None
-    """The parameter whose value is to reach `power`. None stands for the number of samples."""
+    """The parameter whose value is to reach a target. None stands for the number of samples."""
     rule: sp.Basic | None = None
     """A condition on `X`, or on `FiniteSum`, `SampleMin` and `SampleMax` of `DATA[own.index]`."""
+    rule_of_any_count: sp.Basic | None = None
+    """Where `samples` is a number: the rule with `ANY_COUNT` for it, as a search for the sample size needs."""
+    target_error: sp.Expr | None = None
+    """The probability of error that the MAP rule is to come down to."""
     observed: Any = None
     """An exact number, or nested tuples of them."""
     summaries: tuple[Summary, ...] = ()
@@ -104,13 +108,24 @@ class ProblemRecord:
 
     @property
     def symbols(self) -> tuple[sp.Symbol | sp.IndexedBase, ...]:
-        """Those, and the ones in the levels, the rule and the assumptions."""
-        stated = (part for part in (self.false_alarm, self.power, self.rule) if part is not None)
-        return self._parameters_with(*self.decision_parameters[len(self.parameters) :], *stated, *self.assumptions)
+        """Those, and the ones in the levels, the rule and the assumptions, but for the rule's free constant."""
+        stated = (part for part in (self.false_alarm, self.power, self.target_error, self.rule) if part is not None)
+        found = self._parameters_with(*self.decision_parameters[len(self.parameters) :], *stated, *self.assumptions)
+        constant = self.free_constant(self.values)
+        return tuple(symbol for symbol in found if symbol != constant)
+
+    def free_constant(self, values: Values) -> sp.Symbol | None:
+        """The one name of the rule's own that has no value, which is then set for the level."""
+        if self.rule is None or self.false_alarm is None:
+            return None
+        defined = {*map(str, self.decision_parameters), *names_in(self.false_alarm), *values, *self.vary}
+        free = [one for one in self._parameters_with(self.rule) if one.is_Symbol and one.name not in defined]
+        return free[0] if len(free) == 1 else None
 
     def _parameters_with(self, *formulas: sp.Basic) -> tuple[sp.Symbol | sp.IndexedBase, ...]:
         others = names_in(*formulas) - {"x", self.own.index.name, *(symbol.name for symbol in self.parameters)}
-        return (*self.parameters, *map(parameter, sorted(others)))
+        lists = {entry.base.name for formula in formulas for entry in formula.atoms(sp.Indexed)}
+        return (*self.parameters, *((sequence if name in lists else parameter)(name) for name in sorted(others)))
 
     def in_decibels(self, name: object, value: Any) -> float | None:
         """The value in dB, if that parameter was given in dB and the value is a positive number; otherwise None."""
@@ -120,7 +135,7 @@ class ProblemRecord:
     def parameter_of(self, key: str) -> str | None:
         """The parameter whose value a result is, as that of `strength_needed` is the one to find."""
         *kinds, last = key.split(".")
-        return str(self.find) if last == "strength_needed" else last if kinds and "mle" in kinds[-1] else None
+        return str(self.find) if last in ("strength_needed", "loss") else last if kinds and "mle" in kinds[-1] else None
 
     @property
     def complex_names(self) -> frozenset[str]:

@@ -16,6 +16,9 @@ DATA = sp.IndexedBase("x", real=True)
 COMPLEX_X = sp.Symbol("x", complex=True)
 COMPLEX_DATA = sp.IndexedBase("x", complex=True)
 
+ANY_COUNT = sp.Symbol("sample count", real=True)
+"""Stands for a number of samples that has no name yet."""
+
 
 def parameter(name: str, real: bool = True) -> sp.Symbol:
     """The symbol of a parameter. All else that is known of it is in the problem's assumptions."""

@@ -34,6 +34,9 @@ def margin_cuts(margins: Sequence[Formula]) -> Any:
     cell, s = map(np.concatenate, zip(*(sign_changes(row) for row in line.at_cells[1:]), strict=True))
     cells = line.cells.chosen(cell)
     roots = cells.anchor + cells.side * cells.distance(s)
+    # Rounding puts false roots on both sides of a root at 0, where a count would tie with all three.
+    sides = [np.sign([margin.at(0 * roots, roots * factor) + 0 * roots for margin in margins]) for factor in (0.5, 2)]
+    roots = roots[(abs(roots) > 1e-14) | (sides[0] != sides[1]).any(0)]
     return distinct_points(marks, roots[abs(roots[:, None] - marks).min(1) > 1e-10 * abs(roots) + 1e-200])
 
 

@@ -10,7 +10,7 @@ from derive import limits
 from derive.errors import InputError
 from derive.model.aggregates import Extreme
 from derive.model.problem import ProblemRecord, Values, put_values
-from derive.model.symbols import COMPLEX_DATA, COMPLEX_X, DATA, X
+from derive.model.symbols import ANY_COUNT, COMPLEX_DATA, COMPLEX_X, DATA, X
 from derive.parsing.assumptions import Assumptions
 from derive.parsing.entries import formula, is_list, listed, parse_number, parsed, plain_text, scope_of
 from derive.parsing.expressions import Scope
@@ -29,16 +29,17 @@ def with_criteria(
     problem: ProblemRecord, keys: Mapping[str, Any], scope: Scope, assumptions: Assumptions
 ) -> ProblemRecord:
     classes = len(problem.hypotheses)
-    for key in ("false_alarm", "power", "rule"):
+    for key in ("false_alarm", "power", "target_error", "rule"):
         if key in keys and classes != 2:
             raise InputError(f"{key}: this applies only to a test between two hypotheses")
     for key in ("observed", "samples"):
         if key in keys and not classes:
             raise InputError(f"{key}: this needs hypotheses")
-    if "power" in keys and "false_alarm" not in keys:
+    if "power" in keys and not ("false_alarm" in keys or "rule" in keys and keys.keys() & {"samples", "find"}):
         raise InputError("power: a target power needs a level, so give false_alarm too")
-    if "find" in keys and "power" not in keys:
-        raise InputError("find: this names the parameter that is to reach a target, so give power and false_alarm too")
+    if "find" in keys and not keys.keys() & {"power", "target_error"}:
+        raise InputError("find: this names the parameter that is to reach a target, so give power or target_error too")
+    searched = "rule" in keys and "power" in keys and isinstance(problem.samples, sp.Integer)
     costs = _costs(keys.get("costs"), classes, scope)
     return replace(
         problem,
@@ -46,6 +47,8 @@ def with_criteria(
         priors=_priors(keys.get("priors"), len(costs[0]) if costs else 0, scope, assumptions),
         false_alarm=_probability(keys.get("false_alarm"), "false_alarm", scope, assumptions),
         power=_probability(keys.get("power"), "power", scope, assumptions),
+        target_error=_probability(keys.get("target_error"), "target_error", scope, assumptions),
+        rule_of_any_count=_rule(keys["rule"], replace(problem, samples=ANY_COUNT), scope) if searched else None,
         find=unknown_named(keys["find"], problem) if "find" in keys else None,
         rule=_rule(keys["rule"], problem, scope) if "rule" in keys else None,
         **({} if problem.composite or "observed" not in keys else _data(keys["observed"], problem, scope)),

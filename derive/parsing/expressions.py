@@ -11,7 +11,7 @@ import sympy as sp
 from derive import limits
 from derive.algebra.arithmetic import apply
 from derive.errors import InputError
-from derive.model.aggregates import FiniteSum, SampleMax, SampleMin
+from derive.model.aggregates import FiniteSum, SampleMax, SampleMin, indicator
 from derive.model.complex_parts import is_complex, squared_size
 from derive.model.general import unit
 from derive.model.special import Q, Special
@@ -297,6 +297,14 @@ class Reader:
             limits.check(abs(last - first), most, "terms in a sum")
         return FiniteSum(term, (index, first, last))
 
+    def _term(self, node: Node) -> sp.Expr:
+        """What a sum runs over. A condition counts 1 for each sample that meets it."""
+        inner = node
+        while inner.data == "group":
+            inner = inner.children[1]
+        counts = inner.data in ("comparison", "either", "each", "negation")
+        return indicator(self.condition(node)) if counts else self.scalar(node)
+
     def _aggregate(self, name: str, arguments: list[Node]) -> sp.Expr:
         if name == "sum" and len(arguments) == 4:
             return self._indexed_sum(arguments)
@@ -306,12 +314,12 @@ class Reader:
         if observation is None:
             raise InputError(f"{name}(..) of one argument runs over the samples, so it cannot appear here")
         if count is None:
-            return self.scalar(arguments[0])
+            return self._term(arguments[0])
         data = COMPLEX_DATA if observation.has(COMPLEX_X, COMPLEX_DATA) else DATA
         with self.where(observation=data[index]):
-            term = self.scalar(arguments[0])
+            term = self._term(arguments[0])
         # Any name may stand for the index, as in sum(x[i]^2).
-        places = {entry.indices[0] for entry in term.atoms(sp.Indexed) if entry.base == data}
+        places = {entry.indices[0] for entry in term.atoms(sp.Indexed)}
         term = term.xreplace({place: index for place in places if isinstance(place, sp.Symbol)})
         nested = [inner for inner in term.atoms(sp.Sum, SampleMin, SampleMax) if inner.has(index)]
         if nested and not self.scope.estimates:

@@ -12,7 +12,7 @@ KEYS = (
     *("title", "statement", "name", "names", "actions", "h0", "h1", "hypotheses", "assume", "samples", "index"),
     *("model", "unknown"),
     *("dimension", "classes"),
-    *("priors", "costs", "false_alarm", "power", "find", "rule", "observed", "ask", "points"),
+    *("priors", "costs", "false_alarm", "power", "target_error", "find", "rule", "observed", "ask", "points"),
     *("values", "vary", "notation"),
 )
 TOPIC_KEYS = ("topic", "function", "design")

@@ -98,9 +98,10 @@ def _read(keys: dict[str, Any], overrides: Mapping[str, Any]) -> ProblemRecord:
         # In a story, P_FA can only mean ours.
         taken_names=frozenset(scope.names | assumed.names | told - {"P_FA"}),
     )
+    rules = {"rule": problem.rule, "rule_of_any_count": problem.rule_of_any_count}
     problem = replace(
         problem,
-        rule=None if problem.rule is None else problem.rule.xreplace({OPEN_INDEX: problem.own.index}),
+        **{key: rule.xreplace({OPEN_INDEX: problem.own.index}) for key, rule in rules.items() if rule is not None},
         values=first_values(problem, keys.get("values", {}), overrides),
         decibels=named_in_decibels(*tables, overrides),
     )

@@ -155,7 +155,8 @@ def _value(problem: ProblemRecord, name: str, item: Any, key: str) -> Value:
             f"{key}: {name} is real in this problem. A parameter in the mean of CN is complex if [values] gives it a "
             'complex value, such as "1 + 0i".'
         )
-    if sequence(name, real) in problem.parameters or (problem.topic and is_list(item)):
+    in_rule = problem.rule is not None and problem.rule.has(sequence(name))
+    if in_rule or sequence(name, real) in problem.parameters or (problem.topic and is_list(item)):
         return tuple(parse_number(entry, key, real) for entry in listed(item, key))
     if is_list(item):
         raise InputError(
@@ -170,9 +171,9 @@ def _value(problem: ProblemRecord, name: str, item: Any, key: str) -> Value:
 def _settle_length(problem: ProblemRecord, values: dict[str, Value], given: Values) -> None:
     """A sequence has one entry a sample, so its length gives the number of samples."""
     lengths = {name: len(value) for name, value in values.items() if isinstance(value, tuple)}
-    if problem.samples is None or not lengths:
+    count = problem.samples or sp.S(problem.hypotheses[0].dimension if problem.hypotheses else None)
+    if count is None or not lengths:
         return
-    count = problem.samples
     if count.is_Symbol:
         if count.name not in given and (fresh := [lengths[name] for name in given if name in lengths]):
             values[count.name] = sp.Integer(fresh[0])

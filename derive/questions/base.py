@@ -69,9 +69,10 @@ class Question(ABC):
         """Whether its formulas, its finding and its steps are given out."""
         return self.name in problem.ask
 
-    def owns(self, name: str) -> bool:
-        """Whether the result of this name is one of its own."""
-        return any(name == start or name.startswith(f"{start}.") for start in self.prefixes or (self.name,))
+    def owns(self, name: str) -> int:
+        """The length of its longest prefix that the name of a result has; 0 if the result is not one of its own."""
+        starts = self.prefixes or (self.name,)
+        return max((len(start) for start in starts if f"{name}.".startswith(f"{start}.")), default=0)
 
     def answer(self, test: Any) -> dict[str, Any]:
         """The results by name, written once: `test` works in floats, in exact numbers or in symbols.

@@ -2,18 +2,19 @@
 
 import math
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from scipy.special import softmax
 
 from derive.algebra import compact, exp_of
-from derive.errors import InputError
+from derive.errors import InputError, Unsupported
 from derive.evaluation.digits import precisely
 from derive.evaluation.substitution import at_values
 from derive.evaluation.summaries import agree, data_sets
 from derive.model.costs import TOTALS, as_numbers, costs_of, weights_of
-from derive.model.problem import ProblemRecord, Values, names_in
+from derive.model.problem import ProblemRecord, Values
 from derive.model.results import Closed, Estimate, Formulas, Numbers, known, under, within
 from derive.model.steps import Section, step
 from derive.model.symbols import data_point
@@ -134,6 +135,14 @@ class Observation(Question):
 
 
 class ObservationOfPair(Observation):
+    def numbers(self, analysis: Any, values: Values) -> Numbers:
+        found, problem = super().numbers(analysis, values), analysis.problem
+        if found and problem.rule is not None and not problem.summaries and analysis.rule.is_settled(values):
+            with suppress(Unsupported):
+                scope = {**analysis.rule.completed(values), "x": problem.observed}
+                found["observed.rule"] = Estimate(float(precisely(problem.rule, scope) is True))
+        return found
+
     def _scores(self, test: Any, x: Any) -> Any:
         llr = float(test.call("llr", x))
         return np.array([min(-llr, 0.0), min(llr, 0.0)])
@@ -153,8 +162,6 @@ class ObservationOfPair(Observation):
             found["minimax"] = chance(test.equaliser)
         if problem.false_alarm is not None and test.table([[problem.false_alarm]]):
             found["neyman_pearson"] = chance(test.most_powerful)
-        if problem.rule is not None and not problem.summaries and names_in(problem.rule) <= {"x", *test.values}:
-            found["rule"] = precisely(problem.rule, {**test.values, "x": problem.observed}) is True
         numbers = {name: Estimate(float(value)) for name, value in found.items()}
         size = test.at_gamma(llr).pfa if test.flats and not test.case.breaks_ties else test.call("pfa", statistic)
         numbers["p_value"] = Estimate(size, test.error * size)
@@ -193,7 +200,8 @@ class ObservationOfPair(Observation):
                     f"observed.{name}", *_chance_range(within(name, check.others(name)), test, llr, statistic)
                 )
         if "observed.rule" in check:
-            check.equal("observed.rule", precisely(problem.rule, {**check.values, "x": problem.observed}) is True)
+            values = analysis.rule.completed(check.values, check.others("rule").get("rule.constant", Estimate(0)).value)
+            check.equal("observed.rule", precisely(problem.rule, {**values, "x": problem.observed}) is True)
         tail, other = test.at(statistic).pfa, 1 - test.past(statistic).pfa
         check.equal("observed.p_value_two_sided", min(1, 2 * tail, 2 * other), 1e-12)
         check.between("observed.p_value", tail, tail if test.case.breaks_ties or not test.flats else 1)

@@ -1,19 +1,20 @@
-"""What it takes for the most powerful test to reach a target power: the number of samples, or a parameter's value."""
+"""What it takes for a test to reach a target power or error: the number of samples, or a parameter's value."""
 
 import math
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import sympy as sp
 
-from derive.errors import InputError
+from derive.derivation.joining import over_tests
+from derive.errors import InputError, Unsupported
 from derive.evaluation.digits import precisely
 from derive.evaluation.settings import meets, too_many_samples
-from derive.evaluation.substitution import substituted
-from derive.model.problem import Values, names_in
-from derive.model.results import Closed, Estimate, Formulas, Numbers
+from derive.model.problem import ProblemRecord, Values, names_in
+from derive.model.results import Closed, Estimate, Formulas, Numbers, known
 from derive.model.steps import Section, step
 from derive.parsing import parse_number
 from derive.parsing.criteria import unknown_named
@@ -27,124 +28,228 @@ if TYPE_CHECKING:
     from derive.analysis.binary.target import Target
 
 _UNREACHABLE = {
-    "same": "the hypotheses are the same, so the power equals the level for every {name}",
+    "same": "the hypotheses are the same, so no {name} does better than guessing",
     "certain": "H1 can give any data that H0 can, so a miss is never impossible",
     "level": "H0 can give any data that H1 can, so a test with no false alarms never detects",
-    "limit": "the power is still only {power:.6g} at {name} = {last:,.0f}, the most that was tried",
-    "sequence": "the known sequence ends after {last:,.0f} samples, with a power of {power:.6g}",
-    "range": "no value of {name} that the assumptions allow was found to give it; the nearest power was {power:.6g}",
+    "limit": "the {rate} is still {power:.6g} at {name} = {last:,.0f}, the most that was tried",
+    "sequence": "the known sequence ends after {last:,.0f} samples, where the {rate} is {power:.6g}",
+    "range": "no value of {name} that the assumptions allow was found to give it; the nearest {rate} was {power:.6g}",
 }
 _IMPOSSIBLE = ("same", "certain", "level")
 """The reasons which prove that no value will do."""
+TESTS = {
+    "": "the Neyman-Pearson test",
+    "unrandomised.": "the best test that does not randomise",
+    "rule.": "the given rule",
+    "map.": "the MAP rule",
+}
 
 
-@dataclass(frozen=True)
-class Power(Question):
-    aim: tuple[sp.Symbol | None, sp.Expr, sp.Expr] | None = None
-    """The unknown, the level and the power, if they are not the problem's."""
+class Search(Question):
+    rate = "power"
 
-    def _aim(self, analysis: Any) -> tuple[sp.Symbol | None, sp.Expr, sp.Expr]:
-        return self.aim or (analysis.problem.find, analysis.problem.false_alarm, analysis.problem.power)
+    def set_up(self, analysis: Any) -> "list[Target]":
+        """One target for each test that is searched for; none if the problem does not ask."""
+        raise NotImplementedError
 
-    def target(self, analysis: Any) -> "Target":
-        return analysis.target(self._aim(analysis)[0])
+    def targets(self, analysis: Any) -> "list[Target]":
+        if self not in analysis.targets:
+            analysis.targets[self] = self.set_up(analysis)
+        return analysis.targets[self]
 
-    def _needed(self, analysis: Any, values: Values) -> "Needed | None":
-        _, level, power = self._aim(analysis)
-        return None if power is None else self.target(analysis).solve(values, level, power)
+    def found(self, analysis: Any, values: Values) -> "list[tuple[Target, Needed]]":
+        """The answers that the values settle. Any but the first may be out of reach."""
+        found: list[tuple[Target, Needed]] = []
+        for target in self.targets(analysis):
+            with suppress(*[Unsupported] * bool(found)):
+                found += [(target, needed)] if (needed := target.solve(values)) else []
+            if not found or found[0][1].value is None:
+                break
+        return found
 
     def numbers(self, analysis: Any, values: Values) -> Numbers:
-        found = self._needed(analysis, values)
-        if found is None or found.value is None and found.why_not not in _IMPOSSIBLE:
-            return {}
-        name, plain = self.target(analysis).name, found.unrandomised
-        numbers = {name: Estimate(math.inf if found.value is None else float(found.value), found.error)}
-        return numbers | ({f"unrandomised.{name}": Estimate(float(plain))} if plain else {})
+        return {
+            target.name: Estimate(math.inf if needed.value is None else float(needed.value), needed.error)
+            for target, needed in self.found(analysis, values)
+            if needed.value is not None or needed.why_not in _IMPOSSIBLE
+        }
 
     def formulas(self, analysis: Any) -> Closed:
-        if analysis.problem.power is None:
-            return Closed()
-        target = self.target(analysis)
-        found = target.analysis.in_cases(lambda test: target.formulas(test.case))
-        return replace(found, provisos=(*target.analysis.adopted, *target.provisos))
+        for target in self.targets(analysis)[:1]:
+            forms = [target.formulas(when).get(target.name) for when in target.solved]
+            joined = over_tests(target.analysis.cases, forms) if hasattr(target, "analysis") else forms[0]
+            return Closed(known({target.name: joined}), tuple(target.solved), (*target.adopted, *target.provisos))
+        return Closed()
 
     def exact(self, analysis: Any, values: Values) -> Formulas:
         return {}
 
     def check(self, check: Check, analysis: Any) -> None:
-        if not check.numbers:
+        for target in (target for target in self.targets(analysis) if target.name in check):
+            aim, value = float(precisely(target.aim, check.values)), check[target.name]
+            margin = 1e-9 * min(abs(aim), 1 - aim) + 1e-12 * (aim > 0)
+            if math.isinf(value):
+                blind = abs(target.power(check.values, 64) - target.power(check.values, 1)) <= margin
+                hopeless = blind or target.hopeless(target.values_at(check.values, 64), aim) in ("certain", "level")
+                check.require(target.name, hopeless, "be finite, since the hypotheses differ")
+                continue
+            step = 1 if target.whole else check.slack(target.name) + 1e-9 * abs(value)
+            before, here, after = (target.power(check.values, value + side * step) for side in (-1, 0, 1))
+            # A value that is not allowed has the power NaN, so it counts as one that falls short.
+            neighbours = [before] if target.counts else [before, after]
+            reaches = (here if target.whole else np.nanmax([before, here, after, -np.inf])) >= aim - margin
+            first = not all(power > aim + margin for power in neighbours)
+            if target.zigzags and target.counts and reaches and first:
+                first = value == target.solve(check.values).value  # type: ignore[union-attr]
+            what = f"be where the {self.rate}, {abs(here):.6g} there, first comes to {abs(aim):.6g}"
+            check.require(target.name, reaches and first, what)
+
+    def steps(self, page: Page) -> Iterable[Section]:
+        for target in self.targets(page.analysis)[:1]:
+            formula = page.closed(self).formulas.get(target.name)
+            cases = [when for when in target.solved if meets(page.problem, when, page.values)]
+            settled = len(cases) == 1 and formula is not None
+            curve, moves = target.solved[cases[0]] if settled else (None, ())
+            samples = target.name.endswith("samples_needed")
+            shared = {"unknown": target.unknown, "whole": target.whole, "samples": samples, "test": target.test[:-1]}
+            working = {"formula": formula, "moves": moves, "roc": curve, "when": cases[0] if settled else ()}
+            steps = [step("target", **shared, **working, provisos=target.provisos)]
+            if answers := self.found(page.analysis, page.values):
+                (_, found), *more = answers
+                others = {name: value for name, value in page.values.items() if name != target.unknown.name}
+                solved = moves and found.value is not None and names_in(moves[-1].relation.rhs) <= others.keys()
+                bound = float(precisely(moves[-1].relation.rhs, others)) if solved else None
+                value = None if found.value is None else page.numbers[target.name]
+                data = {"found": found, "value": value, "bound": bound, "values": others}
+                plain = next((one for _, one in more if one.value is not None), None)
+                steps.append(
+                    step("target_numbers", **shared, **data, plain=plain, loss=page.numbers.get(f"{target.test}loss"))
+                )
+            yield Section(target.name.replace(".", "_"), tuple(steps))
+
+    def finding(self, analysis: Any, values: Values) -> str:
+        for target, found in self.found(analysis, values):
+            name, test = target.unknown.name, TESTS[target.test]
+            if found.value is None and target is self.targets(analysis)[0]:
+                reason = _UNREACHABLE[found.why_not].format(
+                    name=name, rate=self.rate, power=abs(found.power), last=found.last
+                )
+                return f"the target {self.rate} is out of reach{f' of {test}' * bool(target.test)}: {reason}"
+            if found.relapse:
+                first = f"{test} first reaches the power at {name} = {found.value:,}"
+                return f"{first}, and falls short again at {found.relapse:,}"
+        return ""
+
+    def meaning(self, name: str, analysis: Any) -> str:
+        problem = analysis.problem
+        unit = "samples" if problem.samples is not None else "independent repeats of the whole observation x"
+        what = unit if name.endswith("samples_needed") else f"the value of {problem.find}"
+        test = TESTS[name[: name.rfind(".") + 1]]
+        return f"{what}, for {test}{', not the given rule' * (problem.rule is not None and test != TESTS['rule.'])}"
+
+
+@dataclass(frozen=True)
+class Power(Search):
+    aim: tuple[sp.Symbol | None, sp.Expr, sp.Expr] | None = None
+    """The unknown, the level and the power, if they are not the problem's."""
+
+    def is_default(self, problem: ProblemRecord) -> bool:
+        return {"power", "false_alarm"} <= problem.given
+
+    def set_up(self, analysis: Any) -> "list[Target]":
+        problem = analysis.problem
+        unknown, level, power = self.aim or (problem.find, problem.false_alarm, problem.power)
+        if level is None or power is None:
+            return []
+        from derive.analysis.binary.aims import MostPowerful, Unrandomised
+
+        kinds = [MostPowerful, *[Unrandomised] * problem.hypotheses[0].discrete]
+        return [kind(analysis, unknown, level, power) for kind in kinds]
+
+    def check(self, check: Check, analysis: Any) -> None:
+        super().check(check, analysis)
+        target: Any = next(iter(self.targets(analysis)), None)
+        if target is None or target.name not in check or math.isinf(value := check[target.name]):
             return
-        target = self.target(analysis)
-        level, aim = (float(precisely(part, check.values)) for part in self._aim(analysis)[1:])
-        value, margin = check[target.name], 1e-9 * min(aim, 1 - aim) + 1e-12
-        if math.isinf(value):
-            blind = target.power(check.values, 64, level) <= level + margin
-            check.require(target.name, blind or aim == 1 or level == 0, "be finite, since the hypotheses differ")
-            return
-        step = 1 if target.whole else check.slack(target.name) + 1e-9 * abs(value)
-        before, here, after = (target.power(check.values, value + side * step, level) for side in (-1, 0, 1))
-        # A value that is not allowed has the power NaN, so it counts as one that falls short.
-        neighbours = [before] if target.counts else [before, after]
-        reaches = (here if target.whole else np.nanmax([before, here, after])) >= aim - margin
-        first = not all(power > aim + margin for power in neighbours)
-        check.require(target.name, reaches and first, f"be where the power, {here:.6g} there, comes to {aim:.6g}")
-        if (name := f"unrandomised.{target.name}") in check:
-            before, here = (target.power(check.values, check[name] - back, level, False) for back in (1, 0))
-            check.require(name, here >= aim - margin and not before > aim + margin, f"first reach {aim:.6g}")
 
         def by_raw_laws(trial: Trial) -> None:
-            least, greatest = Curve(trial.reference).power(level)
+            least, greatest = Curve(trial.reference).power(target.level_at(check.values))
             trial.expect(
-                f"the power at {target.name}", target.power(check.values, value, level), least - 1e-6, greatest + 1e-6
+                f"the power at {target.name}", target.power(check.values, value), least - 1e-6, greatest + 1e-6
             )
 
         if not too_many_samples(target.problem, design := target.values_at(check.values, value)):
             run(by_raw_laws, target.problem, design, check.trial.coverage)
 
-    def steps(self, page: Page) -> Iterable[Section]:
-        target, problem, found = self.target(page.analysis), page.problem, self._needed(page.analysis, page.values)
-        formula = page.closed(self).formulas.get(target.name)
-        cases = [case for case in target.analysis.cases if meets(problem, case.when, page.values)]
-        settled = len(cases) == 1 and formula is not None
-        moves = target.moves(cases[0]) if settled else ()
-        roc = substituted(cases[0].roc, {problem.own.pfa: problem.false_alarm}) if moves else None
-        shared = {"unknown": target.unknown, "whole": target.whole, "samples": target.name == "samples_needed"}
-        working = {"formula": formula, "moves": moves, "roc": roc, "when": cases[0].when if settled else ()}
-        steps = [step("target", **shared, **working, provisos=target.provisos)]
-        if found is not None:
-            others = {name: value for name, value in page.values.items() if name != target.unknown.name}
-            solved = moves and found.value is not None and names_in(moves[-1].relation.rhs) <= others.keys()
-            bound = float(precisely(moves[-1].relation.rhs, others)) if solved else None
-            value = None if found.value is None else page.numbers[target.name]
-            steps.append(step("target_numbers", **shared, found=found, value=value, bound=bound, values=others))
-        return [Section(target.name, tuple(steps))]
 
-    def finding(self, analysis: Any, values: Values) -> str:
-        found = self._needed(analysis, values)
-        if found is None or found.value is not None:
-            return ""
-        name = self.target(analysis).unknown.name
-        reason = _UNREACHABLE[found.why_not].format(name=name, power=found.power, last=found.last)
-        return f"the target power is out of reach: {reason}"
+class PowerOfRule(Search):
+    """With `find`, it also gives the loss: what the rule needs, over what the most powerful test does."""
+
+    def is_default(self, problem: ProblemRecord) -> bool:
+        return False
+
+    def is_shown(self, problem: ProblemRecord) -> bool:
+        asked = self.name in problem.ask or "power" in problem.ask or "ask" not in problem.given
+        sized = problem.find is not None or problem.samples is not None
+        return asked and sized and problem.rule is not None and problem.power is not None
+
+    def set_up(self, analysis: Any) -> "list[Target]":
+        problem = analysis.problem
+        if problem.rule is None or problem.power is None or problem.find is None and problem.samples is None:
+            return []
+        from derive.analysis.binary.aims import OfGivenRule
+
+        return [OfGivenRule(analysis, problem.find, problem.power)]
+
+    def numbers(self, analysis: Any, values: Values) -> Numbers:
+        found = super().numbers(analysis, values)
+        # The two compare only at one level, and as a ratio only where the parameter is a size.
+        if (own := found.get("rule.strength_needed")) and analysis.problem.free_constant(values) is not None:
+            with suppress(Unsupported):
+                if (best := POWER.numbers(analysis, values).get("strength_needed")) and 0 < best.value <= own.value * (
+                    1 + 1e-9
+                ):
+                    found["rule.loss"] = (own + Estimate(0.0, best.error * own.value / best.value)) * (1 / best.value)
+        return found
+
+    def check(self, check: Check, analysis: Any) -> None:
+        super().check(check, analysis)
+        if "rule.loss" in check:
+            best = check.others("power").get("strength_needed", Estimate(math.inf))
+            check.equal("rule.loss", check["rule.strength_needed"] / best.value)
 
     def meaning(self, name: str, analysis: Any) -> str:
-        problem = analysis.problem
-        unit = "samples" if problem.samples is not None else "independent repeats of the whole observation x"
-        test = "the best test that does not randomise" if "." in name else "the Neyman-Pearson test"
-        what = unit if name.endswith("samples_needed") else f"the value of {problem.find}"
-        return f"{what}, for {test}{', not the given rule' * (problem.rule is not None)}"
+        loss = f"the {analysis.problem.find} that the given rule needs, over that which the Neyman-Pearson test needs"
+        return loss if name == "rule.loss" else super().meaning(name, analysis)
 
 
+class TargetError(Search):
+    rate = "error"
+
+    def set_up(self, analysis: Any) -> "list[Target]":
+        if (error := analysis.problem.target_error) is None:
+            return []
+        from derive.analysis.binary.aims import LeastError
+
+        return [LeastError(analysis, analysis.problem.find, error)]
+
+
+def _names(*tests: str) -> tuple[str, ...]:
+    return tuple(f"{test}{name}_needed" for test in tests for name in ("samples", "strength"))
+
+
+_ASKED: dict[str, Any] = {"needs_key": True, "always": True}
 POWER = Power(
     "power",
     synonyms=("samples_needed", "sample_size"),
-    prefixes=tuple(f"{test}{name}_needed" for test in ("", "unrandomised.") for name in ("samples", "strength")),
+    prefixes=_names("", "unrandomised."),
     key="power",
-    needs_key=True,
-    always=True,
     rank=60,
+    **_ASKED,
 )
-QUESTIONS = [POWER]
+OF_RULE = PowerOfRule("rule_power", prefixes=(*_names("rule."), "rule.loss"), key="rule", rank=71, **_ASKED)
+TARGET_ERROR = TargetError("target_error", prefixes=_names("map."), key="target_error", rank=61, **_ASKED)
+QUESTIONS = [POWER, OF_RULE, TARGET_ERROR]
 
 
 def needed(analysis: Any, unknown: str, false_alarm: Any, power: Any) -> Power:

@@ -1,18 +1,16 @@
-"""A given rule: its error rates, its risk, and how far it falls short of the best test of its size."""
+"""A given rule: its free constant, its error rates, its risk, and its shortfall from the best test of its size."""
 
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import replace
-from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any
 
 from derive.algebra import Facts, NoClosedForm, bounded
 from derive.errors import Unsupported
 from derive.evaluation.digits import precisely
-from derive.evaluation.floats import Unresolved
-from derive.evaluation.substitution import agrees, at_values
+from derive.evaluation.floats import Unresolved, as_floats
+from derive.evaluation.substitution import agrees
 from derive.model.costs import as_numbers, conditional_risks, weights_of
-from derive.model.problem import Values, names_in, put_values
+from derive.model.problem import Values
 from derive.model.results import Closed, Estimate, Formulas, Numbers, known, under, within
 from derive.model.steps import Section, step
 from derive.questions.base import Page, Question
@@ -20,7 +18,11 @@ from derive.verification.choices import rule_bounds
 from derive.verification.numbers import Check
 
 if TYPE_CHECKING:
+    from derive.analysis.binary.design import RuleDesign
     from derive.analysis.binary.given import GivenRule
+
+_RATES = ("pfa", "pd", "pmiss")
+_MEANINGS = {"best_pd": "P_D of the most powerful test of the rule's size", "shortfall": "that, less the rule's P_D"}
 
 
 class Rule(Question):
@@ -35,31 +37,28 @@ class Rule(Question):
         return under("rule", known(found))
 
     def numbers(self, analysis: Any, values: Values) -> Numbers:
-        test = analysis.at(values)
-        if test is None or test.problem.rule is None or names_in(test.problem.rule) - {"x", *values}:
+        if analysis.problem.rule is None or not analysis.rule.is_settled(values):
             return {}
-        rates = _solved(test)[1]
-        best, power = test.power_at(rates["pfa"]), rates["pd"]
-        gap, error = best.value - power.value, best.error + power.error
-        shortfall = Estimate(gap if gap > 1e-11 * best.value + error else 0.0, error)
-        return self.answer(test, rates) | {"rule.best_pd": best, "rule.shortfall": shortfall}
+        test, rates = analysis.at(values), analysis.rule.numbers(values)
+        found = self.answer(test, rates)
+        with suppress(Unsupported):  # The rule stands even where the best test is out of reach.
+            best, power = test.power_at(rates["pfa"]), rates["pd"]
+            gap, error = best.value - power.value, best.error + power.error
+            found |= {
+                "rule.best_pd": best,
+                "rule.shortfall": Estimate(gap if gap > 1e-11 * best.value + error else 0.0, error),
+            }
+        return found
 
     def formulas(self, analysis: Any) -> Closed:
-        from derive.analysis.binary.given import given_rule
-        from derive.analysis.binary.provisos import with_provisos
-
-        problem = analysis.problem
-        if problem.rule is None:
+        if analysis.problem.rule is None:
             return Closed()
-        facts = Facts(analysis.assumptions, problem.integers)
-        rule, provisos = with_provisos(
-            partial(given_rule, problem), facts, problem.values, lambda found: found.rates["pfa"] not in (0, 1)
-        )
-        return Closed(self.answer(analysis.closed_tests[0], rule.rates), ((),), provisos, rule)
+        rates, provisos, working = analysis.rule.closed(Facts(analysis.assumptions, analysis.problem.integers))
+        return Closed(self.answer(analysis.closed_tests[0], rates), ((),), provisos, working)
 
     def exact(self, analysis: Any, values: Values) -> Formulas:
         test = analysis.at(values)
-        if (rule := _solved(test)[0]) is None:
+        if (rule := analysis.rule.in_numbers(values)) is None:
             return {}
         best = test.exact.power_at(rule.rates["pfa"])
         gap = best - rule.rates["pd"] if best is not None and best.is_Rational else None
@@ -68,72 +67,104 @@ class Rule(Question):
     def check(self, check: Check, analysis: Any) -> None:
         if not check.numbers:
             return
-        test, (pfa, pd, pmiss) = analysis.at(check.values), (check[f"rule.{rate}"] for rate in ("pfa", "pd", "pmiss"))
-        check.equal("rule.pmiss", 1 - pd, 1e-12 + check.slack("rule.pd"))
+        pfa, pd, pmiss = (check[f"rule.{rate}"] for rate in _RATES)
         if (weights := as_numbers(weights_of(check.problem, "bayes"), check.values)) is not None:
             check.equal("rule.risk", (weights[:2] * [[1 - pfa, pmiss], [pfa, pd]]).sum(), 1e-12 * abs(weights).max())
-        check.equal("rule.best_pd", test.call("roc", min(max(pfa, 0.0), 1.0)))
-        check.equal("rule.shortfall", check["rule.best_pd"] - pd, 1e-7)
-        with suppress(Unsupported):
-            for rate, integrated in _integrated(test).items():
-                check.equal(f"rule.{rate}", integrated.value, 10 * integrated.error + 1e-13)
-        if not check.reference.faithful:
-            raise Unresolved("the outcomes are too many to list")
-        check.rates("rule", *rule_bounds(check.reference, check.problem.rule, check.trial.scope))
+        if "rule.best_pd" in check:
+            check.equal("rule.best_pd", analysis.at(check.values).call("roc", min(max(pfa, 0.0), 1.0)))
+            check.equal("rule.shortfall", check["rule.best_pd"] - pd, 1e-7)
+        check_rule(check, analysis.rule)
 
     def steps(self, page: Page) -> Iterable[Section]:
-        closed, numbers = page.closed(self), within("rule", page.numbers)
+        closed, numbers, design = page.closed(self), within("rule", page.numbers), page.analysis.rule
+        numbers = numbers if "pfa" in numbers else {}
         formulas = within("rule", closed.formulas) if {"rule.pfa", "rule.pd"} <= closed.formulas.keys() else {}
-        general = any(formula.free_symbols for formula in formulas.values())
-        rule = closed.working if formulas else None
-        rule = rule if general or not numbers else _solved(page.test)[0] or rule
-        shown = formulas if general or not numbers else {}
-        steps = [step("given_rule", rule=rule, formulas=shown, provisos=closed.provisos, numeric=bool(numbers))]
+        if (constant := page.problem.free_constant(page.values)) is not None:
+            rule, provisos = _in_its_constant(page, numbers)
+            steps = [
+                step(
+                    "given_rule",
+                    rule=rule,
+                    formulas=rule and rule.rates,
+                    provisos=provisos,
+                    numeric=bool(numbers),
+                    boxed=False,
+                )
+            ]
+            found = design.constant(page.values) if numbers else None
+            over = (
+                design.rates.rate("pfa", design.completed(page.values, found.jump[1])) if found and found.jump else None
+            )
+            data = {"constant": constant, "formulas": formulas, "provisos": closed.provisos, "over": over}
+            steps.append(step("rule_constant", **data))
+        else:
+            general = any(formula.free_symbols for formula in formulas.values())
+            rule = closed.working if formulas else None
+            rule = (
+                rule
+                if general or not numbers
+                else _confirmed(design.in_numbers(page.values), numbers, page.values) or rule
+            )
+            shown = formulas if general or not numbers else {}
+            steps = [step("given_rule", rule=rule, formulas=shown, provisos=closed.provisos, numeric=bool(numbers))]
         if numbers:
             least = page.numbers.get("bayes.risk") if {"costs", "priors"} & page.problem.given else None
-            steps.append(step("given_rule_numbers", numbers=numbers, least=least, **page.lead()))
+            steps.append(step("given_rule_numbers", numbers=numbers, least=least, constant=constant, **page.lead()))
         return [Section("rule", tuple(steps))]
 
     def meaning(self, name: str, analysis: Any) -> str:
-        words = {
-            "best_pd": "P_D of the most powerful test of the rule's size",
-            "shortfall": "that, less the rule's P_D",
-        }
-        return words.get(name.removeprefix("rule."), "")
+        if name == "rule.constant":
+            constant = analysis.problem.free_constant(analysis.problem.values) or "constant"
+            return f"the {constant} that gives the rule the greatest size within the level"
+        return _MEANINGS.get(name.removeprefix("rule."), "")
 
 
-@lru_cache(maxsize=2)
-def _integrated(test: Any) -> Numbers:
-    from derive.codegen.rules import numeric_rule
+def check_rule(check: Check, design: "RuleDesign") -> None:
+    """The rates are those of the rule with the stated constant, by integration and by the raw laws."""
+    values = design.completed(check.values, check.numbers.get("rule.constant", Estimate(0)).value)
+    check.equal("rule.pmiss", 1 - check["rule.pd"], 1e-12 + check.slack("rule.pd"))
+    for rate in _RATES:
+        found = design.rates.rate(rate, values, precise=True)
+        with suppress(Unsupported):
+            found = design.rates.integrated(rate, values)
+        check.equal(
+            f"rule.{rate}", found.value, 10 * found.error + 1e-13 * min(1e4 * check[f"rule.{rate}"] or 1, 1) + 1e-300
+        )
+    if "rule.constant" in check:
+        _check_constant(check, design)
+    if not check.reference.faithful:
+        raise Unresolved("the outcomes are too many to list")
+    check.rates("rule", *rule_bounds(check.reference, design.problem.rule, as_floats(values)))
 
-    try:
-        (pfa, _, slip0), (pd, pmiss, slip1) = numeric_rule(test.problem, test.values, test.case.hypotheses)
-    except ArithmeticError as error:
-        raise Unsupported(f"rule: {error}") from error
-    return {"pfa": Estimate(pfa, slip0), "pd": Estimate(pd, slip1), "pmiss": Estimate(pmiss, slip1)}
 
-
-@lru_cache(maxsize=2)
-def _solved(test: Any) -> tuple["GivenRule | None", Numbers]:
-    """The rule in closed form at these values, if numeric integration agrees or is out of reach; and its rates."""
-    from derive.analysis.binary.given import given_rule
-
-    problem, values = test.problem, test.values
-    try:
-        with bounded():
-            count = problem.samples and put_values(problem.samples, values)
-            laws = tuple(law.map(lambda part: put_values(part, values)) for law in problem.hypotheses)
-            scalars = {name: value for name, value in values.items() if not isinstance(value, tuple)}
-            rule = given_rule(
-                replace(problem, hypotheses=laws, samples=count, rule=put_values(problem.rule, scalars)), Facts()
-            )
-            rule = replace(rule, rates={name: at_values(rate, values) for name, rate in rule.rates.items()})
-    except NoClosedForm:
-        return None, _integrated(test)
+def _check_constant(check: Check, design: "RuleDesign") -> None:
+    """The size is the level; or it is less, and the very next test goes over."""
+    found: Any = design.constant(check.values)
+    level = float(precisely(design.problem.false_alarm, check.values))
+    check.equal("rule.constant", found.value)
+    check.between("rule.pfa", 0 if found.jump or found.slack else level, level)
     with suppress(Unsupported):
-        if not all(agrees(_integrated(test)[name], rate, values) for name, rate in rule.rates.items()):
-            return None, _integrated(test)
-    return rule, {name: Estimate(float(precisely(rate, values))) for name, rate in rule.rates.items()}
+        if found.jump:
+            same, over = (design.rates.integrated("pfa", design.completed(check.values, end)) for end in found.jump)
+            check.equal("rule.pfa", same.value, 10 * same.error + 1e-300)
+            check.require(
+                "rule.constant", over.value + 10 * over.error > level, "be the last that keeps within the level"
+            )
+
+
+def _confirmed(rule: "GivenRule | None", numbers: Numbers, values: Values) -> "GivenRule | None":
+    return rule if rule and all(agrees(numbers[name], rule.rates[name], values) for name in _RATES) else None
+
+
+def _in_its_constant(page: Page, numbers: Numbers) -> tuple["GivenRule | None", Any]:
+    """The rates as formulas in the free constant, and their provisos, if they give the checked numbers."""
+    analysis, design = page.analysis, page.analysis.rule
+    with suppress(NoClosedForm), bounded():
+        if numbers:
+            values = design.completed(page.values)
+            rule, provisos = design.in_symbols(Facts(analysis.assumptions, page.problem.integers), values)
+            return (rule, provisos) if _confirmed(rule, numbers, values) else (None, ())
+    return None, ()
 
 
 QUESTIONS = [Rule("rule", key="rule", needs_key=True, always=True, rank=70)]

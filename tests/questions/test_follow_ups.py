@@ -94,7 +94,7 @@ def test_the_least_sample_size_has_a_formula():
     solution = solve(**SHIFT, samples="n", false_alarm=0.01, power=0.95, values={"A": -0.3, "sigma": 2})
     powers = stats.norm.sf(stats.norm.isf(0.01) - 0.15 * np.sqrt(np.arange(1, 2000)))
     least = 1 + np.argmax(powers >= 0.95)
-    assert solution.numbers() == {"samples_needed": least}
+    assert solution.numbers()["samples_needed"] == least
     assert solution.formulas["samples_needed"].subs({"A": sp.Rational(-3, 10), "sigma": 2}) == least
 
 
@@ -116,7 +116,7 @@ def test_counts_need_more_samples_without_randomising_and_may_fall_short_again()
         ({"h0": "N(0, 1)", "h1": "N(0, 1)"}, "the same"),
         ({"h0": "N(0, 1)", "h1": "N(1, 1)", "power": 1}, "miss is never impossible"),
         ({"h0": "N(0, 1)", "h1": "N(1, 1)", "false_alarm": 0}, "never detects"),
-        ({"h0": "N(0, 1)", "h1": "N(0.5^k, 1)", "index": "k", "samples": 3}, "still only 0.312"),
+        ({"h0": "N(0, 1)", "h1": "N(0.5^k, 1)", "index": "k", "samples": 3}, "still 0.312"),
         ({"h0": "N(0, 1)", "h1": "N(s[k], 1)", "index": "k", "samples": "n", "values": {"s": [1, 1]}}, "ends after 2"),
     ],
 )

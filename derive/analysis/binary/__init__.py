@@ -6,8 +6,6 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-import sympy as sp
-
 from derive.algebra import Facts, NoClosedForm
 from derive.analysis.base import Analysis
 from derive.analysis.binary.closed import ClosedTest
@@ -22,7 +20,7 @@ from derive.model.steps import Section, step
 from derive.verification import verify
 
 if TYPE_CHECKING:
-    from derive.analysis.binary.target import Target
+    from derive.analysis.binary.design import RuleDesign
 
 
 class PairAnalysis(Analysis[FloatTest]):
@@ -30,7 +28,8 @@ class PairAnalysis(Analysis[FloatTest]):
         super().__init__(derivation.problem)
         self.derivation, self.cases, self.adopted = derivation, derivation.cases, derivation.adopted
         self.method |= {name: "closed form" if name in self.formulas else "numeric" for name in FORMULAS}
-        self._targets: dict[sp.Symbol | None, Target] = {}
+        self.targets: dict[Any, Any] = {}
+        """The searches that the questions have set up."""
         self._route: Any = None
 
     @cached_property
@@ -63,13 +62,20 @@ class PairAnalysis(Analysis[FloatTest]):
         joined = known({name: over_tests(self.cases, [forms.get(name) for forms in found]) for name in names})
         return Closed(joined, tuple(case.when for case in self.cases))
 
-    def target(self, unknown: sp.Symbol | None) -> "Target":
-        """The search for a parameter, or for the number of samples, at which the test reaches a power."""
-        from derive.analysis.binary.target import Target
+    @cached_property
+    def rule(self) -> "RuleDesign":
+        """The problem's given rule, which does not rest on the likelihood-ratio test."""
+        from derive.analysis.binary.design import RuleDesign
 
-        if unknown not in self._targets:
-            self._targets[unknown] = Target(self, unknown)
-        return self._targets[unknown]
+        return RuleDesign(self.problem)
+
+    @cached_property
+    def of_any_count(self) -> "PairAnalysis":
+        """The analysis of the same hypotheses on a symbolic number of samples."""
+        from derive.analysis.binary.target import with_any_count
+
+        problem = with_any_count(self.problem)
+        return self if problem is self.problem else self.related(problem)
 
     def sections(self, values: Values, numbers: Numbers) -> Iterator[Section]:
         """The derivation, with the area's value at the end of the case that the values fall in."""

@@ -1,33 +1,38 @@
 """The closed forms of a given rule's error rates, from the law of the one quantity that it looks at."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import sympy as sp
 
 from derive.algebra import Facts, NoClosedForm, compact, line_in, neat
 from derive.analysis.binary.intervals import Interval, solved_condition
-from derive.derivation.laws import closed_sum, simplified, summed
+from derive.derivation.laws import closed_sum, members, simplified, summed
 from derive.derivation.laws import total as sum_over_samples
 from derive.derivation.pieces import aligned, pieces, tail_formula
 from derive.derivation.recognising import law_of, squared_normals
 from derive.derivation.several import as_gaussian
 from derive.derivation.sums import worked_out
 from derive.evaluation.substitution import substituted, written_out
-from derive.model.aggregates import Extreme, FiniteSum, SampleMax
+from derive.model.aggregates import Extreme, FiniteSum, SampleMax, counted, indicator
 from derive.model.complex_parts import conjugate, inner, is_complex, parts, squared_size
 from derive.model.derivation import Span
 from derive.model.distributions import Affine, ComplexNormal, Distribution, Independent, Named, SumOf, Table
-from derive.model.families import NORMAL, RAYLEIGH, RICE
+from derive.model.families import BINOMIAL, CHI_SQUARED, NONCENTRAL_CHI_SQUARED, NONCENTRAL_F, NORMAL, RAYLEIGH, RICE, F
 from derive.model.problem import ProblemRecord
 from derive.model.symbols import COMPLEX_DATA, COMPLEX_X, DATA, X
 
 Tail = Callable[[int, sp.Expr, bool], sp.Expr]
 """The chance of lying above (+1) or below (-1) a point, which itself counts or not."""
 
+CHANCES = {"pfa": (0, True), "pd": (1, True), "pmiss": (1, False)}
+"""For each rate, the hypothesis that is true, and whether the rule holds."""
+_CHANCE = sp.Symbol("chance p", real=True)
 _POINT = sp.Symbol("point z", real=True)
 _DATA = (DATA, COMPLEX_X, COMPLEX_DATA)
 """The data, unless it is one real number."""
+_MOST_WRITTEN_OUT = 64
 _MOST_CONVOLVED = 4
 """The most terms in a sum that no family is closed under."""
 
@@ -42,26 +47,46 @@ class GivenRule:
     rates: dict[str, sp.Expr]
 
 
-def given_rule(problem: ProblemRecord, facts: Facts) -> GivenRule:
-    """Raises NoClosedForm."""
+def given_rule(problem: ProblemRecord, facts: Facts, piecewise: bool = False) -> GivenRule:
+    """Raises NoClosedForm, or OpenSign for a point that may lie in any piece of a law. With `piecewise` it may."""
     assert problem.rule is not None
     if problem.index is not None:
         facts = Facts([*facts.assumptions, problem.index >= 0], facts.integers | {problem.index})
-    quantity, condition = _quantity(problem.rule)
     hypotheses = [simplified(law, facts) for law in problem.hypotheses]
-    laws: tuple[Distribution, ...] = ()
-    if isinstance(quantity, Extreme):
-        tails = [_extreme_tail(quantity, law, facts) for law in hypotheses]
-    else:
-        laws = tuple(_law_of(quantity, law, problem, facts) for law in hypotheses)
-        tails = [_tail_of(law, facts) for law in laws]
+    quantity, condition, laws, tails = _looked_at(problem, hypotheses, facts, piecewise)
     found = solved_condition(condition, facts, _support(laws, facts))
-    chances = {"pfa": (0, True), "pd": (1, True), "pmiss": (1, False)}
-    rates = {name: _chance(found[holds], tails[truth]) for name, (truth, holds) in chances.items()}
-    rates = {
-        name: neat(facts.tidy(written_out(rate) if rate.is_number else rate), facts) for name, rate in rates.items()
-    }
+    rates = {name: _chance(found[holds], tails[truth]) for name, (truth, holds) in CHANCES.items()}
+    if not piecewise:
+        rates = {
+            name: neat(facts.tidy(written_out(one) if one.is_number else one), facts) for name, one in rates.items()
+        }
     return GivenRule(quantity, laws, tuple(found[True]), rates)
+
+
+def _looked_at(
+    problem: ProblemRecord, hypotheses: Sequence[Distribution], facts: Facts, piecewise: bool
+) -> tuple[sp.Expr, sp.Basic, tuple[Distribution, ...], Sequence[Tail]]:
+    """The quantity that the rule looks at, the rule with X for it, and its laws and tails under each hypothesis."""
+    rule = _term_by_term(problem.rule)
+    with suppress(NoClosedForm):
+        quantity, condition = _as_ratio(rule)
+        laws = tuple(_ratio_law(quantity, law, problem, facts) for law in hypotheses)
+        return quantity, condition, laws, [_tail_of(law, facts, piecewise) for law in laws]
+    quantity, condition = _quantity(rule)
+    if isinstance(quantity, Extreme):
+        return quantity, condition, (), [_extreme_tail(quantity, law, facts, piecewise) for law in hypotheses]
+    if isinstance(quantity, FiniteSum) and counted(quantity.function) is not None:
+        laws, tails = zip(*(_count_law(quantity, law, facts, piecewise) for law in hypotheses), strict=True)
+        return quantity, condition, laws, tails
+    laws = tuple(_law_of(quantity, law, problem, facts) for law in hypotheses)
+    return quantity, condition, laws, [_tail_of(law, facts, piecewise) for law in laws]
+
+
+def _term_by_term(rule: sp.Basic) -> sp.Basic:
+    """The rule with its sums written out, if they are short and it also reads samples one by one."""
+    sums = [total for total in rule.atoms(FiniteSum) if (total.limits[0][2] < _MOST_WRITTEN_OUT) == sp.true]
+    single = rule.xreplace({total: sp.Dummy(real=True) for total in sums}).has(*_DATA)
+    return rule.xreplace({total: total.doit() for total in sums}) if single else rule
 
 
 def _quantity(rule: sp.Basic) -> tuple[sp.Expr, sp.Basic]:
@@ -72,12 +97,62 @@ def _quantity(rule: sp.Basic) -> tuple[sp.Expr, sp.Basic]:
     aggregates, entries = ({part for part in rule.atoms(*kind) if part.has(*_DATA)} for kind in kinds)
     found = entries if any(map(is_complex, aggregates)) else aggregates or entries
     if len(found) > 1 and isinstance(rule, sp.Rel) and not aggregates:
-        constant, moving = (rule.lhs - rule.rhs).as_independent(*_DATA, as_Add=True)
+        constant, moving = sp.expand_mul(rule.lhs - rule.rhs, deep=False).as_independent(*_DATA, as_Add=True)
         return moving, rule.func(X, -constant)
     condition = rule.xreplace(dict.fromkeys(found, X))
     if len(found) != 1 or condition.has(*_DATA):
         raise NoClosedForm("a rule on several quantities")
     return found.pop(), condition
+
+
+def _as_ratio(rule: sp.Basic) -> tuple[sp.Expr, sp.Basic]:
+    """A rule `a U > b V` or `a U / V > b` as one on U / V, which is the same if V is positive."""
+    if isinstance(rule, sp.Rel):
+        (a, left), (b, right) = (sp.factor_terms(side).as_independent(*_DATA, as_Add=False) for side in rule.args)
+        if left.has(*_DATA) and all(part.has(*_DATA) for part in sp.fraction(left / right)):
+            return left / right, rule.func(a * X, b)
+    raise NoClosedForm("a ratio")
+
+
+def _ratio_law(ratio: sp.Expr, law: Distribution, problem: ProblemRecord, facts: Facts) -> Distribution:
+    """Independent chi-square variables, as gamma variables are up to a scale, have a ratio with the F law."""
+    top, bottom = sp.fraction(ratio)
+    if top.atoms(sp.Indexed) & bottom.atoms(sp.Indexed) or ratio.has(sp.Sum, Extreme):
+        raise NoClosedForm("the law of a ratio")
+
+    def chi_square(part: sp.Expr, *families: object) -> tuple[sp.Expr, ...]:
+        found = _combined_law(sp.expand_mul(part), law, problem, facts)
+        for member, scale, shift in members(found) if found else ():
+            if member.family in families and shift == 0 and facts.sign(scale) == 1:
+                return scale * member.arguments[0], *member.arguments
+        raise NoClosedForm("the law of a ratio")
+
+    above, df1, *noncentrality = chi_square(top, CHI_SQUARED, NONCENTRAL_CHI_SQUARED)
+    below, df2 = chi_square(bottom, CHI_SQUARED)
+    standard = Named(NONCENTRAL_F if noncentrality else F, (df1, df2, *noncentrality))
+    return simplified(Affine(standard, compact(above / below), sp.S.Zero), facts)
+
+
+def _count_law(count: FiniteSum, law: Distribution, facts: Facts, piecewise: bool) -> tuple[Distribution, Tail]:
+    """The number of like samples that meet a condition is binomial."""
+    index, first, last = count.limits[0]
+    chance = _chance_of_one(counted(count.function), index, law, facts, piecewise)
+    standard = Named(BINOMIAL, (last + 1 - first, _CHANCE))
+    tail = _tail_of(standard, facts.within(_CHANCE, sp.S.Zero, sp.S.One), piecewise)
+    return standard.replaced({_CHANCE: chance}), lambda *event: substituted(tail(*event), {_CHANCE: chance})
+
+
+def _chance_of_one(event: sp.Basic, index: sp.Symbol, law: Distribution, facts: Facts, piecewise: bool) -> sp.Expr:
+    """The chance that a sample meets a condition, if that is the same for every sample."""
+    event = _of_one(event, index)
+    if law.dimension or event.has(index, DATA) or any(part.has(index) for part in law.expressions()):
+        raise NoClosedForm("the chance for one sample")
+    if law.complex:
+        term, event = _quantity(event)
+        law = _term_law(term**2, law, facts) if isinstance(term, sp.Abs) else _term_law(term, law, facts)
+        event = event.xreplace({X: sp.sqrt(X)}) if isinstance(term, sp.Abs) else event
+    found = _chance(solved_condition(event, facts, _support([law], facts))[True], _tail_of(law, facts, piecewise))
+    return found if piecewise else facts.tidy(found)
 
 
 def _law_of(quantity: sp.Expr, law: Distribution, problem: ProblemRecord, facts: Facts) -> Distribution:
@@ -192,16 +267,19 @@ def _support(laws: Sequence[Distribution], facts: Facts) -> Span:
     return Span(ends[0], ends[-1])
 
 
-def _tail_of(law: Distribution, facts: Facts) -> Tail:
+def _tail_of(law: Distribution, facts: Facts, piecewise: bool) -> Tail:
     parts = [] if isinstance(law, Table) else [row[0] for row in aligned([pieces(law, facts)], facts)]
 
     def tail(side: int, point: sp.Expr, closed: bool) -> sp.Expr:
+        if isinstance(law, Table) and piecewise:
+            beyond = sp.Ge if closed else sp.Gt
+            return sp.Add(*(mass * indicator(beyond(side * value, side * point)) for value, mass in law.entries))
         if isinstance(law, Table):
             signs = [facts.compare(value, point) for value, _ in law.entries]
-            counted = (sign == side or closed and sign == 0 for sign in signs)
-            return sp.Add(*(mass for (_, mass), counts in zip(law.entries, counted, strict=True) if counts))
+            passed = (sign == side or closed and sign == 0 for sign in signs)
+            return sp.Add(*(mass for (_, mass), counts in zip(law.entries, passed, strict=True) if counts))
         formula = tail_formula(parts, side, _POINT, law.discrete, closed == (side > 0))
-        while isinstance(formula, sp.Piecewise):
+        while isinstance(formula, sp.Piecewise) and not piecewise:
             formula = next(value for value, condition in formula.args if _holds(condition, point, facts))
         return substituted(formula, {_POINT: point})
 
@@ -217,21 +295,15 @@ def _holds(condition: sp.Basic, point: sp.Expr, facts: Facts) -> bool:
     return bool(condition.func(facts.compare(left, right), 0)) if verdict is None else verdict
 
 
-def _extreme_tail(extreme: Extreme, law: Distribution, facts: Facts) -> Tail:
+def _extreme_tail(extreme: Extreme, law: Distribution, facts: Facts, piecewise: bool) -> Tail:
     """The greatest sample is below a point only if every sample is, and likewise the least."""
     term, index, count = extreme.args
-    term = _of_one(term, index)
-    if law.dimension or term.has(index) or any(part.has(index) for part in law.expressions()):
-        raise NoClosedForm("the law of the extreme")
-    if law.complex:
-        term, law = X, _term_law(term, law, facts)
-    inward, single = -1 if isinstance(extreme, SampleMax) else 1, _tail_of(law, facts)
+    inward = -1 if isinstance(extreme, SampleMax) else 1
 
     def tail(side: int, point: sp.Expr, closed: bool) -> sp.Expr:
         if side != inward:
             return 1 - tail(inward, point, not closed)
-        relation = (sp.Ge if closed else sp.Gt)(side * term, side * point)
-        one = facts.tidy(_chance(solved_condition(relation, facts, _support([law], facts))[True], single))
+        one = _chance_of_one((sp.Ge if closed else sp.Gt)(side * term, side * point), index, law, facts, piecewise)
         return substituted(X**_POINT, {X: one, _POINT: count})
 
     return tail

@@ -1,26 +1,17 @@
 """What it takes to reach a target power: the least count, such as the sample size, or a signal's strength."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
 from itertools import count
+from typing import Any, NamedTuple
 
 from scipy import optimize
 
-from derive.analysis.binary.balancing import neyman_pearson
-from derive.analysis.binary.operating import Operating
-from derive.errors import Unsupported
-from derive.model.problem import put_values
-from derive.numerics.ties import TIE
-
-_MOST_PLAIN_TRIES = 2_000
 _FAR = 1e40
-_NO_RATIO = -1e300
-"""A gamma that every observation passes, unless H1 cannot give it."""
 
 
-@dataclass(frozen=True)
-class Needed:
+class Needed(NamedTuple):
     value: float | None
     """None if the target was not reached."""
     why_not: str = ""
@@ -33,87 +24,57 @@ class Needed:
     error: float = 0.0
     rising: bool = True
     """Whether the power grows with the value there."""
-    unrandomised: int | None = None
-    """The least count at which a test that does not randomise reaches the target, where that is another."""
     relapse: int | None = None
-    """A greater count at which that test falls short again."""
+    """A greater count at which the test falls short again."""
 
 
-def least_count(test_at: Callable[[int], Operating], level: float, target: float, counts: range, at_end: str) -> Needed:
-    """The Neyman-Pearson test randomises and could ignore a sample, so its power never falls and bisection is safe."""
-
-    def power(n: int) -> float:
-        return float(test_at(n).call("roc", level))
-
-    def reaches(n: int) -> bool:
-        test = test_at(n)
-        if target == 1:  # Rounding makes any high power 1, but only this makes it so exactly.
-            return test.at_gamma(_NO_RATIO).pfa <= level * (1 + TIE)
-        if target > 1 - 1e-6 and level > 0:
-            return neyman_pearson(test, level).point.pmiss <= (1 - target) * (1 + 1e-9)
-        return power(n) >= target * (1 - TIE)
-
-    below, above, most = counts.start - 1, counts.start, counts[-1]
-    while not reaches(above):
-        why = _hopeless(test_at(above), level, target) if below < 64 <= above or above == most else ""
-        if why or above == most:
-            return Needed(None, why or at_end, power(above), above)
-        below, above = above, min(2 * above, most)
-    while above - below > 1:
-        middle = (below + above) // 2
-        below, above = (below, middle) if reaches(middle) else (middle, above)
-    test = test_at(above)
-    below *= below in counts
-    before = power(below) if below else math.nan
-    if test.error and min(power(above) - target, target - before) < test.error * min(target, 1 - target) * 3:
-        raise Unsupported(f"power: near {above:,} the numeric power is too close to the target to tell the least count")
-    discrete = test.problem.hypotheses[0].discrete
-    plain, relapse = _unrandomised(test_at, above, level, target, most) if discrete else (None, None)
-    return Needed(above, "", power(above), below, before, unrandomised=plain, relapse=relapse)
+def least_count(holds: Callable[[int], Any], counts: range) -> int | None:
+    """The first count with a property that all later ones share: by strides that double, and then by bisection."""
+    below, stride = counts.start - 1, 1
+    while below + 1 < counts.stop:
+        if holds(above := min(counts.start - 1 + stride, counts[-1])):
+            return below + 1 + bisect_left(range(below + 1, above), True, key=lambda n: bool(holds(n)))
+        below, stride = above, 2 * stride
+    return None
 
 
-def _hopeless(test: Operating, level: float, target: float) -> str:
-    """Why more of the same would never do."""
-    if len({law.map(lambda part: put_values(part, test.values)) for law in test.case.hypotheses}) == 1:
-        return "same"
-    if target == 1 and test.at_gamma(_NO_RATIO).pfa == 1:
-        return "certain"
-    return "level" if level == 0 and test.call("roc", 0.0) == 0 else ""
+def first_in_zigzag(holds: Callable[[int], bool], tooth: Callable[[int], Any], counts: range, teeth: int) -> int | None:
+    """The first count with a property, among so many runs of counts that have one `tooth`.
+
+    The power of a test on a count is monotone while its threshold stands still, and jumps when that moves.
+    """
+    first = counts.start
+    for _ in range(teeth):
+        if first >= counts.stop or holds(first):
+            return first if first < counts.stop else None
+        after = least_count(lambda n, own=tooth(first): tooth(n) != own, range(first + 1, counts.stop)) or counts.stop  # noqa: B008
+        if holds(after - 1):
+            return least_count(holds, range(first, after))
+        first = after
+    return None
 
 
-def _unrandomised(
-    test_at: Callable[[int], Operating], start: int, level: float, target: float, most: int
-) -> tuple[int | None, int | None]:
-    """Without randomising, the power zigzags, so each count is tried in turn."""
-
-    def reaches(n: int) -> bool:
-        return neyman_pearson(test_at(n), level).unrandomised.pd >= target * (1 - TIE)
-
-    tries = _MOST_PLAIN_TRIES if test_at(start).case.pfa is not None else 12
-    first = next((n for n in range(start, min(start + tries, most + 1)) if reaches(n)), None)
-    later = range(first + 1, min(first + min(tries, 20), most + 1)) if first else ()
-    return first, next((n for n in later if not reaches(n)), None)
-
-
-def strength(power: Callable[[float], float], target: float, start: float, landmarks: Iterable[float]) -> Needed:
+def strength(
+    power: Callable[[float], float], target: float, start: float, landmarks: Iterable[float], slow: bool = False
+) -> Needed:
     """The value nearest to `start` at which the power is the target. `power` is NaN where a value is not allowed.
 
-    `landmarks` are values near which the power may dip, such as those that make the hypotheses alike.
+    `landmarks` are values near which the power may dip, such as those that make the hypotheses alike. A `slow` power
+    is one that is integrated numerically: it is followed first where it nears the target, and to fewer digits.
     """
     seen = {start: power(start)}
     walks = [_walk(power, start, side, list(landmarks), seen) for side in (1, -1)]
     roots: list[float] = []
     while walks and not roots:
-        for walk in list(walks):
+        for walk in list(walks[:1] if slow else walks):
             stride = next(walk, None)
             if stride is None:
                 walks.remove(walk)
             elif (bracket := _bracket(power, target, stride, seen)) is not None:
-                roots.append(
-                    optimize.brentq(
-                        lambda value: power(value) - target, *bracket, xtol=1e-300, rtol=1e-14, maxiter=2000
-                    )
-                )
+                tolerances = {"xtol": 1e-300, "rtol": 1e-10 if slow else 1e-14, "maxiter": 2000}
+                roots.append(optimize.brentq(lambda value: power(value) - target, *bracket, **tolerances))
+            elif slow and abs(seen[stride[-1]] - target) > abs(seen[stride[-2]] - target):
+                walks.reverse()
     if not roots:
         nearest = min(seen, key=lambda value: abs(seen[value] - target))
         return Needed(None, "range", seen[nearest], nearest)
