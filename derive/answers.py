@@ -208,7 +208,7 @@ class Answers:
 
     @roomy
     @kept_precision()
-    def worked(self, values: Values, figures: bool) -> Worked:
+    def worked(self, values: Values, figures: bool, wanted: tuple[str, ...] | None = None) -> Worked:
         """What a document is written from: the analysis's sections, then each question's, then the figures."""
 
         def closed(question: Question) -> Closed:
@@ -218,13 +218,14 @@ class Answers:
             return replace(found, formulas=holding) if meets(self.problem, found.provisos, values) else Closed()
 
         analysis, numbers = self.analysis, self.numbers(values) | dict(self._with_exact_forms(values))
-        page, refusals = Page(*analysis.instance(values), numbers, closed), self.refusals(values)
+        page, refusals = Page(*analysis.instance(values), numbers, closed, wanted), self.refusals(values)
         sections = list(analysis.sections(values, numbers))
         for question in self.shown:
             if refusal := refusals.get(question.name):
-                sections.append(Section("withheld", (step("withheld", part=question.name, reason=str(refusal)),)))
+                own = [Section("withheld", (step("withheld", part=question.name, reason=str(refusal)),))]
             else:
-                sections += question.steps(page)
+                own = list(question.steps(page))
+            sections += (replace(section, question=question.name) for section in own)
         drawn = analysis.figures(values, numbers) if figures and analysis.at(values) is not None else {}
         if (makers := getattr(drawn, "makers", None)) is not None:
             makers |= {name: draw for one in self.shown for name, draw in one.figures(page).items()}

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from derive.algebra import NoClosedForm, bounded
 from derive.analysis import Analysis, kind_of, routes
@@ -10,6 +11,7 @@ from derive.answers import Answers
 from derive.errors import InputError, Unsupported, VerificationError
 from derive.model.precision import kept_precision
 from derive.model.problem import ProblemRecord
+from derive.parts import SolutionInParts
 from derive.questions import asked, questions_for
 from derive.solution import Solution
 from derive.stack import roomy
@@ -23,18 +25,24 @@ def solve(problem: ProblemRecord, progress: Progress | None = None) -> Solution:
     """The verified solution of a problem. `progress` is told the name of each stage as it starts."""
     if not isinstance(problem, ProblemRecord):
         raise InputError("solve takes a problem: make one with derive.Problem(..) or derive.load(path).")
-    kind = kind_of(problem)
-    problem = replace(problem, ask=asked(problem, kind))
-    analyses = _verified(problem, progress or (lambda stage: None))
-    first = Answers(next(analyses), questions_for(kind))
+    problem = replace(problem, ask=asked(problem, kind_of(problem)))
+    answer = partial(_answers, report=progress or (lambda stage: None))
+    return Solution(answer(problem)) if problem.source is None else SolutionInParts(problem, answer)
+
+
+@roomy
+@kept_precision()
+def _answers(problem: ProblemRecord, report: Progress) -> Answers:
+    analyses = _verified(problem, report)
+    first = Answers(next(analyses), questions_for(kind_of(problem)))
     if failure := first.failure_at(problem.values):
         # A number that fails may come from a wrong formula, so the route without formulas gets its turn.
         with suppress(VerificationError, Unsupported):
             for analysis in analyses:
                 if not (other := Answers(analysis, first.questions)).failure_at(problem.values):
                     analysis.method |= _withheld(failure)
-                    return Solution(other)
-    return Solution(first)
+                    return other
+    return first
 
 
 def _verified(problem: ProblemRecord, report: Progress) -> Iterator[Analysis]:

@@ -1,6 +1,6 @@
 """What `solve` returns: the checked results of any kind of problem, as formulas, numbers, code and documents."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
     from derive.analysis.binary.uniformity import Uniformity
+    from derive.parts import SolvedPart
 
 
 class Solution:
@@ -58,6 +59,14 @@ class Solution:
     pmiss = cached_property(lambda self: self._formula("pmiss"))
     roc = cached_property(lambda self: self._formula("roc"))
     auc = cached_property(lambda self: self._formula("auc"))
+
+    def parts(self, values: Values | None = None) -> Sequence["SolvedPart"]:
+        """The teacher's own parts, if the problem has any."""
+        return ()
+
+    def part(self, letter: str) -> "Solution":
+        """One of them, as a problem of its own."""
+        raise InputError(f"this problem has no part ({letter})")
 
     def estimates(self, values: Values) -> Numbers:
         """Every number that these values settle, with its error. Raises if all that they settle is withheld."""

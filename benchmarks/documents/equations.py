@@ -82,8 +82,8 @@ class _Page:
         return float(self.test.call("llr", x)) if self.pair else 0.0
 
     def _parameters(self) -> dict[str, Any]:
-        first = getattr(self.notation, "first", 0)
-        names: dict[str, Any] = {"first index": first}
+        first = self.notation.first_class
+        names: dict[str, Any] = {"first index": self.notation.first_sample}
         with suppress(TypeError):
             priors = [float(put_values(prior, self.values)) for prior in self.problem.priors]
             names |= {self._name(rf"\prior{{{i}}}"): prior for i, prior in enumerate(priors)}
@@ -93,6 +93,7 @@ class _Page:
             with suppress(TypeError):
                 listed = isinstance(value, tuple)
                 names[key(self.notation.symbol(name)) + "_" * listed] = np.array(value, float)[()]
+        names.pop(self._name(r"\PFA"), None)  # A level called α is also the size of any test.
         return names
 
     def _at(self, x: Any) -> dict[str, Any]:

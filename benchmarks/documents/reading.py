@@ -151,8 +151,10 @@ class Reader:
     def _call(self, node: Node, rest: list[Node]) -> float | None:
         name, scripts = key(node.tex), dict(node.scripts)
         bracket = rest[0] if rest and rest[0].fence and rest[0].fence[0] == "(" else None
-        if name in self.names or not rest:
+        if name in self.names:
             return None
+        if (found := self._from_tables(node, rest)) is not None or not rest:
+            return found
         squared = name.endswith("^2") and name[:-2] in FUNCTIONS
         function = FUNCTIONS.get(name[:-2] if squared else name)
         if function and not bracket:
@@ -164,6 +166,24 @@ class Reader:
             return None
         power = dict(rest.pop(0).scripts).get("^")
         return function(*map(self.value, arguments)) ** (self.value(power) if power else 1 + squared)
+
+    def _from_tables(self, node: Node, rest: list[Node]) -> float | None:
+        """A point or a tail of the normal or of a chi-square law, as a course's tables name it."""
+        below, bracket = dict(node.scripts).get("_", ()), rest[0].parts[0] if rest and rest[0].fence else ()
+        if node.head == "z" and below and "z_" not in self.names:
+            return stats.norm.isf(self.value(below)) ** self.value(dict(node.scripts).get("^", parse("1")))
+        if node.head == r"\chi" and len(scripts := split(below, ",")) == 2:
+            return stats.chi2.isf(self.value(scripts[1]), self.value(scripts[0]))
+        law = below if node.head == "Q" else bracket if node.head == "P" and not below else ()
+        if not law or r"\chi" not in law[0].tex:
+            return None
+        rest.pop(0)
+        free, central = self.value(dict(law[0].scripts)["_"]), "'" not in law[0].tex
+        tail = stats.chi2(free) if central else stats.ncx2(free, self.value(law[1].parts[0]))
+        if node.head == "Q":
+            return (tail.isf if "^" in dict(node.scripts) else tail.sf)(self.value(bracket))
+        sign, *bound = law[2 - central :]
+        return (tail.sf if sign.head == r"\ge" else tail.cdf)(self.value(tuple(bound)))
 
     def _atom(self, node: Node) -> float:
         """Without its power."""

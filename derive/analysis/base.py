@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from functools import cached_property
 from types import ModuleType
 from typing import Any, Generic, TypeVar
@@ -87,6 +88,21 @@ class Analysis(ABC, Generic[Test]):
     def abbreviated(self, formula: Any) -> Any:
         """The formula in the short names that the working defines."""
         return formula
+
+    def restated(self, problem: ProblemRecord) -> "Analysis | None":
+        """This analysis for the same laws under other keys, such as another level; None if it depends on those.
+
+        Its problem keeps the values at which the module was verified, so that numbers at any others get the full check.
+        """
+        implied = tuple(dict.fromkeys((*self.problem.implied, *problem.implied)))
+        twin = self.with_problem(replace(problem, values=self.problem.values, implied=implied))
+        if twin is not None:
+            twin.source, twin.module, twin.method, twin.related = self.source, self.module, self.method, self.related
+        return twin
+
+    def with_problem(self, problem: ProblemRecord) -> "Analysis | None":
+        """What has been derived, under a problem with the same laws, if it holds there."""
+        return None
 
     def sections(self, values: Values, numbers: Numbers) -> Iterable[Section]:
         """The working that comes before the questions'."""

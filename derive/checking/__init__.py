@@ -1,9 +1,13 @@
 """Is a claimed result right? It is held against the verified solution, and then proved where algebra can."""
 
+import re
 from collections.abc import Iterable
+from dataclasses import replace
+from functools import cache
 
 from derive.checking.claims import read_claim
 from derive.checking.examining import Examiner
+from derive.checking.symbols import respelt
 from derive.checking.verdicts import Report, Verdict
 from derive.driver import solve
 from derive.errors import InputError
@@ -23,6 +27,33 @@ def check(problem: ProblemRecord | Solution, *claims: str | Iterable[str], stati
     if not texts or not all(isinstance(text, str) for text in texts):
         raise InputError('give at least one claim, as text such as "pd = Q((t - A)/sigma)"')
     solution = problem if isinstance(problem, Solution) else solve(problem)
-    read = [read_claim(text, solution.problem) for text in texts]
-    examiner = Examiner(solution, statistic and parse_expression(statistic, solution.problem, "statistic") or None)
-    return Report(tuple(map(examiner.verdict, read)))
+
+    @cache
+    def examiner(letter: str) -> Examiner:
+        theirs = solution.part(letter) if letter else solution
+        own = statistic and parse_expression(respelt(statistic, theirs.problem), theirs.problem, "statistic")
+        return Examiner(theirs, own or None)
+
+    about = [_about_a_part(text, solution) for text in texts]
+    read = [
+        replace(read_claim(rest, examiner(letter).problem), text=text.strip())
+        for text, (letter, rest) in zip(texts, about, strict=True)
+    ]
+    return Report(tuple(examiner(letter).verdict(claim) for (letter, _), claim in zip(about, read, strict=True)))
+
+
+def _about_a_part(text: str, solution: Solution) -> tuple[str, str]:
+    """The letter of the part that a claim names, if any, and the claim without it. `b = ..` is what (b) asks for."""
+    found = re.fullmatch(r"\s*\(?([a-z])\)?(?:\.(.*)|\s*([=≈].*))", text, re.DOTALL)
+    parts = {solved.part.letter: solved for solved in solution.parts()}
+    if not (found and parts and (found[2] or found[1] in parts)):
+        return "", text
+    if found[2]:
+        return found[1], found[2]
+    if len(wanted := parts[found[1]].request.wanted) != 1:
+        names = " or ".join(f"{found[1]}.{word}" for word in wanted)
+        raise InputError(
+            f"claim: part ({found[1]}) "
+            + (f"asks for more than one thing. Name {names}." if wanted else "is answered in words")
+        )
+    return found[1], f"{wanted[0]} {found[3]}"

@@ -6,6 +6,7 @@ from decimal import Decimal
 
 import sympy as sp
 
+from derive.checking.symbols import respelt, result_named
 from derive.errors import InputError
 from derive.model.problem import ProblemRecord, put_values
 from derive.parsing import parse_condition, parse_expression
@@ -15,15 +16,6 @@ _PLAIN_NUMBER = re.compile(rf"[\s(+−-]*{_DECIMAL.pattern}(?:\s*[*×·]\s*10\s*
 _MOST_DECIMALS = 12
 _EXACT_FIGURES = 2
 """Inside a formula, a decimal of no more figures is meant as it stands: 0.1 would else pass for 0.05."""
-_ALIASES = {
-    "l": "llr",
-    "t": "threshold",
-    "p_fa": "pfa",
-    "p_d": "pd",
-    "p_m": "pmiss",
-    "pm": "pmiss",
-    "np": "neyman_pearson",
-}
 
 Roundings = tuple[tuple[sp.Basic, sp.Basic], ...]
 
@@ -50,9 +42,11 @@ def _is_rule(name: str) -> bool:
 
 def read_claim(text: str, problem: ProblemRecord) -> Claim:
     written, equals, right = text.replace("≈", "=").partition("=")
-    if not equals or not re.fullmatch(r"[\w.]+", written.strip()):
+    if not equals or not re.fullmatch(r"[\w.\\{}]+", written.strip()):
         raise InputError(f'claim: write NAME = expression, such as "pd = Q((t - A)/sigma)", not {text[:80]!r}')
-    name = ".".join(_ALIASES.get(word, word) for word in written.strip().lower().split("."))
+    right = respelt(right, problem)
+    of_a_threshold = re.search(rf"(?<![A-Za-z_]){problem.own.t}\b", right) is not None
+    name = result_named(written.strip(), problem, of_a_threshold)
     parse = parse_condition if _is_rule(name) else parse_expression
     formula = parse(right, problem, "claim")
 

@@ -2,6 +2,7 @@
 
 import gc
 import sys
+import warnings
 from collections.abc import Sequence
 from importlib import import_module
 from typing import Annotated
@@ -9,7 +10,7 @@ from typing import Annotated
 import typer
 
 from derive import __version__
-from derive.cli.console import report
+from derive.cli.console import report, say
 
 COMMANDS = (
     "build",
@@ -58,7 +59,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if arguments is None:
         gc.set_threshold(200_000)  # SymPy makes many objects and few cycles, so the usual pace wastes a tenth.
     try:
-        typer.main.get_command(application())(arguments, prog_name="derive")
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
+            typer.main.get_command(application())(arguments, prog_name="derive")
     except Exception as error:
         sys.exit(report(error))
     finally:

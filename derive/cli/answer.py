@@ -11,6 +11,7 @@ from typing import Any
 
 import sympy as sp
 
+from derive.cli.parts import asked_results, described, plain, rules
 from derive.model.composite import Composite
 from derive.model.measured import in_decimals, measured_figures
 from derive.model.problem import ProblemRecord, Value
@@ -47,24 +48,48 @@ Row = Sequence[str]
 
 
 def as_json(solution: Solution) -> str:
-    def plain(numbers: Mapping[str, float]) -> dict[str, float | str]:
+    def finite(numbers: Mapping[str, float]) -> dict[str, float | str]:
         return {name: value if math.isfinite(value) else str(value) for name, value in numbers.items()}
 
     values = solution.problem.values
     estimates, results = solution.estimates(values), solution.results().values()
     answer = {
         "formulas": {one.name: to_text(where(one.provisos, one.formula)) for one in results if one.formula is not None},
-        "numbers": plain({name: float(found.value) for name, found in estimates.items()}),
-        "errors": plain({name: float(found.error) for name, found in estimates.items() if found.error}),
+        "numbers": finite({name: float(found.value) for name, found in estimates.items()}),
+        "errors": finite({name: float(found.error) for name, found in estimates.items() if found.error}),
         "meanings": {one.name: one.meaning for one in results if one.meaning},
         "findings": solution.findings(solution.problem.values),
         "withheld": {one.name: one.withheld for one in results if one.withheld},
         "method": _method(solution),
+        **({"parts": [described(part) for part in solution.parts()]} if solution.problem.parts else {}),
     }
     return json.dumps(answer, indent=2, ensure_ascii=False)
 
 
+def _parts_as_text(solution: Solution) -> str:
+    problem = solution.problem
+    blocks = [[problem.title] * bool(problem.title), _wrapped(plain(problem.statement, problem), "")]
+    for solved in solution.parts():
+        part, rows = solved.part, list[Row](rules(solved))
+        for name, one in asked_results(solved).items():
+            if one.number:
+                rows.append((name, f"{_with_unit(name, one.number, part.problem)}  {one.meaning}"))
+            elif one.formula is not None:
+                rows.append((name, _shown(where(one.provisos, one.formula))))
+            rows += [(name, f"not given: {one.withheld}")] * bool(one.withheld)
+        rows += [*solved.findings().items(), *[("answer", plain(part.answer, part.problem))] * bool(part.answer)]
+        marks = "" if part.points is None else f" [{float(part.points):g}]"
+        rows = rows or [("", "it has no closed form here, and its numbers need a value for every parameter")]
+        blocks.append([*_wrapped(plain(part.text, part.problem) + marks, f"({part.letter}) "), *_aligned(rows)])
+    blocks.append(["Method", *_aligned(_methods(_method(solution)))])
+    return "\n\n".join("\n".join(block) for block in blocks if block)
+
+
 def as_text(solution: Solution) -> str:
+    return _parts_as_text(solution) if solution.problem.parts else _whole_as_text(solution)
+
+
+def _whole_as_text(solution: Solution) -> str:
     problem, results = solution.problem, solution.results()
     formulas = {name: one.formula for name, one in results.items() if one.formula is not None}
     if figures := measured_figures(problem):

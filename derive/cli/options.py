@@ -22,7 +22,7 @@ Output = Annotated[Path | None, typer.Option("-o", "--output", metavar="FILE", h
 Encoding = Annotated[str | None, typer.Option(help="Of the table, if not UTF-8, UTF-16 or Windows-1252.")]
 Worksheet = Annotated[str | None, typer.Option(help="The sheet to read, in a workbook that has several.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace files that are not derive's own, unedited output.")]
-Notation = Annotated[str | None, typer.Option(metavar="PRESET", help="engineering (the default) or statistics.")]
+Notation = Annotated[str | None, typer.Option(metavar="PRESET", help="engineering, statistics or pattern_recognition.")]
 Templates = Annotated[
     Path | None,
     typer.Option(metavar="DIR", exists=True, file_okay=False, help="Templates that replace the built-in ones."),

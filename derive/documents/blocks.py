@@ -112,6 +112,11 @@ class Part:
     """The heading of the case that it belongs to."""
     opens_case: bool = False
     name: str = ""
+    label: str = ""
+    """For a teacher's own part, its letter in brackets. Its title is then the question."""
+    marks: str = ""
+    answers: int = 1
+    """How many of the boxes at its end are the answer."""
 
     @property
     def blocks(self) -> tuple[Block, ...]:

@@ -24,7 +24,7 @@ _ARGUMENTS |= dict.fromkeys(_commands("hat bar tilde dot widehat widetilde overl
 RELATIONS = {"=", "<", ">"} | _STACKED
 RELATIONS |= _commands("le ge leq geq ne neq approx sim in to propto equiv iff implies Rightarrow gtrless lessgtr")
 SIGNS = {"+", "-", r"\pm", r"\mp", r"\cup"}
-WORDS = _commands("ln log exp min max arg det lim sin cos tan cot sinh cosh tanh coth arcsin arccos arctan")
+WORDS = _commands("ln log exp min max arg det lim sup inf sin cos tan cot sinh cosh tanh coth arcsin arccos arctan")
 LARGE = _commands("sum prod int")
 
 # Widths in ems, from the metrics of Latin Modern.

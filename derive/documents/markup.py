@@ -19,6 +19,7 @@ _BLOCK = re.compile(
     re.DOTALL,
 )
 _INLINE = re.compile(rf"(\$[^$]*\$|{MATH}.*?{END_MATH}|\*\*|\*)", re.DOTALL)
+_OF_A_CLASS = re.compile(rf"(\b[CRg]|\\boldsymbol\{{\\(?:mu|Sigma)\}})_([\dij]|\{{[\dij{MATH}{END_MATH}]+\}})")
 _REASON = "\ue005"
 
 
@@ -84,12 +85,26 @@ def _mathematics(markup: str, notation: Notation) -> str:
     """Plain LaTeX. What stands in `\\text` keeps its punctuation hidden until a format writes it."""
     tex = re.sub(r"\\text\{[^{}]*\}", lambda found: re.sub(f"[{TEXT}{END_TEXT}]", "", found[0]), markup)
     tex = tex.replace(TEXT, r"\text{").replace(END_TEXT, "}").replace(NEW_PARAGRAPH, " ")
+    tex = _renumbered(tex, notation) if notation.first_class else tex
     tex = re.sub(rf"{MATH}1{END_MATH}\s*\\cdot(?![a-z])\s*(?={MATH}(?!-))", "", tex)
     tex = re.sub(rf"\+\s*{MATH}-", f"- {MATH}", tex)
     tex = re.sub(rf"(-|\\cdot|\\times)(\s*){MATH}(-.*?){END_MATH}", r"\1\2\\left(\3\\right)", tex)
     tex = re.sub(rf"(\\(?!H{MATH})[A-Za-z]+){END_MATH}?(?={MATH})|(\\[A-Za-z]+){END_MATH}(?=[A-Za-z])", r"\1\2 ", tex)
     tex = notation.expand(re.sub(f"[{MATH}{END_MATH}]", "", tex))
     return re.sub(r"(?<!\\) (?=[,.](?!\d))", "", re.sub(r"\s+", " ", tex)).strip()
+
+
+def _renumbered(tex: str, notation: Notation) -> str:
+    """The wording's own symbols of a class, such as `C_{10}` or `g_0`, in the course's numbers. Values stay."""
+
+    def numbered(found: re.Match[str]) -> str:
+        if tex.count(MATH, 0, found.start()) > tex.count(END_MATH, 0, found.start()):
+            return found[0]
+        places = re.findall(rf"(?<={MATH})\d+|\w", found[2])
+        letter = r"\lambda" if found[1] == "C" and notation.losses else found[1]
+        return f" {letter}_{{{''.join(map(notation.number, places))}}}"
+
+    return _OF_A_CLASS.sub(numbered, tex)
 
 
 @lru_cache(maxsize=4096)

@@ -31,7 +31,7 @@ _ACCENTS |= {r"\vec": "→", r"\dot": "˙"}
 _FONTS = {r"\mathbf": "BOLD", r"\boldsymbol": "BOLD ITALIC", r"\mathcal": "SCRIPT", r"\mathbb": "DOUBLE-STRUCK"}
 _FONTS |= {r"\mathsf": "SANS-SERIF", r"\mathit": "ITALIC", r"\mathfrak": "FRAKTUR", r"\mathrm": ""}
 _OPERATORS = RELATIONS | SIGNS | LARGE | {",", ";", ":", r"\mid", r"\cdot", r"\times", r"\cap", r"\notin"}
-_LIMITS = {r"\sum", r"\prod", r"\min", r"\max", r"\lim"}
+_LIMITS = {r"\sum", r"\prod", r"\min", r"\max", r"\lim", r"\sup", r"\inf"}
 _BIG = re.compile(r"\\([bB]igg?)[lr]?")
 _DISPLAY, _UPRIGHT = ' displaystyle="true"', ' mathvariant="normal"'
 _THIN = '<mspace width="0.17em"/>'

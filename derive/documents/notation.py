@@ -21,7 +21,11 @@ _ENGINEERING = {"pfa": r"P_{\mathrm{FA}}", "pd": r"P_{\mathrm{D}}", "pmiss": r"P
 PRESETS = {
     "engineering": _ENGINEERING,
     "statistics": _ENGINEERING | {"pfa": r"\alpha", "pd": r"\mathrm{power}", "pmiss": r"\beta"},
+    "pattern_recognition": _ENGINEERING,
 }
+_LETTERS = {"statistics": {"threshold": "c", "index": "i"}}
+"""Those that a course prefers to ours, where they are free."""
+_OF_A_CLASS = {"pfa": (r"\mathrm{error}", 0), "pmiss": (r"\mathrm{error}", 1), "pd": (r"\mathrm{correct}", 1)}
 _TERMS = {"P_FA": "pfa", "P_D": "pd", "P_M": "pmiss", "AUC": "auc", "L": "llr", "T": "statistic", "t": "threshold"}
 _COMMANDS = {"PFA": "pfa", "PD": "pd", "PM": "pmiss", "AUC": "auc", "LLR": "llr", "stat": "statistic"}
 _COMMANDS |= {"thr": "threshold", "gam": "gamma", "idx": "index", "obs": "observation"}
@@ -50,6 +54,18 @@ class Notation:
     """The letter of the prior probabilities."""
     measured: int
     """The figures to which constants are worked out if the laws hold measured numbers, and otherwise 0."""
+    parameters: frozenset[str]
+    """The names that stand for something in the model, and not just in its story."""
+    first_sample: int
+    """The number of the first sample, and of the first component."""
+    first_class: int
+    samples: frozenset[str]
+    """The names of the data."""
+    counts: frozenset[sp.Symbol]
+    """In a test between two known laws of counts, the symbols that are whole numbers."""
+    circular: bool
+    detects: bool
+    """Whether the problem speaks of a level or a ROC, and so of false alarms."""
     stated: frozenset[sp.Expr] = frozenset()
     """The numbers in the laws, and for each chance the opposite one."""
 
@@ -57,40 +73,96 @@ class Notation:
     def statistics(self) -> bool:
         return self.preset == "statistics"
 
+    @property
+    def patterns(self) -> bool:
+        return self.preset == "pattern_recognition"
+
+    @property
+    def losses(self) -> bool:
+        """Whether costs are written as λ."""
+        return self.patterns and not any(name.startswith("lambda") for name in self.parameters)
+
+    @property
+    def variate(self) -> str:
+        return self.entry("x")
+
+    def entry(self, name: str) -> str:
+        """The letter of a sequence. That of a sample is a capital in statistics."""
+        return self._capital(self.symbol(name)) if name in self.samples else self.symbol(name)
+
+    def _capital(self, tex: str) -> str:
+        return tex.upper() if self.statistics and len(tex) == 1 and tex.upper() not in self.parameters else tex
+
+    def place(self, index: sp.Expr) -> sp.Expr:
+        """The number of an entry. An index that runs has been moved with the limits of its sum."""
+        return index + self.first_sample * all(symbol.name in self.parameters for symbol in index.free_symbols)
+
+    def limits(self, term: sp.Expr, index: sp.Symbol, lo: sp.Expr, hi: sp.Expr) -> tuple[sp.Expr, ...]:
+        """Those of a sum, which move if it runs over entries."""
+        runs = index == self.own.index or any(entry.has(index) for entry in term.atoms(sp.Indexed))
+        return index, lo + self.first_sample * runs, hi + self.first_sample * runs
+
     @cached_property
     def symbols(self) -> dict[str, str]:
         """The LaTeX of each symbol, ours or the user's, that is not written as it is spelt."""
         own = self.own
-        ours = {own.pfa: "pfa", own.t: "threshold", own.gamma: "gamma", own.statistic: "statistic"}
+        ours = {own.pfa: "pfa", own.t: "threshold", own.gamma: "gamma", own.statistic: "statistic", own.index: "index"}
         theirs = {name: tex for name, tex in self.overrides if name in self.taken or name == "x"}
         return theirs | {symbol.name: self.terms[term] for symbol, term in ours.items()}
 
     @cached_property
     def terms(self) -> dict[str, str]:
         own, chosen = self.own, dict(self.overrides)
-        used = {chosen.get(name) or spelt(name) for name in self.taken}
-        terms = {term: _ENGINEERING[term] if tex in used else tex for term, tex in PRESETS[self.preset].items()}
+        used, modelled = (
+            {chosen.get(name) or spelt(name) for name in names} for names in (self.taken, self.parameters)
+        )
+        # In a story, and as the level, α and β can only mean the chances of the two errors.
+        terms = {term: _ENGINEERING[term] if tex in modelled else tex for term, tex in PRESETS[self.preset].items()}
+        if self.patterns and not self.detects:
+            terms |= {rate: rf"P({word} \mid {self._class(str(i))})" for rate, (word, i) in _OF_A_CLASS.items()}
         terms["llr"] = next((tex for tex in ("L", r"\ell") if tex not in used), r"\mathcal{L}")
         named = {"threshold": own.t, "gamma": own.gamma, "statistic": own.statistic, "index": own.index}
         terms |= {term: spelt(symbol.name) for term, symbol in named.items()}
-        for name, tex in self.overrides:
-            if name not in self.taken:
-                terms[_TERMS.get(name, name)] = tex
-        x = chosen.get("x", "x")
+        free = {*_LETTERS.get(self.preset, {}).values()} - used - {*chosen.values(), *terms.values()}
+        terms |= {
+            term: tex
+            for term, tex in _LETTERS.get(self.preset, {}).items()
+            if tex in free and named[term].name not in self.taken
+        }
+        terms |= {
+            _TERMS.get(name, name): tex
+            for name, tex in self.overrides
+            if name not in self.taken or name == own.index.name
+        }
+        x = self._capital(chosen.get("x", "x")) if self.several else chosen.get("x", "x")
         return terms | {"observation": bold(x) if self.several else x}
 
     def term(self, name: str) -> str:
-        """The LaTeX of one of our own symbols, such as "pfa" or "H1"."""
-        if name.startswith("H"):
-            return self.terms.get(f"H_{name[1:]}", f"H_{braced(name[1:])}")
-        return self.terms[name]
+        """The LaTeX of one of our own symbols, such as "pfa", "H1" or "prior1"."""
+        if name.startswith("prior"):
+            place = name.removeprefix("prior")
+            return f"P({self._class(place)})" if self.patterns else f"{self.prior}_{braced(self.number(place))}"
+        return self._class(name[1:]) if name.startswith("H") else self.terms[name]
+
+    def _class(self, place: str) -> str:
+        """Classes that are not renamed take the letter of one that is, if that has its number."""
+        chosen = dict(self.overrides)
+        letter, _, number = chosen.get("H_0", "").rpartition("_")
+        if not letter or number.strip("{}") != self.number("0"):
+            letter = r"\omega" if self.patterns else "H"
+        return chosen.get(f"H_{place}") or f"{letter}_{braced(self.number(place))}"
+
+    def number(self, place: str) -> str:
+        """What a class or an action is numbered. A letter stays as it is."""
+        return str(int(place) + self.first_class) if place.isdecimal() else place
 
     def symbol(self, name: str) -> str:
         return self.symbols.get(name) or spelt(name)
 
     def expand(self, tex: str) -> str:
         """The wording's mathematics, with its notation commands replaced by plain LaTeX."""
-        tex = re.sub(r"\\prior\{([^{}]*)\}", lambda match: f" {self.prior}_{braced(match[1].strip())}", tex)
+        tex = re.sub(r"\\prior\{([^{}]*)\}", lambda match: f" {self.term('prior' + match[1].strip())}", tex)
+        tex = re.sub(r"(?<![A-Za-z])x(?=_\{?\\idx)", lambda _: self.variate, tex)
         return re.sub(r"\\H(?:(\w)(?![a-z])|\{([^{}]*)\})|\\([A-Za-z]+)(?=(\s*[_^])?)", self._expanded, tex)
 
     def _expanded(self, match: re.Match[str]) -> str:
@@ -98,6 +170,8 @@ class Notation:
         if command is None:
             return self.term(f"H{(digit or group).strip()}")
         if command in ("test", "testrev"):
+            if self.statistics:
+                return r"\ge" if command == "test" else r"\le"
             sign = r"\gtrless" if command == "test" else r"\lessgtr"
             return rf"\underset{{{self.term('H0')}}}{{\overset{{{self.term('H1')}}}{{{sign}}}}}"
         if command not in _COMMANDS and command not in _OPERATORS:
@@ -111,21 +185,22 @@ class Notation:
 
 def notation_of(problem: ProblemRecord, choice: Choice = None) -> Notation:
     """The problem's notation, with the caller's choice laid over it."""
-    for name in set(problem.notation) - {"preset", "x", *_TERMS, *_COMMANDS.values(), *problem.taken_names}:
+    for name in set(problem.notation) - {
+        "preset",
+        "first_index",
+        "x",
+        *_TERMS,
+        *_COMMANDS.values(),
+        *problem.taken_names,
+    }:
         if not re.fullmatch(r"H_\d+", name):
             known = ", ".join((*sorted(problem.taken_names - {"x"}), "x", "H0", "H1", *_TERMS, "gamma"))
             raise InputError(f"notation: this problem has no symbol named {name}. It has {known}.")
     chosen = {**problem.notation, **({"preset": choice} if isinstance(choice, str) else choice or {})}
-    # Conditions on a model's parameters, and counts in cells, are how statisticians state hypotheses.
-    usual = (
-        "statistics"
-        if problem.composite and (problem.composite.has_model or problem.composite.cells)
-        else "engineering"
-    )
-    if (preset := chosen.pop("preset", usual)) not in PRESETS:
-        raise InputError(f"notation: there is no preset '{preset}'. Choose {' or '.join(PRESETS)}.")
+    preset, first = _preset(problem, chosen.pop("preset", None)), chosen.pop("first_index", None)
     clash = any(f"p_{i}" in problem.taken_names and str(p) != f"p_{i}" for i, p in enumerate(problem.priors))
     numbers = {number for law in problem.hypotheses for expr in law.expressions() for number in expr.atoms(sp.Rational)}
+    counted = not problem.composite and any(law.discrete for law in problem.hypotheses)
     return Notation(
         preset,
         overrides=tuple((canonical_name(name), _checked(name, tex)) for name, tex in chosen.items()),
@@ -135,8 +210,60 @@ def notation_of(problem: ProblemRecord, choice: Choice = None) -> Notation:
         decimals=bool(measured := measured_figures(problem)) or _is_in_decimals(problem),
         prior=r"\pi" if clash else "p",
         measured=measured,
+        first_sample=_first_sample(problem, preset, first),
+        first_class=_first_class(problem, preset, first, chosen),
+        samples=frozenset(sample.name for sample in problem.composite.samples) if problem.composite else frozenset("x"),
+        counts=frozenset({problem.own.t, *problem.integers} if counted else ()),
+        circular=any(law.complex for law in problem.hypotheses),
+        detects=any(_detects(one) for one in [part.problem for part in problem.parts] or [problem]),
+        parameters=frozenset(symbol.name for symbol in problem.symbols if symbol != problem.false_alarm),
         stated=frozenset(numbers | {1 - number for number in numbers if 0 < number < 1}),
     )
+
+
+def _preset(problem: ProblemRecord, choice: str | None) -> str:
+    """Conditions on a model's parameters, and counts in cells, are how statisticians state hypotheses."""
+    if choice is not None and choice not in PRESETS:
+        raise InputError(f"notation: there is no preset '{choice}'. Choose from {', '.join(PRESETS)}.")
+    composite = problem.composite
+    classless = choice == "pattern_recognition" and (problem.topic or composite)
+    usual = "statistics" if composite and (composite.has_model or composite.cells) else "engineering"
+    return usual if choice is None or classless else choice
+
+
+def _first_sample(problem: ProblemRecord, preset: str, choice: object) -> int:
+    """Where a formula uses the index itself, as cos(w*k) does, it counts from 0 as it was written."""
+    if str(choice) not in ("None", "0", "1"):
+        raise InputError(f"notation: first_index is 0 or 1, not {choice}")
+    laws = (
+        [law for sample in problem.composite.samples for law in sample.laws]
+        if problem.composite
+        else problem.hypotheses
+    )
+    rules = [one.rule for one in (problem, *(part.problem for part in problem.parts)) if one.rule is not None]
+    stated = sp.Tuple(*(expr for law in laws for expr in law.expressions()), *rules, *problem.assume)
+    terms = sp.Tuple(stated, *(total.function for total in stated.atoms(sp.Sum)))
+    if (
+        problem.own.index
+        in terms.xreplace({entry: sp.Dummy(real=True) for entry in terms.atoms(sp.Indexed)}).free_symbols
+    ):
+        if str(choice) == "1":
+            raise InputError(f"notation: first_index cannot be 1, since a formula uses {problem.own.index} from 0")
+        return 0
+    return int(preset != "engineering" and not problem.topic) if choice is None else int(str(choice))
+
+
+def _first_class(problem: ProblemRecord, preset: str, choice: object, chosen: Mapping[str, str]) -> int:
+    """Two hypotheses are H0 and H1, unless the course calls them otherwise."""
+    labels = {canonical_name(name): tex for name, tex in chosen.items()}
+    if number := re.search(r"_\{?([01])\}?$", labels.get("H_0", "")):
+        return int(number[1])
+    patterns = preset == "pattern_recognition"
+    return int(patterns if choice is None else str(choice) == "1" and (patterns or len(problem.priors) > 2))
+
+
+def _detects(problem: ProblemRecord) -> bool:
+    return problem.false_alarm is not None or bool({"roc", "auc", "pd", "neyman_pearson"} & {*problem.ask})
 
 
 def _is_in_decimals(problem: ProblemRecord) -> bool:

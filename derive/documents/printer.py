@@ -13,10 +13,12 @@ from derive.documents.digits import as_decimal, decimal, in_tenths, terminating,
 from derive.documents.formula import measure, parse
 from derive.documents.notation import Notation, bold, braced, spelt
 from derive.documents.ordering import OPERATORS, arranged, facing_the_variable, standardised
+from derive.documents.tables import Tabled, in_tables
 from derive.documents.tidying import as_typed, tidied
-from derive.model.aggregates import counted
+from derive.model.aggregates import Extreme, counted
 from derive.model.measured import in_decimals
-from derive.model.special import BetaI, Q, Qinv, Special
+from derive.model.special import BetaI, Special
+from derive.model.symbols import DATA
 from derive.model.terms import is_negative, ordered_terms
 
 RELATIONS = {"==": "=", "!=": r"\ne", "<": "<", ">": ">", "<=": r"\le", ">=": r"\ge"}
@@ -29,7 +31,6 @@ _TALL = re.compile(r"\\(frac|binom|sum|prod|int|begin|left)(?![a-z])")
 _LOOSE = {"+", "-", "/", *RELATIONS.values()}
 _BARE_CALL = re.compile(r"(\\[a-z]+(?:\{\w+\})?) (.*)")
 _WORD = re.compile(r"\\mathrm\{\w\w")
-_PHI, _PHI_INVERSE = sp.Function("Phi"), sp.Function("Phiinv")
 _LONGEST_SLASHED = 7.5
 _MOST_ROWS, _MOST_TERMS = 6, 24
 
@@ -70,8 +71,10 @@ class TextbookPrinter(LatexPrinter):
         return super().doprint(in_decimals(expr, figures) if figures and isinstance(expr, sp.Basic) else expr)
 
     def _print(self, expr: Any, **options: Any) -> str:
-        if self.notation.statistics and isinstance(expr, sp.Add | sp.Mul | sp.Pow | Q | Qinv):
-            expr = _in_phi(expr)
+        if isinstance(expr, sp.Add | sp.Mul | sp.Pow | Special):
+            expr = in_tables(expr, self.notation)
+        if isinstance(expr, Extreme):
+            return self._extreme(expr)
         if isinstance(expr, sp.Function | sp.Min | sp.Max):
             self.functions.add(type(expr).__name__)
             if (tex := self._function(expr)) is not None:
@@ -94,6 +97,10 @@ class TextbookPrinter(LatexPrinter):
     def _script(self, expr: sp.Basic) -> str:
         with self._nested():
             return braced(self._print(expr))
+
+    def _level(self, expr: sp.Basic) -> str:
+        """A probability that names a point of a table."""
+        return expr.is_Rational and typed(expr, prefer=True) or self._print(expr)
 
     def _list(self, items: Sequence[sp.Basic]) -> str:
         return ", ".join(map(self._print, items))
@@ -127,9 +134,9 @@ class TextbookPrinter(LatexPrinter):
     def _print_Indexed(self, expr: sp.Indexed) -> str:
         if (value := self._value(expr)) is not expr:
             return self._print(value)
-        base = self.notation.symbol(expr.base.name)
+        base = self.notation.entry(expr.base.name)
         with self._nested():
-            indices = ",".join(map(self._print, expr.indices))
+            indices = ",".join(self._print(self.notation.place(index)) for index in expr.indices)
         return f"{base}[{indices}]" if "_" in base else f"{base}_{braced(indices)}"
 
     def _print_ImaginaryUnit(self, expr: sp.Expr) -> str:
@@ -227,7 +234,11 @@ class TextbookPrinter(LatexPrinter):
         after_root = written.endswith("}") and r"\sqrt" in written
         if _WORD.match(tex) or _WORD.match(self._print(last)):
             return r" \, "
-        return r" \, " if isinstance(last, sp.Function) or isinstance(factor, sp.gamma | Special) or after_root else " "
+        return (
+            r" \, "
+            if isinstance(last, sp.Function) or isinstance(factor, sp.gamma | Special | Tabled) or after_root
+            else " "
+        )
 
     def _print_Pow(self, expr: sp.Pow) -> str:
         base, power = as_typed(expr, self.notation).args
@@ -257,7 +268,10 @@ class TextbookPrinter(LatexPrinter):
             arguments = (standardised(arguments[0]),)
         if isinstance(expr, BetaI):
             return _applied(f"I_{self._script(arguments[2])}", self._list(arguments[:2]))
-        if isinstance(expr, Special | sp.besseli):
+        if isinstance(expr, Tabled) and r"\left" not in expr.layout:
+            with self._nested():
+                return expr.layout % tuple(map(self._level, arguments))
+        if isinstance(expr, Special | Tabled | sp.besseli):
             head, inside = (r"I_{%s}", "%s") if isinstance(expr, sp.besseli) else expr.layout[:-7].split(r"\left(")
             scripts = head.count("%s")
             with self._nested():
@@ -307,12 +321,20 @@ class TextbookPrinter(LatexPrinter):
     def _print_Sum(self, expr: sp.Sum) -> str:
         sign = r"\prod" if isinstance(expr, sp.Product) else r"\sum"
         with self._nested():
-            ranges = [f"{sign}_{{{self._print(k)}={self._print(lo)}}}^{self._script(hi)}" for k, lo, hi in expr.limits]
+            limits = (self.notation.limits(expr.function, *limit) for limit in expr.limits)
+            ranges = [f"{sign}_{{{self._print(k)}={self._print(lo)}}}^{self._script(hi)}" for k, lo, hi in limits]
             event = counted(expr.function)
             term = None if event is None else rf"\mathbf{{1}}\left[{self._print(event)}\right]"
         return " ".join([*reversed(ranges), term or self._operand(expr.function)])
 
     _print_Product = _print_Sum
+
+    def _extreme(self, expr: Extreme) -> str:
+        """A statistician writes the least and the greatest sample as order statistics."""
+        term, index, count = expr.args
+        if self.notation.statistics and term == DATA[index]:
+            return f"{self.notation.variate}_{{({1 if expr.word == 'min' else self._print(count)})}}"
+        return expr._latex(self)
 
     def _print_Integral(self, expr: sp.Integral) -> str:
         tex = "" if expr.function == 1 else self._operand(expr.function)
@@ -393,20 +415,6 @@ class TextbookPrinter(LatexPrinter):
     def _print_MatAdd(self, expr: sp.MatAdd) -> str:
         terms = sorted(map(self._print, expr.args), key=lambda tex: tex.startswith("-"))
         return " + ".join(terms).replace("+ -", "- ")
-
-
-def _in_phi(expr: sp.Expr) -> sp.Expr:
-    """The expression with the normal distribution function in place of its tail."""
-    if isinstance(expr, Qinv):
-        return _PHI_INVERSE(1 - expr.args[0])
-    if isinstance(expr, Q):
-        (z,) = expr.args
-        inner = z.xreplace({part: _in_phi(part) for part in z.atoms(Qinv)})
-        return _PHI(-inner) if is_negative(z) else 1 - _PHI(inner)
-    if not (expr.is_Add or expr.is_Mul or expr.is_Pow) or not expr.has(Q):
-        return expr
-    parts = tuple(map(_in_phi, expr.args))
-    return expr if parts == expr.args else expr.func(*parts)
 
 
 def _as_log_of_ratio(expr: sp.Expr) -> sp.Expr:

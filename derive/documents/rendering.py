@@ -10,6 +10,7 @@ from derive.documents.blocks import Part, Prose, Run
 from derive.documents.layouts import Folder, layout
 from derive.documents.macros import commands
 from derive.documents.notation import Choice, notation_of
+from derive.documents.parts import answers_of, lettered, listed
 from derive.documents.summary import summary
 from derive.documents.wording import Wording
 from derive.documents.writers import WRITERS, LatexWriter, MarkdownWriter, SlideWriter, lettering_of
@@ -78,9 +79,13 @@ def render(
     if style == "macros":
         return layout("macros.tex.j2", templates, commands=commands(worked, symbols, prefix), **context)
     statement = () if style == "fragment" else wording.blocks("problem_statement", question=style == "question")
-    parts = [] if style == "question" else wording.parts()
+    parts = _parts(wording, style != "question")
     name = "body" if style == "fragment" else "document"
     return layout(f"{name}.{format}.j2", templates, statement=statement, parts=parts, style=style, **context)
+
+
+def _parts(wording: Wording, solved: bool) -> list[Part]:
+    return lettered(wording, solved) if wording.worked.problem.parts else wording.parts() if solved else []
 
 
 def render_deck(
@@ -103,15 +108,18 @@ def render_deck(
 
 
 def _chapter(heading: Prose, wording: Wording, statement: bool) -> dict[str, Any]:
-    opening, parts = [], wording.parts()
+    parts, own = _parts(wording, solved=True), bool(wording.worked.problem.parts)
+    groups = [[part] for part in parts] if own else [parts]
     if statement:
-        stated = wording.blocks("problem_statement", question=False) + wording.blocks("beside", name="laws")
-        opening = [Part(wording.prose("title_of_statement"), (stated,))]
-    closing = [Part(wording.prose("title_of_summary"), ((items,),))] if statement and (items := summary(parts)) else []
+        stated = wording.blocks("problem_statement", question=False)
+        steps = (stated, *listed(_parts(wording, solved=False)), wording.blocks("beside", name="laws"))
+        groups.insert(0, [Part(wording.prose("title_of_statement"), tuple(filter(None, steps)))])
+        if answers := tuple(answers_of(parts) if own else filter(None, [summary(parts)])):
+            groups.append([Part(wording.prose("title_of_summary"), (answers,))])
     return {
         "heading": heading,
         "writer": SlideWriter(wording.notation, _SLIDE.whole, _SLIDE.half),
-        "frames": [frame for group in (opening, parts, closing) for frame in frames.frames_of(group)],
+        "frames": [frame for group in groups for frame in frames.frames_of(group)],
         "untitled": wording.prose("title_of_figures"),
     }
 
@@ -125,7 +133,7 @@ def body(
     wording = Wording(worked, symbols, ems, templates)
     writer = LatexWriter(symbols, _PAGE.whole, _PAGE.half._replace(width=_PAGE.half.width * ems / _PAGE.width))
     statement = wording.blocks("problem_statement", question=True) if part == "question" else ()
-    parts = [] if part == "question" else wording.parts()
+    parts = _parts(wording, part != "question")
     return layout("body.tex.j2", templates, writer=writer, statement=statement, parts=parts, style=part)
 
 

@@ -22,8 +22,10 @@ from derive.documents.text import hide
 from derive.documents.tidying import looked_up
 from derive.model.derivation import Span
 from derive.model.distributions import Distribution
-from derive.model.problem import ProblemRecord
+from derive.model.parts import PLACEHOLDER, Latex, Story
+from derive.model.problem import ProblemRecord, put_values
 from derive.model.results import Estimate
+from derive.model.symbols import DATA
 
 _LINE = 36.0
 _LONGEST_END = 0.25
@@ -131,7 +133,7 @@ class Vocabulary:
         if (tabled := looked_up(exact)) is not None and self.fits(tabled, lines):
             return rf"\approx {self._tex(tabled)} \approx {rounded}"
         shown = not digits.splintered(exact) and self.fits(exact, lines)
-        return f"= {self._tex(exact)} " * shown + rf"\approx {rounded}"
+        return rf"= {self._tex(exact)} \approx {rounded}" if shown else rf"\approx {rounded}"
 
     def put(self, expr: sp.Basic, values: Mapping[Any, Any]) -> Markup:
         """The formula with the values written in, and nothing worked out."""
@@ -144,6 +146,17 @@ class Vocabulary:
         tex = printer.doprint(expr)
         self.functions |= printer.functions
         return _math(tex)
+
+    def figures(self, number: Estimate) -> Markup:
+        """`= 3.75` or `≈ 3.333`, with no exact form."""
+        exact = number.exact is not None and number.exact.is_Rational and digits.terminating(number.exact)
+        return _math(f"= {exact}" if exact else rf"\approx {self._tex(number)}")
+
+    def apart(self, number: float, other: Any) -> Markup:
+        """With as many figures as tell it from another number."""
+        other = put_values(sp.S(other), self._problem.values)
+        counts = (count for count in range(digits.FIGURES, 12) if f"{number:.{count}g}" != f"{float(other):.{count}g}")
+        return _math(digits.decimal(number, figures=next(counts, digits.FIGURES)))
 
     def typed(self, value: Any) -> Markup:
         """A value of the user's, with its numbers in decimals where those are exact."""
@@ -195,20 +208,25 @@ class Vocabulary:
             return Markup()
         return _math(rf"{level:{'.2f' if found else '.10g'}} \, \text{{dB}}")
 
-    def given(self, values: Mapping[Any, Any]) -> Markup:
-        def stated(name: str, value: Any) -> Markup:
-            if level := self.decibels(name, value):
-                return _math(f"{self._notation.symbol(name)} = {self._tex(level)}")
-            if self._problem.in_matrices and isinstance(value, tuple):
-                small = len(value) <= (4 if isinstance(value[0], tuple) else 0)
-                tex = self._tex(sp.ImmutableMatrix(value), True) if small else fenced(self._tex(value, True))
-                return _math(f"{self._tex(sp.MatrixSymbol(name, 1, 1))} = {tex}")
-            entries = value if isinstance(value, tuple) else (value,)
-            short = all(digits.terminating(one, 4) for one in entries if isinstance(one, sp.Rational))
-            tex = self._tex(value, decimals=short and all(isinstance(one, sp.Rational) for one in entries))
-            return _math(f"{self._notation.symbol(name)} = {fenced(tex) if isinstance(value, tuple) else tex}")
+    def _value(self, name: str, value: Any) -> str:
+        if level := self.decibels(name, value):
+            return self._tex(level)
+        if self._problem.in_matrices and isinstance(value, tuple):
+            small = len(value) <= (4 if isinstance(value[0], tuple) else 0)
+            return self._tex(sp.ImmutableMatrix(value), True) if small else fenced(self._tex(value, True))
+        entries = sp.flatten([value])
+        short = all(isinstance(one, sp.Rational) and digits.terminating(one, 4 if one.q % 5 else 7) for one in entries)
+        tex = self._tex(value, decimals=short)
+        return fenced(tex) if isinstance(value, tuple) else tex
 
-        return self.series(stated(str(name), value) for name, value in values.items())
+    def given(self, values: Mapping[Any, Any]) -> Markup:
+        def symbol(name: str, value: Any) -> str:
+            array = self._problem.in_matrices and isinstance(value, tuple)
+            return self._tex(sp.MatrixSymbol(name, 1, 1)) if array else self._notation.symbol(name)
+
+        source = self._problem.source
+        named = {str(name): value for name, value in values.items() if not (source and name in source.helpers)}
+        return self.series(_math(f"{symbol(k, v)} = {self._value(k, v)}") for k, v in named.items())
 
     def within(self, variable: Any, spans: Any, lattice: bool = False, strict: str = "") -> Markup:
         """The condition that the variable lies in the spans. `strict` names ends that are left out: "lo", "hi"."""
@@ -248,13 +266,57 @@ class Vocabulary:
             return f"{variable} " + (">" if "lo" in strict else r"\ge") + f" {low}"
         return f"{variable} {below} {high}" if no_floor else f"{low} {above} {variable} {below} {high}"
 
-    def story(self, runs: Sequence[str | sp.Basic]) -> Markup:
-        """A problem's statement, which keeps its paragraphs."""
+    def story(self, runs: Story) -> Markup:
+        """The teacher's own words, with their paragraphs, and with a value for each `{{name}}`."""
+        values = self._problem.shown_values
+        printer = TextbookPrinter(self._notation, decimals=True)
+
+        def value(name: str) -> str:
+            return self._value(name, values[name]) if name in values else self._notation.symbol(name)
 
         def text(run: str) -> str:
+            if "{{" in run and (found := next((m for m in PLACEHOLDER.finditer(run) if self._shows(m[1])), None)):
+                return text(run[: found.start()]) + str(_math(value(found[1]))) + text(run[found.end() :])
             return NEW_PARAGRAPH.join(f"{TEXT}{hide(part)}{END_TEXT}" for part in re.split(r"\n\s*\n", run))
 
-        return Markup("".join(text(run) if isinstance(run, str) else _math(self._tex(run, True)) for run in runs))
+        def put_in(found: re.Match[str]) -> str:
+            tex, before, after = value(found[1]), found.string[: found.start()].rstrip(), found.string[found.end() :]
+            bound = after.startswith(("^", "!")) or re.search(r"([-+\w)]|\\cdot)$", re.sub(r"\\[a-z]+$", "", before))
+            if bound and (is_compound(tex) or r"\frac" in tex and after.startswith("^")):
+                return fenced(tex)
+            taken = re.search(r"([_^}]|\\(sqrt|[td]?frac|binom))$", before)
+            return r"\cdot " * bool(re.search(r"(\d|\}\})$", before) and tex[0].isdigit()) + (
+                f"{{{tex}}}" if taken else tex
+            )
+
+        def latex(run: Latex) -> str:
+            tex = PLACEHOLDER.sub(lambda found: put_in(found) if self._shows(found[1]) else found[0], run.tex)
+            tex = re.sub(r"(?<=\\text\{)[^{}]*", lambda words: hide(words[0]), tex)
+            return rf"\[ {_math(tex)} \]" if run.display else str(_math(tex))
+
+        written = (
+            text(run) if isinstance(run, str) else latex(run) if isinstance(run, Latex) else _math(printer.doprint(run))
+            for run in runs
+        )
+        return Markup("".join(map(str, written)))
+
+    def _shows(self, name: str) -> bool:
+        return name in self._problem.shown_values or name in self._problem.taken_names
+
+    def variate(self) -> Markup:
+        """The letter of a sample, which a statistician writes as a capital."""
+        return Markup(self._notation.variate)
+
+    def averaged(self, test: Mapping[str, Any]) -> int | None:
+        """The number of samples, if the statistic is their sum and the course states a test on their mean."""
+        problem, total = self._problem, test["statistic"]
+        if not self._notation.statistics or test["lattice"] or not isinstance(total, sp.Sum):
+            return None
+        count = put_values(problem.samples or sp.S.One, problem.values)
+        return int(count) if total.function == DATA[problem.own.index] and count.is_Integer and count > 1 else None
+
+    def divided(self, number: Estimate, count: int) -> Estimate:
+        return Estimate(number.value / count, number.error / count, number.exact and number.exact / count)
 
     def name(self, place: int) -> Markup:
         names = self._problem.names

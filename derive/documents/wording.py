@@ -67,6 +67,7 @@ class Wording:
         self, worked: Worked, notation: Notation, width: float, templates: Folder = None, slides: bool = False
     ) -> None:
         self.worked, self.notation, self.width, self.templates = with_sums_named(worked), notation, width, templates
+        self.slides = slides
         self._environment, self._files = _library(templates and Path(templates).resolve())
         self._modules: dict[str, Any] = {}
         self._vocabulary = words = Vocabulary(worked.problem, notation)
@@ -74,12 +75,21 @@ class Wording:
         self._when: tuple[sp.Basic, ...] = ()
         self._names = {name: getattr(words, name) for name in dir(Vocabulary) if not name.startswith("_")}
         self._names |= {"problem": worked.problem, "own": notation.own, "worked": worked, "slides": slides}
-        self._names |= {"sp": sp, "oo": sp.oo, "Q": Q, "Qinv": Qinv, "statistics": notation.statistics}
+        self._names |= {
+            "sp": sp,
+            "oo": sp.oo,
+            "Q": Q,
+            "Qinv": Qinv,
+            "statistics": notation.statistics,
+            "patterns": notation.patterns,
+        }
+        self._names |= {"first_sample": notation.first_sample, "first_class": notation.first_class}
         self._names |= {function.__name__: function for function in (cancelled, for_any_class, joined)}
         self._names |= {"say": self.say, "has_wording": self._files.__contains__, "noted": self._noted}
         self._names |= {"decide": lambda place: self.say("decision", place=place)}
         self._names |= {"Decide": lambda place: _capitalised(self.say("decision", place=place))}
         self._names |= {"action": lambda place: self.say("action_label", place=place)}
+        self._names |= {"part": None, "asks": lambda *results: True}
         self._names["words"] = terms = SimpleNamespace()
         vars(terms).update({term: self.say(f"word_for_{term}") for term in ("pfa", "pd", "pmiss")})
 
@@ -106,7 +116,7 @@ class Wording:
         """A step, followed by the meaning of each abbreviation and special function that it is the first to use."""
         abbreviations = self._vocabulary.abbreviations
         named = len(abbreviations)
-        markup = str(self.say(rule, **data))
+        markup = self._markup(rule, data)
         if len(abbreviations) > named:
             markup += NEW_PARAGRAPH + str(self.say("abbreviations", names=list(abbreviations.items())[named:]))
         fresh = self._vocabulary.functions - self._defined
@@ -114,13 +124,16 @@ class Wording:
             markup += NEW_PARAGRAPH + str(self.say("definitions", fresh=fresh, known=frozenset(self._defined)))
             self._defined |= self._vocabulary.functions
         blocks = fit(read_blocks(markup, self.notation, self._figures), self.width)
-        if blocks and self._names["slides"] and f"point_{rule}" in self._files:
+        if blocks and self.slides and f"point_{rule}" in self._files:
             return Point(self.prose(f"point_{rule}", **data)), *blocks
         return blocks
 
+    def _markup(self, rule: str, data: Mapping[str, Any]) -> str:
+        return str(self.say(rule, **data))
+
     def _figures(self, names: Sequence[str]) -> list[Block]:
         if names[:1] == ["beside"]:
-            drawn = self._figures(names[1:]) if self._names["slides"] else ()
+            drawn = self._figures(names[1:]) if self.slides else ()
             return [replace(block, optional=True) for block in drawn if isinstance(block, Figures)]
         found, remarks = [], list[Any]()
         for name in filter(self.worked.figures.__contains__, names):

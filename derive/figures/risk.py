@@ -37,8 +37,8 @@ def risk_figure(
     ]
     own = put_values(problem.priors[1], values)
     if "priors" in problem.given and own.is_number and 0 < (own := float(own)) < 1:
-        label = ("Bayes test for ", Math("p_1 = {}"), sp.Float(own))
+        label = ("Bayes test for ", Math("<prior1> = {}"), sp.Float(own))
         layers += [Curve([0, 1], np.array(ends(np.array(own))), label, 1), Mark(own, float(least(np.array(own))))]
     floor = min(right0, right1)
     up = Axis("risk", floor, floor + 1.4 * (top - floor) if top > floor else None)
-    return Figure(Axis(Math("p_1"), 0, 1), up, tuple(layers), "The least risk against the prior.")
+    return Figure(Axis(Math("<prior1>"), 0, 1), up, tuple(layers), "The least risk against the prior.")

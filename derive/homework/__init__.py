@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -45,7 +44,7 @@ def homework_files(
             questions.append(written[variant])
             who = {"student": as_text(student.name), "id": as_text(student.id)}
             which = {"question": str(number), "problem": as_text(pool.label)}
-            rows.append(who | which | answer_row(pool.solution.problem, variant.values, variant.numbers))
+            rows.append(who | which | answer_row(pool.solution, variant.values, variant.numbers))
         # A sheet's template never sees the solutions, so a course's own cannot leak them either.
         blank = [question | {"solution": None} for question in questions]
         for folder, shown in (("sheets", blank), ("keys", questions)):
@@ -55,11 +54,12 @@ def homework_files(
 
 
 def _question(solution: Solution, variant: Variant, **options: Any) -> dict[str, Any]:
-    problem = replace(solution.problem, values=variant.values)
     worked = solution.worked(variant.values, figures=False)
+    problem = worked.problem
+    marks = [part.points for part in problem.parts if part.points is not None]
     return {
         "title": problem.title,
-        "points": float(DEFAULT_POINTS if problem.points is None else problem.points),
+        "points": float(problem.points if problem.points is not None else sum(marks) if marks else DEFAULT_POINTS),
         "question": body(Worked(problem, (), worked.assumptions), "question", **options),
         "solution": body(worked, "solution", width=410, **options),
     }

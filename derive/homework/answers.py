@@ -5,19 +5,26 @@ import io
 from collections.abc import Iterable, Mapping
 from math import floor, isfinite, log10
 
-from derive.model.problem import ProblemRecord, Value
+from derive.model.problem import Value
 from derive.model.results import Estimate
 from derive.parsing import to_text
+from derive.solution import Solution
 
 _DIGITS = 10
 
 
-def answer_row(problem: ProblemRecord, values: Mapping[str, Value], numbers: Mapping[str, Estimate]) -> dict[str, str]:
+def answer_row(solution: Solution, values: Mapping[str, Value], numbers: Mapping[str, Estimate]) -> dict[str, str]:
     """The values that were set, and every number of the solution, so that none that a sheet asks for can be missing."""
-    asked_first = sorted(numbers, key=lambda name: "." in name and name.partition(".")[0] not in problem.ask)
-    return {f"value.{name}": _value(value) for name, value in values.items()} | {
-        name: _number(numbers[name].value, numbers[name].error) for name in asked_first
-    }
+    row = {f"value.{name}": _value(value) for name, value in values.items()}
+    for solved in solution.parts(values):
+        letter, part = solved.part.letter, solved.part
+        row |= {f"value.{letter}.{name}": _value(solved.values[name]) for name in part.own_values}
+        row |= {} if part.points is None else {f"{letter}.points": _value(part.points)}
+        row |= {f"{letter}.{name}": _number(found.value, found.error) for name, found in solved.numbers().items()}
+    asked_first = sorted(numbers, key=lambda name: "." in name and name.partition(".")[0] not in solution.problem.ask)
+    return (
+        row if solution.problem.parts else row | {k: _number(numbers[k].value, numbers[k].error) for k in asked_first}
+    )
 
 
 def _value(value: Value) -> str:

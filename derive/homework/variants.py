@@ -1,5 +1,6 @@
 """Draw each student's values for a problem that has been derived once."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from hashlib import sha256
@@ -84,8 +85,8 @@ def _settles(solution: Solution, values: Values) -> bool:
 def _flaws(numbers: Mapping[str, Estimate]) -> set[str]:
     """What would leave a student with nothing to work out."""
     flaws = set()
-    for criterion in ("ml", "map", "bayes"):
-        if f"{criterion}.pfa" in numbers:
+    for criterion in (name.removesuffix(".pfa") for name in numbers):
+        if re.fullmatch(r"([a-z]\.)?(ml|map|bayes)", criterion):
             pfa, pd, pmiss = (numbers[f"{criterion}.{rate}"].value for rate in ("pfa", "pd", "pmiss"))
             if max(pfa, pd) < _NEGLIGIBLE or max(1 - pfa, pmiss) < _NEGLIGIBLE:
                 flaws.add(f"the {criterion} test always gives the same answer")

@@ -12,6 +12,7 @@ from derive.model.composite import Composite, Summary
 from derive.model.decibels import to_decibels
 from derive.model.distributions import Distribution
 from derive.model.general import AnyClasses, MatrixNormal
+from derive.model.parts import Part, Source, Story
 from derive.model.symbols import OwnSymbols, by_symbol, parameter, sequence
 
 Value: TypeAlias = Any
@@ -31,8 +32,10 @@ class ProblemRecord:
     origin: tuple[str, ...] = field(default=(), compare=False)
     """The words that name it on a command line, if any do."""
     title: str = ""
-    statement: tuple[str | sp.Basic, ...] = ()
-    """The story: runs of plain text and inline mathematics."""
+    statement: Story = ()
+    parts: tuple[Part, ...] = ()
+    """The teacher's own questions."""
+    source: Source | None = None
     names: tuple[str, ...] = ()
     actions: tuple[str, ...] = ()
     """Labels for the rows of `costs`."""
@@ -96,6 +99,13 @@ class ProblemRecord:
     def in_matrices(self) -> bool:
         """Whether its laws are in named vectors and matrices, of any dimension."""
         return bool(self.hypotheses) and isinstance(self.hypotheses[0], MatrixNormal)
+
+    @property
+    def shown_values(self) -> Values:
+        """What a text can show: the values, and the levels and the data at those values."""
+        levels = {"false_alarm": self.false_alarm, "power": self.power}
+        stated = {key: put_values(level, self.values) for key, level in levels.items() if level is not None}
+        return {**stated, **({} if self.observed is None else {"observed": self.observed}), **self.values}
 
     @property
     def own(self) -> OwnSymbols:

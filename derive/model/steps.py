@@ -30,6 +30,8 @@ class Section:
     steps: tuple[Step, ...]
     when: tuple[sp.Basic, ...] = ()
     """The case that it belongs to, where the answer is split."""
+    question: str = ""
+    """The question that it answers, unless it belongs to the analysis."""
 
 
 def with_figures(
@@ -57,3 +59,16 @@ class Worked:
     """The data of each figure, by name. A step with the rule "figure" places some."""
     provisos: Mapping[str, Conditions] = field(default_factory=dict)
     """What each formula takes for granted, where that is anything."""
+    parts: tuple["WorkedPart", ...] = ()
+    """One for each of the problem's parts, which then hold all the working."""
+
+
+@dataclass(frozen=True)
+class WorkedPart:
+    """A teacher's part, worked as if it stood alone. A document leaves out what an earlier part has shown."""
+
+    worked: Worked
+    wanted: tuple[str, ...] = ()
+    """What it asks: results, their prefixes or whole questions."""
+    results: tuple[str, ...] = ()
+    """The numbers and formulas that it asks for by name."""

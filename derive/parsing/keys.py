@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from derive.errors import InputError
@@ -13,7 +13,7 @@ KEYS = (
     *("model", "unknown"),
     *("dimension", "classes"),
     *("priors", "costs", "false_alarm", "power", "target_error", "find", "rule", "observed", "ask", "points"),
-    *("values", "vary", "notation"),
+    *("values", "vary", "notation", "part"),
 )
 TOPIC_KEYS = ("topic", "function", "design")
 _OTHER_WORDS = {
@@ -24,6 +24,8 @@ _OTHER_WORDS = {
     "h2": "hypotheses",
     "unknowns": "unknown",
     "nuisance": "unknown",
+    "marks": "points",
+    "parts": "part",
     "null": "h0",
     "ho": "h0",
     "alternative": "h1",
@@ -49,13 +51,18 @@ def known_keys(given: Mapping[str, Any]) -> dict[str, Any]:
             raise InputError(f"{key} is given twice")
         if key not in KEYS + TOPIC_KEYS:
             otherwise = f"A parameter's value goes under [values]. The keys are {', '.join(KEYS)}."
-            hint = suggestion(_OTHER_WORDS.get(key, key), KEYS, otherwise)
-            raise InputError(f"{brief(word)}: there is no such key. {hint}")
+            raise InputError(unknown_key(word, KEYS, otherwise))
         if value is not None:
             keys[key] = value
     if "topic" not in keys and (stray := [key for key in TOPIC_KEYS if key in keys]):
         raise InputError(f"{stray[0]}: this key belongs to a topic. A test has the keys h0 and h1, or hypotheses.")
     return keys
+
+
+def unknown_key(word: str, known: Iterable[str], otherwise: str) -> str:
+    """The message for a key that is not one of those known."""
+    key = key_spelling(word)
+    return f"{brief(word)}: there is no such key. {suggestion(_OTHER_WORDS.get(key, key), known, otherwise)}"
 
 
 def table(item: Any, key: str) -> Mapping[Any, Any]:

@@ -25,8 +25,9 @@ from derive.parsing.labels import labelled
 from derive.parsing.messages import brief, reading, suggestion
 from derive.parsing.names import canonical_name, refuse_product
 from derive.parsing.objects import stated_signs
+from derive.parsing.parts import read_whole
 from derive.parsing.printing import to_text
-from derive.parsing.statement import read_statement
+from derive.parsing.statement import placeholders, read_story
 from derive.parsing.syntax import Node, parts
 from derive.parsing.values import first_values, named_in_decibels, read_vary
 from derive.stack import roomy
@@ -42,16 +43,17 @@ class Problem(ProblemRecord):
 
     def __init__(self, /, **keys: Any) -> None:
         # dataclasses.replace passes every field of a finished record.
-        super().__init__(**(keys if keys.keys() == _FIELDS else vars(_read(known_keys(keys), {}))))
+        super().__init__(**(keys if keys.keys() == _FIELDS else vars(read_whole(known_keys(keys), {}, _read))))
 
 
 def read_problem(keys: Mapping[str, Any], overrides: Mapping[str, Any]) -> Problem:
     """The problem with some values overridden before any are checked."""
-    return Problem(**vars(_read(known_keys(keys), overrides)))
+    return Problem(**vars(read_whole(known_keys(keys), overrides, _read)))
 
 
 @roomy
-def _read(keys: dict[str, Any], overrides: Mapping[str, Any]) -> ProblemRecord:
+def _read(keys: dict[str, Any], overrides: Mapping[str, Any], elsewhere: set[str]) -> ProblemRecord:
+    """`elsewhere` are the names that other parts of the problem use."""
     user_symbols: dict[str, sp.Basic] = {}
     composite = is_composite(keys)
     texts = {} if composite or "classes" in keys else hypothesis_texts(keys, user_symbols)
@@ -83,11 +85,12 @@ def _read(keys: dict[str, Any], overrides: Mapping[str, Any]) -> ProblemRecord:
     settings: dict[str, sp.Basic] = {
         key: formula(keys[key], key, replace(scope, observation=X)) for key in ("function", "design") if key in keys
     }
-    _check_names(scope, assumed.names, valued, topic="topic" in keys)
-    told: set[str] = set()
+    _check_names(scope, assumed.names, valued | elsewhere, topic="topic" in keys)
+    told = placeholders(keys.get("statement")) & valued
+    shown = valued | scope.names | keys.keys() & {"false_alarm", "power", "observed"}
     problem = replace(
         problem,
-        statement=read_statement(keys.get("statement", ""), told),
+        statement=read_story(keys.get("statement", ""), "statement", told, shown, problem.notation),
         assume=assumptions.stated,
         implied=assumptions.needed(),
         integers=frozenset(assumptions.integers),
@@ -96,7 +99,7 @@ def _read(keys: dict[str, Any], overrides: Mapping[str, Any]) -> ProblemRecord:
         given=frozenset(keys),
         user_symbols=user_symbols,
         # In a story, P_FA can only mean ours.
-        taken_names=frozenset(scope.names | assumed.names | told - {"P_FA"}),
+        taken_names=frozenset(scope.names | assumed.names | elsewhere | told - {"P_FA"}),
     )
     rules = {"rule": problem.rule, "rule_of_any_count": problem.rule_of_any_count}
     problem = replace(

@@ -1,20 +1,32 @@
 """A problem's story: plain text, with mathematics between dollar signs."""
 
 import re
+import warnings
+from collections.abc import Collection
+from itertools import groupby
 from typing import Any
 
 import sympy as sp
 
 from derive.errors import InputError
+from derive.model.parts import PLACEHOLDER, Latex, Story
+from derive.model.problem import ProblemRecord
 from derive.model.symbols import X
 from derive.parsing.entries import plain_text
 from derive.parsing.expressions import Reader, Scope
 from derive.parsing.guard import guarded
-from derive.parsing.names import is_letter, with_backslashes
+from derive.parsing.latex import FUNCTIONS, NotMathematics, checked_latex
+from derive.parsing.messages import brief, suggestion
+from derive.parsing.names import GREEK_NAMES, canonical_name, is_letter, with_backslashes
 from derive.parsing.syntax import Node, parse_tree, parts
 
-# As in Pandoc, so that "$5 and $10" stays text.
-_MATHEMATICS = re.compile(r"(?<!\\)\$(?=\S)([^$]+)(?<=\S)\$(?!\d)")
+# Single dollar signs are read as in Pandoc, so that "$5 and $10" stays text; or with a space inside each.
+_MATHEMATICS = re.compile(
+    r"\$\$(?P<display>[^$]+)\$\$|\\\[(?P<bracketed>[^$]{1,2000}?)\\\]|\\\(([^$]{1,2000}?)\\\)"
+    r"|(?<!\\)\$(?=\S)((?:\\\$|[^$])+?)(?<![\s\\])\$(?!\d)|(?<![\\\d])(?<!\d )\$(?P<padded> [^$\n]*[^$\s] )\$(?! ?\d)"
+)
+_LANGUAGE = re.compile(r"(?<![_^])\*|[_^](\(|-|\d\d|\d\.\d)|[A-Za-z]\d|\w\[|\de-?\d|\be\^")
+"""Marks of the problem language, which LaTeX would set wrongly."""
 
 
 class _StoryReader(Reader):
@@ -39,21 +51,75 @@ class _StoryReader(Reader):
         return sp.Mul(*values)
 
 
-def read_statement(item: Any, names: set[str]) -> tuple[str | sp.Basic, ...]:
-    """Runs of text and mathematics. What stands between dollar signs but is not mathematics stays as typed."""
+def read_story(item: Any, key: str, names: set[str], valued: set[str], renamed: Collection[str] = ()) -> Story:
+    """Runs of text and mathematics. What stands between dollar signs but is neither kind stays as typed.
+
+    The names that the problem language finds are added to `names`. `{{name}}` may show any of `valued`.
+    """
     if isinstance(item, str):
-        item = _MATHEMATICS.sub(lambda found: with_backslashes(found[0]), item)
-    runs: list[Any] = []
-    for place, piece in enumerate(_MATHEMATICS.split(plain_text(item, "statement"))):
-        for run in _mathematics(piece, names) if place % 2 else [piece]:
-            if isinstance(run, str) and runs and isinstance(runs[-1], str):
-                runs[-1] += run
-            elif run != "":
-                runs.append(run)
-    return tuple(runs)
+        item = _MATHEMATICS.sub(lambda found: _with_commands(found[0]), item)
+    text = PLACEHOLDER.sub(lambda found: _placeholder(found, valued), plain_text(item, key))
+    pieces: list[Any] = []
+    done = 0
+    for found in _MATHEMATICS.finditer(text):
+        try:
+            runs = _mathematics(found, names, valued, renamed)
+        except NotMathematics as reason:
+            warnings.warn(f"{key}: {brief(found[0])} is set as plain text, since {reason}.", stacklevel=1)
+            runs = [found[0]]
+        pieces += [_words(text[done : found.start()], key, valued), *runs]
+        done = found.end()
+    groups = groupby(filter(lambda run: run != "", [*pieces, _words(text[done:], key, valued)]), type)
+    return tuple(run for kind, runs in groups for run in (["".join(runs)] if kind is str else runs))
 
 
-def _mathematics(text: str, names: set[str]) -> list[str | sp.Basic]:
+def _with_commands(text: str) -> str:
+    """In mathematics, a tab or a line break before letters is a command that double quotes swallowed."""
+    return with_backslashes(re.sub(r"\t(?=(?:o|op)\b)", r"\\t", re.sub(r"\n(?=(?:e|otin|abla)\b)", r"\\n", text)))
+
+
+def _placeholder(found: re.Match[str], valued: set[str]) -> str:
+    name = canonical_name(found[1])
+    return f"{{{{{name}}}}}" if name in valued else found[0]
+
+
+def _words(text: str, key: str, valued: set[str]) -> str:
+    for name in sorted(set(PLACEHOLDER.findall(text)) - valued):
+        hint = suggestion(name, valued, "Give it one in [values].")
+        warnings.warn(f"{key}: {{{{{name}}}}} is set as plain text, since {name} has no value. {hint}", stacklevel=1)
+    return re.sub(r"\\([$%])", r"\1", text)
+
+
+def _mathematics(found: re.Match[str], names: set[str], valued: set[str], renamed: Collection[str]) -> list[Any]:
+    """As typed, unless it is written in the way of the problem language, or uses a symbol that is renamed."""
+    text, display = next(filter(None, found.groups())).strip(), bool(found["display"] or found["bracketed"])
+    plain = not re.search(r"\\|[{_^]\{", text)
+    words = set(re.findall(r"[A-Za-z]{2,}", text)) - GREEK_NAMES - FUNCTIONS
+    if plain and (found["padded"] and words or re.match(r"[\d.,]+\w*[,;.]? +[A-Za-z]{2,}\b", text) and words):
+        return [found[0]]  # Money.
+    used: set[str] = set()
+    formulas = _formulas(text, used) if "{{" not in text else []
+    names |= used
+    if formulas and plain and not display and (_LANGUAGE.search(text) or words or {"x", *used} & {*renamed}):
+        return formulas
+    if "\\" not in text:
+        text = re.sub(r"(?<![_^])\*", r"\\cdot ", text.replace("**", "^")).replace("~", r"\sim ")
+        text = re.sub(r"(?<=[_^])(\d{2,}|[A-Za-z]{2,})", r"{\1}", text)
+        text = re.sub(
+            r"(?<![{\w])[A-Za-z]{3,}", lambda word: rf"\mathrm{{{word[0]}}}" if word[0] in words else word[0], text
+        )
+    if unvalued := [name for name in PLACEHOLDER.findall(re.sub(r"[\w}^]\{\{\w+\}\}", "", text)) if name not in valued]:
+        raise NotMathematics(f"{unvalued[0]} has no value")
+    try:
+        return [Latex(checked_latex(text, valued), display)]
+    except NotMathematics:
+        if not formulas:
+            raise
+        return formulas
+
+
+def _formulas(text: str, names: set[str]) -> list[str | sp.Basic]:
+    """What the problem language makes of the text, if anything."""
     runs: list[str | sp.Basic] = []
     try:
         for side in re.split(r"~|∼|\\sim\b", text):
@@ -62,5 +128,15 @@ def _mathematics(text: str, names: set[str]) -> list[str | sp.Basic]:
                 links = reader.relations(tree, evaluate=False) if tree.data == "comparison" else [reader.scalar(tree)]
             runs += [" ~ ", links[0] if len(links) == 1 else sp.And(*links)]
     except InputError:
-        return [f"${text}$"]
+        return []
     return runs[1:]
+
+
+def shown_names(problem: ProblemRecord) -> set[str]:
+    """What `{{name}}` may show."""
+    return {*problem.shown_values, *problem.vary, *(symbol.name for symbol in problem.symbols)}
+
+
+def placeholders(*texts: Any) -> set[str]:
+    """The names whose values the texts show."""
+    return {canonical_name(name) for text in texts if isinstance(text, str) for name in PLACEHOLDER.findall(text)}

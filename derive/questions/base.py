@@ -24,6 +24,8 @@ class Page:
     """With their exact forms, where those are short."""
     closed: Callable[["Question"], Closed]
     """A question's formulas, unless they take for granted something that these values break."""
+    wanted: tuple[str, ...] | None = None
+    """In a teacher's part, what it asks: results, their prefixes or whole questions."""
     values_stated: bool = False
 
     @property

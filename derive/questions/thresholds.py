@@ -96,8 +96,10 @@ def shape(page: Page) -> dict[str, Any]:
 
 def criterion_sections(question: Question, page: Page, best: "Balanced | None" = None) -> list[Section]:
     """A criterion's worked answer. `best` is its test where that was solved from an equation."""
-    from derive.analysis.binary.criterion import sections  # Only documents need it.
+    from derive.analysis.binary.asked import as_asked  # Only documents need these.
+    from derive.analysis.binary.criterion import sections
 
-    return sections(
+    found = sections(
         question.name, page, page.closed(question), best, test=shape(page), prior=prior_symbol(page.problem)
     )
+    return found if page.wanted is None else as_asked(question.name, found, page.wanted)

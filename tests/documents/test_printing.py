@@ -83,11 +83,11 @@ def test_assumptions_are_chained():
 
 
 def test_statistics_writes_phi():
-    z = sp.Symbol("z")
-    assert [printed(expr, "statistics") for expr in (Q(z), 1 - Q(z), Qinv(z))] == [
+    z, a = sp.symbols("z a")
+    assert [printed(expr, "statistics") for expr in (Q(z), 1 - Q(z), Qinv(a))] == [
         r"1 - \Phi(z)",
         r"\Phi(z)",
-        r"\Phi^{-1}(1 - z)",
+        "z_{a}",
     ]
 
 
@@ -212,7 +212,12 @@ def test_random_formulas_keep_their_value():
         tex = printed(formula)
         lines = aligned((f"y = {tex}",), 14.0)[0]
         broken = " ".join(f"{line.left} {line.right}" for line in lines).split("=")[1]
-        for written in (tex, broken, printed(formula, "statistics"), printed(formula, values=POINT)):
+        for written in (
+            tex,
+            broken,
+            printed(formula, {"preset": "statistics", "t": "t"}),
+            printed(formula, values=POINT),
+        ):
             assert read_back(written, point) == pytest.approx(float(value), rel=1e-4, abs=1e-9), (formula, written)
             assert not re.search(r"[+-] -|(?<![\d.^])1 \\cdot", written), written
         checked += 1

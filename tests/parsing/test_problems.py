@@ -9,6 +9,7 @@ import sympy as sp
 from sympy import Rational
 
 from derive import InputError, Problem, examples, limits, load, solve
+from derive.model.parts import Latex
 from derive.model.symbols import X, parameter, sequence
 from derive.parsing import to_text, values_with, with_values
 
@@ -199,6 +200,6 @@ def test_a_complex_observation():
 
 def test_a_statement_holds_text_and_mathematics():
     runs = shift(statement="For $5 or $10, test $x^2 > A$ when $P(H_1) = 0.25$; $a|b$ & 100%.").statement
-    prior = sp.Function("P")(parameter("H_1"))
-    assert runs[:3] == ("For $5 or $10, test ", sp.Gt(X**2, parameter("A")), " when ")
-    assert runs[3].args == (prior, sp.Float(0.25)) and runs[4] == "; $a|b$ & 100%."
+    assert runs[:3] == ("For $5 or $10, test ", Latex("x^2 > A"), " when ")
+    assert runs[3:] == (Latex("P(H_1) = 0.25"), "; ", Latex("a|b"), " & 100%.")
+    assert shift(statement="$x**2 > 2*A$").statement == (sp.Gt(X**2, 2 * parameter("A")),)

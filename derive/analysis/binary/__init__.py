@@ -14,7 +14,7 @@ from derive.codegen import module_source
 from derive.derivation import derive, derive_numerically, derive_ratio
 from derive.derivation.joining import over_tests
 from derive.model.derivation import FORMULAS, Derivation
-from derive.model.problem import Values
+from derive.model.problem import ProblemRecord, Values
 from derive.model.results import Closed, Formulas, Numbers, known
 from derive.model.steps import Section, step
 from derive.verification import verify
@@ -37,6 +37,11 @@ class PairAnalysis(Analysis[FloatTest]):
         names = (*FORMULAS, "direction")
         joined = {name: over_tests(self.cases, [getattr(case, name) for case in self.cases]) for name in names}
         return {name: formula for name, formula in joined.items() if formula is not None}
+
+    def with_problem(self, problem: ProblemRecord) -> "PairAnalysis | None":
+        """With more than two actions, the costs are written into the module."""
+        same = type(self) is PairAnalysis and len(problem.costs) == len(self.problem.costs) == 2
+        return PairAnalysis(replace(self.derivation, problem=problem)) if same else None
 
     def python(self) -> str:
         return module_source(self.derivation)

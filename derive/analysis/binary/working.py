@@ -90,6 +90,8 @@ class Route:
     def reduction(self) -> Reduction | None:
         """The comparison of one real observation's weighted densities, where it comes to a polynomial."""
         problem, ratio = self.analysis.problem, self.noted("log_ratio")
+        if "llr" in self.ask:  # An earlier part has found the ratio.
+            return None
         if not ratio or ratio["single"] or ratio["numerator"] is None or self.noted("support_split"):
             return None
         with suppress(NoClosedForm), bounded():

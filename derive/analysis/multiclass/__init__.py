@@ -26,7 +26,7 @@ from derive.derivation.joining import by_cases
 from derive.errors import VerificationError
 from derive.evaluation.settings import drawn_values, values_where
 from derive.model.costs import TOTALS, costs_of
-from derive.model.problem import Values
+from derive.model.problem import ProblemRecord, Values
 from derive.model.results import Closed, Formulas, Numbers
 from derive.model.steps import Section
 from derive.verification import verify_classes
@@ -47,6 +47,10 @@ class ClassAnalysis(Analysis[Classifier]):
         listed = enumerate(found.expanded) if found and len(problem.hypotheses) <= MOST_LISTED else ()
         formulas = {f"discriminant.{j}": g + log_priors(problem)[j] for j, g in listed}
         return formulas | ({"statistic": line.formula} if line else {})
+
+    def with_problem(self, problem: ProblemRecord) -> "ClassAnalysis | None":
+        same = (problem.priors, problem.costs) == (self.problem.priors, self.problem.costs)
+        return ClassAnalysis(replace(self.structure, problem=problem)) if same and type(self) is ClassAnalysis else None
 
     def python(self) -> str:
         return ClassModule(self.structure).source()

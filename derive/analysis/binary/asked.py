@@ -1,0 +1,32 @@
+"""A criterion's steps for a teacher's part: its rule first, and then only the errors that the part asks for."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from derive.analysis.binary.operating import RATES
+from derive.model.steps import Section, step
+
+_OF_ERRORS = ("rule_errors", "score", "prior_limits")
+
+
+def as_asked(name: str, sections: Sequence[Section], wanted: Sequence[str]) -> list[Section]:
+    """The steps of the rule hold nothing else, so that a later part can see that they have been shown."""
+    first, *rest = sections
+    if first.steps[0].rule.endswith("_actions"):
+        return list(sections)
+    keys = [word.split(".")[1] for word in wanted if word.startswith(f"{name}.")]
+    data = {key: value for one in first.steps for key, value in one.data.items()}
+    data |= {"rule": data.get("rule")}
+    own = {key: formula for key, formula in data["formulas"].items() if key in ("gamma", "threshold")}
+    rule = [step(one.rule, **{**one.data, "formulas": own}) for one in first.steps if one.rule not in _OF_ERRORS]
+    errors = [one for section in rest for one in section.steps if one.rule not in _OF_ERRORS]
+    total = {"error", "risk", "prior"} & {*keys}
+    if total and name != "minimax":
+        errors += [step("rule_errors", **data), *[step("score", **data)] * bool(data["numbers"])]
+    else:
+        rates = [rate for rate in RATES if rate in keys] or ["pfa", "pmiss"] * bool(total)
+        errors += [step("error_rate", **data, rate=rate) for rate in rates]
+        errors += [step("score", **data)] * bool(total and data["numbers"])
+    errors = errors * bool(total or {*RATES} & {*keys})
+    errors += [step("prior_limits", **data)] * any(key.startswith("prior_always") for key in keys)
+    return [replace(first, steps=tuple(rule)), Section(f"{name}_errors", tuple(errors))]

@@ -1,0 +1,113 @@
+"""Special functions as a course's tables have them: Φ and z, chi-square, t and F, and sums of probabilities."""
+
+from typing import Any
+
+import sympy as sp
+
+from derive.documents.notation import Notation
+from derive.model.special import Q, Qinv, Special
+from derive.model.terms import is_negative
+
+PHI, PHI_INVERSE = sp.Function("Phi"), sp.Function("Phiinv")
+_LONGEST_LEVEL = 3
+"""The operations in a probability that can still stand in a subscript."""
+
+
+class Tabled(sp.Function):
+    """A function that is only printed. The last `%s` of its layout is its argument, and the others are scripts."""
+
+    layout: str
+    is_commutative = True
+
+
+def _tabled(name: str, layout: str) -> Any:
+    return type(Tabled)(name, (Tabled,), {"layout": layout, "__module__": __name__})
+
+
+_Z = _tabled("NormalPoint", "z_{%s}")
+_LAWS = {
+    "Chi": r"\chi^2_{%s}",
+    "NoncentralChi": r"{\chi'}^2_{%s}(%s)",
+    "Student": "t_{%s}",
+    "NoncentralStudent": "t'_{%s}(%s)",
+    "Fisher": "F_{%s, %s}",
+    "NoncentralFisher": "F'_{%s, %s}(%s)",
+}
+_ABOVE = {name: _tabled(f"{name}Above", rf"P\left({law} \ge %s\right)") for name, law in _LAWS.items()}
+_BELOW = {name: _tabled(f"{name}Below", rf"P\left({law} \le %s\right)") for name, law in _LAWS.items()}
+_POINT = {name: _tabled(f"{name}Point", law[:-1] + r",\,%s}") for name, law in _LAWS.items() if "(" not in law}
+_TAIL = {name: _tabled(f"{name}Tail", rf"Q_{{{law}}}\left(%s\right)") for name, law in _LAWS.items()}
+_TAIL_INVERSE = _tabled("ChiTailInverse", r"Q_{\chi^2_{%s}}^{-1}\left(%s\right)")
+
+
+def in_tables(expr: sp.Expr, notation: Notation) -> sp.Expr:
+    """The same value. Only sums, products and powers are entered, since the printer comes back for the rest."""
+    if isinstance(expr, Special):
+        found = _function(expr, notation)
+        return expr if found is None else found
+    if not (expr.is_Add or expr.is_Mul or expr.is_Pow) or not expr.has(Special):
+        return expr
+    parts = tuple(in_tables(part, notation) for part in expr.args)
+    return expr if parts == expr.args else expr.func(*parts)
+
+
+def _function(expr: Special, notation: Notation) -> sp.Expr | None:
+    name, (*shape, last) = type(expr).__name__, expr.args
+    if isinstance(expr, Q | Qinv):
+        return _normal(expr, notation) if notation.statistics else None
+    if name in ("GammaP", "GammaQ", "BetaI") and all(_is_count(one, notation) for one in shape):
+        return _sum_of_masses(name, shape, last, notation)
+    law, upper, inverse = name.removesuffix("inv")[:-1], name.removesuffix("inv").endswith("Q"), name.endswith("inv")
+    if law == "Gamma" and (not shape[0].is_number or (2 * shape[0]).is_Integer):
+        if inverse:
+            return _point("Chi", [2 * shape[0]], last if upper else 1 - last, notation) / 2
+        return _tail("Chi", [2 * shape[0]], 2 * last, upper, notation)
+    # Radar keeps Marcum's function.
+    if law == "Marcum" and not inverse and (notation.statistics or shape[0] != 1 and not notation.circular):
+        return _tail("NoncentralChi", [2 * shape[0], shape[1] ** 2], last**2, upper, notation)
+    if notation.statistics and law in (_POINT if inverse else _LAWS):
+        return (
+            _point(law, shape, last if upper else 1 - last, notation)
+            if inverse
+            else _tail(law, shape, last, upper, notation)
+        )
+    return None
+
+
+def _normal(expr: Special, notation: Notation) -> sp.Expr:
+    (z,) = expr.args
+    if isinstance(expr, Q):
+        inner = in_tables(z, notation)
+        return PHI(-inner) if is_negative(inner) else 1 - PHI(inner)
+    lower = z > sp.S.Half if z.is_Rational else (1 - z).is_Symbol
+    return -_Z(1 - z) if lower else _Z(z) if sp.count_ops(z) <= _LONGEST_LEVEL else PHI_INVERSE(1 - z)
+
+
+def _tail(law: str, shape: list[sp.Expr], at: sp.Expr, upper: bool, notation: Notation) -> sp.Expr:
+    at = in_tables(at, notation)
+    if notation.statistics:
+        return (_ABOVE if upper else _BELOW)[law](*shape, at)
+    return _TAIL[law](*shape, at) if upper else 1 - _TAIL[law](*shape, at)
+
+
+def _point(law: str, shape: list[sp.Expr], level: sp.Expr, notation: Notation) -> sp.Expr:
+    """The point that the law exceeds with this probability."""
+    return (_POINT[law] if notation.statistics else _TAIL_INVERSE)(*shape, level)
+
+
+def _is_count(expr: sp.Expr, notation: Notation) -> bool:
+    """Whether it is a whole number in a problem about counts, where a threshold is one too."""
+    wholes = {part: sp.Dummy(integer=True) for part in (*expr.atoms(sp.floor, sp.ceiling), *notation.counts)}
+    return bool(notation.counts and expr.xreplace(wholes).is_integer)
+
+
+def _sum_of_masses(name: str, shape: list[sp.Expr], last: sp.Expr, notation: Notation) -> sp.Expr:
+    """A binomial or a Poisson tail."""
+    j = notation.own.count
+    if name == "BetaI":
+        trials = shape[0] + shape[1] - 1
+        powers = [sp.Pow(last, j, evaluate=False), sp.Pow(1 - last, trials - j, evaluate=False)]
+        powers = [sp.Pow(last, trials, evaluate=False)] if last == sp.S.Half else powers
+        return sp.Sum(sp.Mul(sp.binomial(trials, j, evaluate=False), *powers, evaluate=False), (j, shape[0], trials))
+    below = sp.Sum(sp.exp(-last) * last**j / sp.factorial(j), (j, 0, shape[0] - 1))
+    return below if name == "GammaQ" else 1 - below

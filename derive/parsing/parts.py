@@ -1,0 +1,136 @@
+"""`[[part]]`, and data that follow the values: each part is the whole problem, read with its own keys."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from string import ascii_lowercase
+from typing import Any
+
+from derive.errors import InputError, Unsupported
+from derive.model.parts import Part, Source
+from derive.model.problem import ProblemRecord, Values, names_in, put_values
+from derive.parsing.entries import is_list, listed, parse_expression, parse_number
+from derive.parsing.expressions import CONSTANTS
+from derive.parsing.keys import KEYS, key_spelling, table, unknown_key
+from derive.parsing.messages import brief
+from derive.parsing.names import canonical_name
+from derive.parsing.statement import placeholders, read_story, shown_names
+from derive.parsing.syntax import parse_tree
+
+Keys = dict[str, Any]
+Read = Callable[[Keys, Mapping[str, Any], set[str]], ProblemRecord]
+"""Reads keys, with overrides of their values, and with names that other parts of the problem use."""
+
+_WORDS = ("text", "answer", "points")
+_FORMULAS = ("false_alarm", "priors", "costs", "power", "target_error")
+_PART_KEYS = (*_WORDS, "ask", *_FORMULAS, "rule", "observed", "find", "values", "vary")
+
+
+def read_whole(keys: Keys, overrides: Mapping[str, Any], read: Read) -> ProblemRecord:
+    """The problem with its parts, and with a number for each name in its data."""
+    valued = {*_by_name(keys, "values"), *_by_name(keys, "vary")}
+    if "part" not in keys and not (valued and _names(keys.get("observed")) & valued):
+        return read(keys, overrides, set())
+    if "part" in keys and "ask" in keys:
+        raise InputError("ask: with [[part]], each part says what it asks. Take this key out, or move it into a part.")
+    whole = {key: entry for key, entry in keys.items() if key != "part"} | ({"ask": []} if "part" in keys else {})
+    tables = dict(_tables(keys.get("part", [])))
+    for letter, own in tables.items():
+        _name_choices(letter, own, whole)
+    valued |= {*_by_name(whole, "vary")}
+    data = _names([whole.get("observed"), *(own.get(key) for own in tables.values() for key in ("observed", "values"))])
+    used = _names([own.get(key) for own in tables.values() for key in _FORMULAS])
+    used |= _names([own.get("rule") for own in tables.values()]) & valued
+    shown = placeholders(*(own.get(key) for own in tables.values() for key in _WORDS))
+    shared = used | (data | shown) & valued
+    problem = read({key: entry for key, entry in whole.items() if key != "observed"}, overrides, shared)
+    first = {name: problem.vary[name][0] for name in sorted(data & problem.vary.keys() - problem.values.keys())}
+    given = first | {canonical_name(str(name)): value for name, value in overrides.items()}
+    if "observed" in whole or first:
+        whole |= {key: _with_numbers(whole[key], {**first, **problem.values}) for key in whole.keys() & {"observed"}}
+        problem = read(whole, given, shared)
+    parts = (_part(letter, own, whole, given, problem, read) for letter, own in tables.items())
+    helpers = data & valued - used - {symbol.name for symbol in problem.symbols}
+    return replace(problem, parts=tuple(parts), source=Source(keys, overrides, problem.values, frozenset(helpers)))
+
+
+def _tables(item: Any) -> Iterator[tuple[str, Keys]]:
+    shape = "Start each part with [[part]] on a line of its own, in double brackets."
+    if not is_list(item) or not all(isinstance(one, Mapping) for one in item):
+        raise InputError(f"part: a list of tables is needed. {shape}")
+    for letter, one in zip(ascii_lowercase, listed(item, "part", len(ascii_lowercase)), strict=False):
+        own = {key_spelling(str(word)): entry for word, entry in one.items() if entry is not None}
+        for key in sorted(own.keys() - {*_PART_KEYS}):
+            if key in KEYS:
+                raise InputError(f"part ({letter}): {key} belongs to the whole problem. Move it above every [heading].")
+            otherwise = f"A value goes in values = {{name = 1}}. A part's keys are {', '.join(_PART_KEYS)}."
+            raise InputError(f"part ({letter}): {unknown_key(key, _PART_KEYS, otherwise)}")
+        if "text" not in own:
+            raise InputError(f"part ({letter}): text is missing. Give the question in your own words.")
+        if not (own.get("ask") or own.get("answer")):
+            raise InputError(f'part ({letter}): give ask, such as ask = "map.error", or the answer in your own words.')
+        yield letter, own
+
+
+def _by_name(keys: Mapping[str, Any], key: str) -> Keys:
+    return {canonical_name(str(name)): entry for name, entry in table(keys.get(key, {}), key).items()}
+
+
+def _name_choices(letter: str, own: Keys, whole: Keys) -> None:
+    """A part's own choices for `mu` become the problem's choices for `mu_b`, which the part takes as its value."""
+    values = _by_name(own, "values")
+    for name, choices in _by_name(own, "vary").items():
+        helper = f"{name}_{letter}" if "_" not in name else f"{name}{letter}"
+        whole["vary"] = _by_name(whole, "vary") | {helper: choices}
+        whole["values"] = _by_name(whole, "values") | ({helper: values[name]} if name in values else {})
+        own["values"] = values = values | {name: helper}
+    own.pop("vary", None)
+
+
+def _names(item: Any) -> set[str]:
+    """The names in every text that the item holds. A text that cannot be read is reported where it is used."""
+    if isinstance(item, Mapping | list | tuple):
+        return set().union(*map(_names, item.values() if isinstance(item, Mapping) else item))
+    with suppress(InputError):
+        if isinstance(item, str) and any(map(str.isalpha, item)):
+            names = {tree.children[0].value for tree in parse_tree(item).subtrees() if tree.data == "name"}
+            return names - {"x", *CONSTANTS}
+    return set()
+
+
+def _with_numbers(item: Any, values: Values) -> Any:
+    """Data, with each text that uses the problem's values worked out."""
+    if isinstance(item, Mapping):
+        return {key: _with_numbers(entry, values) for key, entry in item.items()}
+    if not (names := _names(item)) & values.keys():
+        return item
+    if is_list(item):
+        return [_with_numbers(entry, values) for entry in listed(item, "observed")]
+    number = put_values(parse_expression(item, key=brief(item)), values)
+    if missing := names_in(number) & names:
+        raise InputError(f"{brief(item)}: {min(missing)} needs one number as its value, in [values] or [vary]")
+    return number
+
+
+def _part(letter: str, own: Keys, whole: Keys, given: Keys, problem: ProblemRecord, read: Read) -> Part:
+    try:
+        values = _with_numbers(_by_name(own, "values"), problem.values)
+        keys = whole | {key: entry for key, entry in own.items() if key not in (*_WORDS, "values")}
+        counts = _names(whole.get("samples"))
+        if "observed" in own:
+            keys["observed"] = _with_numbers(own["observed"], problem.values)
+        elif counts & values.keys():  # The problem's data are of another size.
+            keys.pop("observed", None)
+            values = {name: problem.values[name] for name in counts & problem.values.keys()} | values
+        keys = {key: entry for key, entry in keys.items() if key not in ("statement", "vary")}
+        theirs = replace(read(keys, given | values, set(problem.taken_names)), vary=problem.vary)
+        valued = shown_names(theirs)
+        text, answer = (
+            read_story(own.get(key, ""), f"part ({letter})", set(), valued, problem.notation) for key in _WORDS[:2]
+        )
+        points = parse_number(own["points"], "points") if "points" in own else None
+        if points is not None and points < 0:
+            raise InputError("points: this cannot be negative")
+    except (InputError, Unsupported) as error:
+        raise type(error)(f"part ({letter}): {str(error).removeprefix(f'part ({letter}): ')}") from None
+    return Part(letter, text, theirs, answer, points, tuple(_by_name(own, "values")))

@@ -1,0 +1,240 @@
+"""The solution of a problem in parts. Each part is the problem with its own keys, answered by the same questions."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import sympy as sp
+
+from derive.analysis import kind_of
+from derive.answers import Answers
+from derive.errors import InputError, Unsupported
+from derive.evaluation.settings import meets
+from derive.model.parts import Part
+from derive.model.problem import ProblemRecord, Values
+from derive.model.results import Numbers, Result, under
+from derive.model.steps import Section, Worked, WorkedPart, step
+from derive.parsing import read_problem, values_with
+from derive.questions.requests import Request, is_under, refuse_unanswered, request
+from derive.solution import Solution
+
+_MOST_KEPT = 64
+_SECTIONS = {
+    "ratio": ("llr", "observed.llr", "observed.ratio", "observed.posterior", "observed.ml", "observed.map"),
+    "threshold": ("statistic", "direction", "threshold", "observed.statistic"),
+    "errors": ("pfa", "pd", "pmiss", "observed.p_value", "observed.p_value_two_sided"),
+    "class_discriminants": ("discriminant", "observed"),
+}
+"""The section of a derivation after which nothing more is needed for these results."""
+_PERFORMANCE = ("class_errors", "class_confusion")
+
+
+@dataclass(frozen=True)
+class SolvedPart:
+    part: Part
+    request: Request
+    answers: Answers
+
+    @property
+    def values(self) -> Values:
+        return self.part.problem.values
+
+    def _is_own(self, name: str) -> bool:
+        questions = (one for one in self.answers.shown if one.name in self.request.questions)
+        return self.request.wants(name) or any(one.owns(name) or one.name == name for one in questions)
+
+    def is_whole(self, name: str) -> bool:
+        """Whether the result belongs to a question that is asked whole."""
+        return any(one.name in self.request.wanted and one.owns(name) for one in self.answers.shown)
+
+    def numbers(self) -> Numbers:
+        """Those of its questions, with those that it asks for first."""
+        questions = (one for one in self.answers.shown if one.name in self.request.questions)
+        found = {k: v for one in questions for k, v in self.answers.checked(one, self.values).numbers.items()}
+        return {name: found[name] for name in sorted(found, key=lambda name: not self.request.wants(name))}
+
+    def formulas(self) -> list[str]:
+        return [name for name in self.answers.formulas() if self._is_own(name)] if self.request.wanted else []
+
+    def results(self) -> dict[str, Result]:
+        found = self.answers.results(self.values) if self.request.wanted else {}
+        return {name: result for name, result in found.items() if self._is_own(name)}
+
+    def findings(self) -> dict[str, str]:
+        found = self.answers.findings(self.values) if self.request.wanted else {}
+        return {name: words for name, words in found.items() if name in ("case", *self.request.questions)}
+
+    def worked(self, figures: bool) -> WorkedPart:
+        if not self.request.wanted:
+            return WorkedPart(Worked(self.part.problem, ()))
+        worked = self.answers.worked(self.values, figures, self.request.wanted)
+        names = [*worked.numbers, *worked.formulas]
+        single = [word for word in self.request.wanted if word not in self.request.questions]
+        results = dict.fromkeys(name for word in single for name in names if is_under(name, word))
+        sections = tuple(map(self._trimmed, self._needed(worked.sections)))
+        return WorkedPart(replace(worked, sections=sections), self.request.wanted, tuple(results))
+
+    def _needed(self, sections: tuple[Section, ...]) -> Iterator[Section]:
+        wanted, names = self.request.wanted, [section.name for section in sections]
+        stops = [
+            next(
+                (
+                    stop
+                    for stop, keys in _SECTIONS.items()
+                    if stop in names and any(is_under(word, key) for key in keys)
+                ),
+                "",
+            )
+            for word in wanted
+        ]
+        last = max(stops, key=names.index) if all(stops) else None
+        curve = "roc" in self.request.questions or "threshold_for" in wanted
+        for section in sections:
+            if section.question:
+                needed = section.question in self.request.questions
+            elif section.name in ("", "roc") and "roc" in self.request.context:
+                needed = curve
+            else:
+                needed = last is None or bool(section.name) and names.index(section.name) <= names.index(last)
+            yield from [section] * needed
+
+    def _trimmed(self, section: Section) -> Section:
+        """Without the regions of a criterion that nobody asked for, or the errors of a rule among several classes."""
+        if not section.name and self.request.questions == ("roc",):
+            curves = (step("figure", names=one.data["names"][-1:]) for one in section.steps)
+            return replace(section, steps=tuple(curves))
+        asked = [word for word in self.request.wanted if is_under(word, section.question) or "confusion" in word]
+        if all(word.split(".")[-1] in ("rule", "boundary") for word in asked):
+            return replace(section, steps=tuple(one for one in section.steps if one.rule not in _PERFORMANCE))
+        return section
+
+
+class SolutionInParts(Solution):
+    """The results of part (b) are named `b.neyman_pearson.pd` and so on. A problem whose observation follows its
+    values is solved here too, since it also has to be read again for other values.
+    """
+
+    def __init__(self, problem: ProblemRecord, answer: Callable[[ProblemRecord], Answers]) -> None:
+        """`answer` is the driver's, and takes the problem's `ask` as it stands."""
+        super().__init__(answer(_alone(problem)))
+        self.problem = replace(self.problem, parts=problem.parts, source=problem.source)
+        self._answer = answer
+        self._kept: list[tuple[ProblemRecord, Answers]] = [(replace(_alone(problem), values={}), self.answers)]
+        self._read: dict[tuple[Any, ...], tuple[ProblemRecord, list[SolvedPart]]] = {}
+        for solved in self.parts():
+            with _in_part(solved.part):
+                self._refuse_unanswered(solved)
+
+    def parts(self, values: Values | None = None) -> Sequence[SolvedPart]:
+        return self._at(self.problem.values if values is None else values)[1]
+
+    def part(self, letter: str) -> Solution:
+        solved = next((one for one in self.parts() if one.part.letter == letter), None)
+        if solved is None:
+            return super().part(letter)
+        return Solution(self._answer(replace(solved.part.problem, ask=solved.request.questions)))
+
+    def _at(self, values: Values) -> tuple[ProblemRecord, list[SolvedPart]]:
+        if (setting := tuple(values.items())) not in self._read:
+            problem, source = self.problem, self.problem.source
+            if source and (changed := {k: v for k, v in values.items() if source.values.get(k) != v}):
+                problem = replace(read_problem(source.keys, {**source.overrides, **changed}), ask=problem.ask)
+            solved: list[SolvedPart] = []
+            for place, part in enumerate(problem.parts):
+                with _in_part(part):
+                    later = (word for other in problem.parts[place + 1 :] for word in other.problem.ask)
+                    found = request(part.problem, kind_of(part.problem), [one.request for one in solved], later)
+                    asking = replace(part.problem, ask=(*found.questions, *found.context))
+                    solved.append(SolvedPart(part, found, self._answers(asking) if found.wanted else self.answers))
+            if len(self._read) == _MOST_KEPT:
+                del self._read[next(iter(self._read))]
+            self._read[setting] = problem, solved
+        return self._read[setting]
+
+    def _answers(self, problem: ProblemRecord) -> Answers:
+        """By an analysis that is at hand, if one holds for these keys and values."""
+        keys = replace(problem, values={})
+        for theirs, answers in self._kept:
+            if theirs == keys and meets(problem, answers.analysis.assumptions, problem.values):
+                return answers
+        restated = problem.own == self.problem.own and self.analysis.restated(problem)
+        found = Answers(restated, self.answers.questions) if restated else None
+        if (
+            not found
+            or not meets(problem, found.analysis.assumptions, problem.values)
+            or found.failure_at(problem.values)
+        ):
+            found = self._answer(problem)
+        self._kept = [(keys, found), *self._kept[:_MOST_KEPT]]
+        return found
+
+    def _whole(self, values: Values) -> Answers:
+        problem = self._at(values)[0]
+        same = all(
+            getattr(problem, data) == getattr(self.problem, data) for data in ("observed", "summaries", "composite")
+        )
+        return self.answers if same else self._answers(_alone(problem))
+
+    def _refuse_unanswered(self, solved: SolvedPart) -> None:
+        own = [*solved.numbers(), *solved.formulas()]
+        for word in (word for word in solved.request.wanted if not any(is_under(name, word) for name in own)):
+            known = [*solved.answers.numbers(solved.values), *solved.answers.formulas()]
+            question = next((one for one in solved.answers.shown if one.owns(word) or one.name == word), None)
+            refuse_unanswered(word, known, question, solved.part.problem)
+
+    @cached_property
+    def formulas(self) -> dict[str, sp.Basic]:
+        found = {name: self._formula(name) for name in self.answers.formulas()}
+        for solved in self.parts():
+            theirs = Solution(solved.answers)
+            found |= under(solved.part.letter, {name: theirs.formulas[name] for name in solved.formulas()})
+        return found
+
+    def estimates(self, values: Values) -> Numbers:
+        found = {k: v for one in self.parts(values) for k, v in under(one.part.letter, one.numbers()).items()}
+        return found | (
+            self._whole(values).numbers(values) if found else Solution(self._whole(values)).estimates(values)
+        )
+
+    def results(self, /, **overrides: Any) -> dict[str, Result]:
+        values = values_with(self.problem, overrides)
+        found = {k: v for one in self.parts(values) for k, v in under(one.part.letter, one.results()).items()}
+        return {name: replace(result, name=name) for name, result in found.items()} | self._whole(values).results(
+            values
+        )
+
+    def findings(self, values: Values) -> dict[str, str]:
+        found = {k: v for one in self.parts(values) for k, v in under(one.part.letter, one.findings()).items()}
+        return found | self._whole(values).findings(values)
+
+    def worked(self, values: Values, *, figures: bool = True) -> Worked:
+        problem, solved = self._at(values)
+        if not solved:
+            whole = self._whole(values).worked(values, figures)
+            return replace(whole, problem=replace(whole.problem, source=problem.source))
+        parts = tuple(one.worked(figures) for one in solved)
+        named = [(one.part.letter, part.worked, part.results) for one, part in zip(solved, parts, strict=True)]
+        whole = self._whole(values).worked(values, figures)
+        return replace(
+            whole,
+            problem=replace(problem, values=values),
+            sections=(),
+            formulas={**whole.formulas, **{k: v for at, one, _ in named for k, v in under(at, one.formulas).items()}},
+            numbers={**whole.numbers, **{k: v for at, one, _ in named for k, v in under(at, one.numbers).items()}},
+            provisos={**whole.provisos, **{k: v for at, one, _ in named for k, v in under(at, one.provisos).items()}},
+            parts=parts,
+        )
+
+
+def _alone(problem: ProblemRecord) -> ProblemRecord:
+    return replace(problem, parts=(), source=None)
+
+
+@contextmanager
+def _in_part(part: Part) -> Iterator[None]:
+    try:
+        yield
+    except (InputError, Unsupported) as error:
+        raise type(error)(f"part ({part.letter}): {error}") from None

@@ -1,0 +1,115 @@
+"""What the `ask` of a teacher's part comes to: the questions that answer it, and the results that it wants."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from derive.errors import InputError
+from derive.model.derivation import FORMULAS
+from derive.model.problem import ProblemRecord
+from derive.parsing.messages import brief, suggestion
+from derive.questions import asked, every_question, questions_for
+from derive.questions.base import Question
+
+_SCORES = {
+    "ml": ("pfa", "pmiss"),
+    "map": ("error",),
+    "bayes": ("risk",),
+    "minimax": ("risk",),
+    "neyman_pearson": ("pd",),
+}
+"""The criteria, and how well each does, which a part that asks for the whole of one wants beside its rule."""
+_OF_ANY_THRESHOLD = {*FORMULAS} - {"llr", "statistic"}
+_OF_A_RULE = ("rule", "threshold", "gamma", "randomisation", "region", "boundary")
+
+
+@dataclass(frozen=True)
+class Request:
+    wanted: tuple[str, ...]
+    """Names of results or of questions, their prefixes, and `map.rule` and the like, all in lower case."""
+    questions: tuple[str, ...]
+    """Those whose working is shown."""
+    context: tuple[str, ...] = ()
+    """What else the way through the derivation is chosen for, such as the criterion that decides on an observation."""
+
+    def wants(self, name: str) -> bool:
+        """Whether the result is asked for. A rule is given by its threshold."""
+        starts = [
+            *self.wanted,
+            *(f"{word[:-5]}.{key}" for word in self.wanted if word.endswith(".rule") for key in _OF_A_RULE),
+        ]
+        return any(is_under(name, start) for start in starts)
+
+
+def is_under(name: str, start: str) -> bool:
+    return f"{name.lower()}.".startswith(f"{start}.")
+
+
+def request(problem: ProblemRecord, kind: str, earlier: Sequence[Request], later: Iterable[str]) -> Request:
+    """`earlier` are the requests of the parts before this one, and `later` the words that those after it ask."""
+    questions = questions_for(kind)
+    words = [_usual(word, questions) for word in problem.ask]
+    owners = [name for word in words if (name := _owner(word, questions))]
+    context = ["llr"] * any({"llr", "statistic"} & {*one.wanted} for one in earlier)
+    if kind == "binary":
+        general = _OF_ANY_THRESHOLD & {word for one in (*earlier, Request(tuple(words), ())) for word in one.wanted}
+        context += ["roc"] * bool(general)
+    if "observed" in owners and kind in ("binary", "multiclass"):
+        deciding = _deciding(words, problem, [name for one in earlier for name in one.questions])
+        words += [f"observed.{name}" for name in deciding] * ("observed" in words)
+        # These decide by a threshold, which has to be found first.
+        owners = [name for name in deciding if name in ("minimax", "neyman_pearson")] + owners
+        context += deciding or (["neyman_pearson"] if any("p_value" in word for word in words) else ["map"])
+    context *= set(owners) != {"rule"}  # A given rule owes nothing to the ratio.
+    names = asked(replace(problem, ask=tuple(owners), given=problem.given | {"ask"}), kind)
+    later = [_usual(word, questions) for word in later]
+    wanted = (one for word in words for one in (_spelt_out(word, later) if kind != "table" else [word]))
+    return Request(tuple(dict.fromkeys(wanted)), names, tuple(name for name in context if name not in names))
+
+
+def _usual(word: str, questions: Sequence[Question]) -> str:
+    """`neyman_pearson.pd` for `np.power`."""
+    first, *rest = word.split(".")
+    first = next((one.name for one in questions if first in one.synonyms and not one.owns(first)), first)
+    rates = {"power": "pd", "beta": "pmiss", "size": "pfa", "alpha": "pfa"}
+    return ".".join([first, *(rates.get(key, key) for key in rest)])
+
+
+def _owner(word: str, questions: Sequence[Question]) -> str | None:
+    """The question that answers a word. None stands for the analysis, which has formulas of its own."""
+    if owners := [one for one in questions if one.owns(word) or word == one.name]:
+        starts = {start: one.name for one in owners for start in (*one.prefixes, one.name) if is_under(word, start)}
+        return starts[max(starts, key=len)] if starts else owners[0].name
+    return next((one.name for one in every_question() if one.owns(word) or word == one.name), None)
+
+
+def _deciding(words: Sequence[str], problem: ProblemRecord, earlier: Sequence[str]) -> list[str]:
+    """The criteria whose decision on the observation is wanted: those named, or else the last that was worked."""
+    if "observed" not in words:
+        return [name for name in (*_SCORES, "rule") if f"observed.{name}" in words]
+    keys = {"rule": "rule", "neyman_pearson": "false_alarm", "bayes": "costs", "map": "priors"}
+    possible = [name for name in (*_SCORES, "rule") if keys.get(name, "observed") in problem.given or name == "map"]
+    named = [name for name in possible if any(is_under(word, name) for word in words)]
+    worked = [name for name in earlier if name in possible]
+    return named or worked[-1:] or [name for name, key in keys.items() if key in problem.given][:1] or ["map"]
+
+
+def _spelt_out(word: str, later: Sequence[str]) -> list[str]:
+    """A whole criterion is its rule, and how well it does unless a later part asks about that."""
+    if word not in _SCORES:
+        return [word]
+    left = any(other.startswith(f"{word}.") and other.split(".")[1] not in _OF_A_RULE for other in later)
+    return [f"{word}.rule", *(f"{word}.{score}" for score in _SCORES[word] if not left)]
+
+
+def refuse_unanswered(word: str, known: Sequence[str], question: Question | None, problem: ProblemRecord) -> None:
+    """Refuse a word that names none of the `known` results, unless it may only lack values or a closed form."""
+    first, _, last = word.partition(".")
+    if question and question.key == "false_alarm" and problem.false_alarm is None and last != "rule":
+        raise InputError(f"ask: {word} needs a level, so give false_alarm too")
+    if first in _SCORES and last in (*_OF_A_RULE, *_SCORES[first], "pfa", "pd", "pmiss") or word in FORMULAS:
+        return
+    named = question is not None and (word == question.name or not any(is_under(name, first) for name in known))
+    if not named and not any(is_under(name, word) for name in known):
+        choices = [*dict.fromkeys(name for name in known if not question or question.owns(name))]
+        hint = suggestion(word, known, f"It has {', '.join(choices[:30])}.")
+        raise InputError(f"ask: this problem has no result named {brief(word)}. {hint}")
