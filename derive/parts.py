@@ -25,10 +25,21 @@ _SECTIONS = {
     "ratio": ("llr", "observed.llr", "observed.ratio", "observed.posterior", "observed.ml", "observed.map"),
     "threshold": ("statistic", "direction", "threshold", "observed.statistic"),
     "errors": ("pfa", "pd", "pmiss", "observed.p_value", "observed.p_value_two_sided"),
+    "estimation": ("mle", "mle_h0", "wald", "score", "conditional"),
+    "reduction": ("llr", "observed.llr", "wilks"),
     "class_discriminants": ("discriminant", "observed"),
 }
 """The section of a derivation after which nothing more is needed for these results."""
-_PERFORMANCE = ("class_errors", "class_confusion")
+_POWER = ("pd", "pmiss", "roc", "power")
+_ONLY_FOR = {
+    **dict.fromkeys(("class_errors", "class_confusion"), ("error", "risk", "confusion", "pfa")),
+    **dict.fromkeys(("power_function", "power_at", "power_curve", "power"), _POWER),
+    "glrt_region": ("rule", "threshold"),
+    "estimate_or_edge": ("rule", "threshold", "statistic", "llr", "p_value", *_POWER),
+    "glrt_verdict": ("p_value",),
+    "uniformity_with_unknowns": ("ump",),
+}
+"""Steps and figures that a part shows only if it asks for one of these."""
 
 
 @dataclass(frozen=True)
@@ -101,14 +112,18 @@ class SolvedPart:
             yield from [section] * needed
 
     def _trimmed(self, section: Section) -> Section:
-        """Without the regions of a criterion that nobody asked for, or the errors of a rule among several classes."""
-        if not section.name and self.request.questions == ("roc",):
-            curves = (step("figure", names=one.data["names"][-1:]) for one in section.steps)
-            return replace(section, steps=tuple(curves))
-        asked = [word for word in self.request.wanted if is_under(word, section.question) or "confusion" in word]
-        if all(word.split(".")[-1] in ("rule", "boundary") for word in asked):
-            return replace(section, steps=tuple(one for one in section.steps if one.rule not in _PERFORMANCE))
-        return section
+        """Without the steps and the closing figures that answer something else."""
+        last_words = {word.split(".")[-1] for word in self.request.wanted} | {*self.request.questions} - {"glrt"}
+        last_words |= {"confusion" for word in self.request.wanted if "confusion" in word}
+
+        def serves(name: str) -> bool:
+            return name not in _ONLY_FOR or bool(last_words & {*_ONLY_FOR[name]})
+
+        steps = [one for one in section.steps if serves(one.rule)]
+        if not section.name:
+            steps = [step("figure", names=[*filter(serves, one.data["names"])]) for one in steps]
+            steps = [step("figure", names=one.data["names"][-1:]) for one in steps] if "roc" in last_words else steps
+        return replace(section, steps=tuple(steps))
 
 
 class SolutionInParts(Solution):

@@ -127,6 +127,23 @@ def test_an_observation_may_follow_a_value_without_parts():
     assert "x = 2" in solution.latex("question") and "u =" not in solution.latex()
 
 
+def test_the_parts_of_a_test_with_unknown_parameters():
+    parts = [
+        {"text": "Derive it.", "ask": "statistic"},
+        {"text": "Carry it out.", "ask": "glrt", "observed": {"mean(x)": "m", "sd(x)": 2}},
+        {"text": "Type II error?", "ask": "glrt.pmiss", "values": {"mu": 1, "sigma": 1.5}},
+    ]
+    keys = {"model": "N(mu, sigma^2)", "h0": "mu <= 0", "unknown": ["sigma"], "samples": 9, "false_alarm": 0.05}
+    solution = derive.solve(derive.Problem(**keys, values={"m": 1}, part=parts))
+    for m in (1, 2):
+        assert solution.numbers(m=m)["b.glrt.p_value"] == pytest.approx(stats.t.sf(1.5 * m, 8))
+    assert solution.numbers()["c.glrt.pmiss"] == pytest.approx(stats.nct.cdf(stats.t.isf(0.05, 8), 8, 2))
+    _, a, b, c = re.split(
+        r"\*\*\([a-c]\)\*\*", render(solution.worked(solution.problem.values, figures=False), format="md")
+    )
+    assert "power" not in a + b and "p-value" in b and "p-value" not in a + c and "1.860" in b and "1.860" not in c
+
+
 def test_a_part_of_another_kind_of_problem():
     parts = [{"text": "Error?", "ask": "map.error", "priors": [0.5, 0.25, 0.25]}, {"text": "ML?", "ask": "ml.rule"}]
     classes = derive.solve(derive.Problem(hypotheses=["N(0, 1)", "N(40, 1)", "N(42, 1)"], part=parts))

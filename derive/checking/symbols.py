@@ -37,7 +37,9 @@ def respelt(formula: str, problem: ProblemRecord) -> str:
     """A symbol that the model itself uses keeps that meaning."""
     own, ours = problem.own, {symbol.name for symbol in problem.symbols}
     meanings = {"t": own.t, "threshold": own.t, "gamma": own.gamma, "P_FA": own.pfa, "pfa": own.pfa}
-    names = {"X": "x", "alpha": own.pfa.name} if problem.notation.get("preset") == "statistics" else {}
+    names = (
+        {"X": "x", "alpha": own.pfa.name} if problem.notation.get("preset") == "statistics" or problem.composite else {}
+    )
     for name, tex in problem.notation.items():
         if name in ours or name == "x" or name in meanings:
             symbol = canonical_name(tex.strip("$"))

@@ -1,5 +1,6 @@
 """Distributions in LaTeX."""
 
+import re
 from collections.abc import Iterable
 
 import sympy as sp
@@ -56,6 +57,7 @@ def law_tex(law: laws.Distribution, printer: TextbookPrinter) -> str:
         case laws.Named(family, arguments) if family.name in _SUBSCRIPTED:
             scripts = sum(word.startswith("df") for word in family.parameters)
             name = f"{_SUBSCRIPTED[family.name]}_{{{', '.join(map(write, arguments[:scripts]))}}}"
+            name = re.sub(r"\\mathrm\{(.)\}", r"\1", name) if printer.notation.statistics else name
             return call(name, map(write, arguments[scripts:])) if arguments[scripts:] else name
         case laws.Named(family, arguments):
             keywords = [rf"\text{{{word} }} " * (family.name in _KEYWORDS) for word in family.parameters]

@@ -61,8 +61,9 @@ class Notation:
     first_class: int
     samples: frozenset[str]
     """The names of the data."""
-    counts: frozenset[sp.Symbol]
-    """In a test between two known laws of counts, the symbols that are whole numbers."""
+    integers: frozenset[sp.Symbol]
+    counts: bool
+    """Whether the hypotheses are known laws of counts, so that a threshold is a whole number."""
     circular: bool
     detects: bool
     """Whether the problem speaks of a level or a ROC, and so of false alarms."""
@@ -157,6 +158,8 @@ class Notation:
         return str(int(place) + self.first_class) if place.isdecimal() else place
 
     def symbol(self, name: str) -> str:
+        if name.endswith("_bar") and name[:-4] in self.samples and name not in self.parameters:
+            return rf"\bar{{{self.entry(name[:-4])}}}"
         return self.symbols.get(name) or spelt(name)
 
     def expand(self, tex: str) -> str:
@@ -200,7 +203,6 @@ def notation_of(problem: ProblemRecord, choice: Choice = None) -> Notation:
     preset, first = _preset(problem, chosen.pop("preset", None)), chosen.pop("first_index", None)
     clash = any(f"p_{i}" in problem.taken_names and str(p) != f"p_{i}" for i, p in enumerate(problem.priors))
     numbers = {number for law in problem.hypotheses for expr in law.expressions() for number in expr.atoms(sp.Rational)}
-    counted = not problem.composite and any(law.discrete for law in problem.hypotheses)
     return Notation(
         preset,
         overrides=tuple((canonical_name(name), _checked(name, tex)) for name, tex in chosen.items()),
@@ -213,7 +215,8 @@ def notation_of(problem: ProblemRecord, choice: Choice = None) -> Notation:
         first_sample=_first_sample(problem, preset, first),
         first_class=_first_class(problem, preset, first, chosen),
         samples=frozenset(sample.name for sample in problem.composite.samples) if problem.composite else frozenset("x"),
-        counts=frozenset({problem.own.t, *problem.integers} if counted else ()),
+        integers=problem.integers,
+        counts=not problem.composite and any(law.discrete for law in problem.hypotheses),
         circular=any(law.complex for law in problem.hypotheses),
         detects=any(_detects(one) for one in [part.problem for part in problem.parts] or [problem]),
         parameters=frozenset(symbol.name for symbol in problem.symbols if symbol != problem.false_alarm),

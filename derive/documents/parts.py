@@ -8,9 +8,10 @@ from typing import Any
 from derive.documents import digits
 from derive.documents.blocks import Block, Figures, Paragraph, Part, Point, Run
 from derive.documents.summary import answers_in
+from derive.documents.vocabulary import Vocabulary
 from derive.documents.wording import Wording
 from derive.model.parts import Part as Question
-from derive.model.steps import Step, Worked, WorkedPart, step
+from derive.model.steps import Section, Step, Worked, WorkedPart, step
 
 _LEAD = r"\withvalues"
 """Stands for the values while a step is compared with earlier ones. The macro `with_values` writes it."""
@@ -65,7 +66,7 @@ class _PartWording(Wording):
         self._unstated = set(question.own_values)
         self._reused: dict[str, bool] = {}
         """The earlier parts whose steps were left out, and whether those steps found a test."""
-        self._of_question = False
+        self._answering = ""
         self._written: list[str] = []
 
     def _asks(self, *words: str) -> bool:
@@ -109,35 +110,41 @@ class _PartWording(Wording):
         worked, results = self.worked, self.solution.results
         for name in results if len(results) <= _MOST_RESULTS else ():
             number = worked.numbers.get(name)
-            given = (
-                digits.decimal(number.value, number.error)
-                if number
-                else self._vocabulary.written(worked.formulas[name])
-            )
+            given = digits.decimal(number.value, number.error) if number else self._formula(name)
             if given not in boxed and (number or name in self.solution.wanted):
                 yield step("part_result", key=name, number=number, formula=worked.formulas.get(name), boxed=bool(boxed))
 
-    def _steps(self, section: Any) -> tuple[tuple[Block, ...], ...]:
-        self._of_question = bool(section.question)
+    def _steps(self, section: Section) -> tuple[tuple[Block, ...], ...]:
+        self._answering = section.question
         return super()._steps(section)
 
     def _markup(self, rule: str, data: Mapping[str, Any]) -> str:
-        markup = super()._markup(rule, data)
+        if "figure" in rule and "names" in data:
+            return self._figure(rule, data)
+        markup = super()._markup(rule, {**data, "first": True})
         words = " ".join(markup.split())
         if not words or rule in ("teachers_words", "builds_on", "part_result"):
             return markup
-        if "figure" in rule:
-            problem = self.worked.problem
-            drawn = f"{words} for {problem.false_alarm, problem.priors, problem.costs, problem.rule}"
-            again = self.slides and "power" not in words  # A slide has room for the regions beside each step.
-            return markup * (bool(self._written) and (again or self._first_shown(drawn) is None))
         if (earlier := self._first_shown(words)) is not None:
             if "densities" not in rule:
-                self._reused[earlier] = self._reused.get(earlier, False) or self._of_question
+                self._reused[earlier] = self._reused.get(earlier, False) or self._answering not in ("", "observed")
             return ""
-        markup = self._with_its_boxes(markup)
+        markup = markup if self._answering else self._with_its_boxes(markup)
         self._written.append(" ".join(markup.split()))
-        return markup.replace(_LEAD, self._lead(), 1).replace(_LEAD, self._lead()) if _LEAD in markup else markup
+        return re.sub(re.escape(_LEAD), lambda _: self._lead(data.get("values", {})), markup)
+
+    def _figure(self, rule: str, data: Mapping[str, Any]) -> str:
+        """A figure is drawn once for each test, where there is working for it to go with."""
+        markup, problem = super()._markup(rule, data) * bool(self._written), self.worked.problem
+
+        def fresh(found: re.Match[str]) -> str:
+            test = problem.false_alarm, problem.priors, problem.costs, problem.rule
+            again = [name for name in found[0].split() if self.slides and "power" not in name]
+            return " ".join(
+                name for name in found[0].split() if name in again or not self._first_shown(f"{name} {test}")
+            )
+
+        return re.sub(r"(?<=\\figures\{)[^}]*", fresh, markup)
 
     def _first_shown(self, words: str) -> str | None:
         """The earlier part that has these words, if any. Otherwise they are noted as this one's."""
@@ -146,19 +153,19 @@ class _PartWording(Wording):
 
     def _with_its_boxes(self, markup: str) -> str:
         """What only leads up to the answer has no box, and a formula that is asked for has one."""
-        if self._of_question:
-            return markup
-        if not {"roc", *self.worked.formulas} & {*self.solution.wanted}:
-            return markup.replace(r"\boxed{", "{")
-        for name in self.worked.formulas.keys() & {*self.solution.wanted}:
-            tex = self._vocabulary.written(self.worked.formulas[name])
-            markup = markup.replace(f"= {tex}. \\]", rf"= \boxed{{{tex}}} \]")
-        return markup
+        asked = self.worked.formulas.keys() & {word for word in self.solution.wanted if "." not in word}
+        for name in asked:
+            markup = markup.replace(f"= {self._formula(name)}. \\]", rf"= \boxed{{{self._formula(name)}}} \]")
+        return markup if asked or "roc" in self.solution.wanted else markup.replace(r"\boxed{", "{")
 
-    def _lead(self) -> str:
+    def _formula(self, name: str) -> str:
+        """As the working would write it, though it does not count as written."""
+        return Vocabulary(self.worked.problem, self.notation).written(self.worked.formulas[name])
+
+    def _lead(self, used: Mapping[str, Any]) -> str:
         """The opening of a sentence that puts values in. It lists those that are new to the reader."""
         problem, seen = self.worked.problem, self.shown.values
-        values = {name: value for name, value in problem.values.items() if name in map(str, problem.symbols)}
+        values = {name: value for name, value in used.items() if name in map(str, problem.symbols)}
         fresh = {name: value for name, value in values.items() if seen.get(name) != value or name in self._unstated}
         seen.update(fresh)
         self._unstated.clear()

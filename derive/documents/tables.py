@@ -55,7 +55,7 @@ def _function(expr: Special, notation: Notation) -> sp.Expr | None:
     name, (*shape, last) = type(expr).__name__, expr.args
     if isinstance(expr, Q | Qinv):
         return _normal(expr, notation) if notation.statistics else None
-    if name in ("GammaP", "GammaQ", "BetaI") and all(_is_count(one, notation) for one in shape):
+    if name in ("GammaP", "GammaQ", "BetaI") and _are_counts(sp.Tuple(*shape), notation):
         return _sum_of_masses(name, shape, last, notation)
     law, upper, inverse = name.removesuffix("inv")[:-1], name.removesuffix("inv").endswith("Q"), name.endswith("inv")
     if law == "Gamma" and (not shape[0].is_number or (2 * shape[0]).is_Integer):
@@ -95,10 +95,13 @@ def _point(law: str, shape: list[sp.Expr], level: sp.Expr, notation: Notation) -
     return (_POINT[law] if notation.statistics else _TAIL_INVERSE)(*shape, level)
 
 
-def _is_count(expr: sp.Expr, notation: Notation) -> bool:
-    """Whether it is a whole number in a problem about counts, where a threshold is one too."""
-    wholes = {part: sp.Dummy(integer=True) for part in (*expr.atoms(sp.floor, sp.ceiling), *notation.counts)}
-    return bool(notation.counts and expr.xreplace(wholes).is_integer)
+def _are_counts(shape: sp.Tuple, notation: Notation) -> bool:
+    """Whether these are whole numbers that count outcomes, and not halves of degrees of freedom."""
+    rounded = shape.atoms(sp.floor, sp.ceiling)
+    wholes = {
+        part: sp.Dummy(integer=True) for part in (*rounded, *notation.integers, *[notation.own.t] * notation.counts)
+    }
+    return bool(rounded or notation.counts) and all(one.is_integer for one in shape.xreplace(wholes))
 
 
 def _sum_of_masses(name: str, shape: list[sp.Expr], last: sp.Expr, notation: Notation) -> sp.Expr:

@@ -19,6 +19,8 @@ _SCORES = {
 }
 """The criteria, and how well each does, which a part that asks for the whole of one wants beside its rule."""
 _OF_ANY_THRESHOLD = {*FORMULAS} - {"llr", "statistic"}
+_ON_THE_DATA = ("glrt.p_value", "equal_tails.p_value", "wilks")
+"""These start from the statistic of the data."""
 _OF_A_RULE = ("rule", "threshold", "gamma", "randomisation", "region", "boundary")
 
 
@@ -47,27 +49,34 @@ def is_under(name: str, start: str) -> bool:
 def request(problem: ProblemRecord, kind: str, earlier: Sequence[Request], later: Iterable[str]) -> Request:
     """`earlier` are the requests of the parts before this one, and `later` the words that those after it ask."""
     questions = questions_for(kind)
-    words = [_usual(word, questions) for word in problem.ask]
-    owners = [name for word in words if (name := _owner(word, questions))]
-    context = ["llr"] * any({"llr", "statistic"} & {*one.wanted} for one in earlier)
-    if kind == "binary":
-        general = _OF_ANY_THRESHOLD & {word for one in (*earlier, Request(tuple(words), ())) for word in one.wanted}
-        context += ["roc"] * bool(general)
-    if "observed" in owners and kind in ("binary", "multiclass"):
+    words, later = ([_usual(word, questions, kind) for word in group] for group in (problem.ask, later))
+    wanted = [one for word in words for one in _spelt_out(word, later, problem)]
+    # Without data, an estimate is one of the analysis's formulas.
+    symbolic = [word for word in words if word.startswith("mle") and "observed" not in problem.given]
+    owners = [name for word in words if word not in symbolic and (name := _owner(word, questions))]
+    context = _context(words, earlier) if kind == "binary" and set(owners) != {"rule"} else []
+    if "observed" in owners and kind != "composite":
         deciding = _deciding(words, problem, [name for one in earlier for name in one.questions])
-        words += [f"observed.{name}" for name in deciding] * ("observed" in words)
+        wanted += [f"observed.{name}" for name in deciding] * ("observed" in words)
         # These decide by a threshold, which has to be found first.
         owners = [name for name in deciding if name in ("minimax", "neyman_pearson")] + owners
         context += deciding or (["neyman_pearson"] if any("p_value" in word for word in words) else ["map"])
-    context *= set(owners) != {"rule"}  # A given rule owes nothing to the ratio.
+    if "observed" in problem.given and any(is_under(word, start) for word in wanted for start in _ON_THE_DATA):
+        owners.insert(0, "observed")
     names = asked(replace(problem, ask=tuple(owners), given=problem.given | {"ask"}), kind)
-    later = [_usual(word, questions) for word in later]
-    wanted = (one for word in words for one in (_spelt_out(word, later) if kind != "table" else [word]))
     return Request(tuple(dict.fromkeys(wanted)), names, tuple(name for name in context if name not in names))
 
 
-def _usual(word: str, questions: Sequence[Question]) -> str:
+def _context(words: Sequence[str], earlier: Sequence[Request]) -> list[str]:
+    """Once a part has found the ratio, or the errors at any threshold, those after it go on from there."""
+    before = {word for one in earlier for word in one.wanted}
+    return ["llr"] * bool({"llr", "statistic"} & before) + ["roc"] * bool(_OF_ANY_THRESHOLD & {*before, *words})
+
+
+def _usual(word: str, questions: Sequence[Question], kind: str) -> str:
     """`neyman_pearson.pd` for `np.power`."""
+    if word == "p_value":
+        return "glrt.p_value" if kind == "composite" else "observed.p_value"
     first, *rest = word.split(".")
     first = next((one.name for one in questions if first in one.synonyms and not one.owns(first)), first)
     rates = {"power": "pd", "beta": "pmiss", "size": "pfa", "alpha": "pfa"}
@@ -93,20 +102,33 @@ def _deciding(words: Sequence[str], problem: ProblemRecord, earlier: Sequence[st
     return named or worked[-1:] or [name for name, key in keys.items() if key in problem.given][:1] or ["map"]
 
 
-def _spelt_out(word: str, later: Sequence[str]) -> list[str]:
-    """A whole criterion is its rule, and how well it does unless a later part asks about that."""
-    if word not in _SCORES:
+def _spelt_out(word: str, later: Sequence[str], problem: ProblemRecord) -> list[str]:
+    """A whole test is its rule, how well it does and what it says of the data, but for what a later part asks."""
+    asked_later = {other.split(".")[1] for other in later if other.startswith(f"{word}.")} - {*_OF_A_RULE}
+    if word == "glrt":
+        true = any(one.name in problem.values for one in getattr(problem.composite, "unknowns", ()))
+        seen = "observed" in problem.given and "p_value" not in asked_later
+        return ["glrt.rule", *["glrt.p_value"] * seen, *["glrt.pd"] * (true and not asked_later - {"p_value"})]
+    if word not in _SCORES or not problem.hypotheses:
         return [word]
-    left = any(other.startswith(f"{word}.") and other.split(".")[1] not in _OF_A_RULE for other in later)
-    return [f"{word}.rule", *(f"{word}.{score}" for score in _SCORES[word] if not left)]
+    return [f"{word}.rule", *(f"{word}.{score}" for score in _SCORES[word] if not asked_later)]
 
 
 def refuse_unanswered(word: str, known: Sequence[str], question: Question | None, problem: ProblemRecord) -> None:
     """Refuse a word that names none of the `known` results, unless it may only lack values or a closed form."""
     first, _, last = word.partition(".")
-    if question and question.key == "false_alarm" and problem.false_alarm is None and last != "rule":
+    if (
+        question
+        and question.key == "false_alarm"
+        and problem.false_alarm is None
+        and last not in ("rule", "p_value")
+        and first != "glrt"
+    ):
         raise InputError(f"ask: {word} needs a level, so give false_alarm too")
-    if first in _SCORES and last in (*_OF_A_RULE, *_SCORES[first], "pfa", "pd", "pmiss") or word in FORMULAS:
+    if last == "p_value" and "observed" not in problem.given:
+        raise InputError(f"ask: {word} needs the key observed")
+    usual = (*_OF_A_RULE, *_SCORES.get(first, ()), "pfa", "pd", "pmiss")
+    if first in (*_SCORES, "glrt") and last in usual or word in (*FORMULAS, "mle", "mle_h0", "discriminant"):
         return
     named = question is not None and (word == question.name or not any(is_under(name, first) for name in known))
     if not named and not any(is_under(name, word) for name in known):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from copy import copy
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
@@ -131,6 +132,14 @@ class CompositeAnalysis(Analysis[CompositeTest]):
     def has_power(self) -> bool:
         """Against any probabilities of the cells, there is no one alternative."""
         return not self.cells and (self.null_law is None or bool(self.null_law.method))
+
+    def with_problem(self, problem: ProblemRecord) -> "CompositeAnalysis | None":
+        """Lists of data are part of the model, but summaries are not."""
+        if problem.composite != self.problem.composite:
+            return None
+        twin = copy(self)
+        twin.problem, twin._tests = problem, {}
+        return twin
 
     def python(self) -> str:
         return composite_source(self)
