@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from derive.cli.console import working
+from derive.cli.console import say, working
 from derive.errors import InputError
 
 if TYPE_CHECKING:
@@ -141,8 +141,11 @@ def _with_problem_options(command: Command, argument: Any, convert: Callable[[An
 
 
 def solved(problem: "Problem") -> "Solution":
-    """The solution, with its stages shown on a terminal."""
+    """The solution, with its stages shown on a terminal, and a warning if none of it could be checked."""
     with working("Solving") as progress:
         from derive.driver import solve
 
-        return solve(problem, progress)
+        solution = solve(problem, progress)
+    if (coverage := solution.method["verification"]).startswith("Not checked"):
+        say(f"warning: no result could be compared with the stated laws. {coverage}")
+    return solution
