@@ -22,8 +22,16 @@ from derive.solution import Solution
 
 _MOST_KEPT = 64
 _SECTIONS = {
-    "ratio": ("llr", "observed.llr", "observed.ratio", "observed.posterior", "observed.ml", "observed.map"),
-    "threshold": ("statistic", "direction", "threshold", "observed.statistic"),
+    "ratio": (
+        "llr",
+        "discriminant",
+        "observed.llr",
+        "observed.ratio",
+        "observed.posterior",
+        "observed.ml",
+        "observed.map",
+    ),
+    "threshold": ("statistic", "direction", "threshold", "observed.statistic", "ml.rule", "map.rule", "bayes.rule"),
     "errors": ("pfa", "pd", "pmiss", "observed.p_value", "observed.p_value_two_sided"),
     "estimation": ("mle", "mle_h0", "wald", "score", "conditional"),
     "reduction": ("llr", "observed.llr", "wilks"),
@@ -36,6 +44,8 @@ _ONLY_FOR = {
     **dict.fromkeys(("power_function", "power_at", "power_curve", "power"), _POWER),
     "glrt_region": ("rule", "threshold"),
     "estimate_or_edge": ("rule", "threshold", "statistic", "llr", "p_value", *_POWER),
+    "divergences": ("bounds", "kl"),
+    **dict.fromkeys(("error_bounds", "bound_numbers"), ("bounds", "chernoff", "bhattacharyya")),
     "glrt_verdict": ("p_value",),
     "uniformity_with_unknowns": ("ump",),
 }
@@ -113,16 +123,18 @@ class SolvedPart:
 
     def _trimmed(self, section: Section) -> Section:
         """Without the steps and the closing figures that answer something else."""
-        last_words = {word.split(".")[-1] for word in self.request.wanted} | {*self.request.questions} - {"glrt"}
-        last_words |= {"confusion" for word in self.request.wanted if "confusion" in word}
+        words = {key for word in self.request.wanted for key in word.split(".")}
+        words |= {*self.request.questions} & {"roc", "power"}
 
         def serves(name: str) -> bool:
-            return name not in _ONLY_FOR or bool(last_words & {*_ONLY_FOR[name]})
+            return name not in _ONLY_FOR or bool(words & {*_ONLY_FOR[name]})
 
         steps = [one for one in section.steps if serves(one.rule)]
+        if steps and all("figure" in one.rule for one in steps) and section.name:
+            steps = []
         if not section.name:
             steps = [step("figure", names=[*filter(serves, one.data["names"])]) for one in steps]
-            steps = [step("figure", names=one.data["names"][-1:]) for one in steps] if "roc" in last_words else steps
+            steps = [step("figure", names=one.data["names"][-1:]) for one in steps] if "roc" in words else steps
         return replace(section, steps=tuple(steps))
 
 

@@ -79,7 +79,7 @@ def test_the_question_is_the_teachers_words_and_nothing_else():
 def test_each_part_is_answered_once_and_ends_in_its_answer():
     _, a, b, c, d = re.split(r"\\textbf\{\([a-d]\)\}", render(solved().worked(solved().problem.values, figures=False)))
     assert r"\bar{X} \ge 1.316" in a and f"{power():.4f}" not in a + b and "ROC" not in a + b + c
-    assert "the test of (a)" in b and "lemma" not in b and f"type II error is }} {1 - power(2):.4f}" in b
+    assert "the test of (a)" in b and "lemma" not in b and rf"\boxed{{{1 - power(2):.4f}}}" in b
     assert r"\bar{X} \ge 1.861" in c and "independent" not in c and "and Pearson." in d
 
 

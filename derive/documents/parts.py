@@ -5,6 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import sympy as sp
+
 from derive.documents import digits
 from derive.documents.blocks import Block, Figures, Paragraph, Part, Point, Run
 from derive.documents.summary import answers_in
@@ -16,6 +18,8 @@ from derive.model.steps import Section, Step, Worked, WorkedPart, step
 _LEAD = r"\withvalues"
 """Stands for the values while a step is compared with earlier ones. The macro `with_values` writes it."""
 _BOXED = re.compile(r"\\boxed\{.*?(?:\\\]|\\\\ |\\qquad)|\\begin\{answer\}.*?\\end\{answer\}")
+_OWN_STEPS = ("teachers_words", "builds_on", "part_result", "two_discriminants", "evaluated")
+"""These are never left out."""
 _MOST_RESULTS = 6
 """More than these are read from the working's own table."""
 
@@ -24,8 +28,8 @@ _MOST_RESULTS = 6
 class _Shown:
     """What the reader has seen so far."""
 
-    steps: dict[str, str] = field(default_factory=dict)
-    """The markup of each, and the letter of its part."""
+    steps: dict[str, tuple[str, str]] = field(default_factory=dict)
+    """The markup of each, with the letter of its part and the question that it answered."""
     values: dict[str, Any] = field(default_factory=dict)
     functions: set[str] = field(default_factory=set)
 
@@ -66,7 +70,7 @@ class _PartWording(Wording):
         self._unstated = set(question.own_values)
         self._reused: dict[str, bool] = {}
         """The earlier parts whose steps were left out, and whether those steps found a test."""
-        self._answering = ""
+        self._answering, self._drawn = "", False
         self._written: list[str] = []
 
     def _asks(self, *words: str) -> bool:
@@ -89,6 +93,8 @@ class _PartWording(Wording):
         return Part(heading, tuple(filter(None, steps)), label=f"({question.letter})", marks=marks, answers=answers)
 
     def _solution(self) -> list[tuple[Block, ...]]:
+        if by_formula := self._by_earlier_formulas():
+            return [self.blocks("evaluated", **data) for data in by_formula]
         working: list[tuple[Block, ...]] = []
         for section in self.parts():
             case = [(Paragraph(tuple(replace(run, bold=True) for run in section.case)),)] * section.opens_case
@@ -96,22 +102,39 @@ class _PartWording(Wording):
         pictures: list[tuple[Block, ...]] = []
         while working and all(isinstance(block, Figures) for block in working[-1]):
             pictures.insert(0, working.pop())
-        boxed = " ".join(found for markup in self._written[-2:] for found in _BOXED.findall(markup))
+        boxed = " ".join(
+            found for markup in self._written[-len(self.solution.wanted) - 1 :] for found in _BOXED.findall(markup)
+        )
         closing = [self.blocks(one.rule, **one.data) for one in self._closing(boxed)]
         opening = self.blocks("builds_on", letters=self._sources(), test=any(self._reused.values()))
         return [opening, *working, *closing, self.blocks("teachers_words", text=self.question.answer), *pictures]
+
+    def _by_earlier_formulas(self) -> list[dict[str, Any]]:
+        """Where the part only puts other values into formulas that earlier parts were asked for, one step for each."""
+        worked, found = self.worked, []
+        for name in self.solution.wanted:
+            formula, number = worked.formulas.get(name), worked.numbers.get(name)
+            earlier = formula is not None and name not in worked.provisos and self._first_shown(f"{name} is {formula}")
+            if earlier and number and self._vocabulary.fits(formula, 0.6) and not formula.has(sp.Piecewise, sp.Sum):
+                found.append({"key": name, "formula": formula, "number": number, "letter": earlier[0]})
+        return found if len(found) == len(self.solution.wanted) and not self.question.answer else []
 
     def _sources(self) -> list[str]:
         """The parts that found a test which this one uses, or else the last whose working it goes on from."""
         return sorted(letter for letter, test in self._reused.items() if test) or sorted(self._reused)[-1:]
 
     def _closing(self, boxed: str) -> Iterator[Step]:
-        """The results that were asked for by name, unless the working has just boxed them."""
-        worked, results = self.worked, self.solution.results
-        for name in results if len(results) <= _MOST_RESULTS else ():
+        """The results that were asked for by name, unless the working has just given them."""
+        worked, results, wanted = self.worked, self.solution.results, self.solution.wanted
+        if "discriminant" in wanted and len(priors := worked.problem.priors) == 2:
+            llr = worked.formulas.get("llr")
+            yield step("two_discriminants", formula=None if llr is None else llr + sp.log(priors[1] / priors[0]))
+        for name in [name for name in results if name != "minimax.prior"] if len(results) <= _MOST_RESULTS else ():
             number = worked.numbers.get(name)
             given = digits.decimal(number.value, number.error) if number else self._formula(name)
-            if given not in boxed and (number or name in self.solution.wanted):
+            # These stand in the sentence that leads to a box.
+            beside = boxed and number and name.endswith((".threshold", ".gamma", ".randomisation"))
+            if given not in (" ".join(self._written[-3:]) if beside else boxed) and (number or name in wanted):
                 yield step("part_result", key=name, number=number, formula=worked.formulas.get(name), boxed=bool(boxed))
 
     def _steps(self, section: Section) -> tuple[tuple[Block, ...], ...]:
@@ -123,33 +146,46 @@ class _PartWording(Wording):
             return self._figure(rule, data)
         markup = super()._markup(rule, {**data, "first": True})
         words = " ".join(markup.split())
-        if not words or rule in ("teachers_words", "builds_on", "part_result"):
-            return markup
-        if (earlier := self._first_shown(words)) is not None:
+        if not words or rule in _OWN_STEPS:
+            return markup.replace(_LEAD, self._lead(self.worked.problem.values)) if rule == "evaluated" else markup
+        earlier = self._first_shown(words)
+        if rule.endswith("_rule") and "criterion" in data:  # Its words differ with and without values.
+            again = self._first_shown(f"{rule} for {self._test}")
+            earlier = earlier or (None if self._written else again)
+        if data.get("known") and rule == "stretches":
+            self._first_shown(" ".join(super()._markup(rule, {**data, "known": False}).split()))
+        if earlier:
+            letter, question = earlier
             if "densities" not in rule:
-                self._reused[earlier] = self._reused.get(earlier, False) or self._answering not in ("", "observed")
+                self._reused[letter] = self._reused.get(letter) or question == self._answering not in ("", "observed")
             return ""
         markup = markup if self._answering else self._with_its_boxes(markup)
         self._written.append(" ".join(markup.split()))
         return re.sub(re.escape(_LEAD), lambda _: self._lead(data.get("values", {})), markup)
 
+    @property
+    def _test(self) -> tuple[Any, ...]:
+        problem = self.worked.problem
+        return problem.false_alarm, problem.priors, problem.costs, problem.rule
+
     def _figure(self, rule: str, data: Mapping[str, Any]) -> str:
-        """A figure is drawn once for each test, where there is working for it to go with."""
-        markup, problem = super()._markup(rule, data) * bool(self._written), self.worked.problem
+        """A figure is drawn once for each test, beside some working. A part has one row of them."""
 
         def fresh(found: re.Match[str]) -> str:
-            test = problem.false_alarm, problem.priors, problem.costs, problem.rule
             again = [name for name in found[0].split() if self.slides and "power" not in name]
-            return " ".join(
-                name for name in found[0].split() if name in again or not self._first_shown(f"{name} {test}")
-            )
+            names = [
+                name for name in found[0].split() if name in again or not self._first_shown(f"{name} {self._test}")
+            ]
+            self._drawn = bool(names) and not self.slides
+            return " ".join(names)
 
+        markup = super()._markup(rule, data) if self._written and not self._drawn else ""
         return re.sub(r"(?<=\\figures\{)[^}]*", fresh, markup)
 
-    def _first_shown(self, words: str) -> str | None:
-        """The earlier part that has these words, if any. Otherwise they are noted as this one's."""
-        letter = self.shown.steps.setdefault(words, self.question.letter)
-        return None if letter == self.question.letter else letter
+    def _first_shown(self, words: str) -> tuple[str, str] | None:
+        """The earlier part that has these words, and its question, if any. Otherwise they are noted as this one's."""
+        first = self.shown.steps.setdefault(words, (self.question.letter, self._answering))
+        return None if first[0] == self.question.letter else first
 
     def _with_its_boxes(self, markup: str) -> str:
         """What only leads up to the answer has no box, and a formula that is asked for has one."""

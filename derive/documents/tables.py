@@ -109,8 +109,11 @@ def _sum_of_masses(name: str, shape: list[sp.Expr], last: sp.Expr, notation: Not
     j = notation.own.count
     if name == "BetaI":
         trials = shape[0] + shape[1] - 1
-        powers = [sp.Pow(last, j, evaluate=False), sp.Pow(1 - last, trials - j, evaluate=False)]
+        # A lower tail comes as an upper tail of the failures.
+        lower = any(term.could_extract_minus_sign() and term.has(notation.own.t) for term in sp.Add.make_args(shape[0]))
+        p, ends = (1 - last, (0, shape[1] - 1)) if lower else (last, (shape[0], trials))
+        powers = [sp.Pow(p, j, evaluate=False), sp.Pow(1 - p, trials - j, evaluate=False)]
         powers = [sp.Pow(last, trials, evaluate=False)] if last == sp.S.Half else powers
-        return sp.Sum(sp.Mul(sp.binomial(trials, j, evaluate=False), *powers, evaluate=False), (j, shape[0], trials))
+        return sp.Sum(sp.Mul(sp.binomial(trials, j, evaluate=False), *powers, evaluate=False), (j, *ends))
     below = sp.Sum(sp.exp(-last) * last**j / sp.factorial(j), (j, 0, shape[0] - 1))
     return below if name == "GammaQ" else 1 - below

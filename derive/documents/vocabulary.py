@@ -48,6 +48,17 @@ def _math(tex: str) -> Markup:
     return Markup(f"{MATH}{tex}{END_MATH}")
 
 
+def _is_as_printed(value: Any) -> bool:
+    """Whether a number needs no rounding. A probability of 0 or 1 may have been rounded already."""
+    number = float(getattr(value, "value", value))
+    short = (
+        math.isclose(number, float(f"{number:.{digits.FIGURES}g}"), rel_tol=1e-13)
+        or number.is_integer()
+        and abs(number) < 1e6
+    )
+    return math.isinf(number) or short and number not in (0, 1) and not getattr(value, "error", 0)
+
+
 class Vocabulary:
     """Its public methods are the functions of the wording."""
 
@@ -126,11 +137,10 @@ class Vocabulary:
         # A probability too small for a float still has its figures in the exact form.
         rounded = self._tex(self.decimal(exact if exact is not None and number == 0 else value))
         if exact is None:
-            whole = not getattr(value, "error", 0) and float(number).is_integer() and abs(number) < 1e6
-            return f"= {rounded}" if whole and number not in (0, 1) or math.isinf(number) else rf"\approx {rounded}"
+            return f"= {rounded}" if _is_as_printed(value) else rf"\approx {rounded}"
         if exact.has(sp.Float) or any(map(digits.unwieldy, exact.atoms(sp.Rational))):
             return rf"\approx {rounded}"
-        if (tabled := looked_up(exact)) is not None and self.fits(tabled, lines):
+        if (tabled := looked_up(exact)) is not None and self.fits(tabled, lines) and self._tex(tabled) != rounded:
             return rf"\approx {self._tex(tabled)} \approx {rounded}"
         shown = not digits.splintered(exact) and self.fits(exact, lines)
         return rf"= {self._tex(exact)} \approx {rounded}" if shown else rf"\approx {rounded}"
@@ -150,7 +160,12 @@ class Vocabulary:
     def figures(self, number: Estimate) -> Markup:
         """`= 3.75` or `≈ 3.333`, with no exact form."""
         exact = number.exact is not None and number.exact.is_Rational and digits.terminating(number.exact)
-        return _math(f"= {exact}" if exact else rf"\approx {self._tex(number)}")
+        return _math(f"= {exact}" if exact else self._equals_rounded(number, None, 0))
+
+    def boxed(self, value: Any, lines: float = 0.36) -> Markup:
+        """As `equals`, with a box round its last member."""
+        lead, sign, last = re.split(r"(.*)(?<= )(=|\\approx) ", " " + self._tex(self.equals(value, lines)))[1:]
+        return _math(rf"{lead}{sign} \boxed{{{last}}}")
 
     def apart(self, number: float, other: Any) -> Markup:
         """With as many figures as tell it from another number."""

@@ -25,7 +25,7 @@ _MATHEMATICS = re.compile(
     r"\$\$(?P<display>[^$]+)\$\$|\\\[(?P<bracketed>[^$]{1,2000}?)\\\]|\\\(([^$]{1,2000}?)\\\)"
     r"|(?<!\\)\$(?=\S)((?:\\\$|[^$])+?)(?<![\s\\])\$(?!\d)|(?<![\\\d])(?<!\d )\$(?P<padded> [^$\n]*[^$\s] )\$(?! ?\d)"
 )
-_LANGUAGE = re.compile(r"(?<![_^])\*|[_^](\(|-|\d\d|\d\.\d)|[A-Za-z]\d|\w\[|\de-?\d|\be\^")
+_LANGUAGE = re.compile(r"(?<![_^])\*|[_^](\(|-|\d\d|\d\.\d)|[A-Za-z]\d|\de-?\d|\be\^")
 """Marks of the problem language, which LaTeX would set wrongly."""
 
 
@@ -99,7 +99,7 @@ def _mathematics(found: re.Match[str], names: set[str], valued: set[str], rename
         return [found[0]]  # Money.
     used: set[str] = set()
     formulas = _formulas(text, used) if "{{" not in text else []
-    names |= used
+    names |= used - {*re.findall(r"\[(\w)\]", text)}  # An index there is ours too.
     if formulas and plain and not display and (_LANGUAGE.search(text) or words or {"x", *used} & {*renamed}):
         return formulas
     if "\\" not in text:

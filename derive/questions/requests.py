@@ -78,6 +78,7 @@ def _usual(word: str, questions: Sequence[Question], kind: str) -> str:
     if word == "p_value":
         return "glrt.p_value" if kind == "composite" else "observed.p_value"
     first, *rest = word.split(".")
+    rest = ["rule"] if rest == ["boundary"] and kind == "binary" else rest
     first = next((one.name for one in questions if first in one.synonyms and not one.owns(first)), first)
     rates = {"power": "pd", "beta": "pmiss", "size": "pfa", "alpha": "pfa"}
     return ".".join([first, *(rates.get(key, key) for key in rest)])

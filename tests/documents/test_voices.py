@@ -142,6 +142,13 @@ def test_each_course_has_its_own_voice(name):
     assert not read_back(solution).false
 
 
+@pytest.mark.parametrize("p", [0.6, 0.9])
+def test_a_binomial_tail_is_the_sum_of_its_own_masses(p):
+    solution = derive.solve(derive.Problem(h0="Binomial(20, 0.8)", h1=f"Binomial(20, {p})", notation="statistics"))
+    assert (r"\sum_{j=0}^c" if p < 0.8 else r"\sum_{j=c}^{20}") in render(solution.worked({}, figures=False))
+    assert not read_back(solution).false
+
+
 def test_an_index_in_a_formula_still_counts_from_zero():
     keys = {"h0": "N(0, 1)", "h1": "N(cos(k), 1)", "samples": 5, "index": "k"}
     assert notation_of(derive.Problem(**keys), "statistics").first_sample == 0

@@ -12,9 +12,10 @@ _OF_ERRORS = ("rule_errors", "score", "prior_limits")
 def as_asked(name: str, sections: Sequence[Section], wanted: Sequence[str]) -> list[Section]:
     """The steps of the rule hold nothing else, so that a later part can see that they have been shown."""
     first, *rest = sections
-    if first.steps[0].rule.endswith("_actions"):
-        return list(sections)
     keys = [word.split(".")[1] for word in wanted if word.startswith(f"{name}.")]
+    if first.steps[0].rule.endswith("_actions"):
+        scored = {"risk", "prior"} & {*keys} or any("confusion" in word for word in wanted)
+        return [replace(first, steps=tuple(one for one in first.steps if scored or one.rule != "action_errors"))]
     data = {key: value for one in first.steps for key, value in one.data.items()}
     data |= {"rule": data.get("rule")}
     own = {key: formula for key, formula in data["formulas"].items() if key in ("gamma", "threshold")}
@@ -24,7 +25,7 @@ def as_asked(name: str, sections: Sequence[Section], wanted: Sequence[str]) -> l
     if total and name != "minimax":
         errors += [step("rule_errors", **data), *[step("score", **data)] * bool(data["numbers"])]
     else:
-        rates = [rate for rate in RATES if rate in keys] or ["pfa", "pmiss"] * bool(total)
+        rates = [rate for rate in RATES if rate in keys] or ["pfa"] * bool(total and not data["numbers"])
         errors += [step("error_rate", **data, rate=rate) for rate in rates]
         errors += [step("score", **data)] * bool(total and data["numbers"])
     errors = errors * bool(total or {*RATES} & {*keys})

@@ -40,7 +40,8 @@ def sections(name: str, page: Any, closed: Closed, best: Balanced | None, **shar
     data |= {"gamma": formulas.get("gamma"), "envelope": envelope}
     if name in ("bayes", "minimax") and not is_ordinary(page.problem.costs, envelope):
         confusion = within("confusion", page.numbers) if name == "bayes" else {}
-        results = [step("action_numbers", **data, **page.lead(), confusion=confusion)] if numbers else []
+        data |= page.lead() if numbers else {}
+        results = [step("action_numbers", **data), step("action_errors", **data, confusion=confusion)] * bool(numbers)
         return [Section(name, (step(f"{name}_actions", **data, closed=formulas), *results))]
     if route.way not in ("general", "free"):
         return _short_way(route, page, data)
