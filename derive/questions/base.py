@@ -2,12 +2,15 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import sympy as sp
 
+from derive.algebra import NoClosedForm
 from derive.analysis.base import Analysis
+from derive.evaluation.substitution import at_values, confirmed
 from derive.model.problem import ProblemRecord, Values
 from derive.model.results import Closed, Formulas, Numbers
 from derive.model.steps import Section
@@ -35,6 +38,15 @@ class Page:
     @property
     def test(self) -> Any:
         return self.analysis.at(self.values)
+
+    def with_exact_forms(self, question: "Question") -> Numbers:
+        """The numbers, with the question's formulas at these values as the exact forms of its own."""
+        found = dict(self.numbers)
+        for name, formula in self.closed(question).formulas.items():
+            with suppress(NoClosedForm):
+                if name in found:
+                    found[name] = confirmed(found[name], at_values(formula, self.values))
+        return found
 
     def lead(self) -> dict[str, Any]:
         """What the macro `with_values` needs. The values are listed the first time that they are used."""

@@ -89,7 +89,11 @@ class Bounds(Question):
     def steps(self, page: Page) -> Iterable[Section]:
         from derive.analysis.binary.bounds import tilt_symbol
 
-        data = {"formulas": page.closed(self).formulas, "numbers": page.numbers, "s": tilt_symbol(page.problem)}
+        data = {
+            "formulas": page.closed(self).formulas,
+            "numbers": page.with_exact_forms(self),
+            "s": tilt_symbol(page.problem),
+        }
         yield Section("divergences", (step("divergences", **data, **(page.lead() if page.test else {})),))
         bounds = [step("error_bounds", **data), step("bound_numbers", **data), step("figure", names=("chernoff",))]
         yield Section("error_bounds", tuple(bounds[: 3 if "chernoff.s" in page.numbers else 1]))

@@ -95,7 +95,7 @@ class NormalApproximation(Question):
     def steps(self, page: Page) -> Iterable[Section]:
         if reason := self._moments(page.analysis, page.values)[1]:
             return [Section("clt", (step("no_clt", reason=reason),))]
-        numbers = within("clt", page.numbers)
+        numbers = within("clt", page.with_exact_forms(self))
         data = {"formulas": within("clt", page.closed(self).formulas), "numbers": numbers, "test": shape(page)}
         put_in = [step("clt_numbers", **data, exact=page.numbers, **page.lead())] if numbers else []
         return [Section("clt", (step("clt", **data), *put_in))]

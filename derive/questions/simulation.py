@@ -149,7 +149,7 @@ class Simulation(Question):
             weights = np.array([[0, 1], [math.exp(gamma), 0]]) if abs(gamma) < 700 else None
 
         def draw() -> Any:
-            dots = [x[: _MOST_DOTS // len(problem.hypotheses) + 1] for x in _draws(problem, values)]
+            dots = [x[: max(_MOST_DOTS // len(problem.hypotheses), 5)] for x in _draws(problem, values)]
             return scatter_figure(plane_figure(problem, values, weights, name), dots, CRITERIA[name])
 
         return {} if weights is None else {"scatter": draw}

@@ -54,6 +54,8 @@ def sections(name: str, page: Any, closed: Closed, best: Balanced | None, **shar
 def _equation(criterion: str, route: Route, numbers: Numbers) -> tuple[sp.Expr, sp.Expr] | None:
     """The two sides of what the threshold of a minimax or Neyman-Pearson test solves."""
     problem, rates = route.analysis.problem, route.noted("error_probabilities")
+    if "dimension" in problem.given:  # Its formulas are in the distance, and these rates are not.
+        return None
     if not rates or len(route.cases) > 1 or problem.hypotheses[0].discrete or "randomisation" in numbers:
         return None
     rows = rates["rows"]

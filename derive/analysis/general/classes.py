@@ -20,7 +20,7 @@ from derive.model.general import CLASS_NUMBER, unit
 from derive.model.problem import ProblemRecord, Values
 from derive.model.results import Closed, Conditions, Numbers
 from derive.model.special import Q
-from derive.model.steps import Section
+from derive.model.steps import Section, step
 from derive.parsing import read_problem
 
 _SYMMETRIC = ("Laplace", "Cauchy", "Logistic")
@@ -139,4 +139,8 @@ class AnyClassAnalysis(ClassAnalysis):
 
     def sections(self, values: Values, numbers: Numbers) -> Iterable[Section]:
         analysis = self.instance(values)[0]
-        return super().sections(values, numbers) if analysis is self else analysis.sections(values, numbers)
+        first, *rest = [one for one in ClassAnalysis.sections(analysis, values, numbers) if one.steps] or [
+            Section("class_laws", ())
+        ]  # type: ignore[arg-type]
+        taken = step("given_count", count=self.count, value=len(analysis.problem.hypotheses))
+        return [replace(first, steps=(*[taken] * self.count.is_Symbol, *first.steps)), *rest]

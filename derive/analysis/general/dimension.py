@@ -30,6 +30,7 @@ from derive.model.families import NORMAL
 from derive.model.general import inner
 from derive.model.problem import ProblemRecord, Values, put_values
 from derive.model.results import Closed, Estimate, Formulas, Numbers
+from derive.model.special import Q
 from derive.model.steps import Section, step
 from derive.model.symbols import parameter
 from derive.parsing.general import written_out
@@ -194,6 +195,8 @@ class MatrixAnalysis(Analysis[Any]):
             for name, one in self.reduced.formulas.items()
             if name not in ("llr", "statistic")
         }
+        if "priors" not in self.problem.given and "map" not in self.problem.ask:
+            found["map.error"] = self._in_matrices(Q(sp.sqrt(self.problem.samples or 1) * self.distance / 2))
         statistic = inner(self.step, laws[0].covariance, matrices.data_vector(laws[0]))
         offset = self.definitions[self.start] + self.definitions[self.distance] ** 2 / 2
         return ({"llr": statistic - offset, "statistic": statistic} if single else {}) | found
@@ -250,7 +253,8 @@ class MatrixAnalysis(Analysis[Any]):
         arguments = {"threshold": (own.gamma, 0.375), "roc": (own.pfa, 0.25), "threshold_for": (own.pfa, 0.25)}
         for name in self.formulas.keys() - {"llr", "statistic"}:
             symbol, at = arguments.get(name, (own.t, t))
-            expected = test.call(name, *[at] * (name not in ("auc", "direction")))
+            plain = name in ("auc", "direction")
+            expected = test.at_gamma(0.0).pfa if name == "map.error" else test.call(name, *[at] * (not plain))
             if not agrees(
                 Estimate(expected, 1e-12 * abs(t)), self.formulas[name], {**values, symbol.name: sp.Float(at)}
             ):
