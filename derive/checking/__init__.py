@@ -5,12 +5,13 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache
 
+from derive.answers import Answers
 from derive.checking.claims import read_claim
 from derive.checking.examining import Examiner
 from derive.checking.symbols import respelt
 from derive.checking.verdicts import Report, Verdict
 from derive.driver import solve
-from derive.errors import InputError
+from derive.errors import InputError, Unsupported
 from derive.model.problem import ProblemRecord
 from derive.parsing import parse_expression
 from derive.solution import Solution
@@ -31,6 +32,7 @@ def check(problem: ProblemRecord | Solution, *claims: str | Iterable[str], stati
     @cache
     def examiner(letter: str) -> Examiner:
         theirs = solution.part(letter) if letter else solution
+        theirs = _written_out(theirs) if theirs.problem.in_matrices else theirs
         own = statistic and parse_expression(respelt(statistic, theirs.problem), theirs.problem, "statistic")
         return Examiner(theirs, own or None)
 
@@ -39,7 +41,9 @@ def check(problem: ProblemRecord | Solution, *claims: str | Iterable[str], stati
         replace(read_claim(rest, examiner(letter).problem), text=text.strip())
         for text, (letter, rest) in zip(texts, about, strict=True)
     ]
-    return Report(tuple(examiner(letter).verdict(claim) for (letter, _), claim in zip(about, read, strict=True)))
+    verdicts = (examiner(letter).verdict(claim) for (letter, _), claim in zip(about, read, strict=True))
+    scope = "for the given vectors and matrices" * solution.problem.in_matrices
+    return Report(tuple(replace(verdict, scope=verdict.scope or scope) for verdict in verdicts))
 
 
 def _about_a_part(text: str, solution: Solution) -> tuple[str, str]:
@@ -57,3 +61,11 @@ def _about_a_part(text: str, solution: Solution) -> tuple[str, str]:
             + (f"asks for more than one thing. Name {names}." if wanted else "is answered in words")
         )
     return found[1], f"{wanted[0]} {found[3]}"
+
+
+def _written_out(solution: Solution) -> Solution:
+    """The problem with its values put in, since a claim cannot hold vectors and matrices."""
+    analysis, _ = solution.analysis.instance(solution.problem.values)
+    if analysis is solution.analysis:
+        raise Unsupported("claims in matrices cannot be checked. Give the values, and claim a number.")
+    return Solution(Answers(analysis, solution.answers.questions))

@@ -14,6 +14,7 @@ from derive.derivation.gaussians import inverse_of, plain
 from derive.derivation.laws import as_table
 from derive.derivation.pieces import Piece, aligned, pieces
 from derive.derivation.several import as_gaussian, components_of
+from derive.model.complex_parts import parts
 from derive.model.distributions import ComplexNormal, Distribution, GaussianVector, Multinomial, Named, Table
 from derive.model.families import NORMAL
 from derive.model.symbols import X
@@ -29,7 +30,7 @@ _STEPS = 400
 def as_normal(law: Distribution) -> GaussianVector | None:
     """Any Gaussian law as a real vector."""
     if isinstance(law, ComplexNormal):
-        return GaussianVector(law.mean.as_real_imag(), ((law.variance / 2, ZERO), (ZERO, law.variance / 2)))
+        return GaussianVector(parts(law.mean), ((law.variance / 2, ZERO), (ZERO, law.variance / 2)))
     if isinstance(law, Named) and law.family is NORMAL:
         return GaussianVector(law.arguments[:1], (law.arguments[1:],))
     return as_gaussian(law)

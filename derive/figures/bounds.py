@@ -30,6 +30,7 @@ def scatter_figure(regions: Figure, draws: Sequence[Array], criterion: str) -> F
     """A figure of decision regions, with each class's draws in place of its contour."""
     kept = (layer for layer in regions.layers if isinstance(layer, Fill | Curve))
     layers = [layer for layer in kept if isinstance(layer, Fill) or layer.style == "main"]
-    dots = (Points(x[:, 0], x[:, 1], style=place) for place, x in enumerate(draws))
+    planar = ((x.real, x.imag) if np.iscomplexobj(x) else (x[:, 0], x[:, 1]) for x in draws)
+    dots = (Points(across, up, style=place) for place, (across, up) in enumerate(planar))
     caption = f"The first {len(draws[0])} draws of each class, in the regions of the {criterion} rule."
     return replace(regions, layers=(*layers, *dots), caption=caption)

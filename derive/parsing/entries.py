@@ -136,7 +136,7 @@ def scope_of(problem: ProblemRecord | None) -> Scope:
     if problem is None or not problem.hypotheses:
         return Scope(X, result=True)
     law = problem.hypotheses[0]
-    components = sp.Integer(law.dimension) if law.dimension else None
+    components = sp.S(law.dimension) if law.dimension else None
     scope = Scope(COMPLEX_X if law.complex else X, problem.own.index, problem.samples or components, result=True)
     defined = frozenset({*(symbol.name for symbol in problem.parameters), *problem.values, str(problem.index)})
     scope = replace(scope, estimates=problem.composite is not None)

@@ -117,3 +117,15 @@ def test_a_symbolic_table_counts_its_outcomes():
     masses, x = {"p_0": 0.2, "p_1": 0.3, "p_2": 0.5, "q_0": 0.5, "q_1": 0.4, "q_2": 0.1}, [0, 2, 2, 1]
     ratio = solution.llr.subs("n", 4).doit().subs(masses | {sp.IndexedBase("x")[k]: x[k] for k in range(4)})
     assert float(ratio) == pytest.approx(np.log(2.5 * 0.2**2 * 4 / 3)) and "N_{2}" in solution.latex()
+
+
+def test_a_claim_is_judged_at_the_given_arrays():
+    assert [verdict.right for verdict in derive.check(linear(), "distance = sqrt(7/5)", "auc = 0.5")] == [True, False]
+
+
+def test_phases_have_a_union_bound_and_a_scatter_plot():
+    keys = {"classes": "M", "hypotheses": "CN(sqrt(E)*exp(j*2*pi*i/M), 1)", "values": {"M": 4, "E": 4}}
+    solution = derive.solve(derive.Problem(**keys, ask=["bounds", "simulate"]))
+    expected = stats.norm.sf(8**0.5 * np.sin(np.pi * np.arange(1, 6) / 6)).sum()
+    assert float(solution.formulas["union.bound"].subs({"M": 6, "E": 4})) == pytest.approx(expected)
+    assert "draws of each class" in solution.latex()

@@ -143,7 +143,11 @@ class ClosedBounds:
     def _root(self, slope: sp.Expr) -> sp.Expr:
         """Where mu'(s) of one sample is -slope."""
         mu = self._mu
-        if slope == 0 and mu.has(self.s) and self._is_symmetric():
+        if (
+            slope == 0
+            and mu.has(self.s)
+            and self._are_equal(*(mu.xreplace({self.s: sp.Rational(at, 11)}) for at in (3, 8)))
+        ):
             return HALF
         if mu.has(self.problem.own.index):
             whole = self._over_samples(compact(mu / (self.s * (1 - self.s))))
@@ -157,20 +161,21 @@ class ClosedBounds:
                 if mu.has(sp.exp) or rise.has(sp.exp)
                 else rise
             )
-            if (root := invert(rise, self.s, -slope, self.inside, 1)) is not None:
+            root = invert(rise, self.s, -slope, self.inside, 1)
+            # The driver checks the formula at one setting, where the least may lie at an end instead.
+            if root is not None and self._are_equal(mu.diff(self.s).xreplace({self.s: root}), -slope):
                 return self._neat(root)
         raise NoClosedForm("the least of the bounds")
 
-    def _is_symmetric(self) -> bool:
-        """Whether mu(s) = mu(1 - s), at several values of the parameters and in many digits."""
-        if self._mu.has(sp.Indexed):
+    def _are_equal(self, left: sp.Expr, right: sp.Expr) -> bool:
+        """Whether they agree in many digits, at those of several drawn values where both are real."""
+        if sp.Tuple(left, right).has(sp.Indexed) or names_in(left, right) & {self.problem.own.index.name}:
             return False
-        points = self.facts.witnesses(self._mu.free_symbols - {self.s}, 3) or [{}]
-        gap = sp.Eq(*(self._mu.xreplace({self.s: sp.Rational(at, 11)}) for at in (3, 8)), evaluate=False)
-        return all(
-            names_in(gap) <= {*map(str, point)} and precisely(gap, {str(k): v for k, v in point.items()}) is True
-            for point in points
-        )
+        drawn = self.facts.witnesses(left.free_symbols | right.free_symbols, 4) or [{}]
+        scopes = [{str(symbol): value for symbol, value in point.items()} for point in drawn]
+        gaps = [precisely(left - right, scope) for scope in scopes if names_in(left, right) <= scope.keys()]
+        real = [gap for gap in gaps if gap == gap]
+        return bool(real) and all(abs(gap) < 1e-40 for gap in real)
 
     def _mu_at(self, s: sp.Expr) -> sp.Expr:
         return self._mu_at_half if s == HALF else self._neat(self._mu.xreplace({self.s: s}))
