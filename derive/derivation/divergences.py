@@ -83,7 +83,7 @@ class _Scalars:
             return -sp.oo
         if self.listed:
             return sp.log(sp.Add(*(first.density ** (1 - s) * second.density**s for first, second in shared)))
-        logs = [self._log_overlap(*row, s) for row in shared]
+        logs = [self._log_overlap(first, second, s) for first, second in shared]
         return logs[0] if len(logs) == 1 else sp.log(sp.Add(*(exp_of(log, self.facts) for log in logs)))
 
     def _logs(self, *row: Piece) -> list[sp.Expr]:

@@ -80,7 +80,7 @@ def _candidates(
             return
         for witness in witnesses:
             drawn: dict[str, Value] = {**held, **{symbol.name: value for symbol, value in witness.items()}}
-            drawn |= _arrays(problem, wanted, held, random) if problem.in_matrices else {}
+            drawn |= _arrays(problem, wanted, held, random)
             before, few = len(seen), {str(problem.samples): sp.Integer(_COUNTS[len(seen) % len(_COUNTS)])}
             for values in [drawn | few, drawn] if problem.samples in scalars and spread == 1 else [drawn]:
                 for name in (symbol.name for symbol in wanted if not symbol.is_Symbol):
@@ -102,7 +102,9 @@ def _turned(value: Value, random: Random) -> Value:
 
 
 def _arrays(problem: ProblemRecord, wanted: Sequence[Any], held: Values, random: Random) -> dict[str, Value]:
-    """The dimension, and the vectors and matrices that are wanted."""
+    """The dimension, and the vectors and matrices that are wanted, if the problem has any."""
+    if not problem.in_matrices:
+        return {}
     stated: Any = problem.hypotheses[0].dimension
     size = held.get(stated.name, sp.Integer(3)) if stated.is_Symbol else stated
     arrays = {one.name: drawn_array(one.axes, int(size), random) for one in wanted if hasattr(one, "axes")}

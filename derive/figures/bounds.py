@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import sympy as sp
@@ -15,7 +16,7 @@ def chernoff_figure(mu: Callable[[float], float], priors: Array, symbol: sp.Symb
     bounds = np.exp((1 - s) * np.log(priors[0]) + s * np.log(priors[1]) + [mu(one) for one in s])
     best, least = numbers["chernoff.s"].value, numbers["chernoff.bound"].value
     exact = numbers["map.error"].value if "map.error" in numbers else 0.0
-    layers = (
+    layers: tuple[Any, ...] = (
         Curve(s, bounds, "bound", 0),
         *[Curve([0, 1], [exact, exact], ("exact ", Math("P_e")), 1)] * (exact > 0),
         *[Mark(0.5, numbers["bhattacharyya.bound"].value, "Bhattacharyya")] * (abs(best - 0.5) > 0.1),

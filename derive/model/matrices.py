@@ -20,7 +20,7 @@ def array_of(expr: Any, scope: Mapping[str, Any], scalar: Callable[[sp.Expr], An
         if not part.is_Matrix:
             return scalar(part)
         if isinstance(part, sp.MatrixSymbol):
-            found = np.array(scope[part.name], dtype)
+            found: Any = np.array(scope[part.name], dtype)
             return found.reshape(len(found), -1)
         if isinstance(part, sp.Identity | sp.ZeroMatrix | sp.OneMatrix):
             rows, columns = (int(scalar(size)) for size in part.shape)

@@ -197,7 +197,7 @@ class Divergences:
 
     @np.errstate(all="ignore")
     def _added(self, of_part: Callable[[Any], Found]) -> Found:
-        value, error = sum(count * np.array(of_part(part)) for part, count in self.parts)
+        value, error = np.sum([count * np.array(of_part(part)) for part, count in self.parts], axis=0)
         return (0.0 if abs(value) <= error < 1e-9 else float(value)), float(error)
 
     def mu(self, s: float) -> Found:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import sympy as sp
 
 from derive import limits
@@ -43,6 +44,15 @@ def _size(keys: Mapping[str, Any], key: str, least: int, most: int, scope: Scope
     return size
 
 
+def _class_count(size: sp.Expr, values: Mapping[str, Any]) -> sp.Expr:
+    if size.is_Symbol and size.name not in values:
+        raise InputError(f"classes: give {size} a value under [values]. Formulas are in {size} wherever they can be.")
+    count = parse_number(values[size.name], f"values.{size}") if size.is_Symbol else size
+    if not (count.is_Integer and 2 <= count <= limits.CLASSES):
+        raise InputError(f"values.{size}: the number of classes must be a whole number from 2 to {limits.CLASSES}")
+    return count
+
+
 def read_classes(
     keys: Mapping[str, Any], values: Mapping[str, Any], scope: Scope, assumptions: Assumptions
 ) -> ProblemRecord:
@@ -56,11 +66,7 @@ def read_classes(
     if scope.index == CLASS_NUMBER:
         raise InputError("index: with the key classes, i is the class number. Count the samples by another letter.")
     size, text = _size(keys, "classes", 2, limits.CLASSES, scope, assumptions), as_text(law)
-    if size.is_Symbol and size.name not in values:
-        raise InputError(f"classes: give {size} a value under [values]. Formulas are in {size} wherever they can be.")
-    count = parse_number(values[size.name], f"values.{size}") if size.is_Symbol else size
-    if not (count.is_Integer and 2 <= count <= limits.CLASSES):
-        raise InputError(f"values.{size}: the number of classes must be a whole number from 2 to {limits.CLASSES}")
+    count = _class_count(size, values)
     fixed = {str(size): count}
     each = [
         read_model(
@@ -129,7 +135,7 @@ class _MatrixReader(LawReader):
                 if factor != 0 and not is_mean and not factor.is_number:
                     self.assumptions.need_positive(factor, "a factor in the covariance", spread=True)
                 is_plain = name is None or not is_mean and name.name == "I" and "I" not in self.values
-                found += factor * (plain if is_plain else sp.MatrixSymbol(name.name, self.size, columns))
+                found += factor * (plain if is_plain else sp.MatrixSymbol(str(name), self.size, columns))
         return found.doit()
 
     def _array_in(self, term: sp.Expr, order: list[str]) -> sp.Symbol | None:
@@ -189,8 +195,8 @@ def settle_dimension(problem: ProblemRecord, values: dict[str, Value], given: Va
     size = put_values(size, values)
     limits.check(size if size.is_number else 0, limits.DIMENSION, "components")
     for name in lengths:
-        if {lengths[name], *(len(row) for row in values[name] if isinstance(row, tuple))} != {size}:
-            raise InputError(f"values.{name}: the dimension is {size}, so it needs {size} entries each way")
+        if set(np.array(values[name], object).shape) != {int(size)} or len(set(map(np.shape, values[name]))) > 1:
+            raise InputError(f"values.{name}: the dimension is {size}, but this has another size")
     data = problem.observed if problem.samples is None or problem.observed is None else problem.observed[0]
     if data is not None and size.is_number and len(data) != size:
         raise InputError(f"observed: the dimension is {size}, but it has {len(data)} components")

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from operator import methodcaller
 from typing import Any
 
 import numpy as np
@@ -75,7 +76,7 @@ class Bounds(Question):
             return np.min([mu(s) + slope * s for s in (0, best, 1)], axis=0)
 
         for true, name in enumerate(("kl.01", "kl.10")):
-            check.between(name, *added(lambda part, true=true: part.divergence(true)))
+            check.between(name, *added(methodcaller("divergence", true)))
         check.between("bhattacharyya.distance", *-mu(0.5)[::-1])
         check.between("chernoff.exponent", *-least(0.0)[::-1] / count)
         if "chernoff.s" in check:

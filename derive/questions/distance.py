@@ -27,6 +27,10 @@ def _step_and_covariance(analysis: Any, values: Values) -> tuple[Any, Any] | Non
     return second - first, as_numbers(laws[0].covariance, values)
 
 
+def _raw_laws(check: Check) -> list[Any]:
+    return [law_of(law, check.trial.scope) for law in check.problem.hypotheses]
+
+
 def _entries(name: str, vector: Any) -> Numbers:
     vector = np.where(abs(vector) > _ROUNDING * abs(vector).max(), vector, 0.0)
     return {f"{name}.{place}": Estimate(float(entry)) for place, entry in enumerate(vector)}
@@ -58,7 +62,7 @@ class Distance(Question):
         """The weights are the slopes of the raw log ratio, whose value at H1's mean is half the squared distance."""
         if not check.numbers:
             return
-        null, alternative = (law_of(law, check.trial.scope) for law in check.problem.hypotheses)
+        null, alternative = _raw_laws(check)
         spreads = np.sqrt(null.covariance.diagonal())
         x = alternative.mean + np.vstack([0 * spreads, np.diag(spreads)])
         ratios = alternative.log_density(x) - null.log_density(x)
@@ -110,7 +114,7 @@ class BestSignal(Question):
     def check(self, check: Check, analysis: Any) -> None:
         if not check.numbers:
             return
-        null, alternative = (law_of(law, check.trial.scope) for law in check.problem.hypotheses)
+        null, alternative = _raw_laws(check)
         names = [f"best_signal.{place}" for place in range(len(null.mean))]
         signal, energy = np.array([check[name] for name in names]), np.sum((alternative.mean - null.mean) ** 2)
         least = 1 / np.linalg.norm(np.linalg.inv(null.covariance), 2)

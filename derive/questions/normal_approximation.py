@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from operator import methodcaller
 from typing import Any
 
 import numpy as np
@@ -104,7 +105,7 @@ class NormalApproximation(Question):
         return "of the statistic" if name[4:] in _MOMENTS else "by the normal approximation"
 
 
-def _probability(formula: Any, values: Values) -> float | None:
+def _probability(formula: Any, values: Values) -> Any:
     """Its value, if it has one strictly between 0 and 1."""
     found = None if formula is None else as_numbers([[formula]], values)
     return None if found is None or not 0 < found[0, 0] < 1 else float(found[0, 0])
@@ -116,11 +117,8 @@ def _check_moments(check: Check, case: Any) -> None:
 
     if line := slope_and_offset(case, check.problem):
         added, (slope, offset) = adding(check.trial), as_numbers([line], check.values)[0]
-        means = [
-            (sign * added(lambda part, true=true: part.divergence(true)) - offset) / slope
-            for true, sign in enumerate((-1, 1))
-        ]
-        variances = [added(lambda part, true=true: part.variance(true)) / slope**2 for true in (0, 1)]
+        means = [(sign * added(methodcaller("divergence", true)) - offset) / slope for true, sign in enumerate((-1, 1))]
+        variances = [added(methodcaller("variance", true)) / slope**2 for true in (0, 1)]
     else:
         pair = Scalars([law_of(law, check.trial.scope) for law in statistic_laws(case)])
         means, variances = (

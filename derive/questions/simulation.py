@@ -84,7 +84,7 @@ class Simulation(Question):
         if analysis.at(values) is None:
             return {}
         problem = analysis.problem
-        draws, found = _draws(problem, values), {}
+        draws, found = _draws(problem, values), Numbers()
         for name in _criteria(problem):
             if (decide := _actions(name, analysis, values)) is None:
                 continue

@@ -47,14 +47,14 @@ class UnionBound(Question):
             if len(priors) > _MOST_RANKED:
                 return
         ranks, ends = np.arange(1.0, len(priors)), np.zeros(2)
-        for true, side in ((true, side) for true in np.flatnonzero(priors) for side in (0, 1)):
+        for true, side in ((true, side) for true in np.flatnonzero(priors).tolist() for side in (0, 1)):
 
             def rivals(points: Points, true: int = true, margin: float = 1e-9 * (1 - 2 * side)) -> Any:
                 scores = np.delete(points.logs + np.log(priors)[:, None], true, axis=0)
                 return (scores > points.logs[true] + np.log(priors[true]) + margin).sum(axis=0).astype(float)
 
             ends[side] += priors[true] * check.reference.above(rivals, ranks, ranks)[side][true].sum()
-        check.between("union.bound", *ends, 1e-12)
+        check.between("union.bound", ends[0], ends[1], 1e-12)
 
     def steps(self, page: Page) -> Iterable[Section]:
         formula, number = page.closed(self).formulas.get("union.bound"), page.numbers.get("union.bound")

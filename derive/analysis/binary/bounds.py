@@ -25,7 +25,7 @@ from derive.model.special import Q, Qinv
 from derive.model.symbols import X, parameter
 from derive.numerics.divergences import Divergences, scalar_nodes
 
-_LONGEST = 220
+_LONGEST, _LONGEST_ROOT = 220, 50
 HALF = sp.S.Half
 
 
@@ -115,7 +115,7 @@ class ClosedBounds:
         return term if whole else total(term, self.problem.own.index, self.count, self.facts)
 
     def _neat(self, formula: sp.Expr) -> sp.Expr:
-        if size(formula) > 4 * _LONGEST:
+        if size(formula) > _LONGEST:
             raise NoClosedForm("a formula too long to read")
         if formula.is_infinite:
             return formula
@@ -143,6 +143,8 @@ class ClosedBounds:
     def _root(self, slope: sp.Expr) -> sp.Expr:
         """Where mu'(s) of one sample is -slope."""
         mu = self._mu
+        # With s in a denominator the equation is quadratic or worse, and its root too long to read.
+        divides = any(power.exp.is_negative and power.base.has(self.s) for power in mu.atoms(sp.Pow))
         if (
             slope == 0
             and mu.has(self.s)
@@ -153,7 +155,7 @@ class ClosedBounds:
             whole = self._over_samples(compact(mu / (self.s * (1 - self.s))))
             if not whole.has(self.s):
                 return HALF + self.count * slope / (2 * whole)
-        elif mu.diff(self.s).has(self.s) and not mu.has(sp.gamma, sp.oo, -sp.oo):
+        elif mu.diff(self.s).has(self.s) and not mu.has(sp.gamma, sp.oo, -sp.oo) and not divides:
             powers = (power for power in mu.atoms(sp.Pow) if power.exp.has(self.s))
             rise = mu.xreplace({one: sp.exp(one.exp * sp.log(one.base), evaluate=False) for one in powers}).diff(self.s)
             rise = (
@@ -163,7 +165,11 @@ class ClosedBounds:
             )
             root = invert(rise, self.s, -slope, self.inside, 1)
             # The driver checks the formula at one setting, where the least may lie at an end instead.
-            if root is not None and self._are_equal(mu.diff(self.s).xreplace({self.s: root}), -slope):
+            if (
+                root is not None
+                and size(root) <= _LONGEST_ROOT
+                and self._are_equal(mu.diff(self.s).xreplace({self.s: root}), -slope)
+            ):
                 return self._neat(root)
         raise NoClosedForm("the least of the bounds")
 

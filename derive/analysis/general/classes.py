@@ -138,9 +138,9 @@ class AnyClassAnalysis(ClassAnalysis):
         return ClassAnalysis.figures(self.instance(values)[0], values, numbers)  # type: ignore[arg-type]
 
     def sections(self, values: Values, numbers: Numbers) -> Iterable[Section]:
-        analysis = self.instance(values)[0]
+        analysis: Any = self.instance(values)[0]
         first, *rest = [one for one in ClassAnalysis.sections(analysis, values, numbers) if one.steps] or [
             Section("class_laws", ())
-        ]  # type: ignore[arg-type]
+        ]
         taken = step("given_count", count=self.count, value=len(analysis.problem.hypotheses))
         return [replace(first, steps=(*[taken] * self.count.is_Symbol, *first.steps)), *rest]

@@ -4,52 +4,59 @@ Two classes with one covariance reduce to a test on one number, T = w'x, so the 
 the Mahalanobis distance. Numbers come from the problem with its arrays written out.
 """
 
-import inspect
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from functools import cached_property, partial
-from types import ModuleType
+from functools import cached_property
 from typing import Any
 
-import numpy as np
 import sympy as sp
 
 from derive.analysis.base import Analysis
 from derive.analysis.binary import PairAnalysis
 from derive.analysis.general import matrices
+from derive.analysis.general.check import verify_in_matrices
 from derive.analysis.general.module import pair_source
 from derive.derivation import derive_numerically
-from derive.errors import InputError, Unsupported, VerificationError
-from derive.evaluation.calling import keywords
-from derive.evaluation.floats import evaluate
+from derive.errors import InputError, Unsupported
 from derive.evaluation.settings import drawn_values
-from derive.evaluation.substitution import agrees
 from derive.model.costs import TOTALS
 from derive.model.distributions import Named
 from derive.model.families import NORMAL
 from derive.model.general import inner
 from derive.model.problem import ProblemRecord, Values, put_values
-from derive.model.results import Closed, Estimate, Formulas, Numbers
+from derive.model.results import Closed, Formulas, Numbers
 from derive.model.special import Q
 from derive.model.steps import Section, step
 from derive.model.symbols import parameter
 from derive.parsing.general import written_out
-from derive.verification import verify, verify_classes
-from derive.verification.trial import Trial
 
 _OF_THE_STATISTIC = (*TOTALS, "minimax", "neyman_pearson", "roc", "bounds", "clt", "power")
 """The questions whose answers depend on the data only through T."""
 _MOST_KEPT = 8
 
 
+class _Searches(dict[Any, Any]):
+    """Where there are no values, a search for a sample size is that of the reduced test, if there is one."""
+
+    def __init__(self, analysis: Any) -> None:
+        self.analysis = analysis
+
+    def __contains__(self, question: object) -> bool:
+        return True
+
+    def __missing__(self, question: Any) -> Any:
+        return question.targets(self.analysis.reduced) if self.analysis.linear else []
+
+
 class MatrixAnalysis(Analysis[Any]):
     def __init__(self, problem: ProblemRecord) -> None:
         super().__init__(problem)
-        self.laws: Any = problem.hypotheses
+        self.laws: list[Any] = list(problem.hypotheses)
         self.is_pair, self.common = len(self.laws) == 2, len({law.covariance for law in self.laws}) == 1
         self.linear = self.is_pair and self.common
         if len(set(self.laws)) == 1:
             raise InputError("the hypotheses are the same, so there is nothing to test")
+        self.targets = _Searches(self)
         self._instances: dict[tuple[Any, ...], tuple[Analysis, Values]] = {}
         self.distance, self.start = (
             parameter(next(name for name in names if name not in problem.taken_names))
@@ -64,7 +71,7 @@ class MatrixAnalysis(Analysis[Any]):
 
     # The problem at given values.
 
-    def _written_out(self, values: Values) -> ProblemRecord:
+    def at_values(self, values: Values) -> ProblemRecord:
         """An ordinary problem, whose only parameters are the number of samples and the one to find."""
         problem = self.problem
         kept = tuple(symbol for symbol in problem.parameters if symbol in (problem.samples, problem.find))
@@ -109,7 +116,7 @@ class MatrixAnalysis(Analysis[Any]):
         if missing:
             return self, values
         if (setting := tuple(values.items())) not in self._instances:
-            problem = self._written_out(values)
+            problem = self.at_values(values)
             if len(set(problem.hypotheses)) == 1:
                 raise InputError("at these values the hypotheses are the same")
             analysis = self._solved(problem)
@@ -166,7 +173,7 @@ class MatrixAnalysis(Analysis[Any]):
         if self.linear:
             return self.reduced
         values = next(drawn_values(self.problem, symbols=self.problem.decision_parameters))
-        return PairAnalysis(derive_numerically(self._written_out(values)))
+        return PairAnalysis(derive_numerically(self.at_values(values)))
 
     @property
     def cases(self) -> list[Any]:
@@ -174,9 +181,6 @@ class MatrixAnalysis(Analysis[Any]):
 
     def route(self, values: Values) -> Any:
         return self._outline.route({})
-
-    def target(self, unknown: sp.Symbol | None) -> Any:
-        return self.reduced.target(unknown)
 
     def rule_sections(self, *_: Any) -> Iterable[Section]:
         return ()
@@ -238,63 +242,7 @@ class MatrixAnalysis(Analysis[Any]):
         return ClassModule(without_formulas(self.problem)).source()
 
     def verify(self) -> str:
-        problem = self.problem
-        drawn = next(drawn_values(problem, symbols=problem.decision_parameters), None)
-        values = next(drawn_values(problem, symbols=problem.decision_parameters, held=problem.values), None)
-        if drawn is None or values is None:
-            raise Unsupported("no values that meet the assumptions were found, so the answer cannot be checked")
-        self._verify_data_formulas(drawn)
-        concrete, module = self._written_out(values), self._bound(values)
-        if not self.is_pair:
-            return verify_classes(concrete, {}, module)
-        analysis, inner_values = self.instance(values)
-        test, own = analysis.at(inner_values), problem.own
-        t = test.call("threshold_for", 0.25)
-        arguments = {"threshold": (own.gamma, 0.375), "roc": (own.pfa, 0.25), "threshold_for": (own.pfa, 0.25)}
-        for name in self.formulas.keys() - {"llr", "statistic"}:
-            symbol, at = arguments.get(name, (own.t, t))
-            plain = name in ("auc", "direction")
-            expected = test.at_gamma(0.0).pfa if name == "map.error" else test.call(name, *[at] * (not plain))
-            if not agrees(
-                Estimate(expected, 1e-12 * abs(t)), self.formulas[name], {**values, symbol.name: sp.Float(at)}
-            ):
-                raise VerificationError(f"the formula of {name} fails with the arrays written out")
-        return verify(analysis.derivation, analysis.formulas, module)  # type: ignore[attr-defined]
-
-    def _verify_data_formulas(self, values: Values) -> None:
-        """L and the discriminants against the raw densities, and T against L, at drawn arrays and data."""
-        formulas = {
-            name: one for name, one in self.formulas.items() if name.startswith(("llr", "statistic", "discriminant"))
-        }
-        concrete = self._written_out(values)
-        trial = Trial(concrete, values)
-        for x in trial.laws[0].draw(np.random.default_rng(0), (3,)) if formulas else ():
-            scope = {**trial.scope, "x": x}
-            logs, found = (
-                np.array([law.log_density(x) for law in trial.laws]),
-                [evaluate(one, scope) for one in formulas.values()],
-            )
-            if self.is_pair:
-                offset = (
-                    evaluate(self.formulas["threshold"], scope | {concrete.own.gamma.name: 0.0}) if self.linear else 0
-                )
-                got, want = np.array(found) - [0, offset], logs[1] - logs[0]
-            else:
-                logs += np.log([evaluate(prior, scope) for prior in concrete.priors])
-                got, want = np.array(found) - found[0], logs - logs[0]
-            if not np.allclose(got, want, rtol=1e-8, atol=1e-8):
-                raise VerificationError(
-                    f"{' and '.join(formulas)} give {got} at x = {x}, but the densities give {want}"
-                )
-
-    def _bound(self, values: Values) -> ModuleType:
-        """The module with these values as its keywords' defaults, so that it serves the problem that is written out."""
-        bound, given = ModuleType(self.problem.name), keywords(self.problem.decision_parameters, values)
-        for name in self.module.__all__:
-            if callable(function := getattr(self.module, name)):
-                taken = inspect.signature(function).parameters
-                setattr(bound, name, partial(function, **{word: one for word, one in given.items() if word in taken}))
-        return bound
+        return verify_in_matrices(self)
 
     # The working.
 

@@ -49,9 +49,9 @@ def union_number(structure: Structure, values: Values, priors: np.ndarray) -> Es
     if len(alike) > _MOST_INTEGRALS:
         raise Unsupported(f"the union bound takes at most {_MOST_INTEGRALS} pairs of classes that need integrating")
     found, writer, line = Estimate(0.0), writer_for(problem), structure.line
-    source, laws = (replace(problem, samples=None, index=None), line.laws) if line else (problem, problem.hypotheses)
+    source, stated = (replace(problem, samples=None, index=None), line.laws) if line else (problem, problem.hypotheses)
     for ((i, j), first, second), count in alike.items():
-        ratio = run_source(writer, numeric_source(source, (laws[i], laws[j]), writer.expression), values)
+        ratio = run_source(writer, numeric_source(source, (stated[i], stated[j]), writer.expression), values)
         gamma = math.log(first / second)
         with np.errstate(all="ignore"):
             value = first * ratio.pfa(gamma) + second * ratio.pmiss(gamma)
