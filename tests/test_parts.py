@@ -97,7 +97,8 @@ def test_the_terminal_and_json_give_what_is_asked():
 
 def test_a_claim_may_name_a_part_and_use_the_courses_symbols():
     right = [f"b = {1 - power(2):.4f}", f"c.power = {power(level=0.01):.4f}", f"beta = {1 - power():.4f}"]
-    assert derive.check(solved(), right)
+    assert derive.check(solved(), right, "a.rule = mean(X) >= 1.316")
+    assert not derive.check(solved(), "a.rule = mean(X) >= 1.416")
     assert not any(derive.check(solved(), f"b = {1 - power():.4f}", f"c.power = {power():.4f}"))
     renamed = {"x": "y", "t": "c", "A": r"\theta"}
     problem = derive.Problem(h0="N(0, 1)", h1="N(A, 1)", assume=["A > 0"], notation=renamed)

@@ -34,7 +34,7 @@ def check(problem: ProblemRecord | Solution, *claims: str | Iterable[str], stati
         theirs = solution.part(letter) if letter else solution
         theirs = _written_out(theirs) if theirs.problem.in_matrices else theirs
         own = statistic and parse_expression(respelt(statistic, theirs.problem), theirs.problem, "statistic")
-        return Examiner(theirs, own or None)
+        return Examiner(theirs, own or None, of_a_part=bool(letter))
 
     about = [_about_a_part(text, solution) for text in texts]
     read = [
@@ -53,7 +53,8 @@ def _about_a_part(text: str, solution: Solution) -> tuple[str, str]:
     if not (found and parts and (found[2] or found[1] in parts)):
         return "", text
     if found[2]:
-        return found[1], found[2]
+        rules = [word for word in parts[found[1]].request.wanted if word.endswith(".rule")] if found[1] in parts else []
+        return found[1], re.sub(r"^rule(?=\s*=)", rules[0] if len(rules) == 1 else "rule", found[2])
     if len(wanted := parts[found[1]].request.wanted) != 1:
         names = " or ".join(f"{found[1]}.{word}" for word in wanted)
         raise InputError(

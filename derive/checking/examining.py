@@ -22,6 +22,7 @@ from derive.errors import InputError, Unsupported
 from derive.evaluation.calling import refusing
 from derive.evaluation.settings import meets
 from derive.model.derivation import RatioTest
+from derive.model.problem import names_in
 from derive.model.symbols import X
 from derive.parsing import to_text
 from derive.parsing.messages import suggestion
@@ -34,7 +35,8 @@ _MOST_SHOWN = 8
 
 
 class Examiner:
-    def __init__(self, solution: Solution, statistic: sp.Expr | None) -> None:
+    def __init__(self, solution: Solution, statistic: sp.Expr | None, of_a_part: bool = False) -> None:
+        self.of_a_part = of_a_part
         self.solution, self.problem, self.statistic = solution, solution.problem, statistic
         self.derivation = getattr(solution.analysis, "derivation", None)
         if statistic is not None and (self.derivation is None or not statistic.has(X, sp.Symbol("x", complex=True))):
@@ -51,8 +53,7 @@ class Examiner:
         formula, argument = self._right_formula(claim), self._argument(claim)
         extra = formula.atoms(sp.Symbol) if formula is not None and not claim.is_rule else set()
         refuse_unknown_names(claim, {*self.problem.symbols, *extra, *argument, self.problem.own.index})
-        # A plain number can only be meant for the given values.
-        own = own_setting(self.solution) if not argument and claim.formula.is_number and self.problem.symbols else None
+        own = own_setting(self.solution) if self.problem.symbols and self._is_in_numbers(claim) else None
         with refusing():
             tried = [own] if own else [*everywhere, *self._beyond(provisos)]
             found = [one for setting in tried for one in self._trials(claim, setting)]
@@ -64,6 +65,12 @@ class Examiner:
         if not (found or proved):
             raise Unsupported(f"claim: no values were found at which to try {claim.name}. Give some in [values].")
         return Verdict(claim.text, True, proved, len(found), scope)
+
+    def _is_in_numbers(self, claim: Claim) -> bool:
+        """A plain number can only be meant for the given values, and so can a part's rule that has no parameter."""
+        if claim.is_rule and self.of_a_part:
+            return not names_in(claim.formula) - {"x", str(self.problem.samples)}
+        return not self._argument(claim) and claim.formula.is_number
 
     def _proof(
         self, claim: Claim, formula: sp.Basic | None, provisos: tuple[sp.Basic, ...], own: Setting | None

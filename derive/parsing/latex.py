@@ -55,7 +55,7 @@ class NotMathematics(ValueError):
 
 def checked_latex(text: str, valued: set[str]) -> str:
     """Raises NotMathematics. `{{name}}` stays in place for those of the names that are `valued`."""
-    return re.sub(" +", " ", _Checker(text, valued).row("")).strip()
+    return re.sub(r" (?= )|(?<=[A-Za-z]) (?=[,)])", "", _Checker(text, valued).row("")).strip()
 
 
 class _Checker:
