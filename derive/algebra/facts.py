@@ -20,6 +20,7 @@ from derive.algebra.sampling import sample
 from derive.algebra.signs import ANY, NEGATIVE, NONNEGATIVE, POSITIVE, ZERO, Signs
 from derive.algebra.tidying import tidy
 from derive.algebra.witnesses import find_witnesses
+from derive.model.complex_parts import is_complex
 
 _PROOF_DEPTH = 4
 _PROOF_EFFORT = 400
@@ -242,6 +243,8 @@ class Facts:
             simpler = None
             if isinstance(base, sp.log):
                 simpler = base.args[0] - 1
+            elif isinstance(base, sp.Abs) and is_complex(base.args[0]):
+                pass  # A complex number has no sign.
             elif isinstance(base, sp.Abs) or power != 1:
                 simpler, sign = (
                     base.args[0] if isinstance(base, sp.Abs) else base,

@@ -32,7 +32,8 @@ def require_positive(energy: sp.Expr, facts: Facts) -> None:
     if facts.sign(energy) != 1:
         sign, factors = facts.open_factors(energy)
         doubtful = (factor for factor in sp.Mul.make_args(energy) if facts.sign(factor) != 1)
-        raise MayVanish(sign * sp.Mul(*factors) if sign else sp.Mul(*doubtful))
+        sizes = (factor.base if factor.is_Pow and isinstance(factor.base, sp.Abs) else factor for factor in doubtful)
+        raise MayVanish(sign * sp.Mul(*factors) if sign else next(sizes))
 
 
 def _series(term: sp.Expr, count: sp.Expr, problem: ProblemRecord, facts: Facts) -> sp.Expr | None:

@@ -71,6 +71,9 @@ class TextbookPrinter(LatexPrinter):
         return super().doprint(in_decimals(expr, figures) if figures and isinstance(expr, sp.Basic) else expr)
 
     def _print(self, expr: Any, **options: Any) -> str:
+        if expr is sp.I:
+            letters = "ij" if self.notation.statistics else "ji"
+            return next((letter for letter in letters if letter not in self.notation.taken), r"\mathrm{j}")
         if isinstance(expr, sp.Add | sp.Mul | sp.Pow | Special):
             expr = in_tables(expr, self.notation)
         if isinstance(expr, Extreme):
@@ -139,9 +142,6 @@ class TextbookPrinter(LatexPrinter):
             indices = ",".join(self._print(self.notation.place(index)) for index in expr.indices)
         return f"{base}[{indices}]" if "_" in base else f"{base}_{braced(indices)}"
 
-    def _print_ImaginaryUnit(self, expr: sp.Expr) -> str:
-        return next((letter for letter in "ji" if letter not in self.notation.taken), r"\mathrm{j}")
-
     def _print_conjugate(self, expr: sp.Expr, exp: None = None) -> str:
         return f"{self._base(expr.args[0])}^{{*}}"
 
@@ -164,7 +164,9 @@ class TextbookPrinter(LatexPrinter):
         if len(terms) > 2 and all(halves):
             terms = [self._over_one_denominator(terms[:2]), *terms[2:]]
         weights = [term.as_coeff_Mul()[0] for term in terms]
-        if any(map(in_tenths, weights)) and all(one.is_Rational and terminating(one) for one in weights):
+        if (any(map(in_tenths, weights)) or self.notation.decimals and expr.has(sp.I)) and all(
+            one.is_Rational and terminating(one) for one in weights
+        ):
             # One sum does not mix decimals with fractions.
             with self._in_decimals():
                 return self._terms(terms)

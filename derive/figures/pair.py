@@ -229,7 +229,7 @@ class PairFigures(Catalogue):
         if not all(symbol.is_Symbol for symbol in problem.parameters):  # A known sequence fixes the number of samples.
             scalars = [symbol for symbol in scalars if symbol != problem.samples]
         held = [{symbol for expr in law.expressions() for symbol in expr.free_symbols} for law in problem.hypotheses]
-        wanted = problem.samples if problem.power is not None else None
+        wanted = (problem.find or problem.samples) if problem.power is not None else None
         return sorted(scalars, key=lambda symbol: (symbol != wanted, symbol not in held[1], symbol in held[0]))
 
     def _is_tested(self, symbol: sp.Symbol) -> bool:

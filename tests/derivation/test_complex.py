@@ -140,3 +140,10 @@ def test_every_target_takes_complex_parameters(target):
     solution = solve(Problem(h0="CN(0, 1)", h1="CN(h, 1)", values={"h": "1i"}))
     llr = solution.functions(only=["llr"], target=target).llr(X, h=1 - 2j)
     assert llr == pytest.approx(abs(X) ** 2 - abs(X - 1 + 2j) ** 2)
+
+
+def test_the_size_of_a_complex_gain_may_set_a_variance():
+    solution = solve(Problem(h0="CN(0, 1)", h1="CN(0, 1 + |h|^2)", false_alarm=0.01, values={"h": "1 + j"}))
+    assert "withheld" not in solution.method and solution.numbers()["neyman_pearson.pd"] == pytest.approx(
+        0.01 ** (1 / 3)
+    )

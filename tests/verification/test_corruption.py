@@ -49,6 +49,9 @@ PROBLEMS = {
     "any dimension": {"dimension": "d", "h0": "N(m, C)", "h1": "N(s, C)", "priors": [0.6, 0.4], "false_alarm": 0.1}
     | {"values": {"m": [0, 1], "s": [1, 3], "C": [[2, 1], [1, 3]]}},
     "any count": {"classes": "M", "hypotheses": "N(i*A, 1)", "assume": ["A > 0"], "values": {"M": 3, "A": 1}},
+    "complex": {"h0": "CN(0, 1)", "h1": "CN(h*s[k], 1)", "samples": 2, "index": "k", "false_alarm": 0.1}
+    | {"values": {"h": "1 - 0.5i", "s": ["1i", 1]}, "observed": ["1 + i", 0.4]},
+    "multinomial": {"h0": "Multinomial(5, [.5, .3, .2])", "h1": "Multinomial(5, [.2, .3, .5])", "observed": [1, 2, 2]},
     "no data": {"costs": [[0, "c"], [3, 1]], "priors": [0.4, 0.6], "values": {"c": 2}},
 }
 TOPICS = ("learning_densities", "logistic_posterior", "polynomial_fit", "high_dimensions")

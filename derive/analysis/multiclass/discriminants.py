@@ -11,7 +11,7 @@ from derive.derivation.gaussians import inverse_of
 from derive.derivation.laws import simplified, total
 from derive.derivation.pieces import density
 from derive.model.aggregates import FiniteSum
-from derive.model.complex_parts import inner, is_complex, squared_size
+from derive.model.complex_parts import in_real_terms, inner, is_complex, squared_size
 from derive.model.distributions import ComplexNormal, Distribution, GaussianVector, Independent, Mixture, Multinomial
 from derive.model.problem import ProblemRecord
 from derive.model.symbols import COMPLEX_DATA, COMPLEX_X, DATA, X
@@ -157,7 +157,7 @@ def same_differences(found: Discriminants) -> bool:
         return (last + 1) / 2 * sum(total.function.xreplace({index: k}) for k in (sp.S.Zero, ONE))
 
     gaps = [
-        (a - b).replace(lambda part: isinstance(part, FiniteSum), two_samples)
+        in_real_terms(a - b, {}).replace(lambda part: isinstance(part, FiniteSum), two_samples)
         for a, b in zip(found.expanded, found.centred, strict=True)
     ]
     unknowns = sp.ordered({atom for gap in gaps for atom in gap.atoms(sp.Symbol, sp.Indexed)})
