@@ -134,13 +134,18 @@ def sloped(cells: Sequence[Cell], facts: Facts, lattice: bool = False) -> tuple[
     return tuple(found)
 
 
-def _step_sign(cell: Cell, facts: Facts) -> int | None:
-    """The sign of L(x + 1) - L(x), where L holds binomial coefficients, whose derivatives show no sign."""
-    if not any(part.has(X) for part in cell.llr.atoms(sp.binomial, sp.factorial)):
+def step_growth(llr: sp.Expr) -> sp.Expr | None:
+    """The ratio at x + 1 over that at x, where L holds binomial coefficients, whose derivatives show no sign."""
+    if not any(part.has(X) for part in llr.atoms(sp.binomial, sp.factorial)):
         return None
-    ratio = cell.laws[1].density / cell.laws[0].density
-    growth = sp.Mul(*(sp.combsimp(part.xreplace({X: X + 1}) / part) for part in sp.Mul.make_args(ratio)))
-    if not growth.is_rational_function(X):
+    factors = (factor for term in sp.Add.make_args(llr) for factor in sp.Mul.make_args(sp.exp(term)) if factor.has(X))
+    growth = sp.Mul(*(sp.combsimp(sp.powsimp(factor.xreplace({X: X + 1}) / factor)) for factor in factors))
+    return growth if growth.is_rational_function(X) else None
+
+
+def _step_sign(cell: Cell, facts: Facts) -> int | None:
+    """The sign of L(x + 1) - L(x), if `step_growth` shows it."""
+    if (growth := step_growth(cell.llr)) is None:
         return None
     # The last step starts from hi - 2, and the facts confine x to an open interval.
     return facts.within(X, cell.lo - sp.S.Half, cell.hi - 3 * sp.S.Half).sign(factored(growth - 1))

@@ -10,7 +10,7 @@ from derive.algebra import Facts, NoClosedForm, OpenSign, branches, gather_logs
 from derive.algebra.inverting import Move, peel
 from derive.algebra.limits import INFINITIES
 from derive.algebra.presenting import neat_terms
-from derive.derivation.line import Line, Stretch, derivative
+from derive.derivation.line import Line, Stretch, derivative, step_growth
 from derive.derivation.pieces import Piece, tail_formula
 from derive.derivation.work import Work
 from derive.model.aggregates import FiniteSum
@@ -82,6 +82,11 @@ def _solved(line: Line, stretch: Stretch, work: Work) -> sp.Expr | None:
     except NoClosedForm as failure:
         if isinstance(failure, OpenSign) and not failure.quantity.has(X, gamma):
             raise
+        if line.lattice and (growth := step_growth(llr)) is not None:
+            work.note(
+                "threshold", "monotone_steps", variable=line.label, growth=line.shown(growth), direction=stretch.slope
+            )
+            return None
         rate = line.shown(work.neat(derivative(llr)))
         work.note("threshold", "monotone", variable=line.label, derivative=rate, direction=stretch.slope)
         return None

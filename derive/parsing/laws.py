@@ -182,12 +182,21 @@ class LawReader(ArrayReader):
         arguments = self._arguments(family, bound, circular=name == "CN")
         if (certain := _certain_value(family, arguments)) is not None:
             return laws.Table(((certain, sp.S.One),))
-        needs, usage = family.positive(*arguments), f"{name}({', '.join(family.parameters)})"
+        self._need_member(family, arguments, f"{name}({', '.join(family.parameters)})")
+        return laws.ComplexNormal(*arguments) if name == "CN" else laws.Named(family, arguments)
+
+    def _need_member(self, family: Family, arguments: tuple[sp.Expr, ...], usage: str) -> None:
+        """Imply what the family needs of its arguments. Between whole numbers, a + 1 > b is stated as a >= b."""
         general = family.positive(*(letters := sp.symbols(family.parameters)))
         meanings = {need.xreplace(dict(zip(letters, arguments, strict=True))): need for need in general[::-1]}
-        for quantity in needs:
-            self.assumptions.need_positive(quantity, f"in {usage}, {to_text(meanings.get(quantity, quantity))}")
-        return laws.ComplexNormal(*arguments) if name == "CN" else laws.Named(family, arguments)
+        for quantity in family.positive(*arguments):
+            meaning = meanings.get(quantity, quantity)
+            if meaning.as_coeff_Add()[0] == 1 and {symbol.name for symbol in meaning.free_symbols} <= {*family.whole}:
+                self.assumptions.need_nonnegative(
+                    quantity - 1, f"in {usage}, {to_text(meaning - 1)} cannot be negative"
+                )
+            else:
+                self.assumptions.need_positive(quantity, f"in {usage}, {to_text(meaning)}")
 
     def _refuse_bare(self, family: Family, given: list[Node]) -> None:
         for slot, node in zip(family.parameters, given, strict=False):
