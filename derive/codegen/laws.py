@@ -175,11 +175,7 @@ class LawWriter:
             case Affine(base, scale, shift):
                 return f"AffineLaw({self.law(base)}, {show(scale)}, {show(shift)})"
             case SumOf(parts):
-                *others, last = sorted(parts, key=lambda part: not part.discrete)
-                source = self.law(last)
-                for part in reversed(others):
-                    source = f"{'Shifts' if part.discrete else 'Convolution'}({self.law(part)}, {source})"
-                return source
+                return self._sum(parts)
             case Multinomial(trials, probabilities):
                 return f"CellCounts({show(trials)}, {self.listed(probabilities)})"
             case ComplexNormal(mean, variance):
@@ -191,6 +187,13 @@ class LawWriter:
             case Independent(parts):
                 return f"Components([{', '.join(map(self.law, parts))}])"
         raise TypeError(f"no numeric law for {law}")
+
+    def _sum(self, parts: Sequence[Distribution]) -> str:
+        *others, last = sorted(parts, key=lambda part: not part.discrete)
+        source = self.law(last)
+        for part in reversed(others):
+            source = f"{'Shifts' if part.discrete else 'Convolution'}({self.law(part)}, {source})"
+        return source
 
     def observations(self) -> str:
         """Source for the list of laws."""

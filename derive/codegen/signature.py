@@ -33,10 +33,7 @@ class Parameters:
         self, symbols: Sequence[Any], assumptions: Iterable[Any], integers: Iterable[Any], avoid: Iterable[str]
     ):
         self.stated_symbols = tuple(symbols)
-        self.keywords = [python_name(symbol.name) for symbol in symbols]
-        for word in self.keywords:
-            if not word.isidentifier() or word.startswith("_") or self.keywords.count(word) > 1:
-                raise Unsupported(f"the parameter {word!r} needs another name to be written in Python")
+        self.keywords = _keywords(symbols)
         clashes = RESERVED | set(avoid)
         self.names: list[str] = []
         """The names inside function bodies: the keywords, unless one would hide something that a body uses."""
@@ -161,6 +158,14 @@ class Parameters:
             else:
                 conditions.append(Node("between", lo, Node("total", name(word)), hi))
         return conditions + [node for node, _ in self.relations]
+
+
+def _keywords(symbols: Sequence[Any]) -> list[str]:
+    words = [python_name(symbol.name) for symbol in symbols]
+    for word in words:
+        if not word.isidentifier() or word.startswith("_") or words.count(word) > 1:
+            raise Unsupported(f"the parameter {word!r} needs another name to be written in Python")
+    return words
 
 
 def _real_pair(symbol: Any, taken: Sequence[str]) -> tuple[Any, ...]:

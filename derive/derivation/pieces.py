@@ -58,22 +58,8 @@ def pieces(law: Distribution, facts: Facts, rough: bool = False) -> list[Piece]:
     With `rough`, a density may hold floats where its exact constant, such as Gamma(10^6), would take seconds.
     """
     match law:
-        case Named(family, arguments):
-            stated = tuple(map(sp.sympify, family.support(*arguments)))
-            lo, hi = (end if end in arguments else _settled(end, facts) for end in stated)
-            inside = facts.within(X, lo, hi)
-            huge = rough and not law.discrete and _has_a_count_past(_SLOW_COUNT, law, powers=True)
-            if not huge and _has_a_count_past(_LARGEST_FACTORIAL, law):
-                raise NoClosedForm("a constant too long to write")
-            density = family.density(X, *(argument.evalf(30) if huge else argument for argument in arguments))
-            tails = (
-                tail(X, *arguments).xreplace(dict(zip(stated, (lo, hi), strict=True)))
-                for tail in (family.upper, family.lower)
-            )
-            formulas = map(inside.tidy, (density, *tails))
-            whole = Piece(lo, hi + int(law.discrete), *formulas)
-            parts = smooth_pieces(whole.density, X, whole.lo, whole.hi, facts, law.discrete)
-            return [replace(whole, density=part).narrowed(start, end, facts) for start, end, part in parts]
+        case Named():
+            return _family_pieces(law, facts, rough)
         case Density(formula, lo, hi) | Mass(formula, lo, hi):
             parts = smooth_pieces(formula, X, lo, hi + int(law.discrete), facts, law.discrete)
             return _with_tails([part for part in parts if part[2] != 0], facts, law.discrete)
@@ -85,6 +71,24 @@ def pieces(law: Distribution, facts: Facts, rough: bool = False) -> list[Piece]:
             rows = aligned([pieces(part, facts) for part in parts], facts)
             return [piece for row in rows if (piece := _weighted(row, weights)).density != 0]
     raise NoClosedForm("the density")
+
+
+def _family_pieces(law: Named, facts: Facts, rough: bool) -> list[Piece]:
+    family, arguments = law.family, law.arguments
+    stated = tuple(map(sp.sympify, family.support(*arguments)))
+    lo, hi = (end if end in arguments else _settled(end, facts) for end in stated)
+    inside = facts.within(X, lo, hi)
+    huge = rough and not law.discrete and _has_a_count_past(_SLOW_COUNT, law, powers=True)
+    if not huge and _has_a_count_past(_LARGEST_FACTORIAL, law):
+        raise NoClosedForm("a constant too long to write")
+    density = family.density(X, *(argument.evalf(30) if huge else argument for argument in arguments))
+    tails = (
+        tail(X, *arguments).xreplace(dict(zip(stated, (lo, hi), strict=True))) for tail in (family.upper, family.lower)
+    )
+    formulas = map(inside.tidy, (density, *tails))
+    whole = Piece(lo, hi + int(law.discrete), *formulas)
+    parts = smooth_pieces(whole.density, X, whole.lo, whole.hi, facts, law.discrete)
+    return [replace(whole, density=part).narrowed(start, end, facts) for start, end, part in parts]
 
 
 def _settled(end: sp.Expr, facts: Facts) -> sp.Expr:

@@ -89,6 +89,11 @@ def observation_term(laws: Sequence[Distribution], work: Work) -> Term:
     vectors = [vector for law in laws if (vector := as_gaussian(law))]
     if len(vectors) == 2:
         return vector_term(vectors, components, work)
+    return _over_components(laws, components, work)
+
+
+def _over_components(laws: Sequence[Distribution], components: Sequence[sp.Expr], work: Work) -> Term:
+    """The term of a vector whose components are independent."""
     columns = list(zip(*map(components_of, laws), strict=True))
     alike = len(set(columns)) == 1
     if len(set(columns)) > _MOST_COMPONENTS:
@@ -102,7 +107,7 @@ def observation_term(laws: Sequence[Distribution], work: Work) -> Term:
     work.note(
         "ratio", "sum_over_components", terms=tuple(_shown(one, work) for one in terms), result=_shown(term, work)
     )
-    return replace(term, cells=terms[0].cells) if alike and not sample else term
+    return replace(term, cells=terms[0].cells) if alike and work.problem.samples is None else term
 
 
 def _normal_moments(laws: Sequence[Distribution]) -> list[tuple[sp.Expr, ...]]:

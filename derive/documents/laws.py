@@ -32,6 +32,19 @@ _KEYWORDS = {"Gamma", "Pareto", "Weibull", "InverseGamma", "Hypergeometric"}
 _MOST_PARTS = 6
 
 
+def _member_tex(law: laws.Named, printer: TextbookPrinter) -> str:
+    family, written = law.family, list(map(printer.doprint, law.arguments))
+    if family.name in _SUBSCRIPTED:
+        scripts = sum(word.startswith("df") for word in family.parameters)
+        name, written = f"{_SUBSCRIPTED[family.name]}_{{{', '.join(written[:scripts])}}}", written[scripts:]
+        name = re.sub(r"\\mathrm\{(.)\}", r"\1", name) if printer.notation.statistics else name
+    else:
+        name = _NAMES.get(family.name, rf"\mathrm{{{family.name}}}")
+    if family.name in _KEYWORDS:
+        written = [rf"\text{{{word} }} {tex}" for word, tex in zip(family.parameters, written, strict=True)]
+    return name + fenced(", ".join(written)) if written else name
+
+
 def law_tex(law: laws.Distribution, printer: TextbookPrinter) -> str:
     write = printer.doprint
 
@@ -54,15 +67,8 @@ def law_tex(law: laws.Distribution, printer: TextbookPrinter) -> str:
             return call(_NAMES["Normal"], map(write, (mean, covariance)))
         case laws.GaussianVector((mean,), ((variance,),)) if mean.has(unit):
             return call(_NAMES["Normal"], (write(mean), write(variance * sp.Identity(1))))
-        case laws.Named(family, arguments) if family.name in _SUBSCRIPTED:
-            scripts = sum(word.startswith("df") for word in family.parameters)
-            name = f"{_SUBSCRIPTED[family.name]}_{{{', '.join(map(write, arguments[:scripts]))}}}"
-            name = re.sub(r"\\mathrm\{(.)\}", r"\1", name) if printer.notation.statistics else name
-            return call(name, map(write, arguments[scripts:])) if arguments[scripts:] else name
-        case laws.Named(family, arguments):
-            keywords = [rf"\text{{{word} }} " * (family.name in _KEYWORDS) for word in family.parameters]
-            written = (keyword + write(argument) for keyword, argument in zip(keywords, arguments, strict=True))
-            return call(_NAMES.get(family.name, rf"\mathrm{{{family.name}}}"), written)
+        case laws.Named():
+            return _member_tex(law, printer)
         case laws.Multinomial(trials, shares):
             return r"\mathrm{Mult}" + fenced(
                 f"{write(trials)}; " + ", ".join(some(list(map(write, shares)), r"\ldots"))

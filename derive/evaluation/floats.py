@@ -83,6 +83,11 @@ def evaluate(expr: Any, scope: Scope, depth: int = 1) -> Any:
         return np.select(conditions, [evaluate(piece, scope, depth) for piece, _ in expr.args], np.nan)
     if isinstance(expr, sp.Sum | Extreme):
         return _aggregate(expr, scope, depth)
+    return _applied(expr, scope, depth)
+
+
+def _applied(expr: Any, scope: Scope, depth: int) -> Any:
+    """The value of an operation or a function."""
     function = expr._imp_ if isinstance(expr, Special) else _FUNCTIONS.get(type(expr).__name__)
     if function is None:
         raise Unresolved(f"the check cannot evaluate {type(expr).__name__}")
@@ -93,7 +98,8 @@ def evaluate(expr: Any, scope: Scope, depth: int = 1) -> Any:
     if expr.is_Mul and np.isrealobj(value) and not _in_range(value).all() and expr.has(sp.binomial, sp.factorial):
         # These overflow long before the mass that they are part of.
         sign = reduce(np.multiply, (np.copysign(1, part) for part in parts))
-        return np.where(_in_range(value), value, sign * np.exp(log_size(expr, scope, depth)))
+        mended = sign * np.exp(log_size(expr, scope, depth))
+        return np.where(_in_range(value) | np.isnan(mended), value, mended)
     return value
 
 

@@ -83,14 +83,21 @@ def _candidates(
             drawn |= _arrays(problem, wanted, held, random)
             before, few = len(seen), {str(problem.samples): sp.Integer(_COUNTS[len(seen) % len(_COUNTS)])}
             for values in [drawn | few, drawn] if problem.samples in scalars and spread == 1 else [drawn]:
-                for name in (symbol.name for symbol in wanted if not symbol.is_Symbol):
-                    signs, length = [1] if seed % 2 else [1, 1, -1], int(precisely(problem.samples, values))
-                    entries = (sp.Rational(random.randint(1, 9), 10 if seed % 2 else 4) for _ in range(length))
-                    values[name] = tuple(random.choice(signs) * entry for entry in entries)
-                for name in problem.complex_names.intersection(symbol.name for symbol in wanted):
-                    values[name] = _turned(values[name], random)
+                _complete(values, problem, wanted, random, positive=bool(seed % 2))
                 if len(seen) == before:
                     yield values
+
+
+def _complete(
+    values: dict[str, Value], problem: ProblemRecord, wanted: Sequence[Any], random: Random, positive: bool
+) -> None:
+    """Draw the sequences, and give each complex parameter a phase."""
+    for name in (symbol.name for symbol in wanted if not symbol.is_Symbol):
+        signs, length = [1] if positive else [1, 1, -1], int(precisely(problem.samples, values))
+        entries = (sp.Rational(random.randint(1, 9), 10 if positive else 4) for _ in range(length))
+        values[name] = tuple(random.choice(signs) * entry for entry in entries)
+    for name in (symbol.name for symbol in wanted if symbol.name in problem.complex_names):
+        values[name] = _turned(values[name], random)
 
 
 def _turned(value: Value, random: Random) -> Value:

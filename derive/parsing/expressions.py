@@ -255,6 +255,9 @@ class Reader:
             return self._aggregate(name, arguments)
         if name not in FUNCTIONS:
             raise InputError("a single number is needed here, not a matrix")
+        return self._function(word, name, arguments)
+
+    def _function(self, word: str, name: str, arguments: list[Node]) -> sp.Expr:
         build, count = FUNCTIONS[name]
         if count not in (None, len(arguments)):
             raise InputError(f"the function {word} takes {count} argument{'s' * (count != 1)}, not {len(arguments)}")

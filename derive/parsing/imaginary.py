@@ -19,8 +19,8 @@ def is_written_complex(item: Any) -> bool:
         return bool(_UNIT_IN_TEXT.search(item) if isinstance(item, str) else item.has(sp.I))
     if hasattr(item, "dtype") and item.dtype.kind not in "OU":
         return bool(item.dtype.kind == "c")
-    if isinstance(item, Mapping | list | tuple) or getattr(item, "ndim", 0):
-        return any(map(is_written_complex, item.values() if isinstance(item, Mapping) else item))
+    if isinstance(item, Mapping | list | tuple) or hasattr(item, "flat"):
+        return any(map(is_written_complex, item.values() if isinstance(item, Mapping) else getattr(item, "flat", item)))
     return isinstance(item, complex)
 
 

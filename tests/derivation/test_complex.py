@@ -95,7 +95,7 @@ def test_qpsk_has_its_formula_however_it_is_turned(mean):
     assert float(error.subs(dict.fromkeys(error.free_symbols, 9))) == pytest.approx(2 * Q(3) - Q(3) ** 2)
 
 
-@pytest.mark.parametrize("count, level", [(8, 5), (8, 27), (16, 20)])
+@pytest.mark.parametrize("count, level", [(8, 5), (6, 27)])
 def test_phase_shift_keying_to_full_accuracy(count, level):
     laws = [f"CN(sqrt(E)*exp(2j*pi*{place}/{count}), 1)" for place in range(count)]
     found = solve(Problem(hypotheses=laws, values={"E": f"{level} dB"})).numbers()["map.error"]

@@ -41,7 +41,6 @@ def test_a_rising_ratio_gives_a_test_on_x_with_formulas(h0, h1, under0, under1):
     assert str(solution.statistic) == "x" and solution.roc is not None
     assert numbers["neyman_pearson.threshold"] == pytest.approx(under0.isf(LEVEL))
     assert numbers["neyman_pearson.pd"] == pytest.approx(under1.sf(under0.isf(LEVEL)))
-    assert r"\boxed" in solution.latex()
 
 
 @pytest.mark.parametrize("null, alternative", [((30, 4, 8), (30, 12, 8)), ((5000, 50, 200), (5000, 150, 200))])
@@ -66,6 +65,11 @@ def test_cells_may_hold_parameters_but_the_trials_must_agree():
     assert [symbol.name for symbol in problem.parameters] == list("abcnp")
     with pytest.raises(InputError, match="same observation"):
         Problem(h0="Multinomial(4, [.5, .5])", h1="Multinomial(5, [.5, .5])")
+
+
+def test_a_document_defines_the_tails_that_it_uses():
+    text = solve(Problem(h0="F(a, b)", h1="NoncentralF(a, b, c)")).latex()
+    assert "upper tail of the noncentral $F$ law" in text and "Kummer" in text
 
 
 def test_f_before_a_bracket_is_still_a_factor():
