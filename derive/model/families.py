@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import sympy as sp
 from sympy import Abs, Piecewise, S, exp, log, oo, pi, sqrt
 
@@ -303,7 +304,7 @@ LOG_NORMAL = _define(
     upper=lambda x, mu, s: Q((log(x) - mu) / s),
     lower=lambda x, mu, s: Q((mu - log(x)) / s),
     positive=lambda mu, s: [s],
-    scipy=lambda mu, s: ("lognorm", {"s": s, "scale": exp(mu)}),
+    scipy=lambda mu, s: ("lognorm", {"s": s, "scale": exp(mu) if isinstance(mu, sp.Basic) else np.exp(mu)}),
     alternatives={"variance": ("sigma", sqrt)},
     named_only=("sigma",),
     affine=lambda a, b, mu, s: (mu + log(a), s) if b == 0 else None,

@@ -28,7 +28,17 @@ TRUTH = {
     "Poisson": (4,),
     "Geometric": (0.2,),
     "NegativeBinomial": (3, 0.4),
+    "NoncentralT": (6, -2),
+    "F": (5, 12),
+    "NoncentralF": (4, 12, 6),
+    "InverseGamma": (3, 2),
+    "Nakagami": (2, 3),
+    "Gumbel": (10, 2),
+    "Triangular": (1, 2, 5),
+    "DiscreteUniform": (-3, 9),
+    "Hypergeometric": (60, 15, 12),
 }
+KNOWN = {"NoncentralF": {"df1": 4}, "Hypergeometric": {"population": 60, "draws": 12}}
 
 
 def law(family, arguments):
@@ -48,18 +58,20 @@ def sample(name, size=301, arguments=None):
 @pytest.mark.parametrize("name", FAMILIES)
 def test_no_neighbour_of_the_estimate_is_likelier(name):
     family, x = FAMILIES[name], sample(name)
-    found = np.array(list(estimate(family, x, {}).values()))
+    found = np.array(list(estimate(family, x, KNOWN.get(name, {})).values()))
     summit = log_likelihood(family, found, x)
     assert summit >= log_likelihood(family, TRUTH[name], x)
     for place, parameter in enumerate(family.parameters):
-        for move in [-1, 1] if parameter in family.whole else found[place] * np.array([-1e-5, 1e-5]):
+        moves = [-1, 1] if parameter in family.whole else found[place] * np.array([-1e-5, 1e-5])
+        for move in () if parameter in KNOWN.get(name, ()) else moves:
             assert not log_likelihood(family, found + move * np.eye(len(found))[place], x) > summit
 
 
 def test_closed_forms_are_found_wherever_textbooks_have_them():
     numeric = {name for name, family in FAMILIES.items() if estimators(family, frozenset()).unsolved}
     shapes = {"Gamma", "Beta", "Rice", "StudentT", "Weibull", "ChiSquared", "NoncentralChiSquared"}
-    assert numeric == shapes | {"Cauchy", "Logistic"}
+    shapes |= {"NoncentralT", "F", "NoncentralF", "InverseGamma", "Nakagami"}
+    assert numeric == shapes | {"Cauchy", "Logistic", "Gumbel", "Triangular"}
     assert not any(estimators(FAMILIES[name], frozenset({"shape"})).unsolved for name in ("Gamma", "Weibull"))
 
 
