@@ -84,6 +84,10 @@ def read_composite(
     conditions = _conditions(keys, scope, modelled) if "model" in keys else (sp.true, sp.true)
     named = conditions[0].free_symbols | conditions[1].free_symbols
     unknowns = _unknowns(keys.get("unknown", []), modelled) | named & modelled
+    if gains := sorted(scope.complex_names.intersection(map(str, unknowns))):
+        raise Unsupported(
+            f"unknown: {gains[0]} has a complex value. Write it as a + j*b, with the real unknowns a and b."
+        )
     if stray := choices.keys() - unknowns:
         raise InputError(f"assume: only an unknown has a list of choices, and {min(map(str, stray))} is not one")
     if clash := {symbol.name for symbol in parameters | named} & texts.keys():
