@@ -14,7 +14,7 @@ from derive.documents.formula import measure, parse
 from derive.documents.notation import Notation, bold, braced, spelt
 from derive.documents.ordering import OPERATORS, arranged, facing_the_variable, standardised
 from derive.documents.tables import Tabled, in_tables
-from derive.documents.tidying import as_typed, tidied
+from derive.documents.tidying import as_typed, is_typed_decimal, tidied
 from derive.model.aggregates import Extreme, counted
 from derive.model.measured import in_decimals
 from derive.model.special import BetaI, Special
@@ -147,7 +147,7 @@ class TextbookPrinter(LatexPrinter):
 
     def _print_Rational(self, expr: sp.Rational) -> str:
         prefer = self.decimals or self.notation.decimals and (expr.q > 4 or not self._cramped)
-        prefer = prefer or self._all_decimal and not self._cramped
+        prefer = prefer or self._all_decimal and not self._cramped or is_typed_decimal(abs(expr), self.notation)
         if (written := typed(expr, prefer)) is not None:
             return written
         return f"{expr.p}/{expr.q}" if self._cramped else "-" * (expr.p < 0) + rf"\frac{{{abs(expr.p)}}}{{{expr.q}}}"
@@ -196,7 +196,9 @@ class TextbookPrinter(LatexPrinter):
         return f"+ {fenced(tex) if tex.startswith('-') or term.is_Add else tex}"
 
     def _print_Mul(self, expr: sp.Expr) -> str:
-        product = arranged(expr, self.notation, self._all_decimal and not self._cramped)
+        weight, rest = expr.as_coeff_Mul()
+        chance = is_typed_decimal(weight, self.notation) and rest.is_Pow and rest.base.is_Rational and not rest.is_number
+        product = arranged(expr, self.notation, chance or self._all_decimal and not self._cramped)
         sign = "-" * product.negative
         if not product.below:
             return sign + self._factors(product.above, bare=not sign)
@@ -255,8 +257,6 @@ class TextbookPrinter(LatexPrinter):
 
     def _base(self, base: sp.Expr) -> str:
         tex, value = self._print(base), self._value(base)
-        if value.is_Rational and value in self.notation.stated and self.notation.decimals:
-            tex = typed(value, prefer=True) or tex
         if value.is_Number:
             return tex if re.fullmatch(r"[\d.]+", tex) else fenced(tex)
         if value.is_Atom or isinstance(value, sp.Indexed | sp.MatrixSymbol | sp.MatrixBase):

@@ -97,3 +97,8 @@ def as_typed(power: sp.Expr, notation: Notation) -> sp.Expr:
     if typed and any(map(is_negative, sp.Add.make_args(power.exp))):
         return sp.Pow(1 / power.base, -power.exp, evaluate=False)
     return power
+
+
+def is_typed_decimal(number: sp.Expr, notation: Notation) -> bool:
+    """Whether the number stands in the laws of a problem that was set in decimals."""
+    return notation.decimals and number in notation.stated

@@ -56,15 +56,18 @@ def _equation(criterion: str, route: Route, numbers: Numbers) -> tuple[sp.Expr, 
     problem, rates = route.analysis.problem, route.noted("error_probabilities")
     if "dimension" in problem.given:  # Its formulas are in the distance, and these rates are not.
         return None
-    if not rates or len(route.cases) > 1 or problem.hypotheses[0].discrete or "randomisation" in numbers:
+    if not rates or len(route.cases) > 1 or route.noted("regions"):
+        return None
+    if (problem.hypotheses[0].discrete and not numbers) or numbers.get("randomisation", Estimate(1)).value < 1:
         return None
     rows = rates["rows"]
     if numbers and len(rows) > 1:
-        t = numbers["threshold"].value
-        rows = [row for row in rows if precisely(row[0].lo, route.values) < t < precisely(row[0].hi, route.values)]
-    if len(rows) != 1 or not rows[0][1].has(problem.own.t) or route.noted("regions"):
+        at = numbers["threshold"].value
+        rows = [row for row in rows if precisely(row[0].lo, route.values) < at < precisely(row[0].hi, route.values)]
+    if len(rows) != 1 or not rows[0][1].has(problem.own.t):
         return None
-    _, pfa, pd = rows[0]
+    t = problem.own.t
+    pfa, pd = (rate.xreplace({sp.ceiling(t): t, sp.floor(t): t}) for rate in rows[0][1:])
     if criterion == "minimax":
         inside = not numbers or math.isfinite(numbers["gamma"].value)
         return conditional_risks(problem.costs, pfa, 1 - pd) if inside else None
@@ -98,18 +101,26 @@ def _with_gamma_in(route: Route, data: dict[str, Any]) -> Iterator[Step]:
     """The threshold's own steps, where they hold at this gamma."""
     closed, gamma, rule = route.closed.costed, data["gamma"], data["rule"]
     steps, own = route.steps_of("threshold"), closed.own.gamma
-    solvable = gamma is not None and not route.noted("stretches") and not (rule and rule["always"] is not None)
+    solvable = gamma is not None and not (rule and rule["always"] is not None)
 
     def put(relation: sp.Rel) -> sp.Rel:
         right = closed.put(relation.rhs, {own: gamma})
         return relation.func(relation.lhs, relation.rhs if right is None else right, evaluate=False)
 
     for one in steps:
-        if one.rule == "peel" and solvable:
+        if one.rule == "peel" and solvable and (not route.noted("stretches") or _reaches(one, route, data["numbers"])):
             moves = [replace(move, relation=put(move.relation)) for move in one.data["moves"]]
             yield step("peel", start=put(one.data["start"]), moves=moves, known=True)
         elif one.rule in ("statistic", "fold", "monotone") or one.rule == "stretches" and one.data["monotone"]:
             yield step(one.rule, **one.data, known=True)
+
+
+def _reaches(peel: Step, route: Route, numbers: Numbers) -> bool:
+    """Whether these moves, which hold on one range of the statistic, are those that lead to the threshold."""
+    if not numbers or not peel.data["moves"] or route.cases[0].lattice:
+        return False
+    scope = {**route.values, route.closed.own.gamma.name: numbers["gamma"].value}
+    return _on(float(precisely(peel.data["moves"][-1].relation.rhs, scope)), numbers["threshold"].value)
 
 
 def _compared(test: FloatTest, weights: tuple[sp.Expr, sp.Expr]) -> list[tuple[Any, ...]]:
