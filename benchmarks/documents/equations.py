@@ -32,7 +32,7 @@ from derive.model.symbols import DATA, X
 _WORKING = ("densities", "ratio", "threshold", "errors", "roc")
 _CRITERIA = ("ml", "map", "bayes", "minimax", "neyman_pearson")
 _RESULTS = {"pfa": r"\PFA", "pd": r"\PD", "pmiss": r"\PM", "threshold": r"\thr", "gamma": r"\gam"}
-_RESULTS |= {"error": "P_e", "risk": "R", "randomisation": r"\rho"}
+_RESULTS |= {"error": "P_e", "risk": "R", "randomisation": r"\rho", "p_value": "p", "statistic": "W"}
 _MOST_SAMPLES = 300
 
 
@@ -46,20 +46,24 @@ class Report:
 
 def read_back(solution: Any, change: Callable[[str], str] = str) -> Report:
     """`change` is applied to each display before it is read, so that a test can plant faults."""
-    problem, report = solution.problem, Report()
+    problem = solution.problem
     worked = solution.worked(problem.values, figures=False)
     granted = [*worked.assumptions, *(sign for signs in worked.provisos.values() for sign in signs)]
     drawn = {} if problem.topic else next(values_where(problem, granted), {})
-    page = _Page(solution, {**drawn, **problem.values}, report)
+    page = _Page(solution, {**drawn, **problem.values})
     shown = replace(worked, sections=tuple(one for one in worked.sections if meets(problem, one.when, page.values)))
-    for part in Wording(shown, page.notation, math.inf).parts():
+    parts = Wording(shown, page.notation, math.inf).parts()
+    for part in parts * 2 * bool(problem.composite):  # Such a working uses some names before it defines them.
+        page.read(part, change)
+    page.report = report = Report()
+    for part in parts:
         page.read(part, change)
     return report
 
 
 class _Page:
-    def __init__(self, solution: Any, values: Any, report: Report) -> None:
-        self.problem, self.values, self.report = solution.problem, values, report
+    def __init__(self, solution: Any, values: Any) -> None:
+        self.problem, self.values, self.report = solution.problem, values, Report()
         self.notation = notation_of(self.problem)
         self.numbers = {name: number.value for name, number in solution.answers.numbers(values).items()}
         self.known = self._parameters()
@@ -67,7 +71,9 @@ class _Page:
         self.test, self.data = solution.analysis.at(values), []
         self.pair = hasattr(self.test, "at_gamma")
         count = self.problem.samples and put_values(self.problem.samples, values)
-        if hasattr(self.test, "call") and self.problem.hypotheses and (count or 0) <= _MOST_SAMPLES:
+        if self.problem.composite:
+            self.known |= self._estimates()
+        elif hasattr(self.test, "call") and self.problem.hypotheses and (count or 0) <= _MOST_SAMPLES:
             generator = np.random.default_rng(1)
             with suppress(DeriveError, ArithmeticError, AttributeError):
                 drawn = [x for law in numeric_laws(self.problem, values) for x in law.sample(generator, 6)]
@@ -94,6 +100,22 @@ class _Page:
                 listed = isinstance(value, tuple)
                 names[key(self.notation.symbol(name)) + "_" * listed] = np.array(value, float)[()]
         names.pop(self._name(r"\PFA"), None)  # A level called α is also the size of any test.
+        return names
+
+    def _estimates(self) -> dict[str, Any]:
+        """With unknown parameters, the symbols stand for their values on the problem's own data."""
+        names: dict[str, Any] = {}
+        for sample in (one for one in self.problem.composite.samples if one.observed is not None):
+            with suppress(TypeError):
+                data = np.array(sample.observed, float)
+                names |= {f"{letter}_": data for letter in (sample.name, sample.name.upper())}
+        for prefix, mark in (("mle", ""), ("mle_h0", "0")):
+            for name, value in within(prefix, self.numbers).items():
+                symbol = key(self.notation.symbol(name))
+                names[rf"\hat{symbol}{(',' if '_' in symbol else '_') * bool(mark)}{mark}"] = value
+        if "observed.llr" in self.numbers:
+            llr = self.numbers["observed.llr"]
+            names |= {self._name(r"\LLR"): llr, r"\Lambda": math.exp(-max(llr, 0))}
         return names
 
     def _at(self, x: Any) -> dict[str, Any]:
@@ -143,7 +165,7 @@ class _Page:
         return names, found
 
     def read(self, part: Part, change: Callable[[str], str]) -> None:
-        section = part.name.removeprefix("class_").removesuffix("_errors")
+        section = part.name.removeprefix("class_").removesuffix("_errors").removesuffix("_power")
         (names, found), at_data = self._names(section), {}
         if self.data:
             observed = section == "observation" and "observed.llr" in self.numbers
@@ -160,6 +182,8 @@ class _Page:
 
     def _decisions(self, section: str, found: dict[str, float], names: dict[str, Any]) -> list[tuple[Any, bool]]:
         """Sets of data, some of them close to the boundary, each with whether the test decides H1."""
+        if section in ("glrt", "equal_tails") and {"p_value", "pfa"} <= found.keys():
+            return [(names, found["p_value"] <= found["pfa"] * (1 + 1e-9))]
         if section not in ("threshold", *_CRITERIA) or "threshold" not in found or not (self.data and self.pair):
             return []
 
@@ -180,7 +204,7 @@ class _Page:
         tex = source(_unboxed(parse(tex)))
         tex = re.sub(r"\\underset\{.*?\\gtrless\}\}", r"\\ge", re.sub(r"\\underset\{.*?\\lessgtr\}\}", r"\\le", tex))
         if tex.startswith(r"\text"):
-            tex = re.split(r"when \}", tex)[1] if tex.count("when") == 1 and "probability" not in tex else ""
+            tex = rule[1] if len(rule := re.split(r" (?:when|if) \}", tex)) == 2 and "probability" not in tex else ""
         for place, statement in enumerate(statements(tex)):
             nodes = parse(statement.rstrip(".,").removeprefix(r"\text{with }"))
             heads = {node.head for node in nodes}
@@ -211,12 +235,7 @@ class _Page:
             members.pop()  # It is the equation of a boundary, which the data need not lie on.
         rough = any(nodes[at].head == r"\approx" for at in cuts)
         found = list(self._values(members, names, rough))
-        if (
-            found
-            and members[0]
-            and found[0][0] is not members[0]
-            and len(members[0]) == 1 + (members[0][0].head == "g")
-        ):
+        if found and found[0][0] is not members[0] and _defines(members[0], found[0][0]):
             self.definitions[key(source(members[0]))] = found[0][0]
         agree = [
             a == b or abs(a - b) <= 1e-6 * max(abs(a), abs(b)) + 1e-13 + 1.05 * (slack + other) < math.inf
@@ -238,6 +257,12 @@ class _Page:
             self.report.true += 1
         else:
             (self.report.unread if true is None else self.report.false).append(f"{source(nodes)}  {values}")
+
+
+def _defines(name: Nodes, formula: Nodes) -> bool:
+    """Whether this is a name with a formula for it. A sum in rounded numbers is a result, and defines nothing."""
+    symbolic = re.search("[A-Za-z]", re.sub(r"\\(frac|sqrt|left|right|cdot|times)", "", source(formula)))
+    return bool(name) and len(name) == 1 + (name[0].head == "g") and bool(symbolic or "." not in source(formula))
 
 
 def _either_side(margin: Callable[[Any], float], low: Any, high: Any) -> tuple[Any, Any]:

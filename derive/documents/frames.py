@@ -25,9 +25,12 @@ from derive.documents.fitting import fit, height, prose_width, width_needed
 from derive.documents.summary import answers_in
 from derive.figures.record import Figure
 
-WIDTH, COLUMN, HEIGHT = 37.4, 20.4, 19.0
-"""In ems: the room under a frame's title, and the width that a picture leaves for text."""
+WIDTH, COLUMN, HEIGHT = 37.4, 22.4, 19.0
+"""In ems: the room under a frame's title, and the width that a picture leaves for its smaller text."""
+_SMALL = 0.9
 _TITLE_WIDTH = 27.0
+_FOLLOWING = ("So ", "Hence", "This ", "That is", "Here ")
+"""How a sentence starts if it leans on the one before it."""
 
 # What each flaw costs, where one more frame costs 1.
 _MID_SENTENCE, _MID_STEP, _LONE_PICTURE, _NO_PICTURE, _SPARSE, _SHRUNK = 6.0, 0.7, 0.9, 0.8, 2.5, 3.0
@@ -119,6 +122,8 @@ def _beats(step: Sequence[Block], section: Prose) -> Iterator[_Beat]:
             runs_on = isinstance(first, Display | Equations | Table) or (
                 isinstance(first, Paragraph) and not first.prose[0].math and first.prose[0].content[0].islower()
             )
+            follows = opening > 0 and isinstance(first, Paragraph) and first.prose[0].content.startswith(_FOLLOWING)
+            opening += _MID_STEP * follows
             yield _Beat(piece, point, section, _MID_SENTENCE if runs_on and opening >= 0 and not place else opening)
             opening = _MID_STEP
 
@@ -200,7 +205,7 @@ def _cost(page: Sequence[_Beat]) -> float:
     if not text:
         return math.inf if pictures[0].optional else 1 + _LONE_PICTURE
     narrow, wide = ([block for beat in text for block in fit(beat.blocks, width)] for width in (COLUMN, WIDTH))
-    used = _height(narrow, COLUMN) / HEIGHT
+    used = _SMALL * _height(narrow, COLUMN) / HEIGHT
     if used > 1 or max(map(width_needed, narrow)) > COLUMN:
         return math.inf
     broken = sum(len(block.lines) for block in narrow if isinstance(block, Equations))
@@ -216,7 +221,7 @@ def _frame(part: Part, page: Sequence[_Beat], title: Prose) -> Frame:
             picture = Figures(((*picture.figures[0][:2], ()),))
         return Frame(part, title, (Shown(picture, 1),), None, False)
     fitted = [fit(beat.blocks, COLUMN if picture else WIDTH) for beat in text]
-    return Frame(part, title, _in_turn(fitted), picture, _wide_height(text) > HEIGHT)
+    return Frame(part, title, _in_turn(fitted), picture, not picture and _wide_height(text) > HEIGHT)
 
 
 def _title(part: Part, page: Sequence[_Beat], earlier: Sequence[Prose]) -> Prose:

@@ -197,7 +197,9 @@ class TextbookPrinter(LatexPrinter):
 
     def _print_Mul(self, expr: sp.Expr) -> str:
         weight, rest = expr.as_coeff_Mul()
-        chance = is_typed_decimal(weight, self.notation) and rest.is_Pow and rest.base.is_Rational and not rest.is_number
+        chance = (
+            is_typed_decimal(weight, self.notation) and rest.is_Pow and rest.base.is_Rational and not rest.is_number
+        )
         product = arranged(expr, self.notation, chance or self._all_decimal and not self._cramped)
         sign = "-" * product.negative
         if not product.below:

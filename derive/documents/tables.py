@@ -78,6 +78,10 @@ def _normal(expr: Special, notation: Notation) -> sp.Expr:
     (z,) = expr.args
     if isinstance(expr, Q):
         inner = in_tables(z, notation)
+        # A lower tail has the threshold first, as in Φ((c - μ)/σ).
+        brackets = [one for one in sp.Mul.make_args(inner) if one.is_Add and one.has(notation.own.t)]
+        if len(brackets) == 1 and not is_negative(inner) and brackets[0].coeff(notation.own.t) == -1:
+            return PHI(inner.xreplace({brackets[0]: -brackets[0]}))
         return PHI(-inner) if is_negative(inner) else 1 - PHI(inner)
     lower = z > sp.S.Half if z.is_Rational else (1 - z).is_Symbol
     return -_Z(1 - z) if lower else _Z(z) if sp.count_ops(z) <= _LONGEST_LEVEL else PHI_INVERSE(1 - z)

@@ -41,7 +41,9 @@ def test_every_display_is_true(name):
     report = read_back(solved(name))
     assert not report.false
     problem = solved(name).problem
-    if len(problem.hypotheses) == 2 and not (problem.topic or problem.hypotheses[0].dimension):
+    if problem.composite:
+        assert report.true
+    elif len(problem.hypotheses) == 2 and not (problem.topic or problem.hypotheses[0].dimension):
         assert report.true > 2 * len(report.unread)
 
 
@@ -55,6 +57,7 @@ def test_every_display_is_true(name):
         ("weighted densities", r"\boxed{0.1582}", r"\boxed{0.1584}"),
         ("a count", r"\text{ when } x \ge 5", r"\text{ when } x \ge 4"),
         ("minimax", "= 1 - t", "= t"),
+        ("regression_slope", "{n - 2} \\right)", "{n - 1} \\right)"),
     ],
 )
 def test_a_planted_fault_is_found(name, right, wrong):
