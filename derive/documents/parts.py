@@ -144,6 +144,8 @@ class _PartWording(Wording):
     def _markup(self, rule: str, data: Mapping[str, Any]) -> str:
         if "figure" in rule and "names" in data:
             return self._figure(rule, data)
+        if rule == "densities" and self._first_shown(f"densities of {data}"):  # A slide may have shown them otherwise.
+            return ""
         markup = super()._markup(rule, {**data, "first": True})
         words = " ".join(markup.split())
         if not words or rule in _OWN_STEPS:

@@ -127,13 +127,16 @@ def _chapter(heading: Prose, wording: Wording, statement: bool) -> dict[str, Any
 def body(
     worked: Worked, part: str, *, notation: Choice = None, templates: Folder = None, width: float | None = None
 ) -> str:
-    """The "question" or the "solution" in LaTeX, with no preamble and no title, for a line `width` points long."""
+    """The "question" or the "solution" in LaTeX, with no preamble and no title, for a line `width` points long.
+
+    The "statement" is the question without its lettered parts.
+    """
     symbols = notation_of(worked.problem, notation)
     ems = (width or 430) / _EM
     wording = Wording(worked, symbols, ems, templates)
     writer = LatexWriter(symbols, _PAGE.whole, _PAGE.half._replace(width=_PAGE.half.width * ems / _PAGE.width))
-    statement = wording.blocks("problem_statement", question=True) if part == "question" else ()
-    parts = _parts(wording, part != "question")
+    statement = wording.blocks("problem_statement", question=True) if part != "solution" else ()
+    parts = [] if part == "statement" else _parts(wording, part != "question")
     return layout("body.tex.j2", templates, writer=writer, statement=statement, parts=parts, style=part)
 
 

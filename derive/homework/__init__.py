@@ -56,10 +56,12 @@ def homework_files(
 def _question(solution: Solution, variant: Variant, **options: Any) -> dict[str, Any]:
     worked = solution.worked(variant.values, figures=False)
     problem = worked.problem
+    stated = Worked(problem, (), worked.assumptions)
     marks = [part.points for part in problem.parts if part.points is not None]
     return {
         "title": problem.title,
         "points": float(problem.points if problem.points is not None else sum(marks) if marks else DEFAULT_POINTS),
-        "question": body(Worked(problem, (), worked.assumptions), "question", **options),
+        "question": (question := body(stated, "question", **options)),
+        "statement": body(stated, "statement", **options) if problem.parts else question,
         "solution": body(worked, "solution", width=410, **options),
     }
