@@ -43,11 +43,12 @@ def read_whole(keys: Keys, overrides: Mapping[str, Any], read: Read) -> ProblemR
     used |= _names([own.get("rule") for own in tables.values()]) & valued
     shown = placeholders(*(own.get(key) for own in tables.values() for key in _WORDS))
     shared = used | (data | shown) & valued
-    problem = read({key: entry for key, entry in whole.items() if key != "observed"}, overrides, shared)
+    named = {"observed"} if _names(whole.get("observed")) & valued else set()
+    problem = read({key: entry for key, entry in whole.items() if key not in named}, overrides, shared)
     first = {name: problem.vary[name][0] for name in sorted(data & problem.vary.keys() - problem.values.keys())}
     given = first | {canonical_name(str(name)): value for name, value in overrides.items()}
-    if "observed" in whole or first:
-        whole |= {key: _with_numbers(whole[key], {**first, **problem.values}) for key in whole.keys() & {"observed"}}
+    if named or first:
+        whole |= {key: _with_numbers(whole[key], {**first, **problem.values}) for key in named}
         problem = read(whole, given, shared)
     parts = (_part(letter, own, whole, given, problem, read) for letter, own in tables.items())
     helpers = data & valued - used - {symbol.name for symbol in problem.symbols}
