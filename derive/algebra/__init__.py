@@ -1,5 +1,6 @@
 """Algebra under assumptions, by rules that always finish quickly. It knows nothing of hypotheses."""
 
+from derive.algebra.deep_roots import take_prime_by_prime
 from derive.algebra.facts import Facts
 from derive.algebra.failure import NoClosedForm, OpenSign
 from derive.algebra.forms import coefficients, collected, compact, factored, line_in, terms_in, vanishes
@@ -37,3 +38,5 @@ __all__ = [
     "timed",
     "vanishes",
 ]
+
+take_prime_by_prime()
