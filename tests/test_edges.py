@@ -112,3 +112,39 @@ def test_a_million_samples_of_a_noncentral_statistic_keep_their_formulas():
     power = stats.ncx2.sf(t / variance, n, n * (centre + mean) ** 2 / variance)
     assert solution.method["pd"] == "closed form"
     assert solution.numbers()["neyman_pearson.pd"] == pytest.approx(power)
+
+
+def test_the_best_threshold_lets_through_outcomes_that_h0_all_but_rules_out():
+    module = solve(h0="Poisson(2)", h1="1000 - Mass(1/9, 1, 9)").functions()
+    assert module.threshold_for(0.1) == close(-mp.log(9) - stats.poisson.logpmf(991, 2))
+
+
+def test_a_whole_power_of_a_negative_parameter():
+    module = solve(h0="Bernoulli(p^2)", h1="Bernoulli(1/2)").functions()
+    assert module.pfa(0, p=-0.9) == close(1 - 0.81) and module.pfa([0, 1], p=-0.9)[0] == close(1 - 0.81)
+
+
+def test_values_that_round_off_an_edge_between_cases_stay_on_it():
+    module = solve(h0="Normal(mean=1, sd=2 + a)", h1="Normal(mean=a, sd=s + r)").functions()
+    values = {"a": 1 / 7, "r": 29 / 7, "s": -2}
+    assert values["r"] + values["s"] > 2 + values["a"] and module.direction(**values) == -1
+    wanted = stats.norm.logpdf(0.7, 1 / 7, 15 / 7) - stats.norm.logpdf(0.7, 1, 15 / 7)
+    assert module.llr(0.7, **values) == close(wanted) and module.llr([0.7], **values)[0] == close(wanted)
+
+
+def test_a_roc_with_a_pole_at_its_end_reaches_1():
+    module = solve(h0="Pareto(scale=2, shape=2)", h1="Rayleigh(scale=1)").functions()
+    assert module.roc(1.0) == 1 and module.roc(0.75) == close(stats.rayleigh.cdf(4))
+
+
+def test_measured_exponents_keep_their_formulas():
+    solution = solve(h0="Pareto(scale=2, shape=2.23957)", h1="Pareto(scale=3, shape=1.25907)")
+    wanted = stats.pareto.sf(stats.pareto.isf(0.1, 2.23957, scale=2), 1.25907, scale=3)
+    assert float(solution.roc.subs("P_FA", 0.1)) == close(wanted)
+
+
+@pytest.mark.parametrize("base", [12, sp.Rational(2, 45), 360, sp.Rational(50, 3)])
+@pytest.mark.parametrize("top", [125907, -125907, 500001])
+def test_a_deep_root_is_short_and_keeps_its_value(base, top):
+    power = base ** sp.Rational(top, 223957)
+    assert len(str(power)) < 100 and float(power) == close(float(base) ** (top / 223957))

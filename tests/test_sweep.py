@@ -26,7 +26,7 @@ def test_a_random_problem_agrees_with_its_reference(kind, seed):
     assert outcome.verdict == "right", outcome.detail
 
 
-@pytest.mark.parametrize("seed", [*range(1, 13), 125, 154, 156, 564])
+@pytest.mark.parametrize("seed", [*range(1, 13), 125, 154, 156, 564, 626, 772])
 def test_every_printed_formula_holds_in_every_case_of_the_signs(seed):
     result = symbolic_trial(seed)
     assert result.verdict == "right" and result.formulas, result.detail

@@ -46,10 +46,10 @@ class CaseNodes:
         self.atoms = case.threshold_for is None and (discrete or case.statistic_is_llr)
         """Whether T may."""
 
-    def at(self, formula: Any, symbol: sp.Symbol, value: Node) -> Node:
-        """The formula at this value of its argument."""
+    def at(self, formula: Any, symbol: sp.Symbol, value: Node, **changes: Any) -> Node:
+        """The formula at this value of its argument. `changes` are to the scope in which it is lowered."""
         varying = self.lower.varying | value.names - set(self.writer.names)
-        return self.lower.but({symbol: value}, varying=varying, in_branch=formula.has(sp.Piecewise))(formula)
+        return self.lower.but({symbol: value}, varying=varying, in_branch=formula.has(sp.Piecewise), **changes)(formula)
 
     def breaks(self, formula: Any, symbol: sp.Symbol) -> list[Node]:
         """The values of its argument at which a formula changes."""
@@ -203,11 +203,11 @@ class CaseNodes:
     def _rate_of_count(self, formula: Any, t: Node) -> Node:
         symbol = self.own.t
         whole = formula.xreplace({sp.ceiling(symbol): symbol, sp.floor(symbol): symbol})
-        count = Node("label", self.rounded(t), value="count")
+        count, wholes = Node("label", self.rounded(t), value="count"), {*self.lower.wholes, symbol}
         if not formula.has(Probability, sp.Sum, sp.gamma, sp.binomial, sp.factorial):
-            return within_unit(self.at(whole, symbol, count))
+            return within_unit(self.at(whole, symbol, count, wholes=wholes))
         word = fresh("counts", self.writer.names)
-        function = Node("lambda", within_unit(self.at(whole, symbol, name(word))), value=word)
+        function = Node("lambda", within_unit(self.at(whole, symbol, name(word), wholes=wholes)), value=word)
         return Node("by_count", function, count, *map(name, sorted(function.names)))
 
     def rate_error(self, which: str, t: Node) -> Node:
@@ -242,7 +242,7 @@ class CaseNodes:
         case = self.case
         if case.threshold_for is not None:
             value = self.at(case.threshold_for, self.own.pfa, level)
-            if occurrences(value, level.value) <= 1:
+            if occurrences(value, level.value) <= 1 and not _divides_by_zero(case.threshold_for, self.own.pfa, 1):
                 return value
             return Node("with_ends", value, level, ZERO, ONE, self._surest, self.lower(case.span[self.direction < 0]))
         if case.pfa is None:
@@ -256,7 +256,7 @@ class CaseNodes:
         case = self.case
         if case.roc is not None and self._usable(case.roc):
             value = within_unit(self.at(case.roc, self.own.pfa, level))
-            if occurrences(value, level.value) <= 1:
+            if occurrences(value, level.value) <= 1 and not _divides_by_zero(case.roc, self.own.pfa, 1):
                 return value
             first = case.roc.args[0].expr if isinstance(case.roc, sp.Piecewise) else case.roc
             start = first.xreplace({self.own.pfa: 0}) if self.infinite else sp.S.Zero
@@ -280,6 +280,12 @@ class CaseNodes:
             functions = map(self.bound, ("pfa", "pd", "roc"))
             return per_setting(Node("area_of_counts", *functions, self.span))
         return per_setting(Node("area_under", self.bound("roc")))
+
+
+def _divides_by_zero(formula: sp.Expr, symbol: sp.Symbol, point: int) -> bool:
+    """Floats then give an infinity that has the sign of the zero, which may not be that of the limit."""
+    divisors = (power.base for power in formula.atoms(sp.Pow) if power.exp.is_integer and power.exp.is_negative)
+    return any(divisor.has(symbol) and divisor.xreplace({symbol: sp.Integer(point)}) == 0 for divisor in divisors)
 
 
 def _may_be_singular(formula: sp.Expr, symbol: sp.Symbol) -> bool:

@@ -33,6 +33,16 @@ def condition(expr: Any, lower: Scope) -> Node:
     return Node(expr.rel_op, left, right)
 
 
+def of_case(holds: Any, lower: Scope) -> Node:
+    """A condition on the parameters. Values within rounding of its edge are on the edge, as they are for equality."""
+    exact = all(side.is_Symbol or side.is_Rational for side in holds.args) or 0 in holds.args
+    if exact or not isinstance(holds, sp.Gt | sp.Lt | sp.Ge | sp.Le):
+        return lower(holds)
+    if holds.rel_op in ("<", ">"):
+        return joined("and", [lower(holds), lower(sp.Ne(*holds.args, evaluate=False))])
+    return joined("or", [lower(holds), lower(sp.Eq(*holds.args, evaluate=False))])
+
+
 def piecewise(expr: sp.Piecewise, lower: Scope) -> Node:
     rows = [(lower(holds), lower(value)) for value, holds in expr.args]
     otherwise = rows.pop()[1] if rows[-1][0] == TRUE else NAN

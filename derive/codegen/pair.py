@@ -10,6 +10,7 @@ import sympy as sp
 
 from derive.codegen.arguments import Argument, not_nan
 from derive.codegen.cases import CaseNodes
+from derive.codegen.choices import of_case
 from derive.codegen.functions import Branch
 from derive.codegen.laws import numeric_source
 from derive.codegen.names import fresh
@@ -94,7 +95,7 @@ class _PairModule:
         self.cases = [
             CaseNodes(case, derivation, writer, lower, partial(self._numeric, case)) for case in derivation.cases
         ]
-        self.conditions = [joined("and", [lower(holds) for holds in case.when]) for case in derivation.cases]
+        self.conditions = [joined("and", [of_case(holds, lower) for holds in case.when]) for case in derivation.cases]
 
     def source(self) -> str:
         x, t, gamma, level = self.x, self.t, self.gamma, self.level

@@ -104,6 +104,7 @@ class Quadratics:
     def __init__(self, square: Any, linear: Any, copies: Any, constant: float) -> None:
         self.square, self.linear, self.copies, self.constant = square, linear, copies, constant
         self.spread = float(np.sqrt(2 * copies @ square**2 + linear.sum()))
+        self.middle = float(constant + copies @ square)
         bounded = (square < 0) | ((square == 0) & (linear == 0))
         self.top = constant - (linear / np.where(square < 0, 4 * square, 1)).sum() if bounded.all() else np.inf
         self.most_frequencies = 4096 if len(square) <= 256 else 1024
