@@ -179,7 +179,8 @@ class Answers:
         reasons |= {name: why for name, why in self._failed_formulas.items() if self.owner(name) in self.shown}
         missing = ", ".join(symbol.name for symbol in self.problem.symbols if symbol.name not in values)
         for question in (question for question in self.shown if question.name in self.problem.ask):
-            answered = any(map(question.owns, (*formulas, *numbers, *reasons))) or question.name in reasons
+            names = {*formulas, *numbers, *reasons}.difference(question.preliminaries)
+            answered = any(map(question.owns, names)) or question.name in reasons
             if missing and not answered and not question.finding(*self.analysis.instance(values)):
                 reasons[question.name] = f"it has no closed form here, and its numbers need values for {missing}"
         return reasons

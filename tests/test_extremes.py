@@ -16,7 +16,7 @@ from derive.evaluation.floats import Unresolved
 from derive.model import precise
 from derive.model.results import Estimate
 from derive.parsing import to_text
-from derive.verification import formulas, verify_numbers
+from derive.verification import formulas
 
 
 def solve(**keys):
@@ -49,7 +49,7 @@ def test_a_large_shape_is_solved_checked_and_written_in_short_numbers(cli, h0, h
     done = cli("solve", "--h0", h0, "--h1", h1, "--false-alarm", 0.05, "--json")
     found = json.loads(done.out)
     assert found["numbers"]["neyman_pearson.pd"] == pytest.approx(power, rel=1e-7)
-    assert "Not checked" not in done.out and "withheld" not in done.out
+    assert "Not checked" not in done.out and not found["withheld"]
     assert not re.search(r"\d{25}", done.out)
 
 
@@ -99,12 +99,15 @@ def test_a_formula_that_outlasts_the_budget_is_never_called_checked(monkeypatch,
 
 
 @pytest.mark.parametrize("rule", ["1.234 < x < 1.2341", "abs(x - 1.23405) < 0.00005", "(x - 1.23405)^2 < 25e-10"])
-def test_the_check_sees_a_narrow_rule(rule):
+def test_the_check_sees_a_narrow_rule(monkeypatch, rule):
     problem, wanted = derive.Problem(h0="N(0, 1)", h1="N(1, 1)", rule=rule), np.diff(stats.norm.cdf([1.234, 1.2341]))[0]
-    assert derive.solve(problem).numbers()["rule.pfa"] == pytest.approx(wanted, rel=1e-7)
+    solution = derive.solve(problem)
+    assert solution.numbers()["rule.pfa"] == pytest.approx(wanted, rel=1e-7)
+    question = solution.answers.owner("rule.pfa")
+    rates = {name: Estimate(solution.numbers()[name]) for name in ("rule.pd", "rule.pmiss")}
     for wrong in (0.0, 1.01 * wanted):
-        with pytest.raises(VerificationError):
-            verify_numbers(problem, {}, {"rule.pfa": Estimate(wrong)})
+        monkeypatch.setattr(type(question), "numbers", lambda *_, wrong=wrong: rates | {"rule.pfa": Estimate(wrong)})
+        assert "rule.pfa is" in derive.solve(problem).results()["rule"].withheld
 
 
 def test_a_large_grid_of_signals_has_a_closed_form():

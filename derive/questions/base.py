@@ -63,6 +63,8 @@ class Question(ABC):
     kinds: tuple[str, ...] = ("binary",)
     """The kinds of problem that it applies to."""
     synonyms: tuple[str, ...] = ()
+    preliminaries: tuple[str, ...] = ()
+    """Results that lead up to its answer, and do not by themselves answer it."""
     prefixes: tuple[str, ...] = ()
     """How the names of its results start, if not with its own."""
     key: str | None = None

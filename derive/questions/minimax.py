@@ -131,4 +131,4 @@ class Minimax(Question):
         return criterion_sections(self, page, page.test.equaliser if page.test and page.test.ordinary else None)
 
 
-QUESTIONS = [Minimax("minimax", always=True, rank=20)]
+QUESTIONS = [Minimax("minimax", preliminaries=("minimax.risk_of_prior",), always=True, rank=20)]
