@@ -869,6 +869,8 @@ class _Ratio:
         gamma = self._level_points(np.where(valid & (level > 0), level, 0.5), 1e-12)[1]
         # Of the thresholds that give one test, the greatest is clear of ties with what it rejects.
         atom = null.next_atom(gamma)
+        if np.isinf(atom).any():  # An outcome that is too rare under H0 to be listed may still be likely under H1.
+            atom = np.where(np.isinf(atom), self.laws[1].next_atom(gamma), atom)
         same = (null.tails(atom)[1] >= null.tails(gamma)[1] * (1 - 1e-13)) & (gamma > -np.inf)
         gamma = np.where(level == 0, np.inf, np.where(level == 1, -np.inf, np.where(same, atom, gamma)))
         return np.where(valid, gamma, np.nan).reshape(np.shape(pfa))
@@ -1010,6 +1012,7 @@ class _Quadratics:
     def __init__(self, square: Any, linear: Any, copies: Any, constant: float) -> None:
         self.square, self.linear, self.copies, self.constant = square, linear, copies, constant
         self.spread = float(np.sqrt(2 * copies @ square**2 + linear.sum()))
+        self.middle = float(constant + copies @ square)
         bounded = (square < 0) | ((square == 0) & (linear == 0))
         self.top = constant - (linear / np.where(square < 0, 4 * square, 1)).sum() if bounded.all() else np.inf
         self.most_frequencies = 4096 if len(square) <= 256 else 1024

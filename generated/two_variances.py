@@ -516,8 +516,11 @@ def _built(build: Callable[..., Any], setting: tuple[Any, ...]) -> Any:
 
 
 def _frozen(parameters: Any) -> tuple[Any, ...]:
-    """A setting as a key: floats, with a tuple for a sequence."""
-    return tuple(tuple(value.tolist()) if np.ndim(value) else float(value) for value in parameters)
+    """A setting as a key: floats, with a tuple for a sequence, and one of those for each row of a matrix."""
+    return tuple(
+        _frozen(value) if np.ndim(value) > 1 else tuple(value.tolist()) if np.ndim(value) else float(value)
+        for value in parameters
+    )
 
 
 def _remembered(build: Callable[..., Any], *parameters: Any) -> Any:
