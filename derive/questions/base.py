@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import sympy as sp
@@ -63,7 +63,7 @@ class Question(ABC):
     kinds: tuple[str, ...] = ("binary",)
     """The kinds of problem that it applies to."""
     synonyms: tuple[str, ...] = ()
-    preliminaries: tuple[str, ...] = ()
+    preliminaries: tuple[str, ...] = field(default=(), kw_only=True)
     """Results that lead up to its answer, and do not by themselves answer it."""
     prefixes: tuple[str, ...] = ()
     """How the names of its results start, if not with its own."""
