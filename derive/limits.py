@@ -40,6 +40,7 @@ SYMBOLIC_DIMENSION = {4: 10, 12: 3}
 TABLE_ENTRIES = 5_000
 SEQUENCE_ENTRIES = 100_000
 """Of a known sequence, an observation, or the choices for one parameter in [vary]."""
+GRID_CELLS = 100_000
 SAMPLES = 10**12
 STUDENTS = 5_000
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
 from types import ModuleType
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from derive.codegen import load_module
 from derive.codegen.header import header
@@ -15,6 +15,18 @@ from derive.model.steps import Section
 
 Test = TypeVar("Test")
 _MOST_KEPT = 16
+
+
+class Compared(NamedTuple):
+    """What a test's threshold is compared with, at given values."""
+
+    statistic: Any
+    """None for the log-likelihood ratio itself."""
+    direction: int = 1
+    """+1 if large values decide H1, and -1 if small ones do. 0 says that `statistic` is the whole condition."""
+    whole: bool = False
+    flat: bool = False
+    """Whether several of its values may tie in the ratio."""
 
 
 class Analysis(ABC, Generic[Test]):
@@ -29,6 +41,8 @@ class Analysis(ABC, Generic[Test]):
         self.problem = problem
         self.method: dict[str, str] = {}
         """How each result was found."""
+        self.targets: dict[Any, Any] = {}
+        """The searches that the questions have set up."""
         self._tests: dict[tuple[Any, ...], Test | None] = {}
 
     @property
@@ -102,6 +116,10 @@ class Analysis(ABC, Generic[Test]):
 
     def with_problem(self, problem: ProblemRecord) -> "Analysis | None":
         """What has been derived, under a problem with the same laws, if it holds there."""
+        return None
+
+    def compared(self, values: Values) -> Compared | None:
+        """None where results have no threshold, or the values leave it open."""
         return None
 
     def sections(self, values: Values, numbers: Numbers) -> Iterable[Section]:

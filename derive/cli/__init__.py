@@ -18,6 +18,7 @@ COMMANDS = (
     "write",
     "code",
     "plot",
+    "table",
     "homework",
     "check",
     "fit",

@@ -63,6 +63,7 @@ _PROBLEM_OPTIONS = {
 _FLAGS = {"hypotheses": "--hypothesis", "values": "--set"}
 """Those that are not spelt as their keys."""
 _HELP = "A problem file, or the name of a bundled example."
+_PROBLEM = Annotated[str | None, typer.Argument(metavar="PROBLEM", help=_HELP)]
 
 
 @dataclass(frozen=True)
@@ -105,8 +106,12 @@ def _setting(text: str) -> tuple[str, str]:
 
 def takes_problem(command: Command) -> Command:
     """Give a command the argument PROBLEM and its options, and call it with the loaded problem."""
-    argument = Annotated[str | None, typer.Argument(metavar="PROBLEM", help=_HELP)]
-    return _with_problem_options(command, argument, lambda path, options: Source(path, options).load())
+    return _with_problem_options(command, _PROBLEM, lambda path, options: Source(path, options).load())
+
+
+def takes_source(command: Command) -> Command:
+    """Likewise for a command that loads the problem itself, with changes of its own."""
+    return _with_problem_options(command, _PROBLEM, Source)
 
 
 def takes_problems(command: Command) -> Command:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from derive.cli.summary import decisions
 from derive.model.parts import PLACEHOLDER, Latex, Story
 from derive.model.problem import ProblemRecord
 from derive.model.results import Result
@@ -46,13 +47,7 @@ def described(solved: SolvedPart) -> dict[str, Any]:
 
 def rules(solved: SolvedPart) -> Iterator[tuple[str, str]]:
     """Each threshold test that the part asks for, in words."""
-    numbers, test = solved.numbers(), solved.answers.analysis.at(solved.values)
-    for word in solved.request.wanted if hasattr(test, "case") else ():
-        if word.endswith(".rule") and (threshold := numbers.get(word[:-4] + "threshold")):
-            statistic = (
-                "L(x)" if test.case.statistic_is_llr or test.case.statistic is None else to_text(test.case.statistic)
-            )
-            coin = numbers.get(word[:-4] + "randomisation")
-            tie = f", and with probability {coin.value:.6g} on a tie" if coin else ""
-            sign = (">" if test.direction > 0 else "<") + "=" * (not coin)
-            yield word, f"decide H1 when {statistic} {sign} {threshold.value:.6g}{tie}"
+    stated = decisions(solved.answers, solved.values)
+    return (
+        (word, stated[word[:-5]]) for word in solved.request.wanted if word.endswith(".rule") and word[:-5] in stated
+    )

@@ -1,12 +1,13 @@
 """`derive plot`."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from derive.cli.console import emit, working
-from derive.cli.options import Force, Notation, Output, solved, takes_problem
+from derive.cli.options import Force, Notation, Output, Source, solved, takes_source
+from derive.cli.table import Over, Show, tabulated
 from derive.cli.write import format_of
 from derive.errors import InputError
 
@@ -26,9 +27,9 @@ _SYNONYMS = {
 }
 
 
-@takes_problem
+@takes_source
 def plot(
-    problem: "Problem",
+    source: Source,
     figure: Annotated[
         str | None, typer.Option(help="densities, regions, roc, roc_family, power, risk, .. Default: the first.")
     ] = None,
@@ -38,37 +39,54 @@ def plot(
         str | None,
         typer.Option(metavar="NAME[=A,B,..]", help="The parameter of roc_family, or of power, and its values or ends."),
     ] = None,
-    log: Annotated[bool, typer.Option("--log", help="A logarithmic axis for the false-alarm rate.")] = False,
+    over: Over = None,
+    show: Show = None,
+    log: Annotated[
+        bool, typer.Option("--log", help="A logarithmic axis for the false-alarm rate, or for what --show names.")
+    ] = False,
     standalone: Annotated[bool, typer.Option("--standalone", help="A .tex file that compiles on its own.")] = False,
     notation: Notation = None,
     force: Force = False,
 ) -> None:
-    """Draw one figure: densities and regions, the ROC, power against a parameter, or risk against the prior."""
+    """Draw one figure: densities and regions, the ROC, a power curve, the risk, or the numbers of a table."""
     from derive.documents import lettering
     from derive.figures.drawing import PAGE
     from derive.figures.pgf import pgfplots
     from derive.figures.picture import picture
-    from derive.parsing import canonical_name
 
     format = format_of(output, format, _FORMATS)
-    if against and "db" in (given := against.partition("="))[2].lower():
-        problem = replace(problem, decibels=problem.decibels | {canonical_name(given[0].strip())})
-    figures = solved(problem).worked(problem.values).figures
-    if not figures:
-        missing = " ".join(
-            f"--set {symbol.name}=.." for symbol in problem.parameters if symbol.name not in problem.values
-        )
-        raise InputError(
-            f"a figure needs a value for every parameter: {missing}" if missing else "this problem has no figure"
-        )
+    if over or show:
+        if figure or against:
+            raise InputError("--over and --show draw a table's numbers, so they take no --figure or --against")
+        from derive.figures.grid import grid_figure
+
+        grid = tabulated(source, over, show)
+        problem, chosen = grid.problem, grid_figure(grid, log)
+    else:
+        problem, chosen = _of_the_solution(source.load(), figure, against, log)
     with working("Drawing"):
-        chosen, letters = _chosen(figures, figure, against, log), lettering(problem, notation)
+        letters = lettering(problem, notation)
         drawn = (
             pgfplots(chosen, PAGE, letters, "standalone" if standalone else "pgfplots")
             if format == "tex"
             else picture(chosen, format, PAGE, letters)
         )
     emit(drawn.decode() if format == "svg" and isinstance(drawn, bytes) else drawn, output, force)
+
+
+def _of_the_solution(problem: "Problem", name: str | None, against: str | None, log: bool) -> tuple[Any, "Figure"]:
+    from derive.parsing import canonical_name
+
+    if against and "db" in (given := against.partition("="))[2].lower():
+        problem = replace(problem, decibels=problem.decibels | {canonical_name(given[0].strip())})
+    figures = solved(problem).worked(problem.values).figures
+    if not figures:
+        missing = " ".join(f"--set {name}=.." for name in problem.missing(problem.values))
+        raise InputError(
+            f"a figure needs a value for every parameter: {missing}" if missing else "this problem has no figure"
+        )
+    with working("Drawing"):
+        return problem, _chosen(figures, name, against, log)
 
 
 def _chosen(figures: "Mapping[str, Figure]", name: str | None, against: str | None, log: bool) -> "Figure":

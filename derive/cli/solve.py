@@ -15,13 +15,14 @@ if TYPE_CHECKING:
 def solve(
     problem: "Problem",
     json: Annotated[bool, typer.Option("--json", help="Print formulas, numbers and method as JSON.")] = False,
+    all: Annotated[bool, typer.Option("--all", help="Print every formula and number, and the method.")] = False,
     output: Output = None,
     force: Force = False,
 ) -> None:
-    """Print the test, its error rates and its numbers."""
+    """Print what the problem asks: the test, which side decides H1, and its numbers."""
     from derive.cli.answer import as_json, as_text
 
     solution = solved(problem)
     with working("Working out the numbers"):
-        answer = as_json(solution) if json else as_text(solution)
+        answer = as_json(solution) if json else as_text(solution, everything=all)
     emit(answer, output, force)

@@ -11,6 +11,7 @@ import sympy as sp
 from derive.codegen.arguments import Argument, not_nan
 from derive.codegen.cases import CaseNodes
 from derive.codegen.choices import of_case
+from derive.codegen.design import add_design_functions
 from derive.codegen.functions import Branch
 from derive.codegen.laws import numeric_source
 from derive.codegen.names import fresh
@@ -22,7 +23,7 @@ from derive.model.distributions import Distribution
 from derive.model.problem import ProblemRecord
 from derive.parsing import to_text
 
-_CALLED = ("llr_of_statistic", "threshold", "threshold_for", "pfa", "pd", "roc")
+_CALLED = ("llr", "statistic", "direction", "llr_of_statistic", "threshold", "threshold_for", "pfa", "pd", "roc")
 """The public functions that others are built on."""
 WORDS = {
     "title": "A likelihood-ratio test.",
@@ -75,6 +76,7 @@ def axes_in_words(problem: ProblemRecord) -> str:
 class _PairModule:
     def __init__(self, derivation: Derivation) -> None:
         self.problem = problem = derivation.problem
+        self.derivation = derivation
         self.own = own = problem.own
         self.words = {title: words.format(t=own.t, gamma=own.gamma) for title, words in WORDS.items()}
         labels = [f" ({label})" for label in problem.names] or ["", ""]
@@ -118,6 +120,7 @@ class _PairModule:
         self._define("error_bound", [], lambda case: ZERO if case.case.pfa is not None else case.numeric("error"))
         for which in ("pfa_error", "pd_error") if any(case.case.pfa is None for case in self.cases) else ():
             self._define(which, [t], partial(CaseNodes.rate_error, which=which, t=name(t.name)))
+        add_design_functions(self.writer, self.derivation)
         return self.writer.source()
 
     def _define(

@@ -9,7 +9,7 @@ from typing import Any
 import sympy as sp
 
 from derive.algebra import NoClosedForm
-from derive.analysis.base import Analysis
+from derive.analysis.base import Analysis, Compared
 from derive.evaluation.substitution import at_values, confirmed
 from derive.model.problem import ProblemRecord, Values
 from derive.model.results import Closed, Formulas, Numbers
@@ -130,6 +130,10 @@ class Question(ABC):
     def finding(self, analysis: Any, values: Values) -> str:
         """The part of the answer that is words."""
         return ""
+
+    def compared(self, prefix: str, analysis: Any, values: Values) -> Compared | None:
+        """What the threshold among its results with this prefix is compared with."""
+        return analysis.compared(values)
 
     def meaning(self, name: str, analysis: Any) -> str:
         """Which test a result belongs to, and its unit, where its name does not say."""

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
+from derive.analysis.base import Compared
 from derive.model.problem import ProblemRecord, Values
 from derive.model.results import Closed, Estimate, Formulas, Numbers, within
 from derive.model.steps import Section, step
@@ -101,6 +102,10 @@ class Design(Question):
                 )
             )
         return [Section("design", tuple(steps))]
+
+    def compared(self, prefix: str, analysis: Any, values: Values) -> Compared | None:
+        design = next(design for design in designs(analysis, values) if design.prefix == prefix)
+        return (design.target.rule if design.target.test == "rule." else design.target.analysis).compared(design.values)
 
     def meaning(self, name: str, analysis: Any) -> str:
         target = search_of(analysis).targets(analysis)[".unrandomised." in name]  # type: ignore[union-attr]

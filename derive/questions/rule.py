@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from derive.algebra import Facts, NoClosedForm, bounded
+from derive.analysis.base import Compared
 from derive.errors import Unsupported
 from derive.evaluation.digits import precisely
 from derive.evaluation.floats import Unresolved, as_floats
@@ -111,6 +112,9 @@ class Rule(Question):
             least = page.numbers.get("bayes.risk") if {"costs", "priors"} & page.problem.given else None
             steps.append(step("given_rule_numbers", numbers=numbers, least=least, constant=constant, **page.lead()))
         return [Section("rule", tuple(steps))]
+
+    def compared(self, prefix: str, analysis: Any, values: Values) -> Compared | None:
+        return analysis.rule.compared(values)
 
     def meaning(self, name: str, analysis: Any) -> str:
         if name == "rule.constant":

@@ -129,6 +129,14 @@ class Line(Reference):
         x = np.unique(np.concatenate([x, *(approaches(self._on_the_line(border), x) for border in borders)]))
         return self._shares_from(Points(x.reshape(self._shape), self.laws), label, count)
 
+    def within(self, ends: Any, slacks: Any) -> tuple[Any, Any]:
+        """Bounds on the probability, under each law, of intervals whose rising ends are known to within `slacks`."""
+        outward = slacks * (-1) ** np.arange(1, len(ends) + 1)
+        low, high = (
+            np.diff(self._mesh.below(ends + side * outward))[:, ::2].sum(axis=1, keepdims=True) for side in (-1, 1)
+        )
+        return tuple(bound[:, 0] for bound in self.bounds(low, high))
+
     def _on_the_line(self, label: Label) -> Callable[[Any], Any]:
         return lambda x: label(Points(x.reshape(self._shape), self.laws))
 

@@ -46,6 +46,20 @@ def test_solve_lays_out_other_kinds(cli, name, shown):
     assert run.status == 0 and shown in run.out
 
 
+def test_solve_leads_with_what_was_asked_and_keeps_the_rest_for_all(cli):
+    laws = ("--h0", "N(10, 1)", "--h1", "N(8, 1)", "--false-alarm", 0.05)
+    short, whole = cli("solve", *laws).out, cli("solve", *laws, "--all").out
+    assert "decide H1 when x <= 8.35515" in short.splitlines()[0] and len(short.splitlines()) < 8
+    assert "Minimax" in whole and "Method" in whole and "Minimax" not in short
+    assert json.loads(cli("solve", *laws, "--json").out)["decisions"]["ml"] == "decide H1 when x <= 9"
+
+
+def test_solve_shows_the_test_that_a_search_found(cli):
+    laws = ("--h0", "Bernoulli(0.01)", "--h1", "Bernoulli(0.06)", "--samples", 20, "--rule", "sum(x) > c")
+    out = cli("solve", *laws, "--false-alarm", 0.05, "--power", 0.9).out
+    assert "decide H1 when sum(x) > 3" in out and "rule.samples_needed = 110" in out
+
+
 def test_solve_says_which_values_are_missing(cli):
     assert "--set A=.." in cli("solve", *SHIFT).out
 

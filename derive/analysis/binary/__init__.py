@@ -7,14 +7,14 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from derive.algebra import Facts, NoClosedForm
-from derive.analysis.base import Analysis
+from derive.analysis.base import Analysis, Compared
 from derive.analysis.binary.closed import ClosedTest
 from derive.analysis.binary.numeric import FloatTest
 from derive.codegen import module_source
 from derive.derivation import derive, derive_numerically, derive_ratio
 from derive.derivation.joining import over_tests
 from derive.model.derivation import FORMULAS, Derivation
-from derive.model.problem import ProblemRecord, Values
+from derive.model.problem import ProblemRecord, Values, put_values
 from derive.model.results import Closed, Formulas, Numbers, known
 from derive.model.steps import Section, step
 from derive.verification import verify
@@ -28,8 +28,6 @@ class PairAnalysis(Analysis[FloatTest]):
         super().__init__(derivation.problem)
         self.derivation, self.cases, self.adopted = derivation, derivation.cases, derivation.adopted
         self.method |= {name: "closed form" if name in self.formulas else "numeric" for name in FORMULAS}
-        self.targets: dict[Any, Any] = {}
-        """The searches that the questions have set up."""
         self._route: Any = None
 
     @cached_property
@@ -74,13 +72,27 @@ class PairAnalysis(Analysis[FloatTest]):
 
         return RuleDesign(self.problem)
 
+    def searched(self, unknown: Any) -> "PairAnalysis":
+        """The analysis in which a search moves a parameter, or for None the number of samples."""
+        return self if unknown is not None else self._of_any_count
+
     @cached_property
-    def of_any_count(self) -> "PairAnalysis":
-        """The analysis of the same hypotheses on a symbolic number of samples."""
+    def _of_any_count(self) -> "PairAnalysis":
         from derive.analysis.binary.target import with_any_count
 
         problem = with_any_count(self.problem)
         return self if problem is self.problem else self.related(problem)
+
+    def compared(self, values: Values) -> Compared | None:
+        if (test := self.at(values)) is None:
+            return None
+        case = test.case
+        statistic = (
+            None
+            if case.statistic_is_llr or case.statistic is None
+            else put_values(case.statistic, {k: v for k, v in values.items() if not isinstance(v, tuple)})
+        )
+        return Compared(statistic, case.direction, case.lattice, bool(case.flats))
 
     def sections(self, values: Values, numbers: Numbers) -> Iterator[Section]:
         """The derivation, with the area's value at the end of the case that the values fall in."""

@@ -31,7 +31,7 @@ _MOST_INTEGRATED = 4096
 
 class _OfRatioTest(Target):
     def __init__(self, analysis: "PairAnalysis", unknown: sp.Symbol | None, aim: sp.Expr, *needs: sp.Expr) -> None:
-        self.analysis = analysis if unknown is not None else analysis.of_any_count
+        self.analysis = analysis.searched(unknown)
         super().__init__(self.analysis.problem, unknown, aim, *needs)
         self.adopted = self.analysis.adopted
         self._tests = lru_cache(8)(

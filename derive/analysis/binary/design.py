@@ -9,6 +9,7 @@ from typing import Any
 import sympy as sp
 
 from derive.algebra import Facts, NoClosedForm, bounded, invert, neat
+from derive.analysis.base import Compared
 from derive.analysis.binary.constant import Constant, constant_for, exactly
 from derive.analysis.binary.given import GivenRule, given_rule
 from derive.analysis.binary.provisos import with_provisos
@@ -20,6 +21,7 @@ from derive.evaluation.substitution import at_values, substituted
 from derive.model.problem import ProblemRecord, Values, names_in
 from derive.model.results import Conditions, Estimate, Formulas, Numbers
 from derive.model.special import BetaIinv
+from derive.model.symbols import parameter
 
 _MOST_KEPT = 4096
 
@@ -94,6 +96,13 @@ class RuleDesign:
             moved = self.rates.rate("pfa", self.completed(values, constant.value + step)).value - rates["pfa"].value
             error = step * rates["pfa"].error / abs(moved) if moved else step
         return {"constant": Estimate(constant.value, error)} | rates
+
+    def compared(self, values: Values) -> Compared:
+        """The rule itself, with the values in it."""
+        values = self.completed(values)
+        numbers = {parameter(name): value for name, value in values.items() if not isinstance(value, tuple)}
+        numbers |= {name: sp.Float(f"{float(value):.6g}") for name, value in numbers.items() if sp.denom(value) > 1000}
+        return Compared(self.problem.rule.xreplace(numbers), 0)
 
     def in_symbols(self, facts: Facts, values: Values) -> tuple[GivenRule, Conditions]:
         """The rule's working under the signs that these values have. Raises NoClosedForm."""

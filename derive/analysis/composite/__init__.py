@@ -10,7 +10,7 @@ from typing import Any
 import sympy as sp
 
 from derive.algebra import NoClosedForm
-from derive.analysis.base import Analysis
+from derive.analysis.base import Analysis, Compared
 from derive.analysis.composite.cells import cells_of
 from derive.analysis.composite.formulas import formulas_of, ratio_of
 from derive.analysis.composite.hypotheses import Hypotheses
@@ -110,6 +110,9 @@ class CompositeAnalysis(Analysis[CompositeTest]):
             return ratio_of(self.maxima)
         found = ratio_of(self.maxima) if self.equalities and not self.reduction.pivot.lattice else None
         return None if found is None or found.has(sp.Piecewise, sp.Sum) else found
+
+    def compared(self, values: Values) -> Compared:
+        return Compared(self.in_names()[0] if self.is_one_sided else None, self.side)
 
     def in_names(self) -> tuple[sp.Expr | None, sp.Expr | None]:
         """The usual statistic, and L in it, both in the names of the estimates."""

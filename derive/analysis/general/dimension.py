@@ -11,7 +11,7 @@ from typing import Any
 
 import sympy as sp
 
-from derive.analysis.base import Analysis
+from derive.analysis.base import Analysis, Compared
 from derive.analysis.binary import PairAnalysis
 from derive.analysis.general import matrices
 from derive.analysis.general.check import verify_in_matrices
@@ -92,7 +92,7 @@ class MatrixAnalysis(Analysis[Any]):
             values={name: value for name, value in values.items() if name not in gone},
             **{
                 key: put_values(part, put)
-                for key in ("rule", "false_alarm", "power")
+                for key in ("rule", "false_alarm", "power", "target_error")
                 if (part := getattr(problem, key)) is not None
             },
         )
@@ -181,6 +181,12 @@ class MatrixAnalysis(Analysis[Any]):
 
     def route(self, values: Values) -> Any:
         return self._outline.route({})
+
+    rule = PairAnalysis.rule
+
+    def compared(self, values: Values) -> Compared | None:
+        analysis, values = self.instance(values)
+        return None if analysis is self else analysis.compared(values)
 
     def rule_sections(self, *_: Any) -> Iterable[Section]:
         return ()
