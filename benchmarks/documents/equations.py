@@ -154,12 +154,10 @@ class _Page:
     def _names(self, section: str) -> tuple[dict[str, Any], dict[str, float]]:
         """What each symbol stands for in the section, and the section's results."""
         found = self._results(section)
-        if section != "threshold" and "whole" in found:
+        if section in (*_WORKING[3:], *_CRITERIA) and "whole" in found:
             found["threshold"] = found["whole"]
         results = {self._name(tex): found[name] for name, tex in _RESULTS.items() if name in found}
         names = results | self.known | ({self._name(r"\AUC"): self.numbers["auc"]} if "auc" in self.numbers else {})
-        if section.endswith("_needed") and section in self.numbers:
-            names[self._name(self.problem.find or self.problem.samples or sp.Symbol("n"))] = self.numbers[section]
         if section == "observation" and "observed.posterior.1" in self.numbers:
             names[self._name(r"\Prob(\H1 \mid \obs)")] = self.numbers["observed.posterior.1"]
         return names, found
@@ -235,6 +233,11 @@ class _Page:
             members.pop()  # It is the equation of a boundary, which the data need not lie on.
         rough = any(nodes[at].head == r"\approx" for at in cuts)
         found = list(self._values(members, names, rough))
+        needed = [value for name, value in self.numbers.items() if name.endswith("_needed")]
+        unknown = self.problem.find or self.problem.samples or sp.Symbol("n")
+        if needed and len(found) > 1 and key(source(members[0])) == self._name(unknown):
+            # It is the answer of one of the searches, and not the value that was given.
+            found[0] = members[0], min(needed, key=lambda value: abs(value - found[-1][1])), 0.0
         if found and found[0][0] is not members[0] and _defines(members[0], found[0][0]):
             self.definitions[key(source(members[0]))] = found[0][0]
         agree = [

@@ -193,6 +193,8 @@ class Reader:
             return self.names[name]
         if below and letter + "_" in self.names:
             entry = self.names[letter + "_"]
+            if below[0].fence:  # An order statistic.
+                return sorted(entry)[round(self.value(below)) - 1]
             for index in split(below, ","):
                 place = round(self.value(index)) - self.names.get("first index", 0)
                 entry = entry[place if place >= 0 else len(entry)]

@@ -47,6 +47,8 @@ class PairFigures(Catalogue):
         self.problem = problem = derivation.problem
         self.given = values
         self.numbers = {name: estimate.value for name, estimate in numbers.items()}
+        if "rule.constant" in self.numbers and (constant := problem.free_constant(values)) is not None:
+            self.given = {**values, constant.name: sp.Rational(self.numbers["rule.constant"])}
         case = derivation.case_at(values)
         if case is None or any(symbol.name not in values for symbol in problem.parameters):
             return
