@@ -198,7 +198,20 @@ def _inner_relations(rule: sp.Basic) -> set[sp.Basic]:
 def numeric_rule(problem: ProblemRecord, law: Distribution, values: Values) -> Chances:
     """The chances of the problem's rule under one hypothesis."""
     rule = _Rule(problem, values)
-    source = LawWriter(problem, [law], rule.writer.expression, one_by_one=True)
-    numeric = run_source(rule.writer, source.finished(f"return {source.observations()}"), values)[0]
-    holds, fails, error = map(float, rule.chances(numeric))
+    holds, fails, error = map(float, rule.chances(rule.numeric(law)))
     return (holds, 1 - holds, error) if holds < fails else (1 - fails, fails, error)
+
+
+@np.errstate(all="ignore")
+def sum_law(problem: ProblemRecord, values: Values, law: Distribution) -> Any:
+    """The numeric law of the left side of the problem's rule: a function of one observation, or a sum of such."""
+    rule = _Rule(problem, values)
+    numeric, (statistic,) = rule.numeric(law), rule.margins
+    terms = (
+        rule.term_laws(numeric, statistic)
+        if problem.samples is not None
+        else [(term_law(numeric, rule.formula(statistic)), 1)]
+    )
+    if terms is None:
+        raise ArithmeticError("the statistic is not a sum over the samples")
+    return summed(terms, max(term.unit for term, _ in terms))
