@@ -72,8 +72,12 @@ class SolvedPart:
 
     def numbers(self) -> Numbers:
         """Those of its questions, with those that it asks for first."""
-        questions = (one for one in self.answers.shown if one.name in self.request.questions)
-        found = {k: v for one in questions for k, v in self.answers.checked(one, self.values).numbers.items()}
+        found: Numbers = {}
+        for question in self.answers.numbered:
+            asked = question.name in self.request.questions
+            if asked or any(map(question.owns, self.request.starts)):
+                theirs = self.answers.checked(question, self.values).numbers
+                found |= {name: number for name, number in theirs.items() if asked or self.request.wants(name)}
         return {name: found[name] for name in sorted(found, key=lambda name: not self.request.wants(name))}
 
     def formulas(self) -> list[str]:

@@ -156,7 +156,8 @@ class _PartWording(Wording):
             earlier = earlier or (None if self._written else again)
         if data.get("known") and rule == "stretches":
             self._first_shown(" ".join(super()._markup(rule, {**data, "known": False}).split()))
-        if earlier:
+        states_rule = rule == "class_regions" or r"\begin{answer}" in markup
+        if earlier and not (states_rule and f"{self._answering}.rule" in self.solution.wanted):
             letter, question = earlier
             if "densities" not in rule:
                 self._reused[letter] = self._reused.get(letter) or question == self._answering not in ("", "observed")

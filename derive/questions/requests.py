@@ -19,7 +19,7 @@ _SCORES = {
 }
 """The criteria, and how well each does, which a part that asks for the whole of one wants beside its rule."""
 _OF_ANY_THRESHOLD = {*FORMULAS} - {"llr", "statistic"}
-_ON_THE_DATA = ("glrt.p_value", "equal_tails.p_value", "wilks")
+_ON_THE_DATA = ("glrt.p_value", "equal_tails.p_value", "wilks", "wald", "score")
 """These start from the statistic of the data."""
 _OF_A_RULE = ("rule", "threshold", "gamma", "randomisation", "region", "boundary")
 
@@ -33,13 +33,14 @@ class Request:
     context: tuple[str, ...] = ()
     """What else the way through the derivation is chosen for, such as the criterion that decides on an observation."""
 
+    @property
+    def starts(self) -> list[str]:
+        """How the names of the wanted results start. A rule is given by its threshold and its regions."""
+        rules = (word.removesuffix("rule") for word in self.wanted if word.endswith(".rule"))
+        return [*self.wanted, *(rule + key for rule in rules for key in _OF_A_RULE)]
+
     def wants(self, name: str) -> bool:
-        """Whether the result is asked for. A rule is given by its threshold."""
-        starts = [
-            *self.wanted,
-            *(f"{word[:-5]}.{key}" for word in self.wanted if word.endswith(".rule") for key in _OF_A_RULE),
-        ]
-        return any(is_under(name, start) for start in starts)
+        return any(is_under(name, start) for start in self.starts)
 
 
 def is_under(name: str, start: str) -> bool:
@@ -86,6 +87,9 @@ def _usual(word: str, questions: Sequence[Question], kind: str) -> str:
 
 def _owner(word: str, questions: Sequence[Question]) -> str | None:
     """The question that answers a word. None stands for the analysis, which has formulas of its own."""
+    first, *rest = word.split(".")
+    if first in _SCORES and rest[:1] == ["region"]:
+        word = first
     if owners := [one for one in questions if one.owns(word) or word == one.name]:
         starts = {start: one.name for one in owners for start in (*one.prefixes, one.name) if is_under(word, start)}
         return starts[max(starts, key=len)] if starts else owners[0].name
