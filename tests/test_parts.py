@@ -128,6 +128,13 @@ def test_an_observation_may_follow_a_value_without_parts():
     assert "x = 2" in solution.latex("question") and "u =" not in solution.latex()
 
 
+def test_a_part_may_vary_its_own_observation():
+    part = {"text": "At {{u}}?", "ask": "observed.llr", "observed": "u", "vary": {"u": [1, 3]}}
+    solution = derive.solve(derive.Problem(h0="N(0, 1)", h1="N(2, 1)", part=[part]))
+    assert [solution.numbers(u_a=u)["a.observed.llr"] for u in (1, 3)] == pytest.approx([0, 4])
+    assert "At $1$?" in solution.latex("question")
+
+
 def test_the_parts_of_a_test_with_unknown_parameters():
     parts = [
         {"text": "Derive it.", "ask": "statistic"},

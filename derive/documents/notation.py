@@ -8,6 +8,7 @@ from functools import cached_property
 import sympy as sp
 from sympy.printing.latex import greek_letters_set, other_symbols
 
+from derive.documents import conventions
 from derive.errors import InputError
 from derive.model.measured import measured_figures
 from derive.model.problem import ProblemRecord
@@ -188,92 +189,34 @@ class Notation:
 
 def notation_of(problem: ProblemRecord, choice: Choice = None) -> Notation:
     """The problem's notation, with the caller's choice laid over it."""
-    for name in set(problem.notation) - {
-        "preset",
-        "first_index",
-        "x",
-        *_TERMS,
-        *_COMMANDS.values(),
-        *problem.taken_names,
-    }:
+    ours = {"preset", "first_index", "x", *_TERMS, *_COMMANDS.values()}
+    for name in set(problem.notation) - ours - problem.taken_names:
         if not re.fullmatch(r"H_\d+", name):
             known = ", ".join((*sorted(problem.taken_names - {"x"}), "x", "H0", "H1", *_TERMS, "gamma"))
             raise InputError(f"notation: this problem has no symbol named {name}. It has {known}.")
     chosen = {**problem.notation, **({"preset": choice} if isinstance(choice, str) else choice or {})}
-    preset, first = _preset(problem, chosen.pop("preset", None)), chosen.pop("first_index", None)
-    clash = any(f"p_{i}" in problem.taken_names and str(p) != f"p_{i}" for i, p in enumerate(problem.priors))
-    numbers = {number for law in problem.hypotheses for expr in law.expressions() for number in expr.atoms(sp.Rational)}
+    preset, first = conventions.preset_for(problem, chosen.pop("preset", None)), chosen.pop("first_index", None)
+    if preset not in PRESETS:
+        raise InputError(f"notation: there is no preset '{preset}'. Choose from {', '.join(PRESETS)}.")
     return Notation(
         preset,
         overrides=tuple((canonical_name(name), _checked(name, tex)) for name, tex in chosen.items()),
         own=problem.own,
         taken=problem.taken_names,
         several=problem.samples is not None or any(law.dimension for law in problem.hypotheses),
-        decimals=bool(measured := measured_figures(problem)) or _is_in_decimals(problem),
-        prior=r"\pi" if clash else "p",
+        decimals=bool(measured := measured_figures(problem)) or conventions.is_in_decimals(problem),
+        prior=conventions.prior_letter(problem),
         measured=measured,
-        first_sample=_first_sample(problem, preset, first),
-        first_class=_first_class(problem, preset, first, chosen),
-        samples=frozenset(sample.name for sample in problem.composite.samples) if problem.composite else frozenset("x"),
+        first_sample=conventions.first_sample(problem, preset, first),
+        first_class=conventions.first_class(problem, preset, first, chosen),
+        samples=conventions.sample_names(problem),
         integers=problem.integers,
         counts=not problem.composite and any(law.discrete for law in problem.hypotheses),
         circular=any(law.complex for law in problem.hypotheses),
-        detects=any(_detects(one) for one in [part.problem for part in problem.parts] or [problem]),
+        detects=conventions.is_about_detection(problem),
         parameters=frozenset(symbol.name for symbol in problem.symbols if symbol != problem.false_alarm),
-        stated=frozenset(numbers | {1 - number for number in numbers if 0 < number < 1}),
+        stated=conventions.stated_numbers(problem),
     )
-
-
-def _preset(problem: ProblemRecord, choice: str | None) -> str:
-    """Conditions on a model's parameters, and counts in cells, are how statisticians state hypotheses."""
-    if choice is not None and choice not in PRESETS:
-        raise InputError(f"notation: there is no preset '{choice}'. Choose from {', '.join(PRESETS)}.")
-    composite = problem.composite
-    classless = choice == "pattern_recognition" and (problem.topic or composite)
-    usual = "statistics" if composite and (composite.has_model or composite.cells) else "engineering"
-    return usual if choice is None or classless else choice
-
-
-def _first_sample(problem: ProblemRecord, preset: str, choice: object) -> int:
-    """Where a formula uses the index itself, as cos(w*k) does, it counts from 0 as it was written."""
-    if str(choice) not in ("None", "0", "1"):
-        raise InputError(f"notation: first_index is 0 or 1, not {choice}")
-    laws = (
-        [law for sample in problem.composite.samples for law in sample.laws]
-        if problem.composite
-        else problem.hypotheses
-    )
-    rules = [one.rule for one in (problem, *(part.problem for part in problem.parts)) if one.rule is not None]
-    stated = sp.Tuple(*(expr for law in laws for expr in law.expressions()), *rules, *problem.assume)
-    terms = sp.Tuple(stated, *(total.function for total in stated.atoms(sp.Sum)))
-    if (
-        problem.own.index
-        in terms.xreplace({entry: sp.Dummy(real=True) for entry in terms.atoms(sp.Indexed)}).free_symbols
-    ):
-        if str(choice) == "1":
-            raise InputError(f"notation: first_index cannot be 1, since a formula uses {problem.own.index} from 0")
-        return 0
-    return int(preset != "engineering" and not problem.topic) if choice is None else int(str(choice))
-
-
-def _first_class(problem: ProblemRecord, preset: str, choice: object, chosen: Mapping[str, str]) -> int:
-    """Two hypotheses are H0 and H1, unless the course calls them otherwise."""
-    labels = {canonical_name(name): tex for name, tex in chosen.items()}
-    if number := re.search(r"_\{?([01])\}?$", labels.get("H_0", "")):
-        return int(number[1])
-    patterns = preset == "pattern_recognition"
-    return int(patterns if choice is None else str(choice) == "1" and (patterns or len(problem.priors) > 2))
-
-
-def _detects(problem: ProblemRecord) -> bool:
-    return problem.false_alarm is not None or bool({"roc", "auc", "pd", "neyman_pearson"} & {*problem.ask})
-
-
-def _is_in_decimals(problem: ProblemRecord) -> bool:
-    stated = [expr for law in problem.hypotheses for expr in law.expressions()]
-    stated += [*problem.priors * ("priors" in problem.given), *(cost for row in problem.costs for cost in row)]
-    denominators = {expr.q for expr in stated if isinstance(expr, sp.Rational)}
-    return any(q % 5 == 0 for q in denominators) and all(10**20 % q == 0 for q in denominators)
 
 
 def _checked(name: str, tex: str) -> str:

@@ -113,7 +113,8 @@ class _PartWording(Wording):
         """Where the part only puts other values into formulas that earlier parts were asked for, one step for each."""
         worked, found = self.worked, []
         for name in self.solution.wanted:
-            formula, number = worked.formulas.get(name), worked.numbers.get(name)
+            formula: Any = worked.formulas.get(name)
+            number = worked.numbers.get(name)
             earlier = formula is not None and name not in worked.provisos and self._first_shown(f"{name} is {formula}")
             if earlier and number and self._vocabulary.fits(formula, 0.6) and not formula.has(sp.Piecewise, sp.Sum):
                 found.append({"key": name, "formula": formula, "number": number, "letter": earlier[0]})
@@ -150,12 +151,7 @@ class _PartWording(Wording):
         words = " ".join(markup.split())
         if not words or rule in _OWN_STEPS:
             return markup.replace(_LEAD, self._lead(self.worked.problem.values)) if rule == "evaluated" else markup
-        earlier = self._first_shown(words)
-        if rule.endswith("_rule") and "criterion" in data:  # Its words differ with and without values.
-            again = self._first_shown(f"{rule} for {self._test}")
-            earlier = earlier or (None if self._written else again)
-        if data.get("known") and rule == "stretches":
-            self._first_shown(" ".join(super()._markup(rule, {**data, "known": False}).split()))
+        earlier = self._shown_before(rule, data, words)
         states_rule = rule == "class_regions" or r"\begin{answer}" in markup
         if earlier and not (states_rule and f"{self._answering}.rule" in self.solution.wanted):
             letter, question = earlier
@@ -165,6 +161,16 @@ class _PartWording(Wording):
         markup = markup if self._answering else self._with_its_boxes(markup)
         self._written.append(" ".join(markup.split()))
         return re.sub(re.escape(_LEAD), lambda _: self._lead(data.get("values", {})), markup)
+
+    def _shown_before(self, rule: str, data: Mapping[str, Any], words: str) -> tuple[str, str] | None:
+        """As `_first_shown`, allowing for the steps whose words depend on the way that led to them."""
+        earlier = self._first_shown(words)
+        if rule.endswith("_rule") and "criterion" in data:
+            again = self._first_shown(f"{rule} for {self._test}")
+            return earlier or (None if self._written else again)
+        if data.get("known") and rule == "stretches":
+            self._first_shown(" ".join(super()._markup(rule, {**data, "known": False}).split()))
+        return earlier
 
     @property
     def _test(self) -> tuple[Any, ...]:

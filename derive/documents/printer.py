@@ -272,15 +272,8 @@ class TextbookPrinter(LatexPrinter):
             arguments = (standardised(arguments[0]),)
         if isinstance(expr, BetaI):
             return _applied(f"I_{self._script(arguments[2])}", self._list(arguments[:2]))
-        if isinstance(expr, Tabled) and r"\left" not in expr.layout:
-            with self._nested():
-                return expr.layout % tuple(map(self._level, arguments))
         if isinstance(expr, Special | Tabled | sp.besseli):
-            head, inside = (r"I_{%s}", "%s") if isinstance(expr, sp.besseli) else expr.layout[:-7].split(r"\left(")
-            scripts = head.count("%s")
-            with self._nested():
-                head %= tuple(map(self._print, arguments[:scripts]))
-            return _applied(head, inside % tuple(map(self._print, arguments[scripts:])))
+            return self._laid_out(getattr(expr, "layout", r"I_{%s}\left(%s\right)"), arguments)
         if name in _NAMES:
             tex, value = self._list(arguments), self._value(arguments[0])
             simple = value.is_Atom and "/" not in tex or isinstance(value, sp.Indexed | sp.Abs)
@@ -293,6 +286,14 @@ class TextbookPrinter(LatexPrinter):
             called = self.notation.term("llr") if name == "L" else _CALLED.get(name) or spelt(name)
             return _applied(called, self._list(arguments))
         return None
+
+    def _laid_out(self, layout: str, arguments: Sequence[sp.Basic]) -> str:
+        """Those arguments that come before the layout's bracket are scripts."""
+        head, _, inside = layout.removesuffix(r"\right)").partition(r"\left(")
+        scripts = head.count("%s")
+        with self._nested():
+            head %= tuple(map(self._print if inside else self._level, arguments[:scripts]))
+        return _applied(head, inside % tuple(map(self._print, arguments[scripts:]))) if inside else head
 
     def _print_exp(self, expr: sp.exp, exp: None = None) -> str:
         power = self._script(expr.args[0])

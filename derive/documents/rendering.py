@@ -114,7 +114,8 @@ def _chapter(heading: Prose, wording: Wording, statement: bool) -> dict[str, Any
         stated = wording.blocks("problem_statement", question=False)
         steps = (stated, *listed(_parts(wording, solved=False)), wording.blocks("beside", name="laws"))
         groups.insert(0, [Part(wording.prose("title_of_statement"), tuple(filter(None, steps)))])
-        if answers := tuple(answers_of(parts) if own else filter(None, [summary(parts)])):
+        answers: tuple[Any, ...] = tuple(answers_of(parts) if own else filter(None, [summary(parts)]))
+        if answers:
             groups.append([Part(wording.prose("title_of_summary"), (answers,))])
     return {
         "heading": heading,

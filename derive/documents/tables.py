@@ -21,7 +21,7 @@ class Tabled(sp.Function):
 
 
 def _tabled(name: str, layout: str) -> Any:
-    return type(Tabled)(name, (Tabled,), {"layout": layout, "__module__": __name__})
+    return sp.FunctionClass(name, (Tabled,), {"layout": layout, "__module__": __name__})
 
 
 _Z = _tabled("NormalPoint", "z_{%s}")

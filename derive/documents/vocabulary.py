@@ -15,14 +15,15 @@ from derive.documents import digits
 from derive.documents.conditions import chains
 from derive.documents.formula import measure
 from derive.documents.laws import law_tex
-from derive.documents.markup import END_MATH, END_TEXT, MATH, NEW_PARAGRAPH, TEXT
+from derive.documents.markup import END_MATH, END_TEXT, MATH, TEXT
 from derive.documents.notation import Notation
 from derive.documents.printer import TextbookPrinter, fenced, is_compound
+from derive.documents.story import story_markup
 from derive.documents.text import hide
 from derive.documents.tidying import looked_up
 from derive.model.derivation import Span
 from derive.model.distributions import Distribution
-from derive.model.parts import PLACEHOLDER, Latex, Story
+from derive.model.parts import Story
 from derive.model.problem import ProblemRecord, put_values
 from derive.model.results import Estimate
 from derive.model.symbols import DATA
@@ -283,40 +284,15 @@ class Vocabulary:
 
     def story(self, runs: Story) -> Markup:
         """The teacher's own words, with their paragraphs, and with a value for each `{{name}}`."""
-        values = self._problem.shown_values
-        printer = TextbookPrinter(self._notation, decimals=True)
+        problem, printer = self._problem, TextbookPrinter(self._notation, decimals=True)
+        values = problem.shown_values
 
-        def value(name: str) -> str:
-            return self._value(name, values[name]) if name in values else self._notation.symbol(name)
+        def shown(name: str) -> str | None:
+            if name in values:
+                return self._value(name, values[name])
+            return self._notation.symbol(name) if name in problem.taken_names else None
 
-        def text(run: str) -> str:
-            if "{{" in run and (found := next((m for m in PLACEHOLDER.finditer(run) if self._shows(m[1])), None)):
-                return text(run[: found.start()]) + str(_math(value(found[1]))) + text(run[found.end() :])
-            return NEW_PARAGRAPH.join(f"{TEXT}{hide(part)}{END_TEXT}" for part in re.split(r"\n\s*\n", run))
-
-        def put_in(found: re.Match[str]) -> str:
-            tex, before, after = value(found[1]), found.string[: found.start()].rstrip(), found.string[found.end() :]
-            bound = after.startswith(("^", "!")) or re.search(r"([-+\w)]|\\cdot)$", re.sub(r"\\[a-z]+$", "", before))
-            if bound and (is_compound(tex) or r"\frac" in tex and after.startswith("^")):
-                return fenced(tex)
-            taken = re.search(r"([_^}]|\\(sqrt|[td]?frac|binom))$", before)
-            return r"\cdot " * bool(re.search(r"(\d|\}\})$", before) and tex[0].isdigit()) + (
-                f"{{{tex}}}" if taken else tex
-            )
-
-        def latex(run: Latex) -> str:
-            tex = PLACEHOLDER.sub(lambda found: put_in(found) if self._shows(found[1]) else found[0], run.tex)
-            tex = re.sub(r"(?<=\\text\{)[^{}]*", lambda words: hide(words[0]), tex)
-            return rf"\[ {_math(tex)} \]" if run.display else str(_math(tex))
-
-        written = (
-            text(run) if isinstance(run, str) else latex(run) if isinstance(run, Latex) else _math(printer.doprint(run))
-            for run in runs
-        )
-        return Markup("".join(map(str, written)))
-
-    def _shows(self, name: str) -> bool:
-        return name in self._problem.shown_values or name in self._problem.taken_names
+        return Markup(story_markup(runs, shown, printer.doprint))
 
     def variate(self) -> Markup:
         """The letter of a sample, which a statistician writes as a capital."""

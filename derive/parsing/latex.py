@@ -151,4 +151,6 @@ def _single(token: str) -> str:
         return "\\" + token.removeprefix("\\") + " " * token[-1].isalpha()
     if PLACEHOLDER.fullmatch(token) or re.fullmatch(r"[A-Za-z]+|[\d +\-=<>()\[\]|/.,;:!?*]", token, re.ASCII):
         return token
+    if _WORDS.fullmatch(token + "{}"):
+        raise NotMathematics(f"{token} may hold only plain words")
     raise NotMathematics(f"{token} is not a known command" if token.startswith("\\") else f"it holds {token}")

@@ -28,36 +28,56 @@ _PART_KEYS = (*_WORDS, "ask", *_FORMULAS, "rule", "observed", "find", "values", 
 
 def read_whole(keys: Keys, overrides: Mapping[str, Any], read: Read) -> ProblemRecord:
     """The problem with its parts, and with a number for each name in its data."""
-    valued = {*_by_name(keys, "values"), *_by_name(keys, "vary")}
-    if "part" not in keys and not (valued and _names(keys.get("observed")) & valued):
+    follows = bool((valued := _valued(keys)) and _names(keys.get("observed")) & valued)
+    if "part" not in keys and not follows:
         return read(keys, overrides, set())
+    whole, tables = _apart(keys)
+    data, used, shown = _shared_names(whole, list(tables.values()))
+    shared = data | used | shown
+    problem = read({key: entry for key, entry in whole.items() if key != "observed" or not follows}, overrides, shared)
+    first = {name: problem.vary[name][0] for name in sorted(data & problem.vary.keys() - problem.values.keys())}
+    given = first | {canonical_name(str(name)): value for name, value in overrides.items()}
+    if follows or first:
+        problem = read(_with_data(whole, {**first, **problem.values}), given, shared)
+    parts = (_part(letter, own, whole, given, problem, read) for letter, own in tables.items())
+    helpers = data - used - {symbol.name for symbol in problem.symbols}
+    return replace(problem, parts=tuple(parts), source=Source(keys, overrides, problem.values, frozenset(helpers)))
+
+
+def _valued(keys: Keys) -> set[str]:
+    return {*_by_name(keys, "values"), *_by_name(keys, "vary")}
+
+
+def _apart(keys: Keys) -> tuple[Keys, dict[str, Keys]]:
+    """The keys of the whole problem, and by letter those of each part."""
     if "part" in keys and "ask" in keys:
         raise InputError("ask: with [[part]], each part says what it asks. Take this key out, or move it into a part.")
-    whole = {key: entry for key, entry in keys.items() if key != "part"} | ({"ask": []} if "part" in keys else {})
+    whole = {key: entry for key, entry in keys.items() if key != "part"}
     tables = dict(_tables(keys.get("part", [])))
     for letter, own in tables.items():
         _name_choices(letter, own, whole)
-    valued |= {*_by_name(whole, "vary")}
-    data = _names([whole.get("observed"), *(own.get(key) for own in tables.values() for key in ("observed", "values"))])
-    used = _names([own.get(key) for own in tables.values() for key in _FORMULAS])
-    used |= _names([own.get("rule") for own in tables.values()]) & valued
-    shown = placeholders(*(own.get(key) for own in tables.values() for key in _WORDS))
-    shared = used | (data | shown) & valued
-    named = {"observed"} if _names(whole.get("observed")) & valued else set()
-    problem = read({key: entry for key, entry in whole.items() if key not in named}, overrides, shared)
-    first = {name: problem.vary[name][0] for name in sorted(data & problem.vary.keys() - problem.values.keys())}
-    given = first | {canonical_name(str(name)): value for name, value in overrides.items()}
-    if named or first:
-        whole |= {key: _with_numbers(whole[key], {**first, **problem.values}) for key in named}
-        problem = read(whole, given, shared)
-    parts = (_part(letter, own, whole, given, problem, read) for letter, own in tables.items())
-    helpers = data & valued - used - {symbol.name for symbol in problem.symbols}
-    return replace(problem, parts=tuple(parts), source=Source(keys, overrides, problem.values, frozenset(helpers)))
+    return whole | {"ask": []} if tables else whole, tables
+
+
+def _shared_names(whole: Keys, tables: list[Keys]) -> tuple[set[str], set[str], set[str]]:
+    """Those that stand for data or a part's value, those in a part's formulas, and those that its words show."""
+
+    def entries(*keys: str) -> list[Any]:
+        return [own.get(key) for own in tables for key in keys]
+
+    valued = _valued(whole).union(*map(_valued, tables))
+    data = _names([whole.get("observed"), *entries("observed", "values")]) & valued
+    used = _names(entries(*_FORMULAS)) | _names(entries("rule")) & _valued(whole)
+    return data, used, placeholders(*entries(*_WORDS)) & valued
+
+
+def _with_data(keys: Keys, values: Values) -> Keys:
+    return keys | {key: _with_numbers(keys[key], values) for key in keys.keys() & {"observed"}}
 
 
 def _tables(item: Any) -> Iterator[tuple[str, Keys]]:
     shape = "Start each part with [[part]] on a line of its own, in double brackets."
-    if not is_list(item) or not all(isinstance(one, Mapping) for one in item):
+    if not is_list(item) or isinstance(item, str) or not all(isinstance(one, Mapping) for one in item):
         raise InputError(f"part: a list of tables is needed. {shape}")
     for letter, one in zip(ascii_lowercase, listed(item, "part", len(ascii_lowercase)), strict=False):
         own = {key_spelling(str(word)): entry for word, entry in one.items() if entry is not None}
@@ -118,12 +138,12 @@ def _part(letter: str, own: Keys, whole: Keys, given: Keys, problem: ProblemReco
         values = _with_numbers(_by_name(own, "values"), problem.values)
         keys = whole | {key: entry for key, entry in own.items() if key not in (*_WORDS, "values")}
         counts = _names(whole.get("samples"))
-        if "observed" in own:
-            keys["observed"] = _with_numbers(own["observed"], problem.values)
-        elif counts & values.keys():  # The problem's data are of another size.
+        if "observed" not in own and counts & values.keys():  # The problem's data are of another size.
             keys.pop("observed", None)
             values = {name: problem.values[name] for name in counts & problem.values.keys()} | values
         keys = {key: entry for key, entry in keys.items() if key not in ("statement", "vary")}
+        numbers = {name: parse_number(values[name], name) for name in _names(keys.get("observed")) & values.keys()}
+        keys = _with_data(keys, {**problem.values, **numbers})
         theirs = replace(read(keys, given | values, set(problem.taken_names)), vary=problem.vary)
         valued = shown_names(theirs)
         text, answer = (

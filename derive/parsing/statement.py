@@ -102,12 +102,7 @@ def _mathematics(found: re.Match[str], names: set[str], valued: set[str], rename
     names |= used - {*re.findall(r"\[(\w)\]", text)}  # An index there is ours too.
     if formulas and plain and not display and (_LANGUAGE.search(text) or words or {"x", *used} & {*renamed}):
         return formulas
-    if "\\" not in text:
-        text = re.sub(r"(?<![_^])\*", r"\\cdot ", text.replace("**", "^")).replace("~", r"\sim ")
-        text = re.sub(r"(?<=[_^])(\d{2,}|[A-Za-z]{2,})", r"{\1}", text)
-        text = re.sub(
-            r"(?<![{\w])[A-Za-z]{3,}", lambda word: rf"\mathrm{{{word[0]}}}" if word[0] in words else word[0], text
-        )
+    text = text if "\\" in text else _as_latex(text, words)
     if unvalued := [name for name in PLACEHOLDER.findall(re.sub(r"[\w}^]\{\{\w+\}\}", "", text)) if name not in valued]:
         raise NotMathematics(f"{unvalued[0]} has no value")
     try:
@@ -116,6 +111,15 @@ def _mathematics(found: re.Match[str], names: set[str], valued: set[str], rename
         if not formulas:
             raise
         return formulas
+
+
+def _as_latex(text: str, words: set[str]) -> str:
+    """What someone means who types `X_10 ~ 2*Poisson(1)` with no backslash."""
+    text = re.sub(r"(?<![_^])\*", r"\\cdot ", text.replace("**", "^")).replace("~", r"\sim ")
+    text = re.sub(r"(?<=[_^])(\d{2,}|[A-Za-z]{2,})", r"{\1}", text)
+    return re.sub(
+        r"(?<![{\w])[A-Za-z]{3,}", lambda word: rf"\mathrm{{{word[0]}}}" if word[0] in words else word[0], text
+    )
 
 
 def _formulas(text: str, names: set[str]) -> list[str | sp.Basic]:

@@ -52,20 +52,22 @@ def request(problem: ProblemRecord, kind: str, earlier: Sequence[Request], later
     questions = questions_for(kind)
     words, later = ([_usual(word, questions, kind) for word in group] for group in (problem.ask, later))
     wanted = [one for word in words for one in _spelt_out(word, later, problem)]
-    # Without data, an estimate is one of the analysis's formulas.
-    symbolic = [word for word in words if word.startswith("mle") and "observed" not in problem.given]
-    owners = [name for word in words if word not in symbolic and (name := _owner(word, questions))]
+    owners = _owners(words, wanted, questions, "observed" in problem.given)
     context = _context(words, earlier) if kind == "binary" and set(owners) != {"rule"} else []
     if "observed" in owners and kind != "composite":
-        deciding = _deciding(words, problem, [name for one in earlier for name in one.questions])
+        deciding = _deciding(words, problem, earlier)
         wanted += [f"observed.{name}" for name in deciding] * ("observed" in words)
         # These decide by a threshold, which has to be found first.
-        owners = [name for name in deciding if name in ("minimax", "neyman_pearson")] + owners
-        context += deciding or (["neyman_pearson"] if any("p_value" in word for word in words) else ["map"])
-    if "observed" in problem.given and any(is_under(word, start) for word in wanted for start in _ON_THE_DATA):
-        owners.insert(0, "observed")
+        owners = [*sorted({"minimax", "neyman_pearson"} & {*deciding}), *owners]
+        context += deciding or ["neyman_pearson" if "p_value" in " ".join(words) else "map"]
     names = asked(replace(problem, ask=tuple(owners), given=problem.given | {"ask"}), kind)
     return Request(tuple(dict.fromkeys(wanted)), names, tuple(name for name in context if name not in names))
+
+
+def _owners(words: Sequence[str], wanted: Sequence[str], questions: Sequence[Question], data: bool) -> list[str]:
+    """The questions that answer these words. Without `data`, an estimate is one of the analysis's formulas."""
+    owners = [name for word in words if (data or not word.startswith("mle")) and (name := _owner(word, questions))]
+    return ["observed"] * (data and any(is_under(word, start) for word in wanted for start in _ON_THE_DATA)) + owners
 
 
 def _context(words: Sequence[str], earlier: Sequence[Request]) -> list[str]:
@@ -96,14 +98,14 @@ def _owner(word: str, questions: Sequence[Question]) -> str | None:
     return next((one.name for one in every_question() if one.owns(word) or word == one.name), None)
 
 
-def _deciding(words: Sequence[str], problem: ProblemRecord, earlier: Sequence[str]) -> list[str]:
+def _deciding(words: Sequence[str], problem: ProblemRecord, earlier: Sequence[Request]) -> list[str]:
     """The criteria whose decision on the observation is wanted: those named, or else the last that was worked."""
     if "observed" not in words:
         return [name for name in (*_SCORES, "rule") if f"observed.{name}" in words]
     keys = {"rule": "rule", "neyman_pearson": "false_alarm", "bayes": "costs", "map": "priors"}
     possible = [name for name in (*_SCORES, "rule") if keys.get(name, "observed") in problem.given or name == "map"]
     named = [name for name in possible if any(is_under(word, name) for word in words)]
-    worked = [name for name in earlier if name in possible]
+    worked = [name for one in earlier for name in one.questions if name in possible]
     return named or worked[-1:] or [name for name, key in keys.items() if key in problem.given][:1] or ["map"]
 
 

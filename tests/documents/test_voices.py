@@ -48,7 +48,7 @@ def test_mathematics_is_set_as_typed(typed, shown):
     [
         (r"$\input{secret}$", r"\\input is not a known"),
         (r"$x^^5cinput$", r"it holds \^"),
-        (r"$\text{\input{secret}}$", r"\\text is not"),
+        (r"$\text{\input{secret}}$", r"\\text may hold only"),
         (r"$\frac{a}{b$", "do not balance"),
         (r"$\hat{x}_1_2$", "double script"),
         ("{{B}}", "B has no value"),

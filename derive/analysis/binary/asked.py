@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from derive.analysis.binary.operating import RATES
-from derive.model.steps import Section, step
+from derive.model.steps import Section, Step, step
 
 _OF_ERRORS = ("rule_errors", "score", "prior_limits")
 
@@ -20,14 +21,16 @@ def as_asked(name: str, sections: Sequence[Section], wanted: Sequence[str]) -> l
     data |= {"rule": data.get("rule")}
     own = {key: formula for key, formula in data["formulas"].items() if key in ("gamma", "threshold")}
     rule = [step(one.rule, **{**one.data, "formulas": own}) for one in first.steps if one.rule not in _OF_ERRORS]
-    errors = [one for section in rest for one in section.steps if one.rule not in _OF_ERRORS]
-    total = {"error", "risk", "prior"} & {*keys}
+    laws = [one for section in rest for one in section.steps if one.rule not in _OF_ERRORS]
+    errors = _errors(name, keys, data)
+    limits = [step("prior_limits", **data)] * any(key.startswith("prior_always") for key in keys)
+    return [replace(first, steps=tuple(rule)), Section(f"{name}_errors", (*laws * bool(errors), *errors, *limits))]
+
+
+def _errors(name: str, keys: Sequence[str], data: dict[str, Any]) -> list[Step]:
+    total = bool({"error", "risk", "prior"} & {*keys})
+    score = [step("score", **data)] * bool(total and data["numbers"])
     if total and name != "minimax":
-        errors += [step("rule_errors", **data), *[step("score", **data)] * bool(data["numbers"])]
-    else:
-        rates = [rate for rate in RATES if rate in keys] or ["pfa"] * bool(total and not data["numbers"])
-        errors += [step("error_rate", **data, rate=rate) for rate in rates]
-        errors += [step("score", **data)] * bool(total and data["numbers"])
-    errors = errors * bool(total or {*RATES} & {*keys})
-    errors += [step("prior_limits", **data)] * any(key.startswith("prior_always") for key in keys)
-    return [replace(first, steps=tuple(rule)), Section(f"{name}_errors", tuple(errors))]
+        return [step("rule_errors", **data), *score]
+    rates = [rate for rate in RATES if rate in keys] or ["pfa"] * (total and not score)
+    return [*(step("error_rate", **data, rate=rate) for rate in rates), *score]

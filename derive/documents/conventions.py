@@ -1,0 +1,77 @@
+"""The conventions that a problem's documents follow: what it chooses, or else what its course would expect."""
+
+import re
+from collections.abc import Mapping
+
+import sympy as sp
+
+from derive.errors import InputError
+from derive.model.problem import ProblemRecord
+from derive.parsing import canonical_name
+
+
+def preset_for(problem: ProblemRecord, choice: str | None) -> str:
+    """Conditions on a model's parameters, and counts in cells, are how statisticians state hypotheses."""
+    composite = problem.composite
+    classless = choice == "pattern_recognition" and (problem.topic or composite)
+    usual = "statistics" if composite and (composite.has_model or composite.cells) else "engineering"
+    return usual if choice is None or classless else choice
+
+
+def first_sample(problem: ProblemRecord, preset: str, choice: object) -> int:
+    """Where a formula uses the index itself, as cos(w*k) does, it counts from 0 as it was written."""
+    if str(choice) not in ("None", "0", "1"):
+        raise InputError(f"notation: first_index is 0 or 1, not {choice}")
+    if not _uses_the_index(problem):
+        return int(preset != "engineering" and not problem.topic) if choice is None else int(str(choice))
+    if str(choice) == "1":
+        raise InputError(f"notation: first_index cannot be 1, since a formula uses {problem.own.index} from 0")
+    return 0
+
+
+def _uses_the_index(problem: ProblemRecord) -> bool:
+    """Other than to pick an entry."""
+    samples = problem.composite.samples if problem.composite else ()
+    laws = [*problem.hypotheses, *(law for sample in samples for law in sample.laws)]
+    rules = [one.rule for one in (problem, *(part.problem for part in problem.parts)) if one.rule is not None]
+    stated = sp.Tuple(*(expr for law in laws for expr in law.expressions()), *rules, *problem.assume)
+    terms = sp.Tuple(stated, *(total.function for total in stated.atoms(sp.Sum)))
+    entries = {entry: sp.Dummy(real=True) for entry in terms.atoms(sp.Indexed)}
+    return problem.own.index in terms.xreplace(entries).free_symbols
+
+
+def first_class(problem: ProblemRecord, preset: str, choice: object, renamed: Mapping[str, str]) -> int:
+    """Two hypotheses are H0 and H1, unless the course calls them otherwise."""
+    labels = {canonical_name(name): tex for name, tex in renamed.items()}
+    if number := re.search(r"_\{?([01])\}?$", labels.get("H_0", "")):
+        return int(number[1])
+    patterns = preset == "pattern_recognition"
+    return int(patterns if choice is None else str(choice) == "1" and (patterns or len(problem.priors) > 2))
+
+
+def sample_names(problem: ProblemRecord) -> frozenset[str]:
+    return frozenset(sample.name for sample in problem.composite.samples) if problem.composite else frozenset("x")
+
+
+def prior_letter(problem: ProblemRecord) -> str:
+    clash = any(f"p_{i}" in problem.taken_names and str(p) != f"p_{i}" for i, p in enumerate(problem.priors))
+    return r"\pi" if clash else "p"
+
+
+def is_about_detection(problem: ProblemRecord) -> bool:
+    """Whether it speaks of a level or a ROC, and so of false alarms."""
+    problems = [part.problem for part in problem.parts] or [problem]
+    return any(one.false_alarm is not None or {"roc", "auc", "pd", "neyman_pearson"} & {*one.ask} for one in problems)
+
+
+def stated_numbers(problem: ProblemRecord) -> frozenset[sp.Expr]:
+    """The numbers in the laws, and for each chance the opposite one."""
+    numbers = {number for law in problem.hypotheses for expr in law.expressions() for number in expr.atoms(sp.Rational)}
+    return frozenset(numbers | {1 - number for number in numbers if 0 < number < 1})
+
+
+def is_in_decimals(problem: ProblemRecord) -> bool:
+    stated = [expr for law in problem.hypotheses for expr in law.expressions()]
+    stated += [*problem.priors * ("priors" in problem.given), *(cost for row in problem.costs for cost in row)]
+    denominators = {expr.q for expr in stated if isinstance(expr, sp.Rational)}
+    return any(q % 5 == 0 for q in denominators) and all(10**20 % q == 0 for q in denominators)
