@@ -78,6 +78,7 @@ class Answers:
             return self.checked(next(one for one in self.questions if one.name == name), values).numbers
 
         def compare(trial: Trial) -> None:
+            trial.module = self.analysis.module
             question.check(check := Check(trial, numbers, others), analysis)
             if check.unchecked:
                 raise VerificationError(f"{min(check.unchecked)} has no check")

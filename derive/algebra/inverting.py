@@ -110,7 +110,7 @@ def _single_layer(expr: sp.Expr, variable: sp.Symbol, facts: Facts) -> Layer:
         return Layer("invert", inner, facts.sign(inner) or None, lambda y, side: side * undo(y), name)
     if expr.func in _RISING:
         return Layer("invert", inner, 1, lambda y, _: _RISING[expr.func](y), name)
-    if isinstance(expr, Probability | Quantile) and inner == expr.args[-1]:
+    if isinstance(expr, Probability | Quantile) and hasattr(expr, "inverse") and inner == expr.args[-1]:
         return Layer("invert", inner, expr.slope, lambda y, _: expr.inverse(*expr.args[:-1], compact(y)), name)
     if isinstance(expr, sp.cos | sp.sin):
         return _wave_layer(expr, facts)

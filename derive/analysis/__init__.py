@@ -32,4 +32,4 @@ def routes(problem: ProblemRecord) -> Sequence[Route]:
     """The ways to analyse a problem, from the one with the most formulas to the one that needs no algebra."""
     if problem.classes is not None or problem.in_matrices:
         return import_module("derive.analysis.general").general_routes(problem)
-    return import_module(_HOMES[kind_of(problem)]).ROUTES
+    return import_module("derive.analysis.binary.random" if problem.draws else _HOMES[kind_of(problem)]).ROUTES

@@ -11,9 +11,11 @@ from derive.codegen.lowering import Lowering
 from derive.codegen.nodes import FALSE, NONE, TRUE, ZERO, Node, added, joined, name, select, table, text
 from derive.model.distributions import (
     Affine,
+    Compound,
     Density,
     Distribution,
     Independent,
+    Integrated,
     Mass,
     Mixture,
     Multinomial,
@@ -122,6 +124,13 @@ class Observation(Argument):
 def _support(law: Distribution, x: Node, lower: Lowering) -> Node:
     """Where one observation can come from the law. A continuous law's support includes its ends."""
     match law:
+        case Compound(base, draws):
+            ends = _ends(base, lower) or (-sp.oo, sp.oo)
+            fixed = (
+                side if end.has(*(one.symbol for one in draws)) else end
+                for end, side in zip(ends, (-sp.oo, sp.oo), strict=True)
+            )
+            return _support((Mass if _on_integers(base) else Density)(sp.S.One, *fixed), x, lower)
         case Mixture(_, parts):
             return joined("or", [_support(part, x, lower) for part in parts])
         case Independent(parts):
@@ -158,7 +167,7 @@ def _ends(law: Distribution, lower: Lowering) -> tuple[Any, ...] | None:
     match law:
         case Named(family, arguments):
             return tuple(map(sp.sympify, family.support(*arguments)))
-        case Density(_, lo, hi) | Mass(_, lo, hi):
+        case Density(_, lo, hi) | Mass(_, lo, hi) | Integrated(_, _, lo, hi):
             return lo, hi
         case Table(entries):
             return entries[0][0], entries[-1][0]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from importlib import import_module
 from typing import Any
@@ -15,16 +16,21 @@ from derive.codegen.matrices import matrix_laws_source
 from derive.codegen.names import claimed
 from derive.codegen.series import steadied
 from derive.codegen.writer import ModuleWriter
+from derive.errors import Unsupported
 from derive.evaluation.calling import keywords, python_name
+from derive.model.aggregates import Extreme
 from derive.model.complex_parts import is_complex
 from derive.model.complex_parts import parts as complex_parts
+from derive.model.derivation import Reduced
 from derive.model.distributions import (
     Affine,
     ComplexNormal,
+    Compound,
     Density,
     Distribution,
     GaussianVector,
     Independent,
+    Integrated,
     Mass,
     Mixture,
     Multinomial,
@@ -34,7 +40,7 @@ from derive.model.distributions import (
 )
 from derive.model.families import NORMAL, Family
 from derive.model.problem import ProblemRecord, Values
-from derive.model.symbols import X
+from derive.model.symbols import COMPLEX_DATA, COMPLEX_X, DATA, DRAWN, X, parameter
 
 _MODEL = ("parameters", "assume", "implied", "integers", "samples", "index", "taken_names")
 """All of a problem, beside its hypotheses, that their numeric laws depend on."""
@@ -48,6 +54,7 @@ _HOMES = {
     "sums": "summed_ratio",
     "monte_carlo": "monte_carlo_ratio",
     "ratio": "Ratio",
+    "averages": "marginal SharedSamples RatioOfStatistic out_of_reach",
 }
 
 
@@ -114,7 +121,7 @@ class LawWriter:
         if is_complex(part):
             real, imaginary = map(self._by_columns, complex_parts(part))
             return real + sp.I * imaginary
-        if part.has(X) or not isinstance(part, sp.Expr):
+        if part.has(X, DRAWN) or not isinstance(part, sp.Expr):
             return part.func(*map(self._by_columns, part.args))
         if part not in self.columns:
             self.columns[part] = sp.Dummy(self.fresh("own"), real=True)
@@ -149,6 +156,15 @@ class LawWriter:
             )
         return self.makers[family]
 
+    def _integrated(self, law: Integrated) -> str:
+        joint = f"lambda x, {DRAWN}: {self.expression(sp.log(law.joint, evaluate=False))}"
+        if law.weight is not None:
+            weight = f"lambda {DRAWN}: {self.expression(sp.log(law.weight, evaluate=False))}"
+            return f"SharedSamples({joint}, {weight}, {self.listed(law.limits)})"
+        ends = ", ".join(map(self.expression, (law.lo, law.hi)))
+        density = f"marginal({joint}, lambda x: {self.listed(law.limits)})"
+        return f"{'Counts' if law.discrete else 'Continuous'}({density}, {ends}, {self.listed(law.breaks)})"
+
     def _entries(self, law: GaussianVector) -> str:
         if not (self.gaussian and self.columns):
             return f"{self.listed(law.mean)}, [{', '.join(map(self.listed, law.covariance))}]"
@@ -167,6 +183,10 @@ class LawWriter:
                 formula = formula if law.discrete else steadied(formula, (lo, hi))
                 maker = self._maker("given", formula, (lo, hi), law.discrete, takes)
                 return f"{maker}({', '.join(symbol.name for symbol in takes)})"
+            case Integrated():
+                return self._integrated(law)
+            case Compound():
+                raise Unsupported("this needs the law of one sample, which random parameters do not leave")
             case Table(entries):
                 return f"TableLaw({', '.join(map(self.listed, zip(*entries, strict=True)))})"
             case Mixture(weights, parts):
@@ -244,6 +264,25 @@ def numeric_source(
     """Imports, and the body of a function of the parameters that returns the pair's `Ratio`."""
     writer = LawWriter(problem, hypotheses, expression)
     return writer.finished(f"laws = {writer.observations()}\nreturn Ratio(laws, {writer.route()})")
+
+
+def reduced_source(problem: ProblemRecord, reduced: Reduced, expression: Printer) -> tuple[list[str], str]:
+    """The same, for data with random parameters."""
+    apart = reduced.samples is not None and not any(getattr(law, "weight", None) for law in reduced.laws)
+    seen = replace(problem, samples=reduced.samples if apart else None, index=problem.index if apart else None)
+    writer = LawWriter(seen, reduced.laws, expression)
+    laws, route = writer.observations(), writer.route()
+    route = "out_of_reach" if reduced.samples is not None and not apart else route
+    index, totals, name = problem.own.index, {}, writer.fresh("statistic")
+    if problem.samples is not None:
+        writer.lines.append(f"{expression(index)} = np.arange({expression(problem.samples)}, dtype=float)")
+    writer.lines.append(f"def {name}(x):")
+    for total in sp.ordered(sp.Tuple(*reduced.statistic).atoms(sp.Sum, Extreme)):
+        totals[total] = parameter(writer.fresh("total"), real=not is_complex(total))
+        term = expression(total.args[0].xreplace({DATA[index]: X, COMPLEX_DATA[index]: COMPLEX_X}))
+        writer.lines.append(f"    {totals[total]} = np.{getattr(total, 'word', 'sum')}({term}, axis=-1)")
+    writer.lines += [f"    return {writer.listed(part.xreplace(totals) for part in reduced.statistic)}", ""]
+    return writer.finished(f"laws = {laws}\nreturn RatioOfStatistic(laws, {route}, {name})")
 
 
 @lru_cache(maxsize=64)

@@ -13,7 +13,7 @@ from derive.codegen.cases import CaseNodes
 from derive.codegen.choices import of_case
 from derive.codegen.design import add_design_functions
 from derive.codegen.functions import Branch
-from derive.codegen.laws import numeric_source
+from derive.codegen.laws import numeric_source, reduced_source
 from derive.codegen.names import fresh
 from derive.codegen.nodes import ONE, TRUE, ZERO, Node, joined, name, number, text
 from derive.codegen.printer import ArrayPrinter
@@ -190,10 +190,14 @@ class _PairModule:
 
     def _numeric(self, case: RatioTest, method: str, argument: Node | None = None, data: bool = False) -> Node:
         """A call of the numeric law of the ratio."""
-        hypotheses = case.hypotheses or self.problem.hypotheses
+        hypotheses = case.reduced.laws if case.reduced else case.hypotheses or self.problem.hypotheses
         if hypotheses not in self.laws:
             self.laws[hypotheses] = title = self.writer.linker.claim("_ratio")
-            imports, body = numeric_source(self.problem, hypotheses, self.writer.expression)
+            imports, body = (
+                reduced_source(self.problem, case.reduced, self.writer.expression)
+                if case.reduced
+                else numeric_source(self.problem, hypotheses, self.writer.expression)
+            )
             head = f"def {title}({', '.join(f'{word}: Any' for word in self.writer.names)}) -> Any:"
             about = '"""The law of the log-likelihood ratio under each hypothesis, which is found numerically."""'
             self.writer.add("\n".join([*imports, head, textwrap.indent(f"{about}\n{body}", "    ")]))

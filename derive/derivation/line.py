@@ -158,6 +158,8 @@ def derivative(expr: sp.Expr) -> sp.Expr:
         for order, z in (part.args for part in expr.atoms(sp.besseli))
     }
     rate = expr.diff(X).xreplace(lowered)
+    if rate.has(sp.Integral):
+        raise NoClosedForm("the slope of a tail probability in its shape")
     # Only over one denominator do the powers of a root cancel, as in the slope of x/sqrt(1 + x^2).
     rooted = expr.is_Mul and any(part.is_Pow and part.exp == -sp.S.Half and part.base.is_Add for part in expr.args)
     return sp.together(rate) if rooted else rate

@@ -20,6 +20,7 @@ _NAMES = {
 _SUBSCRIPTED = {
     "ChiSquared": r"\chi^2",
     "NoncentralChiSquared": r"\chi^2",
+    "FluctuatingChiSquared": r"\bar\chi^2",
     "StudentT": r"\mathrm{t}",
     "NoncentralT": r"\mathrm{t}'",
     "F": r"\mathrm{F}",
@@ -89,6 +90,8 @@ def law_tex(law: laws.Distribution, printer: TextbookPrinter) -> str:
             return f"{write(shift)} " + (
                 f"- {times(-scale, base)}" if is_negative(scale) else f"+ {times(scale, base)}"
             )
+        case laws.Compound(base, _):
+            return law_tex(base, printer)
         case laws.Table(entries):
             pairs = [rf"{write(value)} \colon {write(mass)}" for value, mass in entries]
             return fenced(", ".join(some(pairs, r"\ldots")), r"\{", r"\}")

@@ -21,6 +21,7 @@ from derive.documents.notation import Notation
 from derive.documents.vocabulary import Vocabulary, cancelled, for_any_class, joined
 from derive.errors import Unsupported
 from derive.figures.record import Label, Math, runs
+from derive.model.problem import ProblemRecord
 from derive.model.special import Q, Qinv
 from derive.model.steps import Section, Worked
 from derive.templates import DELIMITERS
@@ -72,6 +73,7 @@ class Wording:
         self._modules: dict[str, Any] = {}
         self._vocabulary = words = Vocabulary(worked.problem, notation)
         self._defined: set[str] = set()
+        self._inner: Wording | None = None
         self._when: tuple[sp.Basic, ...] = ()
         self._names = {name: getattr(words, name) for name in dir(Vocabulary) if not name.startswith("_")}
         self._names |= {"problem": worked.problem, "own": notation.own, "worked": worked, "slides": slides}
@@ -176,7 +178,20 @@ class Wording:
         return parts
 
     def _steps(self, section: Section) -> tuple[tuple[Block, ...], ...]:
-        return tuple(blocks for step in section.steps if (blocks := self.blocks(step.rule, **step.data)))
+        wording = self if section.about is None else self._about(section.about)
+        return tuple(blocks for step in section.steps if (blocks := wording.blocks(step.rule, **step.data)))
+
+    def _about(self, problem: ProblemRecord) -> "Wording":
+        """The wording of steps in which a sufficient statistic is the observation."""
+        if self._inner is None:
+            several = problem.samples is not None or bool(problem.hypotheses[0].dimension)
+            overrides = (*self.notation.overrides, ("x", problem.notation["x"]))
+            notation = replace(self.notation, overrides=overrides, several=several)
+            self._inner = Wording(
+                replace(self.worked, problem=problem), notation, self.width, self.templates, self.slides
+            )
+        self._inner._defined, self._inner._when = self._defined, self._when
+        return self._inner
 
 
 def _capitalised(markup: Markup) -> Markup:

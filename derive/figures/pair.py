@@ -103,7 +103,11 @@ class PairFigures(Catalogue):
             self.makers |= {"roc_family": self.roc_family, "power": self.power}
         if tested := next((symbol.name for symbol in self._variables() if self._is_tested(symbol)), None):
             self.makers["power_curve"] = partial(self.power, tested, rule=False)
-            if "rule.pd" in self.numbers and names_in(self.problem.rule) <= {"x", *self.given}:
+            if (
+                "rule.pd" in self.numbers
+                and not self.problem.draws
+                and names_in(self.problem.rule) <= {"x", *self.given}
+            ):
                 self.makers["power.rule"] = partial(self.power, tested, rule=True)
         costs = as_numbers(self.problem.costs, self.given)
         if costs is not None and len(costs) == 2 and costs[1, 0] > costs[0, 0] and costs[0, 1] > costs[1, 1]:

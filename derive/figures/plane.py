@@ -34,7 +34,7 @@ class _InThePlane:
 
 def is_planar(problem: ProblemRecord) -> bool:
     law = problem.hypotheses[0]
-    return (law.dimension == 2 or law.complex) and problem.samples is None and not law.discrete
+    return (law.dimension == 2 or law.complex) and problem.samples is None and not (law.discrete or problem.draws)
 
 
 def plane_figure(problem: ProblemRecord, values: Values, weights: Array, criterion: str) -> Figure:

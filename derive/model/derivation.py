@@ -26,6 +26,15 @@ class Outcome(NamedTuple):
     llr: sp.Expr
 
 
+class Reduced(NamedTuple):
+    """What is left of data with random parameters: a sufficient statistic, and its laws once they are averaged out."""
+
+    statistic: tuple[sp.Expr, ...]
+    """Its components. With `samples`, it is taken of each sample, and is written in `X` or `COMPLEX_X`."""
+    laws: tuple[Distribution, ...]
+    samples: sp.Expr | None = None
+
+
 @dataclass(frozen=True)
 class RatioTest:
     """The test `direction * T >= direction * t` in one case of the parameters' signs.
@@ -72,11 +81,18 @@ class RatioTest:
     laws: tuple[Distribution, ...] = ()
     """The law of T under each hypothesis, where it is a standard one."""
     sections: tuple[Section, ...] = ()
+    reduced: Reduced | None = None
+    """Where `hypotheses` have random parameters, what the numeric law of L is found from."""
 
     @property
     def is_blind(self) -> bool:
         """Whether the hypotheses are the same, so that the data say nothing."""
         return self.levels == (0, 0)
+
+    @property
+    def has_only_ratio(self) -> bool:
+        """Whether samples share a random parameter and no statistic carries L, so that its law is out of reach."""
+        return self.reduced is not None and any(getattr(law, "weight", None) for law in self.reduced.laws)
 
     @property
     def has_atoms(self) -> bool:

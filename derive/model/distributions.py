@@ -166,3 +166,46 @@ class Multinomial(Distribution):
     @property
     def dimension(self) -> int:
         return len(self.probabilities)
+
+
+@dataclass(frozen=True)
+class Draw(Distribution):
+    """A random parameter and its law. It is drawn once, or for each sample if it is written as `phi[k]`."""
+
+    symbol: sp.Expr
+    law: Distribution
+    spans: tuple[tuple[sp.Expr, sp.Expr], ...] = ()
+    """The intervals to which a hypothesis confines the law, if it takes only a part of it."""
+
+    @property
+    def name(self) -> str:
+        return str(self.symbol.base.name if self.symbol.is_Indexed else self.symbol.name)
+
+
+@dataclass(frozen=True)
+class Compound(Distribution):
+    """A law given independent random parameters. Samples that share one of them are not independent."""
+
+    base: Distribution
+    draws: tuple[Draw, ...]
+
+    def children(self) -> Iterator[Distribution]:
+        yield self.base
+
+
+@dataclass(frozen=True)
+class Integrated(Distribution):
+    """A density or mass from `lo` to `hi`: the integral of `joint` over `DRAWN`, whose `limits` may hold `X`."""
+
+    joint: sp.Expr
+    limits: tuple[sp.Expr, sp.Expr]
+    lo: sp.Expr
+    hi: sp.Expr
+    counts: bool = False
+    breaks: tuple[sp.Expr, ...] = ()
+    weight: sp.Expr | None = None
+    """For samples that share the parameter, its density. `joint` is then the density of one sample given it."""
+
+    @property
+    def discrete(self) -> bool:
+        return self.counts

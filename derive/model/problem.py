@@ -10,7 +10,7 @@ import sympy as sp
 from derive.model.complex_parts import is_complex
 from derive.model.composite import Composite, Summary
 from derive.model.decibels import to_decibels
-from derive.model.distributions import Distribution
+from derive.model.distributions import Compound, Distribution, Draw
 from derive.model.general import AnyClasses, MatrixNormal
 from derive.model.parts import Part, Source, Story
 from derive.model.symbols import OwnSymbols, by_symbol, parameter, sequence
@@ -69,6 +69,8 @@ class ProblemRecord:
     """What stands for the data, if `observed` gives only that."""
     composite: Composite | None = None
     """The roles of the parameters, where some are unknown."""
+    conditions: tuple[sp.Basic, ...] = ()
+    """The hypotheses as they were stated, where they are conditions on a parameter that has a prior."""
     ask: tuple[str, ...] = ()
     """The questions, as typed. `solve` fills in the defaults, and gives each its own name."""
     values: Values = field(default_factory=dict)
@@ -106,6 +108,11 @@ class ProblemRecord:
         levels = {"false_alarm": self.false_alarm, "power": self.power}
         stated = {key: put_values(level, self.values) for key, level in levels.items() if level is not None}
         return {**stated, **({} if self.observed is None else {"observed": self.observed}), **self.values}
+
+    @property
+    def draws(self) -> tuple[Draw, ...]:
+        """The random parameters of each hypothesis in turn."""
+        return tuple(dict.fromkeys(draw for law in self.hypotheses if isinstance(law, Compound) for draw in law.draws))
 
     @property
     def own(self) -> OwnSymbols:

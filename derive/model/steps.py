@@ -30,6 +30,8 @@ class Section:
     steps: tuple[Step, ...]
     when: tuple[sp.Basic, ...] = ()
     """The case that it belongs to, where the answer is split."""
+    about: ProblemRecord | None = field(default=None, compare=False)
+    """The problem of a sufficient statistic, if the steps are written for that. Its notation has a letter for x."""
     question: str = ""
     """The question that it answers, unless it belongs to the analysis."""
 

@@ -13,6 +13,9 @@ X = sp.Symbol("x", real=True)
 DATA = sp.IndexedBase("x", real=True)
 """Several observations: sample `x[k]`, component `x[j]`, or component j of sample k, `x[k, j]`."""
 
+DRAWN = sp.Symbol("_drawn", real=True)
+"""A random parameter, while it is integrated out."""
+
 COMPLEX_X = sp.Symbol("x", complex=True)
 COMPLEX_DATA = sp.IndexedBase("x", complex=True)
 

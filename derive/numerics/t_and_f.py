@@ -140,8 +140,8 @@ def log_kummer(a: Any, b: Any, z: Any) -> Any:
     """The logarithm of Kummer's function M(a, b, z), for positive arguments."""
     a, b, z = np.broadcast_arrays(a, b, z)
     peak = mixture_peak(a, b, z)
-    logs = np.array(np.log(special.hyp1f1(a, b, np.where(peak > 300, 0.0, z))))
-    if (vast := (peak > 300) | (logs == np.inf)).any():
+    logs = np.array(np.log(special.hyp1f1(a, b, np.where(near := (peak <= 300) & (z > -1e4), z, 0.0))))
+    if (vast := ~near | (logs == np.inf)).any():
         a, b, z, peak = a[vast], b[vast], z[vast], peak[vast]
         stride = np.maximum(np.floor(np.sqrt(peak) / 2.5), 1)
         j = np.maximum(np.floor(peak) - 45 * stride, 0) + np.multiply.outer(np.arange(100), stride)

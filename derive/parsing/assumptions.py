@@ -45,6 +45,10 @@ class Assumptions:
             listed = ", ".join(brief(to_text(other)) for other in assumed if other != condition)
             raise InputError(reason + (f", which goes against the assumptions ({listed})" if listed else ""))
 
+    def forget(self, conditions: list[sp.Rel], integers: set[sp.Symbol]) -> None:
+        self.implied = [condition for condition in self.implied if condition not in conditions]
+        self.integers, self._facts = self.integers - integers, None
+
     def need_positive(self, quantity: sp.Expr, what: str, spread: bool = False) -> None:
         """Imply that a quantity is positive. In a `spread`, which is a variance, sigma^2 implies sigma > 0."""
         reason = f"{what} must be positive"

@@ -44,7 +44,7 @@ def with_criteria(
     return replace(
         problem,
         costs=costs,
-        priors=_priors(keys.get("priors"), len(costs[0]) if costs else 0, scope, assumptions),
+        priors=problem.priors or _priors(keys.get("priors"), len(costs[0]) if costs else 0, scope, assumptions),
         false_alarm=_probability(keys.get("false_alarm"), "false_alarm", scope, assumptions),
         power=_probability(keys.get("power"), "power", scope, assumptions),
         target_error=_probability(keys.get("target_error"), "target_error", scope, assumptions),

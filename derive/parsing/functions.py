@@ -6,7 +6,7 @@ from typing import NamedTuple
 import sympy as sp
 
 from derive.algebra.arithmetic import beta
-from derive.model import special, t_and_f  # noqa: F401  (It adds its functions to special.FUNCTIONS.)
+from derive.model import fluctuating, special, t_and_f  # noqa: F401  (They add their functions to special.FUNCTIONS.)
 
 
 class Function(NamedTuple):

@@ -69,7 +69,7 @@ def read_model(texts: Mapping[str, str], samples: Any, scope: Scope, assumptions
     for key, text in texts.items():
         with reading(key, text), guarded(len(text)):
             laws.append(LawReader(text, scope, assumptions).law(parse_tree(text)))
-            found |= _parameters(laws[-1], scope.index)
+            found |= parameters_of(laws[-1], scope.index)
             if not isinstance(laws[-1], GaussianVector) and any(expr.has(unit) for expr in laws[-1].expressions()):
                 raise InputError("unit(i) belongs in the mean of a Gaussian vector, as in N(A*unit(i), sigma^2)")
             if laws[-1].complex:
@@ -102,7 +102,7 @@ def _sample_count(item: Any, scope: Scope, assumptions: Assumptions) -> sp.Expr:
     return count
 
 
-def _parameters(law: Distribution, index: sp.Symbol | None) -> set[sp.Basic]:
+def parameters_of(law: Distribution, index: sp.Symbol | None) -> set[sp.Basic]:
     found: set[sp.Basic] = set()
     for expr in {expr for expr in law.expressions() if not expr.is_Number}:
         entries = expr.atoms(sp.Indexed)

@@ -10,7 +10,7 @@ from derive.parsing.messages import brief, suggestion
 
 KEYS = (
     *("title", "statement", "name", "names", "actions", "h0", "h1", "hypotheses", "assume", "samples", "index"),
-    *("model", "unknown"),
+    *("model", "unknown", "random"),
     *("dimension", "classes"),
     *("priors", "costs", "false_alarm", "power", "target_error", "find", "rule", "observed", "ask", "points"),
     *("values", "vary", "notation", "part"),

@@ -165,6 +165,11 @@ class _Printer(StrPrinter):
                 return self._call("Multinomial", trials, self._listed(probabilities))
             case laws.ComplexNormal(mean, variance):
                 return self._call("CN", mean, variance)
+            case laws.Compound(base, draws):
+                return f"{self._print(base)}, with {' and '.join(map(self._print, draws))}"
+            case laws.Draw(symbol, drawn, spans):
+                within = " or ".join(f"{self._print(lo)} to {self._print(hi)}" for lo, hi in spans)
+                return f"{self._print(symbol)} ~ {self._print(drawn)}" + f" from {within}" * bool(spans)
             case laws.SumOf(parts):
                 return " + ".join(map(self._print, parts))
             case laws.Affine(base, scale, shift):

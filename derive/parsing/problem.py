@@ -69,7 +69,11 @@ def _read(keys: dict[str, Any], overrides: Mapping[str, Any], elsewhere: set[str
         _check_possible(assumptions, valued)
     if composite and (sized := keys.keys() & {"classes", "dimension"}):
         raise InputError(f"{min(sized)}: this key is for hypotheses with no unknown parameters")
-    if composite:
+    if "random" in keys:
+        from derive.parsing.random import read_random
+
+        problem = read_random(keys, texts, scope, assumptions, user_symbols)
+    elif composite:
         problem = read_composite(keys, scope, assumptions, user_symbols, choices)
     elif choices:
         raise InputError(

@@ -158,6 +158,8 @@ class ObservationOfPair(Observation):
 
         with np.errstate(over="ignore"):
             found = {"llr": llr, "ratio": np.exp(llr), "statistic": statistic}
+        if test.case.has_only_ratio:
+            return {name: Estimate(float(value)) for name, value in found.items()}
         if test.ordinary:
             found["minimax"] = chance(test.equaliser)
         if problem.false_alarm is not None and test.table([[problem.false_alarm]]):
@@ -202,6 +204,8 @@ class ObservationOfPair(Observation):
         if "observed.rule" in check:
             values = analysis.rule.completed(check.values, check.others("rule").get("rule.constant", Estimate(0)).value)
             check.equal("observed.rule", precisely(problem.rule, {**values, "x": problem.observed}) is True)
+        if test.case.has_only_ratio:
+            return self._check_by_raw_laws(check, x)
         tail, other = test.at(statistic).pfa, 1 - test.past(statistic).pfa
         check.equal("observed.p_value_two_sided", min(1, 2 * tail, 2 * other), 1e-12)
         check.between("observed.p_value", tail, tail if test.case.breaks_ties or not test.flats else 1)

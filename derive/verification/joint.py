@@ -144,6 +144,10 @@ def _takes_arrays(law: stated.Distribution) -> bool:
 
 
 def observation_law(problem: ProblemRecord, law: stated.Distribution, scope: Scope) -> Law:
+    if isinstance(law, stated.Compound):
+        from derive.verification.random import Hierarchy
+
+        return Hierarchy(problem, law, scope)
     if problem.samples is None:
         return law_of(law, scope)
     count = sample_count(problem, scope)

@@ -21,7 +21,7 @@ class PairCheck:
     """Without `everything`, results that have no formula are left out, since they cost a numeric solution."""
 
     def __init__(self, trial: Trial, case: RatioTest, formulas: Formulas, module: ModuleType, everything: bool) -> None:
-        self.trial, self.case, self.everything = trial, case, everything
+        self.trial, self.case, self.everything, trial.module = trial, case, everything, module
         self.reference, self.points = trial.reference, trial.reference.typical
         self.call = trial.caller(module, trial.problem.parameters)
         self.formulas = FormulaCheck(trial, case, formulas, self.call)

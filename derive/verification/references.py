@@ -68,6 +68,9 @@ class Reference(ABC):
     def shares(self, label: Label, count: int) -> Any:
         """The probability of each label below `count`, a row for each hypothesis. `count` itself means unknown."""
 
+    def consult(self, trial: Any) -> None:  # noqa: B027 (most references need nothing of the module)
+        """A chance to take from the trial's module what is too costly to find here, once that is confirmed."""
+
     def shares_between(self, borders: Sequence[Label], label: Label, count: int) -> Any:
         """`shares`, for a label that changes only where one of the `borders` is 0, however close together."""
         return self.shares(label, count)
@@ -243,6 +246,10 @@ def reference_for(problem: ProblemRecord, scope: Scope, thorough: bool = False) 
     if size > _MOST_NUMBERS:
         raise Unresolved("an observation is too large to draw")
     laws = [observation_law(problem, law, scope) for law in problem.hypotheses]
+    if problem.draws:
+        from derive.verification.random import TwoStages
+
+        return TwoStages(laws, size, thorough)
     axes = problem.samples is not None
     with suppress(Unresolved):
         if first.dimension is None and not first.complex and count <= (100 if first.discrete else 1):

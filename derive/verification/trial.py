@@ -54,6 +54,8 @@ class Trial:
     def __init__(self, problem: ProblemRecord, values: Values, thorough: bool = False) -> None:
         self.problem, self.values, self.scope = problem, values, as_floats(values)
         self.coverage, self.thorough = Coverage(), thorough
+        self.module: ModuleType | None = None
+        """The one on trial."""
 
     @property
     def laws(self) -> list[Any]:
@@ -63,7 +65,9 @@ class Trial:
     def reference(self) -> Reference:
         problem = self.problem
         values = tuple((symbol.name, self.values[symbol.name]) for symbol in problem.parameters)
-        return _reference(_Model(problem, (values, problem.hypotheses, problem.samples, problem.index)), self.thorough)
+        model = _Model(problem, (values, problem.hypotheses, problem.samples, problem.index))
+        (reference := _reference(model, self.thorough)).consult(self)
+        return reference
 
     def caller(self, module: ModuleType, parameters: Sequence[Any]) -> Callable[..., Any]:
         """Calls a function of the module by name, at these values."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import sympy as sp
 
@@ -52,6 +52,10 @@ def given_rule(problem: ProblemRecord, facts: Facts, piecewise: bool = False) ->
     assert problem.rule is not None
     if problem.index is not None:
         facts = Facts([*facts.assumptions, problem.index >= 0], facts.integers | {problem.index})
+    if problem.draws:
+        ordinary, back = without_random(problem, facts)
+        rule = given_rule(ordinary, facts, piecewise)
+        return replace(rule, quantity=rule.quantity.xreplace(back))
     hypotheses = [simplified(law, facts) for law in problem.hypotheses]
     quantity, condition, laws, tails = _looked_at(problem, hypotheses, facts, piecewise)
     found = solved_condition(condition, facts, _support(laws, facts))
@@ -61,6 +65,24 @@ def given_rule(problem: ProblemRecord, facts: Facts, piecewise: bool = False) ->
             name: neat(facts.tidy(written_out(one) if one.is_number else one), facts) for name, one in rates.items()
         }
     return GivenRule(quantity, laws, tuple(found[True]), rates)
+
+
+def without_random(problem: ProblemRecord, facts: Facts) -> tuple[ProblemRecord, dict[sp.Basic, sp.Expr]]:
+    """A problem with no random parameter whose rule has the same rates, and what its data stand for.
+
+    Where the samples share a parameter, its one observation is the quantity that the rule looks at.
+    """
+    from derive.derivation.averaging import Averaging, within_ranges
+    from derive.derivation.random import sample_by_sample
+    from derive.model.random import unpacked
+
+    problem, back = sample_by_sample(problem, facts)
+    if not problem.draws:
+        return problem, back
+    (quantity, condition), facts = _quantity(problem.rule), within_ranges(problem.draws, facts)
+    given = ((simplified(law, facts), once) for law, once, _ in map(unpacked, problem.hypotheses))
+    laws = tuple(Averaging(facts).law(_law_of(quantity, law, problem, facts), once) for law, once in given)
+    return replace(problem, hypotheses=laws, samples=None, index=None, rule=condition), {X: quantity.xreplace(back)}
 
 
 def _looked_at(

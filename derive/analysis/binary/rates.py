@@ -10,7 +10,7 @@ import numpy as np
 import sympy as sp
 
 from derive.algebra import Facts, NoClosedForm, bounded
-from derive.analysis.binary.given import CHANCES, given_rule
+from derive.analysis.binary.given import CHANCES, given_rule, without_random
 from derive.analysis.binary.provisos import with_provisos
 from derive.derivation.laws import simplified
 from derive.evaluation.calling import refusing
@@ -60,17 +60,18 @@ class RuleRates:
         return Estimate(chances[not holds], error)
 
     @cached_property
-    def _laws(self) -> list[Distribution]:
+    def _simplified(self) -> ProblemRecord:
         with suppress(NoClosedForm), bounded():
             facts = Facts(self.problem.assumptions, self.problem.integers)
-            return [simplified(law, facts) for law in self.problem.hypotheses]
-        return list(self.problem.hypotheses)
+            problem = without_random(self.problem, facts)[0] if self.problem.draws else self.problem
+            return replace(problem, hypotheses=tuple(simplified(law, facts) for law in problem.hypotheses))
+        return self.problem
 
     def _integrate(self, truth: int, setting: tuple[tuple[str, Any], ...]) -> tuple[float, float, float]:
         from derive.codegen.rules import numeric_rule
 
         with refusing("rule: "):
-            return numeric_rule(*_on_magnitudes(self.problem, self._laws[truth]), dict(setting))
+            return numeric_rule(*_on_magnitudes(self._simplified, self._simplified.hypotheses[truth]), dict(setting))
 
 
 def _on_magnitudes(problem: ProblemRecord, law: Distribution) -> tuple[ProblemRecord, Distribution]:

@@ -52,7 +52,7 @@ class Route:
         gamma goes in first, in a "table" of the outcomes, in the weighted "densities", or in the "ratio".
         """
         fixed = [name for name in self.criteria if name in TOTALS]
-        if "dimension" in self.analysis.problem.given:
+        if "dimension" in self.analysis.problem.given or fixed and self.cases[0].reduced:
             return "general"
         if "roc" in self.ask or not fixed:
             return "general" if "roc" in self.ask else "free"
@@ -118,7 +118,8 @@ class Route:
 
     def sections(self) -> Iterator[Section]:
         """The working before the questions. What the cases have in common comes once, before them."""
-        shown = [[self._shown(one, case) for one in case.sections if one.name in self._names()] for case in self.cases]
+        names = (*self._names(), "random", *[""] * ("threshold" in self._names()))
+        shown = [[self._shown(one, case) for one in case.sections if one.name in names] for case in self.cases]
         if len(shown) == 1 and shown[0] and self.cases[0].when:
             first, *rest = shown[0]
             shown = [[replace(first, steps=(*first.steps, step("one_case", when=self.cases[0].when))), *rest]]

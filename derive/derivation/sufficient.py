@@ -1,0 +1,215 @@
+"""Sufficient statistics of data with random parameters. Given the parameters, each has a law of its own."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from itertools import combinations_with_replacement
+
+import sympy as sp
+
+from derive.algebra import Facts, NoClosedForm, OpenSign, compact, log_of, terms_in, vanishes
+from derive.derivation.averaging import apart, holds, is_of, is_phase, within_ranges
+from derive.derivation.laws import total
+from derive.derivation.pieces import pieces
+from derive.derivation.recognising import law_of, squared_normals
+from derive.derivation.sums import worked_out
+from derive.derivation.terms import over_samples, scalar_term
+from derive.derivation.work import Work
+from derive.model.aggregates import FiniteSum, SampleMax, SampleMin
+from derive.model.complex_parts import conjugate, is_complex, squared_size
+from derive.model.distributions import ComplexNormal, Density, Distribution, Draw, GaussianVector, Named
+from derive.model.families import NORMAL
+from derive.model.problem import ProblemRecord
+from derive.model.symbols import COMPLEX_DATA, COMPLEX_X, DATA, X, parameter
+
+ZERO, ONE = sp.S.Zero, sp.S.One
+_MOST_WAVES = 4
+_LONGEST_WRITTEN_OUT = 64
+
+
+@dataclass(frozen=True)
+class Sufficient:
+    statistic: tuple[sp.Expr, ...]
+    """Its components. Two real ones with a complex law are its real and imaginary parts."""
+    laws: tuple[Distribution, ...]
+    reason: str
+    sums: dict[sp.Symbol, sp.Expr] = field(default_factory=dict)
+    """The sums over a known signal, by the names that the laws call them."""
+    positive: tuple[sp.Expr, ...] = ()
+    """What must be positive for the laws to exist."""
+
+
+def of_complex(laws: Sequence[Distribution], draws: Sequence[Sequence[Draw]], facts: Facts) -> Sufficient | None:
+    """Of one complex normal number: its squared size if no phase is favoured, or its real part for real means."""
+    circular = [law for law in laws if isinstance(law, ComplexNormal)]
+    if len(circular) < 2:
+        return None
+    powers = [_power_at_any_phase(law, own) for law, own in zip(circular, draws, strict=True)]
+    if None not in powers:
+        found = (
+            squared_normals(2 * ONE, power, law.variance / 2, facts)
+            for power, law in zip(powers, circular, strict=True)
+        )
+        return Sufficient((sp.Abs(COMPLEX_X) ** 2,), tuple(found), "phase")
+    variance, symbols = circular[0].variance, [draw.symbol for own in draws for draw in own]
+    if (
+        any(is_complex(law.mean) or law.variance != variance for law in circular)
+        or not symbols
+        or variance.has(*symbols)
+    ):
+        return None
+    return Sufficient((sp.re(COMPLEX_X),), tuple(Named(NORMAL, (law.mean, variance / 2)) for law in circular), "real")
+
+
+def _power_at_any_phase(law: ComplexNormal, draws: Sequence[Draw]) -> sp.Expr | None:
+    """The squared size of a mean that is 0, or that a uniform phase turns about 0."""
+    if law.mean == 0:
+        return ZERO
+    for phase in (draw.symbol for draw in draws if is_phase(draw) and not law.variance.has(draw.symbol)):
+        if any(sp.expand(law.mean.diff(phase) - side * sp.I * law.mean) == 0 for side in (1, -1)):
+            return compact(squared_size(law.mean.xreplace({phase: ZERO})))
+    return None
+
+
+def of_samples(
+    laws: Sequence[Distribution], draws: Sequence[Draw], problem: ProblemRecord, facts: Facts
+) -> Sufficient | None:
+    """Of samples that share these parameters."""
+    symbols = list(dict.fromkeys(draw.symbol for draw in draws))
+    facts = within_ranges([replace(draw, symbol=_twin(draw.symbol)) for draw in draws], facts)
+    for rule in (_correlations, _extreme, _natural_sum):
+        try:
+            if (found := rule(laws, symbols, problem, facts)) is not None:
+                return found
+        except NoClosedForm as failure:
+            if rule is _correlations and isinstance(failure, OpenSign):
+                raise
+    return None
+
+
+def _correlations(
+    laws: Sequence[Distribution], symbols: Sequence[sp.Expr], problem: ProblemRecord, facts: Facts
+) -> Sufficient | None:
+    """In normal noise, only the correlations with the waveforms that make up the means matter."""
+    index, count, circular = problem.own.index, problem.samples, laws[0].complex
+    if not all(isinstance(law, ComplexNormal) or is_of(law, NORMAL) for law in laws):
+        return None
+    means, variances = zip(*(tuple(law.expressions()) for law in laws), strict=True)
+    if variances[0] != variances[1] or variances[0].has(*symbols):
+        return None
+    level, shape = compact(variances[0]).as_independent(index, as_Add=False)
+    shared, gains = _waveforms([apart(mean, symbols) for mean in means], symbols, index)
+    if not 0 < len(gains) <= (1 if circular else _MOST_WAVES) or sp.Tuple(*gains).has(*symbols):
+        return None
+    waves, data = list(gains), (COMPLEX_DATA if circular else DATA)[index] - shared
+    statistic = tuple(FiniteSum(conjugate(wave) * data / shape, (index, 0, count - 1)) for wave in waves)
+    if waves == [ONE] and shape == 1:
+        each = (ComplexNormal(a, level / count) if circular else Named(NORMAL, (a, level / count)) for a in gains[ONE])
+        return Sufficient((statistic[0] / count,), tuple(each), "mean")
+    gram, sums = sp.zeros(len(waves)), {}
+    letter = next(
+        word for word in ("E", "G", "W", "Xi") if not any(word == n.split("_")[0] for n in problem.taken_names)
+    )
+    for i, j in combinations_with_replacement(range(len(waves)), 2):
+        entry = _summed((squared_size(waves[i]) if i == j else waves[i] * waves[j]) / shape, problem, facts)
+        if entry.has(FiniteSum):
+            name = parameter(letter if len(waves) == 1 else f"{letter}_{i + 1}{j + 1}")
+            sums[name], entry = entry, name
+        gram[i, j] = gram[j, i] = entry
+    centres = [tuple(gram * sp.Matrix(column)) for column in zip(*gains.values(), strict=True)]
+    if len(waves) == 1:
+        found = [
+            ComplexNormal(a, level * gram[0]) if circular else Named(NORMAL, (a, level * gram[0])) for (a,) in centres
+        ]
+    elif (
+        len(waves) == 2
+        and gram[0, 1] == 0
+        and vanishes(gram[0, 0] - gram[1, 1])
+        and sp.Tuple(*gains.values()).has(sp.sin, sp.cos)
+    ):
+        found = [ComplexNormal(a + sp.I * b, 2 * level * gram[0]) for a, b in centres]
+    else:
+        found = [GaussianVector(centre, tuple(map(tuple, (level * gram).tolist()))) for centre in centres]
+    minors = tuple(gram[:size, :size].det() for size in range(1, len(waves) + 1))
+    return Sufficient(statistic, tuple(found), "correlation", sums, minors)
+
+
+def _summed(term: sp.Expr, problem: ProblemRecord, facts: Facts) -> sp.Expr:
+    found = worked_out(total(term, problem.own.index, problem.samples, facts), problem, facts)
+    if found.has(FiniteSum) and not found.free_symbols and problem.samples <= _LONGEST_WRITTEN_OUT:
+        return short if (short := sp.expand(found.doit())).is_Rational else found
+    return found
+
+
+def _waveforms(
+    means: Sequence[sp.Expr], symbols: Sequence[sp.Expr], index: sp.Symbol
+) -> tuple[sp.Expr, dict[sp.Expr, tuple[sp.Expr, ...]]]:
+    """The known part that the means share, and the fewest other waveforms, with the gain of each in each mean."""
+    terms = [terms_in(mean, index) for mean in means]
+    shared, groups = ZERO, dict[tuple[sp.Expr, ...], sp.Expr]()
+    for wave in sp.ordered({*terms[0], *terms[1]}):
+        gains = tuple(own.get(wave, ZERO) for own in terms)
+        if gains[0] == gains[1] and not gains[0].has(*symbols):
+            shared += gains[0] * wave
+            continue
+        for known in groups:
+            ratio = next(compact(new / old) for new, old in zip(gains, known, strict=True) if old != 0)
+            if not ratio.has(*symbols) and all(
+                vanishes(new - ratio * old) for new, old in zip(gains, known, strict=True)
+            ):
+                groups[known] += ratio * wave
+                break
+        else:
+            groups[gains] = wave
+    return shared, {wave: gains for gains, wave in groups.items()}
+
+
+def _extreme(
+    laws: Sequence[Distribution], symbols: Sequence[sp.Expr], problem: ProblemRecord, facts: Facts
+) -> Sufficient | None:
+    """Where only one edge of the support moves and the density keeps its shape, the sample nearest that edge."""
+    index, count = problem.own.index, problem.samples
+    if any(law.discrete or holds(law, index) for law in laws):
+        return None
+    (first, *rest), (second, *more) = (pieces(law, facts) for law in laws)
+    moving = [a != b or a.has(*symbols) for a, b in ((first.lo, second.lo), (first.hi, second.hi))]
+    if rest or more or sum(moving) != 1:
+        return None
+    shapes = [terms_in(log_of(one.density, facts.within(X, one.lo, one.hi)), X) for one in (first, second)]
+    for term in {*shapes[0], *shapes[1]} - {ONE}:
+        weight = shapes[0].get(term, ZERO)
+        if (term * weight).has(*symbols) or not vanishes(weight - shapes[1].get(term, ZERO)):
+            return None
+    found = []
+    for one in (first, second):
+        inside, tail = facts.within(X, one.lo, one.hi), one.tail(1 if moving[0] else -1)
+        law = Density(count * one.density * sp.exp((count - 1) * log_of(tail, inside)), one.lo, one.hi)
+        known = law_of(X, law, facts)
+        found.append(known or replace(law, formula=inside.tidy(count * one.density * tail ** (count - 1))))
+    return Sufficient(((SampleMin if moving[0] else SampleMax)(DATA[index], index, count),), tuple(found), "edge")
+
+
+def _twin(symbol: sp.Expr) -> sp.Symbol:
+    """The parameter's value under H0, which need not be its value under H1."""
+    return parameter(f"null {symbol}")
+
+
+def _natural_sum(
+    laws: Sequence[Distribution], symbols: Sequence[sp.Expr], problem: ProblemRecord, facts: Facts
+) -> Sufficient | None:
+    """The sum that carries the ratio of the two laws, if it is the same whatever the parameters are under each."""
+    if laws[0].complex:
+        return None
+    twins = {symbol: _twin(symbol) for symbol in symbols}
+    work, drawn = Work(problem, facts), (*twins, *twins.values())
+    for _ in range(3):
+        try:
+            single = scalar_term([laws[0].replaced(twins), laws[1]], work).on({X: DATA[problem.own.index]})
+            term = over_samples(single, problem.samples, work)
+        except OpenSign as open_sign:  # A factorisation does not turn on a sign.
+            work.facts = work.facts.given(open_sign.quantity > 0)
+            continue
+        back = {twin: symbol for symbol, twin in twins.items()}
+        if term.laws and not term.statistic.has(*drawn):
+            return Sufficient((term.statistic,), tuple(law.replaced(back) for law in term.laws), "sum")
+        break
+    return None
