@@ -188,3 +188,12 @@ def test_beside_complex_data_an_index_and_a_power_keep_their_names():
     assert [*map(str, problem.parameters)] == ["I", "n", "s"]
     with pytest.raises(InputError, match="imaginary"):
         derive.Problem(h0="CN(0, 1)", h1="CN(1, 1)", rule="abs(x - j2) < 1")
+
+
+def test_classes_with_a_wholly_symbolic_covariance_are_solved():
+    covariance, means = "[[u, r, s], [r, v, t], [s, t, w]]", ("a, b, c", "b, c, a", "c, a, b")
+    module = solve(hypotheses=[f"N([{mean}], {covariance})" for mean in means]).functions()
+    x, matrix = [0.3, 1.0, 2.0], [[2, 0.1, 0.2], [0.1, 3, 0.3], [0.2, 0.3, 4]]
+    densities = np.array([stats.multivariate_normal.pdf(x, np.roll([0, 1, 2], -k), matrix) for k in range(3)])
+    found = module.posterior(x, a=0, b=1, c=2, u=2, v=3, w=4, r=0.1, s=0.2, t=0.3)
+    assert found == pytest.approx(densities / densities.sum())

@@ -132,3 +132,18 @@ def test_an_unknown_question_is_refused_at_solve():
     problem = derive.Problem(h0="N(0, 1)", h1="N(1, 1)", ask=["minimix"])
     with pytest.raises(derive.InputError, match="minimax"):
         derive.solve(problem)
+
+
+def test_a_rule_with_no_formula_says_what_its_numbers_need():
+    solution = solve(h0="N(0, 1)", h1="N(A, 1)", assume=["A > 0"], rule="sin(x) + x^3 > A")
+    assert solution.results()["rule"].withheld.endswith("need values for A")
+    edge = optimize.brentq(lambda x: math.sin(x) + x**3 - 2, 0, 2)
+    assert solution.numbers(A=2)["rule.pfa"] == pytest.approx(stats.norm.sf(edge))
+
+
+def test_a_document_says_why_a_figure_is_missing(monkeypatch):
+    def refuse(*_, **__):
+        raise derive.Unsupported("the curve is out of reach")
+
+    monkeypatch.setattr("derive.figures.pair.PairFigures.__getitem__", refuse)
+    assert "the curve is out of reach" in solve(h0="N(0, 1)", h1="N(1, 1)").latex()
