@@ -65,6 +65,13 @@ def test_a_part_in_another_case_of_the_signs_gets_its_own_test():
     assert re.search(r"x \\ge 1.645.*x \\le -1.645", solution.latex(), re.DOTALL)
 
 
+def test_an_open_sign_gives_no_rule_for_one_side_alone():
+    parts = [{"text": "Rule?", "ask": "ml.rule"}, {"text": "Miss?", "ask": "ml.pmiss"}]
+    laws = {"h0": "N(0, 1)", "h1": "N(A, 1)", "part": parts}
+    either, above = (derive.solve(derive.Problem(**laws, assume=[sign])).latex() for sign in ("A != 0", "A > 0"))
+    assert r"x \ge \frac{A}{2}}" in above and r"x \ge \frac{A}{2}}" not in either and "P(x < t" not in either
+
+
 def test_the_question_is_the_teachers_words_and_nothing_else():
     text = solved().markdown("question")
     assert [line for line in text.splitlines()[1:] if line] == [

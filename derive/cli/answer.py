@@ -16,6 +16,7 @@ from derive.model.measured import in_decimals, measured_figures
 from derive.model.problem import ProblemRecord
 from derive.model.results import Conditions, Estimate, Result, where
 from derive.parsing import to_text
+from derive.questions.requests import is_under
 from derive.solution import Solution
 
 _CRITERIA = {
@@ -65,7 +66,10 @@ def _parts_as_text(solution: Solution) -> str:
     blocks = [[problem.title] * bool(problem.title), wrapped(plain(problem.statement, problem), "")]
     for solved in solution.parts():
         part, rows = solved.part, list[Row](rules(solved))
+        stated = tuple(name.removesuffix("rule") for name, _ in rows)
         for name, one in asked_results(solved).items():
+            if name.startswith(stated) and not any(is_under(name, word) for word in solved.request.wanted):
+                continue  # The rule in words has said it.
             if one.number:
                 rows.append((name, f"{with_unit(name, one.number, part.problem)}  {one.meaning}"))
             elif one.formula is not None:

@@ -88,6 +88,7 @@ def shape(page: Page) -> dict[str, Any]:
         "statistic": statistic,
         "on_ratio": all(one.statistic_is_llr for one in cases if one is case or not one.is_blind),
         "direction": case.direction,
+        "one_way": len({one.direction for one in cases if not one.is_blind}) < 2 and not case.is_blind,
         "lattice": case.lattice,
         "closed": all(one.pfa is not None for one in cases),
         "ties": page.problem.hypotheses[0].discrete or any(one.flats and not one.breaks_ties for one in cases),

@@ -21,6 +21,8 @@ def as_asked(name: str, sections: Sequence[Section], wanted: Sequence[str]) -> l
     data |= {"rule": data.get("rule")}
     own = {key: formula for key, formula in data["formulas"].items() if key in ("gamma", "threshold")}
     rule = [step(one.rule, **{**one.data, "formulas": own}) for one in first.steps if one.rule not in _OF_ERRORS]
+    if not data["numbers"] and name != "neyman_pearson" and rule[-1].rule == f"{name}_rule" and "threshold" in own:
+        rule.append(step("rule_on_the_statistic", test=data["test"], threshold=own["threshold"]))
     laws = [one for section in rest for one in section.steps if one.rule not in _OF_ERRORS]
     errors = _errors(name, keys, data)
     limits = [step("prior_limits", **data)] * any(key.startswith("prior_always") for key in keys)
