@@ -71,6 +71,8 @@ class ProblemRecord:
     """The roles of the parameters, where some are unknown."""
     conditions: tuple[sp.Basic, ...] = ()
     """The hypotheses as they were stated, where they are conditions on a parameter that has a prior."""
+    readings: tuple[Any, ...] = ()
+    """In place of that: separate observations, in which a missing feature is None."""
     ask: tuple[str, ...] = ()
     """The questions, as typed. `solve` fills in the defaults, and gives each its own name."""
     values: Values = field(default_factory=dict)

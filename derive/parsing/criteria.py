@@ -1,5 +1,6 @@
 """The keys that say how to decide: priors, costs, levels, a given rule, an observation, and the parts asked for."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -23,6 +24,7 @@ from derive.parsing.summaries import is_summaries, read_summaries
 
 OPEN_INDEX = sp.Symbol("sample index", real=True)
 """Stands in a rule for our own index, whose name is chosen once all the user's names are known."""
+_MOST_READINGS = 1000
 
 
 def with_criteria(
@@ -160,10 +162,38 @@ def check_entries(rule: sp.Basic, count: sp.Expr, values: Values) -> None:
 
 
 def _data(item: Any, problem: ProblemRecord, scope: Scope) -> dict[str, Any]:
-    return (
-        {"summaries": read_summaries(item, ["x"], scope)}
-        if is_summaries(item)
-        else {"observed": read_observed(item, problem)}
+    if is_summaries(item):
+        return {"summaries": read_summaries(item, ["x"], scope)}
+    if problem.samples is None and (readings := _readings(item, problem)):
+        return {"readings": readings}
+    return {"observed": read_observed(item, problem)}
+
+
+def _readings(item: Any, problem: ProblemRecord) -> tuple[Any, ...]:
+    """Several separate observations, or one that lacks a feature; none for any other item."""
+    law = problem.hypotheses[0]
+    if not (is_list(item) or isinstance(item, str) and item.strip().startswith("[")):
+        return ()
+    if isinstance(item, str) and "?" in item:
+        item = [row.split(",") for row in re.findall(r"\[([^][]*)\]", item)]
+    entries = listed(item, "observed")
+    if not law.dimension:
+        limits.check(len(entries), _MOST_READINGS, "separate readings")
+        return tuple(read_observed(entry, problem) for entry in entries) if len(entries) > 1 else ()
+    nested = bool(entries) and all(is_list(entry) or str(entry).strip().startswith("[") for entry in entries)
+    rows = [listed(entry, "observed") for entry in entries] if nested else [entries]
+    gaps = [[entry is None or str(entry).strip().lower() in ("?", "nan", "na") for entry in row] for row in rows]
+    if not any(map(any, gaps)) and (not nested or len(rows) == law.dimension and len(rows[0]) == 1):
+        return ()
+    limits.check(len(rows), _MOST_READINGS, "separate readings")
+    if any(map(all, gaps)):
+        raise InputError("observed: a reading needs at least one feature")
+    read = (
+        read_observed([0 if gap else entry for entry, gap in zip(*pair, strict=True)], problem)
+        for pair in zip(rows, gaps, strict=True)
+    )
+    return tuple(
+        tuple(None if gap else entry for entry, gap in zip(*pair, strict=True)) for pair in zip(read, gaps, strict=True)
     )
 
 

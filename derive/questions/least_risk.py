@@ -45,8 +45,20 @@ class LeastRisk(Question):
         return known(found)
 
     def formulas(self, analysis: Any) -> Closed:
-        found = analysis.in_cases(self.answer)
+        found = analysis.in_cases(self._in_symbols)
         return with_cost_provisos(found, analysis) if self.name == "bayes" else found
+
+    def _in_symbols(self, test: Any) -> dict[str, Any]:
+        found, priors = self.answer(test), test.problem.priors
+        if (
+            self.name != "ml"
+            and TOTALS[self.name] not in found
+            and (t := found.get(f"{self.name}.threshold")) is not None
+            and not priors[0].is_number
+        ):
+            test = test.costed if self.name == "bayes" else test
+            found |= known({TOTALS[self.name]: test.risk_in_pieces(t, costs_of(test.problem, self.name), priors)})
+        return found
 
     def check(self, check: Check, analysis: Any) -> None:
         name, test = self.name, analysis.at(check.values)

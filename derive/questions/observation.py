@@ -11,20 +11,24 @@ from scipy.special import softmax
 from derive.algebra import compact, exp_of
 from derive.errors import InputError, Unsupported
 from derive.evaluation.digits import precisely
+from derive.evaluation.settings import drawn_values, meets
 from derive.evaluation.substitution import at_values
 from derive.evaluation.summaries import agree, data_sets
 from derive.model.costs import TOTALS, as_numbers, costs_of, weights_of
-from derive.model.problem import ProblemRecord, Values
+from derive.model.problem import ProblemRecord, Values, names_in
 from derive.model.results import Closed, Estimate, Formulas, Numbers, known, under, within
 from derive.model.steps import Section, step
 from derive.model.symbols import data_point
 from derive.numerics.ties import tied
 from derive.questions.base import Page, Question
+from derive.questions.readings import scored
 from derive.questions.thresholds import shape
 from derive.verification.numbers import Check
 from derive.verification.references import Points
+from derive.verification.trial import Trial, run
 
 _LONGEST_DATA = 24
+_OF_H0_ALONE = ("observed.statistic", "observed.p_value", "observed.p_value_two_sided")
 _DECIDING = (*TOTALS, "minimax", "neyman_pearson", "rule")
 
 
@@ -60,6 +64,8 @@ class Observation(Question):
 
     def numbers(self, analysis: Any, values: Values) -> Numbers:
         problem, test = analysis.problem, analysis.at(values)
+        if test is not None and problem.readings:
+            return self._of_readings(problem, values)
         if test is None or not (sets := self._data(test)):
             return {}
 
@@ -70,6 +76,39 @@ class Observation(Question):
         first, *others = map(results, sets)
         settled = (name for name in first if all(agree(first[name].value, one[name].value) for one in others))
         return under("observed", {name: first[name] for name in settled})
+
+    def _of_readings(self, problem: ProblemRecord, values: Values) -> Numbers:
+        from derive.codegen.laws import numeric_laws
+
+        found = {}
+        for prefix, scores in scored(problem, lambda marginal: numeric_laws(marginal, values)):
+            own = _decisions(problem, values, scores) | ({"llr": scores[1] - scores[0]} if len(scores) == 2 else {})
+            found |= under(prefix, {name: Estimate(float(value)) for name, value in own.items()})
+        return found
+
+    def _check_readings(self, check: Check) -> None:
+        for prefix, scores in scored(check.problem, lambda marginal: Trial(marginal, check.values).laws):
+            own = Check(check.trial, under("observed", within(prefix, check.numbers)), check.others)
+            noise = 1e-7 + 1e-12 * np.nan_to_num(abs(scores), posinf=0).max()
+            own.equal("observed.llr", scores[1] - scores[0], noise)
+            self._check_decisions(own, scores, noise)
+            check.unchecked -= {prefix + name.removeprefix("observed") for name in own.numbers.keys() - own.unchecked}
+
+    def _readings_worked(self, page: Page) -> Iterable[Section]:
+        problem, rows = page.problem, []
+        for number, reading in enumerate(problem.readings):
+            own = within("observed" + f".{number}" * (len(problem.readings) > 1), page.numbers)
+            if criterion := next(
+                (
+                    name
+                    for name in ("bayes", "map", "ml")
+                    if name in own and (name != "bayes" or "costs" in problem.given)
+                ),
+                None,
+            ):
+                rows.append((reading, list(within("posterior", own).values()), int(own[criterion].value)))
+        gaps = any(isinstance(reading, tuple) and None in reading for reading in problem.readings)
+        return [Section("observation", (step("readings", rows=rows, gaps=gaps, criterion=criterion),))]
 
     def _data(self, test: Any) -> list[Any]:
         """The data; or two sets that have the given summaries; or none."""
@@ -90,7 +129,9 @@ class Observation(Question):
         return Closed()
 
     def check(self, check: Check, analysis: Any) -> None:
-        if check.numbers:
+        if check.numbers and check.problem.readings:
+            self._check_readings(check)
+        elif check.numbers:
             x = self._data(test := analysis.at(check.values))[0]
             self._check_decisions(check, self._scores(test, x), 0.0)
             self._check_by_raw_laws(check, x)
@@ -126,6 +167,8 @@ class Observation(Question):
         return {criterion: actions.tolist() for criterion, actions in best.items() if len(actions) > 1}
 
     def steps(self, page: Page) -> Iterable[Section]:
+        if page.problem.readings:
+            return self._readings_worked(page)
         numbers, asked = within("observed", page.numbers), [*page.analysis.asked_rules]
         decisions = [(name, int(numbers[name].value)) for name in asked if name in numbers]
         posteriors, costs = ([*within(word, numbers).values()] for word in ("posterior", "cost"))
@@ -136,8 +179,16 @@ class Observation(Question):
 
 class ObservationOfPair(Observation):
     def numbers(self, analysis: Any, values: Values) -> Numbers:
+        if completed := _for_any_alternative(analysis, values):
+            found = [super(ObservationOfPair, self).numbers(analysis, one) for one in completed]
+            names = (name for name in _OF_H0_ALONE if all(name in own for own in found))
+            return {
+                name: found[0][name]
+                for name in names
+                if all(agree(found[0][name].value, own[name].value) for own in found)
+            }
         found, problem = super().numbers(analysis, values), analysis.problem
-        if found and problem.rule is not None and not problem.summaries and analysis.rule.is_settled(values):
+        if found and problem.rule is not None and problem.observed is not None and analysis.rule.is_settled(values):
             with suppress(Unsupported):
                 scope = {**analysis.rule.completed(values), "x": problem.observed}
                 found["observed.rule"] = Estimate(float(precisely(problem.rule, scope) is True))
@@ -172,6 +223,8 @@ class ObservationOfPair(Observation):
         return numbers
 
     def exact(self, analysis: Any, values: Values) -> Formulas:
+        if analysis.problem.readings or analysis.at(values) is None:
+            return {}
         if analysis.problem.summaries:
             return {}
         test, point = analysis.at(values), data_point(analysis.problem.observed, analysis.problem.hypotheses[0].complex)
@@ -187,8 +240,24 @@ class ObservationOfPair(Observation):
         return under("observed", known(found))
 
     def check(self, check: Check, analysis: Any) -> None:
-        if not check.numbers:
-            return
+        if not check.numbers or check.problem.readings:
+            return super().check(check, analysis)
+        if completed := _for_any_alternative(analysis, check.values):
+            numbers = self.numbers(analysis, completed[0])
+            for name in _OF_H0_ALONE:
+                check.equal(name, numbers.get(name, Estimate(math.nan)).value)
+            numbers = {
+                name: one
+                for name, one in numbers.items()
+                if name not in under("observed", dict.fromkeys(_DECIDING[3:]))
+            }
+            run(
+                lambda trial: self.check(Check(trial, numbers, check.others), analysis),
+                check.problem,
+                completed[0],
+                check.trial.coverage,
+            )
+            return None
         test, problem = analysis.at(check.values), check.problem
         x = self._data(test)[0]
         llr, statistic = (float(test.call(name, x)) for name in ("llr", "statistic"))
@@ -215,7 +284,11 @@ class ObservationOfPair(Observation):
             check.between("observed.p_value", low[0, 0], high[0, 0], 1e-12)
 
     def steps(self, page: Page) -> Iterable[Section]:
+        if page.problem.readings:
+            return self._readings_worked(page)
         numbers = within("observed", page.numbers)
+        if numbers and page.test is None:
+            return [Section("observation", (step("p_value_alone", numbers=numbers),))]
         asked = [name for name in _DECIDING if name in page.problem.ask and name in numbers]
         data = {"numbers": numbers, "decisions": asked or ["map" if "map" in numbers else "ml"], "test": shape(page)}
         data |= {**page.lead(), "tied": self._ties(page)} if numbers else {}
@@ -236,6 +309,24 @@ class ObservationOfPair(Observation):
 
     def meaning(self, name: str, analysis: Any) -> str:
         return "twice the smaller tail of the statistic" if name.endswith("two_sided") else ""
+
+
+def _for_any_alternative(analysis: Any, values: Values) -> list[Values]:
+    """Where the test on the statistic needs none of the values that are missing: some for them, in each case."""
+    problem, missing = analysis.problem, set(analysis.problem.missing(values))
+    if not missing or problem.observed is None and not problem.summaries or not hasattr(analysis, "derivation"):
+        return []
+    cases = [case for case in analysis.cases if not case.is_blind and meets(problem, case.when, values)]
+    if any(
+        case.pfa is None or case.statistic is None or case.flats or names_in(case.pfa, case.statistic) & missing
+        for case in cases
+    ):
+        return []
+    drawn = [
+        next(drawn_values(problem, (*analysis.adopted, *case.when), symbols=problem.parameters, held=values), None)
+        for case in cases
+    ]
+    return [] if None in drawn or analysis.adopted or str(problem.samples) in missing else drawn  # type: ignore[return-value]
 
 
 def _joint(page: Page) -> list[float] | None:

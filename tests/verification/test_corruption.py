@@ -37,6 +37,12 @@ PROBLEMS = {
     "plan": {"h0": "Bernoulli(0.1)", "h1": "Bernoulli(0.5)", "samples": 8, "rule": "sum(x) > c"}
     | {"false_alarm": 0.1, "power": 0.8},
     "error": {"h0": "Poisson(1)", "h1": "Poisson(3)", "priors": [0.7, 0.3], "target_error": 0.05},
+    "readings": {
+        "h0": "N([0, 1], [[2, 1], [1, 2]])",
+        "h1": "N([1, 3], [[1, 0], [0, 2]])",
+        "observed": [[1, "?"], [0, 2]],
+    },
+    "no alternative": {"h0": "N(0, 1)", "h1": "N(A, 1)", "assume": ["A > 0"], "observed": 1.2},
     "three actions": {"h0": "N(0, 1)", "h1": "N(2, 1)", "costs": [[0, 2], [1, 0], [0.2, 0.3]], "observed": 1},
     "classes": {"hypotheses": ["N(0, 1)", "N(a, 1)", "N(3*a, 1)"], "assume": ["a > 0"], "values": {"a": 1}}
     | {"priors": [0.5, 0.3, 0.2], "costs": [[0, 1, 2], [1, 0, 1], [2, 1, 0]], "observed": 1.2},

@@ -83,6 +83,25 @@ class ClosedTest:
         alike = risks[0] == risks[1] or len(tails[0]) == 1 and tails[0] == tails[1]
         return compact(total) if alike or total.is_number and size(total) <= _LONGEST_NUMBER else total
 
+    def risk_in_pieces(self, t: sp.Expr, costs: Costs, priors: Any) -> sp.Expr | None:
+        """The risk of a threshold that leaves the statistic's range at some priors, with a row for each stretch."""
+
+        def total(pfa: sp.Expr, pmiss: sp.Expr) -> sp.Expr:
+            return sp.Add(*map(sp.Mul, priors, conditional_risks(costs, pfa, pmiss)))
+
+        rows = []
+        for end, when in t.args if isinstance(t, sp.Piecewise) else [(t, sp.true)]:
+            if not {"pfa", "pmiss"} <= (rates := self.rates(end)).keys():
+                return None
+            alarms, misses = (
+                one.args if isinstance(one, sp.Piecewise) else [(one, sp.true)]
+                for one in (rates["pfa"], rates["pmiss"])
+            )
+            if [holds for _, holds in alarms] != [holds for _, holds in misses]:
+                alarms, misses = [(rates["pfa"], sp.true)], [(rates["pmiss"], sp.true)]
+            rows += [(total(pfa, pmiss), when & holds) for (pfa, holds), (pmiss, _) in zip(alarms, misses, strict=True)]
+        return sp.Piecewise(*rows, evaluate=False) if len(rows) > 1 else rows[0][0]
+
     def prior_at(self, gamma: sp.Expr, odds: Any = sp.S.One) -> sp.Expr | None:
         alarm, miss = sp.fraction(odds)
         return None if gamma in INFINITIES else self.tidy(alarm / (alarm + miss * exp_of(gamma, self.facts)))
