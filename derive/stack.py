@@ -15,9 +15,8 @@ Result = TypeVar("Result")
 def roomy(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     """The function, called from a frame so large that it gets a block with as much again to spare."""
 
-    @wraps(function)
     def call(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:
         return function(*arguments, **keywords)
 
     call.__code__ = call.__code__.replace(co_stacksize=2**16)
-    return call
+    return wraps(function)(call)

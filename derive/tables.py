@@ -30,31 +30,38 @@ Track = Callable[[Sequence[Any]], Iterable[Any]]
 @roomy
 def tabulate(solution: Solution, ranges: Sequence[Range], keys: Sequence[str], track: Track = iter) -> Grid:
     """A checked formula fills its column at once. Any other cell is worked out and checked by itself."""
-    problem, gaps = solution.problem, Counter[str]()
+    problem, names = solution.problem, [one.name for one in ranges]
     limits.check(math.prod(len(one.values) for one in ranges), limits.GRID_CELLS, "cells in a table")
-    points = list(product(*(one.values for one in ranges)))
-    changes = [{one.name: value for one, value in zip(ranges, point, strict=True)} for point in points]
+    changes = [dict(zip(names, point, strict=True)) for point in product(*(one.values for one in ranges))]
     allowed = _allowed(problem, changes)
     found = {key: _by_formula(solution, key, allowed) for key in keys}
-    for key in keys:
-        if not (found[key] or solution.answers.owner(key) or key in solution.estimates(problem.values)):
+    gaps = _fill_in(solution, found, changes, track)
+    columns = [Column(one.name, [float(change[one.name]) for change in changes], one.decibels) for one in ranges]
+    results = [
+        Column(key, list(map(found[key].get, range(len(changes)))), problem.parameter_of(key) in problem.decibels)
+        for key in keys
+    ]
+    return Grid(problem, columns, results, gaps)
+
+
+def _fill_in(
+    solution: Solution, found: dict[str, dict[int, Estimate]], changes: Sequence[Values], track: Track
+) -> dict[str, int]:
+    """Add the cells that no formula gave, and count the reasons for those that stay empty. No column may."""
+    problem, gaps = solution.problem, Counter[str]()
+    for key, column in found.items():
+        if not (column or solution.answers.owner(key) or key in solution.estimates(problem.values)):
             raise _no_such(key, solution)
-    for place in track(
-        [place for place in range(len(points)) if any(place not in column for column in found.values())]
-    ):
-        for key in (key for key in keys if place not in found[key]):
+    left = [place for place in range(len(changes)) if any(place not in column for column in found.values())]
+    for place in track(left):
+        for key in (key for key in found if place not in found[key]):
             try:
                 found[key][place] = _checked(solution, key, values_with(problem, changes[place]))
             except DeriveError as error:
                 gaps[str(error)] += 1
-    if empty := [key for key in keys if not found[key]]:
+    if empty := [key for key in found if not found[key]]:
         raise _no_such(empty[0], solution) if _unanswered(empty[0]) in gaps else InputError(next(iter(gaps)))
-    columns = (Column(one.name, [float(point[i]) for point in points], one.decibels) for i, one in enumerate(ranges))
-    results = (
-        Column(key, list(map(found[key].get, range(len(points)))), problem.parameter_of(key) in problem.decibels)
-        for key in keys
-    )
-    return Grid(problem, list(columns), list(results), dict(gaps))
+    return dict(gaps)
 
 
 def _allowed(problem: ProblemRecord, changes: Sequence[Values]) -> dict[int, Values]:
@@ -120,7 +127,7 @@ def _by_formula(solution: Solution, key: str, cells: dict[int, Values]) -> dict[
 
 def _is_delicate(formula: sp.Basic, scope: dict[str, Any]) -> Any:
     """Where a sum has lost half its digits, or rounding could change a comparison or a whole number."""
-    delicate = np.False_
+    delicate: Any = False
     for part in formula.atoms(sp.Add, sp.Rel, sp.floor, sp.ceiling):
         terms = [evaluate(term, scope) for term in part.args]
         if not part.is_Add:

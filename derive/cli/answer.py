@@ -92,24 +92,34 @@ def as_text(solution: Solution, everything: bool = False) -> str:
     blocks = [[problem.title] * bool(problem.title), *answers]
     if everything or not is_whole:
         blocks += _in_full(solution, results, everything or not answers)
-    if findings := [
-        item for item in solution.findings(problem.values).items() if everything or _is_news(*item, problem)
-    ]:
-        blocks.append(["Findings", *aligned(findings)])
-    wanted = {question.name for question in solution.answers.shown} - (
-        set() if "ask" in problem.given or not answers else {"roc"}
+    findings = [item for item in solution.findings(problem.values).items() if everything or _is_news(*item, problem)]
+    withheld = [(name, one.withheld) for name, one in results.items() if one.withheld]
+    withheld = withheld if everything else [item for item in withheld if _was_asked(item[0], solution)]
+    blocks += [[title, *aligned(rows)] for title, rows in (("Findings", findings), ("Not given", withheld)) if rows]
+    return "\n\n".join("\n".join(block) for block in (*blocks, *_closing(solution, everything)) if block)
+
+
+def _closing(solution: Solution, everything: bool) -> Iterator[list[str]]:
+    problem, method = solution.problem, _method(solution)
+    if (missing := problem.missing(problem.values)) and (everything or not solution.answers.numbers(problem.values)):
+        yield [f"For numbers, give values: {' '.join(f'--set {name}=..' for name in missing)}"]
+    partly = len(method) > len(solution.method) or "Not checked" in method.get("verification", "")
+    yield (
+        ["Method", *aligned(_methods(method))]
+        if everything
+        else ["Not all of this could be checked. " * partly + _MORE]
     )
-    withheld = [one for one in results.values() if one.withheld]
-    if withheld := [
-        one
-        for one in withheld
-        if everything or {one.name, getattr(solution.answers.owner(one.name), "name", "")} & wanted
-    ]:
-        blocks.append(["Not given", *aligned((one.name, one.withheld) for one in withheld)])
-    if (missing := problem.missing(problem.values)) and (everything or not any(one.number for one in results.values())):
-        blocks.append([f"For numbers, give values: {' '.join(f'--set {name}=..' for name in missing)}"])
-    blocks.append(["Method", *aligned(_methods(_method(solution)))] if everything else [_MORE])
-    return "\n\n".join("\n".join(block) for block in blocks if block)
+
+
+def _was_asked(name: str, solution: Solution) -> bool:
+    """Whether a withheld result or question is one that the user wanted. The ROC comes unasked."""
+    owner, problem = solution.answers.owner(name), solution.problem
+    shown = {one.name for one in solution.answers.shown if one.name != "roc" or "ask" in problem.given}
+    return (
+        owner is None
+        and name not in {one.name for one in solution.answers.questions}
+        or bool(shown & {name, owner and owner.name})
+    )
 
 
 def _is_news(name: str, words: str, problem: ProblemRecord) -> bool:

@@ -93,12 +93,7 @@ def _chosen(figures: "Mapping[str, Figure]", name: str | None, against: str | No
     from derive.figures.pair import PairFigures
     from derive.parsing import canonical_name, parse_number
 
-    name = (name or ("roc" if log else "power" if against else next(iter(figures)))).lower().replace("-", "_")
-    name = name if name in figures else _SYNONYMS.get(name, name)
-    name = "power_curve" if name == "power" and name not in figures else name
-    name = "densities" if name == "regions" and name not in figures else name
-    if name not in figures:
-        raise InputError(f"this problem has no figure named {name}. It has {', '.join(figures)}.")
+    name = _figure_named(name or ("roc" if log else "power" if against else next(iter(figures))), figures)
     if not (against or log):
         return figures[name]
     word, _, listed = (against or "").partition("=")
@@ -112,3 +107,13 @@ def _chosen(figures: "Mapping[str, Figure]", name: str | None, against: str | No
                 raise InputError("--against: give the two ends of the parameter's range, as in A=0,3")
             return figures.power(parameter, (min(values), max(values)) if values else None)
     raise InputError(f"the figure {name} takes no {'--log' if log else '--against'}")
+
+
+def _figure_named(name: str, figures: "Mapping[str, Figure]") -> str:
+    name = name.lower().replace("-", "_")
+    name = name if name in figures else _SYNONYMS.get(name, name)
+    name = "power_curve" if name == "power" and name not in figures else name
+    name = "densities" if name == "regions" and name not in figures else name
+    if name not in figures:
+        raise InputError(f"this problem has no figure named {name}. It has {', '.join(figures)}.")
+    return name

@@ -31,29 +31,33 @@ def asked_for(solution: Solution, results: Mapping[str, Result]) -> tuple[list[l
     problem, answers = solution.problem, solution.answers
     if not problem.hypotheses or problem.topic is not None:
         return [], False
+    asked, numbers, stated = _asked(answers), answers.numbers(problem.values), decisions(answers, problem.values)
+    owners = {name: answers.owner(name) for name in results}
+    listed = [one for question in asked for one in results.values() if owners[one.name] == question]
+    listed += [one for one in results.values() if one.name.startswith("discriminant")]
+    grids = matrices({one.name: one.number for one in listed if one.number}, problem)
+    heading = wrapped(f"At {given_values(problem)}", "") * bool(problem.values and numbers)
+    rows = aligned(_rows(listed, stated, numbers, problem))
+    return [heading + rows, *grids] * bool(rows or grids), bool(numbers) and not _wants_the_test(problem, asked)
+
+
+def _asked(answers: Answers) -> list[Question]:
+    """In the problem's order, or else with what makes the problem special first, and without what that outdates."""
+    problem = answers.problem
     asked = [one for one in answers.shown if one.name in problem.ask or one.name not in ("ml", "map", "bayes")]
-    special = [one for one in asked if one.name not in _UNASKED]
-    if "ask" not in problem.given:
-        leads = any(one.name in _FIRST[:-1] for one in special)
-        asked = [one for one in asked if one.name not in (*_UNASKED, "neyman_pearson")] if leads else asked
-        asked = [one for one in asked if one.name != "ml" or not special]
-        asked.sort(key=lambda one: (*_FIRST, one.name).index(one.name))
-    numbers, stated = dict(answers.numbers(problem.values)), decisions(answers, problem.values)
-    own = {question: [one for one in results.values() if answers.owner(one.name) == question] for question in asked}
-    grids = matrices({one.name: one.number for listed in own.values() for one in listed if one.number}, problem)
-    rows = [row for listed in own.values() for row in _rows(listed, stated, numbers, problem)]
-    heading = wrapped(f"At {given_values(problem)}", "") if problem.values and numbers else []
-    if len(problem.hypotheses) > 2:
-        rows += [
-            row
-            for one in results.values()
-            if one.name.startswith("discriminant")
-            for row in _rows([one], {}, {}, problem)
-        ]
-    general = (
-        not numbers or len(problem.hypotheses) == 2 and (not special or "ask" in problem.given and "roc" in problem.ask)
+    names = {one.name for one in asked}
+    if "ask" in problem.given or names <= {*_UNASKED}:
+        return asked
+    outdated = (*_UNASKED, "neyman_pearson") if names & {*_FIRST[:-1]} else ("ml",)
+    return sorted(
+        (one for one in asked if one.name not in outdated), key=lambda one: (*_FIRST, one.name).index(one.name)
     )
-    return [[*heading, *aligned(rows)], *grids] if rows or grids else [], not general
+
+
+def _wants_the_test(problem: ProblemRecord, asked: list[Question]) -> bool:
+    """Whether a pair's problem asks for its general test: by naming the ROC, or by asking nothing else."""
+    named = "ask" in problem.given and "roc" in problem.ask
+    return len(problem.hypotheses) == 2 and (named or all(one.name in _UNASKED for one in asked))
 
 
 def _rows(results: list[Result], stated: Mapping[str, str], numbers: Numbers, problem: ProblemRecord) -> Iterator[Row]:
@@ -166,7 +170,7 @@ def _plain(formula: Any) -> str:
 
     def typed(total: Any) -> sp.Symbol:
         term, index = (total.function, total.limits[0][0]) if isinstance(total, sp.Sum) else total.args[:2]
-        term = counted(term) if counted(term) is not None else term
+        term = term if (event := counted(term)) is None else event
         entries = {
             entry: sp.Symbol("x", **entry.assumptions0)
             for entry in term.atoms(sp.Indexed)

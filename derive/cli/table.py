@@ -14,6 +14,8 @@ from derive.errors import InputError
 
 if TYPE_CHECKING:
     from derive.model.grid import Column, Grid
+    from derive.parsing import Problem
+    from derive.parsing.ranges import Range
 
 Over = Annotated[
     list[str] | None,
@@ -45,7 +47,6 @@ def table(
 
 def tabulated(source: Source, over: list[str] | None, show: list[str] | None) -> "Grid":
     """The grid. The problem is solved once, with the first values of the ranges that it accepts."""
-    from derive.parsing import to_text
     from derive.parsing.ranges import read_range
     from derive.tables import tabulate
 
@@ -58,21 +59,25 @@ def tabulated(source: Source, over: list[str] | None, show: list[str] | None) ->
     typed = [one.name for one in ranges]
     ranges = [one._replace(name=_LEVELS.get(one.name, one.name)) for one in ranges]
     options = source.options | {key: _LEVELS[key] for key in typed if key in _LEVELS}
-    for place in (0, -1):
-        settings = [*options.get("values", ()), *(f"{one.name}={to_text(one.values[place])}" for one in ranges)]
-        try:
-            problem = replace(source, options=options | {"values": settings}).load()
-            break
-        except InputError:
-            if place:
-                raise
-    problem = replace(problem, decibels=problem.decibels | {one.name for one in ranges if one.decibels})
+    try:
+        problem = _loaded(replace(source, options=options), ranges, 0)
+    except InputError:
+        problem = _loaded(replace(source, options=options), ranges, -1)
     grid = tabulate(solved(problem), ranges, keys, lambda cells: track(cells, "Working out the cells"))
     for reason, count in list(grid.gaps.items())[:_MOST_REASONS]:
         say(f"{count} left empty: {reason}")
     if others := sum(list(grid.gaps.values())[_MOST_REASONS:]):
         say(f"{others} more left empty")
     return grid._replace(ranges=[one._replace(name=name) for one, name in zip(grid.ranges, typed, strict=True)])
+
+
+def _loaded(source: Source, ranges: "list[Range]", place: int) -> "Problem":
+    """The problem with the value at this place in each range."""
+    from derive.parsing import to_text
+
+    settings = [*source.options.get("values", ()), *(f"{one.name}={to_text(one.values[place])}" for one in ranges)]
+    problem = replace(source, options=source.options | {"values": settings}).load()
+    return replace(problem, decibels=problem.decibels | {one.name for one in ranges if one.decibels})
 
 
 def _as_csv(grid: "Grid") -> str:

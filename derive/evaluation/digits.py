@@ -105,7 +105,11 @@ def _value(expr: Any, scope: Mapping[str, Any]) -> Any:
             raise Unresolved("a sum has too many terms")
         terms = [_value(term, {**scope, index: step}) for step in steps]
         return mp.fsum(terms) if isinstance(expr, sp.Sum) else _FUNCTIONS[expr.word.title()](terms)
-    arguments = [_value(part, scope) for part in expr.args]
+    return _applied(expr, [_value(part, scope) for part in expr.args])
+
+
+def _applied(expr: Any, arguments: list[Any]) -> Any:
+    """The expression's own function or relation, of these values."""
     if isinstance(expr, sp.Rel):
         left, right = arguments
         tied = mp.isfinite(right) and abs(left - right) <= _TIE * abs(right)

@@ -32,13 +32,7 @@ def substituted(formula: sp.Basic, changes: Mapping[sp.Basic, sp.Basic]) -> sp.B
     if not formula.args or isinstance(formula, sp.Indexed):
         return formula
     if isinstance(formula, sp.Piecewise):
-        rows = []
-        for value, condition in formula.args:
-            if (holds := substituted(condition, changes)) != sp.false:
-                rows.append((substituted(value, changes), holds))
-            if holds == sp.true:
-                break
-        return rows[0][0] if rows and rows[0][1] == sp.true else sp.Piecewise(*rows, evaluate=False)
+        return _in_branches(formula, changes)
     parts = [substituted(part, changes) for part in formula.args]
     numeric = all(part.is_number for part in parts)
     if numeric and isinstance(formula, sp.Rel):
@@ -52,6 +46,16 @@ def substituted(formula: sp.Basic, changes: Mapping[sp.Basic, sp.Basic]) -> sp.B
     if _is_huge(formula, parts):
         raise NoClosedForm("an exact value with too many digits")
     return formula.func(*parts)
+
+
+def _in_branches(formula: sp.Piecewise, changes: Mapping[sp.Basic, sp.Basic]) -> sp.Basic:
+    rows = []
+    for value, condition in formula.args:
+        if (holds := substituted(condition, changes)) != sp.false:
+            rows.append((substituted(value, changes), holds))
+        if holds == sp.true:
+            break
+    return rows[0][0] if rows and rows[0][1] == sp.true else sp.Piecewise(*rows, evaluate=False)
 
 
 def _is_huge(formula: sp.Basic, parts: list[sp.Basic]) -> bool:

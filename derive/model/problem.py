@@ -57,7 +57,7 @@ class ProblemRecord:
     power: sp.Expr | None = None
     find: sp.Symbol | None = None
     """The parameter whose value is to reach a target. None stands for the number of samples."""
-    rule: sp.Basic | None = None
+    rule: Any = None
     """A condition on `X`, or on `FiniteSum`, `SampleMin` and `SampleMax` of `DATA[own.index]`."""
     rule_of_any_count: sp.Basic | None = None
     """Where `samples` is a number: the rule with `ANY_COUNT` for it, as a search for the sample size needs."""
@@ -72,7 +72,7 @@ class ProblemRecord:
     conditions: tuple[sp.Basic, ...] = ()
     """The hypotheses as they were stated, where they are conditions on a parameter that has a prior."""
     readings: tuple[Any, ...] = ()
-    """In place of that: separate observations, in which a missing feature is None."""
+    """In place of `observed`: separate observations, in which a missing feature is None."""
     ask: tuple[str, ...] = ()
     """The questions, as typed. `solve` fills in the defaults, and gives each its own name."""
     values: Values = field(default_factory=dict)

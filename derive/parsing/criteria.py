@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import sympy as sp
@@ -31,16 +32,7 @@ def with_criteria(
     problem: ProblemRecord, keys: Mapping[str, Any], scope: Scope, assumptions: Assumptions
 ) -> ProblemRecord:
     classes = len(problem.hypotheses)
-    for key in ("false_alarm", "power", "target_error", "rule"):
-        if key in keys and classes != 2:
-            raise InputError(f"{key}: this applies only to a test between two hypotheses")
-    for key in ("observed", "samples"):
-        if key in keys and not classes:
-            raise InputError(f"{key}: this needs hypotheses")
-    if "power" in keys and not ("false_alarm" in keys or "rule" in keys and keys.keys() & {"samples", "find"}):
-        raise InputError("power: a target power needs a level, so give false_alarm too")
-    if "find" in keys and not keys.keys() & {"power", "target_error"}:
-        raise InputError("find: this names the parameter that is to reach a target, so give power or target_error too")
+    _check_keys(keys, classes)
     searched = "rule" in keys and "power" in keys and isinstance(problem.samples, sp.Integer)
     costs = _costs(keys.get("costs"), classes, scope)
     return replace(
@@ -56,6 +48,20 @@ def with_criteria(
         **({} if problem.composite or "observed" not in keys else _data(keys["observed"], problem, scope)),
         ask=_ask(keys.get("ask", [])),
     )
+
+
+def _check_keys(keys: Mapping[str, Any], classes: int) -> None:
+    """Refuse a key that needs another, or another number of hypotheses."""
+    for key in ("false_alarm", "power", "target_error", "rule"):
+        if key in keys and classes != 2:
+            raise InputError(f"{key}: this applies only to a test between two hypotheses")
+    for key in ("observed", "samples"):
+        if key in keys and not classes:
+            raise InputError(f"{key}: this needs hypotheses")
+    if "power" in keys and not ("false_alarm" in keys or "rule" in keys and keys.keys() & {"samples", "find"}):
+        raise InputError("power: a target power needs a level, so give false_alarm too")
+    if "find" in keys and not keys.keys() & {"power", "target_error"}:
+        raise InputError("find: this names the parameter that is to reach a target, so give power or target_error too")
 
 
 def _priors(item: Any, classes: int, scope: Scope, assumptions: Assumptions) -> tuple[sp.Expr, ...]:
@@ -171,30 +177,35 @@ def _data(item: Any, problem: ProblemRecord, scope: Scope) -> dict[str, Any]:
 
 def _readings(item: Any, problem: ProblemRecord) -> tuple[Any, ...]:
     """Several separate observations, or one that lacks a feature; none for any other item."""
-    law = problem.hypotheses[0]
-    if not (is_list(item) or isinstance(item, str) and item.strip().startswith("[")):
+    if not _is_bracketed(item):
         return ()
     if isinstance(item, str) and "?" in item:
         item = [row.split(",") for row in re.findall(r"\[([^][]*)\]", item)]
-    entries = listed(item, "observed")
-    if not law.dimension:
+    entries, dimension = listed(item, "observed"), problem.hypotheses[0].dimension
+    if not dimension:
         limits.check(len(entries), _MOST_READINGS, "separate readings")
         return tuple(read_observed(entry, problem) for entry in entries) if len(entries) > 1 else ()
-    nested = bool(entries) and all(is_list(entry) or str(entry).strip().startswith("[") for entry in entries)
+    nested = bool(entries) and all(map(_is_bracketed, entries))
     rows = [listed(entry, "observed") for entry in entries] if nested else [entries]
-    gaps = [[entry is None or str(entry).strip().lower() in ("?", "nan", "na") for entry in row] for row in rows]
-    if not any(map(any, gaps)) and (not nested or len(rows) == law.dimension and len(rows[0]) == 1):
-        return ()
     limits.check(len(rows), _MOST_READINGS, "separate readings")
-    if any(map(all, gaps)):
+    column = len(rows) == dimension and len(rows[0]) == 1
+    whole = not any(map(_is_missing, chain(*rows)))
+    return () if whole and (column or not nested) else tuple(_with_gaps(row, problem) for row in rows)
+
+
+def _is_bracketed(item: Any) -> bool:
+    return is_list(item) or isinstance(item, str) and item.strip().startswith("[")
+
+
+def _is_missing(entry: Any) -> bool:
+    return entry is None or str(entry).strip().lower() in ("?", "nan", "na")
+
+
+def _with_gaps(row: list[Any], problem: ProblemRecord) -> tuple[Any, ...]:
+    if row and all(map(_is_missing, row)):
         raise InputError("observed: a reading needs at least one feature")
-    read = (
-        read_observed([0 if gap else entry for entry, gap in zip(*pair, strict=True)], problem)
-        for pair in zip(rows, gaps, strict=True)
-    )
-    return tuple(
-        tuple(None if gap else entry for entry, gap in zip(*pair, strict=True)) for pair in zip(read, gaps, strict=True)
-    )
+    read = read_observed([0 if _is_missing(entry) else entry for entry in row], problem)
+    return tuple(None if _is_missing(entry) else value for entry, value in zip(row, read, strict=True))
 
 
 def read_observed(item: Any, problem: ProblemRecord) -> Any:

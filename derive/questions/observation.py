@@ -80,7 +80,7 @@ class Observation(Question):
     def _of_readings(self, problem: ProblemRecord, values: Values) -> Numbers:
         from derive.codegen.laws import numeric_laws
 
-        found = {}
+        found: Numbers = {}
         for prefix, scores in scored(problem, lambda marginal: numeric_laws(marginal, values)):
             own = _decisions(problem, values, scores) | ({"llr": scores[1] - scores[0]} if len(scores) == 2 else {})
             found |= under(prefix, {name: Estimate(float(value)) for name, value in own.items()})
@@ -180,12 +180,10 @@ class Observation(Question):
 class ObservationOfPair(Observation):
     def numbers(self, analysis: Any, values: Values) -> Numbers:
         if completed := _for_any_alternative(analysis, values):
-            found = [super(ObservationOfPair, self).numbers(analysis, one) for one in completed]
-            names = (name for name in _OF_H0_ALONE if all(name in own for own in found))
+            first, *others = (Observation.numbers(self, analysis, one) for one in completed)
+            shared = (name for name in _OF_H0_ALONE if all(name in own for own in (first, *others)))
             return {
-                name: found[0][name]
-                for name in names
-                if all(agree(found[0][name].value, own[name].value) for own in found)
+                name: first[name] for name in shared if all(agree(first[name].value, own[name].value) for own in others)
             }
         found, problem = super().numbers(analysis, values), analysis.problem
         if found and problem.rule is not None and problem.observed is not None and analysis.rule.is_settled(values):

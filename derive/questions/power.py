@@ -62,7 +62,7 @@ class Search(Question):
         found: list[tuple[Target, Needed]] = []
         for target in self.targets(analysis):
             with suppress(*[Unsupported] * bool(found)):
-                found += [(target, needed)] if (needed := target.solve(values)) else []
+                found += [(target, answer)] if (answer := target.solve(values)) else []
             if not found or found[0][1].value is None:
                 break
         return found

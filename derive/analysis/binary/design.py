@@ -130,7 +130,8 @@ class RuleDesign:
     def _designed(self, facts: Facts) -> tuple[Formulas, Conditions]:
         """The free constant and the rates that it gives, with what they take for granted. Raises NoClosedForm."""
         problem, level = self.problem, self.problem.false_alarm
-        symbol, values = problem.free_constant(problem.values), next(values_where(problem, facts.assumptions), None)
+        symbol: Any = problem.free_constant(problem.values)
+        values = next(values_where(problem, facts.assumptions), None)
         try:
             if values is None or (found := self.constant(values)) is None or found.jump or found.slack:
                 raise NoClosedForm("the rule's constant")

@@ -260,11 +260,17 @@ def _combined_law(total: sp.Expr, law: Distribution, problem: ProblemRecord, fac
         spread = sp.Matrix(vector.covariance).extract(places, places) * sp.Matrix(weights)
         mean = total.xreplace({entry: vector.mean[place] for entry, place in zip(entries, places, strict=True)})
         return Named(NORMAL, (compact(mean), compact(spread.dot(weights))))
-    if law.dimension and not isinstance(law, Independent):
-        return None
+    independent = not law.dimension or isinstance(law, Independent)
+    return _added_laws(total, dict(zip(entries, places, strict=True)), law, problem, facts) if independent else None
+
+
+def _added_laws(
+    total: sp.Expr, places: dict[sp.Indexed, int], law: Distribution, problem: ProblemRecord, facts: Facts
+) -> Distribution | None:
+    """The law of a sum of independent terms, built up one term at a time."""
     found: Distribution | None = None
     convolutions = 0
-    for entry, place in zip(entries, places, strict=True):
+    for entry, place in places.items():
         own = law.parts[place] if isinstance(law, Independent) else law.replaced({problem.own.index: sp.S(place)})
         total, term = total.as_independent(entry, as_Add=True)
         part = _term_law(_of_one(term, entry.indices[0]), own, facts)

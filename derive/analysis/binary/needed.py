@@ -3,6 +3,7 @@
 import math
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import count
 from typing import Any, NamedTuple
 
@@ -47,11 +48,15 @@ def first_in_zigzag(holds: Callable[[int], bool], tooth: Callable[[int], Any], c
     for _ in range(teeth):
         if first >= counts.stop or holds(first):
             return first if first < counts.stop else None
-        after = least_count(lambda n, own=tooth(first): tooth(n) != own, range(first + 1, counts.stop)) or counts.stop  # noqa: B008
+        after = least_count(partial(_differs, tooth, tooth(first)), range(first + 1, counts.stop)) or counts.stop
         if holds(after - 1):
             return least_count(holds, range(first, after))
         first = after
     return None
+
+
+def _differs(tooth: Callable[[int], Any], own: Any, count: int) -> bool:
+    return tooth(count) != own
 
 
 def strength(

@@ -3,6 +3,8 @@
 import math
 from contextlib import suppress
 from fractions import Fraction
+from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -26,28 +28,38 @@ _NUDGES = (1e-9, 1e-11)
 def region(test: FloatTest, gamma: float, t: Estimate) -> list[Interval] | None:
     """None where the threshold says it all, or where the ends are not certain."""
     problem, case, law = test.problem, test.exact.case, test.problem.hypotheses[0]
-    scalar = problem.samples is None and not (law.dimension or law.complex)
+    scalar = not any((problem.samples, law.dimension, law.complex))
     if not scalar or case.statistic == X or case.outcomes or not abs(gamma) < 600:
         return None
     laws = numeric_laws(problem, test.values, case.hypotheses)
-    ends = min(one.lo for one in laws), max(one.hi for one in laws)
-    support = Span(*(sp.nsimplify(end, rational=True) for end in ends))
-    pieces = case.statistic.args if isinstance(case.statistic, sp.Piecewise) else [(case.statistic, sp.true)]
-    found = _numeric(laws, gamma)
+    support = _support(laws)
+    found, forms = _numeric(laws, gamma), [*support]
     # Only an end that is a fraction is shown exactly, so the algebra is not worth doing for others.
-    wanted = found is None or any(_is_fraction(end.value) for interval in found for end in interval)
-    solved = [_solved(piece, case.direction, t.exact, support) for piece, _ in pieces if wanted]
-    forms = [*support, *(end for intervals in solved for interval in intervals or () for end in interval[:2])]
-    if found is None and len(solved) == 1 and solved[0] and support == (-sp.oo, sp.oo):
-        # L tends to gamma far out, where only algebra can tell on which side of it L lies.
-        found = [(Estimate(float(lo)), Estimate(float(hi))) for lo, hi, _ in solved[0]]
-
-    def shown(end: Estimate) -> Estimate | sp.Expr:
-        if math.isinf(end.value) or law.discrete and end.value % 1 == 0:
-            return sp.S(end.value) if math.isinf(end.value) else sp.Integer(end.value)
-        return next((near for form in forms if (near := confirmed(end, form)).exact is not None), end)
-
+    if found is None or any(map(_is_fraction, (end.value for end in chain(*found)))):
+        solved = _in_pieces(case, t, support)
+        forms += [end for intervals in filter(None, solved) for interval in intervals for end in interval[:2]]
+        if found is None and len(solved) == 1 and support == (-sp.oo, sp.oo):
+            # L tends to gamma far out, where only algebra can tell on which side of it L lies.
+            found = [(Estimate(float(lo)), Estimate(float(hi))) for lo, hi, _ in solved[0] or ()]
+    shown = partial(_shown, forms=forms, counts=law.discrete)
     return [Interval(shown(lo), shown(hi)) for lo, hi in found] if found and len(found) <= _MOST_INTERVALS else None
+
+
+def _support(laws: list[Any]) -> Span:
+    ends = min(one.lo for one in laws), max(one.hi for one in laws)
+    return Span(*(sp.nsimplify(end, rational=True) for end in ends))
+
+
+def _in_pieces(case: Any, t: Estimate, support: Span) -> list[list[Interval] | None]:
+    pieces = case.statistic.args if isinstance(case.statistic, sp.Piecewise) else [(case.statistic, sp.true)]
+    return [_solved(piece, case.direction, t.exact, support) for piece, _ in pieces]
+
+
+def _shown(end: Estimate, forms: list[sp.Expr], counts: bool) -> Estimate | sp.Expr:
+    """The end in exact form, if it is one of these."""
+    if math.isinf(end.value) or counts and end.value % 1 == 0:
+        return sp.S(end.value) if math.isinf(end.value) else sp.Integer(end.value)
+    return next((near for form in forms if (near := confirmed(end, form)).exact is not None), end)
 
 
 def _is_fraction(value: float) -> bool:

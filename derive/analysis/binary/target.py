@@ -199,8 +199,8 @@ class Target(ABC):
             return found
         side = 1 if found.rising else -1
         if self.whole:
-            value = side * math.ceil(side * found.value - 1e-9)
-            return Needed(value, "", power(value), value - side, power(value - side), rising=found.rising)
+            whole = side * math.ceil(side * found.value - 1e-9)
+            return Needed(whole, "", power(whole), whole - side, power(whole - side), rising=found.rising)
         value = found.value
         if not math.isclose(power(value), aim, rel_tol=1e-6):  # The power jumps here, so the answer is just past that.
             value += side * 1e-10 * abs(value)
@@ -214,8 +214,8 @@ class Target(ABC):
             return ()
         facts = Facts((*self.problem.assumptions, *self.adopted, *when, *self.provisos), self.problem.integers)
         with suppress(NoClosedForm), bounded():
-            *first, last = peel(facts.tidy(curve), self.unknown, self.aim, facts) or [None]
-            if last is not None:
+            if moves := peel(facts.tidy(curve), self.unknown, self.aim, facts):
+                *first, last = moves
                 bound = neat(facts.tidy(last.relation.rhs), facts)
                 return (*first, replace(last, relation=last.relation.func(self.unknown, bound, evaluate=False)))
         return ()

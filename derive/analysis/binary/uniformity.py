@@ -47,8 +47,7 @@ def uniformity(derivation: Derivation, module: ModuleType, values: Values, searc
     if not own:
         return Uniformity(None, "simple")
     cases = [case for case in derivation.cases if not case.is_blind]
-    reduced = bool(cases) and all(not case.statistic_is_llr and case.statistic == cases[0].statistic for case in cases)
-    free = tuple(symbol for symbol in own if reduced and not sp.Tuple(cases[0].statistic).has(symbol))
+    free = _absent_from_statistic(own, cases)
     known = tuple(symbol for symbol in own if symbol not in free)
     # Outside an adopted case, another test may be best.
     limited = any(condition.has(*free) and not isinstance(condition, sp.Ne) for condition in derivation.adopted)
@@ -96,6 +95,12 @@ def _both_possible(
     return base is not None and all(any(_settings(derivation, case.when, free, base, 1)) for case in pair)
 
 
+def _absent_from_statistic(own: Sequence[sp.Symbol], cases: Sequence[RatioTest]) -> tuple[sp.Symbol, ...]:
+    """Those of the parameters that the statistic is free of, if all the cases share one."""
+    reduced = bool(cases) and all(not case.statistic_is_llr and case.statistic == cases[0].statistic for case in cases)
+    return tuple(symbol for symbol in own if reduced and not sp.Tuple(cases[0].statistic).has(symbol))
+
+
 def _example(derivation: Derivation, module: ModuleType, own: Sequence[sp.Symbol], values: Values) -> dict[str, Any]:
     """A most powerful test has no choice where L is not at its threshold, so one such clash rules a UMP test out."""
     problem, base = derivation.problem, _base(derivation, (), own, values)
@@ -109,9 +114,14 @@ def _example(derivation: Derivation, module: ModuleType, own: Sequence[sp.Symbol
     settings = [found for case in derivation.cases for found in _settings(derivation, case.when, own, base, 3)]
     settings = [values] * all(symbol.name in values for symbol in problem.parameters) + settings
     tests = [Operating(derivation, module, found) for found in settings[:5]]
+    return _clash(tests, level)
+
+
+def _clash(tests: Sequence[Operating], level: sp.Expr) -> dict[str, Any]:
+    """Drawn data on which the best tests of a level for two settings must decide differently; empty if none is."""
     gammas = [neyman_pearson(test, float(level)).gamma for test in tests]
     random = np.random.default_rng(0)
-    laws = [law for test in tests for law in numeric_laws(problem, test.values)]
+    laws = [law for test in tests for law in numeric_laws(test.problem, test.values)]
     draws = np.concatenate([law.sample(random, _DRAWS) for law in laws])
     x = draws if laws[0].discrete else np.round(draws, 2 - math.floor(math.log10(np.median(abs(draws)) or 1)))
     with np.errstate(invalid="ignore"):
