@@ -184,15 +184,15 @@ class _Page:
             return [(names, found["p_value"] <= found["pfa"] * (1 + 1e-9))]
         if section not in ("threshold", *_CRITERIA) or "threshold" not in found or not (self.data and self.pair):
             return []
+        return self._round_the_threshold(found["threshold"], names)
 
+    def _round_the_threshold(self, t: float, names: dict[str, Any]) -> list[tuple[Any, bool]]:
         def margin(x: Any) -> float:
-            return self.test.direction * (float(self.test.call("statistic", x)) - found["threshold"])
+            return self.test.direction * (float(self.test.call("statistic", x)) - t)
 
         counts = self.problem.hypotheses[0].discrete and not np.ndim(self.data[0])
         points = [*np.arange(min(self.data), max(self.data) + 1)[:100]] if counts else self.data
-        points = [
-            x for x in points if math.isfinite(self._llr(x)) and abs(margin(x)) > 1e-3 * abs(found["threshold"]) + 1e-9
-        ]
+        points = [x for x in points if math.isfinite(self._llr(x)) and abs(margin(x)) > 1e-3 * abs(t) + 1e-9]
         low, high = (next((x for x in points if (margin(x) > 0) == side), None) for side in (False, True))
         if low is not None and high is not None and not self.problem.hypotheses[0].discrete:
             points += [x for x in _either_side(margin, low, high) if math.isfinite(self._llr(x))]
@@ -233,18 +233,18 @@ class _Page:
             members.pop()  # It is the equation of a boundary, which the data need not lie on.
         rough = any(nodes[at].head == r"\approx" for at in cuts)
         found = list(self._values(members, names, rough))
-        needed = [value for name, value in self.numbers.items() if name.endswith("_needed")]
-        unknown = self.problem.find or self.problem.samples or sp.Symbol("n")
-        if needed and len(found) > 1 and key(source(members[0])) == self._name(unknown):
-            # It is the answer of one of the searches, and not the value that was given.
+        if len(found) > 1 and (needed := self._needed(members[0])):
             found[0] = members[0], min(needed, key=lambda value: abs(value - found[-1][1])), 0.0
         if found and found[0][0] is not members[0] and _defines(members[0], found[0][0]):
             self.definitions[key(source(members[0]))] = found[0][0]
-        agree = [
-            a == b or abs(a - b) <= 1e-6 * max(abs(a), abs(b)) + 1e-13 + 1.05 * (slack + other) < math.inf
-            for (_, a, slack), (_, b, other) in pairwise(found)
-        ]
+        agree = [_agree(*first[1:], *second[1:]) for first, second in pairwise(found)]
         self._note(nodes, all(agree) if agree else None, [value for _, value, _ in found])
+
+    def _needed(self, name: Nodes) -> list[float]:
+        """If the name is what the problem searches for, the answers of its searches."""
+        unknown = self.problem.find or self.problem.samples or sp.Symbol("n")
+        answers = [value for result, value in self.numbers.items() if result.endswith("_needed")]
+        return answers if answers and key(source(name)) == self._name(unknown) else []
 
     def _values(self, members: list[Nodes], names: dict[str, Any], rough: bool) -> Iterator[tuple[Nodes, float, float]]:
         """Each member that can be read, with its value and how far the rounding of its decimals can move that."""
@@ -260,6 +260,10 @@ class _Page:
             self.report.true += 1
         else:
             (self.report.unread if true is None else self.report.false).append(f"{source(nodes)}  {values}")
+
+
+def _agree(a: float, slack: float, b: float, other: float) -> bool:
+    return a == b or abs(a - b) <= 1e-6 * max(abs(a), abs(b)) + 1e-13 + 1.05 * (slack + other) < math.inf
 
 
 def _defines(name: Nodes, formula: Nodes) -> bool:

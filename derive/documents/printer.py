@@ -275,13 +275,7 @@ class TextbookPrinter(LatexPrinter):
         if isinstance(expr, Special | Tabled | sp.besseli):
             return self._laid_out(getattr(expr, "layout", r"I_{%s}\left(%s\right)"), arguments)
         if name in _NAMES:
-            tex, value = self._list(arguments), self._value(arguments[0])
-            simple = value.is_Atom and "/" not in tex or isinstance(value, sp.Indexed | sp.Abs)
-            simple = simple or name == "log" and isinstance(value, sp.cosh | sp.besseli | sp.gamma)
-            fraction = name == "log" and [node.head for node in parse(tex)] == [r"\frac"]
-            if len(arguments) == 1 and (simple or fraction) and not re.search(r"^-|\\times", tex):
-                return f"{_NAMES[name]} {tex}"
-            return _applied(_NAMES[name], tex)
+            return self._elementary(name, arguments)
         if name in _CALLED or isinstance(expr, sp.core.function.AppliedUndef):
             called = self.notation.term("llr") if name == "L" else _CALLED.get(name) or spelt(name)
             return _applied(called, self._list(arguments))
@@ -294,6 +288,16 @@ class TextbookPrinter(LatexPrinter):
         with self._nested():
             head %= tuple(map(self._print if inside else self._level, arguments[:scripts]))
         return _applied(head, inside % tuple(map(self._print, arguments[scripts:]))) if inside else head
+
+    def _elementary(self, name: str, arguments: Sequence[sp.Expr]) -> str:
+        """A function such as ln or cos, whose simple argument needs no brackets."""
+        tex, value = self._list(arguments), self._value(arguments[0])
+        simple = value.is_Atom and "/" not in tex or isinstance(value, sp.Indexed | sp.Abs)
+        simple = simple or name == "log" and isinstance(value, sp.cosh | sp.besseli | sp.gamma)
+        fraction = name == "log" and [node.head for node in parse(tex)] == [r"\frac"]
+        if len(arguments) == 1 and (simple or fraction) and not re.search(r"^-|\\times", tex):
+            return f"{_NAMES[name]} {tex}"
+        return _applied(_NAMES[name], tex)
 
     def _print_exp(self, expr: sp.exp, exp: None = None) -> str:
         power = self._script(expr.args[0])
