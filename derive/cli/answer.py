@@ -114,6 +114,8 @@ def _closing(solution: Solution, everything: bool) -> Iterator[list[str]]:
 def _was_asked(name: str, solution: Solution) -> bool:
     """Whether a withheld result or question is one that the user wanted. The ROC comes unasked."""
     owner, problem = solution.answers.owner(name), solution.problem
+    if owner and owner.name != name and owner.name in solution.answers.refusals(problem.values):
+        return False  # The question's own reason says it all.
     shown = {one.name for one in solution.answers.shown if one.name != "roc" or "ask" in problem.given}
     return (
         owner is None

@@ -1,6 +1,7 @@
 """The few lines that answer what was asked. They are built from the results' names, whatever question gave them."""
 
 import math
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -34,6 +35,9 @@ def asked_for(solution: Solution, results: Mapping[str, Result]) -> tuple[list[l
     asked, numbers, stated = _asked(answers), answers.numbers(problem.values), decisions(answers, problem.values)
     owners = {name: answers.owner(name) for name in results}
     listed = [one for question in asked for one in results.values() if owners[one.name] == question]
+    listed = [
+        one for one in listed if "costs" in problem.given or not re.match(r"observed\..*(cost\.|bayes)", one.name)
+    ]
     listed += [one for one in results.values() if one.name.startswith("discriminant")]
     grids = matrices({one.name: one.number for one in listed if one.number}, problem)
     heading = wrapped(f"At {given_values(problem)}", "") * bool(problem.values and numbers)

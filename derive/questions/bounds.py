@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
 from operator import methodcaller
 from typing import Any
 
@@ -27,7 +26,6 @@ _MEANINGS = {
 }
 
 
-@dataclass(frozen=True)
 class Bounds(Question):
     def numbers(self, analysis: Any, values: Values) -> Numbers:
         from derive.analysis.binary.bounds import bound_numbers, divergences_at

@@ -1,7 +1,6 @@
 """Fisher's test of two counts: given their total, the first has a law that is free of the nuisance parameter."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -60,7 +59,6 @@ def _numbers(given: _Given, test: Any, data: list[Any]) -> tuple[int, int, float
     return round(first), round(second), sizes[0], sizes[1]
 
 
-@dataclass(frozen=True)
 class Conditional(OfUnknowns):
     def is_shown(self, problem: ProblemRecord) -> bool:
         return self.name in problem.ask or "ask" not in problem.given

@@ -1,7 +1,6 @@
 """Two Gaussian vectors with one covariance: how far apart they are, and how far a signal of that energy could be."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -36,7 +35,6 @@ def _entries(name: str, vector: Any) -> Numbers:
     return {f"{name}.{place}": Estimate(float(entry)) for place, entry in enumerate(vector)}
 
 
-@dataclass(frozen=True)
 class Distance(Question):
     """The Mahalanobis distance of one sample, and the weights of the linear discriminant."""
 
@@ -88,7 +86,6 @@ class Distance(Question):
         return "Mahalanobis's, for one sample" if name == "distance" else ""
 
 
-@dataclass(frozen=True)
 class BestSignal(Question):
     """The difference of the means that has the same energy and the greatest distance."""
 

@@ -1,7 +1,6 @@
 """The two-sided test that gives each tail half the level, as tables do where the law is not symmetric."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,6 @@ from derive.questions.unknowns import OfUnknowns, raw_check
 from derive.verification.numbers import Check
 
 
-@dataclass(frozen=True)
 class EqualTails(OfUnknowns):
     def is_shown(self, problem: ProblemRecord) -> bool:
         return self.name in problem.ask or "ask" not in problem.given

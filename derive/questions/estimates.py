@@ -1,7 +1,6 @@
 """On the data: the maximum-likelihood estimates under each hypothesis, and the ratio that they give."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,6 @@ from derive.questions.unknowns import OfUnknowns, raw_check
 from derive.verification.numbers import Check
 
 
-@dataclass(frozen=True)
 class Estimates(OfUnknowns):
     def answer(self, test: Any) -> Numbers:
         def results(data: list[Any]) -> dict[str, Any]:

@@ -1,7 +1,6 @@
 """The generalised likelihood-ratio test of a level: its threshold, its exact size and its power; and its p-value."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -21,7 +20,6 @@ def _why_not(analysis: Any) -> str:
     return analysis.null_law.data["reason"] if analysis.null_law and not analysis.null_law.method else ""
 
 
-@dataclass(frozen=True)
 class Glrt(OfUnknowns):
     def is_default(self, problem: ProblemRecord) -> bool:
         return True

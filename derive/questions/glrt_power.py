@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_left
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -105,7 +105,6 @@ def _least_count(search: _Search, values: Values, aim: float) -> int:
     return found
 
 
-@dataclass(frozen=True)
 class PowerOfGlrt(OfUnknowns):
     def numbers(self, analysis: Any, values: Values) -> Numbers:
         from derive.analysis.binary.needed import strength

@@ -1,7 +1,6 @@
 """The confidence interval: the values that the generalised likelihood-ratio test would accept in place of H0's."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -36,7 +35,6 @@ def _rounded(ends: Numbers) -> dict[str, Any]:
     return {name: sp.Rational(str(round(end.value, 2 - int(np.floor(np.log10(width)))))) for name, end in ends.items()}
 
 
-@dataclass(frozen=True)
 class Interval(OfUnknowns):
     def is_shown(self, problem: ProblemRecord) -> bool:
         return self.name in problem.ask or "ask" not in problem.given

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from operator import methodcaller
 from typing import Any
 
@@ -21,7 +21,6 @@ from derive.verification.numbers import Check
 _MOMENTS = ("mean.0", "mean.1", "variance.0", "variance.1")
 
 
-@dataclass(frozen=True)
 class NormalApproximation(Question):
     def is_default(self, problem: ProblemRecord) -> bool:
         return False

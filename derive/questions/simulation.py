@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -78,7 +77,6 @@ def _by_threshold(test: Any, t: float, coin: float, x: Any) -> Any:
     return np.where(heads, passes(t), coin < 1 and passes(test.past(t).t)).astype(int)
 
 
-@dataclass(frozen=True)
 class Simulation(Question):
     def numbers(self, analysis: Any, values: Values) -> Numbers:
         if analysis.at(values) is None:

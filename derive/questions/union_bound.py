@@ -1,7 +1,6 @@
 """The union bound on the MAP rule's error among several classes."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -17,7 +16,6 @@ from derive.verification.references import Points
 _MOST_RANKED = 40
 
 
-@dataclass(frozen=True)
 class UnionBound(Question):
     def numbers(self, analysis: Any, values: Values) -> Numbers:
         from derive.analysis.multiclass.union import union_number
