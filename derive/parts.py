@@ -116,13 +116,15 @@ class SolvedPart:
         ]
         last = max(stops, key=names.index) if all(stops) else None
         curve = "roc" in self.request.questions or "threshold_for" in wanted
-        for section in sections:
+        for place, section in enumerate(sections):
             if section.question:
                 needed = section.question in self.request.questions
-            elif section.name in ("", "roc") and "roc" in self.request.context:
+            elif (section.name == "roc" or _closes(section)) and "roc" in self.request.context:
                 needed = curve
+            elif last is None or _closes(section):
+                needed = last is None
             else:
-                needed = last is None or bool(section.name) and names.index(section.name) <= names.index(last)
+                needed = (names.index(section.name) if section.name else place) <= names.index(last)
             yield from [section] * needed
 
     def _trimmed(self, section: Section) -> Section:
@@ -136,7 +138,7 @@ class SolvedPart:
         steps = [one for one in section.steps if serves(one.rule)]
         if steps and all("figure" in one.rule for one in steps) and section.name:
             steps = []
-        if not section.name:
+        if _closes(section):
             steps = [step("figure", names=[*filter(serves, one.data["names"])]) for one in steps]
             steps = [step("figure", names=one.data["names"][-1:]) for one in steps] if "roc" in words else steps
         return replace(section, steps=tuple(steps))
@@ -257,6 +259,11 @@ class SolutionInParts(Solution):
             provisos={**whole.provisos, **{k: v for at, one, _ in named for k, v in under(at, one.provisos).items()}},
             parts=parts,
         )
+
+
+def _closes(section: Section) -> bool:
+    """Whether it is the figures at the end of a solution."""
+    return not section.name and all(one.rule == "figure" for one in section.steps)
 
 
 def _alone(problem: ProblemRecord) -> ProblemRecord:
