@@ -3,7 +3,17 @@
 import argparse
 from importlib import import_module
 
-PARTS = ("commands", "functions", "accuracy", "numeric", "derivation", "sweep", "sweep.narrow", "sweep.symbolic")
+PARTS = (
+    "commands",
+    "functions",
+    "accuracy",
+    "numeric",
+    "swerling",
+    "derivation",
+    "sweep",
+    "sweep.narrow",
+    "sweep.symbolic",
+)
 """Commands come first, since a child process is charged with the memory of its parent."""
 
 if __name__ == "__main__":

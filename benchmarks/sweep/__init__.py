@@ -14,6 +14,7 @@ import numpy as np
 import derive
 from benchmarks.sweep.communications import complex_case, constellation_case
 from benchmarks.sweep.further import cells_case, family_case
+from benchmarks.sweep.hierarchies import prior_case, random_case
 from benchmarks.sweep.scalar import scalar_case
 from benchmarks.sweep.several import classes_case, samples_case, signal_case, vector_case
 from benchmarks.tables import Table
@@ -29,6 +30,8 @@ KINDS = {
     "cells": (cells_case, 20),
     "complex": (complex_case, 50),
     "constellations": (constellation_case, 30),
+    "random": (random_case, 50),
+    "priors": (prior_case, 30),
 }
 """How to make a problem of each kind, and how many the whole sweep has."""
 

@@ -54,7 +54,7 @@ _HOMES = {
     "sums": "summed_ratio",
     "monte_carlo": "monte_carlo_ratio",
     "ratio": "Ratio",
-    "averages": "marginal SharedSamples RatioOfStatistic out_of_reach",
+    "averages": "marginal MarginalCounts SharedSamples RatioOfStatistic out_of_reach",
 }
 
 
@@ -163,7 +163,7 @@ class LawWriter:
             return f"SharedSamples({joint}, {weight}, {self.listed(law.limits)})"
         ends = ", ".join(map(self.expression, (law.lo, law.hi)))
         density = f"marginal({joint}, lambda x: {self.listed(law.limits)})"
-        return f"{'Counts' if law.discrete else 'Continuous'}({density}, {ends}, {self.listed(law.breaks)})"
+        return f"{'MarginalCounts' if law.discrete else 'Continuous'}({density}, {ends}, {self.listed(law.breaks)})"
 
     def _entries(self, law: GaussianVector) -> str:
         if not (self.gaussian and self.columns):

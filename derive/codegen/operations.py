@@ -55,6 +55,7 @@ SPELLINGS: dict[str, Spelling] = {
     "lambertw": Spelling("logarithms:lambert_w"),
     **_helpers("gamma", "gamma_p gamma_q gamma_p_inverse gamma_q_inverse"),
     **_helpers("marcum", "marcum_q marcum_p marcum_q_inverse marcum_p_inverse"),
+    **_helpers("fluctuating", "fluctuating_q fluctuating_p"),
     **_helpers("t_and_f", "student_q student_q_inverse noncentral_student_q noncentral_student_q_inverse"),
     **_helpers("t_and_f", "fisher_q fisher_p fisher_q_inverse fisher_p_inverse kummer log_kummer chi_mgf log_chi_mgf"),
     **_helpers("t_and_f", " ".join(f"noncentral_fisher_{tail}{kind}" for tail in "pq" for kind in ("", "_inverse"))),

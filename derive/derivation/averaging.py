@@ -1,12 +1,12 @@
 """The law of one observation once its random parameters are averaged out."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 import sympy as sp
 
-from derive.algebra import Facts, NoClosedForm, compact, line_in, log_of, neat, terms_in, vanishes
+from derive.algebra import Facts, NoClosedForm, compact, line_in, vanishes
+from derive.derivation.kernels import kernel_integral
 from derive.derivation.laws import as_table, simplified
 from derive.derivation.pieces import density
 from derive.derivation.recognising import law_of
@@ -36,10 +36,8 @@ from derive.model.families import (
 )
 from derive.model.fluctuating import FLUCTUATING
 from derive.model.random import mass_between, support_of
-from derive.model.special import BetaI, GammaP, GammaQ, Q
 from derive.model.steps import Step, step
 from derive.model.symbols import DRAWN, X, parameter
-from derive.model.t_and_f import ChiMGF
 
 ZERO, ONE = sp.S.Zero, sp.S.One
 
@@ -168,7 +166,7 @@ class Averaging:
             return None
         first = found[0][1]
         inside = facts.within(X, first.lo, first.hi).within(DRAWN, *support_of(draw.law))
-        values = [_kernel_integral(part.joint, *part.limits, inside) for _, part in found]
+        values = [kernel_integral(part.joint, *part.limits, inside) for _, part in found]
         if None in values:
             return None
         formula = sp.Add(*values) / sp.Add(*(mass for mass, _ in found))
@@ -277,71 +275,3 @@ def _integrals(law: Distribution, draw: Draw, facts: Facts) -> list[tuple[sp.Exp
         joint, limits = given[0].xreplace({symbol: DRAWN}) * prior[0], (sp.Max(*lows), sp.Min(*highs))
         found.append((mass, Integrated(joint, limits, ends[0], ends[1], law.discrete, tuple(breaks))))
     return found
-
-
-def _kernel_integral(joint: sp.Expr, lo: sp.Expr, hi: sp.Expr, facts: Facts) -> sp.Expr | None:
-    """The integral over DRAWN, if the integrand is a multiple of a normal, gamma, beta or power density in it.
-
-    A difference of two tails would lose its digits, so one of the limits must be an end of that density's range.
-    """
-    with suppress(NoClosedForm):
-        constant, moving = sp.expand_power_base(facts.tidy(joint)).as_independent(DRAWN, as_Add=False)
-        terms = {term: compact(weight) for term, weight in terms_in(log_of(moving, facts), DRAWN).items()}
-        constant *= sp.exp(terms.pop(ONE, ZERO))
-        power = terms.pop(sp.log(DRAWN), ZERO) + 1
-        for kernel in (_beta_kernel, _power_kernel, _gamma_kernel, _normal_kernel):
-            if (value := kernel(terms, power, lo, hi, facts)) is not None:
-                return _one_exponential(constant * value, facts)
-    return None
-
-
-def _one_exponential(product: sp.Expr, facts: Facts) -> sp.Expr:
-    growing, others = sp.sift(sp.Mul.make_args(product), lambda factor: isinstance(factor, sp.exp), binary=True)
-    terms = terms_in(sp.Add(*(factor.exp for factor in growing)), X)
-    logs = {term: weight for term, weight in terms.items() if isinstance(term, sp.log)}
-    exponent = sp.Add(*(compact(weight) * term for term, weight in terms.items() if term not in logs))
-    exponent = exponent if exponent.has(sp.log) else neat(compact(exponent), facts)
-    return sp.Mul(*others, *(term.args[0] ** weight for term, weight in logs.items()), sp.exp(exponent))
-
-
-Terms = dict[sp.Expr, sp.Expr]
-
-
-def _beta_kernel(terms: Terms, a: sp.Expr, lo: sp.Expr, hi: sp.Expr, facts: Facts) -> sp.Expr | None:
-    if terms.keys() != {sp.log(1 - DRAWN)} or lo != 0 and hi != 1:
-        return None
-    b = terms[sp.log(1 - DRAWN)] + 1
-    return sp.gamma(a) * sp.gamma(b) / sp.gamma(compact(a + b)) * (BetaI(a, b, hi) if lo == 0 else BetaI(b, a, 1 - lo))
-
-
-def _power_kernel(terms: Terms, a: sp.Expr, lo: sp.Expr, hi: sp.Expr, facts: Facts) -> sp.Expr | None:
-    if terms or facts.sign(a) not in ((-1,) if hi is sp.oo else (1,) if lo == 0 else (1, -1)):
-        return None
-    return ((0 if hi is sp.oo else hi**a) - (0 if lo == 0 else lo**a)) / a
-
-
-def _gamma_kernel(terms: Terms, a: sp.Expr, lo: sp.Expr, hi: sp.Expr, facts: Facts) -> sp.Expr | None:
-    if len(terms) != 1 or lo != 0 and hi is not sp.oo or lo is -sp.oo:
-        return None
-    ((term, weight),) = terms.items()
-    base, order = term.as_base_exp()
-    if base != DRAWN or not order.is_number or facts.sign(shape := a / order) != 1 or facts.sign(weight) != -1:
-        return None
-    end, below = (hi, order > 0) if lo == 0 else (lo, order < 0)
-    share = ONE if end is sp.oo else (GammaP if below else GammaQ)(shape, -weight * end**order)
-    return sp.gamma(shape) * neat(-weight, facts) ** -shape / abs(order) * share
-
-
-def _normal_kernel(terms: Terms, a: sp.Expr, lo: sp.Expr, hi: sp.Expr, facts: Facts) -> sp.Expr | None:
-    if DRAWN**2 not in terms or not terms.keys() <= {DRAWN, DRAWN**2} or facts.sign(terms[DRAWN**2]) != -1:
-        return None
-    precision, slope = compact(-2 * terms[DRAWN**2]), terms.get(DRAWN, ZERO)
-    root = facts.tidy(sp.sqrt(precision))
-    if a != 1:
-        whole = lo == 0 and hi is sp.oo and facts.sign(a) == 1
-        return 2 ** (a / 2 - 1) * sp.gamma(a / 2) / root**a * ChiMGF(a, neat(slope / root, facts)) if whole else None
-    if lo is not -sp.oo and hi is not sp.oo:
-        return None
-    end, side = (hi, -1) if lo is -sp.oo else (lo, 1)
-    share = ONE if end.is_infinite else Q(side * compact(end * precision - slope) / root)
-    return sp.sqrt(2 * sp.pi) / root * sp.exp(slope**2 / precision / 2) * share

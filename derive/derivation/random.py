@@ -85,6 +85,9 @@ class Reduction:
 
     def _from_complex(self, draws: list[list[Draw]]) -> None:
         if found := of_complex(self.laws, draws, self.facts):
+            for size in (size for size in found.positive if self.facts.signs(size) > {1, -1}):
+                self.adopted += (sp.Ne(size, 0),)
+                self.averaging.facts = self.averaging.facts.given(sp.Ne(size, 0))
 
             def of(z: Sequence[sp.Expr]) -> tuple[sp.Expr]:
                 if len(z := parts(z[0]) if len(z) == 1 and z[0].has(sp.Sum) else z) > 1:

@@ -35,7 +35,7 @@ class Sufficient:
     sums: dict[sp.Symbol, sp.Expr] = field(default_factory=dict)
     """The sums over a known signal, by the names that the laws call them."""
     positive: tuple[sp.Expr, ...] = ()
-    """What must be positive for the laws to exist."""
+    """What must be positive for the laws to exist, or for an amplitude, not 0."""
 
 
 def of_complex(laws: Sequence[Distribution], draws: Sequence[Sequence[Draw]], facts: Facts) -> Sufficient | None:
@@ -49,7 +49,10 @@ def of_complex(laws: Sequence[Distribution], draws: Sequence[Sequence[Draw]], fa
             squared_normals(2 * ONE, power, law.variance / 2, facts)
             for power, law in zip(powers, circular, strict=True)
         )
-        return Sufficient((sp.Abs(COMPLEX_X) ** 2,), tuple(found), "phase")
+        drawn = {draw.symbol for own in draws for draw in own}
+        sizes = (factor.as_base_exp()[0] for power in powers for factor in sp.Mul.make_args(power))
+        known = tuple(size for size in sizes if size.is_Symbol and size not in drawn)
+        return Sufficient((sp.Abs(COMPLEX_X) ** 2,), tuple(found), "phase", positive=known)
     variance, symbols = circular[0].variance, [draw.symbol for own in draws for draw in own]
     if (
         any(is_complex(law.mean) or law.variance != variance for law in circular)

@@ -17,6 +17,7 @@ from derive.derivation.pieces import density
 from derive.errors import InputError, Unsupported
 from derive.evaluation.floats import as_floats, evaluate
 from derive.model.composite import Sample, Summary
+from derive.model.distributions import Compound
 from derive.model.problem import ProblemRecord, Values, names_in
 from derive.model.symbols import X
 
@@ -102,8 +103,9 @@ class _Maker:
             raise Unsupported("observed: summaries are for samples of one real number each. Give the data themselves.")
         if (size := int(evaluate(sample.count, scope))) > MOST_SUMMARISED:
             raise Unsupported(f"observed: summaries may stand for at most {MOST_SUMMARISED:,} samples")
-        unknowns = problem.composite.unknowns if problem.composite else ()
-        spans = [(density(simplified(one, facts), facts) or (None, (-sp.oo, sp.oo)))[1] for one in sample.laws]
+        unknowns = problem.composite.unknowns if problem.composite else [draw.symbol for draw in problem.draws]
+        given = (one.base if isinstance(one, Compound) else one for one in sample.laws)
+        spans = [(density(simplified(one, facts), facts) or (None, (-sp.oo, sp.oo)))[1] for one in given]
         ends, edges = [], []
         for kind, side, (first, *others) in zip(("min", "max"), (-1, 1), zip(*spans, strict=True), strict=True):
             fixed = {first} == {*others} and not sp.S(first).has(*unknowns) and names_in(first) <= scope.keys()

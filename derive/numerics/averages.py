@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from derive.numerics.counts import Counts
 from derive.numerics.ratio import Ratio
 
 MOST_NODES = 12_000
@@ -93,6 +94,12 @@ def marginal(joint: Callable[[Any, Any], Any], limits: Callable[[Any], Any]) -> 
         return found[places].reshape(np.shape(x + dx))
 
     return log_density
+
+
+class MarginalCounts(Counts):
+    """Each mass is an integral, so fewer are listed."""
+
+    most = 2048
 
 
 class SharedSamples:

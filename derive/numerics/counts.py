@@ -16,6 +16,7 @@ class Counts(Continuous):
     """A mass function on the integers. Between them, an offset `dx` gives the same formula."""
 
     discrete = True
+    most = MOST_COUNTS
 
     def __init__(self, formula: Callable[[Any, Any], Any], lo: float, hi: float, breaks: Sequence[float] = ()) -> None:
         super().__init__(formula, lo, hi, np.rint(breaks).tolist())
@@ -41,10 +42,10 @@ class Counts(Continuous):
     @cached_property
     def listed(self) -> tuple[float, float]:  # type: ignore[override]
         first, last, likeliest = self.extent
-        if last - first < MOST_COUNTS:
+        if last - first < self.most:
             return -np.inf, np.inf
-        start = np.clip(likeliest - MOST_COUNTS // 2, first, last - MOST_COUNTS)
-        end = start + MOST_COUNTS
+        start = np.clip(likeliest - self.most // 2, first, last - self.most)
+        end = start + self.most
         return start if start > first else -np.inf, end if end < last else np.inf
 
     @cached_property

@@ -27,25 +27,36 @@ def fluctuating_tail(df: Any, shape: Any, scale: Any, x: Any, upper: bool) -> An
     if length > 2_000_000:
         raise ArithmeticError("a tail of a fluctuating chi-square law has too many terms")
     total = np.zeros(len(y))
-    for start in range(0, len(y), rows := 1 + 65536 // length):
+    for start in range(0, len(y), rows := 1 + 32768 // length):
         part = slice(start, start + rows)
         total[part] = fluctuating_sum(a[part], m[part], odds[part], y[part], first[part], length, upper)
     found[inside] = np.minimum(total + (special.gammaincc(a, y) if upper else 0), 1)
     return plain(found)
 
 
+def running_products(start: Any, ratios: Any) -> Any:
+    """Rows of numbers up to 1, from the logarithm of the first, which may underflow, and their ratios."""
+    ratios[0] = np.exp(np.maximum(start, -690))
+    found = np.cumprod(ratios, axis=0)
+    if (start >= -690).all():
+        return found
+    if np.isfinite(found[-1]).all():
+        root = np.exp(np.minimum(start + 690, 0) / 2)
+        return found * root * root
+    ratios[0] = 1
+    return np.exp(start + np.cumsum(np.log(ratios), axis=0))
+
+
 def fluctuating_sum(a: Any, m: Any, odds: Any, y: Any, first: Any, length: int, upper: bool) -> Any:
     """`length` terms from `first` on. Each factor follows from its neighbour's, so a term costs no special function."""
-    stay, j = odds / (1 + odds), first + np.arange(1, length)[:, None]
-    weights, masses = np.empty((2, length, len(y)))
-    weights[0] = (a + first) * np.log(y) - y - special.gammaln(a + first + 1)
-    masses[0] = special.xlogy(first, stay) - m * np.log1p(odds) - special.betaln(m, first + 1) - np.log(m + first)
-    weights[1:], masses[1:] = np.log(y / (a + j)), np.log(stay * (m + j - 1) / j)
-    weights, masses = np.exp(np.cumsum(weights, axis=0)), np.exp(np.cumsum(masses, axis=0))
+    stay, j = odds / (1 + odds), first + np.arange(length)[:, None]
+    weights = running_products((a + first) * np.log(y) - y - special.gammaln(a + first + 1), y / (a + j))
+    start = special.xlogy(first, stay) - m * np.log1p(odds) - special.betaln(m, first + 1) - np.log(m + first)
+    masses = running_products(start, stay * (m - 1) / j + stay)
     if upper:
         last = first + length
         beyond = np.where(odds > 1, special.betaincc(m, last, 1 / (1 + odds)), special.betainc(last, m, stay))
-        return (weights[:-1] * np.cumsum(masses[:0:-1], axis=0)[::-1]).sum(axis=0) + beyond * weights.sum(axis=0)
+        return np.einsum("ij,ij->j", weights[-2::-1], np.cumsum(masses[:0:-1], axis=0)) + beyond * weights.sum(axis=0)
     before = np.where(first > 0, special.betainc(m, np.maximum(first, 1), 1 / (1 + odds)), 0)
     return (weights * (before + np.cumsum(masses, axis=0))).sum(axis=0)
 

@@ -24,7 +24,7 @@ class LeastRisk(Question):
     """Between two hypotheses, it is a test on L."""
 
     def is_default(self, problem: ProblemRecord) -> bool:
-        return self.key is None or self.key in problem.given
+        return self.key is None or self.key in problem.given or self.name == "map" and bool(problem.conditions)
 
     def answer(self, test: Any) -> dict[str, Any]:
         costed = self.name == "bayes"

@@ -306,6 +306,8 @@ class ObservationOfPair(Observation):
         return f"the p-value is one-sided, for H1 at the given values: the chance under H0 of a statistic this {size}"
 
     def meaning(self, name: str, analysis: Any) -> str:
+        if name == "observed.ratio" and analysis.problem.conditions:
+            return "the Bayes factor for H1"
         return "twice the smaller tail of the statistic" if name.endswith("two_sided") else ""
 
 

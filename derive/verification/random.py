@@ -132,6 +132,15 @@ class Hierarchy(Law):
         found = self._averaged(self._of_samples, self.once, {"x": rows})
         return found.reshape(np.shape(x)[: np.ndim(x) - self._sampled])
 
+    def mean_square(self, x: Any, centre: float) -> float:
+        """Given the data, of the distance of the one random parameter from a point."""
+        (parameter,), rows = self.once, {"x": np.reshape(x, (1, self._count))}
+
+        def weighted(inner: Scope) -> Any:
+            return self._of_samples(inner) + 2 * np.log(np.abs(inner[parameter.name] - centre))
+
+        return float(np.exp(parameter.average(weighted, rows, 1) - parameter.average(self._of_samples, rows, 1))[0])
+
     def _averaged(self, given: Given, parameters: Sequence[_Parameter], rows: Scope) -> Any:
         if not parameters:
             return given(rows)
@@ -178,7 +187,7 @@ class TwoStages(Simulation):
     method = "two-stage simulation and numeric integration"
 
     def __init__(self, laws: Sequence[Law], size: int, thorough: bool) -> None:
-        super().__init__(laws, size, thorough)
+        super().__init__(laws, max(size, 60) if thorough else size, thorough)  # L itself may be an integral.
         each = self.points.x.reshape(2, self.draws, *self.points.x.shape[1:])
         cost = 4 * sum(getattr(law, "cost", 0) for law in laws)
         self._few = Points(np.concatenate(each[:, : int(np.clip(_USUAL_TERMS / cost, 1, 6))]), laws)

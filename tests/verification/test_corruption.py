@@ -58,6 +58,9 @@ PROBLEMS = {
     "complex": {"h0": "CN(0, 1)", "h1": "CN(h*s[k], 1)", "samples": 2, "index": "k", "false_alarm": 0.1}
     | {"values": {"h": "1 - 0.5i", "s": ["1i", 1]}, "observed": ["1 + i", 0.4]},
     "multinomial": {"h0": "Multinomial(5, [.5, .3, .2])", "h1": "Multinomial(5, [.2, .3, .5])", "observed": [1, 2, 2]},
+    "random gain": {"h0": "N(0, 1)", "h1": "N(A, 1)", "samples": 3, "random": {"A": "N(0, P)"}, "values": {"P": 2}}
+    | {"false_alarm": 0.1, "rule": "mean(x) > 1", "observed": [0.3, 1.4, 2]},
+    "prior": {"model": "Poisson(r)", "h0": "r <= 2", "random": {"r": "Gamma(3, rate=1)"}, "observed": [4, 2, 3]},
     "no data": {"costs": [[0, "c"], [3, 1]], "priors": [0.4, 0.6], "values": {"c": 2}},
 }
 TOPICS = ("learning_densities", "logistic_posterior", "polynomial_fit", "high_dimensions")
