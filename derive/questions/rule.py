@@ -9,6 +9,7 @@ from derive.analysis.base import Compared
 from derive.errors import Unsupported
 from derive.evaluation.digits import precisely
 from derive.evaluation.floats import Unresolved, as_floats
+from derive.evaluation.settings import values_where
 from derive.evaluation.substitution import agrees
 from derive.model.costs import as_numbers, conditional_risks, weights_of
 from derive.model.problem import Values
@@ -91,7 +92,7 @@ class Rule(Question):
                     numeric=bool(numbers),
                     boxed=False,
                 )
-            ]
+            ] * (rule is not None or not formulas)
             found = design.constant(page.values) if numbers else None
             over = (
                 design.rates.rate("pfa", design.completed(page.values, found.jump[1])) if found and found.jump else None
@@ -163,9 +164,13 @@ def _confirmed(rule: "GivenRule | None", numbers: Numbers, values: Values) -> "G
 def _in_its_constant(page: Page, numbers: Numbers) -> tuple["GivenRule | None", Any]:
     """The rates as formulas in the free constant, and their provisos, if they give the checked numbers."""
     analysis, design = page.analysis, page.analysis.rule
+    values = page.values
+    if not numbers and "rule.pd" in (closed := page.closed(QUESTIONS[0])).formulas:
+        values = next(values_where(page.problem, (*analysis.adopted, *closed.provisos)))  # Where that was checked.
+        numbers = design.numbers(values)
     with suppress(NoClosedForm), bounded():
         if numbers:
-            values = design.completed(page.values)
+            values = design.completed(values)
             rule, provisos = design.in_symbols(Facts(analysis.assumptions, page.problem.integers), values)
             return (rule, provisos) if _confirmed(rule, numbers, values) else (None, ())
     return None, ()
