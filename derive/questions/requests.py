@@ -137,7 +137,8 @@ def refuse_unanswered(word: str, known: Sequence[str], question: Question | None
     usual = (*_OF_A_RULE, *_SCORES.get(first, ()), "pfa", "pd", "pmiss")
     if first in (*_SCORES, "glrt") and last in usual or word in (*FORMULAS, "mle", "mle_h0", "discriminant"):
         return
-    named = question is not None and (word == question.name or not any(is_under(name, first) for name in known))
+    unsettled = problem.missing(problem.values) or not any(is_under(name, first) for name in known)
+    named = question is not None and (word == question.name or unsettled)
     if not named and not any(is_under(name, word) for name in known):
         choices = [*dict.fromkeys(name for name in known if not question or question.owns(name))]
         hint = suggestion(word, known, f"It has {', '.join(choices[:30])}.")
