@@ -54,6 +54,11 @@ class Analysis(ABC, Generic[Test]):
         """The closed forms that belong to no question, each joined over the cases."""
         return {}
 
+    @property
+    def has_power(self) -> bool:
+        """Whether H1 says enough for a test to have a power."""
+        return True
+
     @abstractmethod
     def python(self) -> str:
         """The source of the generated module, as `ModuleWriter.source` gives it."""

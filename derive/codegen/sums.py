@@ -1,7 +1,7 @@
 """Sums as nodes: over samples, over an index, over the components of a vector, and of powers."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import sympy as sp
 
@@ -9,6 +9,8 @@ from derive.algebra import factored
 from derive.codegen.nodes import ONE, ZERO, Node, name, table, text
 from derive.codegen.scope import Scope
 from derive.model.aggregates import Extreme
+
+AnyScope = TypeVar("AnyScope", bound=Scope)
 
 _ROW = sp.Dummy("row", real=True)
 
@@ -29,7 +31,7 @@ def across(expr: sp.Basic, index: sp.Symbol, lower: Scope, like: sp.Indexed | No
     return spread(sampling(index, lower(like.base), -len(like.indices), lower)(expr))
 
 
-def sampling(index: sp.Symbol, like: Node, axis: int, lower: Scope) -> Scope:
+def sampling(index: sp.Symbol, like: Node, axis: int, lower: AnyScope) -> AnyScope:
     """A lowering in which the index runs along this axis of an array. Its results are for `spread`."""
     return lower.but({index: Node("sample", Node("indices", like, value=axis))}, wholes=lower.wholes | {index})
 

@@ -182,6 +182,7 @@ def _gaussian(law: Distribution, draw: Draw, facts: Facts) -> Distribution | Non
         return line and ComplexNormal(line[0] * prior.mean + line[1], law.variance + spread)  # type: ignore[return-value]
     if not (isinstance(prior, Named) and prior.family is NORMAL):
         return None
+    rows: Sequence[Sequence[sp.Expr]]
     if isinstance(law, Named) and law.family is NORMAL:
         means, rows = law.arguments[:1], (law.arguments[1:],)
     elif isinstance(law, GaussianVector):
@@ -263,7 +264,7 @@ def _integrals(law: Distribution, draw: Draw, facts: Facts) -> list[tuple[sp.Exp
         return None
     symbol, found = draw.symbol, []
     for mass, first, last in prior[1]:
-        lows, highs, ends, breaks = [first], [last], list(given[1]), []
+        lows, highs, ends, breaks = [first], [last], list(given[1]), list[sp.Expr]()
         for place, end in enumerate(given[1]):
             if end.has(symbol):  # The support moves with the parameter, so the observation bounds that.
                 line = line_in(end, symbol)

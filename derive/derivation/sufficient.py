@@ -93,6 +93,7 @@ def _correlations(
     laws: Sequence[Distribution], symbols: Sequence[sp.Expr], problem: ProblemRecord, facts: Facts
 ) -> Sufficient | None:
     """In normal noise, only the correlations with the waveforms that make up the means matter."""
+    assert problem.samples is not None
     index, count, circular = problem.own.index, problem.samples, laws[0].complex
     if not all(isinstance(law, ComplexNormal) or is_of(law, NORMAL) for law in laws):
         return None
@@ -119,6 +120,7 @@ def _correlations(
             sums[name], entry = entry, name
         gram[i, j] = gram[j, i] = entry
     centres = [tuple(gram * sp.Matrix(column)) for column in zip(*gains.values(), strict=True)]
+    found: list[Distribution]
     if len(waves) == 1:
         found = [
             ComplexNormal(a, level * gram[0]) if circular else Named(NORMAL, (a, level * gram[0])) for (a,) in centres
@@ -137,6 +139,7 @@ def _correlations(
 
 
 def _summed(term: sp.Expr, problem: ProblemRecord, facts: Facts) -> sp.Expr:
+    assert problem.samples is not None
     found = worked_out(total(term, problem.own.index, problem.samples, facts), problem, facts)
     if found.has(FiniteSum) and not found.free_symbols and problem.samples <= _LONGEST_WRITTEN_OUT:
         return short if (short := sp.expand(found.doit())).is_Rational else found
@@ -170,6 +173,7 @@ def _extreme(
     laws: Sequence[Distribution], symbols: Sequence[sp.Expr], problem: ProblemRecord, facts: Facts
 ) -> Sufficient | None:
     """Where only one edge of the support moves and the density keeps its shape, the sample nearest that edge."""
+    assert problem.samples is not None
     index, count = problem.own.index, problem.samples
     if any(law.discrete or holds(law, index) for law in laws):
         return None

@@ -154,7 +154,7 @@ def _unknowns(item: Any, modelled: set[sp.Symbol]) -> set[sp.Symbol]:
 
 
 def _conditions(keys: Mapping[str, Any], scope: Scope, modelled: set[sp.Symbol]) -> tuple[sp.Basic, sp.Basic]:
-    found = []
+    found: list[sp.Basic] = []
     for key in ("h0", "h1"):
         if key == "h1" and _is_word(keys.get(key, "any"), "any"):
             return found[0], sp.Not(found[0]).to_nnf(simplify=False) if found[0].is_Boolean else found[0].negated

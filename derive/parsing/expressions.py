@@ -318,6 +318,7 @@ class Reader:
             raise InputError(f"{name}(..) of one argument runs over the samples, so it cannot appear here")
         if count is None:
             return self._term(arguments[0])
+        assert index is not None
         data = COMPLEX_DATA if observation.has(COMPLEX_X, COMPLEX_DATA) else DATA
         with self.where(observation=data[index]):
             term = self._term(arguments[0])

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeGuard
 
 from derive.errors import InputError
 from derive.model.composite import Summary
@@ -15,7 +15,7 @@ from derive.parsing.messages import brief
 _SUMMARY = re.compile(r"\s*(sum|mean|var|sd|std|min|max)\s*\((.+)\)\s*", re.IGNORECASE)
 
 
-def is_summaries(item: Any) -> bool:
+def is_summaries(item: Any) -> TypeGuard[Mapping[str, Any]]:
     return isinstance(item, Mapping) and any("(" in str(key) for key in item)
 
 

@@ -58,7 +58,7 @@ def first_values(problem: ProblemRecord, written: Any, overrides: Mapping[str, A
     """The values of a problem that has none yet. A list of observed samples gives their number."""
     values, given = _exact(problem, written), _exact(problem, overrides)
     for stated, size in _sizes(problem):
-        count = values.setdefault(stated.name, size) if stated.is_Symbol else stated
+        count: sp.Expr = values.setdefault(stated.name, size) if stated.is_Symbol else stated
         if count.is_number and count != size and str(stated) not in given:
             raise InputError(f"observed: a list of {count} samples is needed, but it has {size}")
     if given:

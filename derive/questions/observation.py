@@ -333,7 +333,7 @@ def _joint(page: Page) -> list[float] | None:
     """Each prior times its likelihood, for one real observation, if they give the checked posterior."""
     from derive.codegen.laws import numeric_laws
 
-    if page.problem.summaries or (x := data_sets(page.problem, page.values, float)[0][0]).ndim:
+    if page.problem.summaries or (x := data_sets(page.problem, page.values, lambda _: math.nan)[0][0]).ndim:
         return None
     laws = numeric_laws(page.problem, page.values, page.test.case.hypotheses)
     joint = np.exp([law.log_density(x[None])[0] for law in laws]) * as_numbers([page.problem.priors], page.values)[0]

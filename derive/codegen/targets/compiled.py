@@ -179,7 +179,7 @@ class NumbaTarget(NumpyTarget):
         return [f"{word} = {self.printer(node)}" for node, word in point.fixed.items()]
 
     def _lengths(self, function: Function, sizes: dict[str, str]) -> list[str]:
-        lines, seen = [], {}
+        lines, seen = [], dict[str, str]()
         for size in function.lengths:
             length, count = sizes.get(size.name, f"len({size.name})"), size.written(self.printer)
             tests = [f"{word} is not None" for word in (size.name, count) if word in function.unused]
