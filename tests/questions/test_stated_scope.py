@@ -50,7 +50,7 @@ def test_an_adopted_case_bounds_the_formulas_and_the_verdict():
 
 def test_an_adopted_case_is_stated_in_the_terminal_and_in_json(cli):
     text = cli("solve", *PRODUCT).out
-    assert "In the case" in text and "is uniformly most powerful" not in text
+    assert "take it that a > 0 and b > 0 and c > 0" in text and "is uniformly most powerful" not in text
     found = json.loads(cli("solve", *PRODUCT, "--json").out)
     assert "> 0" in found["findings"]["case"] and found["formulas"]["roc"].startswith("Piecewise")
 
