@@ -10,7 +10,7 @@ import numpy as np
 from derive.errors import Unsupported
 from derive.evaluation.floats import Unresolved, as_floats, evaluate
 from derive.model.landmarks import is_one_reading, landmarks
-from derive.model.problem import ProblemRecord, Values
+from derive.model.problem import ProblemRecord, Values, names_in
 from derive.model.results import Closed, Estimate, Formulas, Numbers, within
 from derive.model.steps import Section
 from derive.numerics.regions import passing_intervals
@@ -37,7 +37,8 @@ class Regions(Question):
         if not is_one_reading(analysis.problem) or (test := analysis.at(values)) is None:
             return {}
         scope, side = as_floats(values), test.direction
-        marks = [evaluate(mark, scope) for mark in landmarks(analysis.problem.hypotheses)]
+        # A landmark that holds a random parameter has no one place.
+        marks = [evaluate(mark, scope) for mark in landmarks(analysis.problem.hypotheses) if names_in(mark) <= {*scope}]
 
         @cache
         def ends(t: float) -> list[float]:
