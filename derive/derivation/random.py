@@ -7,7 +7,7 @@ import sympy as sp
 
 from derive.algebra import Facts, NoClosedForm
 from derive.algebra.failure import MayVanish
-from derive.derivation import derive_numerically
+from derive.derivation import derive, derive_numerically, derive_ratio
 from derive.derivation.averaging import Averaging, weights, within_ranges
 from derive.derivation.cases import facts_of, relation_of
 from derive.derivation.laws import simplified
@@ -20,6 +20,7 @@ from derive.model.derivation import FORMULAS, Derivation, RatioTest, Reduced, Sp
 from derive.model.distributions import ComplexNormal, Compound, Distribution, Draw, GaussianVector, Integrated
 from derive.model.problem import ProblemRecord, put_values
 from derive.model.random import unpacked
+from derive.model.special import Probability
 from derive.model.steps import Section, step
 from derive.model.symbols import COMPLEX_DATA, COMPLEX_X, DATA, DRAWN, X, parameter, sequence
 
@@ -255,6 +256,13 @@ def derive_random(problem: ProblemRecord, way: Callable[[ProblemRecord], Derivat
     reduction = reduction_of(problem, closed=way is not derive_numerically)
     law = reduction.laws[0]
     oblique = isinstance(law, GaussianVector) and not sp.Matrix(law.covariance).is_diagonal()
+    # To rank a table of tail probabilities exactly takes seconds, and its formula would be no shorter.
+    if (
+        way is derive
+        and law.discrete
+        and any(part.has(Probability) for one in reduction.laws for part in one.expressions())
+    ):
+        way = derive_ratio
     found = (derive_numerically if reduction.shared or oblique else way)(reduction.ordinary())
     adopted = (*reduction.adopted, *(fact.xreplace(reduction.sums) for fact in found.adopted))
     return Derivation(problem, tuple(map(reduction.lifted, found.cases)), tuple(dict.fromkeys(adopted)))

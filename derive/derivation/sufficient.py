@@ -152,7 +152,7 @@ def _waveforms(
     """The known part that the means share, and the fewest other waveforms, with the gain of each in each mean."""
     terms = [terms_in(mean, index) for mean in means]
     shared, groups = ZERO, dict[tuple[sp.Expr, ...], sp.Expr]()
-    for wave in sp.ordered({*terms[0], *terms[1]}):
+    for wave in sorted({*terms[0], *terms[1]}, key=str):
         gains = tuple(own.get(wave, ZERO) for own in terms)
         if gains[0] == gains[1] and not gains[0].has(*symbols):
             shared += gains[0] * wave
