@@ -43,17 +43,17 @@ def of_complex(laws: Sequence[Distribution], draws: Sequence[Sequence[Draw]], fa
     circular = [law for law in laws if isinstance(law, ComplexNormal)]
     if len(circular) < 2:
         return None
+    symbols = [draw.symbol for own in draws for draw in own]
     powers = [_power_at_any_phase(law, own) for law, own in zip(circular, draws, strict=True)]
     if None not in powers:
         found = (
             squared_normals(2 * ONE, power, law.variance / 2, facts)
             for power, law in zip(powers, circular, strict=True)
         )
-        drawn = {draw.symbol for own in draws for draw in own}
         sizes = (factor.as_base_exp()[0] for power in powers for factor in sp.Mul.make_args(power))
-        known = tuple(size for size in sizes if size.is_Symbol and size not in drawn)
+        known = tuple(size for size in sizes if size.is_Symbol and size not in symbols)
         return Sufficient((sp.Abs(COMPLEX_X) ** 2,), tuple(found), "phase", positive=known)
-    variance, symbols = circular[0].variance, [draw.symbol for own in draws for draw in own]
+    variance = circular[0].variance
     if (
         any(is_complex(law.mean) or law.variance != variance for law in circular)
         or not symbols
@@ -107,35 +107,44 @@ def _correlations(
     waves, data = list(gains), (COMPLEX_DATA if circular else DATA)[index] - shared
     statistic = tuple(FiniteSum(conjugate(wave) * data / shape, (index, 0, count - 1)) for wave in waves)
     if waves == [ONE] and shape == 1:
-        each = (ComplexNormal(a, level / count) if circular else Named(NORMAL, (a, level / count)) for a in gains[ONE])
+        each = (_normal(a, level / count, circular) for a in gains[ONE])
         return Sufficient((statistic[0] / count,), tuple(each), "mean")
+    gram, sums = _gram(waves, shape, problem, facts)
+    minors = tuple(gram[:size, :size].det() for size in range(1, len(waves) + 1))
+    return Sufficient(statistic, _projected(gains, gram, level, circular), "correlation", sums, minors)
+
+
+def _gram(
+    waves: Sequence[sp.Expr], shape: sp.Expr, problem: ProblemRecord, facts: Facts
+) -> tuple[sp.Matrix, dict[sp.Symbol, sp.Expr]]:
+    """The waveforms' correlations with one another, with a name for each sum that has no value."""
     gram, sums = sp.zeros(len(waves)), {}
-    letter = next(
-        word for word in ("E", "G", "W", "Xi") if not any(word == n.split("_")[0] for n in problem.taken_names)
-    )
+    stems = {name.split("_")[0] for name in problem.taken_names}
+    letter = next(word for word in ("E", "G", "W", "Xi") if word not in stems)
     for i, j in combinations_with_replacement(range(len(waves)), 2):
         entry = _summed((squared_size(waves[i]) if i == j else waves[i] * waves[j]) / shape, problem, facts)
         if entry.has(FiniteSum):
             name = parameter(letter if len(waves) == 1 else f"{letter}_{i + 1}{j + 1}")
             sums[name], entry = entry, name
         gram[i, j] = gram[j, i] = entry
+    return gram, sums
+
+
+def _projected(
+    gains: dict[sp.Expr, tuple[sp.Expr, ...]], gram: sp.Matrix, level: sp.Expr, circular: bool
+) -> tuple[Distribution, ...]:
+    """The laws of the correlations. Those with two quadratures of a carrier make one complex number."""
     centres = [tuple(gram * sp.Matrix(column)) for column in zip(*gains.values(), strict=True)]
-    found: list[Distribution]
-    if len(waves) == 1:
-        found = [
-            ComplexNormal(a, level * gram[0]) if circular else Named(NORMAL, (a, level * gram[0])) for (a,) in centres
-        ]
-    elif (
-        len(waves) == 2
-        and gram[0, 1] == 0
-        and vanishes(gram[0, 0] - gram[1, 1])
-        and sp.Tuple(*gains.values()).has(sp.sin, sp.cos)
-    ):
-        found = [ComplexNormal(a + sp.I * b, 2 * level * gram[0]) for a, b in centres]
-    else:
-        found = [GaussianVector(centre, tuple(map(tuple, (level * gram).tolist()))) for centre in centres]
-    minors = tuple(gram[:size, :size].det() for size in range(1, len(waves) + 1))
-    return Sufficient(statistic, tuple(found), "correlation", sums, minors)
+    if len(gains) == 1:
+        return tuple(_normal(mean, level * gram[0], circular) for (mean,) in centres)
+    orthogonal = len(gains) == 2 and gram[0, 1] == 0 and vanishes(gram[0, 0] - gram[1, 1])
+    if orthogonal and sp.Tuple(*gains.values()).has(sp.sin, sp.cos):
+        return tuple(ComplexNormal(a + sp.I * b, 2 * level * gram[0]) for a, b in centres)
+    return tuple(GaussianVector(centre, tuple(map(tuple, (level * gram).tolist()))) for centre in centres)
+
+
+def _normal(mean: sp.Expr, variance: sp.Expr, circular: bool) -> Distribution:
+    return ComplexNormal(mean, variance) if circular else Named(NORMAL, (mean, variance))
 
 
 def _summed(term: sp.Expr, problem: ProblemRecord, facts: Facts) -> sp.Expr:

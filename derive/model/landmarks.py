@@ -11,9 +11,9 @@ from derive.model.symbols import X
 
 
 def is_one_reading(problem: ProblemRecord) -> bool:
-    """Whether the observation is a single real number with a density, so that a test's region is some intervals."""
+    """Whether the observation is one real number with a stated density, so that a test's region is some intervals."""
     law = problem.hypotheses[0]
-    return problem.samples is None and not (law.discrete or law.dimension or law.complex)
+    return problem.samples is None and not (law.discrete or law.dimension or law.complex or problem.draws)
 
 
 def landmarks(laws: Iterable[Distribution]) -> list[sp.Expr]:

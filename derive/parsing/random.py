@@ -112,7 +112,6 @@ def _settle_needs(draw: Draw, draws: Sequence[Draw], assumptions: Assumptions) -
     if whole and not law.discrete:
         raise InputError(f"random: {draw.name} must be a whole number, but its law is continuous")
     assumptions.forget(needs, whole)
-    lo, hi = support_of(law)
     facts = assumptions.facts
     for other in draws:
         facts = facts if other.law.complex else facts.within(other.symbol, *support_of(other.law))
@@ -122,11 +121,15 @@ def _settle_needs(draw: Draw, draws: Sequence[Draw], assumptions: Assumptions) -
             for value, _ in law.entries:
                 assumptions.need(need.xreplace({symbol: value}), reason)
         elif not (isinstance(need, sp.Ne) or facts.holds(need)):
-            line = line_in(need.gts - need.lts, symbol) if hasattr(need, "gts") else None
-            slope = line and assumptions.facts.sign(line[0])
-            if not line or not slope or (end := lo if slope > 0 else hi).is_infinite:
-                raise InputError(reason)
-            assumptions.need_nonnegative(line[0] * end + line[1], reason)
+            _need_at_worst_end(need, draw, assumptions, reason)
+
+
+def _need_at_worst_end(need: Any, draw: Draw, assumptions: Assumptions, reason: str) -> None:
+    line = line_in(need.gts - need.lts, draw.symbol) if hasattr(need, "gts") else None
+    slope = assumptions.facts.sign(line[0]) if line else None
+    if not line or not slope or (end := support_of(draw.law)[slope < 0]).is_infinite:
+        raise InputError(reason)
+    assumptions.need_nonnegative(line[0] * end + line[1], reason)
 
 
 def _conditions(problem: ProblemRecord, laws: Mapping[str, Distribution]) -> tuple[sp.Basic, ...]:
@@ -150,15 +153,14 @@ def _parts_of_prior(
     points = [_point(condition, symbol) for condition in conditions]
     for key, condition, point in zip(("h0", "h1"), conditions, points, strict=True):
         if point is not None:
+            for need in filter(lambda need: need.has(symbol), needs):
+                assumptions.need(need.xreplace({symbol: point}), f"{key}: the model needs {to_text(need)}")
             hypotheses.append(_with_draws(model.replaced({symbol: point}), draws))
             continue
-        whole = isinstance(condition, sp.Ne) and any(one is not None for one in points)
+        whole = isinstance(condition, sp.Ne) and points != [None, None]
         part, mass = (tested, sp.S.One) if whole else _part(tested, condition, assumptions, key)
         hypotheses.append(_with_draws(model, [part if draw is tested else draw for draw in draws]))
         masses.append(mass)
-    for point in (point for point in points if point is not None):
-        for need in (need for need in needs if need.has(symbol)):
-            assumptions.need(need.xreplace({symbol: point}), f"at the tested value, the model needs {to_text(need)}")
     if len(masses) < 2:
         return hypotheses, ()
     if _overlap(hypotheses, symbol, assumptions.facts):
@@ -193,8 +195,8 @@ def _part(draw: Draw, condition: sp.Basic, assumptions: Assumptions, key: str) -
     return replace(draw, spans=spans), sp.Add(*(mass_between(law, *span) for span in spans))
 
 
-def _spans(condition: Any, symbol: sp.Expr, support: Any, assumptions: Assumptions, key: str) -> tuple[Any, ...]:
-    """The intervals of the support on which the condition holds."""
+def _cuts(condition: Any, symbol: sp.Expr, assumptions: Assumptions, key: str) -> list[sp.Expr]:
+    """The values at which the condition may change."""
     cuts = []
     for link in sp.ordered(condition.atoms(sp.Rel)):
         gap = link.lhs - link.rhs
@@ -204,7 +206,12 @@ def _spans(condition: Any, symbol: sp.Expr, support: Any, assumptions: Assumptio
         cuts += [-line[1] / line[0] for line in lines if line]
         if signs[0] and (rest := gap.as_independent(symbol, as_Add=True)[0]).free_symbols:
             assumptions.need_positive(-rest if rest.could_extract_minus_sign() else rest, f"in {key}, the bound")
-    cuts = list(dict.fromkeys(cuts))
+    return list(dict.fromkeys(cuts))
+
+
+def _spans(condition: Any, symbol: sp.Expr, support: Any, assumptions: Assumptions, key: str) -> tuple[Any, ...]:
+    """The intervals of the support on which the condition holds."""
+    cuts = _cuts(condition, symbol, assumptions, key)
     for lo, hi in (pair for cut in cuts for pair in pairwise((support[0], cut, support[1]))):
         if not (lo.is_infinite or hi.is_infinite or (hi - lo).is_number):
             assumptions.need_positive(hi - lo, f"in {key}, the distance of a bound from the end of the prior")

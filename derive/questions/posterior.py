@@ -52,13 +52,18 @@ def _posterior(problem: ProblemRecord, values: Values, x: Any) -> Named | None:
         for term, weight in terms_in(log_of(formula, facts.within(X, *given[1])), theta).items():
             if term != 1:
                 weights[term] = weights.get(term, 0) + np.broadcast_to(evaluate(weight, scope), count).sum()
+    return _by_form(weights, theta, tuple(prior[1]))
+
+
+def _by_form(weights: dict[sp.Expr, float], theta: sp.Expr, support: tuple[Any, ...]) -> Named | None:
+    """The law on this support whose log density has these terms."""
     line, square, power, rest = (weights.pop(term, 0) for term in (theta, theta**2, sp.log(theta), sp.log(1 - theta)))
     laws = {
         (-sp.oo, sp.oo): (NORMAL, (-line / (2 * square or 1), -1 / (2 * square or 1)), power or rest),
         (0, sp.oo): (GAMMA, (power + 1, -line), square or rest),
         (0, 1): (BETA, (power + 1, rest + 1), line or square),
     }
-    family, arguments, foreign = laws.get(tuple(prior[1]), (None, (), True))
+    family, arguments, foreign = laws.get(support, (None, (), True))
     if weights or foreign or family is None:
         return None
     return Named(family, tuple(sp.Integer(round(one)) if one % 1 == 0 else sp.Float(one) for one in arguments))

@@ -34,7 +34,7 @@ class Regions(Question):
         return False
 
     def numbers(self, analysis: Any, values: Values) -> Numbers:
-        if not is_one_reading(analysis.problem) or analysis.problem.draws or (test := analysis.at(values)) is None:
+        if not is_one_reading(analysis.problem) or (test := analysis.at(values)) is None:
             return {}
         scope, side = as_floats(values), test.direction
         # A landmark that holds a random parameter has no one place.

@@ -175,7 +175,8 @@ class PairCheck:
         levels, usable = self._halfway()
         if not len(levels):
             return
-        thresholds = self.call("threshold_for", levels)
+        # A level may be the very size of a test, which a numeric law knows only to within its error.
+        thresholds = self.call("threshold_for", levels * (1 + min(self.error, 1e-8)))
         sizes, powers = self.call("pfa", thresholds), self.call("pd", thresholds)
         error = self.rounding + 1e-6 * levels + self.reference.typical.noise.max()
         self.trial.expect("pfa at threshold_for", sizes, 0, levels + error, level=levels)
