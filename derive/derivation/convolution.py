@@ -8,7 +8,7 @@ from derive.algebra import Facts, NoClosedForm, antiderivative, branches, collec
 from derive.algebra.splitting import inner_point
 from derive.derivation.pieces import Piece, pieces
 from derive.model.distributions import Density, Distribution
-from derive.model.special import Q
+from derive.model.special import GammaP, GammaQ, Q
 from derive.model.symbols import X
 
 _MOST_PAIRS = 6
@@ -30,10 +30,11 @@ def convolved(left: Distribution, right: Distribution, facts: Facts) -> Density:
 
 
 def _with_small_tails(density: sp.Expr) -> sp.Expr:
-    """Q(-u) for 1 - Q(u), which would lose its digits."""
+    """Q(-u) for 1 - Q(u), which would lose its digits, and likewise for the incomplete gamma function."""
     density = collected(density, X)
-    for tail in sp.ordered(density.atoms(Q)):
-        turned = collected(density.xreplace({tail: 1 - Q(-tail.args[0])}), X)
+    for tail in sp.ordered(density.atoms(Q, GammaQ)):
+        other = Q(-tail.args[0]) if isinstance(tail, Q) else GammaP(*tail.args)
+        turned = collected(density.xreplace({tail: 1 - other}), X)
         density = turned if len(sp.Add.make_args(turned)) < len(sp.Add.make_args(density)) else density
     return density
 

@@ -112,3 +112,10 @@ def test_a_count_has_an_unrandomised_answer_to_find():
 def test_a_level_that_no_constant_meets_is_refused():
     problem = derive.Problem(h0="N(0, 1)", h1="N(1, 1)", rule="x > c or x < 0", false_alarm=0.1)
     assert "no value of its constant" in derive.solve(problem).results()["rule"].withheld
+
+
+def test_a_gamma_and_an_exponential_add_up_without_cancelling():
+    found = numbers(h0="Gamma(10, rate=1)", h1="Gamma(9, rate=1) + Exponential(mean=100)", false_alarm=1e-6)
+    t = stats.gamma.isf(1e-6, 10)
+    miss = stats.gamma.expect(lambda y: stats.expon.cdf(t - y, scale=100), (9,), ub=t)
+    assert found["neyman_pearson.pmiss"] == pytest.approx(miss, rel=1e-7)
