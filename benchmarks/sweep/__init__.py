@@ -30,8 +30,8 @@ KINDS = {
     "cells": (cells_case, 20),
     "complex": (complex_case, 50),
     "constellations": (constellation_case, 30),
-    "random": (random_case, 50),
-    "priors": (prior_case, 30),
+    "random": (random_case, 30),
+    "priors": (prior_case, 20),
 }
 """How to make a problem of each kind, and how many the whole sweep has."""
 

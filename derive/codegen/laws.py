@@ -186,7 +186,7 @@ class LawWriter:
             case Integrated():
                 return self._integrated(law)
             case Compound():
-                raise Unsupported("this needs the law of one sample, which random parameters do not leave")
+                raise Unsupported("this is not worked out for hypotheses with random parameters")
             case Table(entries):
                 return f"TableLaw({', '.join(map(self.listed, zip(*entries, strict=True)))})"
             case Mixture(weights, parts):

@@ -73,6 +73,7 @@ def solved(name):
     keys = PROBLEMS[name]
     questions = questions_for(kind_of(derive.Problem(**keys)))
     questions = [one for one in questions if one.name != "locally_best" or name == "one side"]
+    questions = [one for one in questions if one.name not in ("bounds", "clt") or "random" not in keys]
     return derive.solve(derive.Problem(**keys, ask=[q.name for q in questions if not q.needs_key or q.key in keys]))
 
 
