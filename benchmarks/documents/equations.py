@@ -24,10 +24,12 @@ from derive.documents.notation import notation_of
 from derive.documents.printer import TextbookPrinter
 from derive.documents.wording import Wording
 from derive.errors import DeriveError
+from derive.evaluation.floats import as_floats, evaluate
 from derive.evaluation.settings import meets, values_where
 from derive.model.problem import put_values
 from derive.model.results import within
 from derive.model.symbols import DATA, X
+from derive.verification.random import drawn_data
 
 _WORKING = ("densities", "ratio", "threshold", "errors", "roc")
 _CRITERIA = ("ml", "map", "bayes", "minimax", "neyman_pearson")
@@ -76,7 +78,10 @@ class _Page:
         elif hasattr(self.test, "call") and self.problem.hypotheses and (count or 0) <= _MOST_SAMPLES:
             generator = np.random.default_rng(1)
             with suppress(DeriveError, ArithmeticError, AttributeError):
-                drawn = [x for law in numeric_laws(self.problem, values) for x in law.sample(generator, 6)]
+                if self.problem.draws:
+                    drawn = list(drawn_data(self.problem, values, 6))
+                else:
+                    drawn = [x for law in numeric_laws(self.problem, values) for x in law.sample(generator, 6)]
                 self.data = sorted((x for x in drawn if math.isfinite(self._llr(x))), key=self._llr)
 
     def _name(self, item: Any) -> str:
@@ -127,15 +132,27 @@ class _Page:
             names |= {self._name(DATA[0]).partition("_")[0] + "_": x, "x_": x}
             names[self._name(r"\idx")] = self.known["first index"]
         if not problem.hypotheses[0].dimension:
-            one = np.ravel(x)[0].item()
-            laws = [law.replaced({problem.own.index: sp.S.Zero}) for law in problem.hypotheses]
+            one, letter, stated = np.ravel(x)[0].item(), self._name(X), problem.hypotheses
+            if problem.draws:
+                one, letter, stated = self._sufficient(x, one)
+                names[letter], names[self._name(rf"\LLR({letter})")] = one, llr
+            laws = [law.replaced({problem.own.index: sp.S.Zero}) for law in stated]
             laws = [law.map(lambda expr: put_values(expr, self.values)) for law in laws]
-            names[self._name(X)] = one
+            names[letter] = one
             with suppress(DeriveError, ArithmeticError):
                 for i, law in enumerate(numeric_laws(replace(problem, samples=None, index=None), self.values, laws)):
                     density = math.exp(law.log_density(np.array([one]))[0])
-                    names[self._name(rf"p({self._name(X)} \mid \H{i})")] = density
+                    names[self._name(rf"p({letter} \mid \H{i})")] = density
         return names
+
+    def _sufficient(self, x: Any, first: Any) -> tuple[Any, str, Any]:
+        """With random parameters: what the working takes as the observation, its letter, and its averaged laws."""
+        case = self.test.case
+        about = next((section.about for section in case.sections if section.about), None)
+        if about is None or case.reduced.samples is not None or len(case.reduced.statistic) > 1:
+            return first, self._name(X), case.hypotheses
+        value = evaluate(case.reduced.statistic[0], {**as_floats(self.values), "x": x})
+        return np.ravel(value)[0].item(), about.notation["x"], case.reduced.laws
 
     def _results(self, section: str) -> dict[str, float]:
         """What the section's symbols stand for. In the general working, the test at a gamma among the data's."""

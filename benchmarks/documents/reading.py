@@ -179,6 +179,9 @@ class Reader:
             return None
         rest.pop(0)
         free, central = self.value(dict(law[0].scripts)["_"]), "'" not in law[0].tex
+        if law[0].head == r"\bar":  # Its noncentrality is gamma, so it is a negative binomial mixture.
+            (shape, scale), j = map(self.value, split(law[1].parts[0], ",")), np.arange(20_000)
+            return 1 - stats.nbinom.pmf(j, shape, 2 / (2 + scale)) @ stats.chi2.cdf(self.value(bracket), free + 2 * j)
         tail = stats.chi2(free) if central else stats.ncx2(free, self.value(law[1].parts[0]))
         if node.head == "Q":
             return (tail.isf if "^" in dict(node.scripts) else tail.sf)(self.value(bracket))

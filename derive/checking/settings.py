@@ -19,6 +19,7 @@ from derive.model.problem import ProblemRecord, Values, put_values
 from derive.model.symbols import data_point
 from derive.parsing import values_with
 from derive.solution import Solution
+from derive.verification.random import drawn_data
 
 _EACH_CASE = ((3, 1), (3, 3))
 """How many sets of values to draw in each case, and how widely."""
@@ -67,6 +68,10 @@ class Setting:
 
     def laws(self, one_sample: bool = False) -> list[Any]:
         return numeric_laws(replace(self.problem, samples=None) if one_sample else self.problem, self.values)
+
+    def any_data(self) -> Any:
+        """Draws from every hypothesis."""
+        return drawn_data(self.problem, self.values, _DRAWS) if self.problem.draws else self.data(self.laws())
 
     def data(self, laws: Sequence[Any]) -> Any:
         """Draws from these laws, rounded as far as their spread allows, so that a counter-example is short."""

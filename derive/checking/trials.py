@@ -74,7 +74,7 @@ def _statistics(setting: Setting, statistic: sp.Expr | None) -> list[tuple[sp.Ex
     if not setting.is_small or setting.problem.composite:
         levels = setting.call("threshold_for", np.array(_LEVELS, dtype=float)) if statistic is None else []
         return [(exact(t), exact(t)) for t in levels if np.isfinite(t)]
-    data = setting.data(setting.laws())
+    data = setting.any_data()
     ours = setting.call("statistic", data)
     data = spread_out(data[np.isfinite(ours)], ours[np.isfinite(ours)]) if np.isfinite(ours).any() else data[:0]
     formula = setting.solution.answers.formula("statistic")
@@ -158,7 +158,7 @@ def _on_data(name: str, formula: sp.Basic | None, setting: Setting) -> Iterator[
         raise Unsupported(
             f"claim: a formula for {name} can be checked only on one sample, x. Claim its value on the data."
         )
-    data = setting.data(setting.laws()) if setting.is_small else []
+    data = setting.any_data() if setting.is_small else []
     order = setting.call("llr", data) if len(setting.problem.hypotheses) == 2 and len(data) else np.arange(len(data))
     # L may be constant on a stretch, so the first draws join those that spread it out.
     for x in (*spread_out(data, order), *data[:3]) if len(data) else ():

@@ -104,7 +104,9 @@ class Reduction:
         """Go over to a statistic. `shown` has it in terms of the one before."""
         self.statistic, self.laws, self.letter = statistic, list(shown.laws), next(self._letters, "chi")
         self.names = [
-            parameter(f"{self.letter}_{place}" if len(statistic) > 1 else self.letter)
+            parameter(f"{self.letter}_{place}")
+            if len(statistic) > 1
+            else parameter(self.letter, real=not shown.laws[0].complex)
             for place in range(len(statistic))
         ]
         if self.samples is not None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from derive.evaluation.floats import Scope, Unresolved, evaluate
 from derive.model import distributions as stated
-from derive.model.problem import ProblemRecord
+from derive.model.problem import ProblemRecord, Values
 from derive.model.random import unpacked
 from derive.numerics.averages import log_integrals, stretched
 from derive.verification.joint import Circular, law_of, sample_count
@@ -223,3 +223,9 @@ def check_priors(trial: Trial) -> None:
         want = np.ravel(cut) / np.sum(cut)
         got = [evaluate(prior, trial.scope) for prior in trial.problem.priors]
         trial.expect("a prior", got, want * (1 - 1e-6), want * (1 + 1e-6))
+
+
+def drawn_data(problem: ProblemRecord, values: Values, count: int) -> Any:
+    """Seeded observations, this many from each hypothesis."""
+    random, laws = np.random.default_rng(0), Trial(problem, values).laws
+    return np.concatenate([law.draw(random, (count,)) for law in laws])
