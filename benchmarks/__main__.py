@@ -9,6 +9,7 @@ PARTS = (
     "accuracy",
     "numeric",
     "swerling",
+    "p_values",
     "derivation",
     "sweep",
     "sweep.narrow",

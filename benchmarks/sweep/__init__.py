@@ -17,6 +17,7 @@ from benchmarks.sweep.further import cells_case, family_case
 from benchmarks.sweep.hierarchies import prior_case, random_case
 from benchmarks.sweep.scalar import scalar_case
 from benchmarks.sweep.several import classes_case, samples_case, signal_case, vector_case
+from benchmarks.sweep.unknowns import detector_case, groups_case, one_sample_case, table_case
 from benchmarks.tables import Table
 
 KINDS = {
@@ -32,6 +33,10 @@ KINDS = {
     "constellations": (constellation_case, 30),
     "random": (random_case, 30),
     "priors": (prior_case, 20),
+    "unknowns": (one_sample_case, 130),
+    "groups": (groups_case, 80),
+    "tables": (table_case, 50),
+    "detectors": (detector_case, 50),
 }
 """How to make a problem of each kind, and how many the whole sweep has."""
 

@@ -32,7 +32,7 @@ def admitted(height: Any, holds: Any = True) -> Any:
 
 def greatest(profile: Callable[..., Fit], choices: Sequence[Any], ranges: Sequence[Range], x: Any, rough: bool) -> Fit:
     """The best of `profile(*choices, *parameters)`. `x` is a sample, which gives the scale of the search."""
-    fits = []
+    fits: list[Fit] = []
     for chosen in product(*choices):
 
         def height(*point: Any, chosen: Any = chosen) -> Any:

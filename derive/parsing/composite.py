@@ -71,7 +71,8 @@ def read_composite(
     if _is_word(keys.get("h0"), "independent"):
         return _contingency_table(keys)
     texts, anything = _texts(keys, symbols), _is_word(keys.get("h1"), "any") and "model" not in keys
-    observed, counts = keys.get("observed"), keys.get("samples")
+    observed: Any = keys.get("observed")
+    counts = keys.get("samples")
     summaries = read_summaries(observed, list(texts), scope) if is_summaries(observed) else ()
     data = _by_sample(None if summaries else observed, texts, "observed")
     counts = _by_sample(counts, texts, "samples") if isinstance(counts, Mapping) else dict.fromkeys(texts, counts)

@@ -14,6 +14,7 @@ from derive.evaluation.calling import python_name
 from derive.evaluation.digits import precisely
 from derive.evaluation.floats import Unresolved, evaluate
 from derive.evaluation.settings import drawn_values
+from derive.model.distributions import Multinomial
 from derive.model.problem import ProblemRecord, names_in
 from derive.model.results import Formulas
 from derive.verification.likelihoods import RawModel
@@ -240,7 +241,9 @@ class CompositeCheck:
 
         if len(self.cells) == 2:
             return float(stats.chi2_contingency(data[0], correction=False).statistic)
-        shares = [evaluate(p, {**self.raw.known, **point}) for p in self.problem.hypotheses[0].probabilities]
+        law = self.problem.hypotheses[0]
+        assert isinstance(law, Multinomial)
+        shares = [evaluate(p, {**self.raw.known, **point}) for p in law.probabilities]
         return float(stats.chisquare(data[0], data[0].sum() * np.array(shares)).statistic)
 
     def slopes(self, data: Sequence[Any], point: Mapping[str, float], name: str, side: int = 0) -> Any:

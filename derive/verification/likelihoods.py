@@ -149,7 +149,7 @@ class RawModel:
         self, place: int, data: Sequence[Any], centres: Sequence[Mapping[str, float]]
     ) -> tuple[float, dict[str, float]]:
         """The greatest log-likelihood that a search of the hypothesis finds, from these centres on."""
-        best, size = (-np.inf, {}), sum(np.size(x) for x in data)
+        best, size = (-np.inf, dict[str, float]()), sum(np.size(x) for x in data)
         slow = isinstance(self.composite.samples[0].laws[place], stated.GaussianVector)
         scales = _SCALES[:: max(1 + 5 * slow, size * len(_SCALES) // _MOST_NUMBERS)]
         for turn, centre in enumerate([*centres, None]):

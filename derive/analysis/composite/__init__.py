@@ -13,14 +13,17 @@ from derive.algebra import NoClosedForm
 from derive.analysis.base import Analysis, Compared
 from derive.analysis.composite.cells import cells_of
 from derive.analysis.composite.formulas import formulas_of, ratio_of
+from derive.analysis.composite.gamma_pivots import gamma_pivot
+from derive.analysis.composite.gaussian_pivots import gaussian_pivot
 from derive.analysis.composite.hypotheses import Hypotheses
 from derive.analysis.composite.identifying import refuse_unidentified
 from derive.analysis.composite.module import composite_source
 from derive.analysis.composite.null_laws import null_law
 from derive.analysis.composite.numeric import CompositeTest
-from derive.analysis.composite.pivots import T, gamma_pivot, gaussian_pivot, sufficient_pivot
+from derive.analysis.composite.pivots import T
 from derive.analysis.composite.reduction import Reduction, reduced
 from derive.analysis.composite.spaces import Face, conjunctions, focus_of, refuse_overlap
+from derive.analysis.composite.sufficient_pivots import sufficient_pivot
 from derive.model.problem import ProblemRecord, Values
 from derive.model.results import Formulas, Numbers
 from derive.model.steps import Section

@@ -42,7 +42,12 @@ def cells_of(hypotheses: Hypotheses) -> Cells:
         if not null:
             raise Unsupported("h0: no probabilities of the cells meet the assumptions")
         channels = hypotheses.channels[0]
-        return Cells(tuple(one.data for one in channels), tuple(one.law.arguments[0] for one in channels), free, null)
+        return Cells(
+            tuple(one.data for one in channels),
+            tuple(next(iter(one.law.expressions())) for one in channels),
+            free,
+            null,
+        )
     table = np.array([[DATA[row, column] for column in range(shape[1])] for row in range(shape[0])])
     rows, columns = (
         [names.name(f"{stem}_{place + 1}", total) for place, total in enumerate(table.sum(axis))]

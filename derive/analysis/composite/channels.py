@@ -41,7 +41,7 @@ class Definitions:
 
     def name(self, stem: str, formula: sp.Expr) -> sp.Expr:
         """A symbol for the formula, unless it is as short as one."""
-        if formula.is_Atom or formula.is_number or formula.is_Indexed:
+        if formula.is_Atom or formula.is_number and not formula.has(sp.Sum) or formula.is_Indexed:
             return formula
         if (known := next((symbol for symbol, one in self.formulas.items() if one == formula), None)) is None:
             self.formulas[known := self.fresh(stem)] = formula
@@ -125,6 +125,12 @@ class Channel:
             return (X, mean, spread) if self.law.family is NORMAL else (sp.log(X), mean, spread**2)
         return None
 
+    @property
+    def normal(self) -> tuple[sp.Expr, sp.Expr, sp.Expr]:
+        """`gaussian`, of a channel that is known to be."""
+        assert self.gaussian is not None
+        return self.gaussian
+
     def total(self, term: sp.Expr, opened: Any = ()) -> sp.Expr:
         """The sum over the channel of a term in `X`. Only brackets that hold a symbol `opened` are expanded."""
         index, found = self.names.index, sp.S.Zero
@@ -190,7 +196,9 @@ def channels_of(sample: Sample, law: Distribution, names: Definitions, facts: Fa
         lower, variances = sp.Matrix(law.covariance).LDLdecomposition(hermitian=False)
         whitening = lower.inv().applyfunc(compact)
         rows = zip(whitening * sp.Matrix(entries), whitening * sp.Matrix(law.mean), variances.diagonal(), strict=True)
-        parts = [(data, Named(NORMAL, (mean, compact(variance)))) for data, mean, variance in rows]
+        parts: list[tuple[sp.Expr, Distribution]] = [
+            (data, Named(NORMAL, (mean, compact(variance)))) for data, mean, variance in rows
+        ]
     elif isinstance(law, Independent):
         parts = list(zip(entries, law.parts, strict=True))
     elif isinstance(law, Multinomial):

@@ -48,8 +48,8 @@ def maximum_on(
     free = [symbol for symbol in present if symbol not in fixed]
     design = design_of(channels, free, list(phases))
     linear = design.unknowns if design else set()
-    single = {symbol: _best_alone(symbol, channels) for symbol in free if symbol not in linear}
-    rests = {symbol: names.rests_on(found[0]) & set(free) for symbol, found in single.items() if found}
+    single = {one: best for one in free if one not in linear and (best := _best_alone(one, channels))}
+    rests = {symbol: names.rests_on(found[0]) & set(free) for symbol, found in single.items()}
     if design and linear:
         parts = sp.Tuple(*design.offset, *design.weighing, *design.signals.values(), *(one.data for one in channels))
         rests |= dict.fromkeys(sorted(linear, key=str), parts.free_symbols & set(free) - linear)
@@ -124,7 +124,7 @@ def _best_alone(unknown: sp.Symbol, channels: Sequence[Channel]) -> tuple[sp.Exp
         line = line_in(kink.args[0], unknown)
         plain = line and not kink.has(own[0].names.index) and line_in(line[1], X)
         found, rule = (
-            compact(-line[1] / line[0]).xreplace({X: own[0].ranked(SampleMedian)}) if plain else None,
+            compact(-line[1] / line[0]).xreplace({X: own[0].ranked(SampleMedian)}) if line and plain else None,
             "median",
         )
     else:

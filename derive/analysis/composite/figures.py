@@ -27,7 +27,8 @@ _MOST_STEMS = 80
 class CompositeFigures(Catalogue):
     def __init__(self, analysis: "CompositeAnalysis", values: Values, numbers: Numbers) -> None:
         super().__init__()
-        self.analysis, self.values, self.numbers, self.test = analysis, values, numbers, analysis.at(values)
+        self.analysis, self.given, self.numbers = analysis, values, numbers
+        self.test: Any = analysis.at(values)
         if "glrt.threshold" not in numbers:
             return
         if analysis.reduction:
@@ -48,16 +49,16 @@ class CompositeFigures(Catalogue):
         with suppress(TypeError, ValueError):
             if analysis.focus and analysis.focus.cuts and analysis.focus.quantity.is_Symbol:
                 truth.setdefault(
-                    str(analysis.focus.quantity), sp.Rational(precisely(analysis.focus.cuts[0], self.values))
+                    str(analysis.focus.quantity), sp.Rational(precisely(analysis.focus.cuts[0], self.given))
                 )
-        truth = {one.name: self.values.get(one.name, truth.get(one.name)) for one in analysis.true_values}
+        truth = {one.name: self.given.get(one.name, truth.get(one.name)) for one in analysis.true_values}
         return (tested[0], truth) if tested and None not in truth.values() else None
 
     def _power_curve(self, symbol: sp.Symbol, truth: dict[str, Any]) -> Figure:
         analysis, t = self.analysis, self.test.threshold
 
         def power(_: Any, value: float) -> Any:
-            values = {**self.values, **truth, symbol.name: sp.Rational(value)}
+            values = {**self.given, **truth, symbol.name: sp.Rational(value)}
             return ModuleAt(analysis.module, analysis.problem.parameters, values).call("pd", t)
 
         others = [
@@ -88,6 +89,7 @@ class CompositeFigures(Catalogue):
 
     def _null_law(self) -> Figure:
         reduction, scope = self.analysis.reduction, self.test.scope(None)
+        assert reduction is not None
         pivot, tails = reduction.pivot, reduction.pivot.tails(reduction.edges[-1])
 
         def at(formula: sp.Expr, t: Any) -> Any:
@@ -123,7 +125,7 @@ def _shaded(x: Any, heights: Any, rejected: Any, stems: bool) -> list[Layer]:
     changes = np.flatnonzero(np.diff(rejected))
     layers: list[Layer] = [Rule((x[place] + x[place + 1]) / 2) for place in changes]
     if stems:
-        parts = ((~rejected, "", "main"), (rejected, "reject", 1))
+        parts: Any = ((~rejected, "", "main"), (rejected, "reject", 1))
         return layers + [Stems(x[own], heights[own], label, style) for own, label, style in parts if own.any()]
     runs = [run for run in np.split(np.arange(len(x)), changes + 1) if rejected[run[0]]]
     for run in runs:

@@ -73,7 +73,7 @@ def formulas_of(analysis: "CompositeAnalysis") -> Formulas:
             ),
         )
     found = {"llr": llr, "statistic": llr, "direction": sp.S(analysis.side)}
-    if reduction:
+    if reduction and llr is not None:
         found["llr"] = found["statistic"] = llr.xreplace({T: (usual := sp.Dummy(real=True))})
         names.formulas[usual] = reduction.statistic
     if reduction and reduction.side:

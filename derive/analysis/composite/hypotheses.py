@@ -56,7 +56,7 @@ class Hypotheses:
     @cached_property
     def phases(self) -> dict[sp.Symbol, sp.Expr]:
         """The unknowns that only shift a wave, over a whole period, and where each one's period starts."""
-        found = {}
+        found: dict[sp.Symbol, sp.Expr] = {}
         for unknown in (one for one in self.unknowns if one not in self.model.choices):
             waves = [wave for wave in self._parts.atoms(sp.sin, sp.cos, sp.exp) if wave.has(unknown)]
             shifts = all(
@@ -70,16 +70,14 @@ class Hypotheses:
     @cached_property
     def onsets(self) -> dict[sp.Symbol, Span]:
         """The unknowns that are only compared with the sample index, and the whole numbers that they run over."""
-        found = {}
-        for unknown in (one for one in self.unknowns if one not in self.model.choices and self.problem.samples):
+        found, count = {}, self.problem.samples or 0
+        for unknown in (one for one in self.unknowns if one not in self.model.choices and count):
             tests = [
                 test for test in self._parts.atoms(sp.Rel) if test.has(unknown) and test.has(self.problem.own.index)
             ]
             if tests and not self._parts.xreplace(dict.fromkeys(tests, sp.Symbol("switch"))).has(unknown):
                 lo, hi = self.span(unknown)
-                found[unknown] = Span(
-                    sp.ceiling(sp.Max(lo, 0)), sp.floor(hi) if hi != sp.oo else self.problem.samples - 1
-                )
+                found[unknown] = Span(sp.ceiling(sp.Max(lo, 0)), sp.floor(hi) if hi != sp.oo else count - 1)
         return found
 
     def choices(self, place: int) -> dict[sp.Symbol, tuple[sp.Expr, ...]]:

@@ -1,6 +1,6 @@
 """Whether data could settle the unknowns at all."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import sympy as sp
@@ -53,8 +53,8 @@ def _tied(hypotheses: "Hypotheses", place: int, unknowns: list[sp.Symbol], scope
             if part.has(X) and isinstance(channel.law, Density | Mass) or channel.data.has(*unknowns):
                 return []  # A formula of the user's is left to the search, which finds no single maximum.
             if part.has(*unknowns) and not part.has(X):
-                slopes = [np.real(_slope(part, unknown.name, at)) + np.zeros(count) for unknown in unknowns]
-                blocks.append(np.column_stack(slopes))
+                columns = [np.real(_slope(part, unknown.name, at)) + np.zeros(count) for unknown in unknowns]
+                blocks.append(np.column_stack(columns))
     slopes = np.concatenate(blocks) if blocks else np.full((1, len(unknowns)), np.nan)
     if not np.isfinite(slopes).all():
         return []
@@ -68,7 +68,7 @@ def _tied(hypotheses: "Hypotheses", place: int, unknowns: list[sp.Symbol], scope
     )
 
 
-def _slope(part: sp.Expr, name: str, scope: dict) -> object:
+def _slope(part: sp.Expr, name: str, scope: dict) -> Any:
     step = 1e-4 * (abs(scope[name]) or 1.0)
     with np.errstate(all="ignore"):
         if not part.has(sp.Abs, sp.sign, sp.floor, sp.Max, sp.Min, sp.re, sp.im):

@@ -32,7 +32,7 @@ class Design:
 
     @property
     def data(self) -> Vector:
-        return tuple(channel.gaussian[0] - base for channel, base in zip(self.channels, self.offset, strict=True))
+        return tuple(channel.normal[0] - base for channel, base in zip(self.channels, self.offset, strict=True))
 
     @property
     def weighing(self) -> list[sp.Expr]:
@@ -50,32 +50,38 @@ class Design:
 
 def design_of(channels: Sequence[Channel], free: Sequence[sp.Symbol], phases: Sequence[sp.Symbol]) -> Design | None:
     """None unless every channel is Gaussian. Of the `free` unknowns it takes as many as enter the means linearly."""
-    forms = [channel.gaussian for channel in channels]
-    if not all(forms):
+    if not all(channel.gaussian for channel in channels):
         return None
-    variances, means = [form[2] for form in forms], [sp.piecewise_fold(form[1]) for form in forms]
-    usable = [symbol for symbol in free if not any(variance.has(symbol) for variance in variances)]
-    means, polar = _in_polar_parts(means, usable, phases)
-    gains: list[sp.Expr] = [part for pair in polar.items() for part in _parts(*pair)]
-    stand_ins = {gain: sp.Dummy(real=True) for gain in gains}
-    means = [mean.subs(stand_ins) if gains else mean for mean in means]
-    linear = list(stand_ins.values())
-    for symbol in (symbol for symbol in usable if any(mean.has(symbol) for mean in means)):
-        slopes = [mean.diff(symbol) for mean in means]
-        switches = any(relation.has(symbol) for mean in means for relation in mean.atoms(sp.Rel))
-        if not switches and not any(slope.has(symbol, *linear) for slope in slopes):
-            linear.append(symbol)
-    back = {dummy: gain for gain, dummy in stand_ins.items()}
-    signals = {back.get(symbol, symbol): tuple(mean.diff(symbol) for mean in means) for symbol in linear}
-    offset = tuple(mean.xreplace(dict.fromkeys(linear, sp.S.Zero)) for mean in means)
-    scale = variances[0].as_independent(*free, as_Add=False)[1] if free else sp.S.One
-    if any(compact(scale / variance).has(*free) for variance in variances) or scale.has(channels[0].names.index):
-        scale = sp.S.One
-    if scale == 1 and len(set(variances)) == 1 and not variances[0].has(channels[0].names.index):
-        scale = variances[0]
-    ordered = sorted(signals, key=lambda gain: any(entry.has(channels[0].names.index) for entry in signals[gain]))
+    variances, index = [channel.normal[2] for channel in channels], channels[0].names.index
+    usable = [symbol for symbol in free if not sp.Tuple(*variances).has(symbol)]
+    means, polar = _in_polar_parts([sp.piecewise_fold(channel.normal[1]) for channel in channels], usable, phases)
+    offset, signals = _linear_parts(means, usable, [part for pair in polar.items() for part in _parts(*pair)])
+    ordered = sorted(signals, key=lambda gain: sp.Tuple(*signals[gain]).has(index))
+    scale = _shared_scale(variances, free, index)
     weights = tuple(compact(scale / variance) for variance in variances)
     return Design(channels, offset, {gain: signals[gain] for gain in ordered}, weights, scale, polar)
+
+
+def _linear_parts(
+    means: Sequence[sp.Expr], unknowns: Sequence[sp.Symbol], gains: Sequence[sp.Expr]
+) -> tuple[Vector, dict[sp.Expr, Vector]]:
+    """The offset, and the signal of each of these gains and of each unknown that is linear beside them."""
+    stand_ins = {gain: sp.Dummy(real=True) for gain in gains}
+    whole, linear = sp.Tuple(*means).subs(stand_ins), list(stand_ins.values())
+    for symbol in filter(whole.has, unknowns):
+        slopes = sp.Tuple(*(mean.diff(symbol) for mean in whole))
+        if not sp.Tuple(*whole.atoms(sp.Rel)).has(symbol) and not slopes.has(symbol, *linear):
+            linear.append(symbol)
+    back = {dummy: gain for gain, dummy in stand_ins.items()}
+    signals = {back.get(symbol, symbol): tuple(mean.diff(symbol) for mean in whole) for symbol in linear}
+    return tuple(whole.xreplace(dict.fromkeys(linear, sp.S.Zero))), signals
+
+
+def _shared_scale(variances: Sequence[sp.Expr], free: Sequence[sp.Symbol], index: sp.Symbol) -> sp.Expr:
+    scale = variances[0].as_independent(*free, as_Add=False)[1] if free else sp.S.One
+    if any(compact(scale / variance).has(*free) for variance in variances) or scale.has(index):
+        scale = sp.S.One
+    return variances[0] if scale == 1 and len(set(variances)) == 1 and not variances[0].has(index) else scale
 
 
 def _parts(amplitude: sp.Symbol, phase: sp.Symbol) -> tuple[sp.Expr, sp.Expr]:

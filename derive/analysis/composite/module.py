@@ -208,7 +208,11 @@ class _Module:
         if reduction:
             nulls = [self._tail(f"_null_{place}", reduction.tails(z)) for place, z in enumerate(reduction.edges)]
             method = "one_tail" if reduction.side else "counted" if reduction.pivot.lattice else "stretches"
-            found = {"method": method, "nulls": nulls, "span": f"({', '.join(map(text, reduction.span))})"}
+            found: dict[str, Any] = {
+                "method": method,
+                "nulls": nulls,
+                "span": f"({', '.join(map(text, reduction.span))})",
+            }
             found |= {
                 "side": reduction.side,
                 "whole": reduction.pivot.lattice,
@@ -232,10 +236,11 @@ class _Module:
                 "law": self._tail("_truth", truth, analysis.true_values),
             }
         if law.method == "listed":
-            assert analysis.cells is not None
+            counts = self.samples[0].laws[0]
+            assert analysis.cells is not None and isinstance(counts, Multinomial)
             return {
                 "method": "listed",
-                "total": text(self.samples[0].laws[0].trials),
+                "total": text(counts.trials),
                 "expected": [*map(text, analysis.cells.expected)],
             }
         return (

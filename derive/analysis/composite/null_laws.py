@@ -3,6 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import product
+from operator import methodcaller
 from typing import Any
 
 import sympy as sp
@@ -73,7 +74,7 @@ def _one_observation(hypotheses: Hypotheses, points: list[Any]) -> NullLaw | Non
         return None
     with suppress(NoClosedForm):
         tails, ends = [], []
-        for law in (*(null.law.map(lambda part, point=point: part.xreplace(point)) for point in points), other.law):
+        for law in (*(null.law.map(methodcaller("xreplace", point)) for point in points), other.law):
             parts = [row[0] for row in aligned([pieces(law, null.facts)], null.facts)]
             tails.append((tail_formula(parts, 1, T, law.discrete), tail_formula(parts, -1, T, law.discrete, False)))
             ends += [parts[0].lo, parts[-1].hi - int(law.discrete)]
@@ -90,18 +91,18 @@ def _candidates(hypotheses: Hypotheses, points: list[Any]) -> NullLaw | None:
     listed, unknowns = [*hypotheses.model.choices, *hypotheses.onsets], hypotheses.unknowns
     free = [symbol for symbol in unknowns if symbol not in listed]
     design = design_of(hypotheses.channels[1], free, list(hypotheses.phases)) if listed and len(points) == 1 else None
-    noise = [channel.gaussian for channel in hypotheses.channels[0]]
+    noise = [channel.gaussian for channel in hypotheses.channels[0] if channel.gaussian]
     if (
         design is None
-        or not all(noise)
+        or len(noise) != len(design.channels)
         or design.unknowns != set(free)
         or sp.Tuple(design.scale, *design.weights).has(*unknowns)
     ):
         return None
-    if any(null[::2] != channel.gaussian[::2] for null, channel in zip(noise, design.channels, strict=True)):
+    if any(null[::2] != channel.normal[::2] for null, channel in zip(noise, design.channels, strict=True)):
         return None
     bounds = [bound for bound in hypotheses.bounds if not bound.has(*design.polar)]
-    span = hypotheses.span(free[0]) if len(free) == 1 and bounds else None
+    span = hypotheses.span(free[0]) if len(free) == 1 and bounds else Span(-sp.oo, sp.oo)
     sides = {Span(0, sp.oo): 1, Span(-sp.oo, 0): -1}
     if (
         bounds
@@ -117,6 +118,6 @@ def _candidates(hypotheses: Hypotheses, points: list[Any]) -> NullLaw | None:
             root * (entry - base) for root, entry, base in zip(roots, vector, less or [0] * len(roots), strict=True)
         ]
 
-    data = {"known": whitened(design.offset, start), "spans": [*map(whitened, design.signals.values())]}
-    data |= {"mean": whitened([channel.gaussian[1] for channel in design.channels], start), "side": sides.get(span, 0)}
+    data: dict[str, Any] = {"known": whitened(design.offset, start), "spans": [*map(whitened, design.signals.values())]}
+    data |= {"mean": whitened([channel.normal[1] for channel in design.channels], start), "side": sides.get(span, 0)}
     return NullLaw("candidates", tuple(points), data=data)

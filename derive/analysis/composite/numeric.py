@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from derive.analysis.composite.identifying import refuse_unidentified
+from derive.analysis.composite.reduction import TOO_FEW
 from derive.errors import InputError
 from derive.estimation.likelihood import SampleMedian
 from derive.evaluation.calling import ModuleAt, python_name
@@ -31,7 +32,7 @@ class CompositeTest(ModuleAt):
         refuse_unidentified(analysis.hypotheses, values)
         free = analysis.reduction and analysis.reduction.pivot.freedom
         if free is not None and not precisely(free, values) > 0:
-            raise InputError("samples: there are too few to estimate the unknowns and still measure the spread")
+            raise InputError(TOO_FEW)
         level = self.problem.false_alarm
         self.level = float(precisely(level, values)) if level is not None and names_in(level) <= values.keys() else None
         self.has_power = analysis.has_power and all(symbol.name in values for symbol in analysis.true_values)
@@ -40,12 +41,20 @@ class CompositeTest(ModuleAt):
     def data(self) -> list[list[Any]]:
         """The data, as an array for each sample. From summaries, two different sets that have them; or none."""
         found = data_sets(self.problem, self.values, lambda data: self.call("llr", *data))
-        if found and np.isnan(self.call("llr", *found[0])):
+        if found and self._has_no_maximum(found[0]):
             raise InputError(
                 "observed: on these data the likelihood has no greatest value. Either no law of the model can give "
                 "them, or it grows without bound, as when there are too few samples or they are all the same."
             )
         return found
+
+    def _has_no_maximum(self, data: list[Any]) -> bool:
+        """An infinite L is an answer where H0 cannot give the data, but not where a spread's estimate is 0."""
+        llr = self.call("llr", *data)
+        if llr != np.inf or self.problem.hypotheses[0].discrete:
+            return bool(np.isnan(llr))
+        scope = {**as_floats(self.values), **self.estimates(data, 1)}
+        return not all(evaluate(fact, scope) for fact in self.problem.implied if names_in(fact) <= scope.keys())
 
     def on_data(self, function: Callable[[list[Any]], dict[str, Any]]) -> dict[str, float]:
         """Those results of a function of the data that the summaries settle."""

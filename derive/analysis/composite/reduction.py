@@ -10,8 +10,10 @@ import sympy as sp
 from derive.algebra import Facts, NoClosedForm, branches, compact, gather_logs, invert, log_of, neat, terms_in, vanishes
 from derive.analysis.composite.pivots import HALF_LINE, Pivot, T, Tails, Z, centre_of, position_at
 from derive.analysis.composite.spaces import Focus
+from derive.errors import InputError
 from derive.model.derivation import Span
 
+TOO_FEW = "samples: there are too few to estimate the unknowns and still measure the spread"
 Sets = Sequence[Sequence[Span]]
 
 
@@ -79,41 +81,52 @@ class Reduction:
 
 def reduced(pivot: Pivot, focus: Focus | None, facts: Facts) -> Reduction:
     """With no focus, H0 is Z = 0 and H1 is the rest. Raises NoClosedForm."""
-    facts = facts.given(*(free > 0 for free in (sp.Min.make_args(pivot.freedom) if pivot.freedom is not None else ())))
+    for free in sp.Min.make_args(pivot.freedom) if pivot.freedom is not None else ():
+        if facts.sign(free) in (0, -1):
+            raise InputError(TOO_FEW)
+        facts = facts.given(free > 0)
     sets: Sets = [[Span(sp.S.Zero, sp.S.Zero)], [pivot.reach]]
     if focus is not None:
         sets = [[_image(pivot, span, facts) for span in spans] for spans in focus.sets]
     cuts = facts.ordered(end for spans in sets for span in spans for end in span if end not in pivot.reach)
     if pivot.one_cut and len(cuts) > 1:
         raise NoClosedForm("a profile at more than one point")
-    mirrored = all(any(_same(span, (-other.hi, -other.lo)) for other in spans) for spans in sets for span in spans)
-    folded = pivot.structure == "gaussian_contrast" and mirrored
-    if folded:
-        sets = [
-            [Span(facts.tidy(sp.Max(lo, 0)), hi) for lo, hi in spans if facts.compare(hi, sp.S.Zero) >= 0]
-            for spans in sets
-        ]
-        pivot, cuts = replace(pivot, reach=HALF_LINE), [cut for cut in cuts if facts.sign(cut) == 1]
+    if pivot.structure != "gaussian_contrast" or not all(map(_is_mirrored, sets)):
+        return _test(pivot, sets, cuts, facts, False)
+    halves = [_upper_half(spans, facts) for spans in sets]
+    return _test(replace(pivot, reach=HALF_LINE), halves, [cut for cut in cuts if facts.sign(cut) == 1], facts, True)
+
+
+def _test(pivot: Pivot, sets: Sets, cuts: Sequence[sp.Expr], facts: Facts, folded: bool) -> Reduction:
+    """`cuts` are the ends of the hypotheses' intervals of Z, in order."""
     inside = facts.within(T, *(HALF_LINE if folded else pivot.span))
     if not (slope := inside.sign(pivot.peak.diff(T))):
         raise NoClosedForm("the direction of the estimate")
-    stretches = [Span(*ends) for ends in pairwise([pivot.reach.lo, *cuts, pivot.reach.hi])]
-    ratios = [_ratio(pivot, sets, stretch, inside) for stretch in stretches]
+    ratios = [_ratio(pivot, sets, Span(*ends), inside) for ends in pairwise([pivot.reach.lo, *cuts, pivot.reach.hi])]
     centres = [centre_of(pivot, cut, facts) for cut in cuts]
     closed = sp.Lt if pivot.barred * slope > 0 else sp.Le
-    rows = zip(
-        ratios[::slope], [*(closed(T, centre, evaluate=False) for centre in centres[::slope]), True], strict=True
-    )
-    way = _way(sets, facts)
+    conditions = [*(closed(T, centre, evaluate=False) for centre in centres[::slope]), True]
+    llr, way = branches(zip(ratios[::slope], conditions, strict=True)), _way(sets, facts)
     ends = [end for span in sets[0] for end in span if end not in pivot.reach or span.lo == span.hi]
-    found = Reduction(pivot, facts, branches(rows), 0, tuple(facts.ordered(ends)), folded=folded)
-    flats = [
-        place for place, ratio in enumerate(ratios[:: way or 1]) if not ratio.has(T) and ratio.is_finite is not False
-    ]
-    if not way or flats not in ([], [0]) or not ends:
-        return replace(found, turn=centres[0] if len(centres) == 1 and not way else None)
-    flat = centres[::way][0] if flats else None
-    return replace(found, side=way * slope, edges=found.edges[::-way][:1], flat=flat)
+    found = Reduction(pivot, facts, llr, 0, tuple(facts.ordered(ends)), folded=folded)
+    if not way:
+        return replace(found, turn=centres[0] if len(centres) == 1 else None)
+    first, *others = map(_is_flat, ratios[::way])
+    if any(others) or not ends or first and not centres:
+        return found
+    return replace(found, side=way * slope, edges=found.edges[::-way][:1], flat=centres[::way][0] if first else None)
+
+
+def _is_flat(ratio: sp.Expr) -> bool:
+    return not ratio.has(T) and ratio.is_finite is not False
+
+
+def _is_mirrored(spans: Sequence[Span]) -> bool:
+    return all(any(_same(span, (-other.hi, -other.lo)) for other in spans) for span in spans)
+
+
+def _upper_half(spans: Sequence[Span], facts: Facts) -> list[Span]:
+    return [Span(facts.tidy(sp.Max(lo, 0)), hi) for lo, hi in spans if facts.compare(hi, sp.S.Zero) >= 0]
 
 
 def _same(span: Span, ends: tuple[sp.Expr, sp.Expr]) -> bool:

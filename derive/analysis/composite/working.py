@@ -34,7 +34,8 @@ def derivation(analysis: "CompositeAnalysis") -> Iterator[Section]:
 
 class _Derivation:
     def __init__(self, analysis: "CompositeAnalysis") -> None:
-        self.analysis, self.names, self.reduction = analysis, analysis.names, analysis.reduction
+        self.analysis: Any = analysis
+        self.names, self.reduction = analysis.names, self.analysis.reduction
         self.statistic = sp.Symbol(analysis.problem.own.statistic.name, real=True)
         self.defined: set[sp.Symbol] = set()
         self.stated: set[tuple[sp.Symbol, sp.Expr]] = set()
@@ -107,7 +108,7 @@ class _Derivation:
         if reduction:
             forms.append(reduction.llr.xreplace({T: abs(self.statistic) if reduction.folded else self.statistic}))
         forms = [form for form in forms if form is not None]
-        data = {"forms": forms, "reciprocals": [*map(_reciprocal, forms)] * bool(analysis.equalities)}
+        data: dict[str, Any] = {"forms": forms, "reciprocals": [*map(_reciprocal, forms)] * bool(analysis.equalities)}
         if not reduction:
             return step("ratio_of_maxima", **data, rows=self.definitions(*forms), nested=bool(analysis.equalities))
         statistic = reduction.pivot.facts.get("plain", reduction.pivot.statistic)
@@ -126,14 +127,14 @@ class _Derivation:
         tested = analysis.focus.quantity.free_symbols if analysis.focus else sp.Tuple(*analysis.equalities).free_symbols
         nuisances = [one for one in analysis.unknowns if one not in tested and one not in analysis.hypotheses.phases]
         data = {"law": laws[0] if len(laws) == 1 else None, "on_edge": not analysis.equalities, "nuisances": nuisances}
-        yield step(f"law_from_{pivot.structure}", **facts, **data, **self._alternative())
+        yield step(f"law_from_{pivot.structure}", **facts, **data, **self.alternative())
         formulas = {name: analysis.formulas.get(name) for name in ("pfa", "threshold_for")}
         yield step("test_of_size", **data, **formulas, reduction=reduction, edges=len(laws))
         if "ump" not in analysis.problem.ask and uniformity(analysis) in ("monotone", "two_sided"):
             yield uniformity_step(analysis)
-        yield step("power_function", **self._alternative(), reduction=reduction, roc=self._power())
+        yield step("power_function", **self.alternative(), reduction=reduction, roc=self._power())
 
-    def _alternative(self) -> dict[str, Any]:
+    def alternative(self) -> dict[str, Any]:
         """The statistic's law at the true values, through one named number if that is not just an unknown."""
         pivot, taken = self.reduction.pivot, self.analysis.problem.taken_names
         squared = pivot.structure == "gaussian_subspace"
@@ -151,7 +152,7 @@ class _Derivation:
         if not self.reduction.side:
             return None
         inside = self.reduction.facts.within(T, *self.reduction.span)
-        return inside.tidy(self.reduction.rate(self._alternative()["z"])).xreplace({T: self.analysis.problem.own.t})
+        return inside.tidy(self.reduction.rate(self.alternative()["z"])).xreplace({T: self.analysis.problem.own.t})
 
 
 def _log_likelihood(channel: Channel) -> sp.Expr:
@@ -187,8 +188,9 @@ def uniformity(analysis: "CompositeAnalysis") -> str:
         return "nuisance" if reduction else ""
     if reduction.side and not reduction.folded and reduction.pivot.structure != "gaussian_subspace":
         return "monotone"
-    inside = analysis.equalities and analysis.focus and not set(analysis.focus.cuts) & set(analysis.focus.span)
-    return "two_sided" if inside and not reduction.pivot.barred and len(analysis.focus.cuts) == 1 else ""
+    focus = analysis.focus
+    inside = analysis.equalities and focus and len(focus.cuts) == 1 and focus.cuts[0] not in focus.span
+    return "two_sided" if inside and not reduction.pivot.barred else ""
 
 
 def uniformity_step(analysis: "CompositeAnalysis") -> Step:
@@ -248,7 +250,7 @@ def carried_out(page: "Page", numbers: Numbers) -> Iterator[Section]:
     )
     if "pd" in numbers:
         truth = {one.name: page.values[one.name] for one in analysis.true_values}
-        named = _Derivation(analysis)._alternative() if analysis.reduction else {}
+        named = _Derivation(analysis).alternative() if analysis.reduction else {}
         if named and named["symbol"] not in analysis.unknowns:
             scope = test.scope(None) | {name: float(value) for name, value in truth.items()}
             data |= {"symbol": named["symbol"], "value": Estimate(float(np.ravel(evaluate(named["value"], scope))[0]))}
