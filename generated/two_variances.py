@@ -19,7 +19,7 @@ Every target gives these same functions, which raise ValueError where an assumpt
 
 import math
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -793,10 +793,11 @@ def _equal_tails(test: Any, level: Any) -> tuple[Any, Any]:
 
 
 def _in_tails(law: _Tail, ends: tuple[Any, Any]) -> Any:
-    return sum(
+    lo, hi = (
         np.where(np.isinf(end), 0, law(np.nan_to_num(end, posinf=0, neginf=0), side))
         for end, side in zip(ends, (-1, 1), strict=True)
-    )[()]
+    )
+    return (lo + hi)[()]
 
 
 def _summed_up(count: Any, terms: Any, weights: Any = None) -> Any:
@@ -846,6 +847,9 @@ class _Stretches:
     def _at(self, t: Any) -> Any:
         return np.nan_to_num(self.ratio(t) + 0 * t, nan=np.inf, posinf=np.inf, neginf=-np.inf)
 
+    def _towards(self, side: int, u: Any) -> Any:
+        return self._at(side * u)
+
     def regions(self, gamma: Any) -> list[tuple[Any, Any, Any, Any]]:
         """For each stretch: the ends of the part in which L reaches gamma, and those of the rest."""
         found = []
@@ -861,7 +865,7 @@ class _Stretches:
             )
             side = 1 if probes[1] > probes[0] or probes[0] == probes[1] and lo > self.ends[0] else -1
             ends = sorted((side * first, side * last))
-            cut = _crossing(lambda u, side=side: self._at(side * u), gamma, *ends)[1]
+            cut = _crossing(partial(self._towards, side), gamma, *ends)[1]
             cut = side * np.where(cut <= ends[0], min(side * lo, side * hi), np.minimum(cut, max(side * lo, side * hi)))
             found.append((cut, hi, lo, cut) if side > 0 else (lo, cut, cut, hi))
         return found
@@ -882,7 +886,7 @@ class _Stretches:
             above, below = tail(lo, 1), tail(hi, -1)
             return np.where(above < below, above - tail(hi, 1), below - tail(lo, -1)).clip(0) * (lo < hi)
 
-        return sum(between(*row[:2]) for row in regions)[()], sum(between(*row[2:]) for row in regions)[()]
+        return np.sum([between(*row[:2]) for row in regions], 0), np.sum([between(*row[2:]) for row in regions], 0)
 
     def pfa(self, gamma: Any) -> Any:
         regions = self.regions(gamma)

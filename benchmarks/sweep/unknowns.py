@@ -214,11 +214,12 @@ def detector_case(random: Any) -> Case:
     sigma, (a, b), k = _rounded(random.uniform(0.5, 3)), _rounded(random.uniform(0.2, 1.5, 2)), np.arange(n)
     s, u = np.round(random.normal(size=(2, n)), 2)
     turn = int(random.integers(3, 9))
+    angles = 2 * np.pi * k / turn
     mean, values, signals, truth = [
         ("a*s[k]", {"s": s.tolist()}, [s], a * s),
         ("a*(4/5)^k", {}, [0.8**k], a * 0.8**k),
         ("a*s[k] + b*u[k]", {"s": s.tolist(), "u": u.tolist(), "b": b}, [s, u], a * s + b * u),
-        (f"a*cos(2*pi*k/{turn} + b)", {"b": b}, [f(2 * np.pi * k / turn) for f in (np.cos, np.sin)], a * np.cos(2 * np.pi * k / turn + b)),
+        (f"a*cos(2*pi*k/{turn} + b)", {"b": b}, [np.cos(angles), np.sin(angles)], a * np.cos(angles + b)),
     ][random.integers(4)]  # fmt: skip
     x, rank = np.array(_rounded(random.normal(truth, sigma), 6)), len(signals)
     keys = {"h0": "N(0, sigma^2)", "h1": f"N({mean}, sigma^2)", "samples": n, "index": "k", "false_alarm": level}

@@ -108,7 +108,11 @@ def settings(solution: Solution, cases: Sequence[Sequence[sp.Basic]]) -> Iterato
     if (own := own_setting(solution)) and all(symbol.name in own.values for symbol in solution.problem.symbols):
         yield own
     for conditions in cases:
-        yield from (Setting(solution, values) for values in varied_values(solution.problem, conditions, _EACH_CASE))
+        for values in varied_values(solution.problem, conditions, _EACH_CASE):
+            with suppress(InputError):  # Such as too few samples to estimate the unknowns.
+                if solution.problem.composite:
+                    solution.analysis.at(values)
+                yield Setting(solution, values)
 
 
 def varied_values(

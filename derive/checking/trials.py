@@ -154,7 +154,7 @@ def _restated(name: str, trial: Trial, statistic: sp.Expr | None) -> Iterator[Tr
 
 
 def _on_data(name: str, formula: sp.Basic | None, setting: Setting) -> Iterator[Trial]:
-    if (model := setting.problem.composite) and (model.cells or [one.name for one in model.samples] != ["x"]):
+    if (model := setting.problem.composite) and (len(model.cells) > 1 or [one.name for one in model.samples] != ["x"]):
         raise Unsupported(
             f"claim: a formula for {name} can be checked only on one sample, x. Claim its value on the data."
         )

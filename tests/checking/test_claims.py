@@ -218,6 +218,10 @@ def test_a_malformed_claim_is_refused(claim, words):
 def test_every_formula_that_we_print_passes(name):
     solution = derive.solve(derive.load(name))
     formulas = json.loads(as_json(solution))["formulas"]
+    if solution.problem.composite and len(solution.problem.composite.samples) > 1:
+        for key in ("llr", "statistic"):
+            with pytest.raises(derive.Unsupported, match="only on one sample"):
+                derive.check(solution, [f"{key} = {formulas.pop(key)}"])
     report = derive.check(solution, [f"{key} = {text}" for key, text in formulas.items()])
     assert report, str(report)
 
