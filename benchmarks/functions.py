@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import sympy as sp
+from scipy import stats
 
 import derive
 from benchmarks.peers import Peer, least_risk_peer, peers
@@ -32,9 +33,10 @@ OTHERS = {
     "weibull": ("Weibull(shape=k, scale=a)", "Weibull(shape=k, scale=b)", {"a": 1, "b": 2, "k": 2}),
     "lognormal": ("LogNormal(a, s^2)", "LogNormal(b, s^2)", {"a": 1, "b": 2, "s": 1}),
     "gamma": ("Gamma(shape=k, scale=a)", "Gamma(shape=k, scale=b)", {"a": 1, "b": 2, "k": 3}),
+    "noncentral_t": ("StudentT(k)", "NoncentralT(k, b - a)", {"a": 1, "b": 3, "k": 8}),
 }
 """Pairs that are not bundled. In each, b > a."""
-_LONGEST = 0.35
+_LONGEST = 0.5
 """A call that would take more seconds than this is timed on fewer points, and scaled up."""
 
 
@@ -82,12 +84,11 @@ def _drawn(problem: ProblemRecord) -> ProblemRecord:
             return replace(problem, values=values)
 
 
-def _problems(only: Sequence[str]) -> Iterator[ProblemRecord]:
-    for name in only or [*BUNDLED.split(), *OTHERS]:
-        h0, h1, values = OTHERS.get(name, (None, None, None))
-        yield _drawn(
-            derive.Problem(name=name, h0=h0, h1=h1, assume=["b > a"], values=values) if h0 else derive.load(name)
-        )
+def _problem(name: str) -> ProblemRecord:
+    if name not in OTHERS:
+        return _drawn(derive.load(name))
+    h0, h1, values = OTHERS[name]
+    return _drawn(derive.Problem(name=name, h0=h0, h1=h1, assume=["b > a"], values=values))
 
 
 def _levels(count: int) -> Any:
@@ -108,6 +109,22 @@ def _data(problem: ProblemRecord) -> Callable[[int], Any]:
 def _is_elementary(formula: Any) -> bool:
     special = () if formula is None else formula.atoms(Special, sp.besseli)
     return formula is not None and all(isinstance(part, Q | Qinv) for part in special)
+
+
+def _t_test() -> Iterator[Task]:
+    """A test with unknown parameters, on data sets of ten samples."""
+    keys = {"model": "N(mu, sigma^2)", "h0": "mu = mu_0", "unknown": ["sigma"], "samples": 10}
+    problem, pool = (
+        derive.Problem(name="t_test", **keys, values={"mu_0": 0.3}),
+        np.random.default_rng(0).normal(size=9999),
+    )
+    ours = {target: derive.solve(problem).functions("p_value", target).p_value for target in TARGETS}
+    peer = {"scipy.stats": lambda x, mu_0: stats.ttest_1samp(x, mu_0, axis=-1).pvalue}
+
+    def data(count: int) -> list[Any]:
+        return [np.resize(pool, (count // 10 if count > 1000 else count, 10) if count > 1 else 10)]
+
+    yield Task(problem, "p_value", GROUPS[1], ours, data, peer)
 
 
 def _tasks(problem: ProblemRecord) -> Iterator[Task]:
@@ -145,7 +162,7 @@ def _agreeing(task: Task, arrays: bool) -> dict[str, Callable[..., Any]]:
     arguments, values = _inputs(task, 1000, arrays)
     found = {target: function(*arguments, **values) for target, function in task.ours.items()}
     for name, peer in task.peers.items():
-        with suppress(*(NameError,) * (name == "jax.jit"), *(ValueError,) * arrays):  # JAX lacks some functions.
+        with suppress(NameError, *(ValueError,) * arrays):  # JAX and SciPy's ufuncs lack some functions.
             found[name] = peer(*arguments, *values.values())
     for name, result in found.items():
         np.testing.assert_allclose(result, found["numpy"], 1e-7, 1e-10, err_msg=f"{task.title} by {name}")
@@ -160,7 +177,7 @@ def _rows(task: Task, sizes: Sequence[str]) -> Iterator[Row]:
             expected = earlier.get(name, 0) * 100 * (count > 10**5)
             if expected and name in task.peers and earlier[name] > 4 * min(map(earlier.get, able.keys() & task.peers)):
                 continue  # It is too far behind to be the fastest peer.
-            share = 1 if expected < _LONGEST * (1 if name in task.peers else 2) else 10
+            share = next(share for share in (1, 10, 100) if expected < _LONGEST * share or share == 100)
             if share not in inputs:
                 inputs[share] = _inputs(task, count // share, arrays)
             arguments, values = inputs[share]
@@ -195,17 +212,18 @@ def _summary(rows: Sequence[Row]) -> Table:
 
 
 def _details(rows: Sequence[Row]) -> Table:
-    lines = []
+    lines, sizes = [], list(dict.fromkeys(row.size for row in rows))
     for task in {row.task.title: row.task for row in rows}.values():
         own = [row for row in rows if row.task is task]
         ratios = [" / ".join(f"{row.ratio(target):.3g}" for target in TARGETS) for row in own]
+        ratios += [""] * (len(sizes) - len(own))
         longest = max(own, key=lambda row: SIZES[row.size])
         lines.append(
             [task.title + " †" * (task.group == GROUPS[1]), *ratios, longest.peer, duration(longest.times["numba"])]
         )
     return Table(
         "speed",
-        ["Function", *dict.fromkeys(row.size for row in rows), "Peer, most points", "`numba`, most points"],
+        ["Function", *sizes, "Peer, most points", "`numba`, most points"],
         lines,
     )
 
@@ -215,7 +233,9 @@ def measure(only: Sequence[str] = ()) -> list[Table]:
     sizes = [size for size in SIZES if size in only] or list(SIZES)
     np.ones(10**8 if "10^7" in sizes else 1).sum()  # A virtual machine is slow to hand over memory that is new.
     rows: list[Row] = []
-    for problem in _problems([word for word in only if word not in SIZES]):
-        print(f"timing {problem.name}", file=sys.stderr)
-        rows += [row for task in _tasks(problem) for row in _rows(task, sizes)]
+    for name in [word for word in only if word not in SIZES] or [*BUNDLED.split(), *OTHERS, "t_test"]:
+        print(f"timing {name}", file=sys.stderr)
+        for task in _t_test() if name == "t_test" else _tasks(_problem(name)):
+            # The known parameters of a test with unknowns are scalars.
+            rows += _rows(task, [size for size in sizes if name != "t_test" or "arrays" not in size])
     return [_summary(rows), _details(rows)]

@@ -28,6 +28,7 @@ _USUAL = {
     "ArrayLike": ("numpy.typing", "ArrayLike"),
     "NDArray[": ("numpy.typing", "NDArray"),
 }
+_UNCHECKED = "  # type: ignore[import-untyped]"
 _UNTYPED = ("scipy", "llvmlite")
 
 
@@ -258,7 +259,10 @@ class Linker:
 
         for origin in list(self.aliases):
             copy(*origin)
-        return list(texts.values())
+        return [
+            re.sub(r"(?m)^ +from scipy.*", rf"\g<0>{_UNCHECKED}", text) if "from scipy" in text else text
+            for text in texts.values()
+        ]
 
     def import_lines(self, text: str) -> list[str]:
         """The imports of the helpers, and the usual ones that the module's own code uses, sorted as isort does."""
@@ -269,9 +273,5 @@ class Linker:
         lines = [f"import {alias}" for alias in sorted(names.pop("", []))]
         lines += [f"from {home} import {', '.join(names[home])}" for home in sorted(names)]
         standard = [line for line in lines if line.split()[1].split(".")[0] in sys.stdlib_module_names]
-        others = [
-            line + "  # type: ignore[import-untyped]" * line.split()[1].startswith(_UNTYPED)
-            for line in lines
-            if line not in standard
-        ]
+        others = [line + _UNCHECKED * line.split()[1].startswith(_UNTYPED) for line in lines if line not in standard]
         return standard + [""] * bool(standard and others) + others

@@ -176,6 +176,8 @@ def test_modules_pass_a_reviewer_s_tools(tmp_path):
     targets = ("numpy", "plain", *["numba"] * bool(importlib.util.find_spec("numba")))
     sources = [printed(shape, target) for shape in shapes for target in targets]
     sources += [solved(name).python() for name in ("three_levels", "pascals_wager", "logistic_posterior")]
+    unknown = derive.Problem(model="N(mu, sigma^2)", h0="mu = mu_0", unknown=["sigma"], samples="n")
+    sources.append(derive.solve(unknown).python())
     for place, source in enumerate(sources):
         assert not re.search(r"\b(square|total|product|gap|term|case)_\d", source)
         (tmp_path / f"module_{place}.py").write_text(source, encoding="utf-8")

@@ -263,8 +263,8 @@ class _Module:
                     f"{self.data[one.name]} = {source} + 0.0",
                 ]
                 drawn.append(self.data[one.name])
-            ratio = self._call("_ratio", "*data", "True")
-            blocks = f"return in_blocks(lambda *data: {ratio}, [{', '.join(drawn)}], {self._axes})"
+            ratio = self._of_blocks("_ratio", "True")
+            blocks = f"return in_blocks({ratio}, [{', '.join(drawn)}], {self._axes})"
             given = ["count", *self._listed(self.hypotheses.of(place))]
             self._private(f"_drawn_{place}", given, [f"random = np.random.default_rng({place})", *lines.lines, blocks])
         points = [f"[{', '.join(text(point[one]) for one in self.hypotheses.of(0))}]" for point in law.points]
@@ -352,9 +352,12 @@ class _Module:
             title, [*arguments, *self._spare(taken)], body, summary=self.words[title], parameters=taken
         )
 
+    def _of_blocks(self, function: str, *more: str) -> str:
+        """The function of the samples alone."""
+        return f"lambda {', '.join(self.data.values())}: {self._call(function, *self.data.values(), *more)}"
+
     def _blocks(self, function: str, *more: str) -> str:
-        call = self._call(function, "*data", *more)
-        return f"in_blocks(lambda *data: {call}, [{', '.join(self.data.values())}], {self._axes})"
+        return f"in_blocks({self._of_blocks(function, *more)}, [{', '.join(self.data.values())}], {self._axes})"
 
     def source(self) -> str:
         analysis, reduction = self.analysis, self.analysis.reduction
@@ -366,7 +369,7 @@ class _Module:
         statistic = self._blocks("_usual") if analysis.is_one_sided else ratio
         self._of_data("llr", f"return {ratio}")
         self._of_data("statistic", f"return {statistic}")
-        fits = f"lambda *data: {self._call('_fits', '*data', 'False')}"
+        fits = self._of_blocks("_fits", "False")
         self._of_data(
             "estimates",
             f"return estimated({fits}, [{', '.join(self.data.values())}], {self._axes}, under)",
