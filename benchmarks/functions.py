@@ -31,7 +31,7 @@ OTHERS = {
     "rayleigh": ("Rayleigh(a)", "Rayleigh(b)", {"a": 1, "b": 2}),
     "pareto": ("Pareto(scale=1, shape=b)", "Pareto(scale=1, shape=a)", {"a": 2, "b": 4}),
     "weibull": ("Weibull(shape=k, scale=a)", "Weibull(shape=k, scale=b)", {"a": 1, "b": 2, "k": 2}),
-    "lognormal": ("LogNormal(a, s^2)", "LogNormal(b, s^2)", {"a": 1, "b": 2, "s": 1}),
+    "lognormal": ("LogNormal(a, sigma=s)", "LogNormal(b, sigma=s)", {"a": 1, "b": 2, "s": 1}),
     "gamma": ("Gamma(shape=k, scale=a)", "Gamma(shape=k, scale=b)", {"a": 1, "b": 2, "k": 3}),
     "noncentral_t": ("StudentT(k)", "NoncentralT(k, b - a)", {"a": 1, "b": 3, "k": 8}),
 }

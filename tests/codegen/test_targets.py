@@ -6,6 +6,7 @@ import re
 import shlex
 import subprocess
 import sys
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -13,6 +14,7 @@ import pytest
 from scipy import stats
 
 import derive
+from benchmarks.accuracy import worst_errors
 from derive.codegen import load_module, module_source
 from derive.codegen.operations import VECTORISED
 from tests.codegen.test_shapes import SHAPES, calls, subject_of
@@ -96,6 +98,13 @@ def test_compiled_functions_and_kernels_agree_with_the_default(shape):
         if name in ("llr", "decide", "roc"):
             found = getattr(module.kernels, name)(*(part[2] for part in arguments), *values.values())
             assert found == pytest.approx(wanted[2], rel=1e-10), name
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("target", ["plain", pytest.param("numba", marks=needs_numba)])
+def test_each_target_keeps_its_digits_in_the_tails(target):
+    subject = replace(subject_of("no parameters"), module=load_module(printed("no parameters", target), "variant"))
+    assert max(worst_errors(subject).values()) < 1e-11
 
 
 @needs_numba
