@@ -170,20 +170,26 @@ def _agreeing(task: Task, arrays: bool) -> dict[str, Callable[..., Any]]:
 
 
 def _rows(task: Task, sizes: Sequence[str]) -> Iterator[Row]:
-    able, earlier = _agreeing(task, False), {}
+    able, known = _agreeing(task, False), {}
     for size in sizes:
         count, arrays, times, inputs = SIZES[size], "arrays" in size, {}, {}
+        earlier = known.get(count // 100, {})
         for name, call in (_agreeing(task, True) if arrays else able).items():
-            expected = earlier.get(name, 0) * 100 * (count > 10**5)
-            if expected and name in task.peers and earlier[name] > 4 * min(map(earlier.get, able.keys() & task.peers)):
+            expected = earlier.get(name, 0) * 100
+            if (
+                expected
+                and count > 10**5
+                and name in task.peers
+                and earlier[name] > 4 * min(map(earlier.get, able.keys() & task.peers))
+            ):
                 continue  # It is too far behind to be the fastest peer.
-            share = next(share for share in (1, 10, 100) if expected < _LONGEST * share or share == 100)
+            share = next(share for share in (1, 10, 100, 1000) if expected < _LONGEST * share or share == 1000)
             if share not in inputs:
                 inputs[share] = _inputs(task, count // share, arrays)
             arguments, values = inputs[share]
             passed = ([*arguments, *values.values()],) if name in task.peers else (arguments, values)
             times[name] = seconds(call, *passed) * share
-        earlier = times if count == 10**5 else {}
+        known[count] = times
         yield Row(task, size, times)
 
 

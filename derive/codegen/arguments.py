@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import sympy as sp
 
 from derive.codegen import sums
-from derive.codegen.lowering import Lowering
 from derive.codegen.nodes import FALSE, NONE, TRUE, ZERO, Node, added, joined, name, select, table, text
+from derive.codegen.scope import Scope
 from derive.model.distributions import (
     Affine,
     Compound,
@@ -55,7 +55,7 @@ class Argument:
     def bindings(self) -> dict[sp.Basic, Node]:
         return {self.symbol: name(self.name)}
 
-    def validity(self, lower: Lowering) -> Node:
+    def validity(self, lower: Scope) -> Node:
         """Where it is valid; TRUE if only a NaN is not."""
         conditions = list(sp.And.make_args(sp.sympify(self.valid)))
         ends = {"lts": NONE, "gts": NONE}
@@ -66,7 +66,7 @@ class Argument:
                     conditions.remove(holds)
         return joined("and", [within(name(self.name), ends["lts"], ends["gts"]), *map(lower, conditions)])
 
-    def lengths(self, lower: Lowering) -> list[Length]:
+    def lengths(self, lower: Scope) -> list[Length]:
         """Those of the axes that do not broadcast."""
         return []
 
@@ -96,7 +96,7 @@ class Observation(Argument):
     def bindings(self) -> dict[sp.Basic, Node]:
         return dict.fromkeys((X, DATA, COMPLEX_X, COMPLEX_DATA), name("x"))
 
-    def lengths(self, lower: Lowering) -> list[Length]:
+    def lengths(self, lower: Scope) -> list[Length]:
         counts = [(self.problem.samples, "samples"), (self.laws[0].dimension, "components")]
         axes = [(count, what) for count, what in counts if count is not None]
         return [
@@ -106,10 +106,10 @@ class Observation(Argument):
             for place, (count, what) in enumerate(axes)
         ]
 
-    def validity(self, lower: Lowering) -> Node:
+    def validity(self, lower: Scope) -> Node:
         return joined("or", [self._support(law, lower) for law in self.laws])
 
-    def _support(self, law: Distribution, lower: Lowering) -> Node:
+    def _support(self, law: Distribution, lower: Scope) -> Node:
         sampled = self.problem.samples is not None
         if not sampled:
             return _support(law, name("x"), lower)
@@ -121,7 +121,7 @@ class Observation(Argument):
         return joined("and", [*(within(part.args[0], part.args[1], (*part.args, NONE)[2], 1) for part in quick), *slow])
 
 
-def _support(law: Distribution, x: Node, lower: Lowering) -> Node:
+def _support(law: Distribution, x: Node, lower: Scope) -> Node:
     """Where one observation can come from the law. A continuous law's support includes its ends."""
     match law:
         case Compound(base, draws):
@@ -153,7 +153,7 @@ def _support(law: Distribution, x: Node, lower: Lowering) -> Node:
     return joined("and", conditions)
 
 
-def _support_of_components(parts: Sequence[Distribution], x: Node, lower: Lowering) -> Node:
+def _support_of_components(parts: Sequence[Distribution], x: Node, lower: Scope) -> Node:
     supports = [_support(part, Node("index", x, value=place), lower) for place, part in enumerate(parts)]
     if len(parts) > 2 and len(set(parts)) == 1 and supports[0] != TRUE and x.op == "name":
         whole = _support(parts[0], x, lower)
@@ -162,7 +162,7 @@ def _support_of_components(parts: Sequence[Distribution], x: Node, lower: Loweri
     return joined("and", supports + [not_nan(x, 1)] * (TRUE in supports and set(supports) != {TRUE}))
 
 
-def _ends(law: Distribution, lower: Lowering) -> tuple[Any, ...] | None:
+def _ends(law: Distribution, lower: Scope) -> tuple[Any, ...] | None:
     """The least and the greatest value, unless the sign of a scale leaves them open."""
     match law:
         case Named(family, arguments):
@@ -183,7 +183,7 @@ def _ends(law: Distribution, lower: Lowering) -> tuple[Any, ...] | None:
     return None
 
 
-def hull(laws: tuple[Distribution, ...], lower: Lowering) -> tuple[Any, ...]:
+def hull(laws: tuple[Distribution, ...], lower: Scope) -> tuple[Any, ...]:
     """The least and the greatest value that any of these scalar laws gives."""
     return _ends(Mixture((), laws), lower) or (-sp.oo, sp.oo)
 
@@ -197,7 +197,7 @@ def _on_integers(law: Distribution) -> bool:
     return law.discrete and all(map(_on_integers, law.children()))
 
 
-def _not_zero(formula: Any, discrete: bool, lower: Lowering) -> Node:
+def _not_zero(formula: Any, discrete: bool, lower: Scope) -> Node:
     """Where a density is not 0 by its very definition, and where a mass is not 0."""
     if formula == 0:
         return FALSE

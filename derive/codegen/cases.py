@@ -10,9 +10,9 @@ import sympy as sp
 from derive.algebra import Facts, NoClosedForm, limit_at, log_of, terms_in
 from derive.codegen.arguments import hull
 from derive.codegen.inspection import occurrences, within_unit
-from derive.codegen.lowering import Lowering
 from derive.codegen.names import fresh
 from derive.codegen.nodes import INF, NAN, ONE, TRUE, ZERO, Node, name, number, select, text
+from derive.codegen.scope import Scope
 from derive.codegen.series import steadied
 from derive.codegen.writer import ModuleWriter
 from derive.model.derivation import Derivation, RatioTest
@@ -32,7 +32,7 @@ class CaseNodes:
         case: RatioTest,
         derivation: Derivation,
         writer: ModuleWriter,
-        lower: Lowering,
+        lower: Scope,
         numeric: Callable[..., Node],
     ) -> None:
         self.case, self.derivation, self.writer, self.lower, self.numeric = case, derivation, writer, lower, numeric

@@ -7,7 +7,7 @@ from functools import cache, cached_property
 from derive.codegen.arguments import Argument, Length
 from derive.codegen.inspection import called
 from derive.codegen.linker import Linker
-from derive.codegen.nodes import TRUE, Node
+from derive.codegen.nodes import TRUE, Node, select
 from derive.codegen.signature import Parameters
 
 
@@ -49,6 +49,11 @@ class Function:
     def axes(self) -> tuple[int, ...]:
         """For each of `names`, how many of its last axes do not broadcast."""
         return (*(argument.axes for argument in self.arguments), *self.parameters.axes)
+
+    def in_cases(self, nodes: Sequence[Node]) -> Node:
+        """One node that chooses among these, of which there is one for each branch."""
+        cases = zip((branch.when for branch in self.branches[:-1]), nodes, strict=False)
+        return select(*cases, otherwise=nodes[-1]) if len(set(nodes)) > 1 else nodes[0]
 
     @cached_property
     def unused(self) -> frozenset[str]:

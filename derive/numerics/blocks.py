@@ -164,11 +164,14 @@ def in_blocks(kernel: Any, out: Any, shape: tuple[int, ...], operands: list[Any]
     threads = min(thread_count(), len(blocks) // 4)
     if threads < 2:
         return work(blocks)
+    on_threads(work, [blocks[len(blocks) * i // threads : len(blocks) * (i + 1) // threads] for i in range(threads)])
+
+
+def on_threads(work: Callable[[Any], None], shares: list[Any]) -> None:
+    """One thread for each share. They end with the call, so a fork has nothing to inherit."""
     from concurrent.futures import ThreadPoolExecutor
 
-    # The threads end with the call, so a fork has nothing to inherit.
-    shares = [blocks[len(blocks) * i // threads : len(blocks) * (i + 1) // threads] for i in range(threads)]
-    with ThreadPoolExecutor(threads - 1) as pool:
+    with ThreadPoolExecutor(len(shares) - 1) as pool:
         others = [pool.submit(work, share) for share in shares[1:]]
         work(shares[0])
         for other in others:

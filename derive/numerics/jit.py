@@ -12,6 +12,7 @@ import numpy as np
 from numba.extending import get_cython_function_address, overload, register_jitable
 from scipy.special import cython_special
 
+from derive.numerics.blocks import on_threads, thread_count
 from derive.numerics.reductions import LONGEST_SUM
 
 # Division by zero gives an infinity, as in NumPy: a test for it would keep a loop from vectorising.
@@ -20,7 +21,7 @@ approximation: Any = register_jitable(error_model="numpy", forceinline=True, fas
 kernel: Any = numba.njit(error_model="numpy", forceinline=True)
 loop: Any = numba.njit(error_model="numpy", nogil=True, cache=os.path.isfile(__file__))
 
-# A shorter array is done before a second thread could start.
+# For plain arithmetic, a shorter array is done before a second thread could start.
 ONE_THREAD = 1_000_000
 
 
@@ -75,6 +76,15 @@ def run_loop(compiled: Any, out: Any, axes: tuple[int, ...], *operands: Any) -> 
             value = np.require(value.reshape(out.size, *inner), requirements=["C", "W"])
         flat.append(value)
     compiled(out.reshape(-1), *flat)
+
+
+def run_in_parts(compiled: Any, least: int, out: Any, data: Any, *setting: Any) -> None:
+    """Run a loop at one setting, on as many threads as can each have `least` points."""
+    threads = min(thread_count(), len(out) // least) if len(out) >= 2 * least else 1
+    if threads == 1:
+        return compiled(out, data, *setting)
+    parts = [slice(len(out) * i // threads, len(out) * (i + 1) // threads) for i in range(threads)]
+    on_threads(lambda part: compiled(out[part], data[part], *setting), parts)
 
 
 def all_scalars(axes: tuple[int, ...], *parameters: Any) -> bool:

@@ -109,9 +109,11 @@ def test_each_target_keeps_its_digits_in_the_tails(target):
 
 @needs_numba
 def test_compiled_loops_check_and_broadcast():
-    module, random = solved("two_exponentials").functions("pd,decide", "numba"), np.random.default_rng(0)
+    module, random = solved("two_exponentials").functions("pd,decide,roc", "numba"), np.random.default_rng(0)
     t, rate = random.uniform(-1, 200, (600, 1)).astype(np.float32), random.uniform(0.5, 1.5, 2000)
     assert np.allclose(module.pd(t, lambda_1=rate), stats.expon.sf(t.astype(float), 0, 1 / rate), 1e-12, 0)
+    levels = 10 ** random.uniform(-100, 0, 300_001)
+    assert np.allclose(module.roc(levels, lambda_0=3.0, lambda_1=1.0), np.cbrt(levels), 1e-12, 0)
     assert module.pd(t[:0], lambda_1=rate).shape == (0, 2000)
     for points, bad in ((t, -rate), (t[:0], -rate), (np.ones(3), 3.0)):
         with pytest.raises(ValueError, match="assumption"):

@@ -37,7 +37,7 @@ class NumpyTarget(Target):
         return False
 
     def at_once(self, function: Function, kernel: str) -> tuple[str, str, str]:
-        """For a short array: how the call that fills `out` starts, the type of its scalars, and the greatest size."""
+        """For the shortcut: how the call that fills `out` starts, the type of its scalars, and any limit on size."""
         quiet, block = (self.linker.helper("blocks", word) for word in ("QUIET", "BLOCK"))
         return f"{quiet}.copy().run({kernel}, ", self.linker.helper("blocks", "DOUBLE"), block
 
@@ -56,7 +56,7 @@ class NumpyTarget(Target):
                 tests.append(f"type({word}) in {plain}")
             passed.append(word if dimensions else f"{scalar}({word})")
         return [
-            f"if {' and '.join([*tests, f'{first}.size <= {most}', *['out is None'] * out])}:",
+            f"if {' and '.join([*tests, *[f'{first}.size <= {most}'] * bool(most), *['out is None'] * out])}:",
             f"    out = np.empty(len({first}){f', {function.dtype}' * (function.dtype != 'float')})",
             f"    {call}{', '.join(passed)})",
             "    return out",

@@ -76,17 +76,7 @@ class PlainTarget(NumpyTarget):
     def _as_formula(self, function: Function) -> None:
         if function.tail or max(function.axes, default=0) > 1:
             raise NoSuchForm
-        *cases, last = function.branches
-        value = _in_ufuncs(select(*((case.when, case.value) for case in cases), otherwise=last.value), function)
-        for argument in function.arguments:
-            missing = Node("isnan", name(argument.name))
-            missing = Node("over_samples", text('"max"'), missing, name(argument.name)) if argument.axes else missing
-            if function.dtype == "float" and not _keeps_nan(value, argument.name):
-                value = select((missing, NAN), otherwise=value)
-            elif argument.name not in value.names:  # The result takes its shape all the same.
-                value = select((missing, value), otherwise=value)
-        if function.data and function.dtype == "float" and (function.data[1:] or _widens(value, function.data[0])):
-            value = Node("as_precise_as", name(function.data[0]), value)
+        value = _value(function)
         careful = any(node.op in ("select", "with_ends") for node in value.walk())
         printer = PlainPrinter(self.linker, set(function.data), careful)
         definitions, (value,) = shared([value], {*function.names, *called(value)}, scalar=False, least=3)
@@ -106,6 +96,21 @@ class PlainTarget(NumpyTarget):
                 call = f"{self.linker.helper('labels', 'as_precise_as')}({function.data[0]}, {call})"
         self.publish(function, statements([f"return {call}"]))
         self.kernels(function, kernel)
+
+
+def _value(function: Function) -> Node:
+    """The formula, with the shape, the NaN and the precision of its arguments."""
+    value = _in_ufuncs(function.in_cases([branch.value for branch in function.branches]), function)
+    for argument in function.arguments:
+        missing = Node("isnan", name(argument.name))
+        missing = Node("over_samples", text('"max"'), missing, name(argument.name)) if argument.axes else missing
+        if function.dtype == "float" and not _keeps_nan(value, argument.name):
+            value = select((missing, NAN), otherwise=value)
+        elif argument.name not in value.names:  # The result takes its shape all the same.
+            value = select((missing, value), otherwise=value)
+    if function.data and function.dtype == "float" and (function.data[1:] or _widens(value, function.data[0])):
+        value = Node("as_precise_as", name(function.data[0]), value)
+    return value
 
 
 def _in_ufuncs(node: Node, function: Function) -> Node:
