@@ -41,7 +41,7 @@ def llr(x: Any, *, n: Numbers) -> Real:
     n, = _doubles(n)
     _check(n)
     x = _data_sets(x, 0, 4)
-    return _in_blocks(lambda *data: _ratio(*data, False, n), [x], [2])
+    return _in_blocks(lambda x: _ratio(x, False, n), [x], [2])
 
 
 @np.errstate(all="ignore")
@@ -53,7 +53,7 @@ def statistic(x: Any, *, n: Numbers) -> Real:
     n, = _doubles(n)
     _check(n)
     x = _data_sets(x, 0, 4)
-    return _in_blocks(lambda *data: _ratio(*data, False, n), [x], [2])
+    return _in_blocks(lambda x: _ratio(x, False, n), [x], [2])
 
 
 @np.errstate(all="ignore")
@@ -65,7 +65,7 @@ def estimates(x: Any, under: Any = None, *, n: Numbers) -> dict[str, Any]:
     n, = _doubles(n)
     _check(n)
     x = _data_sets(x, 0, 4)
-    return _estimated(lambda *data: _fits(*data, False, n), [x], [2], under)
+    return _estimated(lambda x: _fits(x, False, n), [x], [2], under)
 
 
 @np.errstate(all="ignore")
@@ -78,7 +78,7 @@ def decide(x: Any, gamma: Numbers, *, n: Numbers) -> Any:
     _check(n)
     gamma = _numeric(gamma)
     x = _data_sets(x, 0, 4)
-    return _in_blocks(lambda *data: _ratio(*data, False, n), [x], [2]) >= _tying(gamma)
+    return _in_blocks(lambda x: _ratio(x, False, n), [x], [2]) >= _tying(gamma)
 
 
 @np.errstate(all="ignore")
@@ -90,7 +90,7 @@ def p_value(x: Any, *, n: Numbers) -> Real:
     n, = _doubles(n)
     _check(n)
     x = _data_sets(x, 0, 4)
-    return _remembered(_test, n).p_value(_in_blocks(lambda *data: _ratio(*data, False, n), [x], [2]))
+    return _remembered(_test, n).p_value(_in_blocks(lambda x: _ratio(x, False, n), [x], [2]))
 
 
 @np.errstate(all="ignore")

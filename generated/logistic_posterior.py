@@ -208,6 +208,17 @@ def _thread_count() -> int:
     return min(cores, int(asked), 8)
 
 
+def _on_threads(work: Callable[[Any], None], shares: list[Any]) -> None:
+    """One thread for each share. They end with the call, so a fork has nothing to inherit."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(len(shares) - 1) as pool:
+        others = [pool.submit(work, share) for share in shares[1:]]
+        work(shares[0])
+        for other in others:
+            other.result()
+
+
 def _in_blocks(kernel: Any, out: Any, shape: tuple[int, ...], operands: list[Any], axes: Any, width: int) -> None:
     # An operand keeps its axes of length 1, so that terms in it alone are computed once for each block.
     padded = [
@@ -231,15 +242,7 @@ def _in_blocks(kernel: Any, out: Any, shape: tuple[int, ...], operands: list[Any
     threads = min(_thread_count(), len(blocks) // 4)
     if threads < 2:
         return work(blocks)
-    from concurrent.futures import ThreadPoolExecutor
-
-    # The threads end with the call, so a fork has nothing to inherit.
-    shares = [blocks[len(blocks) * i // threads : len(blocks) * (i + 1) // threads] for i in range(threads)]
-    with ThreadPoolExecutor(threads - 1) as pool:
-        others = [pool.submit(work, share) for share in shares[1:]]
-        work(shares[0])
-        for other in others:
-            other.result()
+    _on_threads(work, [blocks[len(blocks) * i // threads : len(blocks) * (i + 1) // threads] for i in range(threads)])
 
 
 def _without_warnings() -> contextvars.Context:

@@ -40,7 +40,7 @@ def llr(x: Any, a: Any = None, b: Any = None, n: Any = None, sigma: Any = None, 
     _check(z)
     x = _data_sets(x, len(z), None)
     n = x.shape[-1]
-    return _in_blocks(lambda *data: _ratio(*data, False, n, z), [x], [1])
+    return _in_blocks(lambda x: _ratio(x, False, n, z), [x], [1])
 
 
 @np.errstate(all="ignore")
@@ -50,7 +50,7 @@ def statistic(x: Any, a: Any = None, b: Any = None, n: Any = None, sigma: Any = 
     _check(z)
     x = _data_sets(x, len(z), None)
     n = x.shape[-1]
-    return _in_blocks(lambda *data: _usual(*data, n, z), [x], [1])
+    return _in_blocks(lambda x: _usual(x, n, z), [x], [1])
 
 
 @np.errstate(all="ignore")
@@ -62,7 +62,7 @@ def estimates(
     _check(z)
     x = _data_sets(x, len(z), None)
     n = x.shape[-1]
-    return _estimated(lambda *data: _fits(*data, False, n, z), [x], [1], under)
+    return _estimated(lambda x: _fits(x, False, n, z), [x], [1], under)
 
 
 @np.errstate(all="ignore")
@@ -75,7 +75,7 @@ def decide(
     gamma = _numeric(gamma)
     x = _data_sets(x, len(z), None)
     n = x.shape[-1]
-    return _in_blocks(lambda *data: _ratio(*data, False, n, z), [x], [1]) >= _tying(gamma)
+    return _in_blocks(lambda x: _ratio(x, False, n, z), [x], [1]) >= _tying(gamma)
 
 
 @np.errstate(all="ignore")
@@ -85,7 +85,7 @@ def p_value(x: Any, a: Any = None, b: Any = None, n: Any = None, sigma: Any = No
     _check(z)
     x = _data_sets(x, len(z), None)
     n = x.shape[-1]
-    return _test(n, z).p_value(_in_blocks(lambda *data: _usual(*data, n, z), [x], [1]))
+    return _test(n, z).p_value(_in_blocks(lambda x: _usual(x, n, z), [x], [1]))
 
 
 @np.errstate(all="ignore")

@@ -40,7 +40,7 @@ def llr(x: Any, mu: Any = None, n: Any = None, sigma: Any = None, *, mu_0: Numbe
     _check(mu_0)
     x = _data_sets(x, n, None)
     n = x.shape[-1]
-    return _in_blocks(lambda *data: _ratio(*data, False, mu_0, n), [x], [1])
+    return _in_blocks(lambda x: _ratio(x, False, mu_0, n), [x], [1])
 
 
 @np.errstate(all="ignore")
@@ -50,7 +50,7 @@ def statistic(x: Any, mu: Any = None, n: Any = None, sigma: Any = None, *, mu_0:
     _check(mu_0)
     x = _data_sets(x, n, None)
     n = x.shape[-1]
-    return _in_blocks(lambda *data: _usual(*data, mu_0, n), [x], [1])
+    return _in_blocks(lambda x: _usual(x, mu_0, n), [x], [1])
 
 
 @np.errstate(all="ignore")
@@ -62,7 +62,7 @@ def estimates(
     _check(mu_0)
     x = _data_sets(x, n, None)
     n = x.shape[-1]
-    return _estimated(lambda *data: _fits(*data, False, mu_0, n), [x], [1], under)
+    return _estimated(lambda x: _fits(x, False, mu_0, n), [x], [1], under)
 
 
 @np.errstate(all="ignore")
@@ -73,7 +73,7 @@ def decide(x: Any, gamma: Numbers, mu: Any = None, n: Any = None, sigma: Any = N
     gamma = _numeric(gamma)
     x = _data_sets(x, n, None)
     n = x.shape[-1]
-    return _in_blocks(lambda *data: _ratio(*data, False, mu_0, n), [x], [1]) >= _tying(gamma)
+    return _in_blocks(lambda x: _ratio(x, False, mu_0, n), [x], [1]) >= _tying(gamma)
 
 
 @np.errstate(all="ignore")
@@ -83,7 +83,7 @@ def p_value(x: Any, mu: Any = None, n: Any = None, sigma: Any = None, *, mu_0: N
     _check(mu_0)
     x = _data_sets(x, n, None)
     n = x.shape[-1]
-    return _test(mu_0, n).p_value(_in_blocks(lambda *data: _usual(*data, mu_0, n), [x], [1]))
+    return _test(mu_0, n).p_value(_in_blocks(lambda x: _usual(x, mu_0, n), [x], [1]))
 
 
 @np.errstate(all="ignore")

@@ -42,7 +42,7 @@ def llr(x: Any, A: Any = None, phi: Any = None, *, sigma: Numbers) -> Real:
     sigma, = _doubles(sigma)
     _check(sigma)
     x = _data_sets(x, 16, None)
-    return _in_blocks(lambda *data: _ratio(*data, False, sigma), [x], [1])
+    return _in_blocks(lambda x: _ratio(x, False, sigma), [x], [1])
 
 
 @np.errstate(all="ignore")
@@ -54,7 +54,7 @@ def statistic(x: Any, A: Any = None, phi: Any = None, *, sigma: Numbers) -> Real
     sigma, = _doubles(sigma)
     _check(sigma)
     x = _data_sets(x, 16, None)
-    return _in_blocks(lambda *data: _usual(*data, sigma), [x], [1])
+    return _in_blocks(lambda x: _usual(x, sigma), [x], [1])
 
 
 @np.errstate(all="ignore")
@@ -66,7 +66,7 @@ def estimates(x: Any, under: Any = None, A: Any = None, phi: Any = None, *, sigm
     sigma, = _doubles(sigma)
     _check(sigma)
     x = _data_sets(x, 16, None)
-    return _estimated(lambda *data: _fits(*data, False, sigma), [x], [1], under)
+    return _estimated(lambda x: _fits(x, False, sigma), [x], [1], under)
 
 
 @np.errstate(all="ignore")
@@ -79,7 +79,7 @@ def decide(x: Any, gamma: Numbers, A: Any = None, phi: Any = None, *, sigma: Num
     _check(sigma)
     gamma = _numeric(gamma)
     x = _data_sets(x, 16, None)
-    return _in_blocks(lambda *data: _ratio(*data, False, sigma), [x], [1]) >= _tying(gamma)
+    return _in_blocks(lambda x: _ratio(x, False, sigma), [x], [1]) >= _tying(gamma)
 
 
 @np.errstate(all="ignore")
@@ -91,7 +91,7 @@ def p_value(x: Any, A: Any = None, phi: Any = None, *, sigma: Numbers) -> Real:
     sigma, = _doubles(sigma)
     _check(sigma)
     x = _data_sets(x, 16, None)
-    return _test(sigma).p_value(_in_blocks(lambda *data: _usual(*data, sigma), [x], [1]))
+    return _test(sigma).p_value(_in_blocks(lambda x: _usual(x, sigma), [x], [1]))
 
 
 @np.errstate(all="ignore")
