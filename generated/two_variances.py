@@ -46,7 +46,7 @@ def llr(
     m = x.shape[-1]
     y = _data_sets(y, n, None)
     n = y.shape[-1]
-    return _in_blocks(lambda *data: _ratio(*data, False, m, n), [x, y], [1, 1])
+    return _in_blocks(lambda x, y: _ratio(x, y, False, m, n), [x, y], [1, 1])
 
 
 @np.errstate(all="ignore")
@@ -59,7 +59,7 @@ def statistic(
     m = x.shape[-1]
     y = _data_sets(y, n, None)
     n = y.shape[-1]
-    return _in_blocks(lambda *data: _ratio(*data, False, m, n), [x, y], [1, 1])
+    return _in_blocks(lambda x, y: _ratio(x, y, False, m, n), [x, y], [1, 1])
 
 
 @np.errstate(all="ignore")
@@ -72,7 +72,7 @@ def estimates(
     m = x.shape[-1]
     y = _data_sets(y, n, None)
     n = y.shape[-1]
-    return _estimated(lambda *data: _fits(*data, False, m, n), [x, y], [1, 1], under)
+    return _estimated(lambda x, y: _fits(x, y, False, m, n), [x, y], [1, 1], under)
 
 
 @np.errstate(all="ignore")
@@ -86,7 +86,7 @@ def decide(
     m = x.shape[-1]
     y = _data_sets(y, n, None)
     n = y.shape[-1]
-    return _in_blocks(lambda *data: _ratio(*data, False, m, n), [x, y], [1, 1]) >= _tying(gamma)
+    return _in_blocks(lambda x, y: _ratio(x, y, False, m, n), [x, y], [1, 1]) >= _tying(gamma)
 
 
 @np.errstate(all="ignore")
@@ -99,7 +99,7 @@ def p_value(
     m = x.shape[-1]
     y = _data_sets(y, n, None)
     n = y.shape[-1]
-    return _remembered(_test, m, n).p_value(_in_blocks(lambda *data: _ratio(*data, False, m, n), [x, y], [1, 1]))
+    return _remembered(_test, m, n).p_value(_in_blocks(lambda x, y: _ratio(x, y, False, m, n), [x, y], [1, 1]))
 
 
 @np.errstate(all="ignore")
@@ -227,7 +227,7 @@ def usual_statistic(
     m = x.shape[-1]
     y = _data_sets(y, n, None)
     n = y.shape[-1]
-    return _in_blocks(lambda *data: _usual(*data, m, n), [x, y], [1, 1])
+    return _in_blocks(lambda x, y: _usual(x, y, m, n), [x, y], [1, 1])
 
 
 @np.errstate(all="ignore")
@@ -255,7 +255,7 @@ def equal_tails_p_value(
     m = x.shape[-1]
     y = _data_sets(y, n, None)
     n = y.shape[-1]
-    return _twice_the_smaller_tail(_remembered(_test, m, n), _in_blocks(lambda *data: _usual(*data, m, n), [x, y], [1, 1]))
+    return _twice_the_smaller_tail(_remembered(_test, m, n), _in_blocks(lambda x, y: _usual(x, y, m, n), [x, y], [1, 1]))
 
 
 @np.errstate(all="ignore")
