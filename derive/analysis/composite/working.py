@@ -35,7 +35,8 @@ def derivation(analysis: "CompositeAnalysis") -> Iterator[Section]:
 class _Derivation:
     def __init__(self, analysis: "CompositeAnalysis") -> None:
         self.analysis: Any = analysis
-        self.names, self.reduction = analysis.names, self.analysis.reduction
+        self.reduction: Any = analysis.reduction
+        self.names = analysis.names
         self.statistic = sp.Symbol(analysis.problem.own.statistic.name, real=True)
         self.defined: set[sp.Symbol] = set()
         self.stated: set[tuple[sp.Symbol, sp.Expr]] = set()
