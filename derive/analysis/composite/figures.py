@@ -114,7 +114,7 @@ class CompositeFigures(Catalogue):
         seen = self.test.on_data(lambda data: {"": np.ravel(evaluate(pivot.statistic, self.test.scope(data)))[0]})
         layers += [Mark(seen[""], 0, "observed")] if seen and lo <= seen[""] <= hi else []
         statistic = Math("<statistic>")
-        where = "under " if self.analysis.equalities else "on the edge of "
+        where = "on the edge of " if self.analysis.model.conditions[0].has(sp.Le, sp.Lt, sp.Ge, sp.Gt) else "under "
         caption = ("The law of ", statistic, f" {where}", Math("<H0>"), ", and the values that reject it.")
         top = 1.1 * min(heights.max(), 4 * np.quantile(heights, 0.9)) if not pivot.lattice else None
         up = Axis("probability" if pivot.lattice else "density", 0, top)

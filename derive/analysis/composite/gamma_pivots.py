@@ -122,7 +122,10 @@ def gamma_pivot(full: Maximum, focus: Focus, unknowns: Sequence[sp.Symbol]) -> P
     position = sp.exp(-side * (FOCUS - focus.cuts[0])) if tied else compact(at_cut / moving)
     first, last = sums[0], sums[-1]
     if len(sums) == 1:
-        statistic, base = at_cut * sp.factor(2 * first.shape) * first.mean, named_law("ChiSquared", 2 * first.shape)
+        statistic, base = (
+            sp.factor_terms(2 * at_cut * first.shape * first.mean),
+            named_law("ChiSquared", 2 * first.shape),
+        )
         profile, peak = -first.weight * sp.log(Z) - T / (2 * Z), T / (2 * first.weight)
     else:
         statistic = at_cut * first.mean / last.mean

@@ -1,6 +1,7 @@
 """The steps of a generalised likelihood-ratio test: the estimates, the ratio, its law, and the test on the data."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -124,10 +125,11 @@ class _Derivation:
         pivot, own = reduction.pivot, analysis.problem.own
         facts = dict(pivot.facts) | {"quantity": analysis.focus and analysis.focus.quantity}
         facts |= {"within": facts["within"].xreplace({T: own.t})} if "within" in facts else {}
+        wide = analysis.model.conditions[0].has(sp.Le, sp.Lt, sp.Ge, sp.Gt)
         laws = [pivot.law(edge) for edge in reduction.edges]
         tested = analysis.focus.quantity.free_symbols if analysis.focus else sp.Tuple(*analysis.equalities).free_symbols
         nuisances = [one for one in analysis.unknowns if one not in tested and one not in analysis.hypotheses.phases]
-        data = {"law": laws[0] if len(laws) == 1 else None, "on_edge": not analysis.equalities, "nuisances": nuisances}
+        data = {"law": laws[0] if len(laws) == 1 else None, "on_edge": wide, "nuisances": nuisances}
         yield step(f"law_from_{pivot.structure}", **facts, **data, **self.alternative())
         formulas = {name: analysis.formulas.get(name) for name in ("pfa", "threshold_for")}
         yield step("test_of_size", **data, **formulas, reduction=reduction, edges=len(laws))
@@ -206,6 +208,7 @@ def on_the_data(page: "Page") -> Iterator[Section]:
         return
     lead = page.lead() | {"values": _known(page)}
     estimates = {key: within(prefix, numbers) for key, prefix in (("free", "mle"), ("null", "mle_h0"))}
+    estimates = {key: {name: _in_full(one) for name, one in found.items()} for key, found in estimates.items()}
     fixed = {str(one) for found in analysis.maxima[0] for one in found.face.changes}
     estimates["null"] = {
         name: one for name, one in estimates["null"].items() if name not in fixed and one != estimates["free"].get(name)
@@ -223,10 +226,20 @@ def on_the_data(page: "Page") -> Iterator[Section]:
         data |= {"statistic": Estimate(found.pop(""))} if "" in found else {}
         if "statistic" in data and len(found) == len(used) and not formula.has(sp.Sum, sp.Indexed):
             # With four figures in each part, the arithmetic that is shown must still come out.
-            rounded = {name: float(f"{value:.4g}") for name, value in found.items()}
+            named = {name: _in_full(Estimate(value)) for name, value in found.items()}
+            rounded = {name: float(one.exact or f"{one.value:.4g}") for name, one in named.items()}
             if np.isclose(_at(formula, test, test.data[0], rounded), data["statistic"].value, rtol=5e-3, atol=0):
-                data |= {"formula": formula, "named": {name: Estimate(value) for name, value in found.items()}}
+                data |= {"formula": formula, "named": named}
     yield Section("on_the_data", (step("estimates_on_the_data", **data, **estimates, **lead),))
+
+
+def _in_full(number: Estimate) -> Estimate:
+    """With its exact form, if that is a short decimal, as the mean of typed data often is."""
+    short = f"{number.value:.7g}"
+    plain = (
+        not number.error and np.isfinite(number.value) and abs(float(short) - number.value) <= 1e-13 * abs(number.value)
+    )
+    return replace(number, exact=sp.Rational(short)) if plain else number
 
 
 def _at(formula: sp.Expr, test: Any, data: list[Any], changes: Any = ()) -> float:
