@@ -267,7 +267,9 @@ def _truth(t: Any, side: Any, b: Any, sigma: Any, n: Any, z: Any) -> Any:
     z_bar = _sum_0 / n
     _terms_2 = z - z_bar
     _sum_3 = _summed_up(n, _terms_2, _terms_2)
-    return _where(t <= 0.0, 1.0, _noncentral_student_q(n - 2.0, b / sigma * np.sqrt(_sum_3), t) + _noncentral_student_q(n - 2.0, -b / sigma * np.sqrt(_sum_3), t)) if side > 0 else _where(t <= 0.0, 0.0, _noncentral_student_q(n - 2.0, -b / sigma * np.sqrt(_sum_3), -t) - _noncentral_student_q(n - 2.0, -b / sigma * np.sqrt(_sum_3), t))
+    _terms_4 = z_bar - z
+    _sum_5 = _summed_up(n, _terms_4, _terms_4)
+    return _where(t <= 0.0, 1.0, _noncentral_student_q(n - 2.0, b / sigma * np.sqrt(_sum_3), t) + _noncentral_student_q(n - 2.0, -b / sigma * np.sqrt(_sum_3), t)) if side > 0 else _where(t <= 0.0, 0.0, _noncentral_student_q(n - 2.0, -abs(b / sigma * np.sqrt(_sum_5)), -t) - _noncentral_student_q(n - 2.0, -abs(b / sigma * np.sqrt(_sum_5)), t))
 
 
 def _test(n: Any, z: Any) -> Any:

@@ -245,7 +245,7 @@ def _null_0(t: Any, side: Any, mu_0: Any, n: Any) -> Any:
 
 
 def _truth(t: Any, side: Any, mu: Any, sigma: Any, mu_0: Any, n: Any) -> Any:
-    return _where(t <= 0.0, 1.0, _noncentral_student_q(n - 1.0, np.sqrt(n) * (mu - mu_0) / sigma, t) + _noncentral_student_q(n - 1.0, np.sqrt(n) * (mu_0 - mu) / sigma, t)) if side > 0 else _where(t <= 0.0, 0.0, _noncentral_student_q(n - 1.0, np.sqrt(n) * (mu_0 - mu) / sigma, -t) - _noncentral_student_q(n - 1.0, np.sqrt(n) * (mu_0 - mu) / sigma, t))
+    return _where(t <= 0.0, 1.0, _noncentral_student_q(n - 1.0, np.sqrt(n) * (mu - mu_0) / sigma, t) + _noncentral_student_q(n - 1.0, np.sqrt(n) * (mu_0 - mu) / sigma, t)) if side > 0 else _where(t <= 0.0, 0.0, _noncentral_student_q(n - 1.0, -np.sqrt(n) * abs(mu - mu_0) / sigma, -t) - _noncentral_student_q(n - 1.0, -np.sqrt(n) * abs(mu - mu_0) / sigma, t))
 
 
 def _test(mu_0: Any, n: Any) -> Any:

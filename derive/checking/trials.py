@@ -60,7 +60,7 @@ def trials(name: str, formula: sp.Basic | None, setting: Setting, statistic: sp.
 def _right(name: str, setting: Setting, argument: sp.Symbol, value: sp.Expr) -> tuple[sp.Basic, float]:
     """A function's value and its relative error: from its formula, or else from the generated module."""
     formula = setting.solution.answers.formula(name)
-    if formula is not None:
+    if formula is not None and not setting.problem.composite:  # Its noncentral laws are slow in many digits.
         return setting.evaluate(formula, {argument: value}), _FORMULA_ERROR
     if setting.problem.composite:
         found = setting.call(name, float(value))

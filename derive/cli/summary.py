@@ -151,7 +151,8 @@ def _against(compared: Compared, own: Numbers, problem: ProblemRecord) -> str:
     t, side, coin = own["threshold"], compared.direction, own.get("randomisation", Estimate(1))
     if "pd" in own and own["pfa"].value == own["pd"].value in (0, 1) and math.isinf(t.value):
         return "always" if own["pd"].value else "never"
-    statistic = "L(x)" if compared.statistic is None else _plain(compared.statistic)
+    formula, figures = compared.statistic, measured_figures(problem)
+    statistic = "L(x)" if formula is None else _plain(in_decimals(formula, figures, sp.Float) if figures else formula)
     if coin.value < 1 and compared.flat:
         if "gamma" not in own:
             return ""

@@ -44,19 +44,13 @@ def curved_arc(span: Span, pfa: sp.Expr, pd: sp.Expr, inside: Facts, slope: int,
     level = work.own.pfa
     on_arc = work.facts.within(level, *span)
     solved = invert(pfa, X, level, inside.within(level, *span), slope)
-    if solved is None or _takes_long_roots(solved, pd):
+    if solved is None:
         return Arc(span, None, None, "integral")
     formula = work.neat(on_arc.tidy(pd.xreplace({X: solved})), level)
     area = area_by_comparison(formula, level, span, work.facts)
     if area is not None:
         return Arc(span, formula, area, "comparison", solved)
     return Arc(span, formula, integral(formula, level, *span, work.facts), "integral", solved)
-
-
-def _takes_long_roots(solved: sp.Expr, pd: sp.Expr) -> bool:
-    """Whether P_D would hold a power like (2/3)^(125907/223957), on which SymPy stalls past any interruption."""
-    scaled = any(abs(log.args[0].as_coeff_Mul()[0]) != 1 or log.args[0].is_Add for log in solved.atoms(sp.log))
-    return scaled and any(min(abs(one.p), one.q) > 1000 for one in sp.Tuple(solved, pd).atoms(sp.Rational))
 
 
 def line_roc(line: Line, direction: int, work: Work) -> Formulas:

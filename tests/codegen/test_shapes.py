@@ -187,7 +187,8 @@ def test_functions_take_every_parameter_by_keyword_and_pickle(subject):
         taken = [
             word for word, part in inspect.signature(function).parameters.items() if part.kind is part.KEYWORD_ONLY
         ]
-        assert taken == list(dict.fromkeys([*subject.parameters, "out"]))
+        # A region is a list of intervals, which no array can receive.
+        assert taken == list(dict.fromkeys([*subject.parameters, *["out"] * (name != "region_for")]))
         assert pickle.loads(pickle.dumps(function)) is function
 
 

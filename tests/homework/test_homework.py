@@ -139,7 +139,10 @@ def test_a_rerun_removes_our_old_files_and_keeps_the_users(make, cli, monkeypatc
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
-def test_a_rerun_that_is_stopped_leaves_the_earlier_set(make, cli, monkeypatch, stop):
+def test_a_rerun_that_is_stopped_leaves_the_earlier_set(make, cli, monkeypatch, request, stop):
+    # A shell starts its background jobs with SIGINT ignored.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
     make(3)
     before, calls, rename = contents(), count(), os.replace
 

@@ -107,3 +107,9 @@ def test_a_gamma_term_is_known_by_the_normaliser():
     model = "Density(sqrt(c/(2*pi*x^3))*exp(-c*(x - 2)^2/(8*x)), 0, oo)"
     numbers = solved(model=model, assume=["c > 0"], h0="c >= 8", observed=x.tolist()).numbers()
     assert numbers["glrt.p_value"] == pytest.approx(stats.chi2.sf(8 * np.sum((x - 2) ** 2 / (4 * x)), 6))
+
+
+@pytest.mark.parametrize("mu", [-9, 9])
+def test_a_tiny_miss_probability_keeps_its_digits_on_both_sides(mu):
+    numbers = solved(model="N(mu, 1)", h0="mu = 0", samples=4, false_alarm=0.05, values={"mu": mu}).numbers()
+    assert numbers["glrt.pmiss"] == pytest.approx(stats.norm.cdf(stats.norm.isf(0.025) - 18), rel=1e-9, abs=0)

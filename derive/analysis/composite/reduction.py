@@ -48,8 +48,11 @@ class Reduction:
         if not self.folded:
             return upper, lower
         positive = self.facts.given(T > 0)
-        above, below, mirrored = (positive.tidy(one) for one in (upper, lower, lower.xreplace({T: -T})))
-        rows = ((1, above + mirrored), (0, below - mirrored))
+        # |T| has the same law at -z. At a positive one, the chance within is a difference of small numbers.
+        small = self.pivot.tails(abs(z) if z.is_number else sp.Abs(z, evaluate=False))[1]
+        parts = (upper, lower.xreplace({T: -T}), small, small.xreplace({T: -T}))
+        above, mirrored, below, beyond = map(positive.tidy, parts)
+        rows = ((1, above + mirrored), (0, below - beyond))
         return tuple(sp.Piecewise((start, T <= 0), (tail, True), evaluate=False) for start, tail in rows)
 
     def rate(self, z: sp.Expr, decides_h1: bool = True) -> sp.Expr:
