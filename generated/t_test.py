@@ -262,7 +262,21 @@ def _plain(value: Any) -> Any:
 
 def _student_q(df: Any, t: Any) -> Any:
     """The upper tail of Student's law."""
-    return _plain(special.stdtr(df, np.negative(t, dtype=float)))
+    if np.size(t) < 2000 or np.ndim(df) or df % 1 or not 1 <= df <= 100:
+        return _plain(special.stdtr(df, np.negative(t, dtype=float)))
+    # A whole df has a finite series, which is far quicker. It subtracts from 1/2, so the far tail is left to SciPy.
+    t, odd = np.asarray(t, dtype=float), int(df) % 2
+    with np.errstate(all="ignore"):
+        share, series = df / (df + t * t), np.zeros(t.shape)
+        for j in range(int(df) // 2, 0, -1):
+            series = 1 + series * share * ((2 * j - 1 + odd) / (2 * j + odd))
+        ratio = t / np.sqrt(df)
+        found = 0.5 - (
+            (np.arctan(ratio) + ratio * share * series) / np.pi if odd else ratio * np.sqrt(share) * series / 2
+        )
+    far = ~(found > 0.005) | ~(share > 1e-12)
+    found[far] = special.stdtr(df, -t[far])
+    return found
 
 
 # A name of our own is three times as quick to look up as one of NumPy's.

@@ -113,3 +113,9 @@ def test_a_gamma_term_is_known_by_the_normaliser():
 def test_a_tiny_miss_probability_keeps_its_digits_on_both_sides(mu):
     numbers = solved(model="N(mu, 1)", h0="mu = 0", samples=4, false_alarm=0.05, values={"mu": mu}).numbers()
     assert numbers["glrt.pmiss"] == pytest.approx(stats.norm.cdf(stats.norm.isf(0.025) - 18), rel=1e-9, abs=0)
+
+
+@pytest.mark.parametrize("n", [2, 3, 4, 21, 100, 101])
+def test_students_tail_is_the_same_for_many_data_sets(n):
+    t = np.r_[np.geomspace(1e-2, 1e200, 2000), np.linspace(0, 6, 1000), np.inf]
+    assert generated("t_test").pfa(t, mu_0=0, n=n) == pytest.approx(2 * stats.t.sf(t, n - 1), rel=1e-12, abs=0)
