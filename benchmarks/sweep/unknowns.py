@@ -1,4 +1,4 @@
-"""Random problems with unknown parameters, against SciPy's tests, or against likelihoods written out by hand."""
+"""Random problems with unknown parameters, against SciPy's tests, or against likelihoods written out here."""
 
 import math
 from collections.abc import Callable, Mapping
