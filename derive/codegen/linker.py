@@ -4,7 +4,7 @@ import ast
 import re
 import sys
 from collections.abc import Callable, Collection, Iterable, Sequence
-from functools import cache
+from functools import cache, cached_property
 from importlib.resources import files
 from typing import Any, NamedTuple
 
@@ -16,7 +16,7 @@ Origin = tuple[str, str]
 """A module of that package, and a name in it."""
 
 _SCOPES = (ast.FunctionDef, ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
-
+_HEAD = re.compile(r"(?:[#@].*\n)*(?:def|class) (\w+)")
 
 _USUAL = {
     "math.": ("", "math"),
@@ -85,45 +85,26 @@ def _quoted(annotation: Any) -> list[Use]:
     return [use for part in ast.iter_child_nodes(annotation) for use in _quoted(part)] if compound else []
 
 
-def _renamed(lines: list[str], first: int, uses: list[Use], rename: Callable[[str], str | None]) -> str:
-    """These lines, the first of which has the number `first`, with new names where `rename` gives one."""
+def _renamed(lines: list[str], uses: list[Use], rename: Callable[[str], str | None]) -> str:
+    """These lines, with new names where `rename` gives one."""
     edited = [line.encode() for line in lines]
     for use, new in reversed([(use, rename(use.name)) for use in sorted(uses)]):
         if new:
-            line = edited[use.line - first]
-            edited[use.line - first] = line[: use.column] + new.encode() + line[use.column + len(use.name) :]
+            line = edited[use.line - 1]
+            edited[use.line - 1] = line[: use.column] + new.encode() + line[use.column + len(use.name) :]
     return b"\n".join(edited).decode()
 
 
-class Source:
-    """The top level of a text: what it imports, and where each definition stands."""
+class Definition:
+    """The lines of one top-level statement, with the comment above it. They are parsed when first needed."""
 
-    def __init__(self, text: str) -> None:
-        self.lines = text.split("\n")
-        self.tree = ast.parse(text)
-        self.imports: dict[str, tuple[str, str]] = {}
-        """For each name, the module that it is from ("" for a plain import), and how the import names it."""
-        self.definitions: dict[str, ast.stmt] = {}
-        for node in self.tree.body:
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                for alias in node.names:
-                    self.imports[alias.asname or alias.name.split(".")[0]] = (
-                        getattr(node, "module", ""),
-                        ast.unparse(alias),
-                    )
-            elif isinstance(node, ast.FunctionDef | ast.ClassDef):
-                self.definitions[node.name] = node
-            elif isinstance(node, ast.Assign | ast.AnnAssign):
-                targets = node.targets if isinstance(node, ast.Assign) else [node.target]
-                names = (part.id for target in targets for part in ast.walk(target) if isinstance(part, ast.Name))
-                self.definitions.update(dict.fromkeys(names, node))
-        self.excerpt = cache(self._excerpt)
+    def __init__(self, lines: list[str]) -> None:
+        self.lines = lines
 
-    def _excerpt(self, node: Any) -> tuple[list[str], int, list[Use]]:
-        """A definition's lines with the comment above it, the number of the first, and the globals in them."""
-        first = min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
-        while first > 1 and self.lines[first - 2].startswith("#"):
-            first -= 1
+    @cached_property
+    def uses(self) -> list[Use]:
+        """The globals in it, its own name included."""
+        node: Any = ast.parse("\n".join(self.lines)).body[0]
         uses = _global_uses([node])
         if isinstance(node, ast.ClassDef):  # What it assigns are its fields.
             fields = _global_uses(part.target for part in node.body if isinstance(part, ast.AnnAssign))
@@ -131,27 +112,61 @@ class Source:
             uses = [use for use in uses if use not in fields]
         if isinstance(node, ast.FunctionDef | ast.ClassDef):
             uses.append(Use(node.lineno, len("def " if isinstance(node, ast.FunctionDef) else "class "), node.name))
-        return self.lines[first - 1 : node.end_lineno], first, sorted(uses)
+        return sorted(uses)
+
+
+class Source:
+    """The top level of some texts: what they import, and what they define."""
+
+    def __init__(self, *texts: str) -> None:
+        self.imports: dict[str, tuple[str, str]] = {}
+        """For each name, the module that it is from ("" for a plain import), and how the import names it."""
+        self.definitions: dict[str, Definition] = {}
+        for text in texts:
+            lines = text.split("\n")
+            for node in ast.parse(text).body:
+                self._note(node, lines)
+
+    def _note(self, node: Any, lines: list[str]) -> None:
+        names: Iterable[str] = ()
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            for alias in node.names:
+                written = alias.name + f" as {alias.asname}" * bool(alias.asname)
+                self.imports[alias.asname or alias.name.split(".")[0]] = getattr(node, "module", ""), written
+        elif isinstance(node, ast.FunctionDef | ast.ClassDef):
+            names = [node.name]
+        elif isinstance(node, ast.Assign | ast.AnnAssign):
+            targets = node.targets if isinstance(node, ast.Assign) else [node.target]
+            names = (part.id for target in targets for part in ast.walk(target) if isinstance(part, ast.Name))
+        first = min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
+        while first > 1 and lines[first - 2].startswith("#"):
+            first -= 1
+        self.definitions.update(dict.fromkeys(names, Definition(lines[first - 1 : node.end_lineno])))
 
 
 @cache
 def _library(module: str) -> Source:
-    return Source(files(PACKAGE).joinpath(f"{module}.py").read_text(encoding="utf-8"))
+    """Its formatter sets each function and class between two blank lines, so only the rest need be parsed."""
+    blocks = files(PACKAGE).joinpath(f"{module}.py").read_text(encoding="utf-8").strip().split("\n\n\n")
+    heads = {block: _HEAD.match(block) for block in blocks}
+    source = Source(*(block for block, head in heads.items() if not head))
+    source.definitions |= {head[1]: Definition(block.split("\n")) for block, head in heads.items() if head}
+    return source
 
 
 def reachable(groups: Sequence[Sequence[str]], roots: Iterable[str]) -> tuple[list[list[str]], set[str]]:
     """Each group of texts with only the definitions that the roots need, and all the names that those use."""
     sources = [[Source(text) for text in group] for group in groups]
-    homes = {word: (one, node) for group in sources for one in group for word, node in one.definitions.items()}
+    homes = {word: definition for group in sources for one in group for word, definition in one.definitions.items()}
     used, waiting = set(), list(roots)
     while waiting:
         if (word := waiting.pop()) not in used:
             used.add(word)
-            waiting += [use.name for use in homes[word][0].excerpt(homes[word][1])[2]] if word in homes else []
+            waiting += [use.name for use in homes[word].uses] if word in homes else []
 
     def needed(source: Source) -> list[str]:
-        nodes = dict.fromkeys(node for word, node in source.definitions.items() if word in used)
-        return ["\n".join(source.excerpt(node)[0]) for node in nodes]
+        kept = dict.fromkeys(definition for word, definition in source.definitions.items() if word in used)
+        return ["\n".join(definition.lines) for definition in kept]
 
     return [[text for source in group for text in needed(source)] for group in sources], used
 
@@ -164,7 +179,7 @@ class Linker:
         self.aliases: dict[Origin, str] = {}
         self.tables: dict[Any, str] = {}
         self.imports: set[tuple[str, str]] = set()
-        self.declared = Source("")
+        self.declared = Source()
         """Holds the imports of the hand-written parts."""
 
     def copy(self) -> "Linker":
@@ -228,8 +243,8 @@ class Linker:
         source = Source(text)
         self.declared.imports.update(source.imports)
         self.taken.update(source.definitions)
-        lines = source.lines
-        for node in reversed(source.tree.body):
+        lines = text.split("\n")
+        for node in reversed(ast.parse(text).body):
             if isinstance(node, ast.Import | ast.ImportFrom):
                 del lines[node.lineno - 1 : node.end_lineno]
         return "\n".join(lines).strip()
@@ -239,23 +254,22 @@ class Linker:
         if not self.declared.imports:
             return text
         uses = _global_uses([ast.parse(text)], callees=True)
-        return _renamed(text.split("\n"), 1, uses, self._resolver(self.declared, ""))
+        return _renamed(text.split("\n"), uses, self._resolver(self.declared, ""))
 
     def helpers(self) -> list[str]:
         """The source of each helper in use, and of those that they use, each after what it needs."""
-        texts: dict[ast.stmt, str] = {}
-        seen: set[ast.stmt] = set()
+        texts: dict[Definition, str] = {}
+        seen: set[Definition] = set()
 
         def copy(module: str, name: str) -> None:
             source = _library(module)
-            node = source.definitions[name]
-            if node not in seen:
-                seen.add(node)
-                lines, first, uses = source.excerpt(node)
-                for use in uses:
+            definition = source.definitions[name]
+            if definition not in seen:
+                seen.add(definition)
+                for use in definition.uses:
                     if origin := self._origin(source, use.name, module):
                         copy(*origin)
-                texts[node] = _renamed(lines, first, uses, self._resolver(source, module))
+                texts[definition] = _renamed(definition.lines, definition.uses, self._resolver(source, module))
 
         for origin in list(self.aliases):
             copy(*origin)

@@ -93,7 +93,8 @@ class Question(ABC):
     def answer(self, test: Any) -> dict[str, Any]:
         """The results by name, written once: `test` works in floats, in exact numbers or in symbols.
 
-        `numbers`, `formulas` and `exact` each call it. A question that does not rest on the test overrides those.
+        `numbers`, `formulas` and `exact` each call it. A question that does not rest on the test overrides
+        those that it has results for.
         """
         return {}
 
@@ -104,12 +105,16 @@ class Question(ABC):
 
     def formulas(self, analysis: Any) -> Closed:
         """May raise NoClosedForm. The driver compares each with the number of its name, in every case."""
-        return analysis.in_cases(self.answer)
+        return analysis.in_cases(self.answer) if self._rests_on_the_test else Closed()
 
     def exact(self, analysis: Any, values: Values) -> Formulas:
         """The numbers in exact form, for documents. The driver keeps those that have the checked value."""
-        exact = getattr(analysis.at(values), "exact", None)
+        exact = getattr(analysis.at(values), "exact", None) if self._rests_on_the_test else None
         return {} if exact is None else self.answer(exact)
+
+    @property
+    def _rests_on_the_test(self) -> bool:
+        return type(self).answer is not Question.answer
 
     @abstractmethod
     def check(self, check: Check, analysis: Any) -> None:
