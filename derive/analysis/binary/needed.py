@@ -65,10 +65,11 @@ def strength(
     """The value nearest to `start` at which the power is the target. `power` is NaN where a value is not allowed.
 
     `landmarks` are values near which the power may dip, such as those that make the hypotheses alike. A `slow` power
-    is one that is integrated numerically: it is followed first where it nears the target, and to fewer digits.
+    is one that is integrated numerically: it is followed first where it nears the target, in longer strides, and to
+    fewer digits.
     """
     seen = {start: power(start)}
-    walks = [_walk(power, start, side, list(landmarks), seen) for side in (1, -1)]
+    walks = [_walk(power, start, side, list(landmarks), seen, 0 if slow else -2) for side in (1, -1)]
     roots: list[float] = []
     while walks and not roots:
         for walk in list(walks[:1] if slow else walks):
@@ -76,7 +77,7 @@ def strength(
             if stride is None:
                 walks.remove(walk)
             elif (bracket := _bracket(power, target, stride, seen)) is not None:
-                tolerances = {"xtol": 1e-300, "rtol": 1e-10 if slow else 1e-14, "maxiter": 2000}
+                tolerances = {"xtol": 1e-300, "rtol": 1e-9 if slow else 1e-14, "maxiter": 2000}
                 roots.append(optimize.brentq(lambda value: power(value) - target, *bracket, **tolerances))
             elif slow and abs(seen[stride[-1]] - target) > abs(seen[stride[-2]] - target):
                 walks.reverse()
@@ -90,11 +91,16 @@ def strength(
 
 
 def _walk(
-    power: Callable[[float], float], start: float, side: int, landmarks: list[float], seen: dict[float, float]
+    power: Callable[[float], float],
+    start: float,
+    side: int,
+    landmarks: list[float],
+    seen: dict[float, float],
+    first: int,
 ) -> Iterator[list[float]]:
     """The last three values tried, as steps double outwards and then halve towards the edge of what is allowed."""
     trail, unit, edge = [start], abs(start) or 1.0, math.nan
-    for doubling in count(-2):
+    for doubling in count(first):
         here = trail[-1]
         stride = 2.0 ** max(doubling, 4 * doubling - 36)
         # Floats crowd towards 0, where a strength in watts may lie.

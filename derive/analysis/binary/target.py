@@ -206,7 +206,7 @@ class Target(ABC):
             value += side * 1e-10 * abs(value)
             return found._replace(value=value, power=power(value), error=2e-10 * abs(value))
         error = min(abs(aim), 1) * max(self.error_at(self.values_at(values, value)), 1e-14)
-        return found._replace(error=found.error * error + (1e-10 if slow else 1e-13) * abs(value))
+        return found._replace(error=found.error * error + (1e-9 if slow else 1e-13) * abs(value))
 
     def moves(self, when: Conditions, curve: sp.Expr | None) -> tuple[Move, ...]:
         """The lines from "power >= aim" to the unknown, where the power's formula can be solved for it."""
