@@ -123,6 +123,10 @@ class Analysis(ABC, Generic[Test]):
         """What has been derived, under a problem with the same laws, if it holds there."""
         return None
 
+    def taught(self) -> "Analysis":
+        """The analysis that documents are written from, which may have a course's own statistic or ask for less."""
+        return self
+
     def compared(self, values: Values) -> Compared | None:
         """None where results have no threshold, or the values leave it open."""
         return None

@@ -18,7 +18,7 @@ from derive.derivation.pieces import Piece, aligned, pieces
 from derive.derivation.scalar import line_test
 from derive.derivation.sums import require_positive, sum_values, worked_out
 from derive.derivation.tables import Row, outcomes_of, table_rows, table_test
-from derive.derivation.terms import Term, added, multinomial_term, over_samples, scalar_term
+from derive.derivation.terms import Term, added, multinomial_term, over_samples, rescaled, scalar_term
 from derive.derivation.work import Work
 from derive.model.derivation import FORMULAS, RatioTest
 from derive.model.distributions import ComplexNormal, Distribution, GaussianVector, Independent, Multinomial, Named
@@ -40,6 +40,8 @@ def several_test(laws: Sequence[Distribution], work: Work) -> RatioTest:
             test = extreme_test(term.cells, DATA[index], count, laws[0].discrete, work)
             return test if test.llr is not None else replace(test, llr=over_samples(term, count, work).llr)
         single, term = term, over_samples(term, count, work)
+        if work.problem.on_mean:
+            term = replace(rescaled(term, term.scale * count, work.facts), reason="mean")
         work.note("ratio", "sum_over_samples", term=_shown(single, work), result=_shown(term, work))
     if not term.laws and (rows := _joint_rows(laws, work)):
         outcomes = outcomes_of(rows, work.facts)

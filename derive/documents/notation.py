@@ -125,6 +125,8 @@ class Notation:
         terms["llr"] = next((tex for tex in ("L", r"\ell") if tex not in used), r"\mathcal{L}")
         named = {"threshold": own.t, "gamma": own.gamma, "statistic": own.statistic, "index": own.index}
         terms |= {term: spelt(symbol.name) for term, symbol in named.items()}
+        if own.statistic.name == "x_bar":
+            terms["statistic"] = rf"\bar{{{self._capital(chosen.get('x', 'x'))}}}"
         free = {*_LETTERS.get(self.preset, {}).values()} - used - {*chosen.values(), *terms.values()}
         terms |= {
             term: tex

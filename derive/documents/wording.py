@@ -16,7 +16,7 @@ from derive.documents.blocks import Block, Figures, Part, Point, Prose
 from derive.documents.fitting import fit
 from derive.documents.layouts import Folder, reporting_faults, template_loader
 from derive.documents.markup import NEW_PARAGRAPH, read_blocks, read_prose
-from derive.documents.naming import with_sums_named
+from derive.documents.naming import _mapped, with_sums_named
 from derive.documents.notation import Notation
 from derive.documents.vocabulary import Vocabulary, cancelled, for_any_class, joined
 from derive.errors import Unsupported
@@ -24,6 +24,7 @@ from derive.figures.record import Label, Math, runs
 from derive.model.problem import ProblemRecord
 from derive.model.special import Q, Qinv
 from derive.model.steps import Section, Worked
+from derive.model.symbols import DATA
 from derive.templates import DELIMITERS
 
 _MACRO = re.compile(r"<%-?\s*macro\s+([A-Za-z]\w*)")
@@ -67,8 +68,8 @@ class Wording:
     def __init__(
         self, worked: Worked, notation: Notation, width: float, templates: Folder = None, slides: bool = False
     ) -> None:
-        self.worked, self.notation, self.width, self.templates = with_sums_named(worked), notation, width, templates
-        self.slides = slides
+        self.worked, self.notation = with_sums_named(_as_taught(worked)), notation
+        self.width, self.templates, self.slides = width, templates, slides
         self._environment, self._files = _library(templates and Path(templates).resolve())
         self._modules: dict[str, Any] = {}
         self._vocabulary = words = Vocabulary(worked.problem, notation)
@@ -192,6 +193,22 @@ class Wording:
             )
         self._inner._defined, self._inner._when = self._defined, self._when
         return self._inner
+
+
+def _as_taught(worked: Worked) -> Worked:
+    """With the results that go with the sections, and the sample mean under its own name."""
+    if worked.taught is not None:
+        worked = replace(worked, formulas=worked.taught.formulas, numbers=worked.taught.numbers, taught=None)
+    if not worked.problem.on_mean:
+        return worked
+    own = worked.problem.own
+
+    def named(expr: sp.Basic) -> sp.Basic:
+        """A search for the sample size has the mean of any number of samples."""
+        totals = (one for one in expr.atoms(sp.Sum) if one.function == DATA[own.index])
+        return expr.xreplace({total / (total.limits[0][2] + 1): own.statistic for total in totals})
+
+    return replace(worked, sections=_mapped(worked.sections, named))
 
 
 def _capitalised(markup: Markup) -> Markup:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
 import sympy as sp
@@ -35,6 +35,10 @@ class ProblemRecord:
     statement: Story = ()
     parts: tuple[Part, ...] = ()
     """The teacher's own questions."""
+    words: str = field(default="", compare=False)
+    """The statement and the questions as they were typed, from which a document takes the course's symbols."""
+    on_mean: bool = False
+    """Whether the statistic is the mean of the samples, where it would be their sum. Only documents ask for that."""
     source: Source | None = None
     names: tuple[str, ...] = ()
     actions: tuple[str, ...] = ()
@@ -118,7 +122,8 @@ class ProblemRecord:
 
     @property
     def own(self) -> OwnSymbols:
-        return OwnSymbols.avoiding(self.taken_names, self.index)
+        own = OwnSymbols.avoiding(self.taken_names, self.index)
+        return replace(own, statistic=parameter("x_bar")) if self.on_mean else own
 
     @property
     def decision_parameters(self) -> tuple[sp.Symbol | sp.IndexedBase, ...]:

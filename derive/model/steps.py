@@ -63,6 +63,8 @@ class Worked:
     """What each formula takes for granted, where that is anything."""
     parts: tuple["WorkedPart", ...] = ()
     """One for each of the problem's parts, which then hold all the working."""
+    taught: "Worked | None" = None
+    """Where the sections are on another statistic than `formulas` and `numbers`, the results that go with them."""
 
 
 @dataclass(frozen=True)

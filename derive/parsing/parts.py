@@ -30,7 +30,7 @@ def read_whole(keys: Keys, overrides: Mapping[str, Any], read: Read) -> ProblemR
     """The problem with its parts, and with a number for each name in its data."""
     follows = bool((valued := _valued(keys)) and _names(keys.get("observed")) & valued)
     if "part" not in keys and not follows:
-        return read(keys, overrides, set())
+        return replace(read(keys, overrides, set()), words=str(keys.get("statement", "")))
     whole, tables = _apart(keys)
     data, used, shown = _shared_names(whole, list(tables.values()))
     shared = data | used | shown
@@ -39,6 +39,8 @@ def read_whole(keys: Keys, overrides: Mapping[str, Any], read: Read) -> ProblemR
     given = first | {canonical_name(str(name)): value for name, value in overrides.items()}
     if follows or first:
         problem = read(_with_data(whole, {**first, **problem.values}), given, shared)
+    texts = (whole.get("statement", ""), *(own.get("text", "") for own in tables.values()))
+    problem = replace(problem, words="\n".join(map(str, texts)))
     parts = (_part(letter, own, whole, given, problem, read) for letter, own in tables.items())
     helpers = data - used - {symbol.name for symbol in problem.symbols}
     return replace(problem, parts=tuple(parts), source=Source(keys, overrides, problem.values, frozenset(helpers)))
@@ -144,7 +146,7 @@ def _part(letter: str, own: Keys, whole: Keys, given: Keys, problem: ProblemReco
         keys = {key: entry for key, entry in keys.items() if key not in ("statement", "vary")}
         numbers = {name: parse_number(values[name], name) for name in _names(keys.get("observed")) & values.keys()}
         keys = _with_data(keys, {**problem.values, **numbers})
-        theirs = replace(read(keys, given | values, set(problem.taken_names)), vary=problem.vary)
+        theirs = replace(read(keys, given | values, set(problem.taken_names)), vary=problem.vary, words=problem.words)
         valued = shown_names(theirs)
         text, answer = (
             read_story(own.get(key, ""), f"part ({letter})", set(), valued, problem.notation) for key in _WORDS[:2]

@@ -13,6 +13,7 @@ from derive.analysis.binary.numeric import FloatTest
 from derive.codegen import module_source
 from derive.derivation import derive, derive_numerically, derive_ratio
 from derive.derivation.joining import over_tests
+from derive.errors import DeriveError
 from derive.model.derivation import FORMULAS, Derivation
 from derive.model.problem import ProblemRecord, Values, put_values
 from derive.model.results import Closed, Formulas, Numbers, known
@@ -29,6 +30,8 @@ class PairAnalysis(Analysis[FloatTest]):
         self.derivation, self.cases, self.adopted = derivation, derivation.cases, derivation.adopted
         self.method |= {name: "closed form" if name in self.formulas else "numeric" for name in FORMULAS}
         self._route: Any = None
+        self._on_mean: list[Analysis] = []
+        """The same test on the sample mean, once it is derived. The parts of a problem share it."""
 
     @cached_property
     def formulas(self) -> Formulas:
@@ -39,7 +42,23 @@ class PairAnalysis(Analysis[FloatTest]):
     def with_problem(self, problem: ProblemRecord) -> "PairAnalysis | None":
         """With more than two actions, the costs are written into the module."""
         same = type(self) is PairAnalysis and len(problem.costs) == len(self.problem.costs) == 2
-        return PairAnalysis(replace(self.derivation, problem=problem)) if same else None
+        if not same:
+            return None
+        twin = PairAnalysis(replace(self.derivation, problem=problem))
+        twin._on_mean = self._on_mean
+        return twin
+
+    def taught(self) -> Analysis:
+        from derive.analysis.binary.taught import on_the_mean  # Only documents need it.
+
+        if type(self) is not PairAnalysis or (problem := on_the_mean(self.derivation)) is None:
+            return self
+        with suppress(DeriveError):
+            if not self._on_mean:
+                self._on_mean.append(self.related(problem))
+            found = self._on_mean[0].restated(problem) or self.related(problem)
+            return found if found.adopted == self.adopted and found.formulas.keys() == self.formulas.keys() else self
+        return self
 
     def python(self) -> str:
         return module_source(self.derivation)
