@@ -243,6 +243,8 @@ class SolutionInParts(Solution):
         return found | self._whole(values).findings(values)
 
     def worked(self, values: Values, *, figures: bool = True) -> Worked:
+        from derive.analysis.classifier import classifier_parts  # Only documents need it.
+
         problem, solved = self._at(values)
         if not solved:
             whole = self._whole(values).worked(values, figures)
@@ -257,7 +259,7 @@ class SolutionInParts(Solution):
             formulas={**whole.formulas, **{k: v for at, one, _ in named for k, v in under(at, one.formulas).items()}},
             numbers={**whole.numbers, **{k: v for at, one, _ in named for k, v in under(at, one.numbers).items()}},
             provisos={**whole.provisos, **{k: v for at, one, _ in named for k, v in under(at, one.provisos).items()}},
-            parts=parts,
+            parts=classifier_parts(problem, parts),
         )
 
 
