@@ -127,6 +127,8 @@ class Wording:
             markup += NEW_PARAGRAPH + str(self.say("definitions", fresh=fresh, known=frozenset(self._defined)))
             self._defined |= self._vocabulary.functions
         blocks = fit(read_blocks(markup, self.notation, self._figures), self.width)
+        if blocks and self.slides:
+            blocks += tuple(read_blocks(self.say("picture_for", step=rule, data=data), self.notation, self._figures))
         if blocks and self.slides and f"point_{rule}" in self._files:
             return Point(self.prose(f"point_{rule}", **data)), *blocks
         return blocks
