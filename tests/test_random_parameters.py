@@ -9,6 +9,7 @@ from benchmarks.sweep import trial
 from benchmarks.swerling import detection, worst_error
 
 PHASE = "Uniform(0, 2*pi)"
+Z_05 = stats.norm.isf(0.05)
 INDEXED = {"samples": "n", "index": "k"}
 
 
@@ -107,3 +108,55 @@ def test_drawn_problems_agree_with_the_raw_model(kind, seed):
 def test_what_cannot_be_meant_is_refused(keys, message):
     with pytest.raises(derive.DeriveError, match=message):
         derive.Problem(h0="N(0, 1)", **keys)
+
+
+@pytest.mark.parametrize(
+    ("gain", "error"),
+    [
+        ({"values": {"A": 1.5}, "random": {"phi": PHASE}}, np.exp(-9 / 4) / 2),
+        (
+            {"random": {"phi": PHASE, "A": "Nakagami(m=2, omega=2)"}},
+            averaged(lambda a: np.exp(-(a**2)) / 2, stats.nakagami(2, scale=2**0.5)),
+        ),
+    ],
+)
+def test_two_tones_of_random_phase_are_told_apart_by_their_envelopes(gain, error):
+    tones = {"h0": "N(A*cos(2*pi*k/8 + phi), 1)", "h1": "N(A*cos(4*pi*k/8 + phi), 1)", "samples": 8, "index": "k"}
+    assert solved(**tones, **gain).numbers()["map.error"] == pytest.approx(error, rel=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("mean", "random", "power"),
+    [
+        ("[A, 2*A]", {"A": "N(0, 4)"}, stats.chi2.sf(stats.chi2.isf(0.05, 1) / 21, 1)),
+        ("[A, 2*A]", {"A": "Uniform(0, 2)"}, averaged(lambda a: stats.norm.sf(Z_05 - a * 5**0.5), stats.uniform(0, 2))),
+        ("[3*cos(phi), 3*sin(phi)]", {"phi": PHASE}, stats.ncx2.sf(stats.chi2.isf(0.05, 2), 2, 9)),
+    ],
+)
+def test_the_mean_of_a_vector_may_be_random(mean, random, power):
+    solution = solved(h0="N([0, 0], 1)", h1=f"N({mean}, 1)", random=random, false_alarm=0.05)
+    assert solution.numbers()["neyman_pearson.pd"] == pytest.approx(power, rel=1e-6)
+
+
+def test_a_random_covariance_is_refused():
+    with pytest.raises(derive.Unsupported, match="mean of a normal vector"):
+        solved(h0="N([0, 0], 1)", h1="N([1, 1], [[v, 0], [0, v]])", random={"v": "Exponential(rate=1)"})
+
+
+def test_bounds_are_those_of_the_averaged_laws():
+    numbers = solved(h0="N(0, 1)", h1="N(A, 1)", samples=4, random={"A": "Uniform(1, 3)"}, ask=["bounds"]).numbers()
+
+    def densities(mean):
+        return stats.norm.pdf(mean, 0, 0.5), (stats.norm.sf(2 - 2 * mean) - stats.norm.sf(6 - 2 * mean)) / 2
+
+    overlap = integrate.quad(lambda mean: np.sqrt(np.prod(densities(mean))), -5, 7, epsrel=1e-10)[0]
+    assert numbers["bhattacharyya.bound"] == pytest.approx(overlap / 2, rel=1e-6)
+    assert numbers["chernoff.exponent"] == pytest.approx(-np.log(2 * numbers["chernoff.bound"]) / 4)
+
+
+def test_a_shared_parameter_gives_no_sample_size_by_the_normal_approximation():
+    keys = {"h0": "N(0, 1)", "random": {"A": "N(0, 1/2)"}, "false_alarm": 0.01, "power": 0.9, "ask": ["clt"]}
+    fresh, shared = (solved(h1=h1, samples=50, index="k", **keys).numbers() for h1 in ("N(A[k], 1)", "N(A + 0*k, 1)"))
+    assert fresh["clt.pd"] == pytest.approx(stats.norm.sf(stats.norm.isf(0.01, 50, 10), 75, 15))
+    assert "clt.samples_needed" in fresh
+    assert "clt.samples_needed" not in shared

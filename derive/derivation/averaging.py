@@ -18,6 +18,7 @@ from derive.model.distributions import (
     Distribution,
     Draw,
     GaussianVector,
+    Independent,
     Integrated,
     Mass,
     Mixture,
@@ -140,6 +141,10 @@ class Averaging:
             return law
         if isinstance(law, Mixture) and not sp.Tuple(*law.weights).has(*(draw.symbol for draw in draws)):
             return Mixture(law.weights, tuple(self.law(part, draws) for part in law.parts))
+        if isinstance(law, Independent) and all(
+            sum(holds(part, one.symbol) for part in law.parts) < 2 for one in draws
+        ):
+            return Independent(tuple(self.law(part, draws) for part in law.parts))
         for draw in draws:
             others = [other for other in draws if other is not draw]
             for reason, rule in (

@@ -13,7 +13,7 @@ from derive.derivation.cases import facts_of, relation_of
 from derive.derivation.laws import simplified
 from derive.derivation.pieces import density
 from derive.derivation.recognising import squared_normals
-from derive.derivation.sufficient import Sufficient, of_complex, of_samples
+from derive.derivation.sufficient import Sufficient, of_complex, of_direction, of_quadratures, of_samples
 from derive.errors import Unsupported
 from derive.model.complex_parts import parts, squared_size
 from derive.model.derivation import FORMULAS, Derivation, RatioTest, Reduced, Span
@@ -27,7 +27,7 @@ from derive.model.symbols import COMPLEX_DATA, COMPLEX_X, DATA, DRAWN, X, parame
 ZERO, ONE = sp.S.Zero, sp.S.One
 _BEYOND = (
     "random: these parameters could not be integrated out. Beyond the closed forms, one continuous parameter in each "
-    "hypothesis is integrated numerically."
+    "hypothesis is integrated numerically, where the data or a statistic of them are scalars."
 )
 
 
@@ -79,6 +79,8 @@ class Reduction:
         )
         if self.laws[0].complex and (any(draws) or not plain):
             self._from_complex(draws)
+        elif self.samples is None:
+            self._from_vector(draws)
         outer = averaging.facts
         averaging.facts = self.facts
         self._for_each(lambda law, own: (averaging.law(law, own), []), draws)
@@ -99,6 +101,14 @@ class Reduction:
             self._take(replace(found, statistic=of(self.names or [first])), of(self.statistic))
         elif len(self.statistic) > 1:
             raise NoClosedForm("the average over a part of the phases")
+
+    def _from_vector(self, draws: list[list[Draw]]) -> None:
+        if found := of_quadratures(self.laws, draws, self.facts) or of_direction(self.laws, draws, self.facts):
+            shown, whole = (
+                sp.Tuple(*found.statistic).xreplace({DATA[place]: part for place, part in enumerate(parts)})
+                for parts in (self.names, self.statistic if self.names else ())
+            )
+            self._take(replace(found, statistic=tuple(shown)), tuple(whole))
 
     def _take(self, shown: Sufficient, statistic: tuple[sp.Expr, ...]) -> None:
         """Go over to a statistic. `shown` has it in terms of the one before."""
@@ -122,7 +132,7 @@ class Reduction:
         before = list(self.laws), [*map(list, self.once)], len(self.averaging.steps)
         self._for_each(self.averaging.in_quadrature, self.once)
         found = of_samples(self.laws, [*self.once[0], *self.once[1]], self.known, self.facts)
-        if found is None or isinstance(found.laws[0], GaussianVector) and not self._is_gaussian(found):
+        if found is None or isinstance(found.laws[0], GaussianVector) and not self._can_be_averaged(found):
             self.laws, self.once = before[:2]
             del self.averaging.steps[before[2] :]
             return self._leave_shared()
@@ -137,9 +147,10 @@ class Reduction:
         shown = tuple(part.xreplace(dict.fromkeys(inner, *self.names)) for part in found.statistic)
         return self._take(replace(found, statistic=shown), tuple(part.xreplace(inner) for part in found.statistic))
 
-    def _is_gaussian(self, found: Sufficient) -> bool:
+    def _can_be_averaged(self, found: Sufficient) -> bool:
         trial = Averaging(self.facts)
-        return not any(trial.by_structure(law, own)[1] for law, own in zip(found.laws, self.once, strict=True))
+        left = (trial.by_structure(law, own)[1] for law, own in zip(found.laws, self.once, strict=True))
+        return not any(left) or of_quadratures(found.laws, self.once, self.facts) is not None
 
     def _leave_shared(self) -> None:
         for place, (law, own) in enumerate(zip(self.laws, self.once, strict=True)):

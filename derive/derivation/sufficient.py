@@ -8,6 +8,7 @@ import sympy as sp
 
 from derive.algebra import Facts, NoClosedForm, OpenSign, compact, log_of, terms_in, vanishes
 from derive.derivation.averaging import apart, holds, is_of, is_phase, within_ranges
+from derive.derivation.gaussians import inverse_of
 from derive.derivation.laws import total
 from derive.derivation.pieces import pieces
 from derive.derivation.recognising import law_of, squared_normals
@@ -16,7 +17,7 @@ from derive.derivation.terms import over_samples, scalar_term
 from derive.derivation.work import Work
 from derive.model.aggregates import FiniteSum, SampleMax, SampleMin
 from derive.model.complex_parts import conjugate, is_complex, squared_size
-from derive.model.distributions import ComplexNormal, Density, Distribution, Draw, GaussianVector, Named
+from derive.model.distributions import ComplexNormal, Density, Distribution, Draw, GaussianVector, Independent, Named
 from derive.model.families import NORMAL
 from derive.model.problem import ProblemRecord
 from derive.model.symbols import COMPLEX_DATA, COMPLEX_X, DATA, X, parameter
@@ -61,6 +62,48 @@ def of_complex(laws: Sequence[Distribution], draws: Sequence[Sequence[Draw]], fa
     ):
         return None
     return Sufficient((sp.re(COMPLEX_X),), tuple(Named(NORMAL, (law.mean, variance / 2)) for law in circular), "real")
+
+
+def of_direction(laws: Sequence[Distribution], draws: Sequence[Sequence[Draw]], facts: Facts) -> Sufficient | None:
+    """Of a normal vector whose random mean keeps to one line: its whitened correlation with that direction."""
+    vectors = [law for law in laws if isinstance(law, GaussianVector)]
+    symbols = [draw.symbol for own in draws for draw in own]
+    if len(vectors) < 2 or not symbols or vectors[0].covariance != vectors[1].covariance:
+        return None
+    # As a polynomial, with a power for each component, a vector is one more waveform.
+    mark, places = sp.Dummy(), range(len(vectors[0].mean))
+    means = [sp.expand(sum(law.mean[place] * mark ** (place + 1) for place in places)) for law in vectors]
+    shared, gains = _waveforms(means, symbols, mark)
+    if len(gains) != 1:
+        return None
+    start, line = (sp.Matrix([sp.expand(wave).coeff(mark, place + 1) for place in places]) for wave in (shared, *gains))
+    weights = inverse_of(sp.Matrix(vectors[0].covariance))[0] * line
+    if facts.sign(energy := compact(weights.dot(line))) != 1:
+        return None
+    statistic = weights.dot(sp.Matrix([DATA[place] for place in places]) - start)
+    return Sufficient((statistic,), _projected(gains, sp.Matrix([energy]), ONE, False), "correlation")
+
+
+def of_quadratures(laws: Sequence[Distribution], draws: Sequence[Sequence[Draw]], facts: Facts) -> Sufficient | None:
+    """Of a white normal vector whose mean a uniform phase turns within one pair of components: each pair's energy."""
+    vectors = [law for law in laws if isinstance(law, GaussianVector)]
+    if len(vectors) < 2 or not all(sp.Matrix(law.covariance).is_diagonal() for law in vectors):
+        return None
+    moved = [tuple(place for place, mean in enumerate(law.mean) if mean != 0) for law in vectors]
+    pairs = sorted(set(filter(None, moved)))
+    if {*map(len, pairs)} != {2} or sorted(sum(pairs, ())) != list(range(len(vectors[0].mean))):
+        return None
+    found = []
+    for law, own in zip(vectors, draws, strict=True):
+        sizes = []
+        for i, j in pairs:
+            variance = law.covariance[i][i]
+            turned = ComplexNormal((law.mean[i] + sp.I * law.mean[j]).rewrite(sp.exp).expand(), 2 * variance)
+            if not vanishes(variance - law.covariance[j][j]) or (power := _power_at_any_phase(turned, own)) is None:
+                return None
+            sizes.append(squared_normals(2 * ONE, power, variance, facts))
+        found.append(Independent(tuple(sizes)) if len(sizes) > 1 else sizes[0])
+    return Sufficient(tuple(DATA[i] ** 2 + DATA[j] ** 2 for i, j in pairs), tuple(found), "phase")
 
 
 def _power_at_any_phase(law: ComplexNormal, draws: Sequence[Draw]) -> sp.Expr | None:

@@ -10,7 +10,19 @@ import sympy as sp
 from derive import limits
 from derive.algebra import Facts, NoClosedForm, line_in
 from derive.errors import InputError, Unsupported
-from derive.model.distributions import Affine, ComplexNormal, Compound, Distribution, Draw, Mixture, Named, SumOf, Table
+from derive.model.distributions import (
+    Affine,
+    ComplexNormal,
+    Compound,
+    Distribution,
+    Draw,
+    GaussianVector,
+    Independent,
+    Mixture,
+    Named,
+    SumOf,
+    Table,
+)
 from derive.model.problem import ProblemRecord
 from derive.model.random import mass_between, support_of
 from derive.parsing.assumptions import Assumptions
@@ -92,16 +104,19 @@ def _draws(problem: ProblemRecord, laws: Mapping[str, Distribution]) -> list[Dra
 
 def _with_draws(law: Distribution, draws: Sequence[Draw]) -> Distribution:
     own = tuple(draw for draw in draws if any(part.has(draw.symbol) for part in law.expressions()))
-    if own and not _is_plain(law):
+    if barred := [draw for draw in own if not _admits(law, draw.symbol)]:
         raise Unsupported(
-            f"random: {own[0].name} may stand only in the arguments of a named family or CN, in a shift, a factor, a "
-            "sum or a mixture of such laws"
+            f"random: {barred[0].name} may stand only in the arguments of a named family or CN, in the mean of a "
+            "normal vector, and in shifts, factors, sums, mixtures and components of such laws"
         )
     return Compound(law, own) if own else law
 
 
-def _is_plain(law: Distribution) -> bool:
-    return isinstance(law, Named | ComplexNormal | Affine | Mixture | SumOf) and all(map(_is_plain, law.children()))
+def _admits(law: Distribution, symbol: sp.Expr) -> bool:
+    if isinstance(law, GaussianVector):
+        return not any(entry.has(symbol) for row in law.covariance for entry in row)
+    plain = isinstance(law, Named | ComplexNormal | Affine | Mixture | SumOf | Independent)
+    return plain and all(_admits(part, symbol) for part in law.children())
 
 
 def _settle_needs(draw: Draw, draws: Sequence[Draw], assumptions: Assumptions) -> None:

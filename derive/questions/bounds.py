@@ -11,7 +11,7 @@ import sympy as sp
 from derive.evaluation.substitution import agrees
 from derive.model.costs import as_numbers
 from derive.model.problem import Values
-from derive.model.results import Closed, Estimate, Formulas, Numbers
+from derive.model.results import Closed, Estimate, Numbers
 from derive.model.steps import Section, step
 from derive.questions.base import Page, Question
 from derive.verification.numbers import Check
@@ -30,22 +30,19 @@ class Bounds(Question):
     def numbers(self, analysis: Any, values: Values) -> Numbers:
         from derive.analysis.binary.bounds import bound_numbers, divergences_at
 
-        if analysis.at(values) is None:
+        if (test := analysis.at(values)) is None:
             return {}
-        return bound_numbers(analysis.problem, values, divergences_at(analysis.problem, values))
+        return bound_numbers(analysis.problem, values, divergences_at(analysis.problem, values, test.case))
 
     def formulas(self, analysis: Any) -> Closed:
         from derive.analysis.binary.bounds import ClosedBounds
 
         return analysis.in_cases(lambda test: ClosedBounds(test).bounds())
 
-    def exact(self, analysis: Any, values: Values) -> Formulas:
-        return {}
-
     def check_formula(self, name: str, formula: sp.Basic, analysis: Any, values: Values) -> bool:
         from derive.analysis.binary.bounds import divergences_at, tilt_symbol
 
-        pair, s = divergences_at(analysis.problem, values), tilt_symbol(analysis.problem).name
+        pair, s = divergences_at(analysis.problem, values, analysis.at(values).case), tilt_symbol(analysis.problem).name
         tilts = (sp.Rational(2, 7), sp.Rational(8, 11))
         return name == "chernoff.mu" and all(
             agrees(Estimate(*pair.mu(float(at))), formula, {**values, s: at}) for at in tilts
@@ -102,7 +99,8 @@ class Bounds(Question):
         from derive.figures.bounds import chernoff_figure
 
         def draw() -> Any:
-            pair, priors = divergences_at(page.problem, page.values), as_numbers([page.problem.priors], page.values)
+            pair = divergences_at(page.problem, page.values, page.test.case)
+            priors = as_numbers([page.problem.priors], page.values)
             return chernoff_figure(lambda s: pair.mu(s)[0], priors[0], tilt_symbol(page.problem), page.numbers)
 
         telling = "chernoff.bound" in page.numbers and page.numbers["chernoff.bound"].value > 1e-200

@@ -11,7 +11,7 @@ from scipy.special import ndtr, ndtri
 
 from derive.model.costs import as_numbers
 from derive.model.problem import ProblemRecord, Values
-from derive.model.results import Closed, Estimate, Formulas, Numbers, under, within
+from derive.model.results import Closed, Estimate, Numbers, under, within
 from derive.model.steps import Section, step
 from derive.questions.base import Page, Question
 from derive.questions.thresholds import shape
@@ -61,9 +61,6 @@ class NormalApproximation(Question):
 
         found = analysis.in_cases(lambda test: ClosedBounds(test).normal_approximation())
         return replace(found, formulas=under("clt", found.formulas))
-
-    def exact(self, analysis: Any, values: Values) -> Formulas:
-        return {}
 
     def check(self, check: Check, analysis: Any) -> None:
         from derive.analysis.binary.bounds import sample_count

@@ -163,8 +163,9 @@ class Scalars(Pair):
 class _Drawn(Pair):
     """Means over seeded draws, give or take six standard errors."""
 
-    def __init__(self, laws: Sequence[Law]) -> None:
-        super().__init__(laws)
+    def __init__(self, laws: Sequence[Law], scoring: Sequence[Law] = ()) -> None:
+        """The `scoring` laws give the densities, up to a factor that they share."""
+        super().__init__(scoring or laws)
         random = np.random.default_rng(1)
         count = min(20_000, _MOST_NUMBERS // laws[0].draw(random, (1,)).size)
         if count < 400:
@@ -206,5 +207,5 @@ def adding(trial: Trial) -> Callable[[Callable[[Pair], Range]], Range]:
     """A function that adds up a quantity over the independent parts of the whole observation."""
     problem = trial.problem
     varying = any(expr.has(problem.index) for law in problem.hypotheses for expr in law.expressions() if problem.index)
-    parts = _parts(trial.laws, varying)
+    parts = [(_Drawn(trial.laws, trial.reference.laws), 1)] if problem.draws else _parts(trial.laws, varying)
     return lambda quantity: sum(count * quantity(part) for part, count in parts)

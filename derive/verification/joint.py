@@ -23,14 +23,14 @@ class Gaussian(Law):
             raise Unresolved("a covariance is singular in floating point") from error
         self.covariance, self._whitening = covariance, np.linalg.inv(self._root)
         conditioning = np.sum((self._whitening * np.sqrt(np.diag(covariance))) ** 2)
-        self.blur = 1e-14 * len(mean) * conditioning
+        self.blur = 1e-14 * len(covariance) * conditioning
 
     def log_density(self, x: Any) -> Any:
         white = (x - self.mean) @ self._whitening.T
         return -np.einsum("...j,...j", white, white) / 2 - np.log(np.sqrt(2 * np.pi) * np.diag(self._root)).sum()
 
     def draw(self, random: np.random.Generator, shape: tuple[int, ...]) -> Any:
-        return self.mean + random.standard_normal((*shape, len(self.mean))) @ self._root.T
+        return self.mean + random.standard_normal((*shape, len(self._root))) @ self._root.T
 
 
 class Circular(Law):
@@ -116,7 +116,8 @@ def law_of(law: stated.Distribution, scope: Scope) -> Law:
         case stated.ComplexNormal():
             return Circular(*numbers([law.mean, law.variance]))
         case stated.GaussianVector():
-            return Gaussian(np.array(numbers(law.mean)), np.array([numbers(row) for row in law.covariance]))
+            mean = np.stack(np.broadcast_arrays(*numbers(law.mean)), axis=-1)
+            return Gaussian(mean, np.array([numbers(row) for row in law.covariance]))
     return Product(parts)
 
 

@@ -108,6 +108,7 @@ class Hierarchy(Law):
     def __init__(self, problem: ProblemRecord, law: stated.Compound, scope: Scope) -> None:
         self._base, once, each = unpacked(law)
         self._count, self._sampled = sample_count(problem, scope), problem.samples is not None
+        self._vector = () if law.dimension is None else (law.dimension,)
         self._scope, self._index, self.discrete = scope, problem.own.index.name, law.discrete
         if any(part.has(problem.own.index) for draw in each for part in draw.expressions()):
             raise Unresolved("a random parameter has a law of its own in each sample")
@@ -123,14 +124,14 @@ class Hierarchy(Law):
             for one in parameters:
                 scope[one.name] = scope.get(one.name, 0) + one.draw(random, (*shape, size))
         x = _drawn(self._base, scope, random, (*shape, self._count))
-        return x if self._sampled else x[..., 0]
+        return x if self._sampled else x.reshape(*shape, *self._vector)
 
     def log_density(self, x: Any) -> Any:
-        rows = np.reshape(x, (-1, self._count))
+        rows = np.reshape(x, (-1, self._count, *self._vector))
         if len(rows) * self.cost > _MOST_TERMS / 8 or _has_a_sum(self._base):
             raise Unresolved("the integral over the random parameters is too large")
         found = self._averaged(self._of_samples, self.once, {"x": rows})
-        return found.reshape(np.shape(x)[: np.ndim(x) - self._sampled])
+        return found.reshape(np.shape(x)[: np.ndim(x) - self._sampled - len(self._vector)])
 
     def mean_square(self, x: Any, centre: float) -> float:
         """Given the data, of the distance of the one random parameter from a point."""
@@ -153,8 +154,8 @@ class Hierarchy(Law):
             given = {name: column[:, None] for name, column in rows.items()}
             return self._of_one({**given, self._index: places, "x": x}).sum(axis=1)
         single = {name: np.repeat(column, self._count) for name, column in rows.items() if name != "x"}
-        single |= {"x": x.ravel(), self._index: np.tile(places, len(x))}
-        return self._averaged(self._of_one, self._each, single).reshape(x.shape).sum(axis=1)
+        single |= {"x": x.reshape(-1, *self._vector), self._index: np.tile(places, len(x))}
+        return self._averaged(self._of_one, self._each, single).reshape(x.shape[:2]).sum(axis=1)
 
     def _of_one(self, rows: Scope) -> Any:
         return law_of(self._base, {**self._scope, **rows}).log_density(rows["x"])

@@ -15,6 +15,7 @@ from derive.algebra.forms import size
 from derive.codegen.laws import numeric_laws
 from derive.derivation.divergences import ClosedDivergences, as_normal, single_trials
 from derive.derivation.laws import total
+from derive.errors import Unsupported
 from derive.evaluation.digits import precisely
 from derive.model.costs import as_numbers
 from derive.model.derivation import RatioTest
@@ -34,7 +35,18 @@ def tilt_symbol(problem: ProblemRecord) -> sp.Symbol:
     return parameter(next(name for name in ("s", "u", "beta", "s_C") if name not in problem.taken_names))
 
 
-def divergences_at(problem: ProblemRecord, values: Values) -> Divergences:
+def _averaged(problem: ProblemRecord, case: RatioTest) -> ProblemRecord:
+    """With random parameters, the problem of the sufficient statistic, which has the same L and so the same bounds."""
+    if not problem.draws:
+        return problem
+    laws, samples = (case.reduced.laws, case.reduced.samples) if case.reduced else (case.hypotheses, problem.samples)
+    if any(getattr(law, "weight", None) for law in laws):
+        raise Unsupported("no one statistic carries the likelihood ratio of these samples")
+    return replace(problem, hypotheses=laws, samples=samples, index=None if samples is None else problem.index)
+
+
+def divergences_at(problem: ProblemRecord, values: Values, case: RatioTest) -> Divergences:
+    problem = _averaged(problem, case)
     laws, trials = single_trials(problem.hypotheses)
     if trials != 1 and problem.index is None or all(map(as_normal, laws)):  # Gaussian samples need no quadrature.
         problem = replace(problem, hypotheses=laws, samples=trials * (problem.samples or 1))
@@ -78,7 +90,7 @@ def statistic_moments(problem: ProblemRecord, values: Values, case: RatioTest) -
     """The mean and the variance of T under each hypothesis, or nothing where they have no route."""
     found = {}
     if line := slope_and_offset(case, problem):
-        pair, (slope, offset) = divergences_at(problem, values), as_numbers([line], values)[0]
+        pair, (slope, offset) = divergences_at(problem, values, case), as_numbers([line], values)[0]
         for true, sign in enumerate((-1, 1)):
             mean = sign * Estimate(*pair.divergence(true)) + Estimate(-offset, 1e-15 * abs(offset))
             found[f"mean.{true}"] = 1 / slope * (mean if abs(mean.value) > mean.error else Estimate(0.0, mean.error))
@@ -95,7 +107,10 @@ def statistic_moments(problem: ProblemRecord, values: Values, case: RatioTest) -
 
 def scales_with_samples(problem: ProblemRecord, case: RatioTest) -> bool:
     """Whether the statistic's mean and variance are in proportion to the number of samples, or of repeats."""
-    varying = problem.index and any(expr.has(problem.index) for law in problem.hypotheses for expr in law.expressions())
+    if any(draw.symbol.is_Symbol for draw in problem.draws):  # Drawn once, so the samples are not independent.
+        return False
+    laws = _averaged(problem, case).hypotheses
+    varying = problem.index and any(expr.has(problem.index) for law in laws for expr in law.expressions())
     return not varying and slope_and_offset(case, problem) is not None
 
 
@@ -103,12 +118,17 @@ class ClosedBounds:
     """The formulas in one case of the parameters' signs. Each is left out where the rules do not reach it."""
 
     def __init__(self, test: Any) -> None:
-        self.problem, self.case, self.facts = test.problem, test.case, test.facts
+        self.stated, self.case, self.facts = test.problem, test.case, test.facts
+        try:
+            self.problem = _averaged(self.stated, self.case)
+        except Unsupported as refusal:
+            raise NoClosedForm(str(refusal)) from refusal
         self.s, self.count = tilt_symbol(self.problem), self.problem.samples or sp.S.One
         self.inside = self.facts.given(self.s > 0, self.s < 1)
         # Tables as they were typed keep the name of their last mass.
         typed = all(isinstance(law, Table) for law in self.problem.hypotheses)
-        self.pair = ClosedDivergences(self.problem.hypotheses if typed else self.case.hypotheses, self.inside)
+        laws = self.problem.hypotheses if typed or self.stated.draws else self.case.hypotheses
+        self.pair = ClosedDivergences(laws, self.inside)
 
     def _over_samples(self, term: sp.Expr) -> sp.Expr:
         whole = self.problem.samples is None or term.is_infinite
@@ -186,6 +206,10 @@ class ClosedBounds:
     def _mu_at(self, s: sp.Expr) -> sp.Expr:
         return self._mu_at_half if s == HALF else self._neat(self._mu.xreplace({self.s: s}))
 
+    def _exponent(self) -> Formulas:
+        whole = self._over_samples(self._neat(-self._mu_at(self._root(sp.S.Zero))))
+        return {"chernoff.exponent": whole / (self.stated.samples or 1)}
+
     def _chernoff(self, found: Formulas) -> Formulas:
         first, second = self.problem.priors
         if first == second:
@@ -214,13 +238,7 @@ class ClosedBounds:
         _attempt(found, lambda: {"bhattacharyya.bound": root * self._power(self._mu_at_half)})
         _attempt(found, lambda: {"chernoff.mu": self._over_samples(min(self._mu, self._neat(self._mu), key=size))})
         if all(name in found and not found[name].is_infinite for name in ("kl.01", "kl.10")) and not self.case.is_blind:
-            _attempt(
-                found,
-                lambda: {
-                    "chernoff.exponent": self._over_samples(self._neat(-self._mu_at(self._root(sp.S.Zero))))
-                    / self.count
-                },
-            )
+            _attempt(found, self._exponent)
             _attempt(found, lambda: self._chernoff(found))
         return found
 
@@ -246,7 +264,7 @@ class ClosedBounds:
             level * self._neat(first / second) - self._neat(gap / second),
         )
         found["pd"] = Q(min(forms, key=size))
-        if problem.power is not None and problem.find is None and scales_with_samples(problem, self.case):
+        if problem.power is not None and problem.find is None and scales_with_samples(self.stated, self.case):
             ratio = self._neat(
                 sp.factor_terms(sp.sqrt(self.count) * (level * first - Qinv(problem.power) * second) / gap)
             )
