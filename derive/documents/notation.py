@@ -9,6 +9,7 @@ import sympy as sp
 from sympy.printing.latex import greek_letters_set, other_symbols
 
 from derive.documents import conventions
+from derive.documents.borrowing import borrowed
 from derive.errors import InputError
 from derive.model.measured import measured_figures
 from derive.model.problem import ProblemRecord
@@ -19,13 +20,16 @@ Choice = str | Mapping[str, str] | None
 """A preset's name, or a mapping like a problem's [notation] table."""
 
 _ENGINEERING = {"pfa": r"P_{\mathrm{FA}}", "pd": r"P_{\mathrm{D}}", "pmiss": r"P_{\mathrm{M}}", "auc": r"\mathrm{AUC}"}
+_POWER = r"\mathrm{power}"
+"""On an axis. An equation has 1 - β for it, where β is free."""
 PRESETS = {
     "engineering": _ENGINEERING,
-    "statistics": _ENGINEERING | {"pfa": r"\alpha", "pd": r"\mathrm{power}", "pmiss": r"\beta"},
+    "statistics": _ENGINEERING | {"pfa": r"\alpha", "pd": _POWER, "pmiss": r"\beta"},
     "pattern_recognition": _ENGINEERING,
 }
 _LETTERS = {"statistics": {"threshold": "c", "index": "i"}}
 """Those that a course prefers to ours, where they are free."""
+_SPARES = {"threshold": ("t", r"c'", r"\tau"), "gamma": (r"\eta", r"\zeta"), "index": ("i", "n", "j")}
 _OF_A_CLASS = {"pfa": (r"\mathrm{error}", 0), "pmiss": (r"\mathrm{error}", 1), "pd": (r"\mathrm{correct}", 1)}
 _TERMS = {"P_FA": "pfa", "P_D": "pd", "P_M": "pmiss", "AUC": "auc", "L": "llr", "T": "statistic", "t": "threshold"}
 _COMMANDS = {"PFA": "pfa", "PD": "pd", "PM": "pmiss", "AUC": "auc", "LLR": "llr", "stat": "statistic"}
@@ -70,6 +74,8 @@ class Notation:
     """Whether the problem speaks of a level or a ROC, and so of false alarms."""
     stated: frozenset[sp.Expr] = frozenset()
     """The numbers in the laws, and for each chance the opposite one."""
+    borrowed: tuple[tuple[str, str], ...] = ()
+    """The symbols that the teacher's words have for our terms."""
 
     @property
     def statistics(self) -> bool:
@@ -133,6 +139,7 @@ class Notation:
             for term, tex in _LETTERS.get(self.preset, {}).items()
             if tex in free and named[term].name not in self.taken
         }
+        terms |= self._borrowed_terms(terms, modelled | {*chosen.values()}, used)
         terms |= {
             _TERMS.get(name, name): tex
             for name, tex in self.overrides
@@ -140,6 +147,21 @@ class Notation:
         }
         x = self._capital(chosen.get("x", "x")) if self.several else chosen.get("x", "x")
         return terms | {"observation": bold(x) if self.several else x}
+
+    def _borrowed_terms(self, terms: Mapping[str, str], reserved: set[str], used: set[str]) -> dict[str, str]:
+        """The teacher's symbols, and others for those of ours that would then mean two things."""
+        theirs = {term: tex for term, tex in self.borrowed if tex not in reserved}
+        ours, other = ("of_mean", "of_data")[:: 1 if self.own.statistic.name == "x_bar" else -1]
+        letter = theirs.pop(ours, theirs.pop("threshold", None))
+        if letter not in (None, theirs.get("other"), theirs.get(other)):
+            theirs["threshold"] = letter
+        if "pd" not in theirs and "pmiss" in theirs and theirs["pmiss"].startswith("1 -"):
+            del theirs["pmiss"]
+        for term, spares in _SPARES.items():
+            if term not in theirs and terms[term] in theirs.values():
+                taken = {*used, *theirs.values(), *terms.values()}
+                theirs[term] = next((tex for tex in spares if tex not in taken), f"{terms[term]}_1")
+        return theirs
 
     def term(self, name: str) -> str:
         """The LaTeX of one of our own symbols, such as "pfa", "H1" or "prior1"."""
@@ -169,6 +191,13 @@ class Notation:
         """The wording's mathematics, with its notation commands replaced by plain LaTeX."""
         tex = re.sub(r"\\prior\{([^{}]*)\}", lambda match: f" {self.term('prior' + match[1].strip())}", tex)
         tex = re.sub(r"(?<![A-Za-z])x(?=_\{?\\idx)", lambda _: self.variate, tex)
+        if self.statistics and "f" not in self.parameters:
+            tex = re.sub(r"(?<![A-Za-z_^])p(?=\([^()]*\\mid)", "f", tex)
+        if self.terms["pd"] == _POWER and self.terms["pmiss"] == r"\beta" and r"\PM = 1 - \PD" not in tex:
+            tex = re.sub(r"1 - \\PD(?![A-Za-z])", r"\\PM", tex)
+            tex = re.sub(r"\\PD(?![A-Za-z])", lambda found: _as_a_factor(r"1 - \PM", found), tex)
+        if self.terms["pmiss"].startswith("1 -"):
+            tex = re.sub(r"\\PM(?![A-Za-z])", lambda found: _as_a_factor(r"1 - \PD", found), tex)
         return re.sub(r"\\H(?:(\w)(?![a-z])|\{([^{}]*)\})|\\([A-Za-z]+)(?=(\s*[_^])?)", self._expanded, tex)
 
     def _expanded(self, match: re.Match[str]) -> str:
@@ -187,6 +216,14 @@ class Notation:
         if before.endswith(("_", "^")) or script and script[-1] in tex:
             return f"{{{tex}}}"
         return " " * (before[-1:].isalpha()) + tex
+
+
+def _as_a_factor(difference: str, place: re.Match[str]) -> str:
+    """A difference in the place of one symbol, in brackets unless it stands alone there."""
+    before, after = place.string[: place.start()], place.string[place.end() :]
+    opens = re.search(r"(^|[=(&{+<>]|(?<!\\),|\\(q?quad|[gl]e|approx|\\))\s*$", before)
+    closes = re.match(r"\s*($|[=(),.&}+<>]|\\(q?quad|[gl]e|approx|\\)(?![a-z]))", after)
+    return difference if opens and closes else f"({difference})"
 
 
 def notation_of(problem: ProblemRecord, choice: Choice = None) -> Notation:
@@ -217,6 +254,7 @@ def notation_of(problem: ProblemRecord, choice: Choice = None) -> Notation:
         circular=any(law.complex for law in problem.hypotheses),
         detects=conventions.is_about_detection(problem),
         parameters=frozenset(symbol.name for symbol in problem.symbols if symbol != problem.false_alarm),
+        borrowed=tuple(borrowed(problem).items()),
         stated=conventions.stated_numbers(problem),
     )
 

@@ -92,6 +92,7 @@ class Wording:
         self._names |= {"decide": lambda place: self.say("decision", place=place)}
         self._names |= {"Decide": lambda place: _capitalised(self.say("decision", place=place))}
         self._names |= {"action": lambda place: self.say("action_label", place=place)}
+        self._names |= {"mentions": self._mentions, "borrowed": notation.terms}
         self._names |= {"part": None, "asks": lambda *results: True}
         self._names["words"] = terms = SimpleNamespace()
         vars(terms).update({term: self.say(f"word_for_{term}") for term in ("pfa", "pd", "pmiss")})
@@ -111,6 +112,12 @@ class Wording:
         """The data of every step with this rule in the case that is being written."""
         sections = (section for section in self.worked.sections if section.when in ((), self._when))
         return [step.data for section in sections for step in section.steps if step.rule == rule]
+
+    def _mentions(self, *patterns: str) -> bool:
+        """Whether the teacher's question, that of the part or else the statement, has all of these."""
+        part = self._names["part"]
+        words = "".join(str(getattr(run, "tex", run)) for run in (part.text if part else self.worked.problem.statement))
+        return all(re.search(pattern, words, re.IGNORECASE) for pattern in patterns)
 
     def prose(self, rule: str, /, **data: Any) -> Prose:
         return read_prose(self.say(rule, **data), self.notation)

@@ -1,5 +1,6 @@
 """What the `ask` of a teacher's part comes to: the questions that answer it, and the results that it wants."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
@@ -54,6 +55,9 @@ def request(problem: ProblemRecord, kind: str, earlier: Sequence[Request], later
     wanted = [one for word in words for one in _spelt_out(word, later, problem)]
     owners = _owners(words, wanted, questions, "observed" in problem.given)
     context = _context(words, earlier) if kind == "binary" and set(owners) != {"rule"} else []
+    # A part that asks for the ROC gets its area only if the teacher speaks of that, and no later part asks for it.
+    area = "auc" in words or "auc" not in later and re.search("area|AUC", problem.words)
+    context += ["curve"] * (kind == "binary" and "roc" in owners and not area)
     if "observed" in owners and kind != "composite":
         deciding = _deciding(words, problem, earlier)
         wanted += [f"observed.{name}" for name in deciding] * ("observed" in words)
@@ -73,7 +77,10 @@ def _owners(words: Sequence[str], wanted: Sequence[str], questions: Sequence[Que
 def _context(words: Sequence[str], earlier: Sequence[Request]) -> list[str]:
     """Once a part has found the ratio, or the errors at any threshold, those after it go on from there."""
     before = {word for one in earlier for word in one.wanted}
-    return ["llr"] * bool({"llr", "statistic"} & before) + ["roc"] * bool(_OF_ANY_THRESHOLD & {*before, *words})
+    asked_so_far = {*before, *words}
+    context = ["llr"] * bool({"llr", "statistic"} & before) + ["roc"] * bool(_OF_ANY_THRESHOLD & asked_so_far)
+    # The threshold stays a free constant until some part asks how it depends on gamma.
+    return context + ["free"] * ("roc" in context and "threshold" not in asked_so_far)
 
 
 def _usual(word: str, questions: Sequence[Question], kind: str) -> str:

@@ -119,7 +119,7 @@ class PairAnalysis(Analysis[FloatTest]):
         test: Any = self.at(values)
         given = {symbol.name: values[symbol.name] for symbol in problem.parameters if symbol.name in values}
         for section in self.route(values).sections():
-            own = section.name == "roc" and test and section.when in ((), test.case.when)
+            own = section.name == "roc" and "curve" not in problem.ask and test and section.when in ((), test.case.when)
             if own and "auc" in numbers and (test.case.auc is None or given):
                 section = replace(section, steps=(*section.steps, step("auc_value", values=given, area=numbers["auc"])))
             yield section
@@ -134,8 +134,9 @@ class PairAnalysis(Analysis[FloatTest]):
 
     def figures(self, values: Values, numbers: Numbers) -> Mapping[str, Any]:
         from derive.figures.pair import PairFigures
+        from derive.figures.ratio import add_ratio_figures
 
-        return PairFigures(self.derivation, self.module, values, numbers)
+        return add_ratio_figures(PairFigures(self.derivation, self.module, values, numbers), self.at(values))
 
 
 ROUTES = [lambda problem, way=way: PairAnalysis(way(problem)) for way in (derive, derive_ratio, derive_numerically)]

@@ -4,19 +4,22 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import takewhile
+from math import prod
 from typing import Any
 
 import sympy as sp
 
-from derive.algebra import Facts, NoClosedForm, bounded, invert, neat
+from derive.algebra import Facts, NoClosedForm, bounded
 from derive.analysis.binary.boundary import Reduction, reduction
 from derive.analysis.binary.closed import ClosedTest
+from derive.analysis.binary.reasons import explained, ratio_as_asked
+from derive.derivation.joining import over_tests
 from derive.model.costs import TOTALS, costs_of, priors_of, regrets
 from derive.model.derivation import RatioTest
 from derive.model.problem import Values
 from derive.model.results import Formulas
 from derive.model.steps import Section, Step, step
-from derive.model.symbols import X, parameter
 
 _CRITERIA = (*TOTALS, "minimax", "neyman_pearson")
 _MOST_OUTCOMES = 12
@@ -37,8 +40,11 @@ class Route:
     @cached_property
     def cases(self) -> Sequence[RatioTest]:
         """Only the case that the values fall in, unless the question is about all values."""
-        test = self.analysis.at(self.values)
-        return self.analysis.cases if test is None or {"roc", "ump"} & {*self.ask} else [test.case]
+        test, cases = self.analysis.at(self.values), self.analysis.cases
+        whole = "ump" in self.ask or "roc" in self.ask and "free" not in self.ask
+        if test is not None and (test.case.is_blind or not whole):
+            return [test.case]
+        return [case for case in cases if not case.is_blind] or cases
 
     @property
     def closed(self) -> ClosedTest:
@@ -55,7 +61,7 @@ class Route:
         if "dimension" in self.analysis.problem.given or fixed and self.cases[0].reduced:
             return "general"
         if "roc" in self.ask or not fixed:
-            return "general" if "roc" in self.ask else "free"
+            return "general" if "roc" in self.ask and (fixed or "free" not in self.ask) else "free"
         alone = fixed == self.criteria and not {"ump", "power"} & {*self.ask} and len(self.cases) == 1
         if not alone or self.cases[0].is_blind or "bayes" in fixed and not self.closed.costed.ordinary:
             return "general"
@@ -113,16 +119,23 @@ class Route:
         if len(self.cases) == len(self.analysis.cases):
             return formulas
         with suppress(NoClosedForm), bounded():
-            return {name: _branch(formula, self.closed.facts) for name, formula in formulas.items()}
+            return {name: self._in_these_cases(formula) for name, formula in formulas.items()}
         return formulas
+
+    def _in_these_cases(self, formula: Any) -> Any:
+        if not isinstance(formula, sp.Piecewise):
+            return formula
+        return over_tests(self.cases, [self._facts(case).tidy(formula) for case in self.cases])
+
+    def _facts(self, case: RatioTest) -> Facts:
+        return self.analysis.closed_tests[self.analysis.cases.index(case)].facts
 
     def sections(self) -> Iterator[Section]:
         """The working before the questions. What the cases have in common comes once, before them."""
         names = (*self._names(), "random", *[""] * ("threshold" in self._names()))
         shown = [[self._shown(one, case) for one in case.sections if one.name in names] for case in self.cases]
-        if len(shown) == 1 and shown[0] and self.cases[0].when:
-            first, *rest = shown[0]
-            shown = [[replace(first, steps=(*first.steps, step("one_case", when=self.cases[0].when))), *rest]]
+        if all(shown):
+            shown = [[replace(first, steps=(*first.steps, *self._left_aside())), *rest] for first, *rest in shown]
         while all(shown) and len({part[0].name for part in shown}) == 1:
             if any(part[0].steps != shown[0][0].steps for part in shown):
                 break
@@ -130,62 +143,49 @@ class Route:
             shown = [part[1:] for part in shown]
         yield from (section for part in shown for section in part)
 
+    def _left_aside(self) -> list[Step]:
+        """What accounts for the cases that are not worked."""
+        others = [case for case in self.analysis.cases if case not in self.cases]
+        if all(case.is_blind for case in others):
+            return [step("blind_case", when=case.when) for case in others]
+        return [step("one_case", when=self.cases[0].when)]
+
     def _names(self) -> tuple[str, ...]:
         names = ("densities", "ratio", "threshold", "errors", "roc")
         if self.way == "free":
             rates = self.criteria or "power" in self.ask or "ump" in self.ask and len(self.cases) == 1
-            return names[: 4 if rates else 0 if self.ask == ("rule",) else 3]
+            return names[: 5 if "roc" in self.ask else 4 if rates else 0 if self.ask == ("rule",) else 3]
         if self.way == "table":
             return ()
         return names[: {"densities": 1, "ratio": 2, "general": 4 + ("roc" in self.ask)}[self.way]]
+
+    def _explained(self, one: Step, case: RatioTest) -> Step:
+        return explained(one, case, self._facts(case), self.analysis.problem)
 
     def _shown(self, section: Section, case: RatioTest) -> Section:
         steps = [self._explained(one, case) for one in section.steps]
         if self.way == "free" and section.name == "threshold":
             steps = list(_without_gamma(steps))
+        if "curve" in self.ask:
+            steps = [one for one in steps if one.rule not in ("auc", "numeric_auc")]
+        if section.name == "ratio" and self.analysis.problem.words:
+            steps.append(ratio_as_asked(case, self._facts(case), self.analysis.problem))
         return replace(section, steps=tuple(steps))
-
-    def _explained(self, one: Step, case: RatioTest) -> Step:
-        """The law of a function of one sample, with the change of variable that gives it."""
-        laws = next((s.data for part in case.sections for s in part.steps if s.rule == "densities"), None)
-        if (
-            one.rule != "term_law"
-            or laws is None
-            or laws["discrete"]
-            or None in (*laws["densities"], *laws["supports"])
-        ):
-            return one
-        term = one.data["term"].replace(
-            lambda part: isinstance(part, sp.Indexed) and part.base.name == "x", lambda _: X
-        )
-        taken = self.analysis.problem.taken_names | set(self.analysis.problem.notation.values())
-        y = parameter(next(name for name in ("y", "u", "v", "y_term") if name not in taken))
-        facts = self.analysis.closed_tests[self.analysis.cases.index(case)].facts.within(X, *laws["supports"][0])
-        with suppress(NoClosedForm), bounded():
-            slope = facts.sign(term.diff(X)) if term.diff(X).has(X) else None
-            if slope and laws["supports"][0] == laws["supports"][1] and (x := invert(term, X, y, facts, slope)):
-                ends = (
-                    facts.tidy(sp.limit(term, X, end, side))
-                    for end, side in zip(laws["supports"][0], "+-", strict=True)
-                )
-                inside = facts.within(y, *list(ends)[::slope])
-                changed = (inside.tidy(slope * x.diff(y) * density.xreplace({X: x})) for density in laws["densities"])
-                densities = [neat(sp.powsimp(density), inside) for density in changed]
-                return step("term_law", **one.data, change={"y": y, "x": x, "densities": densities})
-        return one
 
 
 def _without_gamma(steps: Sequence[Step]) -> Iterator[Step]:
     """The threshold's steps where a level will fix it, so that how it depends on gamma is of no interest."""
-    plain = not any(one.rule in ("stretches", "fold") for one in steps)
+    rules = {one.rule for one in steps}
     for one in steps:
-        if one.rule == "peel" and plain and all(move.kind in ("move", "divide") for move in one.data["moves"]):
-            slope = sp.Mul(*(move.operand for move in one.data["moves"] if move.kind == "divide"))
-            shape = steps[-1].data
-            yield step("linear_ratio", slope=slope, variable=shape["variable"], direction=shape["direction"])
-        else:
-            yield step("test", **one.data, free=True) if one.rule == "test" else one
-
-
-def _branch(formula: sp.Basic, facts: Facts) -> sp.Basic:
-    return facts.tidy(formula) if isinstance(formula, sp.Piecewise) else formula
+        if "test" not in rules:
+            yield one
+        elif one.rule == "peel" and "stretches" not in rules:
+            moves, shape = one.data["moves"], next(other.data for other in steps if other.rule == "test")
+            linear = list(takewhile(lambda move: move.kind in ("move", "divide"), moves))
+            slope = sp.Mul(*(move.operand for move in linear if move.kind == "divide"))
+            inner = (linear[-1].relation if linear else one.data["start"]).lhs if len(linear) < len(moves) else None
+            growth = shape["direction"] * prod(move.slope for move in linear)
+            data = {"variable": shape["variable"], "direction": shape["direction"]}
+            yield step("linear_ratio", slope=slope, inner=inner, growth=growth, **data)
+        elif one.rule != "peel":
+            yield step(one.rule, **one.data, **{"test": {"free": True}, "stretches": {"known": True}}.get(one.rule, {}))

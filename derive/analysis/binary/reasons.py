@@ -1,0 +1,81 @@
+"""The lines that a derivation has no need of and a student does: how one law or probability leads to the next."""
+
+from contextlib import suppress
+from typing import Any
+
+import sympy as sp
+
+from derive.algebra import Facts, NoClosedForm, bounded, compact, exp_of, invert, neat
+from derive.derivation.laws import members
+from derive.model.derivation import RatioTest
+from derive.model.distributions import Distribution
+from derive.model.families import CHI_SQUARED, NORMAL
+from derive.model.problem import ProblemRecord
+from derive.model.steps import Step, step
+from derive.model.symbols import DATA, X, parameter
+
+
+def explained(one: Step, case: RatioTest, facts: Facts, problem: ProblemRecord) -> Step:
+    """The step, with more data for its wording where there is any."""
+    more = {"term_law": _change_of_variable, "statistic_law": _moments, "error_probabilities": _spreads}.get(one.rule)
+    with suppress(NoClosedForm), bounded():
+        return step(one.rule, **one.data, **more(one.data, case, facts, problem)) if more else one
+    return one
+
+
+def ratio_as_asked(case: RatioTest, facts: Facts, problem: ProblemRecord) -> Step:
+    """The ratio itself, and its logarithm range by range, for a teacher who asks for those."""
+    plain, ranges = None, _noted(case, "stretches")
+    with suppress(NoClosedForm), bounded():
+        if case.llr is not None and not case.llr.has(sp.Piecewise) and "likelihood" in problem.words.lower():
+            plain = neat(exp_of(case.llr, facts), facts)
+    kinked = ranges and ranges["variable"] == X and case.llr is not None and case.llr.has(sp.Abs)
+    return step("ratio_as_asked", plain=plain, rows=ranges["rows"] if kinked else None)
+
+
+def _noted(case: RatioTest, rule: str) -> Any:
+    return next((one.data for part in case.sections for one in part.steps if one.rule == rule), None)
+
+
+def _are_normal(laws: tuple[Distribution, ...]) -> bool:
+    return len(laws) == 2 and all(getattr(law, "family", None) is NORMAL for law in laws)
+
+
+def _spreads(data: Any, case: RatioTest, facts: Facts, problem: ProblemRecord) -> dict[str, Any]:
+    """The statistic's standard deviations, where it is normal."""
+    laws: Any = case.hypotheses if case.statistic == X else (_noted(case, "statistic_law") or {}).get("laws", ())
+    spreads = [facts.tidy(sp.sqrt(law.arguments[1])) for law in laws] if _are_normal(laws) else []
+    return {"spreads": spreads, "free": "roc" not in problem.ask}
+
+
+def _moments(data: Any, case: RatioTest, facts: Facts, problem: ProblemRecord) -> dict[str, Any]:
+    """The multiples of the statistic that are chi-square, or the weight of a sample in a correlation."""
+    own, term = problem.own, _noted(case, "term_law")
+    scaled = [
+        (compact(1 / scale) * own.statistic, *base.arguments)
+        for law in data["laws"]
+        for base, scale, shift in members(law)
+        if base.family is CHI_SQUARED and shift == 0
+    ]
+    weight = term["term"] / DATA[own.index] if term and _are_normal(case.hypotheses) and not problem.draws else None
+    correlates = weight is not None and weight != 1 and not weight.has(DATA)
+    return {"scaled": scaled if len(scaled) == 2 else (), "weight": weight if correlates else None}
+
+
+def _change_of_variable(data: Any, case: RatioTest, facts: Facts, problem: ProblemRecord) -> dict[str, Any]:
+    """What gives the law of a function of one sample."""
+    laws = _noted(case, "densities")
+    if laws is None or laws["discrete"] or None in (*laws["densities"], *laws["supports"]):
+        return {}
+    term = data["term"].replace(lambda part: isinstance(part, sp.Indexed) and part.base.name == "x", lambda _: X)
+    taken = problem.taken_names | set(problem.notation.values())
+    y = parameter(next(name for name in ("y", "u", "v", "y_term") if name not in taken))
+    support = laws["supports"][0]
+    facts = facts.within(X, *support)
+    slope = facts.sign(term.diff(X)) if term.diff(X).has(X) else None
+    if not slope or support != laws["supports"][1] or not (x := invert(term, X, y, facts, slope)):
+        return {}
+    ends = [facts.tidy(sp.limit(term, X, end, side)) for end, side in zip(support, "+-", strict=True)]
+    inside = facts.within(y, *ends[::slope])
+    changed = (inside.tidy(slope * x.diff(y) * density.xreplace({X: x})) for density in laws["densities"])
+    return {"change": {"y": y, "x": x, "densities": [neat(sp.powsimp(density), inside) for density in changed]}}

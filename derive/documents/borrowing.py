@@ -1,0 +1,53 @@
+"""The symbols that a teacher's own words use for our quantities, so that a solution can use them too."""
+
+import re
+from collections.abc import Iterator
+
+from derive.model.problem import ProblemRecord
+
+_MATH = re.compile(r"\$\$?(.+?)\$|\\[(\[](.+?)\\[)\]]", re.DOTALL)
+_GREEK = r"\\(?:gamma|eta|tau|lambda|kappa|xi|zeta)(?![a-z])"
+_LETTER = rf"((?:{_GREEK}|[cCkK]|t|V_T)(?:'+|\^\*|_\\alpha|_0)?)"
+_COMPARED = re.compile(
+    rf"([^=:]*?)(?:[<>]=?|\\[gl]eq?(?![a-z])|\\gtrless|\\lessgtr)\s*{_LETTER}\s*(?:\\\}}|[.,)]|$)", re.DOTALL
+)
+_SAMPLE = r"[xXyYrR]"
+_STATISTIC = re.compile(
+    rf"(\\\{{|P\()?\s*(\|?{_SAMPLE}\|?|T(\(.*\))?|{_SAMPLE}_\{{\(.+\)\}}|\\(sum|max|min)(?![a-z]).*|{_SAMPLE}_1 *\+.*)"
+)
+_MEAN = re.compile(rf"(\\\{{|P\()?\s*(\\(bar|overline)\s*\{{?{_SAMPLE}\}}?|\\frac\{{?1\}}?\{{?[nN]\}}?\s*\\sum[^^]*)")
+_NAMED = re.compile(rf"(?:threshold|critical value),? (?:of )?\${_LETTER}\$")
+_SUBJECT = re.compile(r"log-likelihood|ratio|LRT|statistic|mean|correlat|energy|filter|count|sum\b|\$x\$")
+_RATES = {
+    "pfa": r"P_(?:[Ff]|\{(?:\\\w+\{)?(?:F|FA|fa|f)\}?\})",
+    "pd": r"P_(?:[Dd]|\{(?:\\\w+\{)?[Dd]\}?\})",
+    "pmiss": r"P_(?:[Mm]|\{(?:\\\w+\{)?(?:M|MD|md|m|miss)\}?\})",
+}
+_POWER = re.compile(r"power(?: function)?,? \$(\\beta|\\pi|\\gamma|K|Q)(?:\(|\$)")
+
+
+def borrowed(problem: ProblemRecord) -> dict[str, str]:
+    """The teacher's LaTeX for our terms. "ratio_threshold" is what the ratio itself is compared with."""
+    formulas = [one or other for one, other in _MATH.findall(problem.words)]
+    found = {}
+    for rate, pattern in _RATES.items():
+        if symbol := re.search(rf"(?<![\w\\]){pattern}(?![\w}}])", " ".join(formulas)):
+            found[rate] = symbol[0] if re.fullmatch(r"P_(\w|\{\w+\}|\{\\mathrm\{\w+\}\})", symbol[0]) else ""
+    if power := _POWER.search(problem.words):
+        found |= {"pd": power[1]} | ({"pmiss": r"1 - \beta"} if power[1] == r"\beta" else {})
+    if len(problem.hypotheses) == 2 and not problem.composite and problem.rule is None:
+        found |= dict(reversed(list(_thresholds(problem, formulas))))
+    return {term: tex for term, tex in found.items() if tex}
+
+
+def _thresholds(problem: ProblemRecord, formulas: list[str]) -> Iterator[tuple[str, str]]:
+    """Each letter under what it is compared with. One for anything "other" must not be taken for our threshold."""
+    for left, letter in (found for formula in formulas for found in _COMPARED.findall(formula)):
+        left = left.rpartition(r"\mid")[2].strip()
+        yield "of_mean" if _MEAN.fullmatch(left) else "of_data" if _STATISTIC.fullmatch(left) else "other", letter
+    for named in _NAMED.finditer(problem.words):
+        subject = _SUBJECT.findall(problem.words[: named.start()].rpartition("\n")[2])[-2:]
+        if subject[-1:] in (["ratio"], ["LRT"]):
+            yield "gamma" if subject[0] == "log-likelihood" else "ratio_threshold", named[1]
+        else:
+            yield "of_mean" if subject[-1:] == ["mean"] else "threshold", named[1]
