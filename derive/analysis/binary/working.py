@@ -101,8 +101,8 @@ class Route:
         if not ratio or ratio["single"] or ratio["numerator"] is None or self.noted("support_split"):
             return None
         with suppress(NoClosedForm), bounded():
-            if not problem.hypotheses[0].discrete:
-                support = self.noted("densities")["supports"][0]
+            support = self.noted("densities")["supports"][0]
+            if not problem.hypotheses[0].discrete and support is not None and not self.cases[0].reduced:
                 return reduction(self.closed.costed, self.weights(self.criteria[0]), support, self.values)
         return None
 
