@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 from typing import Any
 
 import mpmath as mp
@@ -115,7 +116,7 @@ def _applied(expr: Any, arguments: list[Any]) -> Any:
         tied = mp.isfinite(right) and abs(left - right) <= _TIE * abs(right)
         return _RELATIONS[expr.rel_op](right if tied else left, right)
     if isinstance(expr, Special):
-        return _special(type(expr), arguments)
+        return _special(type(expr), tuple(arguments), mp.mp.prec)
     name = type(expr).__name__
     function = _FUNCTIONS.get(name) or getattr(mp, name, None)
     if function is None:
@@ -123,7 +124,9 @@ def _applied(expr: Any, arguments: list[Any]) -> Any:
     return function(*arguments)
 
 
-def _special(function: type[Special], arguments: list[Any]) -> Any:
+@lru_cache(maxsize=1024)
+def _special(function: type[Special], arguments: tuple[Any, ...], precision: int) -> Any:
+    """A claim and the right formula mostly hold the same tails, and one can take a tenth of a second."""
     if any(isinstance(argument, mp.mpc) or mp.isnan(argument) for argument in arguments):
         return mp.nan
     if any(argument in (0, 1) or mp.isinf(argument) for argument in arguments):
