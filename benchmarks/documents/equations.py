@@ -29,6 +29,7 @@ from derive.evaluation.settings import meets, values_where
 from derive.model.problem import put_values
 from derive.model.results import within
 from derive.model.symbols import DATA, X
+from derive.solution import Solution
 from derive.verification.random import drawn_data
 
 _WORKING = ("densities", "ratio", "threshold", "errors", "roc")
@@ -50,6 +51,9 @@ def read_back(solution: Any, change: Callable[[str], str] = str) -> Report:
     """`change` is applied to each display before it is read, so that a test can plant faults."""
     problem = solution.problem
     worked = solution.worked(problem.values, figures=False)
+    if worked.taught:
+        solution = Solution(solution.answers.taught)
+        problem = solution.problem
     granted = [*worked.assumptions, *(sign for signs in worked.provisos.values() for sign in signs)]
     drawn = {} if problem.topic else next(values_where(problem, granted), {})
     page = _Page(solution, {**drawn, **problem.values})

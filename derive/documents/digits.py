@@ -1,7 +1,7 @@
 """Numbers in decimals: as many significant figures as are useful, and no more than are known."""
 
 import math
-from decimal import Context, Decimal
+from decimal import ROUND_HALF_UP, Context, Decimal
 
 import sympy as sp
 
@@ -10,6 +10,7 @@ from derive.model.special import evaluated
 FIGURES = 4
 _MOST_FIGURES = 12
 _TYPED_FIGURES = 7
+_SHORT_FIGURES = 5
 
 
 def decimal(value: float | Decimal, error: float = 0.0, figures: int = FIGURES) -> str:
@@ -19,16 +20,32 @@ def decimal(value: float | Decimal, error: float = 0.0, figures: int = FIGURES) 
         return r"\text{undefined}" if number.is_nan() else r"-\infty" if number < 0 else r"\infty"
     if number == 0 or error >= abs(number):
         return "0"
+    if figures == FIGURES and (whole := unrounded(number, error)):
+        return whole
     gap = abs(1 - number)
     if Decimal("1e-11") < gap < Decimal("0.01"):
         figures = max(figures, min(1 - gap.adjusted() + (number > 1), _MOST_FIGURES))
     elif 0 <= number.adjusted() < 6:
         figures = max(figures, number.adjusted() + 2)
     if error > 0:
-        figures = max(1, min(figures, number.adjusted() - math.ceil(math.log10(2 * error)) + 1))
-    rounded = Context(prec=figures).create_decimal(number)
+        known = number.adjusted() - math.ceil(math.log10(2 * error)) + 1
+        # One figure alone would add more error by rounding than the number has.
+        figures = min(figures, max(known, 1 + (10 * error < abs(number))))
+    rounded = Context(prec=figures, rounding=ROUND_HALF_UP).create_decimal(number)
     # Zeros at the end are significant, unless nothing was rounded away.
     return _written(rounded.normalize() if abs(rounded - number) <= abs(number) * Decimal("1e-13") else rounded)
+
+
+def unrounded(value: float | Decimal, error: float = 0.0) -> str | None:
+    """The number in full, if a few figures give it to the precision of its arithmetic: 248.05, and not 248.1."""
+    number = Decimal(value)
+    if not number.is_finite():
+        return None if number.is_nan() else decimal(number)
+    short = Context(prec=_SHORT_FIGURES if number.adjusted() < 1 else _SHORT_FIGURES + 1).create_decimal(number)
+    slack = max(abs(number) * Decimal("1e-13"), Decimal(error))
+    if abs(short - number) > slack or slack > abs(number) * Decimal("1e-9") or short == 1 and slack > 1e-11:
+        return None
+    return _written(short.normalize())
 
 
 def _written(number: Decimal) -> str:
@@ -56,6 +73,14 @@ def terminating(number: sp.Rational, figures: int = _TYPED_FIGURES) -> str | Non
 def unwieldy(number: sp.Rational) -> bool:
     """Whether a fraction has more digits than anyone would read."""
     return abs(number.p) >= 10**12 if number.q == 1 else abs(number.p) * number.q >= 10**11
+
+
+def is_short(number: sp.Rational) -> bool:
+    """Whether a number is worth showing in an exact result: 11/1024 and 0.3125 are, and 614/7735 is not."""
+    top = abs(number.p)
+    if number.q == 1 or number.q % 5 == 0 and terminating(number):
+        return bool(terminating(number, 5))
+    return top < 1000 and number.q <= 1024 and min(top, number.q) < 100
 
 
 def splintered(number: sp.Expr) -> bool:

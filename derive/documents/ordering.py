@@ -7,7 +7,9 @@ import sympy as sp
 
 from derive.documents.digits import in_tenths, terminating, unwieldy
 from derive.documents.notation import Notation
+from derive.documents.tables import Tabled
 from derive.model.aggregates import Extreme
+from derive.model.special import Special
 from derive.model.symbols import OwnSymbols
 from derive.model.terms import CONSTANT, factors_of, is_linear, is_negative, rank
 
@@ -33,6 +35,7 @@ def arranged(expr: sp.Expr, notation: Notation, decimal: bool = False) -> Produc
     With `decimal`, a fraction that is a coefficient stays whole.
     """
     negative, above, below = _numerator_and_denominator(_with_plain_brackets(expr))
+    above = _with_powers_joined(above)
     fractions = [factor for factor in above if factor.is_Rational and factor != 1]
     if len(fractions) == 1 and not any(factor.is_Number for factor in below):
         above.remove(fractions[0])
@@ -40,15 +43,42 @@ def arranged(expr: sp.Expr, notation: Notation, decimal: bool = False) -> Produc
         top, bottom = ([fractions[0], root], []) if decimal else _coefficient(fractions[0], root, notation.decimals)
         above, below = [*top, *(factor for factor in above if factor is not root)], [*bottom, *below]
     above, below = _in_order(above, notation.own), _in_order(below, notation.own)
-    above, below = _under_one_root(above, below)
+    above, below = _under_one_root(above, below, notation.own)
     after = _after_the_fraction(above, below, notation.own) if below else []
     return Product(negative, [factor for factor in above if factor not in after], below, after)
 
 
-def _under_one_root(above: list[sp.Expr], below: list[sp.Expr]) -> tuple[list[sp.Expr], list[sp.Expr]]:
-    """√(a/b) for √a/√b, and √(2/π) among other factors too."""
-    if len(above) == len(below) == 1 and _is_root(above[0]) and _is_root(below[0]):
-        return [_root(above[0].base / below[0].base)], []
+def _with_powers_joined(factors: list[sp.Expr]) -> list[sp.Expr]:
+    """a^(m + n) for a^m a^n; and 10^-0.25 and 0.05^(1/3), which SymPy turns into 10^(3/4)/10 and 50^(1/3)/10."""
+    for first, second in combinations([one for one in factors if one.is_Pow and not one.exp.is_number], 2):
+        if first.base == second.base and first.is_commutative:
+            power = sp.Pow(first.base, sp.factor_terms(first.exp + second.exp), evaluate=False)
+            return _with_powers_joined([power if one is first else one for one in factors if one is not second])
+    roots = [one for one in factors if is_higher_root(one) and one.base.is_Integer]
+    weights = [one for one in factors if one.is_Rational and one != 1]
+    if len(roots) != 1 or len(weights) != 1:
+        return factors
+    (base, power), weight = roots[0].args, weights[0]
+    others = [one for one in factors if one not in (*roots, *weights)]
+    shift = min(range(-30, 31), key=lambda k: ((weight / base**k).q, (weight / base**k).p))
+    if (rest := weight / base**shift) == 1 or base == 10 and rest.q == 1 < weight.q and rest < 10:
+        return [rest, sp.Pow(base, power + shift, evaluate=False), *others]
+    if power.p == 1 < weight.q and power.q < 30 and terminating(whole := weight**power.q * base, 2):
+        return [sp.Pow(whole, power, evaluate=False), *others]
+    return factors
+
+
+def is_higher_root(factor: sp.Expr) -> bool:
+    """Whether it is a number to a fractional power, other than a square root."""
+    return bool(factor.is_Pow and factor.base.is_Rational and factor.exp.is_Rational and factor.exp.q > 2)
+
+
+def _under_one_root(above: list[sp.Expr], below: list[sp.Expr], own: OwnSymbols) -> tuple[list[sp.Expr], list[sp.Expr]]:
+    """√(a/b) for √a/√b and A√(n/N) for A√n/√N, and √(2/π) among other factors too."""
+    if len(below) == 1 and _is_root(below[0]) and above and _is_root(above[-1]):
+        constant = all(rank(one, own) == CONSTANT and (one.is_Atom or _is_root(one)) for one in above)
+        if len(above) == 1 or constant and above[-1].base.free_symbols and below[0].base.free_symbols:
+            return [*above[:-1], _root(above[-1].base / below[0].base)], []
     over, under = sp.sqrt(2), sp.sqrt(sp.pi)
     if over in above and under in below:
         return [_root(2 / sp.pi) if one == over else one for one in above], [one for one in below if one != under]
@@ -78,7 +108,13 @@ def _numerator_and_denominator(expr: sp.Expr) -> tuple[bool, list[sp.Expr], list
     for factor in factors_of(expr):
         if factor.is_Number:
             above.append(abs(factor))
-        elif factor.is_Pow and factor.is_commutative and factor.exp.is_Rational and factor.exp < 0:
+        elif (
+            factor.is_Pow
+            and factor.is_commutative
+            and factor.exp.is_Rational
+            and factor.exp < 0
+            and not is_higher_root(factor)
+        ):
             below += factors_of(factor.base) if factor.exp == -1 else [sp.Pow(factor.base, -factor.exp, evaluate=False)]
         elif factor.is_Add and all(map(is_negative, factor.args)):
             above.append(-factor)
@@ -98,7 +134,7 @@ def _coefficient(fraction: sp.Rational, root: sp.Expr, decimals: bool) -> tuple[
     square = fraction**2 * radicand
     if sp.gcd(bottom, radicand) > 1 and not unwieldy(square) and terminating(max(square, 1 / square), 4):
         return ([], [_root(1 / square)]) if square < 1 else ([_root(square)], [])
-    tenths = in_tenths(fraction) or decimals and top > 1 and bottom == 5
+    tenths = in_tenths(fraction) or decimals and top > 1 and bottom == 5 or top > 10 and bottom == 5
     return ([fraction, root], []) if tenths or unwieldy(fraction) else ([top, root], [bottom])
 
 
@@ -147,6 +183,10 @@ def _is_root(factor: sp.Expr) -> bool:
     return bool(factor.is_Pow and factor.exp == sp.S.Half)
 
 
+def _is_count(expr: sp.Expr) -> bool:
+    return bool(expr.is_Symbol and expr.name in ("n", "N", "m"))
+
+
 def _stands_apart(factor: sp.Expr) -> bool:
     """Whether a factor reads better after a fraction than on top of it."""
     base = factor.base if factor.is_Pow else factor
@@ -168,6 +208,8 @@ def _with_conjugates_joined(factors: list[sp.Expr]) -> list[sp.Expr]:
 
 def _in_order(factors: list[sp.Expr], own: OwnSymbols) -> list[sp.Expr]:
     has_variable = any(one.is_Symbol and rank(one, own) < CONSTANT for one in factors)
+    has_count = any(_is_count(one.as_base_exp()[0]) for one in factors if not _is_root(one))
+    has_deviation = any(one.is_Add and one.free_symbols for one in factors)
 
     def place(factor: sp.Expr) -> tuple[int, ...]:
         base = factor.base if factor.is_Pow else factor
@@ -182,12 +224,20 @@ def _in_order(factors: list[sp.Expr], own: OwnSymbols) -> list[sp.Expr]:
             return 3, False, True, True
         if _stands_apart(factor):
             return 8, isinstance(base, OPERATORS), not isinstance(base, sp.exp), isinstance(base, sp.log)
-        if factor.is_number:
+        if factor.is_number and not base.has(Special, Tabled):
             return (2,)
+        counter = bool(base.free_symbols) and all(map(_is_count, base.free_symbols))
         if _is_root(factor):
-            return (7,)
-        counter = base.is_Symbol and base.name in ("n", "N", "m")
-        return 3, varying, not (base.is_Atom or base.is_Indexed), rank(base, own) < CONSTANT, not counter
+            return (3, False, True, False) if counter and has_deviation else (7,)
+        bracket = not (base.is_Atom or base.is_Indexed or counter and base.is_Add and not has_count)
+        return (
+            3,
+            varying,
+            bracket,
+            rank(base, own) < CONSTANT,
+            not counter,
+            base.is_Symbol and base.name.startswith("\\"),
+        )
 
     factors = _with_conjugates_joined(factors)
     roots = [factor for factor in factors if _is_root(factor)]

@@ -12,12 +12,12 @@ from derive.documents.conditions import chains, exclusive_conditions
 from derive.documents.digits import as_decimal, decimal, in_tenths, terminating, typed
 from derive.documents.formula import measure, parse
 from derive.documents.notation import Notation, bold, braced, spelt
-from derive.documents.ordering import OPERATORS, arranged, facing_the_variable, standardised
+from derive.documents.ordering import OPERATORS, arranged, facing_the_variable, is_higher_root, standardised
 from derive.documents.tables import Tabled, in_tables
 from derive.documents.tidying import as_typed, is_typed_decimal, tidied
 from derive.model.aggregates import Extreme, counted
 from derive.model.measured import in_decimals
-from derive.model.special import BetaI, Special
+from derive.model.special import BetaI, Q, Qinv, Special
 from derive.model.symbols import DATA
 from derive.model.terms import is_negative, ordered_terms
 
@@ -92,8 +92,8 @@ class TextbookPrinter(LatexPrinter):
         self._cramped = outside
 
     @contextmanager
-    def _in_decimals(self) -> Iterator[None]:
-        outside, self._all_decimal = self._all_decimal, True
+    def _in_decimals(self, wanted: bool = True) -> Iterator[None]:
+        outside, self._all_decimal = self._all_decimal, self._all_decimal or wanted
         yield
         self._all_decimal = outside
 
@@ -158,6 +158,8 @@ class TextbookPrinter(LatexPrinter):
     def _print_Add(self, expr: sp.Expr, order: None = None) -> str:
         expr = _as_log_of_ratio(expr)
         terms = ordered_terms(expr, self.notation.own) if expr.is_Add else [expr]
+        # Q(Q^-1(α) + δ), whatever the sign of δ.
+        terms = sorted(terms, key=lambda term: not (isinstance(term, Qinv) and not expr.is_number))
         if (shared := self._over_one_denominator(terms)) is not None:
             return self._print_Mul(shared)
         halves = [term.as_coeff_Mul()[0] == sp.S.Half and (2 * term).is_Symbol for term in terms[:2]]
@@ -202,7 +204,9 @@ class TextbookPrinter(LatexPrinter):
         )
         product = arranged(expr, self.notation, chance or self._all_decimal and not self._cramped)
         sign = "-" * product.negative
-        if not product.below:
+        if all(self._value(factor.base if factor.is_Pow else factor) == 1 for factor in product.below) and not (
+            product.below and product.after
+        ):
             return sign + self._factors(product.above, bare=not sign)
         with self._nested():
             above, below = self._factors(product.above), self._factors(product.below)
@@ -213,7 +217,8 @@ class TextbookPrinter(LatexPrinter):
             single = len(product.below) == 1 and not is_compound(below)
             return f"{sign}{above}/{below if single else fenced(below)}"
         fraction = rf"{sign}\frac{{{above}}}{{{below}}}"
-        return f"{fraction} {self._factors(product.after, bare=False)}" if product.after else fraction
+        after = self._factors(product.after, bare=False) if product.after else ""
+        return f"{fraction} " + r"\cdot " * after[0].isdigit() + after if after else fraction
 
     def _factors(self, factors: Sequence[sp.Expr], bare: bool = True) -> str:
         """The factors side by side. If `bare`, a lone one goes without brackets."""
@@ -250,6 +255,11 @@ class TextbookPrinter(LatexPrinter):
         base, power = as_typed(expr, self.notation).args
         if power == 2 and isinstance(base, sp.sin | sp.cos | sp.tan | sp.sinh | sp.cosh):
             return re.sub(r"^\\[a-z]+", r"\g<0>^2", self._print(base))
+        if power == 2 and isinstance(base, Q):
+            return "Q^2" + self._print(base)[1:]
+        if is_higher_root(expr):
+            level = base == 10 and terminating(power, 3)  # It comes from decibels.
+            return f"{self._base(base)}^{{{level or f'{power.p}/{power.q}'}}}"
         if power.is_Rational and power < 0 and expr.is_commutative:
             return self._print_Mul(expr)
         if power == sp.S.Half:
@@ -269,7 +279,8 @@ class TextbookPrinter(LatexPrinter):
     def _function(self, expr: sp.Function) -> str | None:
         name, arguments = type(expr).__name__, expr.args
         if name in ("Q", "Phi"):
-            arguments = (standardised(arguments[0]),)
+            with self._in_decimals(_reads_in_decimals(arguments[0])):
+                return _applied(_CALLED.get(name, name), self._print(standardised(arguments[0])))
         if isinstance(expr, BetaI):
             return _applied(f"I_{self._script(arguments[2])}", self._list(arguments[:2]))
         if isinstance(expr, Special | Tabled | sp.besseli):
@@ -424,6 +435,13 @@ class TextbookPrinter(LatexPrinter):
     def _print_MatAdd(self, expr: sp.MatAdd) -> str:
         terms = sorted(map(self._print, expr.args), key=lambda tex: tex.startswith("-"))
         return " + ".join(terms).replace("+ -", "- ")
+
+
+def _reads_in_decimals(z: sp.Expr) -> bool:
+    """Whether the argument of a normal tail has a fraction, such as 9/4, that a table would have as a decimal."""
+    weights = [term.as_coeff_Mul()[0] for term in sp.Add.make_args(z)]
+    fractions = [term for term in sp.Add.make_args(z) if term.is_Rational and term.q > 1]
+    return bool(z.is_number and fractions) and all(one.is_Rational and terminating(one, 5) for one in weights)
 
 
 def _as_log_of_ratio(expr: sp.Expr) -> sp.Expr:

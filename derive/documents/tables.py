@@ -5,12 +5,13 @@ from typing import Any
 import sympy as sp
 
 from derive.documents.notation import Notation
-from derive.model.special import Q, Qinv, Special
+from derive.model.special import Probability, Q, Qinv, Quantile, Special, evaluated
 from derive.model.terms import is_negative
 
 PHI, PHI_INVERSE = sp.Function("Phi"), sp.Function("Phiinv")
 _LONGEST_LEVEL = 3
 """The operations in a probability that can still stand in a subscript."""
+_LARGEST_ENTRY = 10**4
 
 
 class Tabled(sp.Function):
@@ -18,6 +19,12 @@ class Tabled(sp.Function):
 
     layout: str
     is_commutative = True
+
+
+class Entry(Tabled):
+    """A positive number as a table gives it, which takes part in no arithmetic."""
+
+    layout = "%s"
 
 
 def _tabled(name: str, layout: str) -> Any:
@@ -40,21 +47,49 @@ _TAIL = {name: _tabled(f"{name}Tail", rf"Q_{{{law}}}\left(%s\right)") for name, 
 _TAIL_INVERSE = _tabled("ChiTailInverse", r"Q_{\chi^2_{%s}}^{-1}\left(%s\right)")
 
 
-def in_tables(expr: sp.Expr, notation: Notation) -> sp.Expr:
+def in_tables(expr: sp.Expr, notation: Notation, subtracted: bool = False) -> sp.Expr:
     """The same value. Only sums, products and powers are entered, since the printer comes back for the rest."""
+    if isinstance(expr, Q | Qinv):
+        return _normal(expr, notation, subtracted) if notation.statistics else expr
     if isinstance(expr, Special):
         found = _function(expr, notation)
         return expr if found is None else found
     if not (expr.is_Add or expr.is_Mul or expr.is_Pow) or not expr.has(Special):
         return expr
-    parts = tuple(in_tables(part, notation) for part in expr.args)
+    parts = tuple(in_tables(part, notation, is_negative(expr)) for part in expr.args)
     return expr if parts == expr.args else expr.func(*parts)
+
+
+def looked_up(number: sp.Expr, notation: Notation) -> sp.Expr | None:
+    """With the value of each point of a table, and with each tail's argument in figures. None if it has neither."""
+
+    def entry(value: sp.Expr) -> sp.Expr:
+        figures = evaluated(value, 20)
+        return sp.sign(figures) * Entry(abs(figures), evaluate=False)
+
+    def read(expr: sp.Expr) -> sp.Expr:
+        if isinstance(expr, Quantile):
+            weight = in_tables(expr, notation).as_coeff_Mul()[0]
+            return weight * entry(expr / weight)
+        if not isinstance(expr, Probability):
+            return expr.func(*map(read, expr.args)) if expr.has(Special) else expr
+        # A chi-square table is entered with twice the argument of a gamma tail, and with the squares of Marcum's.
+        names = {type(part).__name__ for part in in_tables(expr, notation).atoms(Tabled)}
+        squares, scale = any("NoncentralChi" in name for name in names), 1 + any(name[:3] == "Chi" for name in names)
+        arguments = (
+            one if one.is_Rational or squares and (one**2).is_Rational else sp.sqrt(entry(one**2)) if squares
+            else entry(scale * one) / scale
+            for one in expr.args
+        )  # fmt: skip
+        return expr.func(*arguments, evaluate=False)
+
+    found = number if in_tables(number, notation).has(sp.Sum, sp.Integral) else read(number)
+    entries = [entry.args[0] for entry in found.atoms(Entry)]
+    return found if entries and max(entries) < _LARGEST_ENTRY else None
 
 
 def _function(expr: Special, notation: Notation) -> sp.Expr | None:
     name, (*shape, last) = type(expr).__name__, expr.args
-    if isinstance(expr, Q | Qinv):
-        return _normal(expr, notation) if notation.statistics else None
     if name in ("GammaP", "GammaQ", "BetaI") and _are_counts(sp.Tuple(*shape), notation):
         return _sum_of_masses(name, shape, last, notation)
     law, upper, inverse = name.removesuffix("inv")[:-1], name.removesuffix("inv").endswith("Q"), name.endswith("inv")
@@ -74,7 +109,7 @@ def _function(expr: Special, notation: Notation) -> sp.Expr | None:
     return None
 
 
-def _normal(expr: Special, notation: Notation) -> sp.Expr:
+def _normal(expr: Special, notation: Notation, subtracted: bool) -> sp.Expr:
     (z,) = expr.args
     if isinstance(expr, Q):
         inner = in_tables(z, notation)
@@ -82,9 +117,17 @@ def _normal(expr: Special, notation: Notation) -> sp.Expr:
         brackets = [one for one in sp.Mul.make_args(inner) if one.is_Add and one.has(notation.own.t)]
         if len(brackets) == 1 and not is_negative(inner) and brackets[0].coeff(notation.own.t) == -1:
             return PHI(inner.xreplace({brackets[0]: -brackets[0]}))
-        return PHI(-inner) if is_negative(inner) else 1 - PHI(inner)
+        # A power is Φ(δ - z_α), and β is Φ(z_α - δ). Otherwise the argument is positive, as in a table.
+        lower = not subtracted if z.is_Add and z.has(Qinv) else is_below_zero(z)
+        return PHI(-inner) if lower else 1 - PHI(inner)
     lower = z > sp.S.Half if z.is_Rational else (1 - z).is_Symbol
     return -_Z(1 - z) if lower else _Z(z) if sp.count_ops(z) <= _LONGEST_LEVEL else PHI_INVERSE(1 - z)
+
+
+def is_below_zero(z: sp.Expr) -> bool:
+    if z.is_number and not z.has(Tabled):
+        return bool(z.evalf(15).is_negative)
+    return all(map(is_negative, sp.Add.make_args(z))) and not (z.is_Add and z.has(Tabled))
 
 
 def _tail(law: str, shape: list[sp.Expr], at: sp.Expr, upper: bool, notation: Notation) -> sp.Expr:

@@ -5,6 +5,7 @@ from functools import lru_cache
 import sympy as sp
 
 from derive.documents.notation import Notation
+from derive.documents.tables import is_below_zero
 from derive.model.special import GammaP, GammaQ, Q, Quantile
 from derive.model.terms import is_negative
 
@@ -19,23 +20,34 @@ def tidied(expr: sp.Basic, notation: Notation) -> sp.Basic:
         return expr.func(tidied(expr.lhs, notation), tidied(expr.rhs, notation), evaluate=False)
     if _is_surd(expr):
         return min(expr, sp.expand(sp.radsimp(expr)), key=sp.count_ops)
-    if not isinstance(expr, sp.Expr) or not expr.has(Q, GammaP, GammaQ, sp.log) or expr.has(sp.Piecewise, sp.Integral):
+    rewritten = (Q, GammaP, GammaQ, sp.log, sp.Min, sp.Max)
+    if not isinstance(expr, sp.Expr) or not expr.has(*rewritten) or expr.has(sp.Piecewise, sp.Integral):
         return expr
+    expr = expr.xreplace({one: _settled(one) for one in expr.atoms(sp.Min, sp.Max) if one.is_number})
     changes = {tail: _written_out(tail) for tail in expr.atoms(GammaP, GammaQ) if _is_elementary(tail)}
     changes |= {log: found for log in expr.atoms(sp.log) if (found := _without_a_power(log)) is not None}
     changes |= {tail: Q(z) for tail in expr.atoms(Q) if (z := _divided_through(tail.args[0])) is not None}
     expr = expr.xreplace(changes)
     flips = {term: found for term in expr.atoms(sp.Mul) if (found := _positive_log(term)) is not None}
     if not notation.statistics:
-        tails = (term.as_coeff_Mul()[1] for term in sp.Add.make_args(expr))
+        tails = {term.as_coeff_Mul()[1] for term in sp.Add.make_args(expr)} | {
+            q for q in expr.atoms(Q) if q.args[0].is_negative or q.is_number
+        }
         # Tables of Q hold positive arguments alone.
-        flips |= {one: 1 - Q(-one.args[0]) for one in tails if isinstance(one, Q) and _is_below_zero(one.args[0])}
+        flips |= {one: 1 - Q(-one.args[0]) for one in tails if isinstance(one, Q) and is_below_zero(one.args[0])}
     return expr.xreplace(flips)
+
+
+def _settled(extreme: sp.Expr) -> sp.Expr:
+    """The least or the greatest of some numbers."""
+    return (min if isinstance(extreme, sp.Min) else max)(extreme.args, key=lambda number: number.evalf(20))
 
 
 def _is_surd(expr: sp.Basic) -> bool:
     """Whether it is a number built from fractions and one square root, with a bracket to multiply out."""
-    if not (expr.is_Mul or expr.is_Pow) or not expr.is_number or not expr.has(sp.Add) or expr.has(sp.Function, sp.pi):
+    if not isinstance(expr, sp.Expr) or not expr.is_number or expr.has(sp.Function, sp.pi):
+        return False
+    if not any(part.has(sp.Add) for part in expr.args):
         return False
     roots = [power for power in expr.atoms(sp.Pow) if not power.exp.is_Integer]
     small = all(abs(power.exp) <= 2 for power in expr.atoms(sp.Pow) if power.exp.is_Integer)
@@ -43,38 +55,35 @@ def _is_surd(expr: sp.Basic) -> bool:
 
 
 def _divided_through(z: sp.Expr) -> sp.Expr | None:
-    """1.96 - μ√n for (1.96√n - nμ)/√n, where the denominator cancels from every term."""
-    if not z.is_Mul or z.is_number or z.has(Quantile):
+    """1.96 - μ√n for (1.96√n - nμ)/√n, and z_α + (a - b)/σ for (a + σ z_α - b)/σ, where a denominator cancels."""
+    if not z.is_Mul or z.is_number:
         return None
     terms = sp.Add.make_args(found := sp.expand_mul(z, deep=False))
+    if z.has(Quantile):
+        points = [term for term in terms if isinstance(term, Quantile) or isinstance(-term, Quantile)]
+        return points[0] + sp.factor_terms(found - points[0]) if len(points) == 1 else None
     return found if len(terms) > 1 and all(sp.denom(term).is_number for term in terms) else None
 
 
-def _is_below_zero(z: sp.Expr) -> bool:
-    return bool(z.evalf(15) < 0) if z.is_number else is_negative(z)
-
-
 def _without_a_power(log: sp.Expr) -> sp.Expr | None:
-    """3 ln 3 for ln 27. Small numbers, such as ln 4, stay."""
+    """3 ln 3 for ln 27, and 5 ln 10 for ln 100000. Small numbers and short decimals, such as 4 and 0.01, stay."""
     number = log.args[0]
-    if not (number.is_Rational and _LEAST_POWER < number.p * number.q < 10**30 and number.q % 5 and number.p % 5):
+    if not (number.is_Rational and number > 0 and _LEAST_POWER < number.p * number.q < 10**30):
+        return None
+    if number.p * number.q % 5 == 0 and number.p * number.q < 1000:
         return None
     found = sp.perfect_power(max(number, 1 / number))
     return found[1] * (1 if number > 1 else -1) * sp.log(found[0]) if found else None
 
 
 def _positive_log(term: sp.Expr) -> sp.Expr | None:
-    """ln(3/2) for -ln(2/3)."""
-    weight, log = term.as_coeff_Mul()
-    flips = weight < 0 and isinstance(log, sp.log) and log.args[0].is_Rational and log.args[0] < 1
-    return -weight * sp.log(1 / log.args[0]) if flips else None
-
-
-def looked_up(number: sp.Expr) -> sp.Expr | None:
-    """Normal tails with their awkward arguments in decimals, as read from a table; None if there are none."""
-    tails = [tail for tail in number.atoms(Q) if tail.args[0].has(sp.log) or sp.count_ops(tail.args[0]) > 6]
-    found = number.xreplace({tail: Q(tail.args[0].evalf(20), evaluate=False) for tail in tails})
-    return found if tails and not found.is_Number else None
+    """ln(3/2) for -ln(2/3), below a line too."""
+    if not is_negative(term):
+        return None
+    for log, power in (factor.as_base_exp() for factor in term.args):
+        if isinstance(log, sp.log) and power in (1, -1) and log.args[0].is_Rational and log.args[0] < 1:
+            return -term / log**power * sp.log(1 / log.args[0]) ** power
+    return None
 
 
 def _is_elementary(tail: sp.Expr) -> bool:

@@ -1,6 +1,5 @@
 """The functions that wording can call, and how a value is written into it."""
 
-import math
 import numbers
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -20,7 +19,7 @@ from derive.documents.notation import Notation
 from derive.documents.printer import TextbookPrinter, fenced, is_compound
 from derive.documents.story import story_markup
 from derive.documents.text import hide
-from derive.documents.tidying import looked_up
+from derive.documents.values import in_figures, stated
 from derive.model.derivation import Span
 from derive.model.distributions import Distribution
 from derive.model.parts import Story
@@ -47,17 +46,6 @@ def _printed(value: sp.Basic | Distribution, notation: Notation, decimals: bool,
 
 def _math(tex: str) -> Markup:
     return Markup(f"{MATH}{tex}{END_MATH}")
-
-
-def _is_as_printed(value: Any) -> bool:
-    """Whether a number needs no rounding. A probability of 0 or 1 may have been rounded already."""
-    number = float(getattr(value, "value", value))
-    short = (
-        math.isclose(number, float(f"{number:.{digits.FIGURES}g}"), rel_tol=1e-13)
-        or number.is_integer()
-        and abs(number) < 1e6
-    )
-    return math.isinf(number) or short and number not in (0, 1) and not getattr(value, "error", 0)
 
 
 class Vocabulary:
@@ -113,38 +101,11 @@ class Vocabulary:
             return _math(exact or digits.decimal(digits.as_decimal(value)))
         return _math(self._tex(value))
 
-    def equals(self, value: Any, lines: float = 0.36) -> Markup:
+    def equals(self, value: Any, lines: float = 0.4) -> Markup:
         """`= exact`, `\\approx decimal`, or both if the exact form takes no more than `lines`."""
         if isinstance(value, numbers.Integral):
             value = sp.Integer(value)
-        exact = value if isinstance(value, sp.Expr) else getattr(value, "exact", None)
-        if exact is not None and (not exact.is_number or exact.is_infinite):
-            return _math(f"= {self._tex(exact)}")
-        if exact is not None and exact.is_Rational and digits.terminating(exact):
-            return _math(self._equals_decimal(exact))
-        return _math(self._equals_rounded(value, exact, lines))
-
-    def _equals_decimal(self, exact: sp.Rational) -> str:
-        typed, fraction = digits.terminating(exact) or "", self._tex(exact)
-        if exact.q > 1 and (exact.q == 5 or abs(exact) > 5):  # Nobody writes 22403/5 for 4480.6.
-            return f"= {typed}"
-        if exact.q in (16, 32, 64, 128, 256, 512, 1024) and len(typed) > 6:  # A count of equally likely ways.
-            return rf"= \frac{{{exact.p}}}{{{exact.q}}} \approx {digits.decimal(float(exact))}"
-        short = exact.q < 10 or fraction == typed
-        return f"= {fraction}" if short else f"= {fraction} = {typed}" if exact.q < 1000 else f"= {typed}"
-
-    def _equals_rounded(self, value: Any, exact: sp.Expr | None, lines: float) -> str:
-        number = value.value if isinstance(value, Estimate) else value
-        # A probability too small for a float still has its figures in the exact form.
-        rounded = self._tex(self.decimal(exact if exact is not None and number == 0 else value))
-        if exact is None:
-            return f"= {rounded}" if _is_as_printed(value) else rf"\approx {rounded}"
-        if exact.has(sp.Float) or any(map(digits.unwieldy, exact.atoms(sp.Rational))):
-            return rf"\approx {rounded}"
-        if (tabled := looked_up(exact)) is not None and self.fits(tabled, lines) and self._tex(tabled) != rounded:
-            return rf"\approx {self._tex(tabled)} \approx {rounded}"
-        shown = not digits.splintered(exact) and self.fits(exact, lines)
-        return rf"= {self._tex(exact)} \approx {rounded}" if shown else rf"\approx {rounded}"
+        return _math(stated(value, self._notation, self._tex, lambda expr: self.fits(expr, lines)))
 
     def put(self, expr: sp.Basic, values: Mapping[Any, Any]) -> Markup:
         """The formula with the values written in, and nothing worked out."""
@@ -161,9 +122,9 @@ class Vocabulary:
     def figures(self, number: Estimate) -> Markup:
         """`= 3.75` or `≈ 3.333`, with no exact form."""
         exact = number.exact is not None and number.exact.is_Rational and digits.terminating(number.exact)
-        return _math(f"= {exact}" if exact else self._equals_rounded(number, None, 0))
+        return _math(f"= {exact}" if exact else in_figures(number))
 
-    def boxed(self, value: Any, lines: float = 0.36) -> Markup:
+    def boxed(self, value: Any, lines: float = 0.4) -> Markup:
         """As `equals`, with a box round its last member."""
         lead, sign, last = re.split(r"(.*)(?<= )(=|\\approx) ", " " + self._tex(self.equals(value, lines)))[1:]
         return _math(rf"{lead}{sign} \boxed{{{last}}}")
