@@ -32,7 +32,7 @@ class Product:
 def arranged(expr: sp.Expr, notation: Notation, decimal: bool = False) -> Product:
     """The factors above and below the line, with no root rationalised and with roots joined.
 
-    With `decimal`, a fraction that is a coefficient stays whole.
+    With `decimal`, a coefficient that is a short decimal stays whole.
     """
     negative, above, below = _numerator_and_denominator(_with_plain_brackets(expr))
     above = _with_powers_joined(above)
@@ -40,7 +40,8 @@ def arranged(expr: sp.Expr, notation: Notation, decimal: bool = False) -> Produc
     if len(fractions) == 1 and not any(factor.is_Number for factor in below):
         above.remove(fractions[0])
         root = next((factor for factor in above if _is_root(factor) and factor.base.is_Integer), sp.S.One)
-        top, bottom = ([fractions[0], root], []) if decimal else _coefficient(fractions[0], root, notation.decimals)
+        whole = decimal and not below and terminating(fractions[0])
+        top, bottom = ([fractions[0], root], []) if whole else _coefficient(fractions[0], root, notation.decimals)
         above, below = [*top, *(factor for factor in above if factor is not root)], [*bottom, *below]
     above, below = _in_order(above, notation.own), _in_order(below, notation.own)
     above, below = _under_one_root(above, below, notation.own)

@@ -93,7 +93,7 @@ class TextbookPrinter(LatexPrinter):
 
     @contextmanager
     def _in_decimals(self, wanted: bool = True) -> Iterator[None]:
-        outside, self._all_decimal = self._all_decimal, self._all_decimal or wanted
+        outside, self._all_decimal = self._all_decimal, wanted
         yield
         self._all_decimal = outside
 

@@ -8,8 +8,10 @@ import pytest
 import sympy as sp
 
 import derive
+from benchmarks.documents.reading import Reader
 from derive.documents.breaking import aligned, aligned_width
 from derive.documents.digits import decimal
+from derive.documents.formula import parse
 from derive.documents.notation import notation_of
 from derive.documents.printer import TextbookPrinter
 from derive.documents.vocabulary import Vocabulary
@@ -135,47 +137,8 @@ def test_a_symbol_that_is_not_one_is_refused(tex):
 
 
 def read_back(tex, point):
-    """The value of LaTeX as a reader takes it: products bind tighter than a slash, and `ln` takes one item."""
-    tex = re.sub(r"\\(left|right|bigg?[lr]|quad|[,!])|\{\}", " ", tex).replace(r"\lvert", r"\abs(")
-    tokens = re.findall(r"\\[A-Za-z]+|(?<=\^)\d|[\d.]+|\S", tex.replace(r"\rvert", ")")) + [""]
-    calls = {r"\ln": math.log, r"\exp": math.exp, r"\sqrt": math.sqrt, r"\abs": abs}
-    calls |= {"Q": lambda z: math.erfc(z / 2**0.5) / 2, r"\Phi": lambda z: math.erfc(-z / 2**0.5) / 2}
-    names = point | {"e": math.e, r"\pi": math.pi}
-
-    def item():
-        token = tokens.pop(0)
-        if token in "({":
-            value = total()
-            tokens.pop(0)
-            return value
-        if token == r"\frac":
-            return item() / item()
-        return calls[token](item()) if token in calls else names[token] if token in names else float(token)
-
-    def product():
-        value = 1.0
-        while tokens[0] not in ("", "+", "-", "/", ")", "}"):
-            if tokens[0] in (r"\cdot", r"\times"):
-                tokens.pop(0)
-            factor = item()
-            if tokens[0] == "^":
-                tokens.pop(0)
-                factor **= item()
-            value *= factor
-        return value
-
-    def total():
-        value = 0.0
-        while tokens[0] not in ("", ")", "}"):
-            sign = -1 if tokens[0] in "+-" and tokens.pop(0) == "-" else 1
-            term = product()
-            if tokens[0] == "/":
-                tokens.pop(0)
-                term /= product()
-            value += sign * term
-        return value
-
-    return total()
+    tex = re.sub(r"\\bigg?[lr]|\{\}", "", tex)
+    return Reader(point).value(parse(tex))
 
 
 POINT = {"x": sp.Rational(7, 10), "t": sp.Rational(-5, 4), "a": sp.Rational(2, 3), "b": sp.Integer(3), "c": sp.S.One}
