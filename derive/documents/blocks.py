@@ -29,6 +29,8 @@ class Paragraph:
 class Items:
     kind: ClassVar[str] = "items"
     items: tuple[Prose, ...]
+    label: str = ""
+    """On a slide, the letter of a part. The items are then the lines that stand beside it."""
 
 
 @dataclass(frozen=True)
@@ -92,7 +94,7 @@ class NewFrame:
 
 @dataclass(frozen=True)
 class Point:
-    """What a step comes to, as the title of its slide. It is empty if the step only leads up to the next."""
+    """What a step comes to, as the title of its slide."""
 
     kind: ClassVar[str] = "point"
     prose: Prose
@@ -117,6 +119,8 @@ class Part:
     marks: str = ""
     answers: int = 1
     """How many of the boxes at its end are the answer."""
+    at_once: bool = False
+    """Whether its slides appear whole, and not step by step."""
 
     @property
     def blocks(self) -> tuple[Block, ...]:

@@ -5,35 +5,24 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from derive.documents.blocks import (
-    Block,
-    Display,
-    Equations,
-    Figures,
-    Items,
-    NewFrame,
-    Paragraph,
-    Part,
-    Point,
-    Prose,
-    Run,
-    Table,
-)  # fmt: skip
-from derive.documents.fitting import fit, height, prose_width, width_needed
-from derive.documents.summary import answers_in
+from derive.documents.beats import FORCED, HEIGHT, WIDTH, Beat, beats_of
+from derive.documents.blocks import Block, Display, Equations, Figures, Paragraph, Part, Point, Prose
+from derive.documents.fitting import height, prose_width, width_needed
+from derive.documents.summary import Names, answers_in
 from derive.figures.record import Figure
 
-WIDTH, COLUMN, HEIGHT = 37.4, 22.4, 19.0
-"""In ems: the room under a frame's title, and the width that a picture leaves for its smaller text."""
+COLUMN = 23.0
+"""In ems of the smaller type: the width that a picture leaves for the text."""
 _SMALL = 0.9
-_TITLE_WIDTH = 27.0
-_FOLLOWING = ("So ", "Hence", "This ", "That is", "Here ")
-"""How a sentence starts if it leans on the one before it."""
+_TITLE_WIDTH = 26.0
+_LONGEST_QUESTION = 4.5
+"""In ems of height. A longer one is not repeated above its answer."""
 
 # What each flaw costs, where one more frame costs 1.
-_MID_SENTENCE, _MID_STEP, _LONE_PICTURE, _NO_PICTURE, _SPARSE, _SHRUNK = 6.0, 0.7, 0.9, 0.8, 2.5, 3.0
+_LONE_PICTURE, _SPARSE, _SMALLER, _SHRUNK, _MIXED, _CROWDED = 1.2, 3.0, 0.45, 3.0, 0.45, 3.0
+_PICTURE, _PICTURE_AGAIN = -0.7, -0.25
 
 
 class Shown(NamedTuple):
@@ -49,46 +38,55 @@ class Frame:
     part: Part
     title: Prose
     shown: tuple[Shown, ...]
-    beside: Figures | None
+    beside: Figures | None = None
     """A picture to the right of what is shown."""
-    tight: bool
+    tight: bool = False
     """Whether something that cannot be split is too tall, so that the frame has to shrink."""
+    small: bool = False
+    question: Prose = ()
+    """The teacher's own, where the frame starts its answer."""
 
 
-@dataclass(frozen=True)
-class _Beat:
-    """Blocks that appear together, such as a display and the sentence that leads to it."""
-
-    blocks: tuple[Block, ...]
-    point: Prose
-    section: Prose
-    """The point of its step, and the title of its section."""
-    opening: float
-    """The cost of starting a frame here. It is negative where a frame must start."""
-
-    @property
-    def figures(self) -> Figures | None:
-        return self.blocks[0] if isinstance(self.blocks[0], Figures) else None
+class _Page(NamedTuple):
+    text: tuple[Beat, ...]
+    picture: Figures | None
+    small: bool
+    part: Part
 
 
-def frames_of(parts: Sequence[Part]) -> list[Frame]:
-    """A section starts a frame, unless the one before it only leads up to it."""
+def frames_of(groups: Sequence[Sequence[Part]], names: Names) -> list[Frame]:
+    """Each group starts a frame. Its sections may share one, unless they have titles of their own."""
     frames: list[Frame] = []
-    lead: list[_Beat] = []
-    parts = _with_figures_in_place(parts)
-    for part, after in zip(parts, [*parts[1:], None], strict=False):
-        beats, lead = [*lead, *(beat for step in part.steps for beat in _beats(step, part.title))], []
-        leads = all(step[0] == Point(()) or step[0].kind != "point" for step in part.steps) and part.steps[0][
-            0
-        ] == Point(())
-        if leads and after and after.case == part.case and after.steps[0][0].kind == "point":
-            lead = beats
-            continue
+    seen: list[object] = [None]
+    for run in (run for parts in groups for run in _runs(_with_figures_in_place(parts))):
+        question = run[0].title if run[0].label else ()
+        question = question if _question_height(question) < _LONGEST_QUESTION else ()
+        pages = _pages([beat for part in run for beat in beats_of(part)], _question_height(question), seen)
         titles: list[Prose] = []
-        for page in _pages(beats):
-            titles.append(_title(part, page, titles))
-            frames.append(_frame(part, page, titles[-1]))
+        for page in pages:
+            asked = () if titles else question
+            titles.append(_title(page, titles, asked, names))
+            frames.append(_frame(page, titles[-1], asked))
+            seen.append(_likeness(page.picture))
     return frames
+
+
+def _runs(parts: Sequence[Part]) -> Iterator[list[Part]]:
+    run: list[Part] = []
+    for part in parts:
+        if run and (part.case != run[-1].case or _has_own_title(part) or _has_own_title(run[-1])):
+            yield run
+            run = []
+        run.append(part)
+    yield from [run] * bool(run)
+
+
+def _has_own_title(part: Part) -> bool:
+    return not part.label and not isinstance(part.steps[0][0], Point)
+
+
+def _question_height(question: Prose) -> float:
+    return _SMALL * height(Paragraph(question), WIDTH / _SMALL) + 0.4 if question else 0.0
 
 
 def _with_figures_in_place(parts: Sequence[Part]) -> list[Part]:
@@ -106,144 +104,139 @@ def _with_figures_in_place(parts: Sequence[Part]) -> list[Part]:
 
 
 def _figures_in(part: Part) -> list[tuple[str, Figure, Prose]]:
-    return [figure for block in part.blocks if isinstance(block, Figures) for figure in block.figures]
+    return [one for block in part.blocks if isinstance(block, Figures) and not block.optional for one in block.figures]
 
 
-def _beats(step: Sequence[Block], section: Prose) -> Iterator[_Beat]:
-    point = next((block.prose for block in step if isinstance(block, Point)), ())
-    opening = 0.0
-    for blocks in _together([block for block in step if not isinstance(block, Point)]):
-        if isinstance(blocks[0], NewFrame):
-            opening = -1.0
-            continue
-        tall = not isinstance(blocks[0], Figures) and _height(fit(blocks, WIDTH), WIDTH) > HEIGHT
-        for place, piece in enumerate(_split(blocks) if tall else [blocks]):
-            first = piece[0]
-            runs_on = isinstance(first, Display | Equations | Table) or (
-                isinstance(first, Paragraph) and not first.prose[0].math and first.prose[0].content[0].islower()
-            )
-            follows = opening > 0 and isinstance(first, Paragraph) and first.prose[0].content.startswith(_FOLLOWING)
-            opening += _MID_STEP * follows
-            yield _Beat(piece, point, section, _MID_SENTENCE if runs_on and opening >= 0 and not place else opening)
-            opening = _MID_STEP
+def _likeness(picture: Figures | None) -> object:
+    return picture and tuple(figure.likeness for _, figure, _ in picture.figures)
 
 
-def _together(blocks: Sequence[Block]) -> Iterator[tuple[Block, ...]]:
-    """Each block, with a paragraph joined to what it leads to."""
-    lead: tuple[Block, ...] = ()
-    for block in blocks:
-        if lead and isinstance(block, Paragraph | Figures | NewFrame):
-            yield lead
-            lead = ()
-        if isinstance(block, Paragraph):
-            lead = (block,)
-        else:
-            yield (*lead, block)
-            lead = ()
-    if lead:
-        yield lead
+def _subject(picture: Figures) -> object:
+    """What the stages of one drawing have in common."""
+    return tuple(name.partition("/")[0].replace("roc_log", "roc") for name, *_ in picture.figures)
 
 
-def _split(blocks: Sequence[Block]) -> Iterator[tuple[Block, ...]]:
-    """What is too tall for a frame, in pieces that each fit one."""
-    for *lead, block in _together(fit(blocks, WIDTH)):
-        field = {Equations: "lines", Table: "rows", Items: "items"}.get(type(block))
-        entries = getattr(block, field) if field else ()
-        pieces: list[Any] = [block]
-        for count in range(2, len(entries) + 1):
-            if all(_height((*lead, piece), WIDTH) <= HEIGHT for piece in pieces):
-                break
-            size = -(-len(entries) // count)
-            pieces = [
-                replace(pieces[0], **{str(field): entries[at : at + size]}) for at in range(0, len(entries), size)
-            ]
-        yield (*lead, pieces[0])
-        yield from ((piece,) for piece in pieces[1:])
-
-
-def _height(blocks: Sequence[Block], width: float) -> float:
-    return sum(height(block, width) for block in blocks)
-
-
-def _pages(beats: Sequence[_Beat]) -> list[list[_Beat]]:
-    """The division into frames whose flaws cost least."""
+def _pages(beats: Sequence[Beat], question: float, seen: Sequence[object]) -> list[_Page]:
+    """The division into frames whose flaws cost least. `seen` are the pictures of the frames so far."""
+    # A figure is owed until it has been shown, if only at a stage that has all but its shading.
+    beats = [beat for beat in beats if not beat.figures or _likeness(beat.figures) not in seen]
 
     @cache
-    def best(start: int) -> tuple[float, list[list[_Beat]]]:
+    def best(start: int, last: object, shown: frozenset[object]) -> tuple[float, tuple[_Page, ...]]:
         if start == len(beats):
-            return 0.0, []
+            return 0.0, ()
+        if (figures := beats[start].figures) and _subject(figures) in shown:
+            return best(start + 1, last, shown)
         choices = []
         for end in range(start + 1, len(beats) + 1):
-            page = list(beats[start:end])
-            plain = [beat for beat in page if not (beat.figures and beat.figures.optional)]
-            if len(page) > 1 and (page[-1].opening < 0 or _wide_height(page) > 1.1 * HEIGHT):
+            span = beats[start:end]
+            if len(span) > 1 and (span[-1].opening == FORCED or _used(span, WIDTH / _SMALL) * _SMALL > HEIGHT):
                 break
-            rest, pages = best(end)
-            rest += max(page[0].opening, 0) * bool(start)
-            choices.append((_cost(page) + rest, [page, *pages]))
-            if len(plain) < len(page):
-                choices.append((_cost(plain) + _NO_PICTURE + rest, [plain, *pages]))
+            for page in _layouts(span, last, shown):
+                cost = _cost(page, HEIGHT - question * (not start)) + max(span[0].opening, 0) * bool(start)
+                if math.isfinite(cost):
+                    drawn, now = _likeness(page.picture), shown
+                    if page.picture:
+                        cost += (_PICTURE_AGAIN if drawn in seen or drawn in shown else _PICTURE) * bool(page.text)
+                        whole = not page.picture.figures[0][0].endswith("/laws")
+                        now = shown | {drawn, _subject(page.picture) if whole else drawn}
+                    rest, pages = best(end, drawn, now)
+                    choices.append((cost + rest, (page, *pages)))
         return min(choices, key=lambda choice: choice[0])
 
-    for start in reversed(range(len(beats))):  # So that a long section does not recurse deeply.
-        best(start)
-    return list(filter(None, best(0)[1]))
+    for start in range(len(beats) - 50, 0, -50):  # So that a long section does not recurse deeply.
+        best(start, None, frozenset())
+    return list(best(0, seen[-1], frozenset())[1])
 
 
-def _wide_height(page: Sequence[_Beat]) -> float:
-    return sum(_height(fit(beat.blocks, WIDTH), WIDTH) for beat in page if not beat.figures)
-
-
-def _cost(page: Sequence[_Beat]) -> float:
-    pictures, text = [beat.figures for beat in page if beat.figures], [beat for beat in page if not beat.figures]
-    if not pictures:
-        used = _wide_height(text) / HEIGHT
-        overflow = _SHRUNK * (used > 1) + 20 * max(used - 1, 0)
-        return (1 + _SPARSE * max(0.6 - used, 0) ** 2 / 0.36 + overflow) * bool(text)
-    if len(pictures) > 1 or len(pictures[0].figures) > 1 and text:
-        return math.inf
+def _layouts(span: Sequence[Beat], last: object, shown: frozenset[object]) -> Iterator[_Page]:
+    """The ways to show these beats on one frame."""
+    text, part = tuple(beat for beat in span if not beat.figures), span[0].part
+    owed = [beat.figures for beat in span if beat.figures and _subject(beat.figures) not in shown]
     if not text:
-        return math.inf if pictures[0].optional else 1 + _LONE_PICTURE
-    narrow, wide = ([block for beat in text for block in fit(beat.blocks, width)] for width in (COLUMN, WIDTH))
-    used = _SMALL * _height(narrow, COLUMN) / HEIGHT
+        yield from [_Page((), owed[0], False, part)] if len(owed) == 1 else ()
+        return
+    if not owed:
+        yield from (_Page(text, None, small, part) for small in (False, True))
+    offers = (one for beat in text[::-1] for one in beat.offers if one.optional or _subject(one) not in shown)
+    for picture in (*offers, *owed):
+        pays = all(_subject(one) == _subject(picture) for one in owed)
+        early = owed and picture.figures[0][0].endswith("/laws")
+        if pays and not early and len(picture.figures) == 1 and _likeness(picture) != last:
+            yield _Page(text, picture, True, part)
+
+
+def _used(beats: Sequence[Beat], width: float) -> float:
+    return sum(beat.at(width)[1] for beat in beats if not beat.figures)
+
+
+def _width(page: _Page) -> float:
+    return COLUMN if page.picture else WIDTH / _SMALL if page.small else WIDTH
+
+
+def _cost(page: _Page, room: float) -> float:
+    if not page.text:
+        return 1 + _LONE_PICTURE
+    used = _used(page.text, _width(page)) * (_SMALL if page.small else 1) / room
+    cost = 1 + _MIXED * (len({id(beat.part) for beat in page.text}) - 1) + _CROWDED * max(used - 0.85, 0)
+    if not page.picture:
+        overflow = _SHRUNK * (used > 1) + 20 * max(used - 1, 0)
+        return cost + _SMALLER * page.small + _SPARSE * max(1 - used / 0.6, 0) ** 2 + overflow
+    narrow, wide = ([block for beat in page.text for block in beat.at(width)[0]] for width in (COLUMN, WIDTH))
     if used > 1 or max(map(width_needed, narrow)) > COLUMN:
         return math.inf
     broken = sum(len(block.lines) for block in narrow if isinstance(block, Equations))
     broken -= sum(len(block.lines) for block in wide if isinstance(block, Equations))
-    return 1 + 0.15 * broken + _SPARSE * max(0.4 - used, 0)
+    return cost + 0.12 * broken + _SPARSE * max(1 - used / 0.45, 0) ** 2
 
 
-def _frame(part: Part, page: Sequence[_Beat], title: Prose) -> Frame:
-    text = [beat for beat in page if not beat.figures]
-    picture = next((beat.figures for beat in page if beat.figures), None)
-    if picture and not text:
+def _frame(page: _Page, title: Prose, question: Prose) -> Frame:
+    picture, question = page.picture, () if _without_stop(question) == title else question
+    if picture and not page.text:
         if len(picture.figures) == 1 and title == _without_stop(picture.figures[0][2]):
             picture = Figures(((*picture.figures[0][:2], ()),))
-        return Frame(part, title, (Shown(picture, 1),), None, False)
-    fitted = [fit(beat.blocks, COLUMN if picture else WIDTH) for beat in text]
-    return Frame(part, title, _in_turn(fitted), picture, not picture and _wide_height(text) > HEIGHT)
+        return Frame(page.part, title, (Shown(picture, 1),), question=question)
+    width = _width(page)
+    tight = _used(page.text, width) * (_SMALL if page.small else 1) > HEIGHT - _question_height(question)
+    shown = _in_turn([beat.at(width)[0] for beat in page.text])
+    if page.part.at_once:
+        shown = tuple(Shown(one.block, 1) for one in shown)
+    return Frame(page.part, title, shown, picture, tight, page.small, question)
 
 
-def _title(part: Part, page: Sequence[_Beat], earlier: Sequence[Prose]) -> Prose:
-    """The first of these that no earlier frame of the section has: a step's point, a picture's caption, a result."""
-    if not earlier and not isinstance(part.steps[0][0], Point):
+def _title(page: _Page, earlier: Sequence[Prose], question: Prose, names: Names) -> Prose:
+    """The first of these that no earlier frame has: the point of the chief step, a result, the question, a caption."""
+    part = page.part
+    if not earlier and _has_own_title(part):
         return part.title
-    blocks = [block for beat in page for block in beat.blocks]
-    captions = [block.figures[0][2] for block in blocks if isinstance(block, Figures) and len(block.figures) == 1]
-    results = [(*part.title, Run(": "), *answer) for answer in answers_in(blocks)[::-1] if answer[0].math]
-    spare = [one for one in (*results, *map(_without_stop, captions)) if prose_width(one) < _TITLE_WIDTH]
-    choices = [title for title in (*(beat.point for beat in page), *spare, page[-1].section) if title]
-    return next((title for title in choices if title not in earlier), choices[0] if choices else ())
+    weights: dict[Prose, float] = {}
+    for beat in page.text:
+        boxed = any(r"\boxed" in row.tex for one in beat.blocks if isinstance(one, Display) for row in one.rows)
+        first = 0.5 * len(weights) + 5 * any(offer is page.picture for offer in beat.offers)
+        weights[beat.point] = weights.get(beat.point, first) + beat.at(WIDTH)[1] + 6 * boxed
+    points = sorted(filter(None, weights), key=lambda point: -weights[point])
+    results = answers_in([block for beat in page.text for block in beat.blocks], names, brief=True)[::-1]
+    captions = [page.picture.figures[0][2]] if page.picture and len(page.picture.figures) == 1 else []
+    worded = [result for result in results if not result[0].math]
+    spare = [*worded, question, *results, *(captions if not page.text else ())]
+    spare = [_without_stop(one) for one in spare if prose_width(one) < _TITLE_WIDTH]
+    sections = [] if part.label else [page.text[-1].part.title if page.text else part.title]
+    choices = [title for title in (*points, *spare, *sections) if title]
+    return next((title for title in choices if title not in earlier), (*choices, *earlier[-1:], names.answer)[0])
 
 
 def _without_stop(prose: Prose) -> Prose:
-    return (*prose[:-1], *(replace(run, content=run.content.removesuffix(".")) for run in prose[-1:]))
+    plain = [replace(run, italic=False) for run in prose]
+    plain[-1:] = (replace(run, content=run.content.removesuffix(".")) for run in plain[-1:])
+    return tuple(run for run in plain if run.content)
 
 
 def _in_turn(beats: Sequence[Sequence[Block]]) -> tuple[Shown, ...]:
-    shown, slide = [], 0
+    shown: list[Shown] = []
+    slide = 0
     for beat in beats:
-        slide += 1
+        # An overlay between two displays would leave an empty line.
+        slide += not (shown and isinstance(shown[-1].block, Equations) and isinstance(beat[0], Equations))
         for block in beat:
             reasons = [bool(line.reason) for line in block.lines] if isinstance(block, Equations) else []
             if any(reasons):

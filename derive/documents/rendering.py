@@ -5,13 +5,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from derive.documents import frames
 from derive.documents.blocks import Part, Prose, Run
+from derive.documents.deck import deck
 from derive.documents.layouts import Folder, layout
 from derive.documents.macros import commands
 from derive.documents.notation import Choice, notation_of
-from derive.documents.parts import answers_of, lettered, listed
-from derive.documents.summary import summary
+from derive.documents.parts import lettered
 from derive.documents.wording import Wording
 from derive.documents.writers import WRITERS, LatexWriter, MarkdownWriter, SlideWriter, lettering_of
 from derive.errors import InputError
@@ -74,8 +73,10 @@ def render(
         writer.keep = keep_picture
     context: dict[str, Any] = {"writer": writer, "title": wording.prose("problem_title"), "problem": worked.problem}
     if style == "slides":
-        chapters = [_chapter((), wording, statement=True)]
-        return layout("slides.tex.j2", templates, chapters=chapters, handout=handout, **context)
+        chapters = [
+            _chapter((), wording, context["title"] if worked.problem.title else wording.prose("title_of_statement"))
+        ]
+        return layout("slides.tex.j2", templates, chapters=chapters, handout=handout, title_page=False, **context)
     if style == "macros":
         return layout("macros.tex.j2", templates, commands=commands(worked, symbols, prefix), **context)
     statement = () if style == "fragment" else wording.blocks("problem_statement", question=style == "question")
@@ -102,27 +103,16 @@ def render_deck(
     for heading, worked in chapters:
         wording = Wording(worked, notation_of(worked.problem, notation), _SLIDE.width, templates, slides=True)
         stated = bool(worked.problem.hypotheses or worked.problem.costs or worked.problem.topic)
-        written.append(_chapter((Run(heading),) if heading else (), wording, statements and stated))
+        opening = wording.prose("title_of_statement") if statements and stated else ()
+        written.append(_chapter((Run(heading),) if heading else (), wording, opening))
     writer = LatexWriter(notation_of(ProblemRecord(), notation), _SLIDE.whole, _SLIDE.half)
-    return layout("slides.tex.j2", templates, title=(Run(title),), writer=writer, chapters=written, handout=handout)
+    context = {"title": (Run(title),), "writer": writer, "chapters": written, "handout": handout}
+    return layout("slides.tex.j2", templates, title_page=True, **context)
 
 
-def _chapter(heading: Prose, wording: Wording, statement: bool) -> dict[str, Any]:
-    parts, own = _parts(wording, solved=True), bool(wording.worked.problem.parts)
-    groups = [[part] for part in parts] if own else [parts]
-    if statement:
-        stated = wording.blocks("problem_statement", question=False)
-        steps = (stated, *listed(_parts(wording, solved=False)), wording.blocks("beside", name="laws"))
-        groups.insert(0, [Part(wording.prose("title_of_statement"), tuple(filter(None, steps)))])
-        answers: tuple[Any, ...] = tuple(answers_of(parts) if own else filter(None, [summary(parts)]))
-        if answers:
-            groups.append([Part(wording.prose("title_of_summary"), (answers,))])
-    return {
-        "heading": heading,
-        "writer": SlideWriter(wording.notation, _SLIDE.whole, _SLIDE.half),
-        "frames": [frame for group in groups for frame in frames.frames_of(group)],
-        "untitled": wording.prose("title_of_figures"),
-    }
+def _chapter(heading: Prose, wording: Wording, opening: Prose) -> dict[str, Any]:
+    writer = SlideWriter(wording.notation, _SLIDE.whole, _SLIDE.half)
+    return {"heading": heading, "writer": writer, "frames": deck(wording, opening)}
 
 
 def body(

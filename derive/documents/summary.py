@@ -1,72 +1,146 @@
-"""The answers of a solution, gathered from what its sections box or set in bold."""
+"""The answers of a solution in words, gathered from what its sections box or set in bold."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
-from derive.documents.blocks import Block, Display, Items, Paragraph, Part, Prose, Run
+from derive.documents.blocks import Block, Display, Items, Paragraph, Part, Prose, Run, Table
 from derive.documents.breaking import at_relation, statements
 from derive.documents.formula import RELATIONS, measure, parse, source
 from derive.documents.text import reveal
 
-_WIDEST, _TALLEST = 26.0, 1.9
+_WIDEST, _TALLEST = 26.0, 2.8
 """Of a formula that can stand in a list, in ems."""
+_WIDEST_MIDDLE = 12.0
+"""Of the formula that is kept between a quantity and its value."""
 _WORKING = ("threshold", "errors")
 """The sections whose results only lead to those of the questions."""
+_NUMBER = re.compile(r"-?[\d.]+( ?\\times ?10\^\{?-?\d+\}?)?")
 
 
-def summary(parts: Sequence[Part]) -> Items | None:
-    """An item for each section that has an answer."""
-    found = [(part, answers) for part in parts if part.title and (answers := answers_in(part.blocks))]
+@dataclass(frozen=True)
+class Names:
+    """The words for results."""
+
+    quantities: Mapping[str, Prose] = field(default_factory=dict)
+    """What leads up to a statement, by the `spelling` of its left side."""
+    test: Prose = ()
+    """What leads up to a comparison with a threshold."""
+    answer: Prose = ()
+    """The title of a frame that has no other."""
+
+    def lead(self, tex: str) -> Prose:
+        if r"\gtrless" in tex or r"\lessgtr" in tex:
+            return self.test
+        left, right = (line := at_relation(tex)).left, line.right
+        posterior = re.fullmatch(r"P\((\\omega|H)_\w\\mid.*\)", spelling(left))
+        named = self.quantities.get("posterior" if posterior else spelling(left), ())
+        return named if right.startswith(("=", r"\approx")) else ()
+
+
+def spelling(tex: str) -> str:
+    return re.sub(r"\\mathrm|\\text|[{}\s]", "", tex)
+
+
+def summary(parts: Sequence[Part], names: Names) -> tuple[Block, ...]:
+    """The answers of each section, after its title unless they say it themselves."""
+    found = [(part, answers) for part in parts if part.title and (answers := answers_in(part.blocks, names))]
     asked = [(part, answers) for part, answers in found if part.name not in _WORKING]
+    if len(found) == 1 and not found[0][0].case:
+        return (Items(tuple(_sentences([answer]) for answer in found[0][1])),)
     items = []
     for part, answers in asked if len(asked) > 1 or any(part.case for part, _ in found) else found:
         case = (Run(" ("), *part.case, Run(")")) if part.case and part.name in (*_WORKING, "roc") else ()
-        heading = [replace(run, bold=not run.math) for run in (*part.title, *case, Run(". "))]
-        for answer in answers:
-            heading += [*answer, Run(". ")]
-        items.append(tuple(heading))
-    return Items(tuple(items)) if items else None
+        heading = tuple(replace(run, bold=not run.math) for run in (*part.title, *case, Run(". ")))
+        lead, title = (prose[0].content.lower().removeprefix("the ") for prose in (answers[0], part.title))
+        items.append((() if lead.startswith(title) and not case else heading) + _sentences(answers))
+    return (Items(tuple(items)),) if items else ()
 
 
-def answers_in(blocks: Sequence[Block]) -> list[Prose]:
+def summary_of_parts(parts: Sequence[Part], settings: Sequence[Prose], names: Names) -> tuple[Block, ...]:
+    """The answers to each of a teacher's parts, after the words that give the values which it has of its own."""
+    items = []
+    for part, setting in zip(parts, settings, strict=True):
+        every = [answer for block in part.blocks for answer in answers_in([block], names)]
+        answers = answers_in(part.blocks, names) if part.answers == 1 else [*dict.fromkeys(every)]
+        if answers := answers[-max(part.answers, 3) :] or _last_word(part.blocks, names):
+            first, *rest = answers[0]
+            if setting and not first.math:
+                first = replace(
+                    first, content=re.sub(r"^(The|We|By|Decide|Reject)\b", lambda w: w[0].lower(), first.content)
+                )
+            answers[0] = (*setting, *[Run(" ")] * bool(setting), first, *rest)
+            items.append(Items(tuple(_sentences([answer]) for answer in answers), part.label))
+    return tuple(items)
+
+
+def _sentences(answers: Sequence[Prose]) -> Prose:
+    return tuple(run for answer in answers for run in (*answer, Run(". ")))
+
+
+def _last_word(blocks: Sequence[Block], names: Names) -> list[Prose]:
+    """Where nothing is boxed: a closing table of two columns, a closing formula, or a closing remark."""
+    match [block for block in blocks if block.kind != "figures"][-1:]:
+        case [Table(header=(_, _), rows=rows)] if len(rows) <= 4:
+            return [tuple(run for left, right in rows for run in (Run("; "), *left, Run(": "), *right))[1:]]
+        case [Display(rows=rows)] if at_relation(rows[-1].tex).left:
+            return answers_in([Display((replace(rows[-1], tex=rf"\boxed{{{rows[-1].tex}}}"),))], names)
+        case [Paragraph(prose=prose)] if prose[0].content[:1].isupper() and sum(len(r.content) for r in prose) < 160:
+            return [(*prose[:-1], replace(prose[-1], content=prose[-1].content.removesuffix(".")))]
+    return []
+
+
+def answers_in(blocks: Sequence[Block], names: Names = Names(), brief: bool = False) -> list[Prose]:  # noqa: B008
     """In order. Where a quantity is boxed twice, as a formula and then as a number, the later one stands."""
     found: dict[object, Prose] = {}
     for block in blocks:
         if isinstance(block, Display):
-            for tex in (tex for row in block.rows for tex in _boxed(row.tex)):
-                box, worded = measure(tex, False), tex.startswith(r"\text")
-                if worded and box.width < 3 * _WIDEST:
-                    # A rule comes first, and takes the place of its threshold and of any earlier rule.
-                    found = {"rule": _as_prose(tex)} | {
-                        name: one for name, one in found.items() if name not in ("rule", "t")
-                    }
+            for tex in _boxed(block, 0.0 if brief else _WIDEST_MIDDLE):
+                box, lead = measure(tex, False), names.lead(tex)
+                if tex.startswith(r"\text{") and box.width < 3 * _WIDEST:
+                    name = "rule" if re.search(r"\b(when|if|always|never)\b", tex) else tex
+                    found.pop("test", None)
+                    found.pop(name, None)
+                    # A rule comes before the numbers that describe it.
+                    found = {name: _as_prose(tex)} | found if name == "rule" else found | {name: _as_prose(tex)}
                 elif box.width < _WIDEST and box.height < _TALLEST:
-                    found[at_relation(tex).left or tex] = _as_prose(tex)
+                    name = "test" if lead and lead == names.test else at_relation(tex).left or tex
+                    found[name] = (*lead, *[Run(" ")] * bool(lead), Run(tex, True))
         elif isinstance(block, Paragraph):
             found |= {sentence: sentence for sentence in _bold_sentences(block.prose)}
     return list(found.values())
 
 
-def _boxed(tex: str) -> Iterator[str]:
+def _boxed(display: Display, room: float) -> Iterator[str]:
     """Each boxed statement. A box round a value alone takes the name of what it equals."""
-    for statement in statements(tex):
+    chain = ""
+    for statement in (one for row in display.rows for one in statements(row.tex)):
         nodes = parse(statement)
+        chain = chain if nodes and nodes[0].head in RELATIONS else ""  # A row may go on from the one above.
         for place, node in enumerate(nodes):
             if node.head == r"\boxed":
                 named = place > 0 and nodes[place - 1].head in RELATIONS
-                lead = f"{at_relation(statement).left} {nodes[place - 1].head} " if named else ""
-                yield _shortened(lead + source(node.parts[0]).replace(r"\qquad", r"\ ").rstrip(".,"))
+                lead = f"{chain} {source(nodes[:place])} " if named else ""
+                inside = source(node.parts[0]).replace(r"\qquad", r"\ ").strip().rstrip(".,")
+                yield _shortened((lead + inside).strip(), room)
+        chain += f" {statement}"
 
 
-def _shortened(tex: str) -> str:
-    """`a = b ≈ 0.5` as `a ≈ 0.5`, and `a = b = c` as `a = c`."""
+def _shortened(tex: str, room: float) -> str:
+    """`a = b = c` as `a = c`. Before a number, the last formula that is narrow enough stays."""
     nodes = parse(tex)
     places = [place for place, node in enumerate(nodes) if node.head in RELATIONS]
     chain = all(nodes[place].head in ("=", r"\approx") for place in places)
-    if len(places) > 1 and chain and not any(node.head == "," or node.head.startswith(r"\text") for node in nodes):
-        return f"{source(nodes[: places[0]])} {source(nodes[places[-1] :])}"
-    return tex
+    if len(places) < 2 or not chain or any(node.head == "," or node.head.startswith(r"\text{") for node in nodes[1:]):
+        return tex
+    # Members are cut out only from a stretch of exact equalities.
+    exact = next((at for at, place in enumerate(places) if nodes[place].head != "="), len(places))
+    members = [source(nodes[start + 1 : end]) for start, end in zip(places, [*places[1:], len(nodes)], strict=True)]
+    narrow = [one for one in members[: min(exact, len(places) - 1)] if measure(one, False).width < room]
+    narrow = [one for one in narrow if not re.search(r"\\(frac|sum|int)", one)]
+    middle = f" = {narrow[-1]}" if narrow and _NUMBER.fullmatch(members[-1].strip()) else ""
+    relation = "=" if exact == len(places) else r"\approx"
+    return f"{source(nodes[: places[0]])}{middle} {relation} {members[-1]}"
 
 
 def _as_prose(tex: str) -> Prose:
@@ -92,5 +166,7 @@ def _bold_sentences(prose: Prose) -> Iterator[Prose]:
         sentences += [[replace(run, content=text)] for text in rest]
     for sentence in sentences:
         # A sentence that ends in a display is not whole.
-        if any(run.bold and run.content for run in sentence) and (sentence is not sentences[-1]):
+        # Nor is one an answer if it only brings in a term, as "The **Chernoff bound** takes" does.
+        term = len(sentence) > 1 and sentence[0].content == "The " and sentence[1].bold
+        if any(run.bold and run.content for run in sentence) and sentence is not sentences[-1] and not term:
             yield tuple(replace(run, bold=False) for run in sentence if run.content)

@@ -16,15 +16,17 @@ class Catalogue(Mapping[str, Figure]):
         self._made: dict[str, Figure] = {}
 
     def __getitem__(self, name: str) -> Figure:
+        """A name such as `densities.map/rule` picks a stage of the drawing."""
+        name, _, stage = name.partition("/")
         if name not in self._made:
             try:
                 self._made[name] = self.makers[name]()
             except ArithmeticError as error:
                 raise Unsupported(f"the figure {name!r} is out of reach: {error}") from error
-        return self._made[name]
+        return self._made[name].stages.get(stage, self._made[name])
 
     def __contains__(self, name: object) -> bool:
-        return name in self.makers
+        return str(name).partition("/")[0] in self.makers
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.makers)

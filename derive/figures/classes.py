@@ -30,7 +30,5 @@ def line_figure(
     intervals = decision_intervals(numeric, weights)
     profile = of_laws(numeric, [start for start, _, _ in intervals[1:]])
     priors = as_numbers([problem.priors], values)[0] if criterion != "ml" else [1.0]
-    weighted = np.ptp(priors) > 0
-    caption = f"The regions of the {CRITERIA[criterion]} rule, with its errors shaded."
-    caption += " Each law is weighted by its prior." * bool(weighted)
-    return density_figure(problem, profile, intervals, variable, caption, weights=tuple(priors) if weighted else ())
+    weighted = tuple(priors) if np.ptp(priors) > 0 else ()
+    return density_figure(problem, profile, intervals, variable, f"the {CRITERIA[criterion]} rule", weights=weighted)

@@ -1,19 +1,36 @@
 """Densities or masses, with the decision regions and the errors shaded."""
 
-from collections.abc import Iterator, Sequence
-from itertools import groupby, pairwise
+from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
 
 import numpy as np
 import sympy as sp
 
-from derive.figures.naming import action_label, class_label
+from derive.figures.naming import action_label, class_label, observed_point
 from derive.figures.profiles import MOST_STEMS, Profile
-from derive.figures.record import Array, Axis, Band, Curve, Figure, Fill, Label, Layer, Math, Rule, Run, Stems, runs
+from derive.figures.record import (
+    Array,
+    Axis,
+    Band,
+    Curve,
+    Figure,
+    Fill,
+    Label,
+    Layer,
+    Mark,
+    Math,
+    Rule,
+    Run,
+    Stems,
+    runs,
+)
 from derive.model.problem import ProblemRecord
+from derive.model.symbols import X
 
 Interval = tuple[float, float, int]
 """Its ends and its action."""
 _MOST_KEYED = 6
+_PLURALS = {"density": "densities", "mass": "probabilities", "tail": "tail probabilities"}
 
 
 def density_figure(
@@ -21,7 +38,8 @@ def density_figure(
     profile: Profile,
     intervals: Sequence[Interval],
     variable: sp.Basic | Math,
-    caption: Label,
+    test: str,
+    remark: Label = "",
     threshold: Label = "",
     weights: Sequence[float] = (),
     posteriors: bool = False,
@@ -32,20 +50,32 @@ def density_figure(
     lo, hi = x[0] - 1.2 * half, x[-1] + 1.2 * half
     if not half and 0 < lo < (hi - lo) / 200:
         lo = 0.0
-    caption = (*runs(caption), *_out_of_view(intervals, lo, hi, variable))
+    remarks = (*runs(remark), *_out_of_view(intervals, lo, hi, variable))
     intervals = _tiled(intervals, lo, hi)
-    layers: list[Layer] = _errors(x, heights, intervals, half, bool(weights)) if profile.kind != "tail" else []
+    shaded = profile.kind != "tail" and not posteriors
+    errors = _errors(x, heights, intervals, half, bool(weights)) if shaded else []
     if posteriors:
-        layers = []
         with np.errstate(invalid="ignore"):
             heights = heights / heights.sum(axis=0)
     series = Stems if half and len(x) <= MOST_STEMS else Curve
-    layers += [series(x, row, _key(problem, j, profile, variable, bool(weights)), j) for j, row in enumerate(heights)]
-    layers += [Rule(start, threshold if len(intervals) == 2 else "") for start, _, _ in intervals[1:]]
-    layers += [_band(problem, *interval) for interval in intervals]
+    laws = [series(x, row, _key(problem, j, profile, variable, bool(weights)), j) for j, row in enumerate(heights)]
+    cuts = [start for start, _, _ in intervals[1:]]
+    ticked = (np.interp(cuts, x, profile.heights.sum(axis=0)) > 0) & (not half)
+    mark = threshold if len(cuts) == 1 else ""
+    regions: list[Layer] = [Rule(cut, mark, bool(tick)) for cut, tick in zip(cuts, ticked, strict=True)]
+    regions += [_band(problem, *interval) for interval in intervals]
+    if intervals and variable == X and (seen := observed_point(problem)) and lo <= seen[0] <= hi:
+        regions.append(Mark(seen[0], 0, (X, Math(f"{{}} = {seen[0]:g}"))))
     up = Axis("posterior", 0, 1.05) if posteriors else _upright(profile, weights)
-    whole = bool(half) and bool(np.all(x == np.rint(x)))
-    return Figure(Axis(variable, lo, hi, integer=whole), up, tuple(layers), caption)
+    across = Axis(variable, lo, hi, integer=bool(half) and bool(np.all(x == np.rint(x))))
+    what = "posteriors" if posteriors else "weighted " * bool(weights) + _PLURALS[profile.kind]
+    drawn: tuple[Run, ...] = (f"The {what}",) if variable == X else (f"The {what} of ", variable)
+    bare = Figure(across, up, tuple(laws), (*drawn, *runs(remark if not intervals else ".")))
+    if not intervals:
+        return bare
+    ruled = Figure(across, up, (*laws, *regions), (*drawn, f", and the regions of {test}.", *remarks))
+    caption = (*drawn, f", with the errors of {test} shaded.", *remarks) if errors else ruled.caption
+    return Figure(across, up, (*errors, *ruled.layers), caption, stages={"laws": bare, "rule": ruled})
 
 
 def _upright(profile: Profile, weights: Sequence[float]) -> Axis:
@@ -65,10 +95,16 @@ def _key(problem: ProblemRecord, j: int, profile: Profile, variable: sp.Basic | 
     return class_label(problem, j) if len(profile.heights) <= _MOST_KEYED else ""
 
 
-def intervals_of(x: Array, actions: Array) -> list[Interval]:
-    """The runs of one action along rising points."""
-    places = (list(run) for _, run in groupby(range(len(x)), key=actions.__getitem__))
-    return [(x[run[0]], x[run[-1]], int(actions[run[0]])) for run in places]
+def intervals_of(x: Array, decide: Callable[[Array], Array], discrete: bool) -> list[Interval]:
+    """The runs of one action along rising points. On a continuum they meet where the action changes."""
+    actions = decide(x)
+    changes = np.flatnonzero(np.diff(actions))
+    ends, starts = x[changes], x[changes + 1]
+    for _ in range(0 if discrete or not len(changes) else 40):
+        middle = (ends + starts) / 2
+        same = decide(middle) == actions[changes]
+        ends, starts = np.where(same, middle, ends), np.where(same, starts, middle)
+    return list(zip([x[0], *starts], [*ends, x[-1]], map(int, actions[[*changes, -1]]), strict=True))
 
 
 def _tiled(intervals: Sequence[Interval], lo: float, hi: float) -> list[Interval]:

@@ -10,7 +10,7 @@ from derive.figures.geometry import clipped_line, clipped_outline, pieces, sampl
 from derive.figures.lettering import Lettering
 from derive.figures.placement import InkMap
 from derive.figures.record import Array, Band, Curve, Figure, Fill, Label, Mark, Note, Points, Rule, Series, Stems, runs
-from derive.figures.scales import DIGIT, extent, scale
+from derive.figures.scales import DIGIT, extent, scale, with_ticks_at
 
 BELOW, RIGHT, ROW, KEY = 1.15, 0.35, 0.42, 0.75
 """In centimetres: the room below and to the right of the plot, a line of text, and a legend's sample."""
@@ -74,7 +74,8 @@ class _Layout:
             shape = min(max((across[1] - across[0]) / (up[1] - up[0]), 0.5), 3.0)
             width, height = min(width, height * shape), min(height, width / shape)
         scales = scale(x, across, width, upright=False), scale(y, up, height, upright=True)
-        return Drawing(*scales, np.array([width, height]))
+        cuts = [layer.x for layer in self.figure.layers if isinstance(layer, Rule) and layer.ticked]
+        return Drawing(with_ticks_at(scales[0], cuts, width), scales[1], np.array([width, height]))
 
     def _places(self, layer: Series | Mark) -> Array:
         shares = [np.atleast_1d(self.drawing.x.share(layer.x)), np.atleast_1d(self.drawing.y.share(layer.y))]

@@ -18,14 +18,16 @@ from derive.evaluation.settings import meets
 from derive.figures.catalogue import Catalogue
 from derive.figures.classes import line_figure
 from derive.figures.densities import Interval, density_figure, intervals_of
-from derive.figures.naming import CRITERIA
+from derive.figures.naming import CRITERIA, drawn_for
 from derive.figures.plane import is_planar, plane_figure
-from derive.figures.profiles import REACH, Profile, of_laws, of_tails
-from derive.figures.record import Array, Axis, Curve, Figure, Label, Layer, Mark, Math, Note
+from derive.figures.profiles import MOST_STEMS, POINTS, REACH, Profile, of_laws, of_tails
+from derive.figures.record import Array, Axis, Curve, Figure, Label, Layer, Mark, Math, Note, Stems, runs
 from derive.figures.risk import risk_figure
 from derive.figures.sweeps import Sweep, family_curves, power_figure
 from derive.model.costs import as_numbers, weights_of
 from derive.model.derivation import Derivation
+from derive.model.distributions import Named
+from derive.model.families import NORMAL
 from derive.model.problem import Values, names_in, put_values
 from derive.model.results import Estimate
 from derive.model.symbols import X
@@ -60,10 +62,23 @@ class PairFigures(Catalogue):
         self.asked = [name for name in solved if name in problem.ask] or solved[:1]
         if self.asked:
             self._list_regions(solved)
-        if self.scalar:
-            self.makers["laws"] = self.laws
+        self._list_laws()
         self._list_curves()
         self._place()
+
+    def _list_laws(self) -> None:
+        problem, first = self.problem, self.problem.hypotheses[0]
+        if first.dimension or first.complex or problem.draws and not self.scalar:
+            return
+        varying = [
+            law for law in problem.hypotheses if problem.index and sp.Tuple(*law.expressions()).has(problem.index)
+        ]
+        if not varying:
+            self.makers["laws"] = self.laws
+        elif all(isinstance(law, Named) and law.family is NORMAL for law in problem.hypotheses):
+            self.makers |= {"signals": self.signals} if (self._number(problem.samples) or 0) <= POINTS else {}
+        if self.scalar and "rule.pd" in self.numbers and not problem.draws and _is_plain(problem.rule):
+            self.makers["densities.rule"] = self.given_rule
 
     def _list_regions(self, solved: Sequence[str]) -> None:
         # The last criterion asked for, unless its false alarms are too few to see.
@@ -118,9 +133,25 @@ class PairFigures(Catalogue):
         return float(value) if value is not None and value.is_number else None
 
     def laws(self) -> Figure:
-        """Those of one real observation, with no test."""
-        profile = of_laws(numeric_laws(self.problem, self.given, self.case.hypotheses))
-        return density_figure(self.problem, profile, (), X, "")
+        """Those of one real observation or sample, with no test."""
+        one = replace(self.problem, samples=None, index=None)
+        profile = of_laws(numeric_laws(one, self.given, self.case.hypotheses))
+        return density_figure(one, profile, (), X, "", self._at_values(self.problem.samples))
+
+    def signals(self) -> Figure:
+        """The mean of each sample."""
+        problem: Any = self.problem
+        places = range(int(put_values(problem.samples, self.given)))
+        means = [[self._number(law.arguments[0].subs(problem.index, k)) for k in places] for law in problem.hypotheses]
+        series = Stems if len(places) <= MOST_STEMS else Curve
+        layers = [series(places, row, Math(f"<H{j}>"), j) for j, row in enumerate(np.array(means, float)) if row.any()]
+        caption = ("The mean of each sample, under ", layers[0].label if len(layers) == 1 else "each hypothesis", ".")
+        return Figure(Axis(problem.index, integer=True), Axis("mean"), tuple(layers), caption)
+
+    def _at_values(self, *but: Any) -> Label:
+        held = {symbol for law in self.problem.hypotheses for expr in law.expressions() for symbol in expr.free_symbols}
+        shown = {*held, self.problem.samples} & {*self.problem.parameters} - {*but}
+        return drawn_for(self.problem, self.given, sorted(shown, key=str) * (len(shown) < 5))
 
     def densities(self, criterion: str, posteriors: bool = False) -> Figure:
         """Those of the observation if it is a real scalar, and otherwise those of the statistic.
@@ -134,31 +165,37 @@ class PairFigures(Catalogue):
         t, test = self.numbers[f"{criterion}.threshold"], f"the {CRITERIA[criterion]} test"
         profile, intervals, variable, mark = self._of_observation(t) if self.scalar else self._of_statistic(t)
         weights = () if table is None or len(table) > 2 else (table[1, 0] - table[0, 0], table[0, 1] - table[1, 1])
-        caption = f"The regions of {test}, with its errors shaded."
+        remark = ""
         if profile.kind == "tail":
-            weights, posteriors, caption = (
-                (),
-                False,
-                f"The statistic's law under each hypothesis, and the regions of {test}.",
-            )
+            weights, posteriors = (), False
         elif weights and (posteriors or criterion == "map" and not _both_show(profile, weights)):
-            posteriors, caption = True, f"The posteriors, and the regions of {test}."
+            posteriors = True
         elif weights and weights[0] != weights[1] and _both_show(profile, weights):
-            caption += f" Each law is weighted by its prior{' and the cost of an error' * (criterion == 'bayes')}."
+            remark = " Each weight is a prior times the cost of an error." * (criterion == "bayes")
         else:
             weights = ()
         if criterion == "neyman_pearson" and 0 < self.numbers.get("neyman_pearson.randomisation", 0) < 1:
-            caption += " On a tie, the test randomises."
-        return density_figure(problem, profile, intervals, variable, caption, mark, weights, posteriors)
+            remark += " On a tie, the test randomises."
+        return density_figure(problem, profile, intervals, variable, test, remark, mark, weights, posteriors)
+
+    def given_rule(self) -> Figure:
+        """The laws of one real observation, with the errors of the problem's own rule."""
+        laws, condition = numeric_laws(self.problem, self.given), put_values(self.problem.rule, self.given)
+        holds = sp.lambdify(X, condition, ["scipy", "numpy"])
+        profile = of_laws(laws)
+        intervals = intervals_of(profile.x, lambda x: holds(x) + np.zeros(len(x), int), laws[0].discrete)
+        return density_figure(self.problem, profile, intervals, X, "the given rule")
 
     def _of_observation(self, t: float) -> tuple[Profile, list[Interval], Any, Label]:
         """Its laws, the regions, its name and that of the threshold."""
         side, laws = self.case.direction, numeric_laws(self.problem, self.given, self.case.hypotheses)
 
-        def regions(x: Array) -> list[Interval]:
+        def decide(x: Array) -> Array:
             statistic = np.asarray(self._call("statistic", x), dtype=float)
-            x, statistic = x[~np.isnan(statistic)], statistic[~np.isnan(statistic)]
-            return intervals_of(x, (side * statistic >= side * t) | np.isclose(statistic, t, 1e-11, 0))
+            return 1 * ((side * statistic >= side * t) | np.isclose(statistic, t, 1e-11, 0))
+
+        def regions(x: Array) -> list[Interval]:
+            return intervals_of(x[~np.isnan(self._call("statistic", x))], decide, laws[0].discrete)
 
         def dense(profile: Profile, reach: float = 0.0) -> Array:
             x, margin = profile.x, reach * np.ptp(profile.x)
@@ -199,7 +236,7 @@ class PairFigures(Catalogue):
         return plane_figure(self.problem, self.given, weights, criterion)
 
     def _marks(self) -> list[Mark]:
-        names = {name: CRITERIA[name] for name in self.asked} | {"rule": "given rule"}
+        names = {name: CRITERIA[name] for name in self.asked if name in self.problem.ask} | {"rule": "given rule"}
         return [
             Mark(self.numbers[f"{name}.pfa"], self.numbers[f"{name}.pd"], label)
             for name, label in names.items()
@@ -226,7 +263,8 @@ class PairFigures(Catalogue):
         digits = rf" \approx {area:.3f}" if round(area, 3) != area else f" = {area:g}"
         if area > 0.999:
             digits = " > 0.999" if area < 1 else r" \approx 1"  # A float of 1 may have been rounded up.
-        return self._roc_frame([curve, *self._marks(), Note(Math("<auc>" + digits))], log, "The ROC.")
+        caption = ("The ROC", *runs(self._at_values()))
+        return self._roc_frame([curve, *self._marks(), Note(Math("<auc>" + digits))], log, caption)
 
     def _variables(self) -> list[sp.Symbol]:
         """The parameters that can vary, the most telling first: the sample size if it is asked for, then H1's own."""
@@ -288,3 +326,10 @@ def _both_show(profile: Profile, weights: Sequence[float]) -> bool:
     """Whether neither of two weighted laws would be lost along the axis."""
     peaks = np.quantile(profile.heights, 0.98, axis=1) * weights
     return bool(peaks.min() > 0.06 * peaks.max())
+
+
+def _is_plain(rule: Any) -> bool:
+    """Whether it only compares algebraic functions of x."""
+    return (
+        rule.has(X) and not rule.has(sp.Sum, sp.Indexed) and all(isinstance(f, sp.Abs) for f in rule.atoms(sp.Function))
+    )

@@ -1,7 +1,7 @@
 """Decision regions in two dimensions."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,8 +9,8 @@ import sympy as sp
 from contourpy import contour_generator
 
 from derive.codegen.laws import numeric_laws
-from derive.figures.naming import CRITERIA, action_label
-from derive.figures.record import Array, Axis, Curve, Figure, Fill, Layer, Mark
+from derive.figures.naming import CRITERIA, action_label, class_label, observed_point
+from derive.figures.record import Array, Axis, Curve, Figure, Fill, Layer, Mark, Math
 from derive.model.problem import ProblemRecord, Values
 from derive.model.symbols import COMPLEX_X, DATA
 
@@ -44,6 +44,8 @@ def plane_figure(problem: ProblemRecord, values: Values, weights: Array, criteri
     laws = list(map(_InThePlane, laws)) if circular else laws
     draws = [law.sample(np.random.default_rng(0), _DRAWS) for law in laws]
     lo, hi = _window(draws)
+    if seen := observed_point(problem):
+        lo, hi = np.minimum(lo, seen - (hi - lo) / 12), np.maximum(hi, seen + (hi - lo) / 12)
     xs, ys = np.linspace(lo, hi, _GRID).T
     with np.errstate(all="ignore"):
         logs = np.array([law.log_density(np.stack(np.meshgrid(xs, ys), axis=-1)) for law in laws])
@@ -62,20 +64,28 @@ def plane_figure(problem: ProblemRecord, values: Values, weights: Array, criteri
         rings = [ring for path, starts in zip(*filled, strict=True) for ring in np.split(path, starts[1:-1])]
         style: Any = action if action < len(laws) else "guide"
         layers += [Fill(*_joined(rings), action_label(problem, action), style), Curve(*_joined(contours.lines(0)))]
+    classes: list[Layer]
     if len(laws) <= _MOST_CONTOURS:
-        layers += [_contour(law, points, j) for j, (law, points) in enumerate(zip(laws, draws, strict=True))]
-        caption += " Each contour encloses half of a class."
+        classes = [_contour(law, points, j) for j, (law, points) in enumerate(zip(laws, draws, strict=True))]
+        key = "Each contour encloses half of a class."
     else:
-        layers += [Mark(*np.median(points, axis=0)) for points in draws]
-        caption += " Each dot is the centre of a class."
+        classes, key = [Mark(*np.median(points, axis=0)) for points in draws], "Each dot is the centre of a class."
+    layers += [*classes, *([Mark(seen[0], seen[1], Math("<observation>"))] if seen else [])]
     across, up = map(Axis, (sp.re(COMPLEX_X), sp.im(COMPLEX_X)) if circular else (DATA[0], DATA[1]), lo, hi)
-    return Figure(across, up, tuple(layers), caption, equal=bool(0.5 <= (hi[0] - lo[0]) / (hi[1] - lo[1]) <= 3))
+    equal = bool(0.5 <= (hi[0] - lo[0]) / (hi[1] - lo[1]) <= 3)
+    named = [
+        replace(one, label=class_label(problem, j), inline=True)
+        for j, one in enumerate(classes)
+        if isinstance(one, Curve)
+    ]
+    bare = Figure(across, up, tuple(named or classes), key, equal)
+    return Figure(across, up, tuple(layers), f"{caption} {key}", equal, {"laws": bare})
 
 
 def _window(draws: Sequence[Array]) -> tuple[Array, Array]:
     """A box round the bulk of every class, widened to suit a page unless the axes have quite different scales."""
     low, high = np.stack([np.quantile(points, [0.1, 0.9], axis=0) for points in draws], 1)
-    lo, hi = (low - 0.7 * (high - low)).min(axis=0), (high + 0.7 * (high - low)).max(axis=0)
+    lo, hi = (low - 0.4 * (high - low)).min(axis=0), (high + 0.4 * (high - low)).max(axis=0)
     least, most = np.concatenate(draws).min(axis=0), np.concatenate(draws).max(axis=0)
     lo, hi = np.maximum(lo, least), np.minimum(hi, most)
     wanted = (hi - lo)[::-1] * [1.25, 0.6]

@@ -14,6 +14,7 @@ MOST_STEMS = 45
 _SHARES = np.r_[0.0005, 0.002, np.linspace(0.005, 0.995, 100), 0.998, 0.9995]
 _FAINT = 0.008
 """The share of its usual height below which a density's tail is left out."""
+_WIDER = 8
 REACH = 2.5
 """A boundary more than this many widths from the bulk is left out, since the laws would shrink to a spike."""
 
@@ -80,6 +81,12 @@ def _stretch(bulk: Sequence[Array], levels: Sequence[Array], landmarks: Sequence
     kept = [x[level >= _FAINT * np.quantile(level, 0.6)] for x, level in zip(bulk, levels, strict=True) if len(x)]
     seen = np.concatenate([*kept, []])
     lo, hi = (seen.min(), seen.max()) if len(seen) else (0.0, 0.0)
+    narrow = min((x for x in kept if len(x) > 1), key=np.ptp, default=seen)
+    if 0 < _WIDER * np.ptp([*narrow, *narrow[:1]] or [0]) < hi - lo and all(np.diff(narrow) > 0):
+        # Beside a far wider law that overlaps it, a narrow one would be a spike. The wide one's tails give way.
+        reach = 2 * np.ptp(narrow)
+        if all(x.min() < narrow.max() and narrow.min() < x.max() for x in kept if len(x)):
+            lo, hi = max(lo, narrow.min() - reach), min(hi, narrow.max() + reach)
     width = hi - lo or abs(hi) or 1.0
     near = [point for point in landmarks if lo - REACH * width < point < hi + REACH * width]
     return min([lo, *(point - width / 15 for point in near)]), max([hi, *(point + width / 15 for point in near)])

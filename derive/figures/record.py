@@ -1,7 +1,8 @@
 """A figure as computed data, free of any output format."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -83,6 +84,8 @@ class Rule:
 
     x: float
     label: Label = ""
+    ticked: bool = False
+    """Whether its value is known well enough to stand on the axis."""
 
 
 @dataclass(frozen=True)
@@ -116,6 +119,13 @@ class Figure:
     """A sentence for the document to print, or to use as the picture's description."""
     equal: bool = False
     """Whether a unit is as long on one axis as on the other. The ranges then shape the plot."""
+    stages: Mapping[str, "Figure"] = field(default_factory=dict)
+    """The same drawing as a lecture builds it up: "laws" has no test yet, and "rule" no errors."""
+
+    @cached_property
+    def likeness(self) -> tuple[bytes, ...]:
+        """Equal for two figures that draw the same."""
+        return tuple(np.asarray(getattr(one, name, ()), float).tobytes() for one in self.layers for name in "xy")
 
 
 def runs(label: Label) -> tuple[Run, ...]:

@@ -1,9 +1,9 @@
 """The range and ticks of an axis."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import count
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations, count
 
 import numpy as np
 
@@ -26,6 +26,8 @@ class Scale:
     log: bool = False
     origin: float = 0.0
     unit: float = 1.0
+    plain: bool = False
+    """Whether it is linear, and its ticks leave out no power of ten."""
 
     def share(self, values: Numbers | float) -> Array:
         """How far along the axis each value lies, from 0 to 1. Infinities become far-off numbers."""
@@ -36,6 +38,24 @@ class Scale:
 
     def plotted(self, share: Array | float) -> Array:
         return self.lo + np.asarray(share) * (self.hi - self.lo)
+
+
+def with_ticks_at(axis: Scale, values: Sequence[float], length: float) -> Scale:
+    """These values take the place of the ticks near them, if they have room and the axis is a plain one."""
+
+    def apart(one: tuple[float, str], other: tuple[float, str]) -> bool:
+        return abs(one[0] - other[0]) / (axis.hi - axis.lo) * length > DIGIT * len(one[1] + other[1]) / 2 + 0.12
+
+    span = (axis.hi - axis.lo) * axis.unit
+    texts = {
+        value: f"{value if abs(value) > 1e-9 * span else 0:.4g}" for value in values if 0 <= axis.share(value) <= 1
+    }
+    own = [((value - axis.origin) / axis.unit, text) for value, text in texts.items()]
+    exact = all("e" not in text and abs(float(text) - value) < span / 200 for value, text in texts.items())
+    if not (axis.plain and exact and all(apart(*pair) for pair in combinations(own, 2))):
+        return axis
+    kept = [tick for tick in axis.ticks if all(apart(tick, one) for one in own)]
+    return replace(axis, ticks=tuple(sorted([*kept, *own])))
 
 
 def extent(axis: Axis, data: Array, margin: float, grounded: bool) -> tuple[float, float]:
@@ -77,7 +97,7 @@ def scale(axis: Axis, ends: tuple[float, float], length: float, upright: bool) -
     unit = 1.0 if 0.05 <= span <= 1000 else 10.0 ** math.floor(math.log10(span))
     label = (*runs(axis.label), " ", Math(rf"(\times 10^{{{power}}})")) if power else axis.label
     ticks = tuple(((value - origin) / unit, text) for value, text in zip(values, texts, strict=True))
-    return Scale(label, (lo - origin) / unit, (hi - origin) / unit, ticks, origin=origin, unit=unit)
+    return Scale(label, (lo - origin) / unit, (hi - origin) / unit, ticks, origin=origin, unit=unit, plain=not power)
 
 
 def _round_steps(least: float) -> Iterator[float]:

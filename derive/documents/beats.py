@@ -1,0 +1,130 @@
+"""Cut steps into beats, the pieces that a slide cannot part. Lengths are in ems."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from derive.documents.blocks import (
+    Block,
+    Display,
+    Equations,
+    Figures,
+    Items,
+    NewFrame,
+    Paragraph,
+    Part,
+    Point,
+    Prose,
+    Table,
+)  # fmt: skip
+from derive.documents.fitting import fit, height
+
+WIDTH, HEIGHT = 37.4, 20.0
+"""The room under a frame's title."""
+_FOLLOWING = ("So ", "Hence", "This ", "That is", "Here ", "Then ", "Thus", "Its ", "It ", "In numbers", "Equal")
+"""How a sentence starts if it leans on the one before it."""
+
+# What it costs to start a frame in each place, where one more frame costs 1.
+_MID_SENTENCE, _MID_STEP, _LEANING, _MID_SECTION = 6.0, 0.9, 0.9, 0.1
+FORCED = -1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Beat:
+    """Blocks that appear together, such as a display and the sentence that leads to it."""
+
+    blocks: tuple[Block, ...]
+    part: Part
+    point: Prose
+    """That of its step."""
+    opening: float
+    """The cost of starting a frame here."""
+    offers: tuple[Figures, ...] = ()
+    """Pictures that would explain it."""
+
+    @property
+    def figures(self) -> Figures | None:
+        return self.blocks[0] if isinstance(self.blocks[0], Figures) else None
+
+    @cached_property
+    def _fitted(self) -> dict[float, tuple[tuple[Block, ...], float]]:
+        return {}
+
+    def at(self, width: float) -> tuple[tuple[Block, ...], float]:
+        """Its blocks broken to a width, and their height."""
+        if width not in self._fitted:
+            blocks = fit(self.blocks, width)
+            self._fitted[width] = blocks, _height(blocks, width)
+        return self._fitted[width]
+
+
+def beats_of(part: Part) -> list[Beat]:
+    """A figure that has to be shown is a beat. Each figure is also on offer to the step that it ends or follows."""
+    steps: list[list[Block]] = []
+    for step in part.steps:
+        if steps and all(isinstance(block, Figures) for block in step):
+            steps[-1] += step
+        else:
+            steps.append(list(step))
+    return [beat for place, step in enumerate(steps) for beat in _beats(step, part, _MID_SECTION * bool(place))]
+
+
+def _beats(step: Sequence[Block], part: Part, opening: float) -> Iterator[Beat]:
+    point = next((block.prose for block in step if isinstance(block, Point)), ())
+    offers = tuple(block for block in step if isinstance(block, Figures) and len(block.figures) == 1)
+    shown = [block for block in step if not isinstance(block, Point) and not getattr(block, "optional", False)]
+    for blocks in _together(shown):
+        if isinstance(blocks[0], NewFrame):
+            opening = FORCED
+            continue
+        tall = not isinstance(blocks[0], Figures) and _height(fit(blocks, WIDTH), WIDTH) > HEIGHT
+        for place, piece in enumerate(_split(blocks) if tall else [blocks]):
+            cost = opening if place or opening == FORCED else opening + _dependence(piece[0])
+            yield Beat(piece, part, point, cost, offers)
+            opening = _MID_STEP
+
+
+def _dependence(first: Block) -> float:
+    """What it costs to part a block from the one before it."""
+    if isinstance(first, Paragraph) and not first.prose[0].math:
+        words = first.prose[0].content.lstrip()
+        return _MID_SENTENCE if words[:1].islower() else _LEANING * words.startswith(_FOLLOWING)
+    return _MID_SENTENCE * isinstance(first, Display | Equations | Table)
+
+
+def _together(blocks: Sequence[Block]) -> Iterator[tuple[Block, ...]]:
+    """Each block, with a paragraph joined to what it leads to."""
+    lead: tuple[Block, ...] = ()
+    for block in blocks:
+        if lead and isinstance(block, Paragraph | Figures | NewFrame):
+            yield lead
+            lead = ()
+        if isinstance(block, Paragraph):
+            lead = (block,)
+        else:
+            yield (*lead, block)
+            lead = ()
+    if lead:
+        yield lead
+
+
+def _split(blocks: Sequence[Block]) -> Iterator[tuple[Block, ...]]:
+    """What is too tall for a frame, in pieces that each fit one."""
+    for *lead, block in _together(fit(blocks, WIDTH)):
+        field = {Equations: "lines", Table: "rows", Items: "items"}.get(type(block))
+        entries = getattr(block, field) if field else ()
+        pieces: list[Any] = [block]
+        for count in range(2, len(entries) + 1):
+            if all(_height((*lead, piece), WIDTH) <= HEIGHT for piece in pieces):
+                break
+            size = -(-len(entries) // count)
+            pieces = [
+                replace(pieces[0], **{str(field): entries[at : at + size]}) for at in range(0, len(entries), size)
+            ]
+        yield (*lead, pieces[0])
+        yield from ((piece,) for piece in pieces[1:])
+
+
+def _height(blocks: Sequence[Block], width: float) -> float:
+    return sum(height(block, width) for block in blocks)
