@@ -19,8 +19,9 @@ from derive.documents.blocks import (
     Table,
 )  # fmt: skip
 from derive.documents.fitting import fit, height
+from derive.documents.summary import answers_in
 
-WIDTH, HEIGHT = 37.4, 20.0
+WIDTH, HEIGHT = 37.4, 18.0
 """The room under a frame's title."""
 _FOLLOWING = ("So ", "Hence", "This ", "That is", "Here ", "Then ", "Thus", "Its ", "It ", "In numbers", "Equal")
 """How a sentence starts if it leans on the one before it."""
@@ -42,6 +43,8 @@ class Beat:
     """The cost of starting a frame here."""
     offers: tuple[Figures, ...] = ()
     """Pictures that would explain it."""
+    settled: bool = True
+    """Whether no answer of its step is still to come."""
 
     @property
     def figures(self) -> Figures | None:
@@ -74,14 +77,16 @@ def _beats(step: Sequence[Block], part: Part, opening: float) -> Iterator[Beat]:
     point = next((block.prose for block in step if isinstance(block, Point)), ())
     offers = tuple(block for block in step if isinstance(block, Figures) and len(block.figures) == 1)
     shown = [block for block in step if not isinstance(block, Point) and not getattr(block, "optional", False)]
-    for blocks in _together(shown):
+    groups = list(_together(shown))
+    for at, blocks in enumerate(groups):
         if isinstance(blocks[0], NewFrame):
             opening = FORCED
             continue
-        tall = not isinstance(blocks[0], Figures) and _height(fit(blocks, WIDTH), WIDTH) > HEIGHT
+        wide = () if isinstance(blocks[0], Figures) else fit(blocks, WIDTH)
+        tall = _height(wide, WIDTH) > HEIGHT * (0.5 if len(wide) > 3 else 1)
         for place, piece in enumerate(_split(blocks) if tall else [blocks]):
             cost = opening if place or opening == FORCED else opening + _dependence(piece[0])
-            yield Beat(piece, part, point, cost, offers)
+            yield Beat(piece, part, point, cost, offers, not any(map(answers_in, groups[at + 1 :])))
             opening = _MID_STEP
 
 
@@ -127,4 +132,8 @@ def _split(blocks: Sequence[Block]) -> Iterator[tuple[Block, ...]]:
 
 
 def _height(blocks: Sequence[Block], width: float) -> float:
-    return sum(height(block, width) for block in blocks)
+    """A slide leaves less space round a display or a labelled item than a page does."""
+    saved = sum(
+        1.1 if isinstance(one, Equations) else 0.5 * (isinstance(one, Items) and bool(one.label)) for one in blocks
+    )
+    return sum(height(block, width) for block in blocks) - saved

@@ -19,6 +19,13 @@ def deck(wording: Wording, opening: Prose) -> list[Frame]:
     groups = [[part] for part in parts if part.steps] if questions else [parts]
     if not opening:
         return frames_of(groups, names)
+    for place, question in enumerate(questions):
+        if not question.problem.ask and parts[place].steps:  # The teacher's own words have no picture of their own.
+            *steps, last = parts[place].steps
+            groups[groups.index([parts[place]])] = [
+                replace(parts[place], steps=(*steps, (*last, *_chief_pictures(parts[:place]))))
+            ]
+    groups = [[*map(_with_a_point, group)] for group in groups]
     listed = [block for part in (lettered(wording, solved=False) if questions else ()) for block in _listed(part)]
     stated = (*wording.blocks("problem_statement", question=False), *listed, *wording.blocks("opening_picture"))
     groups.insert(0, [Part(opening, (stated,), at_once=True)])
@@ -39,6 +46,14 @@ def _shim(part: Part) -> Part:
     return part
 
 
+def _with_a_point(part: Part) -> Part:
+    """A section that starts with no point takes its title for one, and may then share a frame."""
+    first, *rest = part.steps
+    if part.label or not part.title or isinstance(first[0], Point):
+        return part
+    return replace(part, steps=((Point(part.title), *first), *rest))
+
+
 def _without_offers(step: tuple[Block, ...]) -> tuple[Block, ...]:
     return tuple(block for block in step if not (isinstance(block, Figures) and block.optional)) or step
 
@@ -51,7 +66,8 @@ def _listed(part: Part) -> tuple[Block, ...]:
 def _chief_pictures(parts: Sequence[Part]) -> list[Figures]:
     """Those that could stand beside the summary: the finished drawings of the working."""
     drawn = [one for part in parts for block in part.blocks if isinstance(block, Figures) for one in block.figures]
-    drawn.sort(key=lambda one: "/" in one[0])
+    drawn.sort(key=lambda one: ("/" in one[0], not one[0].startswith("regions")))
+    drawn += [(name, figure.stages["rule"], ()) for name, figure, _ in drawn if "rule" in figure.stages]
     return [Figures((one,), optional=True) for one in drawn if not one[0].endswith(("laws", "signals"))]
 
 
@@ -60,4 +76,5 @@ def _names(wording: Wording) -> Names:
     theirs = {spelling(wording.notation.symbol(name)) for name in wording.notation.parameters}
     named = {spelling(symbol[0].content): words for symbol, words in table.rows}
     quantities = {symbol: words for symbol, words in named.items() if symbol not in theirs}
-    return Names(quantities, named["test"], wording.prose("title_of_answer"))
+    asked = {f"({one.letter})": wording.prose("name_of_asked", question=one) for one in wording.worked.problem.parts}
+    return Names(quantities, named["test"], wording.prose("title_of_answer"), asked)

@@ -5,23 +5,26 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import groupby
 from typing import NamedTuple
 
 from derive.documents.beats import FORCED, HEIGHT, WIDTH, Beat, beats_of
-from derive.documents.blocks import Block, Display, Equations, Figures, Paragraph, Part, Point, Prose
+from derive.documents.blocks import Block, Equations, Figures, Paragraph, Part, Point, Prose
 from derive.documents.fitting import height, prose_width, width_needed
-from derive.documents.summary import Names, answers_in
+from derive.documents.summary import Names, answers_in, named
 from derive.figures.record import Figure
 
 COLUMN = 23.0
 """In ems of the smaller type: the width that a picture leaves for the text."""
 _SMALL = 0.9
 _TITLE_WIDTH = 26.0
-_LONGEST_QUESTION = 4.5
+_VAGUE = ("Find ", "What ", "How ", "The answer")
+"""How a title starts if it only names a task. A result says more."""
+_LONGEST_QUESTION = 4.0
 """In ems of height. A longer one is not repeated above its answer."""
 
 # What each flaw costs, where one more frame costs 1.
-_LONE_PICTURE, _SPARSE, _SMALLER, _SHRUNK, _MIXED, _CROWDED = 1.2, 3.0, 0.45, 3.0, 0.45, 3.0
+_LONE_PICTURE, _SPARSE, _SMALLER, _SHRUNK, _MIXED, _CROWDED = 1.2, 4.0, 0.45, 3.0, 0.9, 4.0
 _PICTURE, _PICTURE_AGAIN = -0.7, -0.25
 
 
@@ -86,7 +89,7 @@ def _has_own_title(part: Part) -> bool:
 
 
 def _question_height(question: Prose) -> float:
-    return _SMALL * height(Paragraph(question), WIDTH / _SMALL) + 0.4 if question else 0.0
+    return _SMALL * height(Paragraph(question), WIDTH / _SMALL) - 0.1 if question else 0.0
 
 
 def _with_figures_in_place(parts: Sequence[Part]) -> list[Part]:
@@ -114,6 +117,11 @@ def _likeness(picture: Figures | None) -> object:
 def _subject(picture: Figures) -> object:
     """What the stages of one drawing have in common."""
     return tuple(name.partition("/")[0].replace("roc_log", "roc") for name, *_ in picture.figures)
+
+
+def _is_whole(picture: Figures) -> bool:
+    """Whether it is on offer as the finished drawing, which may follow its earlier stages."""
+    return picture.optional and "/" not in picture.figures[0][0]
 
 
 def _pages(beats: Sequence[Beat], question: float, seen: Sequence[object]) -> list[_Page]:
@@ -158,7 +166,7 @@ def _layouts(span: Sequence[Beat], last: object, shown: frozenset[object]) -> It
         return
     if not owed:
         yield from (_Page(text, None, small, part) for small in (False, True))
-    offers = (one for beat in text[::-1] for one in beat.offers if one.optional or _subject(one) not in shown)
+    offers = (one for beat in text[::-1] for one in beat.offers if _subject(one) not in shown or _is_whole(one))
     for picture in (*offers, *owed):
         pays = all(_subject(one) == _subject(picture) for one in owed)
         early = owed and picture.figures[0][0].endswith("/laws")
@@ -178,16 +186,17 @@ def _cost(page: _Page, room: float) -> float:
     if not page.text:
         return 1 + _LONE_PICTURE
     used = _used(page.text, _width(page)) * (_SMALL if page.small else 1) / room
-    cost = 1 + _MIXED * (len({id(beat.part) for beat in page.text}) - 1) + _CROWDED * max(used - 0.85, 0)
+    sections = sorted(_used([*beats], WIDTH) / HEIGHT for _, beats in groupby(page.text, lambda beat: id(beat.part)))
+    cost = 1 + _MIXED * sum(min(share / 0.4, 1) ** 2 for share in sections[:-1]) + _CROWDED * max(used - 0.85, 0)
     if not page.picture:
         overflow = _SHRUNK * (used > 1) + 20 * max(used - 1, 0)
-        return cost + _SMALLER * page.small + _SPARSE * max(1 - used / 0.6, 0) ** 2 + overflow
+        return cost + _SMALLER * page.small + _SPARSE * (max(1 - used / 0.55, 0) ** 2 + 0.3 * (used < 0.3)) + overflow
     narrow, wide = ([block for beat in page.text for block in beat.at(width)[0]] for width in (COLUMN, WIDTH))
     if used > 1 or max(map(width_needed, narrow)) > COLUMN:
         return math.inf
     broken = sum(len(block.lines) for block in narrow if isinstance(block, Equations))
     broken -= sum(len(block.lines) for block in wide if isinstance(block, Equations))
-    return cost + 0.12 * broken + _SPARSE * max(1 - used / 0.45, 0) ** 2
+    return cost + 0.12 * broken + _SPARSE * max(1 - used / 0.4, 0) ** 2
 
 
 def _frame(page: _Page, title: Prose, question: Prose) -> Frame:
@@ -209,20 +218,29 @@ def _title(page: _Page, earlier: Sequence[Prose], question: Prose, names: Names)
     part = page.part
     if not earlier and _has_own_title(part):
         return part.title
-    weights: dict[Prose, float] = {}
-    for beat in page.text:
-        boxed = any(r"\boxed" in row.tex for one in beat.blocks if isinstance(one, Display) for row in one.rows)
-        first = 0.5 * len(weights) + 5 * any(offer is page.picture for offer in beat.offers)
-        weights[beat.point] = weights.get(beat.point, first) + beat.at(WIDTH)[1] + 6 * boxed
-    points = sorted(filter(None, weights), key=lambda point: -weights[point])
+    points = _points(page)
     results = answers_in([block for beat in page.text for block in beat.blocks], names, brief=True)[::-1]
+    results = named(results, part, names)
     captions = [page.picture.figures[0][2]] if page.picture and len(page.picture.figures) == 1 else []
     worded = [result for result in results if not result[0].math]
     spare = [*worded, question, *results, *(captions if not page.text else ())]
     spare = [_without_stop(one) for one in spare if prose_width(one) < _TITLE_WIDTH]
     sections = [] if part.label else [page.text[-1].part.title if page.text else part.title]
+    if points and points[0][0].content.startswith(_VAGUE):
+        points[:0] = [_without_stop(one) for one in worded[:1] if prose_width(one) < _TITLE_WIDTH]
     choices = [title for title in (*points, *spare, *sections) if title]
     return next((title for title in choices if title not in earlier), (*choices, *earlier[-1:], names.answer)[0])
+
+
+def _points(page: _Page) -> list[Prose]:
+    """Those of its steps, the chief one first. A step counts for its height, its picture and its answer."""
+    weights: dict[Prose, float] = {}
+    for place, (point, group) in enumerate(groupby(page.text, lambda beat: beat.point)):
+        beats = list(group)
+        weight = _used(beats, WIDTH) + 0.5 * place + 5 * any(offer is page.picture for offer in beats[0].offers)
+        weight += 6 * any(answers_in(beat.blocks) for beat in beats)
+        weights[point] = weights.get(point, 0) + weight * (1 if beats[-1].settled else 0.2)
+    return sorted(filter(None, weights), key=lambda point: -weights[point])
 
 
 def _without_stop(prose: Prose) -> Prose:

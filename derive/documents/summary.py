@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from derive.documents.blocks import Block, Display, Items, Paragraph, Part, Prose, Run, Table
+from derive.documents.blocks import Block, Display, Items, Paragraph, Part, Point, Prose, Row, Run, Table
 from derive.documents.breaking import at_relation, statements
 from derive.documents.formula import RELATIONS, measure, parse, source
 from derive.documents.text import reveal
@@ -28,18 +28,28 @@ class Names:
     """What leads up to a comparison with a threshold."""
     answer: Prose = ()
     """The title of a frame that has no other."""
+    asked: Mapping[str, Prose] = field(default_factory=dict)
+    """What leads up to the one result that a part asks for, by its label."""
 
     def lead(self, tex: str) -> Prose:
         if r"\gtrless" in tex or r"\lessgtr" in tex:
             return self.test
         left, right = (line := at_relation(tex)).left, line.right
         posterior = re.fullmatch(r"P\((\\omega|H)_\w\\mid.*\)", spelling(left))
-        named = self.quantities.get("posterior" if posterior else spelling(left), ())
-        return named if right.startswith(("=", r"\approx")) else ()
+        words = self.quantities.get("posterior" if posterior else spelling(left), ())
+        return words if right.startswith(("=", r"\approx")) else ()
 
 
 def spelling(tex: str) -> str:
     return re.sub(r"\\mathrm|\\text|[{}\s]", "", tex)
+
+
+def named(answers: Sequence[Prose], part: Part, names: Names) -> list[Prose]:
+    """A bare formula takes the name of what its part asks for, if the part boxes no other."""
+    lead = names.asked.get(part.label, ())
+    if not lead or sum(answer[0].math for answer in answers_in(part.blocks, names)) != 1:
+        return list(answers)
+    return [(*lead, Run(" "), *answer) if answer[0].math else answer for answer in answers]
 
 
 def summary(parts: Sequence[Part], names: Names) -> tuple[Block, ...]:
@@ -63,7 +73,7 @@ def summary_of_parts(parts: Sequence[Part], settings: Sequence[Prose], names: Na
     for part, setting in zip(parts, settings, strict=True):
         every = [answer for block in part.blocks for answer in answers_in([block], names)]
         answers = answers_in(part.blocks, names) if part.answers == 1 else [*dict.fromkeys(every)]
-        if answers := answers[-max(part.answers, 3) :] or _last_word(part.blocks, names):
+        if answers := named(answers, part, names)[-max(part.answers, 3) :] or _last_word(part, names):
             first, *rest = answers[0]
             if setting and not first.math:
                 first = replace(
@@ -78,16 +88,16 @@ def _sentences(answers: Sequence[Prose]) -> Prose:
     return tuple(run for answer in answers for run in (*answer, Run(". ")))
 
 
-def _last_word(blocks: Sequence[Block], names: Names) -> list[Prose]:
-    """Where nothing is boxed: a closing table of two columns, a closing formula, or a closing remark."""
-    match [block for block in blocks if block.kind != "figures"][-1:]:
+def _last_word(part: Part, names: Names) -> list[Prose]:
+    """Where nothing is boxed: a closing table of two columns, formula or remark, or else the last point."""
+    match [block for block in part.blocks if block.kind != "figures"][-1:]:
         case [Table(header=(_, _), rows=rows)] if len(rows) <= 4:
-            return [tuple(run for left, right in rows for run in (Run("; "), *left, Run(": "), *right))[1:]]
-        case [Display(rows=rows)] if at_relation(rows[-1].tex).left:
-            return answers_in([Display((replace(rows[-1], tex=rf"\boxed{{{rows[-1].tex}}}"),))], names)
+            return [(*left, Run(": "), *right) for left, right in rows]
+        case [Display(rows=rows)] if len(rows) <= 4 and all(at_relation(row.tex).left for row in rows):
+            return answers_in([Display(tuple(Row(rf"\boxed{{{row.tex}}}") for row in rows))], names)
         case [Paragraph(prose=prose)] if prose[0].content[:1].isupper() and sum(len(r.content) for r in prose) < 160:
             return [(*prose[:-1], replace(prose[-1], content=prose[-1].content.removesuffix(".")))]
-    return []
+    return [block.prose for step in part.steps for block in step if isinstance(block, Point) and block.prose][-1:]
 
 
 def answers_in(blocks: Sequence[Block], names: Names = Names(), brief: bool = False) -> list[Prose]:  # noqa: B008
@@ -119,8 +129,8 @@ def _boxed(display: Display, room: float) -> Iterator[str]:
         chain = chain if nodes and nodes[0].head in RELATIONS else ""  # A row may go on from the one above.
         for place, node in enumerate(nodes):
             if node.head == r"\boxed":
-                named = place > 0 and nodes[place - 1].head in RELATIONS
-                lead = f"{chain} {source(nodes[:place])} " if named else ""
+                valued = place > 0 and nodes[place - 1].head in RELATIONS
+                lead = f"{chain} {source(nodes[:place])} " if valued else ""
                 inside = source(node.parts[0]).replace(r"\qquad", r"\ ").strip().rstrip(".,")
                 yield _shortened((lead + inside).strip(), room)
         chain += f" {statement}"
@@ -136,6 +146,8 @@ def _shortened(tex: str, room: float) -> str:
     # Members are cut out only from a stretch of exact equalities.
     exact = next((at for at, place in enumerate(places) if nodes[place].head != "="), len(places))
     members = [source(nodes[start + 1 : end]) for start, end in zip(places, [*places[1:], len(nodes)], strict=True)]
+    if members[-1].strip() == "0":
+        return tex
     narrow = [one for one in members[: min(exact, len(places) - 1)] if measure(one, False).width < room]
     narrow = [one for one in narrow if not re.search(r"\\(frac|sum|int)", one)]
     middle = f" = {narrow[-1]}" if narrow and _NUMBER.fullmatch(members[-1].strip()) else ""

@@ -22,7 +22,7 @@ _TEXT = re.compile(r"\\text\{([^{}]*)\}")
 
 
 def lettering_of(notation: Notation) -> Lettering:
-    return Lettering(notation.term, TextbookPrinter(notation).doprint, escape_latex, inline_width)
+    return Lettering(notation.term, TextbookPrinter(notation).doprint, escape_latex, inline_width, notation.statistics)
 
 
 class Writer(ABC):

@@ -1,6 +1,7 @@
 """Densities or masses, with the decision regions and the errors shaded."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -30,7 +31,7 @@ from derive.model.symbols import X
 Interval = tuple[float, float, int]
 """Its ends and its action."""
 _MOST_KEYED = 6
-_PLURALS = {"density": "densities", "mass": "probabilities", "tail": "tail probabilities"}
+_PLURALS = {"density": "densities", "mass": "mass functions", "tail": "tail probabilities"}
 
 
 def density_figure(
@@ -71,11 +72,31 @@ def density_figure(
     what = "posteriors" if posteriors else "weighted " * bool(weights) + _PLURALS[profile.kind]
     drawn: tuple[Run, ...] = (f"The {what}",) if variable == X else (f"The {what} of ", variable)
     bare = Figure(across, up, tuple(laws), (*drawn, *runs(remark if not intervals else ".")))
+    bare = replace(bare, caption="") if variable == X and not weights and remark in ("", (".",)) else bare
     if not intervals:
         return bare
     ruled = Figure(across, up, (*laws, *regions), (*drawn, f", and the regions of {test}.", *remarks))
     caption = (*drawn, f", with the errors of {test} shaded.", *remarks) if errors else ruled.caption
     return Figure(across, up, (*errors, *ruled.layers), caption, stages={"laws": bare, "rule": ruled})
+
+
+def tail_figure(profile: Profile, variable: sp.Basic | Math, seen: float, side: int) -> Figure:
+    """The first law, with the values on one side of an observed one picked out."""
+    x, heights, mass = profile.x, profile.heights[0], profile.kind == "mass"
+    margin = np.ptp(x[heights > 0.002 * np.quantile(heights, 0.99)]) / 12
+    bulk = [*x[heights > 0.002 * np.quantile(heights, 0.99)], seen - margin, seen + margin]
+    kept = (x >= min(bulk)) & (x <= max(bulk))
+    x, heights, beyond = x[kept], heights[kept], side * (x[kept] - seen) >= 0
+    layers: list[Layer] = [Rule(seen - side * 0.5 * mass, ticked=not mass)]
+    if mass and len(x) <= MOST_STEMS:
+        layers += [Stems(x[~beyond], heights[~beyond]), Stems(x[beyond], heights[beyond], "p-value", 1)]
+    elif beyond.any():
+        tail = x[beyond]
+        layers += [Fill(np.r_[tail[0], tail, tail[-1]], np.r_[0, heights[beyond], 0], "p-value", 1), Curve(x, heights)]
+    else:
+        layers.append(Curve(x, heights))
+    caption = ("The distribution of ", variable, " under ", Math("<H0>"), ".")
+    return Figure(Axis(variable, integer=mass), _upright(profile, ()), tuple(layers), caption)
 
 
 def _upright(profile: Profile, weights: Sequence[float]) -> Axis:
@@ -138,7 +159,10 @@ def _band(problem: ProblemRecord, lo: float, hi: float, action: int) -> Band:
     label = action_label(problem, action)
     if action >= len(problem.hypotheses):
         return Band(lo, hi, label, "guide")
-    return Band(lo, hi, label if problem.actions else ("decide ", label), action, (label, Math(f"<H{action}>")))
+    band = Band(lo, hi, label if problem.actions else ("decide ", label), action, (label, Math(f"<H{action}>")))
+    verdict = "reject" if action else "do not reject"
+    plain = len(problem.costs or "01") == 2 and len(problem.hypotheses) == 2 and not problem.actions
+    return replace(band, verdicts=((f"{verdict} ", Math("<H0>")), verdict)) if plain else band
 
 
 def _law(problem: ProblemRecord, given: str, kind: str, variable: sp.Basic | Math) -> tuple[Run, ...]:

@@ -9,7 +9,22 @@ from derive.figures.drawing import BLACK, DOTTED, FINE, Colour, Dots, Drawing, P
 from derive.figures.geometry import clipped_line, clipped_outline, pieces, sampled, thinned
 from derive.figures.lettering import Lettering
 from derive.figures.placement import InkMap
-from derive.figures.record import Array, Band, Curve, Figure, Fill, Label, Mark, Note, Points, Rule, Series, Stems, runs
+from derive.figures.record import (
+    Array,
+    Band,
+    Curve,
+    Figure,
+    Fill,
+    Label,
+    Layer,
+    Mark,
+    Note,
+    Points,
+    Rule,
+    Series,
+    Stems,
+    runs,
+)
 from derive.figures.scales import DIGIT, extent, scale, with_ticks_at
 
 BELOW, RIGHT, ROW, KEY = 1.15, 0.35, 0.42, 0.75
@@ -19,12 +34,20 @@ MOST_DOTS = 500
 
 def lay_out(figure: Figure, size: Size, lettering: Lettering) -> Drawing:
     """The legend goes in a free corner, or above the plot where there is none."""
+    if lettering.statistics:
+        figure = replace(figure, layers=tuple(map(_with_verdict, figure.layers)))
     layout = _Layout(figure, size, lettering, legend_above=False)
     if not layout.place_legend():
         layout = _Layout(figure, size, lettering, legend_above=True)
         layout.place_legend()
     layout.place_labels()
     return layout.drawing
+
+
+def _with_verdict(layer: Layer) -> Layer:
+    if isinstance(layer, Band) and layer.verdicts:
+        return replace(layer, label=layer.verdicts[0], shorter=layer.verdicts[1:])
+    return layer
 
 
 def _data(figure: Figure, name: str) -> Array:
@@ -199,7 +222,7 @@ class _Layout:
                 self._beside(layer.label, np.column_stack([np.full(12, across), heights]), 0.05)
             case Fill(inline=True) if self.cells[layer].any():
                 if (centre := self.ink.within(self.cells[layer], self.lettering.size(layer.label))) is None:
-                    self._beside(layer.label, self.ink.heart(self.cells[layer])[None], 0.35)
+                    self._beside(layer.label, self.ink.heart(self.cells[layer])[None], 0.35, needed=False)
                 else:
                     self._write(centre, layer.label)
             case Curve(inline=True) if self.paths[layer]:
@@ -228,10 +251,12 @@ class _Layout:
             clearance = np.minimum(clearance, np.hypot(*np.moveaxis(own[:, None] - other[None], -1, 0)).min(axis=1))
         return own[np.argsort(-clearance.round(6), kind="stable")[:16]]
 
-    def _beside(self, label: Label, targets: Array, gap: float, colour: Colour = BLACK) -> None:
+    def _beside(self, label: Label, targets: Array, gap: float, colour: Colour = BLACK, needed: bool = True) -> None:
         """Put a label by the first target that has room, with a pointer if it ends up some way off."""
         size = self.lettering.size(label)
         centre, target = self.ink.near(targets, size, gap)
+        if not needed and not self.ink.is_free(centre, size):
+            return
         edge = np.clip(target, centre - size / 2, centre + size / 2)
         if np.hypot(*(edge - target)) > 0.24:
             self._line(np.array([edge, target]), FINE)

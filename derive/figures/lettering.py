@@ -22,6 +22,8 @@ class Lettering:
     """Plain text, made safe for LaTeX."""
     width: Callable[[str, bool], float]
     """The width in ems of plain text, or with True of LaTeX mathematics."""
+    statistics: bool = False
+    """Whether a test rejects H0, and does not decide H1."""
 
     def tex(self, run: Math | sp.Basic) -> str:
         if isinstance(run, Math):

@@ -32,7 +32,7 @@ def action_label(problem: ProblemRecord, number: int) -> Run:
 
 def observed_point(problem: ProblemRecord) -> tuple[float, ...]:
     """The coordinates of a single observation, if there is one in numbers."""
-    seen = problem.observed
+    seen = problem.observed if "observed" in problem.ask else None
     entries = [] if seen is None or problem.samples is not None else list(seen) if np.iterable(seen) else [seen]
     try:
         points = [complex(entry) for entry in entries]

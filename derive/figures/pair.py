@@ -12,12 +12,12 @@ from scipy.special import expit
 
 from derive.codegen.laws import numeric_laws
 from derive.codegen.rules import numeric_rule
-from derive.errors import InputError
+from derive.errors import InputError, Unsupported
 from derive.evaluation.calling import ModuleAt, python_name
 from derive.evaluation.settings import meets
 from derive.figures.catalogue import Catalogue
 from derive.figures.classes import line_figure
-from derive.figures.densities import Interval, density_figure, intervals_of
+from derive.figures.densities import Interval, density_figure, intervals_of, tail_figure
 from derive.figures.naming import CRITERIA, drawn_for
 from derive.figures.plane import is_planar, plane_figure
 from derive.figures.profiles import MOST_STEMS, POINTS, REACH, Profile, of_laws, of_tails
@@ -62,6 +62,8 @@ class PairFigures(Catalogue):
         self.asked = [name for name in solved if name in problem.ask] or solved[:1]
         if self.asked:
             self._list_regions(solved)
+        if {"observed.p_value", "observed.statistic"} <= self.numbers.keys() and not case.breaks_ties:
+            self.makers["p_value"] = self.p_value
         self._list_laws()
         self._list_curves()
         self._place()
@@ -185,6 +187,14 @@ class PairFigures(Catalogue):
         profile = of_laws(laws)
         intervals = intervals_of(profile.x, lambda x: holds(x) + np.zeros(len(x), int), laws[0].discrete)
         return density_figure(self.problem, profile, intervals, X, "the given rule")
+
+    def p_value(self) -> Figure:
+        """The statistic's law under H0, with the tail beyond the observed value."""
+        seen = self.numbers["observed.statistic"]
+        profile, _, variable, _ = self._of_statistic(seen)
+        if profile.kind == "tail":
+            raise Unsupported("the statistic has no density")
+        return tail_figure(profile, X if self.case.statistic == X else variable, seen, self.case.direction)
 
     def _of_observation(self, t: float) -> tuple[Profile, list[Interval], Any, Label]:
         """Its laws, the regions, its name and that of the threshold."""

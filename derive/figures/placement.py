@@ -50,6 +50,10 @@ class InkMap:
         crowding = sum(self._covered(blocked, size + margin, outside=1.0) / margin**4 for margin in (0.3, 0.6, 1, 1.5))
         return self.centres[self._least(np.where(free, crowding, np.inf))]
 
+    def is_free(self, centre: Array, size: Array) -> bool:
+        across, up = (centre / CELL).astype(int)
+        return bool(self._covered(self.ink, size - 2 * CELL)[across, up] == 0)
+
     def heart(self, area: Array) -> Array:
         """A point well inside the area."""
         crowding = sum(self._covered(~area * 1.0, np.full(2, side), outside=1.0) for side in (0.15, 0.3, 0.6))

@@ -98,6 +98,8 @@ class Band:
     style: Style = "guide"
     shorter: tuple[Label, ...] = ()
     """Labels to try in turn if that one is too wide."""
+    verdicts: tuple[Label, ...] = ()
+    """What takes the place of them all in the statistics notation."""
 
 
 @dataclass(frozen=True)
