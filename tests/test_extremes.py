@@ -197,3 +197,14 @@ def test_classes_with_a_wholly_symbolic_covariance_are_solved():
     densities = np.array([stats.multivariate_normal.pdf(x, np.roll([0, 1, 2], -k), matrix) for k in range(3)])
     found = module.posterior(x, a=0, b=1, c=2, u=2, v=3, w=4, r=0.1, s=0.2, t=0.3)
     assert found == pytest.approx(densities / densities.sum())
+
+
+def test_no_fact_of_sign_or_parity_tests_a_long_integer_for_primality(monkeypatch):
+    def refuse(number):
+        raise AssertionError("a primality test")
+
+    monkeypatch.setitem(sp.Integer._prop_handler, "prime", refuse)
+    facts = {"negative": False, "nonnegative": True, "nonpositive": False, "nonzero": True, "zero": False}
+    facts |= {"positive": True, "extended_nonpositive": False, "even": False, "odd": True}
+    for place, (fact, holds) in enumerate(list(facts.items()) * 40):
+        assert getattr(sp.Integer(10**50 + 2 * place + 1), f"is_{fact}") is holds

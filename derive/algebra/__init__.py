@@ -1,6 +1,5 @@
 """Algebra under assumptions, by rules that always finish quickly. It knows nothing of hypotheses."""
 
-from derive.algebra.deep_roots import take_prime_by_prime
 from derive.algebra.facts import Facts
 from derive.algebra.failure import NoClosedForm, OpenSign
 from derive.algebra.forms import coefficients, collected, compact, factored, line_in, terms_in, vanishes
@@ -10,6 +9,7 @@ from derive.algebra.limits import limit_at
 from derive.algebra.patience import bounded, timed
 from derive.algebra.presenting import branches, gather_logs, neat
 from derive.algebra.splitting import smooth_pieces
+from derive.algebra.stalls import prevent_stalls
 from derive.algebra.summing import series_sum
 from derive.algebra.tidying import exp_of, log_of
 
@@ -39,4 +39,4 @@ __all__ = [
     "vanishes",
 ]
 
-take_prime_by_prime()
+prevent_stalls()
