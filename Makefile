@@ -10,7 +10,7 @@ demo: $(VENV)/.installed
 	$(BIN)/python -m derive build -o out
 
 test: $(VENV)/.installed-test
-	$(BIN)/python -m pytest -q -rfEs -n auto --maxprocesses 4 $(ARGS)
+	$(BIN)/python -m pytest -q -rfEs -n auto --maxprocesses 4 --dist worksteal $(ARGS)
 	@command -v pdflatex >/dev/null || echo "LaTeX (pdflatex) was not found, so the tests that compile PDFs were left out."
 
 lint: $(VENV)/.installed-dev
@@ -22,7 +22,7 @@ lint: $(VENV)/.installed-dev
 generated: $(VENV)/.installed
 	$(BIN)/python -m derive.generated
 
-benchmarks: $(VENV)/.installed-dev
+benchmarks: $(VENV)/.installed-benchmarks
 	$(BIN)/python -m benchmarks $(ARGS)
 
 clean:
