@@ -23,6 +23,9 @@ _RATES = {
     "pd": r"P_(?:[Dd]|\{(?:\\\w+\{)?[Dd]\}?\})",
     "pmiss": r"P_(?:[Mm]|\{(?:\\\w+\{)?(?:M|MD|md|m|miss)\}?\})",
 }
+_OBSERVATION = re.compile(
+    r"\$ ([yYrR])(?: *\\sim|\[|_1, *\\[lc]?dots| *= [^$]*\+ *[nw]\b)|[fp](?:_\w)?\(([yr]) *[;|)\\]"
+)
 _POWER = re.compile(r"power(?: function)?,? \$(\\beta|\\pi|\\gamma|K|Q)(?:\(|\$)")
 
 
@@ -37,7 +40,18 @@ def borrowed(problem: ProblemRecord) -> dict[str, str]:
         found |= {"pd": power[1]} | ({"pmiss": r"1 - \beta"} if power[1] == r"\beta" else {})
     if len(problem.hypotheses) == 2 and not problem.composite and problem.rule is None:
         found |= dict(reversed(list(_thresholds(problem, formulas))))
+    if problem.hypotheses and not (problem.composite or problem.draws or problem.hypotheses[0].dimension):
+        found |= _of_the_data(problem, " $ ".join(["", *formulas, ""]))
     return {term: tex for term, tex in found.items() if tex}
+
+
+def _of_the_data(problem: ProblemRecord, formulas: str) -> dict[str, str]:
+    """The letter of the observation, where the teacher has no x, and that of the sample index."""
+    found = {}
+    if not re.search(r"(?<![A-Za-z\\])[xX](?![a-z])", formulas) and (data := _OBSERVATION.search(formulas)):
+        found["x"] = (data[1] or data[2]).lower()
+    index = re.search(rf"(?<![A-Za-z\\]){found.get('x', 'x')}(?:\[([ikn])\]|_([ik])\b)", formulas, re.IGNORECASE)
+    return found | ({"index": index[1] or index[2]} if index and problem.index is None else {})
 
 
 def _thresholds(problem: ProblemRecord, formulas: list[str]) -> Iterator[tuple[str, str]]:

@@ -73,5 +73,6 @@ def stated_numbers(problem: ProblemRecord) -> frozenset[sp.Expr]:
 def is_in_decimals(problem: ProblemRecord) -> bool:
     stated = [expr for law in problem.hypotheses for expr in law.expressions()]
     stated += [*problem.priors * ("priors" in problem.given), *(cost for row in problem.costs for cost in row)]
+    stated += [value for value in problem.values.values() if not isinstance(value, tuple)]
     denominators = {expr.q for expr in stated if isinstance(expr, sp.Rational)}
     return any(q % 5 == 0 for q in denominators) and all(10**20 % q == 0 for q in denominators)

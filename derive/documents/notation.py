@@ -237,6 +237,9 @@ def notation_of(problem: ProblemRecord, choice: Choice = None) -> Notation:
     preset, first = conventions.preset_for(problem, chosen.pop("preset", None)), chosen.pop("first_index", None)
     if preset not in PRESETS:
         raise InputError(f"notation: there is no preset '{preset}'. Choose from {', '.join(PRESETS)}.")
+    theirs = borrowed(problem)
+    if (letter := theirs.pop("x", None)) and not {letter, letter.upper()} & {*map(str, problem.symbols)}:
+        chosen.setdefault("x", letter)
     return Notation(
         preset,
         overrides=tuple((canonical_name(name), _checked(name, tex)) for name, tex in chosen.items()),
@@ -254,7 +257,7 @@ def notation_of(problem: ProblemRecord, choice: Choice = None) -> Notation:
         circular=any(law.complex for law in problem.hypotheses),
         detects=conventions.is_about_detection(problem),
         parameters=frozenset(symbol.name for symbol in problem.symbols if symbol != problem.false_alarm),
-        borrowed=tuple(borrowed(problem).items()),
+        borrowed=tuple(theirs.items()),
         stated=conventions.stated_numbers(problem),
     )
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -197,9 +198,13 @@ class Wording:
             several = problem.samples is not None or bool(problem.hypotheses[0].dimension)
             overrides = (*self.notation.overrides, ("x", problem.notation["x"]))
             notation = replace(self.notation, overrides=overrides, several=several)
-            self._inner = Wording(
-                replace(self.worked, problem=problem), notation, self.width, self.templates, self.slides
-            )
+            problem = replace(problem, ask=self.worked.problem.ask, words=self.worked.problem.words)
+            # A copy, so that in a teacher's part it knows what has been shown.
+            inner, worked = copy(self), replace(self.worked, problem=problem)
+            Wording.__init__(inner, worked, notation, self.width, self.templates, self.slides)
+            inner._names |= {name: self._names[name] for name in ("part", "asks")}
+            inner._modules.clear()  # They hold the names as they were.
+            self._inner = inner
         self._inner._defined, self._inner._when = self._defined, self._when
         return self._inner
 

@@ -1,6 +1,7 @@
 """A problem after parsing: checked, exact and frozen."""
 
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
@@ -19,6 +20,10 @@ Value: TypeAlias = Any
 """An exact number, or a tuple of them for a known sequence. The parameter's symbol says which."""
 
 Values = Mapping[str, Value]
+_TASK = re.compile(
+    r"\b(Find|Derive|Determine|Show|Design|Construct|Compute|Calculate|Obtain|Give)\b"
+    r"[^.]*\b(test|rule|detector|receiver|region|ROC)\b"
+)
 
 
 @dataclass(frozen=True)
@@ -102,6 +107,11 @@ class ProblemRecord:
     @property
     def assumptions(self) -> tuple[sp.Rel, ...]:
         return self.assume + self.implied
+
+    @property
+    def sets_a_task(self) -> bool:
+        """Whether the teacher's own words ask for something, and do not just tell a story."""
+        return bool(_TASK.search(self.words))
 
     @property
     def in_matrices(self) -> bool:

@@ -49,8 +49,10 @@ class PairAnalysis(Analysis[FloatTest]):
         return twin
 
     def taught(self) -> Analysis:
-        from derive.analysis.binary.taught import on_the_mean  # Only documents need it.
+        from derive.analysis.binary.taught import as_asked, on_the_mean  # Only documents need these.
 
+        if (ask := as_asked(self.problem)) != self.problem.ask:
+            return self.restated(replace(self.problem, ask=ask)) or self
         if type(self) is not PairAnalysis or (problem := on_the_mean(self.derivation)) is None:
             return self
         with suppress(DeriveError):

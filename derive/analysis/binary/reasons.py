@@ -1,11 +1,12 @@
 """The lines that a derivation has no need of and a student does: how one law or probability leads to the next."""
 
+import re
 from contextlib import suppress
 from typing import Any
 
 import sympy as sp
 
-from derive.algebra import Facts, NoClosedForm, bounded, compact, exp_of, invert, neat
+from derive.algebra import Facts, NoClosedForm, bounded, compact, invert, neat
 from derive.derivation.laws import members
 from derive.model.derivation import RatioTest
 from derive.model.distributions import Distribution
@@ -23,14 +24,29 @@ def explained(one: Step, case: RatioTest, facts: Facts, problem: ProblemRecord) 
     return one
 
 
-def ratio_as_asked(case: RatioTest, facts: Facts, problem: ProblemRecord) -> Step:
+def ratio_as_asked(case: RatioTest) -> Step:
     """The ratio itself, and its logarithm range by range, for a teacher who asks for those."""
     plain, ranges = None, _noted(case, "stretches")
-    with suppress(NoClosedForm), bounded():
-        if case.llr is not None and not case.llr.has(sp.Piecewise) and "likelihood" in problem.words.lower():
-            plain = neat(exp_of(case.llr, facts), facts)
+    if case.llr is not None and not case.llr.has(sp.Piecewise):
+        plain = _exponential(case.llr)
     kinked = ranges and ranges["variable"] == X and case.llr is not None and case.llr.has(sp.Abs)
     return step("ratio_as_asked", plain=plain, rows=ranges["rows"] if kinked else None)
+
+
+def _exponential(llr: sp.Expr) -> sp.Expr:
+    """Each multiple of a logarithm as a power that is not worked out, as a product of densities would leave it."""
+    powers, rest = [], sp.S.Zero
+    for term in sp.Add.make_args(llr):
+        factors = sp.Mul.make_args(term)
+        log = next((one for one in factors if isinstance(one, sp.log)), None)
+        logs = next((one for one in factors if isinstance(one, sp.Sum) and isinstance(one.function, sp.log)), None)
+        if log is None and logs is None:
+            rest += term
+            continue
+        base = sp.Product(logs.function.args[0], *logs.limits) if log is None else log.args[0]
+        power = term / (logs if log is None else log)
+        powers.append(base if power == 1 else sp.Pow(base, power, evaluate=False))
+    return sp.Mul(*powers, *[sp.exp(rest)] * (rest != 0), evaluate=False)
 
 
 def _noted(case: RatioTest, rule: str) -> Any:
@@ -42,10 +58,13 @@ def _are_normal(laws: tuple[Distribution, ...]) -> bool:
 
 
 def _spreads(data: Any, case: RatioTest, facts: Facts, problem: ProblemRecord) -> dict[str, Any]:
-    """The statistic's standard deviations, where it is normal."""
+    """The statistic's means and standard deviations, where it is normal."""
     laws: Any = case.hypotheses if case.statistic == X else (_noted(case, "statistic_law") or {}).get("laws", ())
-    spreads = [facts.tidy(sp.sqrt(law.arguments[1])) for law in laws] if _are_normal(laws) else []
-    return {"spreads": spreads, "free": "roc" not in problem.ask}
+    moments = [law.arguments for law in laws] if _are_normal(laws) else []
+    return {
+        "normal": [(mean, facts.tidy(sp.sqrt(variance))) for mean, variance in moments],
+        "free": "roc" not in problem.ask,
+    }
 
 
 def _moments(data: Any, case: RatioTest, facts: Facts, problem: ProblemRecord) -> dict[str, Any]:
@@ -68,7 +87,7 @@ def _change_of_variable(data: Any, case: RatioTest, facts: Facts, problem: Probl
     if laws is None or laws["discrete"] or None in (*laws["densities"], *laws["supports"]):
         return {}
     term = data["term"].replace(lambda part: isinstance(part, sp.Indexed) and part.base.name == "x", lambda _: X)
-    taken = problem.taken_names | set(problem.notation.values())
+    taken = problem.taken_names | {*problem.notation.values(), *re.findall(r"\b([yuv])(?:\b|_)", problem.words.lower())}
     y = parameter(next(name for name in ("y", "u", "v", "y_term") if name not in taken))
     support = laws["supports"][0]
     facts = facts.within(X, *support)
@@ -78,4 +97,11 @@ def _change_of_variable(data: Any, case: RatioTest, facts: Facts, problem: Probl
     ends = [facts.tidy(sp.limit(term, X, end, side)) for end, side in zip(support, "+-", strict=True)]
     inside = facts.within(y, *ends[::slope])
     changed = (inside.tidy(slope * x.diff(y) * density.xreplace({X: x})) for density in laws["densities"])
-    return {"change": {"y": y, "x": x, "densities": [neat(sp.powsimp(density), inside) for density in changed]}}
+    return {
+        "change": {
+            "y": y,
+            "x": x,
+            "term": term,
+            "densities": [neat(sp.powsimp(density), inside) for density in changed],
+        }
+    }

@@ -11,7 +11,21 @@ from derive.model.problem import ProblemRecord
 from derive.model.symbols import DATA
 
 _MEAN = re.compile(r"\\(bar|overline)\s*\{?\s*[xXyYr]|sample mean|\\frac\s*\{?1\}?\s*\{?[nN]\}?\s*\\sum|\bmean\(x\)")
+_STOCK = {
+    "ml": r"\bML\b|[Mm]aximum.likelihood",
+    "map": r"\bMAP\b|posteriori|probability of error|error probability",
+    "roc": r"\bROC\b|operating characteristic|\bAUC\b",
+}
 _SUM = re.compile(r"\\sum|\bsum\b|\btotal\b|[xX]_1 *\+")
+
+
+def as_asked(problem: ProblemRecord) -> tuple[str, ...]:
+    """Without `ask`, a statement that sets its own task is answered without the stock questions that it leaves out."""
+    if "ask" in problem.given or not problem.sets_a_task:
+        return problem.ask
+    stock = {name: words for name, words in _STOCK.items() if name != "map" or "bayes" in problem.ask}
+    kept = tuple(name for name in problem.ask if name not in stock or re.search(stock[name], problem.words))
+    return kept if {*kept} - {"observed"} else problem.ask
 
 
 def on_the_mean(derivation: Derivation) -> ProblemRecord | None:

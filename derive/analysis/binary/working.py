@@ -154,7 +154,8 @@ class Route:
         names = ("densities", "ratio", "threshold", "errors", "roc")
         if self.way == "free":
             rates = self.criteria or "power" in self.ask or "ump" in self.ask and len(self.cases) == 1
-            return names[: 5 if "roc" in self.ask else 4 if rates else 0 if self.ask == ("rule",) else 3]
+            bounds = {*self.ask} - {"llr"} == {"bounds"}
+            return names[: 5 if "roc" in self.ask else 4 if rates else 0 if self.ask == ("rule",) else 3 - bounds]
         if self.way == "table":
             return ()
         return names[: {"densities": 1, "ratio": 2, "general": 4 + ("roc" in self.ask)}[self.way]]
@@ -169,7 +170,7 @@ class Route:
         if "curve" in self.ask:
             steps = [one for one in steps if one.rule not in ("auc", "numeric_auc")]
         if section.name == "ratio" and self.analysis.problem.words:
-            steps.append(ratio_as_asked(case, self._facts(case), self.analysis.problem))
+            steps.append(ratio_as_asked(case))
         return replace(section, steps=tuple(steps))
 
 
