@@ -8,7 +8,7 @@ import numpy as np
 from derive.model.costs import as_numbers
 from derive.model.distributions import GaussianVector
 from derive.model.problem import ProblemRecord, Values
-from derive.model.results import Closed, Estimate, Formulas, Numbers, within
+from derive.model.results import Estimate, Numbers, within
 from derive.model.steps import Section, step
 from derive.questions.base import Page, Question
 from derive.verification.joint import law_of
@@ -49,12 +49,6 @@ class Distance(Question):
             return {}
         weights = np.linalg.solve(found[1], found[0])
         return {"distance": Estimate(float(np.sqrt(weights @ found[0]))), **_entries("weights", weights)}
-
-    def formulas(self, analysis: Any) -> Closed:
-        return Closed()
-
-    def exact(self, analysis: Any, values: Values) -> Formulas:
-        return {}
 
     def check(self, check: Check, analysis: Any) -> None:
         """The weights are the slopes of the raw log ratio, whose value at H1's mean is half the squared distance."""
@@ -101,12 +95,6 @@ class BestSignal(Question):
         return {f"best_signal.{name}": Estimate(float(value)) for name, value in numbers.items()} | _entries(
             "best_signal", best
         )
-
-    def formulas(self, analysis: Any) -> Closed:
-        return Closed()
-
-    def exact(self, analysis: Any, values: Values) -> Formulas:
-        return {}
 
     def check(self, check: Check, analysis: Any) -> None:
         if not check.numbers:

@@ -9,7 +9,7 @@ import numpy as np
 from derive.errors import Unsupported
 from derive.model.costs import as_numbers
 from derive.model.problem import Values
-from derive.model.results import Closed, Estimate, Formulas, Numbers, under, within
+from derive.model.results import Estimate, Numbers, under, within
 from derive.model.steps import Section, step
 from derive.questions.base import Page, Question
 from derive.verification.choices import confusion_bounds, mean_bounds
@@ -52,12 +52,6 @@ def _stated(check: Check, name: str) -> Any:
 
 
 class Game(Question):
-    def formulas(self, analysis: Any) -> Closed:
-        return Closed()
-
-    def exact(self, analysis: Any, values: Values) -> Formulas:
-        return {}
-
     def steps(self, page: Page) -> Iterable[Section]:
         numbers = within("minimax", page.numbers)
         lists = {name: list(within(name, numbers).values()) for name in ("prior", "chance", "worst_cost")}

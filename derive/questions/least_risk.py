@@ -142,6 +142,41 @@ class LeastRiskOfClasses(LeastRisk):
             yield Section("any_count", (step("any_count", formula=formula, count=classes.count),))
 
 
+class Rejection(Question):
+    """How often the rule of least risk decides a wrong class, and how often it takes an action that decides none."""
+
+    def is_default(self, problem: ProblemRecord) -> bool:
+        return False
+
+    def numbers(self, analysis: Any, values: Values) -> Numbers:
+        problem = analysis.problem
+        kind = LeastRisk if len(problem.hypotheses) == 2 else LeastRiskOfClasses
+        found, priors = kind("bayes").numbers(analysis, values), as_numbers([problem.priors], values)
+        return {} if priors is None else _rates(problem, priors[0], found)
+
+    def check(self, check: Check, analysis: Any) -> None:
+        """They are sums of the checked chances of each action."""
+        if check.numbers:
+            priors = as_numbers([check.problem.priors], check.values)[0]
+            for name, rate in _rates(check.problem, priors, check.others("bayes")).items():
+                check.equal(name, rate.value, 5 * rate.error + 1e-12 * rate.value)
+
+    def steps(self, page: Page) -> Iterable[Section]:
+        return ()
+
+
+def _rates(problem: ProblemRecord, priors: Any, found: Numbers) -> Numbers:
+    count, actions = len(priors), range(len(problem.costs))
+    names = {(i, j): confusion_name("bayes", i, j) for i in actions for j in range(count) if i != j}
+    if len(actions) == 2:
+        names = {(1, 0): "bayes.pfa", (0, 1): "bayes.pmiss"}
+    rates: Numbers = {}
+    for (i, j), name in names.items() if found.keys() >= {*names.values()} else ():
+        key = "bayes.error" if i < count else "bayes.rejection"
+        rates[key] = rates.get(key, Estimate(0.0)) + priors[j] * found[name]
+    return rates
+
+
 def check_decisions(check: Check, criterion: str, weights: Any, low: Any, high: Any) -> None:
     """A rule's confusion matrix and its mean cost, from bounds on the chance of each action under each hypothesis."""
     check.matrix([confusion_name(criterion, *place) for place in np.ndindex(low.shape)], low, high, 1e-12)
@@ -157,4 +192,4 @@ QUESTIONS = [
         ("map", "priors", (), (), 11),
         ("bayes", "costs", ("risk",), ("bayes", "confusion"), 12),
     )
-]
+] + [Rejection("rejection", ("binary", "multiclass"), prefixes=("bayes.error", "bayes.rejection"), rank=13)]

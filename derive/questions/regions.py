@@ -11,7 +11,7 @@ from derive.errors import Unsupported
 from derive.evaluation.floats import Unresolved, as_floats, evaluate
 from derive.model.landmarks import is_one_reading, landmarks
 from derive.model.problem import ProblemRecord, Values, names_in
-from derive.model.results import Closed, Estimate, Formulas, Numbers, within
+from derive.model.results import Estimate, Numbers, within
 from derive.model.steps import Section
 from derive.numerics.regions import passing_intervals
 from derive.questions import least_risk, minimax, neyman_pearson
@@ -66,12 +66,6 @@ class Regions(Question):
                 for place, end in enumerate(map(Estimate, listed.tolist(), errors.tolist())):
                     found[f"{criterion.name}.region.{place // 2}.{'hi' if place % 2 else 'lo'}"] = end
         return found
-
-    def formulas(self, analysis: Any) -> Closed:
-        return Closed()
-
-    def exact(self, analysis: Any, values: Values) -> Formulas:
-        return {}
 
     def check(self, check: Check, analysis: Any) -> None:
         """By the raw laws, the intervals have the test's error rates, and L passes gamma at their ends."""

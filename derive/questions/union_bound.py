@@ -7,7 +7,7 @@ import numpy as np
 
 from derive.model.costs import as_numbers
 from derive.model.problem import Values
-from derive.model.results import Closed, Formulas, Numbers
+from derive.model.results import Closed, Numbers
 from derive.model.steps import Section, step
 from derive.questions.base import Page, Question
 from derive.verification.numbers import Check
@@ -29,9 +29,6 @@ class UnionBound(Question):
         from derive.analysis.multiclass.union import union_formula
 
         return Closed({"union.bound": union_formula(analysis.problem)})
-
-    def exact(self, analysis: Any, values: Values) -> Formulas:
-        return {}
 
     def check(self, check: Check, analysis: Any) -> None:
         """The bound is the mean number of classes that are more probable than the true one."""

@@ -1,16 +1,172 @@
-"""A classifier that is given in numbers, worked as a course on pattern recognition works it."""
+"""A classifier that is given in numbers, worked as a course on pattern recognition works it.
 
-from collections.abc import Sequence
+It has discriminants, boundaries and conditional risks where a test has a likelihood ratio and a threshold. Nothing here
+is a result of its own: the working is shown only if it leads to the numbers that have been checked.
+"""
 
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from derive.algebra import NoClosedForm, bounded
+from derive.analysis.classifier.classes import Classes
+from derive.analysis.classifier.observed import bhattacharyya, observation
+from derive.analysis.classifier.working import Shown, Working
+from derive.analysis.multiclass.structure import with_values_in
+from derive.model.costs import TOTALS
+from derive.model.parts import PLACEHOLDER, Latex
 from derive.model.problem import ProblemRecord
-from derive.model.steps import Worked, WorkedPart
+from derive.model.steps import Section, Step, Worked, WorkedPart, step
+
+_MOST_CLASSES, _MOST_FEATURES = 6, 6
+_OF_THE_RATIO = {"llr", "statistic", "threshold", "pfa", "pd", "pmiss", "roc", "auc"}
+"""A problem that asks for one of these is about the likelihood-ratio test."""
+_SHORT_WAYS = ("densities_compared",)
 
 
 def classifier_parts(problem: ProblemRecord, parts: Sequence[WorkedPart]) -> tuple[WorkedPart, ...]:
     """The parts, with this working in place of the likelihood ratio's wherever it answers all that a part asks."""
-    return tuple(parts)
+    words = {word for part in parts for word in part.wanted}
+    texts = [problem.statement, *(part.text for part in problem.parts)]
+    runs = (run.tex if isinstance(run, Latex) else run for text in texts for run in text)
+    stated = {name for run in runs if isinstance(run, str) for name in PLACEHOLDER.findall(run)}
+    seen: Shown = {}
+    found = []
+    for question, part in zip(problem.parts, parts, strict=True):
+        applies = part.wanted and _applies(part.worked.problem, words, stated)
+        if applies and (sections := _sections(part.worked, part.wanted, seen, question.letter, stated)):
+            wanted = tuple(word.replace("discriminant", "scores") for word in part.wanted)
+            part = WorkedPart(replace(part.worked, sections=sections), wanted)
+        found.append(part)
+    return tuple(found)
 
 
 def classifier_whole(worked: Worked) -> Worked:
     """The same for a problem that has no parts."""
-    return worked
+    problem, words = worked.problem, list[str]()
+    if problem.parts or not _applies(problem, set(problem.ask), set()):
+        return worked
+    criteria = [name for name in problem.ask if name in TOTALS]
+    for name in problem.ask:
+        if name in TOTALS:
+            same = name == "ml" and len(set(problem.priors)) == 1 and "map" in criteria
+            words += [] if same else [f"{name}.rule", TOTALS[name]]
+        else:
+            words += [name, *(f"observed.{one}" for one in criteria[-1:] or ["map"] if name == "observed")]
+    return replace(worked, sections=_sections(worked, words, {}, "", set()) or worked.sections)
+
+
+def _applies(problem: ProblemRecord, words: set[str], stated: set[str]) -> bool:
+    """`stated` are the parameters that the question gives as numbers."""
+    laws = problem.hypotheses
+    if not 2 <= len(laws) <= _MOST_CLASSES or problem.in_matrices or problem.samples is not None:
+        return False
+    if problem.composite or problem.draws or problem.classes or laws[0].complex or problem.conditions:
+        return False
+    names, spare = {symbol.name for symbol in problem.decision_parameters}, len(problem.costs) > len(laws)
+    if not names <= {*problem.values} or (laws[0].dimension or 1) > _MOST_FEATURES or words & _OF_THE_RATIO:
+        return False
+    patterns = problem.notation.get("preset") == "pattern_recognition"
+    return spare or (patterns or len(laws) > 2) and (names <= stated or patterns and bool(laws[0].dimension))
+
+
+def _sections(worked: Worked, words: Sequence[str], seen: Shown, letter: str, stated: set[str]) -> tuple[Section, ...]:
+    """Empty if any of the words cannot be answered in this way."""
+    problem, trial = worked.problem, dict(seen)
+    names = [symbol.name for symbol in problem.decision_parameters if symbol.name not in stated]
+    with suppress(NoClosedForm), bounded():
+        classes = Classes(with_values_in(problem, problem.values), worked.numbers)
+        sections = [one for one in _Answer(worked, classes, words, trial, letter).sections() if one.steps]
+        fresh = {name: problem.values[name] for name in names if seen.get(name) != str(problem.values[name])}
+        if sections and fresh:
+            sections[0] = replace(sections[0], steps=(step("values_taken", values=fresh), *sections[0].steps))
+        seen |= trial | {name: str(value) for name, value in fresh.items()}
+        return tuple(sections)
+    return ()
+
+
+class _Answer:
+    """The sections that answer the words of one part."""
+
+    def __init__(self, worked: Worked, classes: Classes, words: Sequence[str], seen: Shown, letter: str) -> None:
+        self.worked, self.classes, self.words = worked, classes, words
+        self.working = {name: Working(classes, name, seen, letter) for name in TOTALS}
+
+    def sections(self) -> Iterator[Section]:
+        rates = ["bayes.error", *["bayes.rejection"] * (len(self.classes.problem.costs) > self.classes.count)]
+        for word in (one for word in self.words for one in (rates if word == "rejection" else [word])):
+            first, *rest = ["bayes", *word.split(".")] if word.startswith("confusion") else word.split(".")
+            if first in TOTALS:
+                yield from self._of_a_rule(self.working[first], rest)
+            elif first == "discriminant":
+                yield _section("class_discriminants", self.working["map"].discriminants(asked=True))
+            elif first == "weights":
+                yield _section("class_discriminants", self.working["map"].weights(asked=True))
+            elif word == "distance":
+                yield _section("distance", self.working["map"].distance(asked=True))
+            elif first == "bhattacharyya":
+                yield _section("gaussian_bound", bhattacharyya(self.working["map"]))
+            elif first != "observed":
+                raise NoClosedForm(f"the working of {word}")
+        if keys := [word.split(".")[1:] for word in self.words if word.startswith("observed")]:
+            yield _section("class_observed", self._observed(keys))
+
+    def _of_a_rule(self, working: Working, keys: Sequence[str]) -> Iterator[Section]:
+        name, asked = working.criterion, keys[0] in ("rule", "boundary", "region")
+        short = any(one.rule in _SHORT_WAYS for section in self.worked.sections for one in section.steps)
+        fresh = asked or not working.has_shown("rule")
+        if short and not working.has_shown("scores") and len(working.costs) == 2:
+            kept = [one for one in self.worked.sections if one.name in ("densities", name)] * fresh
+            working.is_new("rule"), working.is_new("densities")
+            yield from kept
+        elif fresh and (asked or not (self.classes.is_common and len(working.costs) == 2)):
+            yield _section(f"class_{name}", working.rule(asked), self._figure(name))
+        if not asked:
+            again = self._figure(name, beside=True)
+            yield _section(f"{name}_errors", self._errors(working, keys), again)
+
+    def _errors(self, working: Working, keys: Sequence[str]) -> Iterator[Step]:
+        match keys:
+            case ["error"]:
+                yield from working.total("error")
+            case ["rejection"]:
+                yield from working.total("reject")
+            case ["risk"]:
+                yield from working.risk()
+            case ["pfa" | "pmiss" as rate]:
+                both = {f"{working.criterion}.{one}" for one in ("pfa", "pmiss")} <= {*self.words}
+                yield from working.errors([0, 1] * (rate == "pfa") if both else [int(rate == "pmiss")], asked=True)
+            case ["confusion"] if len(working.costs) == self.classes.count + 1 and not self.worked.problem.actions:
+                yield from working.total("error")
+                yield from working.total("reject")
+            case ["confusion"]:
+                yield from working.confusion(asked=True)
+            case ["confusion", action, truth]:
+                rows = [working.chance([int(action)], int(truth))]
+                yield working.step("chances", event="", rows=rows, asked=True, source=working.source("rule"))
+            case _:
+                raise NoClosedForm("the working of this result")
+
+    def _observed(self, keys: Sequence[Sequence[str]]) -> Iterator[Step]:
+        classes, kinds = self.classes, {key[0] for key in keys if key}
+        criteria = [name for name in TOTALS if name in kinds]
+        if classes.problem.readings or classes.problem.observed is None or kinds - {*TOTALS, "posterior", "cost"}:
+            raise NoClosedForm("the working of this observation")
+        every = ["posterior"] in keys or [] in keys and criteria == ["map"]
+        posteriors = [j for j in range(classes.count) if every or ["posterior", str(j)] in keys]
+        if "ml" in criteria and (posteriors or "cost" in kinds):
+            criteria = ["", *criteria]
+        for place, name in enumerate(criteria or [""]):
+            working = self.working[name or ("bayes" if "cost" in kinds else "map")]
+            first = not place
+            yield from observation(working, posteriors * first, "cost" in kinds and name != "ml", decides=bool(name))
+
+    def _figure(self, criterion: str, beside: bool = False) -> Step:
+        names = [f"{kind}.{criterion}" for kind in ("regions", "densities") if not self.classes.outcomes]
+        drawn = [name for name in names if name in self.worked.figures][:1]
+        return step("classifier_figure", names=drawn, beside=beside)
+
+
+def _section(name: str, steps: Iterator[Step], *figures: Step) -> Section:
+    found = tuple(steps)
+    return Section(name, (*found, *figures) if found else (), question="classifier")

@@ -80,7 +80,7 @@ def closed_rule(problem: ProblemRecord, criterion: str, facts: Facts, statistics
         raise NoClosedForm("exact forms of measured numbers")
     laws = [simplified(law, facts) for law in problem.hypotheses]
     one_family = len({law.family if isinstance(law, Named) else place for place, law in enumerate(laws)}) == 1
-    table = _outcome_masses(laws, problem)
+    table = outcome_masses(laws, problem)
     if statistics and (one_family or not table or not is_scalar(problem)):
         try:
             if len(statistics) > 1 or statistics[0].levels != tuple(range(len(laws))):
@@ -226,7 +226,7 @@ def _on_grid(found: Sequence[Statistic], weights: Costs, facts: Facts) -> Rule:
 OutcomeMasses = dict[tuple[sp.Expr, ...], tuple[sp.Expr, ...]]
 
 
-def _outcome_masses(laws: Sequence[Distribution], problem: ProblemRecord) -> OutcomeMasses:
+def outcome_masses(laws: Sequence[Distribution], problem: ProblemRecord) -> OutcomeMasses:
     """Each possible observation with its mass under each class, if there are few."""
     count, index = problem.samples, problem.own.index
     if not laws[0].discrete or (count is not None and not (count.is_Integer and 2**count <= MOST_POINTS)):

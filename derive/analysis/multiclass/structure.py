@@ -125,13 +125,13 @@ def rule_in_cases(problem: ProblemRecord, criterion: str) -> Cases:
     return Cases(tuple(rules), adopted)
 
 
-def rule_at_values(problem: ProblemRecord, criterion: str, values: Values) -> Rule | None:
-    """The rule in exact numbers, if it has a closed form once the values are put in."""
+def with_values_in(problem: ProblemRecord, values: Values) -> ProblemRecord:
+    """The problem with numbers for the parameters of its laws, priors and costs."""
 
     def put(formula: sp.Expr) -> sp.Expr:
         return put_values(formula, values)
 
-    fixed = replace(
+    return replace(
         problem,
         hypotheses=tuple(law.map(put) for law in problem.hypotheses),
         samples=None if problem.samples is None else put(problem.samples),
@@ -139,7 +139,13 @@ def rule_at_values(problem: ProblemRecord, criterion: str, values: Values) -> Ru
         costs=tuple(tuple(map(put, row)) for row in problem.costs),
         assume=(),
         implied=(),
+        parameters=(),
     )
+
+
+def rule_at_values(problem: ProblemRecord, criterion: str, values: Values) -> Rule | None:
+    """The rule in exact numbers, if it has a closed form once the values are put in."""
+    fixed = with_values_in(problem, values)
     if len(problem.hypotheses) > _MOST_CLASSES or any(isinstance(value, tuple) for value in values.values()):
         return None
     try:

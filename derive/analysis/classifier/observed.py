@@ -1,0 +1,124 @@
+"""The steps that classify one observation, and those of the Bhattacharyya bound for Gaussian classes."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import sympy as sp
+from scipy.special import softmax
+
+from derive.algebra import Facts, NoClosedForm
+from derive.analysis.classifier.classes import Gaussian, require_close
+from derive.analysis.classifier.discriminants import in_decimals
+from derive.analysis.classifier.working import Working
+from derive.derivation.laws import as_table
+from derive.derivation.pieces import pieces
+from derive.evaluation.substitution import confirmed
+from derive.model.distributions import Distribution, Independent
+from derive.model.results import Estimate
+from derive.model.steps import Step, step
+from derive.model.symbols import X
+from derive.numerics.ties import tied
+
+
+def observation(working: Working, posteriors: Sequence[int], risks: bool, decides: bool) -> Iterator[Step]:
+    """`posteriors` are the classes whose posteriors are asked for."""
+    classes, criterion = working.classes, working.criterion
+    point = sp.flatten([classes.problem.observed])
+    by_costs = risks or decides and criterion == "bayes" and not working.is_plain
+    by_scores = classes.gaussians or working.has_shown("scores") and not posteriors
+    found = [classes.number(f"observed.posterior.{j}") for j in range(classes.count)]
+    first = working.is_new(("observed", *point))
+    if by_scores:
+        steps, logs = _scored(working, point, distances_do=not (posteriors or by_costs))
+        joint: list[Any] = list(np.exp(logs))
+    else:
+        rows = [
+            [prior, *_likelihood(law, point)]
+            for law, prior in zip(classes.laws, classes.priors(criterion), strict=True)
+        ]
+        joint = [sp.Mul(*row[criterion == "ml" :]) for row in rows]
+        steps = [working.step("joint_at", rows=rows, joint=joint, point=point)]
+        logs = [float(sp.log(share)) if share else -np.inf for share in joint]
+        exact = all(share.is_Rational for share in joint)
+        found = [confirmed(one, share / sum(joint) if exact else None) for one, share in zip(found, joint, strict=True)]
+    if criterion != "ml":
+        require_close(softmax(logs), [one.value for one in found])
+    yield from steps * first
+    if posteriors or by_costs and not working.has_shown(("posteriors", *point)):
+        listed = range(classes.count) if by_costs or not posteriors else posteriors
+        if len(listed) == classes.count or classes.count == 2:
+            working.is_new(("posteriors", *point))
+        data = {"joint": joint, "scores": logs if by_scores else None, "asked": posteriors}
+        yield step("posteriors_at", **data, posteriors={j: found[j] for j in listed})
+    expected = np.array(working.costs, float) @ softmax(logs)
+    if by_costs:
+        totals = [Estimate(float(total)) for total in expected]
+        yield step("risks_at", costs=working.costs, posteriors=found, totals=totals, asked=risks)
+    if decides:
+        best = np.flatnonzero(tied(expected, expected.min(), 0.0)).tolist()
+        if classes.number(f"observed.{criterion}").value not in best:
+            raise NoClosedForm("working that agrees with the decision")
+        by = "risk" if by_costs else "posterior" if posteriors else steps[-1].data.get("by", "product")
+        yield working.step("decided_at", best=best, by=by)
+
+
+def _scored(working: Working, point: Sequence[sp.Expr], distances_do: bool) -> tuple[list[Step], list[float]]:
+    """The discriminants at the point: those that the reader has seen, or else from the distances to the means."""
+    classes, scores = working.classes, working.scores
+    assert scores is not None
+    if working.has_shown("scores"):
+        values = [in_decimals(value) for value in scores.at(point)]
+        shown = step("scores_at", point=point, values=values, source=working.source("scores"), by="score")
+        return [shown], [float(value) for value in values]
+    if working.has_shown("gap"):
+        first, second = scores.at(point)
+        shown = step("gap_at", value=in_decimals(second - first), source=working.source("gap"), by="score")
+        return [shown], [float(first), float(second)]
+    laws, priors = classes.gaussians, classes.priors(working.criterion)
+    squares = [law.squared_distance(sp.Matrix(point)) for law in laws]
+    rows = [(sp.Matrix(point) - law.mean, law.inverse, square) for law, square in zip(laws, squares, strict=True)]
+    steps = [*working.inverse(), step("distances_at", rows=rows, decimals=scores.decimals, common=classes.is_common)]
+    determinants = [sp.S.One if classes.is_common else law.determinant for law in laws]
+    values = [
+        in_decimals(-square / 2 - sp.log(determinant) / 2 + int(scores.weighted) * sp.log(prior))
+        for square, determinant, prior in zip(squares, determinants, priors, strict=True)
+    ]
+    if distances_do and classes.is_common and not scores.weighted:
+        steps[-1] = step("distances_at", **steps[-1].data, by="distance")
+    else:
+        data = {"squares": squares, "determinants": determinants, "values": values, "weighted": scores.weighted}
+        steps.append(working.step("scores_by_distance", **data, common=classes.is_common, by="score"))
+    return steps, [float(value) for value in values]
+
+
+def _likelihood(law: Distribution, point: Sequence[sp.Expr]) -> list[sp.Expr]:
+    """The density of each independent feature at its value."""
+    if isinstance(law, Independent):
+        return [_likelihood(part, [x])[0] for part, x in zip(law.parts, point, strict=True)]
+    if law.dimension:
+        raise NoClosedForm("the density")
+    if table := as_table(law):
+        return [dict(table.entries).get(point[0], sp.S.Zero)]
+    inside = (piece for piece in pieces(law, Facts()) if piece.lo <= point[0] <= piece.hi - int(law.discrete))
+    return [next((piece.density.xreplace({X: point[0]}) for piece in inside), sp.S.Zero)]
+
+
+def bhattacharyya(working: Working) -> Iterator[Step]:
+    classes = working.classes
+    if len(classes.gaussians) != 2 or not working.scores:
+        raise NoClosedForm("the bound in matrices")
+    first, second = classes.gaussians
+    covariance = (first.covariance + second.covariance) / 2
+    mean = Gaussian(first.mean, covariance, covariance.inv(), covariance.det())
+    square, determinants = mean.squared_distance(second.mean), [law.determinant for law in (mean, first, second)]
+    distance = square / 8 + sp.log(determinants[0] ** 2 / (determinants[1] * determinants[2])) / 4
+    checked, bound = classes.number("bhattacharyya.distance"), classes.number("bhattacharyya.bound")
+    require_close(
+        [distance, sp.sqrt(sp.Mul(*classes.problem.priors)) * sp.exp(-distance)], [checked.value, bound.value]
+    )
+    if classes.is_common:
+        yield from working.distance(asked=False)
+    data = {"gap": second.mean - first.mean, "covariance": covariance, "square": square, "determinants": determinants}
+    data |= {"common": classes.is_common, "decimals": working.scores.decimals, "distance": in_decimals(distance)}
+    yield working.step("gaussian_bound", **data, bound=bound)
