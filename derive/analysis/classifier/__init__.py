@@ -94,7 +94,7 @@ class _Answer:
 
     def sections(self) -> Iterator[Section]:
         rates = ["bayes.error", *["bayes.rejection"] * (len(self.classes.problem.costs) > self.classes.count)]
-        for word in (one for word in self.words for one in (rates if word == "rejection" else [word])):
+        for word in (one for asked in self.words for one in (rates if asked == "rejection" else [asked])):
             first, *rest = ["bayes", *word.split(".")] if word.startswith("confusion") else word.split(".")
             if first in TOTALS:
                 yield from self._of_a_rule(self.working[first], rest)

@@ -160,11 +160,12 @@ class Working:
             "asked": asked,
             "gains": gained,
         }
-        yield (
-            self.step("one_boundary", **rows[0], **data)
-            if len(rows) == 1
-            else self.step("boundaries", rows=rows, **data)
-        )
+        if len(rows) == 1:
+            yield self.step("one_boundary", **rows[0], **data)
+            return
+        yield self.step("boundaries", rows=rows, **data)
+        if asked and len(rows) == 3 and all(row["boundary"] and row["boundary"].shape != "none" for row in rows):
+            yield step("three_regions", rows=rows, decimals=scores.decimals)
 
     def _levels_of_the_ratio(self, asked: bool) -> Iterator[Step]:
         """Two classes in several features, with an action to spare: the posterior's levels, on g_2 - g_1."""
