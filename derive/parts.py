@@ -1,7 +1,7 @@
 """The solution of a problem in parts. Each part is the problem with its own keys, answered by the same questions."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -17,7 +17,9 @@ from derive.model.problem import ProblemRecord, Values
 from derive.model.results import Numbers, Result, under
 from derive.model.steps import Section, Worked, WorkedPart, step
 from derive.parsing import read_problem, values_with
+from derive.questions.alternatives import is_of_h0, with_any_alternative
 from derive.questions.requests import Request, is_under, refuse_unanswered, request
+from derive.questions.worded import POWER_FUNCTION, as_worded
 from derive.solution import Solution
 
 _MOST_KEPT = 64
@@ -41,13 +43,10 @@ _SECTIONS = {
 _POWER = ("pd", "pmiss", "roc", "power")
 _ONLY_FOR = {
     **dict.fromkeys(("class_errors", "class_confusion"), ("error", "risk", "confusion", "pfa")),
-    **dict.fromkeys(("power_function", "power_at", "power_curve", "power"), _POWER),
+    **dict.fromkeys(("power_curve", "power"), _POWER),
     "glrt_region": ("rule", "threshold"),
-    "estimate_or_edge": ("rule", "threshold", "statistic", "llr", "p_value", *_POWER),
     "divergences": ("bounds", "kl"),
     **dict.fromkeys(("error_bounds", "bound_numbers"), ("bounds", "chernoff", "bhattacharyya")),
-    "glrt_verdict": ("p_value",),
-    "uniformity_with_unknowns": ("ump",),
 }
 """Steps and figures that a part shows only if it asks for one of these."""
 
@@ -57,6 +56,10 @@ class SolvedPart:
     part: Part
     request: Request
     answers: Answers
+    curves: tuple[str, ...] = ()
+    """The tests whose power it asks for as a function, each as `rule.power_function` or the like."""
+    at_a_value: bool = True
+    """Whether it asks for that power at the given values too."""
 
     @property
     def values(self) -> Values:
@@ -94,12 +97,18 @@ class SolvedPart:
     def worked(self, figures: bool) -> WorkedPart:
         if not self.request.wanted:
             return WorkedPart(Worked(self.part.problem, ()))
-        worked = self.answers.worked(self.values, figures, self.request.wanted)
+        wanted = (*(word for word in self.request.wanted if self.at_a_value or not word.endswith(".pd")), *self.curves)
+        values = with_any_alternative(self.answers.analysis, self.values, wanted)
+        worked = self.answers.worked(values, figures, wanted)
+        if values is not self.values:
+            own = {name: number for name, number in worked.numbers.items() if is_of_h0(name)}
+            problem = replace(worked.problem, values=self.values)
+            worked = replace(worked, problem=problem, numbers=own, figures=_curves_of(worked) if self.curves else {})
         names = [*worked.numbers, *worked.formulas]
-        single = [word for word in self.request.wanted if word not in self.request.questions]
+        single = [word for word in wanted if word not in self.request.questions]
         results = dict.fromkeys(name for word in single for name in names if is_under(name, word))
         sections = tuple(map(self._trimmed, self._needed(worked.sections)))
-        return WorkedPart(replace(worked, sections=sections), self.request.wanted, tuple(results))
+        return WorkedPart(replace(worked, sections=sections), wanted, tuple(results))
 
     def _needed(self, sections: tuple[Section, ...]) -> Iterator[Section]:
         wanted, names = self.request.wanted, [section.name for section in sections]
@@ -116,9 +125,13 @@ class SolvedPart:
         ]
         last = max(stops, key=names.index) if all(stops) else None
         curve = "roc" in self.request.questions or "threshold_for" in wanted
+        of_rule = all(word.startswith(("rule", "observed.rule", "design")) or word == "observed" for word in wanted)
+        of_rule = of_rule and any(word.startswith(("rule", "observed.rule")) for word in wanted)
         for place, section in enumerate(sections):
             if section.question:
                 needed = section.question in self.request.questions
+            elif section.name == "errors" and {*wanted} <= {"ump", "llr", "statistic"} or of_rule:
+                needed = False
             elif (section.name == "roc" or _closes(section)) and "roc" in self.request.context:
                 needed = curve
             elif last is None or _closes(section):
@@ -135,7 +148,7 @@ class SolvedPart:
         def serves(name: str) -> bool:
             return name not in _ONLY_FOR or bool(words & {*_ONLY_FOR[name]})
 
-        steps = [one for one in section.steps if serves(one.rule)]
+        steps = [one for one in section.steps if serves(one.rule) and not (self.curves and "figure" in one.rule)]
         if steps and all("figure" in one.rule for one in steps) and section.name:
             steps = []
         if _closes(section):
@@ -177,14 +190,25 @@ class SolutionInParts(Solution):
             solved: list[SolvedPart] = []
             for place, part in enumerate(problem.parts):
                 with _in_part(part):
-                    later = (word for other in problem.parts[place + 1 :] for word in other.problem.ask)
-                    found = request(part.problem, kind_of(part.problem), [one.request for one in solved], later)
-                    asking = replace(part.problem, ask=(*found.questions, *found.context))
-                    solved.append(SolvedPart(part, found, self._answers(asking) if found.wanted else self.answers))
+                    solved.append(self._solved(part, solved, problem.parts[place + 1 :]))
             if len(self._read) == _MOST_KEPT:
                 del self._read[next(iter(self._read))]
             self._read[setting] = problem, solved
         return self._read[setting]
+
+    def _solved(self, part: Part, earlier: Sequence[SolvedPart], after: Sequence[Part]) -> SolvedPart:
+        kind, later = kind_of(part.problem), [word for other in after for word in other.problem.ask]
+        words = list(part.problem.ask)
+        if kind == "binary":
+            words = as_worded(part, [*(word for one in earlier for word in one.request.wanted), *later])
+            later = [word.replace(POWER_FUNCTION, "pd") if "." in word else word for word in later]
+            later += ["neyman_pearson.pd"] * (POWER_FUNCTION in later)
+        curves = [word.replace("np.", "neyman_pearson.") for word in words if word.endswith(f".{POWER_FUNCTION}")]
+        ask = tuple(dict.fromkeys(word.replace(f".{POWER_FUNCTION}", ".pd") for word in words))
+        found = request(replace(part.problem, ask=ask), kind, [one.request for one in earlier], later)
+        asking = replace(part.problem, ask=(*found.questions, *found.context))
+        valued = not curves or any(word.endswith((".pd", ".power")) for word in words)
+        return SolvedPart(part, found, self._answers(asking) if found.wanted else self.answers, tuple(curves), valued)
 
     def _answers(self, problem: ProblemRecord) -> Answers:
         """By an analysis that is at hand, if one holds for these keys and values."""
@@ -250,6 +274,10 @@ class SolutionInParts(Solution):
             whole = self._whole(values).worked(values, figures)
             return replace(whole, problem=replace(whole.problem, source=problem.source))
         parts = tuple(one.worked(figures) for one in solved)
+        if problem.composite:
+            from derive.analysis.composite.parts import tailored
+
+            parts = tailored(problem.parts, parts)
         named = [(one.part.letter, part.worked, part.results) for one, part in zip(solved, parts, strict=True)]
         whole = self._whole(values).worked(values, figures)
         return replace(
@@ -261,6 +289,13 @@ class SolutionInParts(Solution):
             provisos={**whole.provisos, **{k: v for at, one, _ in named for k, v in under(at, one.provisos).items()}},
             parts=classifier_parts(problem, parts),
         )
+
+
+def _curves_of(worked: Worked) -> dict[str, Any]:
+    """The figures that need no one alternative."""
+    with suppress(Unsupported):
+        return {name: worked.figures[name] for name in ("power_curve", "power.rule") if name in worked.figures}
+    return {}
 
 
 def _closes(section: Section) -> bool:

@@ -15,7 +15,7 @@ from derive.documents.wording import Wording
 from derive.model.parts import Part as Question
 from derive.model.steps import Section, Step, Worked, WorkedPart, step
 
-_LEAD = r"\withvalues"
+_LEAD = re.compile(r"\\withvalues(briefly)?")
 """Stands for the values while a step is compared with earlier ones. The macro `with_values` writes it."""
 _BOXED = re.compile(r"\\boxed\{.*?(?:\\\]|\\\\ |\\qquad)|\\begin\{answer\}.*?\\end\{answer\}")
 _OWN_STEPS = ("teachers_words", "builds_on", "part_result", "two_discriminants", "evaluated")
@@ -65,12 +65,14 @@ class _PartWording(Wording):
         )
         self.question, self.solution, self.shown = question, solution, shown
         self._defined = shown.functions
-        self._names |= {"part": question, "asks": self._asks}
+        self._names |= {"part": question, "asks": self._asks, "asks_by_name": solution.wanted.__contains__}
         self._modules.clear()  # They hold the names as they were.
         self._unstated = set(question.own_values)
-        self._reused: dict[str, bool] = {}
-        """The earlier parts whose steps were left out, and whether those steps found a test."""
-        self._answering, self._drawn = "", False
+        self._reused: dict[str, str] = {}
+        """The earlier parts whose steps were left out, each with "test" if it found one, or else a section."""
+        self._answering, self._section, self._drawn = "", "", False
+        self._given: set[str] = set()
+        """The results that the steps have ended in."""
         self._written: list[str] = []
 
     def _asks(self, *words: str) -> bool:
@@ -106,7 +108,10 @@ class _PartWording(Wording):
             found for markup in self._written[-len(self.solution.wanted) - 1 :] for found in _BOXED.findall(markup)
         )
         closing = [self.blocks(one.rule, **one.data) for one in self._closing(boxed)]
-        opening = self.blocks("builds_on", letters=self._sources(), test=any(self._reused.values()))
+        sources = self._sources()
+        opening = self.blocks("builds_on", letters=sources, what=sources and self._reused[sources[-1]])
+        if opening and working and isinstance(first := working[0][0], Paragraph) and not first.prose[0].bold:
+            opening, working[0] = (), (Paragraph((*opening[0].prose, Run(" "), *first.prose)), *working[0][1:])  # type: ignore[union-attr]
         return [opening, *working, *closing, self.blocks("teachers_words", text=self.question.answer), *pictures]
 
     def _by_earlier_formulas(self) -> list[dict[str, Any]]:
@@ -122,7 +127,7 @@ class _PartWording(Wording):
 
     def _sources(self) -> list[str]:
         """The parts that found a test which this one uses, or else the last whose working it goes on from."""
-        return sorted(letter for letter, test in self._reused.items() if test) or sorted(self._reused)[-1:]
+        return sorted(letter for letter, what in self._reused.items() if what == "test") or sorted(self._reused)[-1:]
 
     def _closing(self, boxed: str) -> Iterator[Step]:
         """The results that were asked for by name, unless the working has just given them."""
@@ -130,7 +135,7 @@ class _PartWording(Wording):
         if "discriminant" in wanted and len(priors := worked.problem.priors) == 2:
             llr = worked.formulas.get("llr")
             yield step("two_discriminants", formula=None if llr is None else llr + sp.log(priors[1] / priors[0]))
-        for name in [name for name in results if name != "minimax.prior"] if len(results) <= _MOST_RESULTS else ():
+        for name in [name for name in results if name not in self._given] if len(results) <= _MOST_RESULTS else ():
             number = worked.numbers.get(name)
             given = digits.decimal(number.value, number.error) if number else self._formula(name)
             # These stand in the sentence that leads to a box.
@@ -139,8 +144,25 @@ class _PartWording(Wording):
                 yield step("part_result", key=name, number=number, formula=worked.formulas.get(name), boxed=bool(boxed))
 
     def _steps(self, section: Section) -> tuple[tuple[Block, ...], ...]:
-        self._answering = section.question
+        self._answering, self._section = section.question, section.name
+        if not section.question and (earlier := self._derived_before(section)):
+            self._reused.setdefault(earlier, section.name)
+            return ()
         return super()._steps(section)
+
+    def _derived_before(self, section: Section) -> str:
+        """The earlier part that has this section's result, though its words for it may be other than this one's."""
+        formulas = self.worked.formulas
+        if section.name not in ("ratio", "errors") or "llr" not in formulas or self.worked.problem.composite:
+            return ""
+        result = f"{section.name} of {formulas['llr']} {section.when} {section.about}"
+        first = self._first_shown(result)
+        if section.name == "ratio":
+            return first[0] if first and not self._asks("llr", "discriminant") else ""
+        # A level needs only H0's side of it.
+        levelled = self._asks("neyman_pearson", "unrandomised", "ump", "observed", "samples_needed", "strength_needed")
+        both = self._asks("pfa", "pd", "pmiss", "roc", "auc", "minimax", "ml", "map", "bayes")
+        return first[0] if first and (levelled or self._asks("power", "design")) and not both else ""
 
     def _markup(self, rule: str, data: Mapping[str, Any]) -> str:
         if "figure" in rule and "names" in data:
@@ -150,17 +172,23 @@ class _PartWording(Wording):
         markup = super()._markup(rule, {**data, "first": True})
         words = " ".join(markup.split())
         if not words or rule in _OWN_STEPS:
-            return markup.replace(_LEAD, self._lead(self.worked.problem.values)) if rule == "evaluated" else markup
+            return (
+                _LEAD.sub(lambda _: self._lead(self.worked.problem.values), markup) if rule == "evaluated" else markup
+            )
         earlier = self._shown_before(rule, data, words)
         states_rule = rule == "class_regions" or r"\begin{answer}" in markup
         if earlier and not (states_rule and f"{self._answering}.rule" in self.solution.wanted):
             letter, question = earlier
             if "densities" not in rule:
-                self._reused[letter] = self._reused.get(letter) or question == self._answering not in ("", "observed")
+                test = self._reused.get(letter) == "test" or question == self._answering not in ("", "observed")
+                self._reused[letter] = "test" if test else self._section
             return ""
+        markup = self._with_new_figures(markup) if rule == "power_in_parameters" else markup
         markup = markup if self._answering else self._with_its_boxes(markup)
         self._written.append(" ".join(markup.split()))
-        return re.sub(re.escape(_LEAD), lambda _: self._lead(data.get("values", {})), markup)
+        self._given.update(data.get("gives", ()))
+        markup = _LEAD.sub(lambda found: self._lead(data.get("values", {}), bool(found[1])), markup)
+        return re.sub(r"\bHere\s+the\b", "The", markup)
 
     def _shown_before(self, rule: str, data: Mapping[str, Any], words: str) -> tuple[str, str] | None:
         """As `_first_shown`, allowing for the steps whose words depend on the way that led to them."""
@@ -174,21 +202,32 @@ class _PartWording(Wording):
 
     @property
     def _test(self) -> tuple[Any, ...]:
+        """The keys that set the test which is being worked."""
         problem = self.worked.problem
-        return problem.false_alarm, problem.priors, problem.costs, problem.rule
+        if self._answering in ("neyman_pearson", "ump"):
+            return (problem.false_alarm,)
+        return (problem.rule,) if self._answering == "rule" else (problem.priors, problem.costs)
 
     def _figure(self, rule: str, data: Mapping[str, Any]) -> str:
+        markup = super()._markup(rule, data) if self._written and not self._drawn else ""
+        curve = self.slides or self._asks("roc") or rule == "figure" or self._mentions("sketch|plot|graph|draw|curve")
+        return self._with_new_figures(markup, curve)
+
+    def _with_new_figures(self, markup: str, curve: bool = True) -> str:
         """A figure is drawn once for each test, beside some working. A part has one row of them."""
 
+        def is_new(name: str) -> bool:
+            if "power" not in name:
+                return self.slides or not self._first_shown(f"{name} {self._test}")
+            test = self.worked.problem.rule if name == "power.rule" else self.worked.problem.false_alarm
+            first = f"{name} {test}" not in self.shown.steps
+            return first and curve and not self._first_shown(f"{name} {test}")
+
         def fresh(found: re.Match[str]) -> str:
-            again = [name for name in found[0].split() if self.slides and "power" not in name]
-            names = [
-                name for name in found[0].split() if name in again or not self._first_shown(f"{name} {self._test}")
-            ]
+            names = list(filter(is_new, found[0].split()))
             self._drawn = bool(names) and not self.slides
             return " ".join(names)
 
-        markup = super()._markup(rule, data) if self._written and not self._drawn else ""
         return re.sub(r"(?<=\\figures\{)[^}]*", fresh, markup)
 
     def _first_shown(self, words: str) -> tuple[str, str] | None:
@@ -207,11 +246,13 @@ class _PartWording(Wording):
         """As the working would write it, though it does not count as written."""
         return Vocabulary(self.worked.problem, self.notation).written(self.worked.formulas[name])
 
-    def _lead(self, used: Mapping[str, Any]) -> str:
+    def _lead(self, used: Mapping[str, Any], brief: bool = False) -> str:
         """The opening of a sentence that puts values in. It lists those that are new to the reader."""
         problem, seen = self.worked.problem, self.shown.values
-        values = {name: value for name, value in used.items() if name in map(str, problem.symbols)}
+        values = {
+            name: value for name, value in used.items() if name in map(str, problem.symbols) and name in problem.values
+        }
         fresh = {name: value for name, value in values.items() if seen.get(name) != value or name in self._unstated}
         seen.update(fresh)
-        self._unstated.clear()
-        return str(self.say("with_new_values", values=values, fresh=fresh))
+        self._unstated -= fresh.keys()
+        return str(self.say("with_new_values", values=values, fresh=fresh, brief=brief))

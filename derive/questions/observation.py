@@ -6,12 +6,12 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
+import sympy as sp
 from scipy.special import softmax
 
 from derive.algebra import compact, exp_of
 from derive.errors import InputError, Unsupported
 from derive.evaluation.digits import precisely
-from derive.evaluation.settings import drawn_values, meets
 from derive.evaluation.substitution import at_values
 from derive.evaluation.summaries import agree, data_sets
 from derive.model.costs import TOTALS, as_numbers, costs_of, weights_of
@@ -20,6 +20,7 @@ from derive.model.results import Closed, Estimate, Formulas, Numbers, known, und
 from derive.model.steps import Section, step
 from derive.model.symbols import data_point
 from derive.numerics.ties import tied
+from derive.questions.alternatives import alternatives
 from derive.questions.base import Page, Question
 from derive.questions.readings import scored
 from derive.questions.thresholds import shape
@@ -190,7 +191,23 @@ class ObservationOfPair(Observation):
             with suppress(Unsupported):
                 scope = {**analysis.rule.completed(values), "x": problem.observed}
                 found["observed.rule"] = Estimate(float(precisely(problem.rule, scope) is True))
+        elif found and problem.rule is not None and (sides := self._sides(analysis, values)):
+            found["observed.rule"] = Estimate(float(bool(problem.rule.func(*(one.value for one in sides)))))
         return found
+
+    def _sides(self, analysis: Any, values: Values) -> list[Estimate]:
+        """The two sides of the given rule, if it is one comparison and the data or their summaries settle them."""
+        rule, found = analysis.problem.rule, []
+        if not isinstance(rule, sp.Rel) or not analysis.rule.is_settled(values):
+            return []
+        with suppress(Unsupported, TypeError):
+            for x in self._data(analysis.at(values)):
+                data = tuple(map(sp.Float, x)) if np.ndim(x) else sp.Float(x)
+                scope = {**analysis.rule.completed(values), "x": data}
+                found.append([float(f"{float(precisely(side, scope)):.12g}") for side in rule.args])
+            if found and all(all(map(agree, found[0], other)) for other in found[1:]):
+                return [Estimate(side) for side in found[0]]
+        return []
 
     def _scores(self, test: Any, x: Any) -> Any:
         llr = float(test.call("llr", x))
@@ -270,7 +287,7 @@ class ObservationOfPair(Observation):
                 )
         if "observed.rule" in check:
             values = analysis.rule.completed(check.values, check.others("rule").get("rule.constant", Estimate(0)).value)
-            check.equal("observed.rule", precisely(problem.rule, {**values, "x": problem.observed}) is True)
+            check.equal("observed.rule", self._by_the_rule(problem, values, x))
         if test.case.has_only_ratio:
             return self._check_by_raw_laws(check, x)
         tail, other = test.at(statistic).pfa, 1 - test.past(statistic).pfa
@@ -296,7 +313,32 @@ class ObservationOfPair(Observation):
             and (joint := _joint(page))
         ):
             return [Section("observation", (step("posterior_at", **data, joint=joint),))]
+        if {*(page.wanted or ())} == {"observed", "observed.rule"} and "rule" in numbers:
+            sides, rule = self._sides(page.analysis, page.values), page.problem.rule
+            if sides and "x" not in names_in(rule.rhs):
+                data |= {"side": rule.lhs, "value": sides[0], "edge": sides[1], "choice": int(numbers["rule"].value)}
+                return [Section("observation", (step("rule_applied", **data | {"values": {}}),))]
+        if "p_value" in numbers and "statistic" in numbers:
+            from derive.analysis.binary.asked import beyond, under_h0  # Only documents need these.
+            from derive.analysis.binary.chances import chances
+
+            if (extreme := beyond(page, numbers["statistic"])) is not None:
+                data["chance"] = chances(page.problem, page.values, extreme, {"pfa": numbers["p_value"]}).get("pfa")
+            if (
+                page.wanted
+                and not {*asked} - {"neyman_pearson", "rule"}
+                and "observed.posterior" not in str(page.wanted)
+            ):
+                data["values"] = under_h0(page, extreme)
+        data["edge"] = page.numbers.get("neyman_pearson.threshold")
         return [Section("observation", (step("observation", **data),))]
+
+    def _by_the_rule(self, problem: ProblemRecord, values: Values, x: Any) -> bool:
+        """Data that stand for their summaries meet them only to rounding, so a near tie is taken for one."""
+        if problem.observed is not None:
+            return precisely(problem.rule, {**values, "x": problem.observed}) is True
+        left, right = (float(precisely(side, {**values, "x": tuple(map(sp.Float, x))})) for side in problem.rule.args)
+        return bool(problem.rule.func(0 if math.isclose(left, right, rel_tol=1e-12) else left - right, 0))
 
     def finding(self, analysis: Any, values: Values) -> str:
         test = analysis.at(values)
@@ -312,21 +354,8 @@ class ObservationOfPair(Observation):
 
 
 def _for_any_alternative(analysis: Any, values: Values) -> list[Values]:
-    """Where the test on the statistic needs none of the values that are missing: some for them, in each case."""
-    problem, missing = analysis.problem, set(analysis.problem.missing(values))
-    if not missing or problem.observed is None and not problem.summaries or not hasattr(analysis, "derivation"):
-        return []
-    cases = [case for case in analysis.cases if not case.is_blind and meets(problem, case.when, values)]
-    if any(
-        case.pfa is None or case.statistic is None or case.flats or names_in(case.pfa, case.statistic) & missing
-        for case in cases
-    ):
-        return []
-    drawn = [
-        next(drawn_values(problem, (*analysis.adopted, *case.when), symbols=problem.parameters, held=values), None)
-        for case in cases
-    ]
-    return [] if None in drawn or analysis.adopted or str(problem.samples) in missing else drawn  # type: ignore[return-value]
+    seen = analysis.problem.observed is not None or analysis.problem.summaries
+    return alternatives(analysis, values) if seen else []
 
 
 def _joint(page: Page) -> list[float] | None:

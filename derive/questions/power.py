@@ -1,9 +1,10 @@
 """What it takes for a test to reach a target power or error: the number of samples, or a parameter's value."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,9 +14,11 @@ from derive.derivation.joining import over_tests
 from derive.errors import InputError, Unsupported
 from derive.evaluation.digits import precisely
 from derive.evaluation.settings import meets, too_many_samples
+from derive.evaluation.substitution import agrees
 from derive.model.problem import ProblemRecord, Values, names_in
 from derive.model.results import Closed, Estimate, Formulas, Numbers, known
 from derive.model.steps import Section, step
+from derive.model.terms import is_negative
 from derive.parsing import parse_number
 from derive.parsing.criteria import unknown_named
 from derive.questions.base import Page, Question
@@ -105,14 +108,22 @@ class Search(Question):
             check.require(target.name, reaches and first, what)
 
     def steps(self, page: Page) -> Iterable[Section]:
+        from derive.analysis.binary.asked import substitution  # Only documents need it.
+
         for target in self.targets(page.analysis)[:1]:
             formula = page.closed(self).formulas.get(target.name)
             cases = [when for when in target.solved if meets(page.problem, when, page.values)]
             settled = len(cases) == 1 and formula is not None
-            curve, moves = target.solved[cases[0]] if settled else (None, ())
+            curve, moves = target.solved[cases[0]] if settled else (_curve(target, page), ())
             samples = target.name.endswith("samples_needed")
             shared = {"unknown": target.unknown, "whole": target.whole, "samples": samples, "test": target.test[:-1]}
-            working = {"formula": formula, "moves": moves, "roc": curve, "when": cases[0] if settled else ()}
+            working = {
+                "formula": formula,
+                "moves": moves,
+                "inverted": _inverted(moves),
+                "roc": curve,
+                "when": cases[0] if settled else (),
+            }
             steps = [step("target", **shared, **working, provisos=target.provisos)]
             if answers := self.found(page.analysis, page.values):
                 (_, found), *more = answers
@@ -120,7 +131,8 @@ class Search(Question):
                 solved = moves and found.value is not None and names_in(moves[-1].relation.rhs) <= others.keys()
                 bound = float(precisely(moves[-1].relation.rhs, others)) if solved else None
                 value = None if found.value is None else page.numbers[target.name]
-                data = {"found": found, "value": value, "bound": bound, "values": others}
+                data = {"found": found, "value": value, "bound": bound, "values": others, "gives": (target.name,)}
+                data |= {"solved": moves[-1].relation, **substitution(moves[-1].relation.rhs, others)} if solved else {}
                 plain = next((one for _, one in more if one.value is not None), None)
                 steps.append(
                     step("target_numbers", **shared, **data, plain=plain, loss=page.numbers.get(f"{target.test}loss"))
@@ -232,6 +244,30 @@ class TargetError(Search):
         from derive.analysis.binary.aims import LeastError
 
         return [LeastError(analysis, analysis.problem.find, error)]
+
+
+def _curve(target: "Target", page: Page) -> sp.Expr | None:
+    """The power's formula, where it cannot be solved but gives the answer that the search found."""
+    curves = [one for when, one in target.curves() if one is not None and meets(page.problem, when, page.values)]
+    found = target.solve(page.values)
+    if len(curves) != 1 or not found or found.value is None:
+        return None
+    return (
+        curves[0]
+        if agrees(Estimate(found.power, 1e-9), curves[0], target.values_at(page.values, found.value))
+        else None
+    )
+
+
+def _inverted(moves: Sequence[Any]) -> sp.Rel | None:
+    """The line after the power's own function is undone, with the unknown's side positive."""
+    found = next(iter(moves), None)
+    for move in takewhile(lambda one: one.kind == "move", moves[1:]):
+        found = move
+    if found is None or found is moves[-1]:
+        return None
+    line = found.relation
+    return line.reversedsign if is_negative(line.lhs) else line
 
 
 def _names(*tests: str) -> tuple[str, ...]:

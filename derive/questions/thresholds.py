@@ -103,4 +103,4 @@ def criterion_sections(question: Question, page: Page, best: "Balanced | None" =
     found = sections(
         question.name, page, page.closed(question), best, test=shape(page), prior=prior_symbol(page.problem)
     )
-    return found if page.wanted is None else as_asked(question.name, found, page.wanted)
+    return found if page.wanted is None else as_asked(question.name, found, page)

@@ -1,38 +1,212 @@
-"""A criterion's steps for a teacher's part: its rule first, and then only the errors that the part asks for."""
+"""A test's steps for a teacher's part: its rule first, and then only the errors that the part asks for."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+import sympy as sp
+
+from derive.algebra import Facts, NoClosedForm, bounded
+from derive.analysis.binary.chances import chances, table_points, with_decimals
+from derive.analysis.binary.given import given_rule
 from derive.analysis.binary.operating import RATES
+from derive.analysis.binary.rates import with_values_in
+from derive.analysis.binary.uniformity import alternative_parameters
+from derive.evaluation.substitution import agrees, at_values
+from derive.model.problem import Values, names_in
+from derive.model.results import Estimate, within
+from derive.model.special import Special
 from derive.model.steps import Section, Step, step
+from derive.model.symbols import X
 
 _OF_ERRORS = ("rule_errors", "score", "prior_limits")
 
 
-def as_asked(name: str, sections: Sequence[Section], wanted: Sequence[str]) -> list[Section]:
+def keys_of(name: str, wanted: Sequence[str]) -> list[str]:
+    return [word.split(".")[1] for word in wanted if word.startswith(f"{name}.")]
+
+
+def as_asked(name: str, sections: Sequence[Section], page: Any) -> list[Section]:
     """The steps of the rule hold nothing else, so that a later part can see that they have been shown."""
     first, *rest = sections
-    keys = [word.split(".")[1] for word in wanted if word.startswith(f"{name}.")]
+    keys = keys_of(name, page.wanted)
     if first.steps[0].rule.endswith("_actions"):
-        scored = {"risk", "prior"} & {*keys} or any("confusion" in word for word in wanted)
+        scored = {"risk", "prior"} & {*keys} or any("confusion" in word for word in page.wanted)
         return [replace(first, steps=tuple(one for one in first.steps if scored or one.rule != "action_errors"))]
     data = {key: value for one in first.steps for key, value in one.data.items()}
     data |= {"rule": data.get("rule")}
-    own = {key: formula for key, formula in data["formulas"].items() if key in ("gamma", "threshold")}
-    rule = [step(one.rule, **{**one.data, "formulas": own}) for one in first.steps if one.rule not in _OF_ERRORS]
-    if not data["numbers"] and name != "neyman_pearson" and rule[-1].rule == f"{name}_rule" and "threshold" in own:
-        rule.append(step("rule_on_the_statistic", test=data["test"], threshold=own["threshold"]))
+    own: dict[str, Any] = {
+        "formulas": {key: one for key, one in data["formulas"].items() if key in ("gamma", "threshold")}
+    }
+    if name == "neyman_pearson" and data["numbers"] and page.test.case.pfa is not None:
+        case = page.test.case
+        own["values"] = under_h0(page, case.pfa, case.statistic, own["formulas"].get("threshold"))
+    rule = [step(one.rule, **{**one.data, **own}) for one in first.steps if one.rule not in _OF_ERRORS]
+    threshold = own["formulas"].get("threshold")
+    if not data["numbers"] and name != "neyman_pearson" and rule[-1].rule == f"{name}_rule" and threshold is not None:
+        rule.append(step("rule_on_the_statistic", test=data["test"], threshold=threshold))
+    if name == "neyman_pearson" and data["rule"] and page.problem.hypotheses[0].discrete:
+        condition = _condition(page, data)
+        if condition is not None and (
+            size := chances(page.problem, page.values, condition, data["numbers"]).get("pfa")
+        ):
+            met = step("level_met", **data | own, chance=size)
+            rule = [met if one.rule == "criterion_numbers" else one for one in rule]
+    if name == "neyman_pearson" and any(word.startswith("unrandomised") for word in page.wanted):
+        if "wide" in data and not keys:
+            return _unrandomised(page, data | own)
+        keys += keys_of("unrandomised", page.wanted) * ("wide" not in data)
     laws = [one for section in rest for one in section.steps if one.rule not in _OF_ERRORS]
-    errors = _errors(name, keys, data)
+    errors = _errors(name, keys, data, page)
+    laws = laws if any(one.rule != "score" and not one.data.get("chance") for one in errors) else []
     limits = [step("prior_limits", **data)] * any(key.startswith("prior_always") for key in keys)
-    return [replace(first, steps=tuple(rule)), Section(f"{name}_errors", (*laws * bool(errors), *errors, *limits))]
+    return [replace(first, steps=tuple(rule)), Section(f"{name}_errors", (*laws, *errors, *limits))]
 
 
-def _errors(name: str, keys: Sequence[str], data: dict[str, Any]) -> list[Step]:
+def under_h0(page: Any, *more: sp.Basic | None) -> Values:
+    """The values that H0, the level and these formulas hold."""
+    problem = page.problem
+    parts = (*problem.hypotheses[0].expressions(), problem.samples, problem.false_alarm, *more)
+    names = names_in(*(part for part in parts if part is not None))
+    return {name: value for name, value in page.values.items() if name in names}
+
+
+def _unrandomised(page: Any, data: dict[str, Any]) -> list[Section]:
+    numbers = within("unrandomised", page.numbers)
+    condition = beyond(page, numbers["threshold"]) if data["counted"] else None
+    keys = keys_of("unrandomised", page.wanted)
+    errors = rate_steps(
+        "unrandomised", keys, page, condition, {**data, "numbers": numbers, "formulas": {}, "wide": None}
+    )
+    rule = step("unrandomised_rule", **data, gives=("unrandomised.pfa", "unrandomised.threshold"))
+    return [
+        Section("neyman_pearson", (rule,)),
+        Section("neyman_pearson_errors", tuple(e for e in errors if e.data.get("rate") != "pfa")),
+    ]
+
+
+def _errors(name: str, keys: Sequence[str], data: dict[str, Any], page: Any) -> list[Step]:
     total = bool({"error", "risk", "prior"} & {*keys})
-    score = [step("score", **data)] * bool(total and data["numbers"])
+    score = [step("score", **data, gives=(f"{name}.error", f"{name}.risk", f"{name}.prior"))] * bool(
+        total and data["numbers"]
+    )
+    condition, named = _condition(page, data), page.analysis.route(page.values).noted("statistic_law")
+    data = data | {"laws": named and named["laws"], "steps": _at_any_threshold(page)}
     if total and name != "minimax":
-        return [step("rule_errors", **data), *score]
-    rates = [rate for rate in RATES if rate in keys] or ["pfa"] * (total and not score)
-    return [*(step("error_rate", **data, rate=rate) for rate in rates), *score]
+        rates = list(rate_steps(name, ("pfa", "pmiss", *keys), page, condition, data, boxed=keys))
+        worked = all(one.data["chance"] for one in rates)
+        return [*(rates if worked else [step("rule_errors", **data)]), *score]
+    return [*rate_steps(name, [*keys, *["pfa"] * (total and not score)], page, condition, data), *score]
+
+
+def _at_any_threshold(page: Any) -> dict[str, list[sp.Expr]]:
+    """H1's rates as formulas in the threshold, where an earlier step has not shown them."""
+    route = page.analysis.route(page.values)
+    rates = route.noted("error_probabilities")
+    if not rates or len(route.cases) > 1 or len(rates["rows"]) > 1 or rates["lattice"] or "roc" in page.problem.ask:
+        return {}
+    power = rates["rows"][0][2]
+    integrals = [] if power.has(Special) else list(rates["integrals"] or ())[1:]
+    return {"pd": [*integrals, power], "pmiss": [*(1 - one for one in integrals), 1 - power]}
+
+
+def _condition(page: Any, data: dict[str, Any]) -> sp.Basic | None:
+    """Where a criterion's test decides H1, as a rule on the data."""
+    if not (rule := data["rule"]) or rule["always"] is not None:
+        return None
+    if rule["outcomes"] and not page.problem.hypotheses[0].dimension and page.problem.samples is None:
+        return sp.Or(*(sp.Eq(X, point) for point in rule["outcomes"]["all"]))
+    if rule["region"]:
+        return sp.Or(*(sp.And(exactly(lo) <= X, exactly(hi) >= X) for lo, hi, _ in rule["region"]))
+    return beyond(page, rule["threshold"])
+
+
+def exactly(number: Estimate | sp.Expr) -> sp.Expr:
+    """A fraction that is the number, or as near to it as a float."""
+    if not isinstance(number, Estimate):
+        return number if number.is_Rational or number.is_infinite else sp.Rational(float(number))
+    if number.exact is not None and (number.exact.is_Rational or number.exact.is_infinite):
+        return number.exact
+    return sp.Rational(f"{number.value:.13g}") if abs(number.value) < float("inf") else sp.S(number.value)
+
+
+def beyond(page: Any, edge: Estimate) -> sp.Basic | None:
+    """The condition that the test's statistic reaches this value."""
+    case = page.test.case
+    if case.statistic is None or (at := exactly(edge)).is_infinite:
+        return None
+    return (sp.Ge if case.direction > 0 else sp.Le)(case.statistic, at, evaluate=False)
+
+
+def rate_steps(
+    name: str,
+    keys: Sequence[str],
+    page: Any,
+    condition: sp.Basic | None,
+    data: dict[str, Any],
+    boxed: Sequence[str] | None = None,
+) -> Iterator[Step]:
+    """A step for each rate among the keys. `condition` is where the test decides H1, if that is known in numbers."""
+    numbers, formulas, problem = data["numbers"], data["formulas"], page.problem
+    if "power_function" in keys:
+        yield _power_function(page, condition, data)
+    rates = [rate for rate in RATES if rate in keys]
+    worked = (
+        chances(problem, page.values, condition, numbers, name == "rule")
+        if rates and numbers and condition is not None
+        else {}
+    )
+    for rate in rates:
+        own = {
+            **data,
+            "tabled": None,
+            "points": (),
+            "rate": rate,
+            "gives": (f"{name}.{rate}",),
+            "box": boxed is None or rate in boxed,
+        }
+        own["values"] = under_h0(page, formulas.get(rate), condition) if rate == "pfa" else page.values
+        formula = formulas.get(rate)
+        if formula is not None and (formula.has(sp.Piecewise, sp.Min, sp.floor) or data["test"]["lattice"] and numbers):
+            formula = None
+        own |= {"formula": formula, "chance": worked.get(rate), "varied": alternative_parameters(problem)}
+        yield step("error_rate", **own | substitution(formula if numbers else None, page.values))
+
+
+def substitution(formula: sp.Expr | None, values: Values) -> dict[str, Any]:
+    """What the macro `substituted` needs, to put the values into a formula."""
+    if formula is None or not names_in(formula) <= values.keys() or formula.has(sp.Sum, sp.Piecewise, sp.Indexed):
+        return {}
+    with suppress(NoClosedForm), bounded():
+        tabled, points = table_points(formula, values)
+        tabled = at_values(tabled, {name: value for name, value in values.items() if value == 1})
+        return {"tabled": tabled, "points": points, "reduced": with_decimals(at_values(formula, values))}
+    return {}
+
+
+def _power_function(page: Any, condition: sp.Basic | None, data: dict[str, Any]) -> Step:
+    """The power in H1's own parameters, with the values of the others put in."""
+    own, numbers = alternative_parameters(page.problem), data["numbers"]
+    others = {name: value for name, value in page.values.items() if name not in map(str, own)}
+    formula, coin = data["formulas"].get("pd"), None
+    with suppress(NoClosedForm), bounded():
+        if data.get("wide") and data["counted"]:
+            formula, coin = None, numbers["randomisation"]
+            edges = (Estimate(numbers["threshold"].value + past) for past in (data["test"]["direction"], 0))
+            strict, wide = (_power_of(beyond(page, edge), page, others) for edge in edges)
+            if agrees(data["strict"]["pd"], strict, page.values) and agrees(data["wide"]["pd"], wide, page.values):
+                formula = sp.Tuple(strict, wide)
+        elif formula is not None and not formula.has(sp.Min, sp.floor):
+            formula = at_values(formula, others)
+        else:
+            found = _power_of(condition, page, others)
+            formula = found if agrees(numbers["pd"], found, page.values) else None
+    return step("power_in_parameters", formula=formula, coin=coin, varied=own, values=others, name=data["criterion"])
+
+
+def _power_of(condition: sp.Basic | None, page: Any, values: Values) -> sp.Expr:
+    if condition is None:
+        raise NoClosedForm("the power of a test that has no rule in numbers")
+    problem = with_values_in(replace(page.problem, rule=condition), values)
+    return given_rule(problem, Facts(problem.assumptions)).rates["pd"]

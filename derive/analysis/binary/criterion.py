@@ -10,6 +10,7 @@ import numpy as np
 import sympy as sp
 
 from derive.algebra import NoClosedForm, bounded
+from derive.analysis.binary.asked import substitution
 from derive.analysis.binary.balancing import Balanced
 from derive.analysis.binary.boundary import solved_for_a_component
 from derive.analysis.binary.envelope import is_ordinary
@@ -46,6 +47,7 @@ def sections(name: str, page: Any, closed: Closed, best: Balanced | None, **shar
     if route.way not in ("general", "free"):
         return _short_way(route, page, data)
     opening = step(f"{name}_rule", **data, equation=_equation(name, route, numbers))
+    data |= substitution(data["formulas"].get("threshold"), page.values) | {"equation": opening.data["equation"]}
     results = list(_numeric_steps(page, best, data | page.lead())) if numbers else []
     limits = [step("prior_limits", **data)] if name == "map" and "roc" in page.problem.ask else []
     return [Section(name, (opening, *results, *limits))]

@@ -20,7 +20,7 @@ from derive.evaluation.settings import meets, values_where
 from derive.evaluation.substitution import at_values, substituted
 from derive.model.problem import ProblemRecord, Values, names_in
 from derive.model.results import Conditions, Estimate, Formulas, Numbers
-from derive.model.special import BetaIinv
+from derive.model.special import BetaIinv, Q, Qinv
 from derive.model.symbols import parameter
 
 _MOST_KEPT = 4096
@@ -157,9 +157,15 @@ class RuleDesign:
         rates = {
             name: facts.tidy(substituted(inside.tidy(rule.rates[name]), {symbol: constant})) for name in ("pd", "pmiss")
         }
-        return {"constant": constant, "pfa": level} | {name: neat(rate, facts) for name, rate in rates.items()}, tuple(
-            signs
-        )
+        return {"constant": constant, "pfa": level} | {
+            name: neat(rate, facts).replace(Q, _point_apart) for name, rate in rates.items()
+        }, tuple(signs)
+
+
+def _point_apart(z: sp.Expr) -> sp.Expr:
+    """Q(z_α + shift), where the constant has left the normal point inside a bracket."""
+    shift, point = sp.expand_mul(z).as_independent(Qinv, as_Add=True)
+    return Q(point + sp.factor(shift)) if isinstance(point.as_coeff_Mul()[1], Qinv) else Q(z)
 
 
 def _always(sign: sp.Basic, facts: Facts) -> bool:

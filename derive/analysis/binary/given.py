@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import sympy as sp
 
@@ -45,6 +45,27 @@ class GivenRule:
     """Its law under each hypothesis, unless it is the least or the greatest sample."""
     region: tuple[Interval, ...]
     rates: dict[str, sp.Expr]
+    outside: tuple[Interval, ...]
+    tails: Sequence[Tail] = field(compare=False)
+    count: sp.Expr = sp.S.One
+    """The number of samples, where the laws and the region are those of their mean."""
+
+    def on_the_mean(self, problem: ProblemRecord) -> "GivenRule":
+        """For a rule that is stated on the mean of normal samples."""
+        n, total = problem.samples, self.quantity
+        summed = isinstance(total, sp.Sum) and total.function == DATA[total.variables[0]] and n is not None
+        normal = [law for law in self.laws if isinstance(law, Named) and law.family is NORMAL]
+        if not (summed and len(normal) == 2 and problem.rule.has(total / n)):
+            return self
+        laws = tuple(Named(NORMAL, (law.arguments[0] / n, law.arguments[1] / n**2)) for law in normal)
+        region, outside = (
+            tuple(
+                Interval(*(end if end.is_infinite else compact(end / n) for end in one[:2]), one.strict) for one in side
+            )
+            for side in (self.region, self.outside)
+        )
+        tails = [lambda side, at, closed, tail=tail: tail(side, at * n, closed) for tail in self.tails]
+        return replace(self, laws=laws, region=region, outside=outside, tails=tails, count=n)
 
 
 def given_rule(problem: ProblemRecord, facts: Facts, piecewise: bool = False) -> GivenRule:
@@ -59,12 +80,12 @@ def given_rule(problem: ProblemRecord, facts: Facts, piecewise: bool = False) ->
     hypotheses = [simplified(law, facts) for law in problem.hypotheses]
     quantity, condition, laws, tails = _looked_at(problem, hypotheses, facts, piecewise)
     found = solved_condition(condition, facts, _support(laws, facts))
-    rates = {name: _chance(found[holds], tails[truth]) for name, (truth, holds) in CHANCES.items()}
+    rates = {name: chance_of(found[holds], tails[truth]) for name, (truth, holds) in CHANCES.items()}
     if not piecewise:
         rates = {
             name: neat(facts.tidy(written_out(one) if one.is_number else one), facts) for name, one in rates.items()
         }
-    return GivenRule(quantity, laws, tuple(found[True]), rates)
+    return GivenRule(quantity, laws, tuple(found[True]), rates, tuple(found[False]), tails)
 
 
 def without_random(problem: ProblemRecord, facts: Facts) -> tuple[ProblemRecord, dict[sp.Basic, sp.Expr]]:
@@ -173,7 +194,7 @@ def _chance_of_one(event: sp.Basic, index: sp.Symbol, law: Distribution, facts: 
         term, event = _quantity(event)
         law = _term_law(term**2, law, facts) if isinstance(term, sp.Abs) else _term_law(term, law, facts)
         event = event.xreplace({X: sp.sqrt(X)}) if isinstance(term, sp.Abs) else event
-    found = _chance(solved_condition(event, facts, _support([law], facts))[True], _tail_of(law, facts, piecewise))
+    found = chance_of(solved_condition(event, facts, _support([law], facts))[True], _tail_of(law, facts, piecewise))
     return found if piecewise else facts.tidy(found)
 
 
@@ -337,7 +358,7 @@ def _extreme_tail(extreme: Extreme, law: Distribution, facts: Facts, piecewise: 
     return tail
 
 
-def _chance(intervals: Sequence[Interval], tail: Tail) -> sp.Expr:
+def chance_of(intervals: Sequence[Interval], tail: Tail) -> sp.Expr:
     def of(lo: sp.Expr, hi: sp.Expr, strict: str) -> sp.Expr:
         if lo is -sp.oo:
             return sp.S.One if hi is sp.oo else tail(-1, hi, "hi" not in strict)

@@ -1,0 +1,226 @@
+"""The working behind an error rate in numbers: a law with the values in it, and its integral, sum or normal scores."""
+
+import math
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import Any, NamedTuple
+
+import sympy as sp
+
+from derive.algebra import Facts, NoClosedForm, bounded
+from derive.analysis.binary.given import CHANCES, GivenRule, Tail, chance_of, given_rule
+from derive.analysis.binary.intervals import Interval
+from derive.analysis.binary.rates import with_values_in
+from derive.derivation.pieces import pieces
+from derive.errors import DeriveError
+from derive.evaluation.digits import precisely
+from derive.evaluation.substitution import at_values
+from derive.model.aggregates import Extreme, SampleMax
+from derive.model.distributions import Distribution, Named, Table
+from derive.model.families import BINOMIAL, NORMAL
+from derive.model.problem import ProblemRecord, Values
+from derive.model.results import Estimate, Numbers
+from derive.model.special import Probability, Q, Quantile, Special
+from derive.model.symbols import X, parameter
+
+_MOST_TERMS = 6
+_FIGURES = 4
+
+
+class Score(NamedTuple):
+    """An end of a region, in standard deviations from the mean."""
+
+    end: sp.Expr
+    z: sp.Expr
+    whole: bool
+    """Whether z needed no rounding."""
+
+
+@dataclass(frozen=True)
+class Chance:
+    quantity: sp.Expr
+    """What the test looks at. A sum stands for the mean of its terms where `count` is more than 1."""
+    count: int
+    law: Distribution | None
+    region: tuple[Interval, ...]
+    """With long numbers rounded."""
+    rounded: bool
+    working: tuple[sp.Expr, ...] = ()
+    """Each is equal to the chance, and is not worked out. A tuple holds masses to add."""
+    scores: tuple[tuple[Score | None, Score | None], ...] = ()
+    """For a normal law, the two ends of each interval."""
+    given: bool = False
+    """Whether it is of the problem's given rule, whose quantity need not be the test's statistic."""
+
+
+def chances(
+    problem: ProblemRecord, values: Values, rule: sp.Basic, numbers: Numbers, own: bool = False
+) -> dict[str, Chance]:
+    """For each of these rates that the law of the rule's quantity is found to give. `own`: it is the given rule."""
+    found = {}
+    with suppress(NoClosedForm, DeriveError), bounded():
+        valued = with_values_in(replace(problem, rule=rule), values)
+        given = given_rule(valued, Facts(), piecewise=True).on_the_mean(valued)
+        for rate, (truth, holds) in CHANCES.items():
+            region = given.region if holds else given.outside
+            if rate in numbers and region and _gives(chance_of(region, given.tails[truth]), numbers[rate], values):
+                found[rate] = replace(_worked(given, truth, region, valued, values), given=own)
+    return found
+
+
+def _gives(chance: sp.Expr, number: Estimate, values: Values) -> bool:
+    found = float(precisely(chance, values))
+    return 0 < number.value < 1 and abs(found - number.value) <= 1e-6 * min(found, 1 - found) + 10 * number.error
+
+
+def _worked(given: GivenRule, truth: int, region: Sequence[Interval], problem: ProblemRecord, values: Values) -> Chance:
+    law = given.laws[truth].map(lambda part: at_values(part, values)) if given.laws else None
+    if isinstance(law, Named) and law.family is NORMAL:
+        return _normal(given.quantity, law, region, int(given.count))
+    if law is not None and law.discrete:
+        whole = _whole(region, law)
+        return Chance(given.quantity, 1, _in_figures(law), whole, False, _summed(law, whole, problem.own.count))
+    near = tuple(Interval(_short(lo), _short(hi), strict) for lo, hi, strict in region)
+    if isinstance(given.quantity, Extreme):
+        working = _of_extreme(given.quantity, given.tails[truth], near)
+    elif (tails := chance_of(near, given.tails[truth])).has(Special):
+        working = (tails,)  # These are read from a table.
+    else:
+        working = tuple(filter(None, [integral_over(near, law, Facts(), given.quantity)]))
+    shown = tuple(map(with_decimals, working))
+    return Chance(given.quantity, 1, law and _in_figures(law), near, (near, shown) != (tuple(region), working), shown)
+
+
+def _short(number: sp.Expr, places: int | None = None) -> sp.Expr:
+    """As it is if it is short, and otherwise to four figures or to these decimal places."""
+    if number.is_infinite or number.is_Rational and (number.q < 100 or (number * 10**4).is_Integer):
+        return number
+    value = float(precisely(number, {}))
+    return sp.Rational(f"{value:.{_FIGURES}g}" if places is None else f"{value:.{max(places, 0)}f}")
+
+
+def _in_figures(law: Distribution) -> Distribution:
+    return law.map(
+        lambda part: part if sp.count_ops(part) < 4 and not part.has(sp.Sum) or part.free_symbols else _short(part)
+    )
+
+
+def _normal(quantity: sp.Expr, law: Named, region: Sequence[Interval], count: int) -> Chance:
+    """An end keeps enough places for its score to come out right."""
+    mean, variance = law.arguments
+    deviation = math.sqrt(precisely(variance, {}))
+    places = 3 - math.floor(math.log10(deviation))
+
+    def score(end: sp.Expr) -> Score | None:
+        if end.is_infinite:
+            return None
+        z = (end - mean) / sp.sqrt(variance)
+        whole = bool((z * 1000).is_Integer)
+        return Score(_short(end, places), z if whole else _short(z.evalf(15), 3), whole)
+
+    scores = tuple((score(lo), score(hi)) for lo, hi, _ in region)
+    near = tuple(
+        Interval(lo.end if lo else -sp.oo, hi.end if hi else sp.oo, one.strict)
+        for (lo, hi), one in zip(scores, region, strict=True)
+    )
+    shown = Named(
+        NORMAL, (_short(mean, places), variance if variance.is_Rational and variance.q < 10**4 else _short(variance))
+    )
+    return Chance(
+        quantity, count, shown, near, near != tuple(region) or shown.arguments != (mean, variance), scores=scores
+    )
+
+
+def _whole(region: Sequence[Interval], law: Distribution) -> tuple[Interval, ...]:
+    """With whole ends that count, where the law is on the integers."""
+    if isinstance(law, Table) and not all(value.is_Integer for value, _ in law.entries):
+        return tuple(region)
+    found = (
+        Interval(
+            sp.floor(lo) + 1 if "lo" in strict else sp.ceiling(lo),
+            sp.ceiling(hi) - 1 if "hi" in strict else sp.floor(hi),
+        )
+        for lo, hi, strict in region
+    )
+    return tuple(one for one in found if one.lo <= one.hi)
+
+
+def _summed(law: Distribution, region: Sequence[Interval], j: sp.Symbol) -> tuple[sp.Expr, ...]:
+    """Over the region, or over the rest of the outcomes if they are fewer."""
+    if isinstance(law, Table):
+        masses = [mass for value, mass in law.entries if mass and any(_has(one, value) for one in region)]
+        return (sp.Tuple(*masses),) if 1 < len(masses) <= _MOST_TERMS else ()
+    parts = pieces(law, Facts())
+    if len(parts) != 1:
+        return ()
+    first, last, mass = parts[0].lo, parts[0].hi - 1, parts[0].density.xreplace({X: j})
+    if isinstance(law, Named) and law.family is BINOMIAL:
+        n, p = _in_figures(law).arguments  # type: ignore[attr-defined]
+        powers = [(p, n)] if p == sp.S.Half else [(p, j), (1 - p, n - j)]
+        mass = sp.Mul(
+            sp.binomial(n, j, evaluate=False), *(sp.Pow(*one, evaluate=False) for one in powers), evaluate=False
+        )
+    inside = [(max(lo, first), min(hi, last)) for lo, hi, _ in region if lo <= last and hi >= first]
+    edges = [first - 1, *(end for span in inside for end in span), last + 1]
+    outside = [(lo + 1, hi - 1) for lo, hi in zip(edges[::2], edges[1::2], strict=True) if lo < hi - 1]
+    shorter = min(inside, outside, key=lambda spans: sum(hi + 1 - lo for lo, hi in spans))
+    sums = [sp.Sum(mass, (j, *span)) for span in shorter]
+    return (sp.Add(*sums, evaluate=False) if shorter is inside else 1 - sp.Add(*sums),)
+
+
+def _has(interval: Interval, value: sp.Expr) -> bool:
+    lo, hi, strict = interval
+    return bool(lo < value < hi or value == lo and "lo" not in strict or value == hi and "hi" not in strict)
+
+
+def integral_over(region: Sequence[Interval], law: Any, facts: Facts, quantity: sp.Expr) -> sp.Expr | None:
+    """The integral of a density, if it has few enough stretches to be written down."""
+    x, terms = X if quantity == X else parameter("u"), []
+    with suppress(NoClosedForm):
+        for (lo, hi, _), part in product(region, pieces(law, facts)):
+            ends = facts.ordered([lo, part.lo])[-1], facts.ordered([hi, part.hi])[0]
+            terms += [sp.Integral(part.density.xreplace({X: x}), (x, *ends))] * (facts.compare(*ends) < 0)
+        return sp.Add(*terms, evaluate=False) if 0 < len(terms) <= 3 else None
+    return None
+
+
+def with_decimals(chance: sp.Expr) -> sp.Expr:
+    """With the point at which each tail is looked up rounded. A gamma tail is looked up at twice its point."""
+
+    def rounded(tail: Any) -> sp.Expr:
+        *shape, point = tail.args
+        near = _short(point, 3) if isinstance(tail, Q) else _short(2 * point) / 2
+        return tail.func(*shape, near, evaluate=False)
+
+    changes = {tail: rounded(tail) for tail in chance.atoms(Probability) if tail.is_number}
+    return chance.xreplace({tail: near for tail, near in changes.items() if near != tail})
+
+
+def _of_extreme(extreme: Extreme, tail: Tail, region: Sequence[Interval]) -> tuple[sp.Expr, ...]:
+    """The chance for one sample, to the power of their number."""
+    count, inward = extreme.args[2], -1 if isinstance(extreme, SampleMax) else 1
+    (lo, hi, strict), *more = region
+    if more or lo.is_finite and hi.is_finite:
+        return ()
+    side, end = (1, lo) if lo.is_finite else (-1, hi)
+    one = sp.root(tail(inward, end, (side == inward) != bool(strict)), count)
+    if not isinstance(one, sp.exp) and _short(one) != one:
+        one = sp.Float(precisely(one, {}), 15)
+    every = sp.Pow(one, count, evaluate=False)
+    return (every if side == inward else sp.Add(1, sp.Mul(-1, every, evaluate=False), evaluate=False),)
+
+
+def table_points(formula: sp.Expr, values: Values) -> tuple[sp.Expr, list[tuple[sp.Expr, sp.Symbol, sp.Expr]]]:
+    """The formula with a symbol for each point that is read from a table; and the points, symbols and their sizes."""
+    found, changes = [], {}
+    for place, point in enumerate(sp.ordered(formula.atoms(Quantile))):
+        with suppress(NoClosedForm, DeriveError):
+            # Tables hold the chi-square law, and not the gamma law.
+            scale = 2 if type(point).__name__.startswith("Gamma") else 1
+            if (valued := at_values(point, values)).is_number and isinstance(valued, Quantile):
+                size, symbol = _short(scale * valued), sp.Symbol(f"point {place}", positive=True)
+                changes[point] = sp.sign(size) * symbol / scale
+                found.append((scale * valued, symbol, size))
+    return formula.xreplace(changes), found
