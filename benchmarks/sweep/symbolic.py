@@ -16,7 +16,7 @@ from benchmarks.sweep.reading import comparisons, is_claimed
 from benchmarks.tables import Table
 from derive.cli import main
 
-PROBLEMS = 1010
+PROBLEMS = 1200
 
 
 class Result(NamedTuple):
