@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import sympy as sp
@@ -212,6 +213,7 @@ class Answers:
     @kept_precision()
     def worked(self, values: Values, figures: bool, wanted: tuple[str, ...] | None = None) -> Worked:
         """What a document is written from: the analysis's sections, then each question's, then the figures."""
+        from derive.analysis.classifier import classifier_whole  # Only documents need it.
 
         def closed(question: Question) -> Closed:
             found = self.closed(question)
@@ -220,6 +222,11 @@ class Answers:
             return replace(found, formulas=holding) if meets(self.problem, found.provisos, values) else Closed()
 
         analysis, numbers = self.analysis, self.numbers(values) | dict(self._with_exact_forms(values))
+        formulas = self.formulas()
+        provisos = {name: found for name in formulas if (found := self.provisos(name))}
+        if self.taught and self.taught.refusals(values).keys() <= self.refusals(values).keys():
+            taught = self.taught.worked(values, figures, wanted)
+            return replace(taught, formulas=formulas, numbers=numbers, provisos=provisos, taught=taught)
         page, refusals = Page(*analysis.instance(values), numbers, closed, wanted), self.refusals(values)
         sections = list(analysis.sections(values, numbers))
         for question in self.shown:
@@ -232,11 +239,16 @@ class Answers:
         if (makers := getattr(drawn, "makers", None)) is not None:
             makers |= {name: draw for one in self.shown for name, draw in one.figures(page).items()}
         sections = with_figures(sections, getattr(drawn, "places", {}), getattr(drawn, "usual", ()))
-        formulas = self.formulas()
-        provisos = {name: found for name in formulas if (found := self.provisos(name))}
         shown = tuple(section for section in sections if section.steps)
         problem = replace(page.problem if self.problem.classes else self.problem, values=values)
-        return Worked(problem, shown, analysis.assumptions, formulas, numbers, drawn, provisos)
+        worked = Worked(problem, shown, analysis.assumptions, formulas, numbers, drawn, provisos)
+        return classifier_whole(worked) if wanted is None else worked
+
+    @cached_property
+    def taught(self) -> "Answers | None":
+        """Those that documents are written from, if they are not these."""
+        analysis = self.analysis.taught()
+        return None if analysis is self.analysis else Answers(analysis, self.questions)
 
     def _with_exact_forms(self, values: Values) -> Iterator[tuple[str, Any]]:
         for question in self.shown:
