@@ -200,10 +200,12 @@ class SolutionInParts(Solution):
         kind, later = kind_of(part.problem), [word for other in after for word in other.problem.ask]
         words = list(part.problem.ask)
         if kind == "binary":
-            words = as_worded(part, [*(word for one in earlier for word in one.request.wanted), *later])
-            later = [word.replace(POWER_FUNCTION, "pd") if "." in word else word for word in later]
+            words = as_worded(part, [word for one in earlier for word in one.request.wanted], later)
+            later = [
+                word.replace(POWER_FUNCTION, "pd") if "." in word else word for word in later if "_needed" not in word
+            ]
             later += ["neyman_pearson.pd"] * (POWER_FUNCTION in later)
-        curves = [word.replace("np.", "neyman_pearson.") for word in words if word.endswith(f".{POWER_FUNCTION}")]
+        curves = [word for word in words if word.endswith(f".{POWER_FUNCTION}")]
         ask = tuple(dict.fromkeys(word.replace(f".{POWER_FUNCTION}", ".pd") for word in words))
         found = request(replace(part.problem, ask=ask), kind, [one.request for one in earlier], later)
         asking = replace(part.problem, ask=(*found.questions, *found.context))

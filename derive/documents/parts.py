@@ -1,15 +1,14 @@
 """A teacher's parts as blocks: each question in their words, and then the working that no earlier part has shown."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import sympy as sp
 
 from derive.documents import digits
-from derive.documents.blocks import Block, Figures, Paragraph, Part, Point, Run
-from derive.documents.summary import answers_in
+from derive.documents.blocks import Block, Figures, Paragraph, Part, Run
 from derive.documents.vocabulary import Vocabulary
 from derive.documents.wording import Wording
 from derive.model.parts import Part as Question
@@ -39,21 +38,6 @@ def lettered(whole: Wording, solved: bool) -> list[Part]:
     shown, questions = _Shown(), whole.worked.problem.parts
     worked = whole.worked.parts if solved else [WorkedPart(Worked(one.problem, ())) for one in questions]
     return [_PartWording(whole, *pair, shown).part(solved) for pair in zip(questions, worked, strict=True)]
-
-
-def answers_of(parts: Sequence[Part]) -> Iterator[Paragraph]:
-    """A line for each part that ends in an answer."""
-    for part in parts:
-        answers = [answer for block in part.blocks for answer in answers_in([block])]
-        if runs := [run for answer in answers[-part.answers :] for run in (*answer, Run(". "))]:
-            yield Paragraph((Run(part.label, bold=True), Run(" "), *runs))
-
-
-def listed(parts: Sequence[Part]) -> Iterator[tuple[Block, ...]]:
-    """The questions, for a slide."""
-    for part in parts:
-        marks = [Run(f" [{part.marks}]")] * bool(part.marks)
-        yield Paragraph((Run(part.label, bold=True), Run(" "), *part.title, *marks)), *part.blocks
 
 
 class _PartWording(Wording):
@@ -87,9 +71,6 @@ class _PartWording(Wording):
         steps = [text[bool(heading) :], *(self._solution() if solved else ())]
         if solved:
             heading = tuple(replace(run, italic=True) for run in heading)
-        if solved and self.slides:
-            steps = [(Point(()), Paragraph(heading), *steps[0]), *steps[1:]]
-            heading = self.prose("title_of_part")
         marks = "" if question.points is None else f"{float(question.points):g}"
         answers = max(len(self.solution.wanted), len(self.solution.results), 1)
         return Part(heading, tuple(filter(None, steps)), label=f"({question.letter})", marks=marks, answers=answers)
@@ -153,6 +134,13 @@ class _PartWording(Wording):
     def _derived_before(self, section: Section) -> str:
         """The earlier part that has this section's result, though its words for it may be other than this one's."""
         formulas = self.worked.formulas
+        if all(
+            word.endswith("_needed") or word in ("power", "target_error", "design") for word in self.solution.wanted
+        ):
+            test = "map" if self._asks("map", "target_error") else "neyman_pearson"
+            if found := [letter for letter, question in self.shown.steps.values() if question == test]:
+                self._reused[found[0]] = "test"
+                return found[0]
         if section.name not in ("ratio", "errors") or "llr" not in formulas or self.worked.problem.composite:
             return ""
         result = f"{section.name} of {formulas['llr']} {section.when} {section.about}"
@@ -177,7 +165,11 @@ class _PartWording(Wording):
             )
         earlier = self._shown_before(rule, data, words)
         states_rule = rule == "class_regions" or r"\begin{answer}" in markup
-        if earlier and not (states_rule and f"{self._answering}.rule" in self.solution.wanted):
+        if (
+            earlier
+            and not (rule == "error_rate" and data["box"])
+            and not (states_rule and f"{self._answering}.rule" in self.solution.wanted)
+        ):
             letter, question = earlier
             if "densities" not in rule:
                 test = self._reused.get(letter) == "test" or question == self._answering not in ("", "observed")
@@ -196,6 +188,9 @@ class _PartWording(Wording):
         if rule.endswith("_rule") and "criterion" in data:
             again = self._first_shown(f"{rule} for {self._test}")
             return earlier or (None if self._written else again)
+        if rule == "error_rate" and data["numbers"]:  # A rate that only leads up to the answer is worked once.
+            again = self._first_shown(f"{data['gives']} is {data['numbers'][data['rate']].value}")
+            return earlier or (None if data["box"] else again)
         if data.get("known") and rule == "stretches":
             self._first_shown(" ".join(super()._markup(rule, {**data, "known": False}).split()))
         return earlier

@@ -9,7 +9,7 @@ from derive.model.results import Closed, Estimate, Formulas, Numbers, within
 from derive.model.steps import Section, step
 from derive.questions import least_risk, neyman_pearson
 from derive.questions.base import Page, Question
-from derive.questions.power import OF_RULE, POWER, TARGET_ERROR, TESTS, Search
+from derive.questions.power import OF_RULE, POWER, TARGET_ERROR, TESTS, Search, without_a_coin
 from derive.questions.rule import check_rule
 from derive.verification.numbers import Check
 from derive.verification.trial import Trial, run
@@ -90,7 +90,8 @@ class Design(Question):
 
     def steps(self, page: Page) -> Iterable[Section]:
         steps = []
-        for design in designs(page.analysis, page.values):
+        found = list(designs(page.analysis, page.values))
+        for design in found[-1:] if without_a_coin(page) else found:
             target, numbers = design.target, within(design.prefix, page.numbers)
             case = None if target.test == "rule." else target.at(design.values).case
             data = {"unknown": target.unknown, "value": page.numbers[target.name], "test": target.test[:-1]}

@@ -314,9 +314,16 @@ class ObservationOfPair(Observation):
         ):
             return [Section("observation", (step("posterior_at", **data, joint=joint),))]
         if {*(page.wanted or ())} == {"observed", "observed.rule"} and "rule" in numbers:
+            from derive.analysis.binary.given import is_mean
+
             sides, rule = self._sides(page.analysis, page.values), page.problem.rule
             if sides and "x" not in names_in(rule.rhs):
-                data |= {"side": rule.lhs, "value": sides[0], "edge": sides[1], "choice": int(numbers["rule"].value)}
+                data |= {
+                    "side": None if is_mean(rule.lhs, page.problem) else rule.lhs,
+                    "value": sides[0],
+                    "edge": sides[1],
+                    "choice": int(numbers["rule"].value),
+                }
                 return [Section("observation", (step("rule_applied", **data | {"values": {}}),))]
         if "p_value" in numbers and "statistic" in numbers:
             from derive.analysis.binary.asked import beyond, under_h0  # Only documents need these.

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import takewhile
+from itertools import dropwhile, takewhile
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from derive.evaluation.settings import meets, too_many_samples
 from derive.evaluation.substitution import agrees
 from derive.model.problem import ProblemRecord, Values, names_in
 from derive.model.results import Closed, Estimate, Formulas, Numbers, known
+from derive.model.special import Probability
 from derive.model.steps import Section, step
 from derive.model.terms import is_negative
 from derive.parsing import parse_number
@@ -110,7 +111,8 @@ class Search(Question):
     def steps(self, page: Page) -> Iterable[Section]:
         from derive.analysis.binary.asked import substitution  # Only documents need it.
 
-        for target in self.targets(page.analysis)[:1]:
+        first = int(without_a_coin(page) and len(self.found(page.analysis, page.values)) > 1)
+        for target in self.targets(page.analysis)[first:][:1]:
             formula = page.closed(self).formulas.get(target.name)
             cases = [when for when in target.solved if meets(page.problem, when, page.values)]
             settled = len(cases) == 1 and formula is not None
@@ -125,7 +127,7 @@ class Search(Question):
                 "when": cases[0] if settled else (),
             }
             steps = [step("target", **shared, **working, provisos=target.provisos)]
-            if answers := self.found(page.analysis, page.values):
+            if answers := self.found(page.analysis, page.values)[first:]:
                 (_, found), *more = answers
                 others = {name: value for name, value in page.values.items() if name != target.unknown.name}
                 solved = moves and found.value is not None and names_in(moves[-1].relation.rhs) <= others.keys()
@@ -246,6 +248,11 @@ class TargetError(Search):
         return [LeastError(analysis, analysis.problem.find, error)]
 
 
+def without_a_coin(page: Page) -> bool:
+    """Whether a part asks what the test that does not randomise needs."""
+    return any(word.startswith(("unrandomised", "design.unrandomised")) for word in page.wanted or ())
+
+
 def _curve(target: "Target", page: Page) -> sp.Expr | None:
     """The power's formula, where it cannot be solved but gives the answer that the search found."""
     curves = [one for when, one in target.curves() if one is not None and meets(page.problem, when, page.values)]
@@ -261,8 +268,9 @@ def _curve(target: "Target", page: Page) -> sp.Expr | None:
 
 def _inverted(moves: Sequence[Any]) -> sp.Rel | None:
     """The line after the power's own function is undone, with the unknown's side positive."""
-    found = next(iter(moves), None)
-    for move in takewhile(lambda one: one.kind == "move", moves[1:]):
+    undone = list(dropwhile(lambda move: move.relation.lhs.has(Probability), moves))
+    found = next(iter(undone), None)
+    for move in takewhile(lambda one: one.kind == "move", undone[1:]):
         found = move
     if found is None or found is moves[-1]:
         return None

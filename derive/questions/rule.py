@@ -108,16 +108,17 @@ class Rule(Question):
         data = {"criterion": "rule", "numbers": numbers, "formulas": formulas, "steps": integrals, **page.lead()}
         # With more than the number of samples in it, a rule's formulas are part of the answer.
         data["in_symbols"] = page.wanted is not None and bool(
-            names_in(page.problem.rule) - {"x", str(page.problem.samples)}
+            names_in(page.problem.rule) - {"x", str(page.problem.samples), str(constant)}
         )
         data["test"] = {"lattice": design.steps, "closed": "rule.pfa" in closed.formulas}
-        needed = [*keys, *("pfa", "pmiss") * ("risk" in keys and not whole), *("pfa", "pd") * ("shortfall" in keys)]
+        compared = ("pfa", "pd")[constant is not None :] * bool({"shortfall", "best_pd"} & {*keys})
+        needed = [*keys, *("pfa", "pmiss") * ("risk" in keys and not whole), *compared]
         steps += rate_steps("rule", needed, page, condition, data, boxed=keys)
         if "risk" in keys and "risk" in numbers:
             least = page.numbers.get("bayes.risk") if whole else None
             steps.append(step("given_rule_risk", numbers=numbers, least=least, gives=("rule.risk",)))
         if "shortfall" in numbers and {"shortfall", "best_pd"} & {*keys}:
-            steps.append(step("given_rule_shortfall", numbers=numbers))
+            steps.append(step("given_rule_shortfall", numbers=numbers, gives=("rule.shortfall", "rule.best_pd")))
         return [Section("rule", tuple(steps))]
 
     def compared(self, prefix: str, analysis: Any, values: Values) -> Compared | None:
@@ -170,6 +171,7 @@ def _constant_steps(page: Page, constant: Any, formulas: Formulas, numbers: Numb
 
     design, (rule, provisos) = page.analysis.rule, _in_its_constant(page, numbers)
     found = design.constant(page.values) if numbers else None
+    formulas = {key: one for key, one in formulas.items() if key == "constant" or not numbers}
     data: dict[str, Any] = {"constant": constant, "formulas": formulas, "numbers": numbers, **page.lead()}
     data |= {"values": under_h0(page, page.problem.rule)} if page.wanted else {}
     if found and found.jump:
@@ -181,7 +183,7 @@ def _constant_steps(page: Page, constant: Any, formulas: Formulas, numbers: Numb
     size = step(
         "given_rule",
         rule=rule,
-        formulas=rule and rule.rates,
+        formulas=rule and {"pfa": rule.rates["pfa"]},
         provisos=provisos,
         rates=["pfa"],
         boxed=False,

@@ -6,27 +6,33 @@ from collections.abc import Iterator, Sequence
 from derive.model.parts import Part
 
 POWER_FUNCTION = "power_function"
+_TESTS = ("neyman_pearson", "unrandomised", "rule", "ml", "map", "bayes", "minimax")
 _SPOKEN_OF = {
     "pfa": r"\bsize\b|significance|type[ -]?(I|1|one)\b|alpha|α|false.alarm|\bP_?\{?(\\\w+\{)?F",
     "pd": r"\bpower\b|detection prob|probability of detection|\bP_?\{?(\\\w+\{)?D\b",
     "pmiss": r"type[ -]?(II|2|two)\b|beta\b(?! *(\(|distrib|dens))|β|\bmiss|\bP_?\{?(\\\w+\{)?M",
     "risk": r"\brisk|expected (cost|loss)|probability of error|error probability|\bP_?\{?e\b",
-    "best": r"\bbest\b|most powerful|optim|compare|neyman",
-    "prior": r"favou?rable|\bprior",
+    "best": r"\bbest\b|most powerful|optim|compare (it|this|these|them|with)|neyman",
+    "favourable": r"favou?rable",
     "function": r"power (function|curve)|power.* as a function",
     "p_value": r"p\W*value|attained|observed significance",
+    "plain": r"(non|not|un|without)\W*randomi|at most|not exceed",
     "find": r"\b(find|derive|construct|obtain|determine|give)\b(?!.*\b(no|not|whether|exists?)\b)",
 }
 
 
-def as_worded(part: Part, others: Sequence[str]) -> list[str]:
-    """The part's `ask`, with a whole test narrowed to the results that its text names. `others` are the other asks."""
+def as_worded(part: Part, earlier: Sequence[str], later: Sequence[str]) -> list[str]:
+    """The part's `ask`, with a whole test narrowed to the results that its text names. The others are other parts'."""
     text = "".join(str(getattr(run, "tex", run)) for run in part.text)
     said = {name for name, pattern in _SPOKEN_OF.items() if re.search(pattern, text, re.IGNORECASE)}
-    words = [one for word in part.problem.ask for one in _narrowed(word, said, part, others)]
+    ask = [re.sub(r"^np\b", "neyman_pearson", word) for word in part.problem.ask]
+    if part.problem.hypotheses[0].discrete and part.problem.false_alarm is not None:
+        ask = _on_counts(ask, "plain" in said and not re.search(r"(?<![-nt] )\brandomi", text), earlier, part)
+    words = [one for word in ask for one in _narrowed(word, said, part)]
+    words = [*_before(ask, said, part, {*earlier, *later}), *words, *_after(ask, said, later)]
     for place, word in enumerate(words):
         test, _, key = word.partition(".")
-        if test in ("rule", "neyman_pearson", "np") and key in ("pd", "power") and "function" in said:
+        if test in ("rule", "neyman_pearson") and key in ("pd", "power") and "function" in said:
             # A number as well, if the text has a value at which to take it.
             at = part.own_values or re.search(r"\b(at|when|for|if)\b[^.]*(\d|\{\{)", text.rpartition("function")[2])
             words[place : place + 1] = [f"{test}.{POWER_FUNCTION}", *[f"{test}.pd"] * bool(at)]
@@ -34,23 +40,40 @@ def as_worded(part: Part, others: Sequence[str]) -> list[str]:
     return words
 
 
-def _narrowed(word: str, said: set[str], part: Part, others: Sequence[str]) -> Iterator[str]:
-    problem = part.problem
-    free = problem.rule is not None and problem.free_constant(problem.values) is not None
-    rates = [rate for rate in ("pd", "pmiss") if rate in said]
+def _on_counts(ask: list[str], plain: bool, earlier: Sequence[str], part: Part) -> list[str]:
+    """A decision on counts tosses no coin, unless it is by a test that an earlier part has found with one."""
+    if plain and "neyman_pearson" in ask:
+        return ["unrandomised" if word == "neyman_pearson" else word for word in ask]
+    tests = [word.partition(".")[0] for word in earlier if word.startswith(_TESTS)]
+    own = part.problem.rule is not None or any(word.startswith(_TESTS) for word in ask)
+    by_level = "observed" in ask and not own and tests[-1:] in ([], ["unrandomised"])
+    return ["unrandomised.threshold"] * by_level + ask
+
+
+def _narrowed(word: str, said: set[str], part: Part) -> list[str]:
+    problem, rates = part.problem, [rate for rate in ("pd", "pmiss") if rate in said]
     if word == POWER_FUNCTION:
-        yield f"{'rule' if problem.rule is not None else 'neyman_pearson'}.{word}"
-    elif word == "rule" and said & {"pfa", "pd", "pmiss", "risk"} and "best" not in said:
+        return [f"{'rule' if problem.rule is not None else 'neyman_pearson'}.{word}"]
+    if word == "rule" and said & {"pfa", "pd", "pmiss", "risk"} and "best" not in said:
+        free = problem.rule is not None and problem.free_constant(problem.values) is not None
         keys = ["constant"] if free else ["pfa"] * ("pfa" in said)
-        yield from (f"rule.{key}" for key in (*keys, *rates, *["risk"] * ("risk" in said)))
-    elif word in ("neyman_pearson", "np") and rates and not any(other.startswith(f"{word}.p") for other in others):
-        yield from (f"{word}.{key}" for key in ("rule", *rates))
-    elif word == "unrandomised":
-        yield from (f"{word}.{key}" for key in ("threshold", "pfa", *rates))
-    else:
-        finds = ("neyman_pearson", "np", "neyman_pearson.rule", "np.rule", "unrandomised", "unrandomised.threshold")
-        levelled = problem.false_alarm is not None and not {*finds} & {*others, *problem.ask}
-        yield from ["neyman_pearson.rule"] * (word == "ump" and levelled and "find" in said)
-        yield word
-        yield from ["observed.p_value"] * (word == "observed" and "p_value" in said)
-        yield from ["minimax.prior"] * (word == "minimax" and "prior" in said)
+        return [f"rule.{key}" for key in (*keys, *rates, *["risk"] * ("risk" in said))]
+    if word == "neyman_pearson" and rates:
+        return [f"{word}.{key}" for key in ("rule", *rates)]
+    return [f"{word}.{key}" for key in ("threshold", "pfa", *rates)] if word == "unrandomised" else [word]
+
+
+def _before(ask: Sequence[str], said: set[str], part: Part, others: set[str]) -> list[str]:
+    """To find a uniformly most powerful test of a level is first to find its threshold."""
+    finds = {"neyman_pearson", "np", "neyman_pearson.rule", "np.rule", "unrandomised", "unrandomised.threshold"}
+    levelled = part.problem.false_alarm is not None and not finds & {*others, *ask}
+    return ["neyman_pearson.rule"] * ("ump" in ask and levelled and "find" in said)
+
+
+def _after(ask: Sequence[str], said: set[str], later: Sequence[str]) -> Iterator[str]:
+    yield from ["observed.p_value"] * ("observed" in ask and "p_value" in said)
+    yield from ["minimax.prior"] * ("minimax" in ask and "favourable" in said)
+    for test in (word for word in ask if word in ("map", "bayes", "minimax")):
+        yield from (
+            f"{test}.{rate}" for rate in ("pfa", "pd", "pmiss") if rate in said and f"{test}.{rate}" not in later
+        )

@@ -16,7 +16,7 @@ from derive.analysis.binary.uniformity import alternative_parameters
 from derive.evaluation.substitution import agrees, at_values
 from derive.model.problem import Values, names_in
 from derive.model.results import Estimate, within
-from derive.model.special import Special
+from derive.model.special import Probability, Special
 from derive.model.steps import Section, Step, step
 from derive.model.symbols import X
 
@@ -56,7 +56,10 @@ def as_asked(name: str, sections: Sequence[Section], page: Any) -> list[Section]
     if name == "neyman_pearson" and any(word.startswith("unrandomised") for word in page.wanted):
         if "wide" in data and not keys:
             return _unrandomised(page, data | own)
-        keys += keys_of("unrandomised", page.wanted) * ("wide" not in data)
+        rule[-1] = step(
+            rule[-1].rule, **rule[-1].data, gives=("unrandomised.threshold", "unrandomised.pfa") * ("wide" not in data)
+        )
+        keys += [key for key in keys_of("unrandomised", page.wanted) if key != "pfa" and "wide" not in data]
     laws = [one for section in rest for one in section.steps if one.rule not in _OF_ERRORS]
     errors = _errors(name, keys, data, page)
     laws = laws if any(one.rule != "score" and not one.data.get("chance") for one in errors) else []
@@ -163,7 +166,7 @@ def rate_steps(
             "tabled": None,
             "points": (),
             "rate": rate,
-            "gives": (f"{name}.{rate}",),
+            "gives": (f"{name}.{rate}", f"unrandomised.{rate}"),
             "box": boxed is None or rate in boxed,
         }
         own["values"] = under_h0(page, formulas.get(rate), condition) if rate == "pfa" else page.values
@@ -181,7 +184,10 @@ def substitution(formula: sp.Expr | None, values: Values) -> dict[str, Any]:
     with suppress(NoClosedForm), bounded():
         tabled, points = table_points(formula, values)
         tabled = at_values(tabled, {name: value for name, value in values.items() if value == 1})
-        return {"tabled": tabled, "points": points, "reduced": with_decimals(at_values(formula, values))}
+        shapes = names_in(*(shape for tail in tabled.atoms(Probability) for shape in tail.args[:-1]))
+        tabled = at_values(tabled, {name: values[name] for name in shapes})
+        reduced = with_decimals(at_values(formula, values)) if formula.has(Probability) else None
+        return {"tabled": tabled, "points": points, "reduced": reduced}
     return {}
 
 

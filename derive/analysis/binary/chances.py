@@ -22,7 +22,7 @@ from derive.model.distributions import Distribution, Named, Table
 from derive.model.families import BINOMIAL, NORMAL
 from derive.model.problem import ProblemRecord, Values
 from derive.model.results import Estimate, Numbers
-from derive.model.special import Probability, Q, Quantile, Special
+from derive.model.special import GammaP, GammaQ, Probability, Q, Quantile, Special
 from derive.model.symbols import X, parameter
 
 _MOST_TERMS = 6
@@ -51,6 +51,8 @@ class Chance:
     """Each is equal to the chance, and is not worked out. A tuple holds masses to add."""
     scores: tuple[tuple[Score | None, Score | None], ...] = ()
     """For a normal law, the two ends of each interval."""
+    averaged: int = 1
+    """The number of samples, where the rule is on their mean but the law is that of their sum."""
     given: bool = False
     """Whether it is of the problem's given rule, whose quantity need not be the test's statistic."""
 
@@ -63,10 +65,11 @@ def chances(
     with suppress(NoClosedForm, DeriveError), bounded():
         valued = with_values_in(replace(problem, rule=rule), values)
         given = given_rule(valued, Facts(), piecewise=True).on_the_mean(valued)
+        averaged = int(valued.samples) if given.count == 1 and given.is_averaged(valued) else 1
         for rate, (truth, holds) in CHANCES.items():
             region = given.region if holds else given.outside
             if rate in numbers and region and _gives(chance_of(region, given.tails[truth]), numbers[rate], values):
-                found[rate] = replace(_worked(given, truth, region, valued, values), given=own)
+                found[rate] = replace(_worked(given, truth, region, valued, values), given=own, averaged=averaged)
     return found
 
 
@@ -85,12 +88,17 @@ def _worked(given: GivenRule, truth: int, region: Sequence[Interval], problem: P
     near = tuple(Interval(_short(lo), _short(hi), strict) for lo, hi, strict in region)
     if isinstance(given.quantity, Extreme):
         working = _of_extreme(given.quantity, given.tails[truth], near)
-    elif (tails := chance_of(near, given.tails[truth])).has(Special):
+    elif (tails := chance_of(near, given.tails[truth])).has(Special) and not _is_elementary(tails):
         working = (tails,)  # These are read from a table.
     else:
         working = tuple(filter(None, [integral_over(near, law, Facts(), given.quantity)]))
     shown = tuple(map(with_decimals, working))
     return Chance(given.quantity, 1, law and _in_figures(law), near, (near, shown) != (tuple(region), working), shown)
+
+
+def _is_elementary(tails: sp.Expr) -> bool:
+    """Whether they are those of a gamma law with so small a whole shape that it is integrated by parts."""
+    return all(isinstance(one, GammaP | GammaQ) and one.args[0] in (1, 2, 3) for one in tails.atoms(Special))
 
 
 def _short(number: sp.Expr, places: int | None = None) -> sp.Expr:
@@ -144,7 +152,12 @@ def _whole(region: Sequence[Interval], law: Distribution) -> tuple[Interval, ...
         )
         for lo, hi, strict in region
     )
-    return tuple(one for one in found if one.lo <= one.hi)
+    if isinstance(law, Table):
+        first, last = min(value for value, _ in law.entries), max(value for value, _ in law.entries)
+    else:
+        first, last = (parts := pieces(law, Facts()))[0].lo, parts[-1].hi - 1
+    ends = ((one, max(one.lo, first), min(one.hi, last)) for one in found)
+    return tuple(Interval(lo, hi) if lo == hi else one for one, lo, hi in ends if lo <= hi)
 
 
 def _summed(law: Distribution, region: Sequence[Interval], j: sp.Symbol) -> tuple[sp.Expr, ...]:
@@ -166,8 +179,22 @@ def _summed(law: Distribution, region: Sequence[Interval], j: sp.Symbol) -> tupl
     edges = [first - 1, *(end for span in inside for end in span), last + 1]
     outside = [(lo + 1, hi - 1) for lo, hi in zip(edges[::2], edges[1::2], strict=True) if lo < hi - 1]
     shorter = min(inside, outside, key=lambda spans: sum(hi + 1 - lo for lo, hi in spans))
-    sums = [sp.Sum(mass, (j, *span)) for span in shorter]
-    return (sp.Add(*sums, evaluate=False) if shorter is inside else 1 - sp.Add(*sums),)
+    if last - first == 1:
+        return ()
+    sums = [sp.Sum(mass, (j, lo, hi)) if lo < hi else _one_mass(law, mass, j, lo) for lo, hi in shorter]
+    return (
+        sp.Add(*sums, evaluate=False)
+        if shorter is inside
+        else sp.Add(1, *(sp.Mul(-1, one, evaluate=False) for one in sums), evaluate=False),
+    )
+
+
+def _one_mass(law: Distribution, mass: sp.Expr, j: sp.Symbol, at: sp.Expr) -> sp.Expr:
+    if not (isinstance(law, Named) and law.family is BINOMIAL):
+        return mass.xreplace({j: at})
+    n, p = law.arguments
+    powers = [sp.Pow(base, power, evaluate=False) for base, power in ((p, at), (1 - p, n - at)) if power]
+    return sp.Mul(*[sp.binomial(n, at, evaluate=False)] * (len(powers) - 1), *powers, evaluate=False)
 
 
 def _has(interval: Interval, value: sp.Expr) -> bool:

@@ -50,12 +50,15 @@ class GivenRule:
     count: sp.Expr = sp.S.One
     """The number of samples, where the laws and the region are those of their mean."""
 
+    def is_averaged(self, problem: ProblemRecord) -> bool:
+        """Whether the rule is stated on the mean of the samples, whose sum is the quantity."""
+        mean = self.quantity / (problem.samples or 1)
+        return is_mean(mean, problem) and bool(problem.rule.has(mean))
+
     def on_the_mean(self, problem: ProblemRecord) -> "GivenRule":
         """For a rule that is stated on the mean of normal samples."""
-        n, total = problem.samples, self.quantity
-        summed = isinstance(total, sp.Sum) and total.function == DATA[total.variables[0]] and n is not None
-        normal = [law for law in self.laws if isinstance(law, Named) and law.family is NORMAL]
-        if not (summed and len(normal) == 2 and problem.rule.has(total / n)):
+        n, normal = problem.samples, [law for law in self.laws if isinstance(law, Named) and law.family is NORMAL]
+        if len(normal) != 2 or not self.is_averaged(problem):
             return self
         laws = tuple(Named(NORMAL, (law.arguments[0] / n, law.arguments[1] / n**2)) for law in normal)
         region, outside = (
@@ -66,6 +69,11 @@ class GivenRule:
         )
         tails = [lambda side, at, closed, tail=tail: tail(side, at * n, closed) for tail in self.tails]
         return replace(self, laws=laws, region=region, outside=outside, tails=tails, count=n)
+
+
+def is_mean(expr: sp.Expr, problem: ProblemRecord) -> bool:
+    total = expr * (problem.samples or 0)
+    return isinstance(total, sp.Sum) and total.function == DATA[total.variables[0]]
 
 
 def given_rule(problem: ProblemRecord, facts: Facts, piecewise: bool = False) -> GivenRule:
