@@ -50,6 +50,10 @@ def _of_the_data(problem: ProblemRecord, formulas: str) -> dict[str, str]:
     found = {}
     if not re.search(r"(?<![A-Za-z\\])[xX](?![a-z])", formulas) and (data := _OBSERVATION.search(formulas)):
         found["x"] = (data[1] or data[2]).lower()
+    if re.search(r"(?<![A-Za-z\\])f(_\w)?\([xyr]", formulas):
+        found["density"] = "f"
+    if problem.samples is not None and (sequences := re.findall(r"(?<![A-Za-z\\])([a-z])\[[ikn]\]", formulas)):
+        found["brackets"] = "".join(sorted({*sequences, found.get("x", "x")}))
     index = re.search(rf"(?<![A-Za-z\\]){found.get('x', 'x')}(?:\[([ikn])\]|_([ik])\b)", formulas, re.IGNORECASE)
     return found | ({"index": index[1] or index[2]} if index and problem.index is None else {})
 
@@ -58,6 +62,8 @@ def _thresholds(problem: ProblemRecord, formulas: list[str]) -> Iterator[tuple[s
     """Each letter under what it is compared with. One for anything "other" must not be taken for our threshold."""
     for left, letter in (found for formula in formulas for found in _COMPARED.findall(formula)):
         left = left.rpartition(r"\mid")[2].strip()
+        if re.fullmatch(r"\\Lambda\s*(\(.*\))?", left) and r"\gtrless" in problem.words:
+            yield "ratio_threshold", letter
         yield "of_mean" if _MEAN.fullmatch(left) else "of_data" if _STATISTIC.fullmatch(left) else "other", letter
     for named in _NAMED.finditer(problem.words):
         subject = _SUBJECT.findall(problem.words[: named.start()].rpartition("\n")[2])[-2:]

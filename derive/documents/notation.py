@@ -139,6 +139,7 @@ class Notation:
             for term, tex in _LETTERS.get(self.preset, {}).items()
             if tex in free and named[term].name not in self.taken
         }
+        terms["density"] = "p"
         terms |= self._borrowed_terms(terms, modelled | {*chosen.values()}, used)
         terms |= {
             _TERMS.get(name, name): tex
@@ -191,14 +192,17 @@ class Notation:
         """The wording's mathematics, with its notation commands replaced by plain LaTeX."""
         tex = re.sub(r"\\prior\{([^{}]*)\}", lambda match: f" {self.term('prior' + match[1].strip())}", tex)
         tex = re.sub(r"(?<![A-Za-z])x(?=_\{?\\idx)", lambda _: self.variate, tex)
-        if self.statistics and "f" not in self.parameters:
-            tex = re.sub(r"(?<![A-Za-z_^])p(?=\([^()]*\\mid)", "f", tex)
+        tex = re.sub(r"(?<![A-Za-z_^])p(?=\([^()]*\\mid \\H)", self.terms["density"], tex)
         if self.terms["pd"] == _POWER and self.terms["pmiss"] == r"\beta" and r"\PM = 1 - \PD" not in tex:
             tex = re.sub(r"1 - \\PD(?![A-Za-z])", r"\\PM", tex)
             tex = re.sub(r"\\PD(?![A-Za-z])", lambda found: _as_a_factor(r"1 - \PM", found), tex)
         if self.terms["pmiss"].startswith("1 -"):
             tex = re.sub(r"\\PM(?![A-Za-z])", lambda found: _as_a_factor(r"1 - \PD", found), tex)
-        return re.sub(r"\\H(?:(\w)(?![a-z])|\{([^{}]*)\})|\\([A-Za-z]+)(?=(\s*[_^])?)", self._expanded, tex)
+        tex = re.sub(r"\\H(?:(\w)(?![a-z])|\{([^{}]*)\})|\\([A-Za-z]+)(?=(\s*[_^])?)", self._expanded, tex)
+        if (letters := self.terms.get("brackets")) and (index := self.terms["index"]).isalpha():  # x[n], and x^2[n].
+            entry = rf"(?<![A-Za-z\\_^])([{letters}])_(?:{index}|\{{{index}\}})(\^2)?"
+            tex = re.sub(entry, rf"\1\2[{index}]", tex)
+        return tex
 
     def _expanded(self, match: re.Match[str]) -> str:
         digit, group, command, script = match.groups()
@@ -237,7 +241,7 @@ def notation_of(problem: ProblemRecord, choice: Choice = None) -> Notation:
     preset, first = conventions.preset_for(problem, chosen.pop("preset", None)), chosen.pop("first_index", None)
     if preset not in PRESETS:
         raise InputError(f"notation: there is no preset '{preset}'. Choose from {', '.join(PRESETS)}.")
-    theirs = borrowed(problem)
+    theirs = borrowed(problem) | ({"density": "f"} if preset == "statistics" and not problem.draws else {})
     if (letter := theirs.pop("x", None)) and not {letter, letter.upper()} & {*map(str, problem.symbols)}:
         chosen.setdefault("x", letter)
     return Notation(

@@ -58,6 +58,7 @@ def request(problem: ProblemRecord, kind: str, earlier: Sequence[Request], later
     # A part that asks for the ROC gets its area only if the teacher speaks of that, and no later part asks for it.
     area = "auc" in words or "auc" not in later and re.search("area|AUC", problem.words)
     context += ["curve"] * (kind == "binary" and "roc" in owners and not area)
+    context += ["verdict"] * (kind == "binary" and "ump" in owners)  # It needs no error probabilities.
     if "observed" in owners and kind != "composite":
         deciding = _deciding(words, problem, earlier)
         wanted += [f"observed.{name}" for name in deciding] * ("observed" in words)

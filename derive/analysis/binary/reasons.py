@@ -2,35 +2,66 @@
 
 import re
 from contextlib import suppress
+from functools import cmp_to_key
+from itertools import pairwise
 from typing import Any
 
 import sympy as sp
 
-from derive.algebra import Facts, NoClosedForm, bounded, compact, invert, neat
+from derive.algebra import Facts, NoClosedForm, bounded, compact, invert, line_in, neat
 from derive.derivation.laws import members
-from derive.model.derivation import RatioTest
+from derive.model.derivation import RatioTest, Span
 from derive.model.distributions import Distribution
 from derive.model.families import CHI_SQUARED, NORMAL
 from derive.model.problem import ProblemRecord
 from derive.model.steps import Step, step
 from derive.model.symbols import DATA, X, parameter
 
+_LINE = Span(-sp.oo, sp.oo)
+
 
 def explained(one: Step, case: RatioTest, facts: Facts, problem: ProblemRecord) -> Step:
     """The step, with more data for its wording where there is any."""
-    more = {"term_law": _change_of_variable, "statistic_law": _moments, "error_probabilities": _spreads}.get(one.rule)
-    with suppress(NoClosedForm), bounded():
-        return step(one.rule, **one.data, **more(one.data, case, facts, problem)) if more else one
+    more = {"term_law": _change_of_variable, "statistic_law": _moments, "error_probabilities": _spreads}
+    more |= dict.fromkeys(("densities", "log_ratio"), _indexed)
+    if one.rule in more:
+        with suppress(NoClosedForm), bounded():
+            return Step(one.rule, {**one.data, **more[one.rule](one.data, case, facts, problem)})
     return one
 
 
-def ratio_as_asked(case: RatioTest) -> Step:
-    """The ratio itself, and its logarithm range by range, for a teacher who asks for those."""
-    plain, ranges = None, _noted(case, "stretches")
-    if case.llr is not None and not case.llr.has(sp.Piecewise):
-        plain = _exponential(case.llr)
-    kinked = ranges and ranges["variable"] == X and case.llr is not None and case.llr.has(sp.Abs)
-    return step("ratio_as_asked", plain=plain, rows=ranges["rows"] if kinked else None)
+def ratio_as_asked(case: RatioTest, facts: Facts) -> Step:
+    """The ratio itself, and one sample's logarithm range by range, for a teacher who asks for those."""
+    plain = None if case.llr is None or case.llr.has(sp.Piecewise) else _exponential(case.llr)
+    rows, ratio = None, _noted(case, "log_ratio")
+    with suppress(NoClosedForm), bounded():
+        if ratio and not case.hypotheses[0].discrete and not _noted(case, "support_split"):
+            rows = _between_kinks(ratio["result"], facts) if _noted(case, "densities")["supports"][0] == _LINE else None
+    return step("ratio_as_asked", plain=plain, rows=rows)
+
+
+def _between_kinks(llr: sp.Expr, facts: Facts) -> list[tuple[Span, sp.Expr]] | None:
+    """The formula without its absolute values, on each range that they mark off."""
+    lines = [line_in(size.args[0], X) for size in llr.atoms(sp.Abs) if size.has(X)]
+    if not lines or None in lines:
+        return None
+    kinks = sorted({-line[1] / line[0] for line in lines if line}, key=cmp_to_key(facts.compare))
+    spans = [Span(*ends) for ends in pairwise([-sp.oo, *kinks, sp.oo])]
+    return [(span, neat(facts.within(X, *span).tidy(llr), facts, X)) for span in spans]
+
+
+def _indexed(data: Any, case: RatioTest, facts: Facts, problem: ProblemRecord) -> dict[str, Any]:
+    """A sample whose law moves with the index is written with that index."""
+    moves = any(expr.has(problem.own.index) for law in case.hypotheses for expr in law.expressions())
+    if not (moves and data.get("single")) or problem.hypotheses[0].dimension or problem.hypotheses[0].complex:
+        return {}
+    sample = DATA[problem.own.index]
+
+    def moved(item: Any) -> Any:
+        return tuple(map(moved, item)) if isinstance(item, tuple) else item and item.xreplace({X: sample})
+
+    keys = data.keys() & {"densities", "numerator", "denominator", "result"}
+    return {"x": sample, **{key: moved(data[key]) for key in keys}}
 
 
 def _exponential(llr: sp.Expr) -> sp.Expr:

@@ -153,7 +153,8 @@ class Route:
     def _names(self) -> tuple[str, ...]:
         names = ("densities", "ratio", "threshold", "errors", "roc")
         if self.way == "free":
-            rates = self.criteria or "power" in self.ask or "ump" in self.ask and len(self.cases) == 1
+            curve = "ump" in self.ask and len(self.cases) == 1 and "verdict" not in self.ask
+            rates = self.criteria or "power" in self.ask or curve
             bounds = {*self.ask} - {"llr"} == {"bounds"}
             return names[: 5 if "roc" in self.ask else 4 if rates else 0 if self.ask == ("rule",) else 3 - bounds]
         if self.way == "table":
@@ -170,7 +171,7 @@ class Route:
         if "curve" in self.ask:
             steps = [one for one in steps if one.rule not in ("auc", "numeric_auc")]
         if section.name == "ratio" and self.analysis.problem.words:
-            steps.append(ratio_as_asked(case))
+            steps.append(ratio_as_asked(case, self._facts(case)))
         return replace(section, steps=tuple(steps))
 
 
