@@ -47,7 +47,7 @@ def test_the_power_is_one_less_beta_and_keeps_its_brackets():
 def test_a_correlator_shows_its_moments_and_no_area():
     keys = LEVEL | {"h1": "N(A*s[k], sigma^2)", "index": "k", "statement": "We see $x[k] = A s[k] + w[k]$."}
     text = page(("Find the detector.", "statistic"), ("Find the ROC.", "roc"), **keys)
-    assert r"\mathrm{Var}(T)=\sum_{k}s^2[k]" in text
+    assert r"\mathrm{Var}(T)&=\sum_{k}s" in text
     assert not re.search(r"AUC|\\gamma|deflection|Here\$", text)
 
 
