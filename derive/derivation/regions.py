@@ -1,9 +1,10 @@
 """The test for a line along which L turns: T = L, and H1's region is a union of intervals that moves with t."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cmp_to_key
 from itertools import pairwise
+from typing import Any
 
 import sympy as sp
 
@@ -43,13 +44,7 @@ def region_test(line: Line, work: Work) -> RatioTest:
     names, roots = _roots(cells, work)
     levels, ranks = _ranked_levels(cells, facts)
     parts = [Branch(cell, *rank, name) for cell, rank, name in zip(cells, ranks, names, strict=True)]
-    rows = []
-    for rank, (lo, hi) in enumerate(pairwise(levels)):
-        # L only approaches its value at infinity, so that one level has a region of its own.
-        escaping = [part for part in parts if _escapes(part, rank + 1) and hi is not sp.oo]
-        rows.append((Span(lo, hi), sp.Lt if escaping else sp.Le, _regions(parts, rank)))
-        if escaping:
-            rows.append((Span(hi, hi), sp.Le, _regions(parts, rank, without=escaping)))
+    rows = list(_rows(parts, levels))
 
     def formula(hypothesis: int, decision: int) -> sp.Expr:
         values = [_chance(regions[decision], hypothesis, line, facts).xreplace(roots) for *_, regions in rows]
@@ -121,9 +116,22 @@ def _ranked_levels(cells: Sequence[Cell], facts: Facts) -> tuple[list[sp.Expr], 
     return [neat(level, facts) for level in levels], [(rank[least], rank[greatest]) for least, greatest in ends]
 
 
-def _escapes(part: Branch, rank: int) -> bool:
+def _rows(parts: Sequence[Branch], levels: Sequence[sp.Expr]) -> Iterator[tuple[Span, Any, dict[int, list[Interval]]]]:
+    """Each range of t, the relation that ends it, and its regions."""
+    for rank, (lo, hi) in enumerate(pairwise(levels)):
+        topped = [part for part in parts if part.greatest == rank + 1 and hi is not sp.oo]
+        # L only approaches its value at infinity, so that one level has a region of its own.
+        escaping = [part for part in topped if _escapes(part)]
+        # At a peak two roots meet. The next row has the same rates there, and no square root of a rounding error.
+        peak = len(topped) > 1 and all(part.root is not None for part in topped)
+        yield Span(lo, hi), sp.Lt if escaping or peak else sp.Le, _regions(parts, rank)
+        if escaping:
+            yield Span(hi, hi), sp.Le, _regions(parts, rank, without=escaping)
+
+
+def _escapes(part: Branch) -> bool:
     top = part.cell.hi if part.cell.slope > 0 else part.cell.lo
-    return part.root is not None and part.greatest == rank and top in INFINITIES
+    return part.root is not None and top in INFINITIES
 
 
 def _regions(parts: Sequence[Branch], rank: int, without: Sequence[Branch] = ()) -> dict[int, list[Interval]]:

@@ -50,9 +50,12 @@ def test_the_energy_of_a_short_pulse_is_chi_square():
     assert numbers["rule.pd"] == pytest.approx(stats.ncx2(10, 24).sf(40), rel=1e-10)
 
 
-@pytest.mark.parametrize("level", [1e-7, 1e-10, 1e-14])
+@pytest.mark.parametrize("level", [1e-7, 1e-9, 1e-10, 1e-14])
 def test_a_smooth_peak_of_the_ratio_is_no_tie(level):
-    numbers = solve(h0=CAUCHY[0], h1=CAUCHY[1], false_alarm=level).numbers()
+    solution = solve(h0=CAUCHY[0], h1=CAUCHY[1], false_alarm=level)
+    numbers = solution.numbers()
+    assert "withheld" not in solution.method
+    assert solution.functions().roc(level) == pytest.approx(level * (3 + 5**0.5) / 2, rel=1e-4, abs=0)
     assert "neyman_pearson.randomisation" not in numbers
     for name in ("neyman_pearson.pd", "unrandomised.pd"):
         assert numbers[name] == pytest.approx(level * (3 + 5**0.5) / 2, rel=1e-7, abs=0)

@@ -165,8 +165,11 @@ def _on_tie(test: Operating, sides: Sides, below: float, above: float) -> Balanc
     ends = [rising - falling for rising, falling in map(sides, (strict, wide))]
     share = 1.0 if _equal(*sides(wide), TIE) or ends[0] == ends[1] else min(max(ends[0] / (ends[0] - ends[1]), 0), 1)
     if steep:
-        wide = strict = strict.mixed(wide, float(share))
-        return Balanced(test.level(wide.t), wide, strict, doubt=1000 * TIE * (1 + abs(wide.t)))
+        # The rates have lost digits there, but the slope of the ROC is known: it is the likelihood ratio.
+        gamma, size = test.level(wide.t), strict.mixed(wide, float(share)).pfa
+        gain = math.exp(gamma) * (size - strict.pfa)
+        point = Point(wide.t, size, strict.pd + gain, strict.pmiss - gain)
+        return Balanced(gamma, point, point, doubt=1000 * TIE * (1 + abs(wide.t)))
     return Balanced(test.level(wide.t) if gamma is None else gamma, wide, strict, float(share))
 
 
