@@ -36,6 +36,8 @@ def borrowed(problem: ProblemRecord) -> dict[str, str]:
     for rate, pattern in _RATES.items():
         if symbol := re.search(rf"(?<![\w\\]){pattern}(?![\w}}])", " ".join(formulas)):
             found[rate] = symbol[0] if re.fullmatch(r"P_(\w|\{\w+\}|\{\\mathrm\{\w+\}\})", symbol[0]) else ""
+    if any(tex and "mathrm" not in tex for tex in found.values()):  # The three are set in one style.
+        found = {"pfa": "P_{FA}", "pd": "P_D", "pmiss": "P_M"} | {rate: tex for rate, tex in found.items() if tex}
     if power := _POWER.search(problem.words):
         found |= {"pd": power[1]} | ({"pmiss": r"1 - \beta"} if power[1] == r"\beta" else {})
     if len(problem.hypotheses) == 2 and not problem.composite and problem.rule is None:

@@ -152,6 +152,8 @@ class Notation:
     def _borrowed_terms(self, terms: Mapping[str, str], reserved: set[str], used: set[str]) -> dict[str, str]:
         """The teacher's symbols, and others for those of ours that would then mean two things."""
         theirs = {term: tex for term, tex in self.borrowed if tex not in reserved}
+        if self.statistics or self.patterns and not self.detects:  # These voices have symbols of their own for errors.
+            theirs = {term: tex for term, tex in theirs.items() if not tex.startswith("P_")}
         ours, other = ("of_mean", "of_data")[:: 1 if self.own.statistic.name == "x_bar" else -1]
         letter = theirs.pop(ours, theirs.pop("threshold", None))
         if letter not in (None, theirs.get("other"), theirs.get(other)):

@@ -80,6 +80,9 @@ def _context(words: Sequence[str], earlier: Sequence[Request]) -> list[str]:
     before = {word for one in earlier for word in one.wanted}
     asked_so_far = {*before, *words}
     context = ["llr"] * bool({"llr", "statistic"} & before) + ["roc"] * bool(_OF_ANY_THRESHOLD & asked_so_far)
+    context += ["steps"] * (
+        "roc" in context and not {"pfa", "pd", "pmiss"} & asked_so_far
+    )  # The rates are not answers.
     # The threshold stays a free constant until some part asks how it depends on gamma.
     return context + ["free"] * ("roc" in context and "threshold" not in asked_so_far)
 

@@ -79,7 +79,7 @@ def test_nothing_runs_off_the_page(style):
     x, a = sp.symbols("x a", real=True)
     long = sp.expand((x + a) ** 14)
     cases = sp.Piecewise(*((long / (k + 2), a < k) for k in range(6)), (sp.sqrt(long), True))
-    strains = [step("deflection", value=value) for value in (long, sp.log(long / (1 + long)), sp.exp(long), cases)]
+    strains = [step("sum_value", sum=a, value=one) for one in (long, sp.log(long / (1 + long)), sp.exp(long), cases)]
     fish = worked("fish", figures=True)
     whole = replace(fish, sections=(*fish.sections, Section("errors", tuple(strains))))
     assert max(overfull_boxes(render(whole, style, handout=True)), default=0) < 1

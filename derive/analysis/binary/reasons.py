@@ -94,7 +94,7 @@ def _spreads(data: Any, case: RatioTest, facts: Facts, problem: ProblemRecord) -
     moments = [law.arguments for law in laws] if _are_normal(laws) else []
     return {
         "normal": [(mean, facts.tidy(sp.sqrt(variance))) for mean, variance in moments],
-        "free": "roc" not in problem.ask,
+        "free": "roc" not in problem.ask or "steps" in problem.ask,
     }
 
 
