@@ -44,6 +44,7 @@ _POWER = ("pd", "pmiss", "roc", "power")
 _ONLY_FOR = {
     **dict.fromkeys(("class_errors", "class_confusion"), ("error", "risk", "confusion", "pfa")),
     **dict.fromkeys(("power_curve", "power"), _POWER),
+    "chernoff": ("bounds", "chernoff"),
     "glrt_region": ("rule", "threshold"),
     "divergences": ("bounds", "kl"),
     **dict.fromkeys(("error_bounds", "bound_numbers"), ("bounds", "chernoff", "bhattacharyya")),
@@ -148,11 +149,15 @@ class SolvedPart:
         def serves(name: str) -> bool:
             return name not in _ONLY_FOR or bool(words & {*_ONLY_FOR[name]})
 
-        steps = [one for one in section.steps if serves(one.rule) and not (self.curves and "figure" in one.rule)]
+        # A power function brings its own figure, and the Neyman-Pearson test's would show its coin.
+        drawn = not self.curves and "unrandomised" not in words
+        steps = [one for one in section.steps if serves(one.rule) and (drawn or "figure" not in one.rule)]
         if steps and all("figure" in one.rule for one in steps) and section.name:
             steps = []
+        steps = [
+            step("figure", names=[*filter(serves, one.data["names"])]) if one.rule == "figure" else one for one in steps
+        ]
         if _closes(section):
-            steps = [step("figure", names=[*filter(serves, one.data["names"])]) for one in steps]
             steps = [step("figure", names=one.data["names"][-1:]) for one in steps] if "roc" in words else steps
         return replace(section, steps=tuple(steps))
 

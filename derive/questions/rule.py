@@ -84,7 +84,8 @@ class Rule(Question):
         closed, numbers, design = page.closed(self), within("rule", page.numbers), page.analysis.rule
         numbers = numbers if "pfa" in numbers else {}
         formulas = within("rule", closed.formulas) if {"rule.pfa", "rule.pd"} <= closed.formulas.keys() else {}
-        formulas = {key: one for key, one in formulas.items() if one.free_symbols or not numbers or key == "constant"}
+        if numbers and not any(one.free_symbols for one in formulas.values()):
+            formulas = {key: one for key, one in formulas.items() if key == "constant"}
         keys = keys_of("rule", page.wanted or ())
         whole = page.wanted is None or "rule" in page.wanted
         weighed = bool({"costs", "priors"} & page.problem.given)
@@ -95,10 +96,18 @@ class Rule(Question):
             steps += _constant_steps(page, constant, formulas, numbers, closed)
             steps[-1] = step(steps[-1].rule, **steps[-1].data, **substitution(formulas.get("constant"), page.values))
             keys = [key for key in keys if key != "pfa" or not whole or numbers and design.constant(page.values).jump]
-        elif not numbers or page.wanted is None and formulas:
+        elif not numbers or page.wanted is None and "pfa" in formulas:
             rule = closed.working.on_the_mean(page.problem) if formulas and closed.working else None
             steps.append(
-                step("given_rule", rule=rule, formulas=formulas, provisos=closed.provisos, rates=keys, steps=integrals)
+                step(
+                    "given_rule",
+                    rule=rule,
+                    formulas=formulas,
+                    provisos=closed.provisos,
+                    rates=keys,
+                    normal=_moments(rule, page),
+                    steps=integrals,
+                )
             )
         if not numbers:
             return [Section("rule", tuple(steps))]
@@ -188,6 +197,7 @@ def _constant_steps(page: Page, constant: Any, formulas: Formulas, numbers: Numb
         rates=["pfa"],
         boxed=False,
         steps=_integrals(rule, page, provisos),
+        normal=_moments(rule, page),
     )
     own = tuple(sign for sign in closed.provisos if sign not in provisos)
     return [size] * (rule is not None) + [step("rule_constant", **data, provisos=own, gives=("rule.constant",))]
@@ -206,6 +216,13 @@ def _integrals(rule: "GivenRule | None", page: Page, provisos: Any) -> dict[str,
                 integral = integral_over(rule.region if holds else rule.outside, rule.laws[truth], facts, rule.quantity)
                 found[rate] = [] if integral is None else [integral]
     return found
+
+
+def _moments(rule: "GivenRule | None", page: Page) -> list[Any]:
+    from derive.analysis.binary.chances import moments
+
+    facts = Facts(page.analysis.assumptions, page.problem.integers)
+    return [moments(law, facts) for law in rule.laws] if rule else []
 
 
 def _confirmed(rule: "GivenRule | None", numbers: Numbers, values: Values) -> "GivenRule | None":

@@ -169,9 +169,16 @@ def rate_steps(
             "gives": (f"{name}.{rate}", f"unrandomised.{rate}"),
             "box": boxed is None or rate in boxed,
         }
-        own["values"] = under_h0(page, formulas.get(rate), condition) if rate == "pfa" else page.values
+        own["values"] = under_h0(page, formulas.get(rate), condition) if rate == "pfa" and page.wanted else page.values
+        own["first"] = data.get("first") and rate == rates[0]
         formula = formulas.get(rate)
-        if formula is not None and (formula.has(sp.Piecewise, sp.Min, sp.floor) or data["test"]["lattice"] and numbers):
+        if formula is not None and (
+            numbers
+            and not formula.free_symbols
+            or formula.has(sp.Piecewise, sp.Min, sp.floor)
+            or data["test"]["lattice"]
+            and numbers
+        ):
             formula = None
         own |= {"formula": formula, "chance": worked.get(rate), "varied": alternative_parameters(problem)}
         yield step("error_rate", **own | substitution(formula if numbers else None, page.values))

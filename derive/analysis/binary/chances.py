@@ -202,6 +202,13 @@ def _has(interval: Interval, value: sp.Expr) -> bool:
     return bool(lo < value < hi or value == lo and "lo" not in strict or value == hi and "hi" not in strict)
 
 
+def moments(law: Distribution, facts: Facts) -> tuple[sp.Expr, sp.Expr] | None:
+    """The mean and the standard deviation of a normal law."""
+    if not (isinstance(law, Named) and law.family is NORMAL):
+        return None
+    return law.arguments[0], facts.tidy(sp.sqrt(law.arguments[1]))
+
+
 def integral_over(region: Sequence[Interval], law: Any, facts: Facts, quantity: sp.Expr) -> sp.Expr | None:
     """The integral of a density, if it has few enough stretches to be written down."""
     x, terms = X if quantity == X else parameter("u"), []

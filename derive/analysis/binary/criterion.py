@@ -13,6 +13,7 @@ from derive.algebra import NoClosedForm, bounded
 from derive.analysis.binary.asked import substitution
 from derive.analysis.binary.balancing import Balanced
 from derive.analysis.binary.boundary import solved_for_a_component
+from derive.analysis.binary.chances import moments
 from derive.analysis.binary.envelope import is_ordinary
 from derive.analysis.binary.numeric import FloatTest
 from derive.analysis.binary.operating import Point
@@ -25,6 +26,7 @@ from derive.model.costs import conditional_risks
 from derive.model.problem import put_values
 from derive.model.results import Closed, Estimate, Numbers, within
 from derive.model.steps import Section, Step, step
+from derive.model.symbols import X
 
 _MOST_ROWS = 10
 
@@ -46,11 +48,18 @@ def sections(name: str, page: Any, closed: Closed, best: Balanced | None, **shar
         return [Section(name, (step(f"{name}_actions", **data, closed=formulas), *results))]
     if route.way not in ("general", "free"):
         return _short_way(route, page, data)
-    opening = step(f"{name}_rule", **data, equation=_equation(name, route, numbers))
+    opening = step(f"{name}_rule", **data, equation=_equation(name, route, numbers), normal=_normal(route))
     data |= substitution(data["formulas"].get("threshold"), page.values) | {"equation": opening.data["equation"]}
     results = list(_numeric_steps(page, best, data | page.lead())) if numbers else []
     limits = [step("prior_limits", **data)] if name == "map" and "roc" in page.problem.ask else []
     return [Section(name, (opening, *results, *limits))]
+
+
+def _normal(route: Route) -> tuple[sp.Expr, sp.Expr] | None:
+    """The statistic's mean and standard deviation under H0, if it is normal."""
+    case, named = route.cases[0], route.noted("statistic_law")
+    laws = named["laws"] if named else route.analysis.problem.hypotheses * (case.statistic == X)
+    return moments(laws[0], route.closed.facts) if laws and len(route.cases) == 1 and not route.noted("fold") else None
 
 
 def _equation(criterion: str, route: Route, numbers: Numbers) -> tuple[sp.Expr, sp.Expr] | None:
