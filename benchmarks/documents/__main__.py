@@ -14,7 +14,8 @@ _MOST_POINTS = 5.0
 
 def equations(solution: Any) -> tuple[str, list[str]]:
     report = read_back(solution)
-    return f"{report.true} true, {len(report.false)} false, {len(report.unread)} not read", report.false
+    counts = f"{len(report.definitions)} definitions, {len(report.unread)} not read"
+    return f"{report.true} true, {len(report.false)} false, {counts}", report.false
 
 
 def boxes(solution: Any) -> tuple[str, list[str]]:

@@ -5,76 +5,64 @@ import math
 import operator
 import re
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from scipy import integrate, special, stats
+from scipy import integrate, special
 
+from benchmarks.documents.tables import FUNCTIONS, LAWS, SUBSCRIPTED
 from derive.documents.formula import Node, Nodes, parse, source, split
 
 RELATIONS = {"<": operator.lt, ">": operator.gt, r"\le": operator.le, r"\ge": operator.ge}
 RELATIONS |= {"=": math.isclose, r"\ne": operator.ne}
 _SPACES = {r"\,", r"\!", r"\;", "\\ ", r"\quad", r"\displaystyle", r"\cdot", r"\times"}
-_MOST_TERMS = 3000
-
-
-def _marcum(m: float, a: float, b: float) -> float:
-    return stats.ncx2.sf(b * b, 2 * m, a * a)
-
-
-FUNCTIONS: dict[str, Callable[..., float]] = {
-    **{f"\\{name}": getattr(math, name) for name in ("exp", "sin", "cos", "tan", "sinh", "cosh", "tanh")},
-    **{f"\\arc{name}": getattr(math, f"a{name}") for name in ("sin", "cos", "tan")},
-    r"\ln": math.log,
-    r"\operatornameRe": lambda z: z.real,
-    r"\operatornameIm": lambda z: z.imag,
-    r"\min": lambda *entries: min(entries),
-    r"\max": lambda *entries: max(entries),
-    r"\Gamma": math.gamma,
-    "Q": stats.norm.sf,
-    "Q^-1": stats.norm.isf,
-    r"\Phi": stats.norm.cdf,
-    r"\Phi^-1": stats.norm.ppf,
-    r"Q_\Gamma": special.gammaincc,
-    r"P_\Gamma": special.gammainc,
-    r"Q_\Gamma^-1": special.gammainccinv,
-    r"P_\Gamma^-1": special.gammaincinv,
-    "W": lambda z: special.lambertw(z).real,
-}
-_SUBSCRIPTED: dict[tuple[str, int], Callable[..., float]] = {
-    ("I", 1): special.iv,
-    ("I", 2): lambda z, a, b: special.betainc(a, b, z),
-    ("Q", 2): _marcum,
-    ("P", 2): lambda *arguments: 1 - _marcum(*arguments),
-}
-_FENCES = {r"\lvert": abs, "|": abs, r"\lfloor": math.floor, r"\lceil": math.ceil}
+_MOST_TERMS = 21_000
+_FENCES = {r"\lvert": abs, r"\lVert": np.linalg.norm, r"\lfloor": math.floor, r"\lceil": math.ceil}
+_JOINS = {r"\frac": operator.truediv, r"\tfrac": operator.truediv, r"\binom": special.binom}
+_JOINS |= {r"\sqrt": math.sqrt, "{": operator.pos, r"\boxed": operator.pos}
+_CONSTANTS = {"e": math.e, r"\pi": math.pi, r"\infty": math.inf, "j": 1j, "i": 1j, r"\textconst": 0.0}
+_EXTREMES = {r"\max": max, r"\min": min, r"\operatorname{median}": lambda terms: np.median(list(terms))}
 
 
 class Unreadable(Exception):
     """The text has a symbol with no value, or is not a number."""
 
 
+@lru_cache(maxsize=65536)
 def key(tex: str) -> str:
-    """A name without the marks that only set it."""
-    return re.sub(r"\\(left|right|mathrm|mathbf|boldsymbol)(?![a-z])|\\[,!;]|[{}\s]", "", tex)
+    """A name without the marks that only set it. That of a vector or a matrix starts with a star."""
+    tex = re.sub(r"\\(mathbf|boldsymbol)(?![a-z])", "*", tex)
+    return re.sub(r"\\(left|right|mathrm|text(?=\{(error|correct)))(?![a-z])|\\[,!;]|[{}\s]", "", tex)
+
+
+def with_bars_paired(tex: str) -> str:
+    return re.sub(r"\|([^|]*)\|", r"\\lvert \1 \\rvert ", re.sub(r"\\\|(.*?)\\\|", r"\\lVert \1 \\rVert ", tex))
 
 
 class Reader:
-    """`names` holds numbers, and sequences under their letters. A name may have arguments, as `p(x|H_0)` does."""
+    """`names` holds numbers and arrays, and sequences under their letters with `_`.
+
+    A name may have arguments, as `p(x|H_0)` does. It may stand for a formula's nodes, or for a function of the reader,
+    which are worked out where they are used. Under `P|`, `E|` and `Var|` are functions of the reader, what stands in
+    the brackets, and the class after the bar.
+    """
 
     def __init__(self, names: Mapping[str, Any], nudged: int = -1) -> None:
         self.names, self.nudged = dict(names), nudged
-        self.decimals: list[str] = []
-        """Those that have been read. The one at the place `nudged` is raised by half a unit of its last figure."""
+        self.rough: list[str] = []
+        """The decimals and estimates that have been read. The one at the place `nudged` is raised by its error."""
 
-    def value(self, nodes: Nodes) -> float:
+    def value(self, nodes: Nodes) -> Any:
         nodes = tuple(node for node in nodes if node.head not in _SPACES or node.head in (r"\cdot", r"\times"))
         cuts = [at for at, node in enumerate(nodes) if node.head in ("+", "-") and at]
         try:
             with np.errstate(all="ignore"):
-                terms = [self._term(list(nodes[a:b])) for a, b in zip([0, *cuts], [*cuts, None], strict=True)]
-            total: Any = complex(sum(terms))
-        except (ArithmeticError, ValueError, TypeError, IndexError) as error:
+                total = sum(self._term(list(nodes[a:b])) for a, b in zip([0, *cuts], [*cuts, None], strict=True))
+            if np.size(total) > 1:
+                return total
+            total = complex(np.ravel(total)[0])
+        except (ArithmeticError, ValueError, TypeError, LookupError, AttributeError) as error:
             raise Unreadable(source(nodes)) from error
         if cmath.isnan(total) or cmath.isinf(total) and r"\infty" not in source(nodes):
             raise Unreadable(source(nodes))
@@ -88,13 +76,40 @@ class Reader:
         if source(nodes) == r"\text{otherwise}":
             return True
         cuts = [at for at, node in enumerate(nodes) if node.head in RELATIONS]
-        if not cuts:
-            raise Unreadable(source(nodes))
         sides = [self.value(nodes[a + 1 : b]) for a, b in zip([-1, *cuts], [*cuts, None], strict=True)]
+        if not cuts or not all(isinstance(side, float) for side in sides):
+            raise Unreadable(source(nodes))
         return all(RELATIONS[nodes[at].head](a, b) for at, a, b in zip(cuts, sides, sides[1:], strict=False))
 
-    def _term(self, nodes: list[Node]) -> float:
-        product = -1.0 if nodes[0].head == "-" else 1.0
+    def estimate(self, value: float, error: float, digits: str = "simulated") -> float:
+        self.rough.append(digits)
+        return value + error * (len(self.rough) - 1 == self.nudged)
+
+    def _known(self, name: str) -> str | None:
+        """The name as it is listed, where an index in it may have a value."""
+        if name in self.names:
+            return name
+
+        def place(found: re.Match[str]) -> str:
+            return "".join(str(round(self.names[one])) if one in self.names else one for one in found[0])
+
+        name = re.sub(r"(?<=_)[ij]\d?[ij]?(?![a-z])", place, name)
+        return name if name in self.names else None
+
+    def named(self, name: str) -> Any:
+        if name not in self.names:
+            raise Unreadable(name)
+        meaning = self.names[name]
+        if not callable(meaning) and not isinstance(meaning, tuple):
+            return meaning
+        del self.names[name]  # No name is defined by itself.
+        try:
+            return meaning(self) if callable(meaning) else self.value(meaning)
+        finally:
+            self.names[name] = meaning
+
+    def _term(self, nodes: list[Node]) -> Any:
+        product: Any = -1.0 if nodes[0].head == "-" else 1.0
         nodes = nodes[1:] if nodes[0].head in ("+", "-") else nodes
         if not nodes:
             raise Unreadable("a lone sign")
@@ -103,39 +118,60 @@ class Reader:
                 nodes.pop(0)
             elif nodes[0].head == "/":
                 nodes.pop(0)
-                product /= self._factor(nodes)
+                product = product / self._factor(nodes)
             else:
-                product *= self._factor(nodes)
+                factor = self._factor(nodes)
+                product = product @ factor if np.ndim(product) and np.ndim(factor) else product * factor
         return product
 
-    def _factor(self, nodes: list[Node]) -> float:
+    def _factor(self, nodes: list[Node]) -> Any:
         """It takes what it reads off the front of the list."""
         node = nodes.pop(0)
-        if node.head in (r"\sum", r"\prod", r"\int") or node.head in (r"\max", r"\min") and node.scripts:
+        if node.head in (r"\sum", r"\prod", r"\int") or node.head in _EXTREMES and node.scripts:
             body, nodes[:] = tuple(nodes), []
             return self._operator(node, body)
-        called = nodes and nodes[0].fence and nodes[0].fence[0] in "(["
-        if called and (name := key(node.tex + nodes[0].tex)) in self.names:
-            nodes.pop(0)
-            return self.names[name]
         if node.head.isdigit():
             value, node = self._number(node, nodes)
+        elif nodes and nodes[0].fence and (found := self._with_brackets(node, nodes[0])) is not None:
+            value, node = found, nodes.pop(0)
         elif (result := self._call(node, nodes)) is not None:
             return result
-        elif called and node.head in ("P", "p", "f", "g", "R", "L") and not self._is_factor(node, nodes[0]):
+        elif nodes and self._is_called(node, nodes[0]):
             raise Unreadable(node.tex)
         else:
             value = self._atom(node)
         if power := dict(node.scripts).get("^"):
-            value = math.pow(value, self.value(power))
+            value = self._raised(value, power)
         if nodes and nodes[0].head == "!":
             nodes.pop(0)
             value = math.gamma(value + 1)
         return value
 
-    def _is_factor(self, node: Node, bracket: Node) -> bool:
+    def _raised(self, value: Any, power: Nodes) -> Any:
+        if (mark := key(source(power))) in (r"\mathsfT", r"\mathsfH", "*"):
+            return np.conj(value).T if mark != r"\mathsfT" else np.transpose(value)
+        if np.ndim(value) == 2:
+            return np.linalg.matrix_power(value, round(self.value(power)))
+        exponent = self.value(power)
+        return value**exponent if complex in (type(value), type(exponent)) else math.pow(value, exponent)
+
+    def _is_called(self, node: Node, bracket: Node) -> bool:
         """A function's bracket follows it with no space, as in p(x); a factor's does not, as in p (1 - p)."""
-        return key(node.tex) in self.names and node.tex.endswith(" ") and r"\mid" not in bracket.tex
+        if not (bracket.fence and bracket.fence[0] in "([") or node.fence or node.head[-1] in "}" and node.head != "{":
+            return False
+        letter = node.head in ("P", "p", "f", "g", "R", "L", "M", r"\mu", r"\ell", r"\beta", r"\mathrm", r"\mathcal")
+        return letter and not (node.tex.endswith(" ") and r"\mid" not in bracket.tex)
+
+    def _with_brackets(self, node: Node, bracket: Node) -> Any:
+        """A name with its arguments, or a chance or a moment under one class. None if it is neither."""
+        left, right = bracket.fence or "()"
+        if name := self._known(key(f"{node.tex}{left}{source(bracket.parts[0])}{right}")):
+            return self.named(name)
+        subject, *given = split(bracket.parts[0], r"\mid")
+        if f"{key(node.tex)}|" not in self.names or not self._is_called(node, bracket) or self._law(subject):
+            return None
+        place = round(self.value(dict(given[0][0].scripts)["_"])) - self.names["first class"] if given else None
+        return self.names[f"{key(node.tex)}|"](self, subject, place)
 
     def _number(self, node: Node, rest: list[Node]) -> tuple[float, Node]:
         digits = node.head
@@ -144,105 +180,127 @@ class Reader:
             digits += node.head
         if "." not in digits.rstrip("."):
             return float(digits), node
-        self.decimals.append(digits)
-        half = 0.5 * 10.0 ** -len(digits.partition(".")[2])
-        return float(digits) + half * (len(self.decimals) - 1 == self.nudged), node
+        return self.estimate(float(digits), 0.5 * 10.0 ** -len(digits.partition(".")[2]), digits), node
 
-    def _call(self, node: Node, rest: list[Node]) -> float | None:
+    def _call(self, node: Node, rest: list[Node]) -> Any:
         name, scripts = key(node.tex), dict(node.scripts)
         bracket = rest[0] if rest and rest[0].fence and rest[0].fence[0] == "(" else None
         if name in self.names:
             return None
         if (found := self._from_tables(node, rest)) is not None or not rest:
             return found
+        if name == "_1" and rest[1:]:  # The confluent hypergeometric function.
+            return special.hyp1f1(*map(self.value, split([rest.pop(0), rest.pop(0)][1].parts[0], ";")))
         squared = name.endswith("^2") and name[:-2] in FUNCTIONS
         function = FUNCTIONS.get(name[:-2] if squared else name)
         if function and not bracket:
+            if name == r"\ln" and key(source(tuple(rest))) == r"2\pi":
+                return math.log(self._factor(rest) * self._factor(rest))
             return function(self._factor(rest)) ** (1 + squared) if node.head[0] == "\\" else None
         arguments = split(bracket.parts[0], ",") if bracket else []
-        if not function and set(scripts) == {"_"} and (node.head, len(arguments)) in _SUBSCRIPTED:
-            function, arguments = _SUBSCRIPTED[node.head, len(arguments)], [scripts["_"], *arguments]
+        letter = node.head + "^-1" * ("^" in scripts)
+        if not function and "_" in scripts and (letter, len(arguments)) in SUBSCRIPTED:
+            function, arguments = SUBSCRIPTED[letter, len(arguments)], [scripts["_"], *arguments]
         if not function:
             return None
         power = dict(rest.pop(0).scripts).get("^")
         return function(*map(self.value, arguments)) ** (self.value(power) if power else 1 + squared)
 
+    def _law(self, nodes: Nodes) -> tuple[Any, Nodes] | None:
+        """The tabled law that these nodes start with, and what follows it."""
+        letter = re.match(r"(\\bar)?\\chi|[tFZ]", key(source(nodes)))
+        count = 1 + (len(nodes) > 1 and nodes[1].head == "'")
+        if not letter or letter[0] != "Z" and "_" not in dict(nodes[count - 1].scripts):
+            return None
+        parameters = [one for one in split(dict(nodes[count - 1].scripts).get("_", ()), ",") if one]
+        if nodes[count:] and nodes[count].fence:
+            parameters, count = [*parameters, *split(nodes[count].parts[0], ",")], count + 1
+        law = LAWS.get((letter[0], len(parameters)))
+        return law and (law(*map(self.value, parameters)), nodes[count:])
+
     def _from_tables(self, node: Node, rest: list[Node]) -> float | None:
-        """A point or a tail of the normal or of a chi-square law, as a course's tables name it."""
+        """A point or a tail of the normal, chi-square, t or F law, as a course's tables name it."""
         below, bracket = dict(node.scripts).get("_", ()), rest[0].parts[0] if rest and rest[0].fence else ()
-        if node.head == "z" and below and "z_" not in self.names:
-            return stats.norm.isf(self.value(below)) ** self.value(dict(node.scripts).get("^", parse("1")))
-        if node.head == r"\chi" and len(scripts := split(below, ",")) == 2:
-            return stats.chi2.isf(self.value(scripts[1]), self.value(scripts[0]))
-        law = below if node.head == "Q" else bracket if node.head == "P" and not below else ()
-        if not law or r"\chi" not in law[0].tex:
+        if node.head == "z" and below and not {"z_", "z_k"} & self.names.keys():
+            return (-special.ndtri(self.value(below))) ** self.value(dict(node.scripts).get("^", parse("1")))
+        *free, level = split(below, ",")
+        if free and (node.head, len(free)) in LAWS and key(source(level)) != "0" and r"\," in source(below):
+            return LAWS[node.head, len(free)].isf(self.value(level), *map(self.value, free))
+        found = self._law(below if node.head == "Q" else bracket if node.head == "P" and not below else ())
+        if not found:
             return None
         rest.pop(0)
-        free, central = self.value(dict(law[0].scripts)["_"]), "'" not in law[0].tex
-        if law[0].head == r"\bar":  # Its noncentrality is gamma, so it is a negative binomial mixture.
-            (shape, scale), j = map(self.value, split(law[1].parts[0], ",")), np.arange(20_000)
-            return 1 - stats.nbinom.pmf(j, shape, 2 / (2 + scale)) @ stats.chi2.cdf(self.value(bracket), free + 2 * j)
-        tail = stats.chi2(free) if central else stats.ncx2(free, self.value(law[1].parts[0]))
+        law, event = found
         if node.head == "Q":
-            return (tail.isf if "^" in dict(node.scripts) else tail.sf)(self.value(bracket))
-        sign, *bound = law[2 - central :]
-        return (tail.sf if sign.head == r"\ge" else tail.cdf)(self.value(tuple(bound)))
+            return (law.isf if "^" in dict(node.scripts) else law.sf)(self.value(bracket))
+        return (law.sf if event[0].head in (r"\ge", ">") else law.cdf)(self.value(event[1:]))
 
-    def _atom(self, node: Node) -> float:
+    def _atom(self, node: Node) -> Any:
         """Without its power."""
         below = dict(node.scripts).get("_")
         letter = key(node.head + "".join(map(source, node.parts)))
-        if (name := letter + (f"_{key(source(below))}" if below else "")) in self.names:
-            return self.names[name]
-        if below and letter + "_" in self.names:
-            entry = self.names[letter + "_"]
-            if below[0].fence:  # An order statistic.
-                return sorted(entry)[round(self.value(below)) - 1]
-            for index in split(below, ","):
-                place = round(self.value(index)) - self.names.get("first index", 0)
-                entry = entry[place if place >= 0 else len(entry)]
-            return entry
+        name = letter + (f"_{key(source(below))}" if below else "")
         if node.fence:
             return _FENCES.get(node.fence[0], operator.pos)(self.value(node.parts[0]))
-        if node.head == r"\begin{cases}":
-            return self._cases(node)
-        joins = {r"\frac": operator.truediv, r"\tfrac": operator.truediv, r"\binom": special.binom}
-        joins |= {r"\sqrt": math.sqrt, "{": operator.pos, r"\boxed": operator.pos}
-        constants = {"e": math.e, r"\pi": math.pi, r"\infty": math.inf}
-        if node.head in joins:
-            return joins[node.head](*map(self.value, node.parts))
-        if name in constants:
-            return constants[name]
-        raise Unreadable(node.tex)
+        if node.head in _JOINS and name not in self.names:
+            return _JOINS[node.head](*map(self.value, node.parts))
+        if known := self._known(name):
+            return self.named(known)
+        if known := self._known(f"{name}^2"):
+            return math.sqrt(self.named(known))
+        if below and letter + "_" in self.names:
+            return self._entry(self.names[letter + "_"], below)
+        if node.head.startswith(r"\begin"):
+            rows = [split(row, "&") for row in split(node.parts[0], "\\\\")]
+            return self._cases(rows) if "cases" in node.head else np.squeeze([[*map(self.value, row)] for row in rows])
+        if name == "*I":
+            return np.eye(len(self.names["*x"]))
+        return _CONSTANTS[name]
 
-    def _cases(self, node: Node) -> float:
-        for row in split(node.parts[0], "\\\\"):
-            value, condition = split(row, "&")
+    def _entry(self, entry: Any, below: Nodes) -> Any:
+        if below[0].fence:  # An order statistic.
+            return sorted(entry)[round(self.value(below)) - 1]
+        for index in split(below, ","):
+            place = round(self.value(index)) - self.names.get("first index", 0)
+            entry = entry[place if place >= 0 else len(entry)]
+        return entry.item() if isinstance(entry, np.generic) else entry
+
+    def _cases(self, rows: list[list[Nodes]]) -> float:
+        for value, condition in rows:
             if self.holds(condition):
                 return self.value(parse(source(value).rstrip(",")))
         raise Unreadable("no case holds")
 
-    def _operator(self, node: Node, body: Nodes) -> float:
+    def _at(self, variable: str, body: Nodes) -> Callable[[float], Any]:
+        inner = Reader(self.names)
+
+        def at(point: float) -> Any:
+            inner.names[variable] = point
+            return inner.value(body)
+
+        return at
+
+    def _operator(self, node: Node, body: Nodes) -> Any:
         """A sum, a product, an integral or an extreme, which reaches to the end of its term."""
         scripts = dict(node.scripts)
-        if set(scripts) != {"_", "^"} and not (node.head in (r"\max", r"\min") and "x_" in self.names):
-            raise Unreadable(node.tex)
         if node.head == r"\int":
-            variable, body = key(body[-1].tex), body[:-2] or parse("1")
-            if len(body) == 1 and key(body[0].tex) in self.names.keys() - {variable}:
-                raise Unreadable("a function of the variable, by its name alone")
+            return self._integral(scripts, key(body[-1].tex), body[:-2] or parse("1"))
+        variable, *start = split(scripts["_"], "=")
+        if start:
+            places = range(round(self.value(start[0])), round(self.value(scripts["^"])) + 1)
         else:
-            variable = key(source(split(scripts["_"], "=")[0]))
-
-        def at(point: float) -> float:
-            return Reader(self.names | {variable: point}).value(body)
-
-        if node.head == r"\int":
-            return integrate.quad(at, self.value(scripts["_"]), self.value(scripts["^"]), epsabs=0, limit=200)[0]
-        if node.head in (r"\max", r"\min"):
-            first = self.names.get("first index", 0)
-            return FUNCTIONS[node.head](*(at(first + place) for place in range(len(self.names["x_"]))))
-        lo, hi = self.value(split(scripts["_"], "=")[1]), self.value(scripts["^"])
-        if hi - lo > _MOST_TERMS:
+            places = self.names[f"range of {key(source(variable))}"]
+        if len(places) > _MOST_TERMS:
             raise Unreadable("a long sum")
-        return (math.fsum if node.head == r"\sum" else math.prod)(map(at, range(round(lo), round(hi) + 1)))
+        join = _EXTREMES.get(node.head) or (sum if node.head == r"\sum" else math.prod)
+        return join(map(self._at(key(source(variable)), body), places))
+
+    def _integral(self, scripts: Mapping[str, Nodes], variable: str, body: Nodes) -> float:
+        at, ends = self._at(variable, body), (self.value(scripts["_"]), self.value(scripts["^"]))
+        # A name that has a value, such as p(x | H_0), does not follow the variable.
+        if r"\mid" in source(body) or len(body) == 1 and key(body[0].tex) in self.names.keys() - {variable}:
+            raise Unreadable("a function of the variable, by its name alone")
+        value, error, *_ = integrate.quad(at, *ends, epsabs=0, limit=200, full_output=True)
+        if not error <= 1e-6 * abs(value):
+            raise Unreadable("an integral out of reach")
+        return value

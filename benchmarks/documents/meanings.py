@@ -1,0 +1,375 @@
+"""What the symbols of a page stand for: the problem's values, its checked numbers, and data drawn from its laws."""
+
+import math
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from benchmarks.documents.reading import Reader, Unreadable, key
+from derive.codegen.laws import numeric_laws
+from derive.documents.formula import Nodes, source
+from derive.documents.notation import notation_of
+from derive.documents.printer import TextbookPrinter
+from derive.errors import DeriveError
+from derive.evaluation.floats import as_floats, evaluate
+from derive.model.problem import put_values
+from derive.model.results import within
+from derive.model.symbols import DATA, X
+from derive.verification.random import drawn_data
+
+Names = dict[str, Any]
+Decisions = list[tuple[Names, bool]]
+"""Sets of data, each with whether the test decides H1."""
+
+WORKING = ("densities", "ratio", "threshold", "errors", "roc")
+CRITERIA = ("ml", "map", "bayes", "minimax", "neyman_pearson")
+_RESULTS = {"pfa": r"\PFA", "pd": r"\PD", "pmiss": r"\PM", "threshold": r"\thr", "gamma": r"\gam"}
+_RESULTS |= {"error": "P_e", "risk": "R", "randomisation": r"\rho", "p_value": "p", "statistic": "W"}
+_EVERYWHERE = {"auc": r"\AUC", "kl.01": "D_{01}", "kl.10": "D_{10}", "bhattacharyya.distance": "B"}
+_EVERYWHERE |= {"chernoff.s": "s", "distance": r"\Delta"}
+_MOST_SAMPLES, _DRAWS = 3000, 4000
+_FAILURES = (DeriveError, ArithmeticError, AttributeError, TypeError, ValueError, KeyError)
+
+
+def _array(value: Any) -> Any:
+    entries = np.array(value, complex)
+    return (entries if entries.imag.any() else entries.real)[()]
+
+
+class Meanings:
+    """Those that every problem has: its parameters, priors and costs, and the results of each section."""
+
+    def __init__(self, solution: Any, values: Any) -> None:
+        self.problem, self.values = solution.problem, values
+        self.notation = notation_of(self.problem)
+        self.numbers = {name: number.value for name, number in solution.answers.numbers(values).items()}
+        self.test = solution.analysis.at(values)
+        self.known = self._parameters()
+
+    def name(self, item: Any) -> str:
+        tex = self.notation.expand(item) if isinstance(item, str) else TextbookPrinter(self.notation).doprint(item)
+        return key(tex)
+
+    def _parameters(self) -> Names:
+        first, classes = self.notation.first_class, range(len(self.problem.priors))
+        names: Names = {"first index": self.notation.first_sample, "first class": first}
+        names |= {self.name(tex): self.numbers[name] for name, tex in _EVERYWHERE.items() if name in self.numbers}
+        names |= {f"range of {index}": [first + place for place in classes] for index in "ij"}
+        with suppress(TypeError):
+            priors = [float(put_values(prior, self.values)) for prior in self.problem.priors]
+            names |= {self.name(rf"\prior{{{i}}}"): prior for i, prior in enumerate(priors)}
+            costs = np.array([[put_values(cost, self.values) for cost in row] for row in self.problem.costs], float)
+            for letter in ("C", r"\lambda")[: 1 + self.notation.losses]:
+                names |= {f"{letter}_{i + first}{j + first}": cost for (i, j), cost in np.ndenumerate(costs)}
+        for name, value in self.values.items():
+            with suppress(TypeError):
+                symbol, listed = key(self.notation.symbol(name)), isinstance(value, tuple)
+                names |= dict.fromkeys((f"{symbol}_", f"*{symbol}") if listed else (symbol,), _array(value))
+        names.pop(self.name(r"\PFA"), None)  # A level called α is also the size of any test.
+        return names
+
+    def results(self, section: str) -> dict[str, float]:
+        return within(section, self.numbers)
+
+    def of_results(self, found: dict[str, float]) -> Names:
+        names = {self.name(tex): found[name] for name, tex in _RESULTS.items() if name in found}
+        for name, value in found.items():
+            word, *places = name.split(".")
+            if word in ("threshold", "gamma") and len(places) == 1:
+                names[f"{self.name(_RESULTS[word])}_{places[0]}"] = value
+            if word == "confusion" and len(set(places)) == 1 and len(self.problem.priors) > 2:
+                names[self.name(rf"P(\mathrm{{error}} \mid \H{{{places[0]}}})")] = 1 - value
+        return names
+
+    def in_section(self, section: str) -> tuple[Names, Decisions]:
+        return self.of_results(self.results(section)) | self.known, []
+
+    def candidates(self, name: str, reader: Reader) -> list[float]:
+        """The values of a name that may stand for one of several, such as what several searches look for."""
+        answers = [value for result, value in self.numbers.items() if result.endswith("_needed")]
+        return answers if answers and name == self.unknown else []
+
+    @cached_property
+    def unknown(self) -> str:
+        """What the problem searches for."""
+        return self.name(self.problem.find or self.problem.samples or sp.Symbol("n"))
+
+
+class KnownLaws(Meanings):
+    """Data are drawn from the hypotheses, and the problem's own generated functions say what they decide."""
+
+    def __init__(self, solution: Any, values: Any) -> None:
+        super().__init__(solution, values)
+        self.pair, self.data, self.laws = hasattr(self.test, "at_gamma"), [], []
+        count = self.problem.samples and put_values(self.problem.samples, values)
+        if hasattr(self.test, "call") and self.problem.hypotheses and (count or 0) <= _MOST_SAMPLES:
+            with suppress(*_FAILURES):
+                self.laws = [] if self.problem.draws else numeric_laws(self.problem, values)
+                drawn = [x for place in range(len(self.problem.hypotheses)) for x in self._drawn(place, 6)]
+                self.data = sorted((x for x in drawn if math.isfinite(self._llr(x))), key=self._llr)
+        self.known |= self._gaussians() | {"E|": self._moment(np.mean), "Var|": self._moment(np.var)}
+
+    def _drawn(self, place: int, count: int) -> Any:
+        if self.problem.draws:
+            return drawn_data(self.problem, self.values, count)[place * count : (place + 1) * count]
+        return self.laws[place].sample(np.random.default_rng(place + 1), count)
+
+    def _llr(self, x: Any) -> float:
+        return float(self.test.call("llr", x)) if self.pair else 0.0
+
+    def _gaussians(self) -> Names:
+        names: Names = {}
+        for place, law in enumerate(self.problem.hypotheses, self.notation.first_class):
+            with suppress(*_FAILURES):
+                mean, covariance = (
+                    np.squeeze(_array(put_values(sp.ImmutableMatrix(part), self.values).tolist()))
+                    for part in (law.mean, law.covariance)
+                )
+                names |= {rf"*\mu_{place}": mean, rf"*\Sigma_{place}": covariance, r"*\Sigma": covariance}
+        return {name: value for name, value in names.items() if name not in self.known}
+
+    def _moment(self, moment: Callable[..., Any]) -> Callable[[Reader, Nodes, int | None], float]:
+        """Of the statistic or the ratio, by simulation, to five standard errors."""
+
+        def simulated(reader: Reader, subject: Nodes, place: int | None) -> float:
+            name = key(source(subject))
+            llr = name.lstrip("-").partition("(")[0] == self.name(r"\LLR")
+            if not (self.pair and self.data and (llr or name == self.name(r"\stat"))) or np.size(self.data[0]) > 300:
+                raise Unreadable(name)
+            draws = self.test.call("llr" if llr else "statistic", self._drawn(place or 0, _DRAWS))
+            batches = moment(np.reshape(draws, (20, -1)), axis=1)
+            sign = -1 if name.startswith("-") and moment is np.mean else 1
+            return reader.estimate(sign * moment(draws), 5 * batches.std() / math.sqrt(20))
+
+        return simulated
+
+    def _at(self, x: Any) -> Names:
+        """What the data settle. With several samples, `x` alone is the first of them."""
+        names, letter = dict[str, Any](), self.name(X)
+        if self.pair:
+            names |= dict.fromkeys((self.name(r"\LLR"), self.name(r"\LLR(\obs)")), self._llr(x))
+            with suppress(*_FAILURES):
+                names[self.name(r"\stat")] = statistic = float(self.test.call("statistic", x))
+                names[self.name(r"\LLR(\stat)")] = self._llr(x)
+                names |= {self.name(r"\stat").lower(): statistic} if self.problem.on_mean else {}
+        if np.ndim(x):
+            capital, first = self.name(DATA[0]).partition("_")[0], self.known["first index"]
+            names |= {f"{one}_": x for one in (capital, letter)} | {f"*{one}": x for one in (capital, letter)}
+            names |= {rf"\bar{one}": np.mean(x) for one in (capital, letter)}
+            names |= {self.name(r"\idx"): first, "range of " + self.name(r"\idx"): range(first, first + len(x))}
+            names |= self._densities(self.name(r"\obs"), lambda: self.laws, x)
+        if not self.problem.hypotheses[0].dimension:
+            names |= self._one_sample(x)
+        return names
+
+    def _densities(self, letter: str, laws: Callable[[], Any], x: Any) -> Names:
+        def density(place: int) -> Callable[[Reader], float]:
+            def worked_out(_: Reader) -> float:
+                try:
+                    return math.exp(np.ravel(laws()[place].log_density(np.array([x])))[0])
+                except DeriveError as error:
+                    raise Unreadable(letter) from error
+
+            return worked_out
+
+        places = range(len(self.problem.hypotheses))
+        return {self.name(rf"{word}({letter} \mid \H{{{i}}})"): density(i) for word in "pf" for i in places}
+
+    def _one_sample(self, x: Any) -> Names:
+        problem, one, letter, stated = self.problem, np.ravel(x)[0].item(), self.name(X), self.problem.hypotheses
+        names: Names = {}
+        if problem.draws:
+            one, letter, stated = self._sufficient(x, one)
+            names |= {self.name(rf"\LLR({letter})"): self._llr(x)}
+
+        def laws() -> Any:
+            first = (law.replaced({problem.own.index: sp.S.Zero}) for law in stated)
+            valued = [law.map(lambda expr: put_values(expr, self.values)) for law in first]
+            return numeric_laws(replace(problem, samples=None, index=None), self.values, valued)
+
+        if self.pair and not np.ndim(x) and isinstance(one, float) and not problem.draws:
+            step = 1e-5 * abs(one)
+            slope = rf"\frac{{d\LLR}}{{d{letter}}}"
+            names[self.name(slope)] = lambda _: (self._llr(x + step) - self._llr(x - step)) / (2 * step)
+        return names | {letter: one} | self._densities(letter, laws, one)
+
+    def _sufficient(self, x: Any, first: Any) -> tuple[Any, str, Any]:
+        """With random parameters: what the working takes as the observation, its letter, and its averaged laws."""
+        case = self.test.case
+        about = next((section.about for section in case.sections if section.about), None)
+        if about is None or len(case.reduced.statistic) > 1:
+            return first, self.name(X), case.hypotheses
+        value = evaluate(case.reduced.statistic[0], {**as_floats(self.values), "x": x})
+        return np.ravel(value)[0].item(), about.notation["x"], case.reduced.laws
+
+    def results(self, section: str) -> dict[str, float]:
+        """In the general working, those of the test at a gamma among the data's."""
+        found = within("map" if section.endswith(("_bounds", "_bound")) else section, self.numbers)
+        if section in WORKING and self.data and self.pair:
+            levels = sorted({self._llr(x) for x in self.data})
+            gamma = float(np.mean(levels[(len(levels) - 1) // 2 :][:2]))
+            found = {"gamma": gamma, **self.test.at_gamma(gamma)._asdict()}
+            found["threshold"] = found["t"]
+            found = found if found["pfa"] else {name: found[name] for name in ("gamma", "threshold")}  # It underflowed.
+        lattice = getattr(getattr(self.test, "case", None), "lattice", False)
+        if "threshold" in found and lattice and section in (*WORKING[3:], *CRITERIA):
+            found["threshold"] = self.test.direction * np.ceil(self.test.direction * found["threshold"] - 1e-9)
+        return found
+
+    def in_section(self, section: str) -> tuple[Names, Decisions]:
+        found = self.results(section)
+        names = self.of_results(found) | self.known
+        if section == "rule" and "threshold" in found:
+            free = self.problem.rule.free_symbols - {X, DATA.label, DATA}
+            names |= {self.name(one): found["threshold"] for one in free if one.is_Symbol and str(one) not in self.values}
+        if not self.data:
+            return names, []
+        x, decisions = self.data[len(self.data) // 2], self._decisions(section, found, names)
+        if section == "observation" and self.problem.observed is None:  # The data are known by their summaries.
+            found = within("observed", self.numbers)
+            terms = {r"\LLR(\obs)": "llr", r"\stat": "statistic"}
+            return names | {self.name(tex): found[name] for tex, name in terms.items() if name in found}, []
+        if section == "observation":
+            x = _array(self.problem.observed)
+            x = x.astype(int) if self.problem.hypotheses[0].discrete else x
+            posteriors = within("observed.posterior", self.numbers)
+            names |= {self.name(rf"\Prob(\H{{{i}}} \mid \obs)"): value for i, value in posteriors.items()}
+            names["P|"] = p_value(self.numbers.get("observed.p_value"))
+        elif decisions and {"pfa", "pd"} <= found.keys() and not found.get("randomisation"):
+            names["P|"] = _chance(decisions, (found["pfa"], found["pd"]))
+        with suppress(*_FAILURES):
+            names = self._at(x) | names
+        return names, [] if section in WORKING[3:] else decisions
+
+    def _decisions(self, section: str, found: dict[str, float], names: Names) -> Decisions:
+        with suppress(*_FAILURES):
+            if section == "rule" and self.problem.rule is not None:
+                free = [symbol.name for symbol in self.problem.rule.free_symbols if symbol.name not in self.values]
+                values = dict.fromkeys(free, found.get("threshold")) | as_floats(self.values)
+                return [(self._at(x) | names, bool(evaluate(self.problem.rule, {**values, "x": x}))) for x in self.data]
+            if section in (*WORKING[2:], *CRITERIA) and "threshold" in found and self.pair:
+                return self._round_the_threshold(found["threshold"], names)
+        return []
+
+    def _round_the_threshold(self, t: float, names: Names) -> Decisions:
+        def margin(x: Any) -> float:
+            return self.test.direction * (float(self.test.call("statistic", x)) - t)
+
+        counts = self.problem.hypotheses[0].discrete and not np.ndim(self.data[0])
+        points = [*np.arange(min(self.data), max(self.data) + 1)[:100]] if counts else self.data
+        points = [x for x in points if math.isfinite(self._llr(x)) and abs(margin(x)) > (1e-3 * abs(t) or 1e-9)]
+        low, high = (next((x for x in points if (margin(x) > 0) == side), None) for side in (False, True))
+        if low is not None and high is not None and not self.problem.hypotheses[0].discrete:
+            points += [x for x in _either_side(margin, low, high) if math.isfinite(self._llr(x))]
+        return [(self._at(x) | names, margin(x) > 0) for x in points]
+
+    def candidates(self, name: str, reader: Reader) -> list[float]:
+        """A discriminant exceeds the first class's by their log-likelihood ratio, with the priors or without."""
+        letter, _, rest = name.partition("_")
+        number, bracket, argument = rest.partition("(")
+        first = self.notation.first_class
+        if letter != "g" or not number.isdigit() or int(number) == first:
+            return super().candidates(name, reader)
+        with suppress(Unreadable, *_FAILURES):
+            base = reader.named(f"g_{first}{bracket}{argument}")
+            places, x = (int(number) - first, 0), argument[:-1]
+            mine, theirs = (math.log(reader.named(self.name(rf"p({x} \mid \H{{{i}}})"))) for i in places)
+            odds = np.divide(*(reader.named(self.name(rf"\prior{{{i}}}")) for i in places))
+            return [base + mine - theirs, base + mine - theirs + math.log(odds)]
+        return []
+
+
+class UnknownParameters(Meanings):
+    """The symbols stand for their values on the problem's own data, or on data that have its summaries."""
+
+    def __init__(self, solution: Any, values: Any) -> None:
+        super().__init__(solution, values)
+        self.fits: list[Names] = [{}, {}]
+        for sample in self.problem.composite.samples:
+            with suppress(TypeError, KeyError):
+                data, letters = self._data(sample), (sample.name, sample.name.upper())
+                self.known |= {f"{one}{'_' * bool(np.ndim(data))}": data for one in letters}
+                self.known |= {rf"\bar{one}": np.mean(data) for one in letters}
+                self.known["range of " + self.name(r"\idx")] = np.arange(np.size(data)) + self.notation.first_sample
+        for fit, prefix, mark in zip(self.fits, ("mle", "mle_h0"), ("", "0"), strict=True):
+            for name, value in within(prefix, self.numbers).items():
+                fit[symbol := key(self.notation.symbol(name))] = value
+                self.known[rf"\hat{symbol}{(',' if '_' in symbol else '_') * bool(mark)}{mark}"] = value
+        pinned = (one for one in sp.And.make_args(self.problem.composite.conditions[0]) if isinstance(one, sp.Eq))
+        for one in (one for one in pinned if one.lhs.is_Symbol):
+            with suppress(TypeError):
+                self.fits[1].setdefault(self.name(one.lhs), float(put_values(one.rhs, values)))
+        if "observed.llr" in self.numbers:
+            llr = self.numbers["observed.llr"]
+            self.known |= {self.name(r"\LLR"): llr, self.name(r"\LLR(\stat)"): llr, r"\Lambda": math.exp(-max(llr, 0))}
+
+    def _data(self, sample: Any) -> Any:
+        if sample.observed is not None:
+            return _array(sample.observed)
+        count = int(put_values(sample.count, self.values))
+        given = {one.kind: one for one in self.problem.summaries if one.sample == sample.name and one.term == X}
+        number = {kind: float(put_values(one.value, self.values)) for kind, one in given.items()}
+        mean = number["mean"] if "mean" in number else number["sum"] / count
+        spread = number.get("sd", math.sqrt(number.get("var", 0)))
+        pattern = np.arange(count) - (count - 1) / 2
+        return mean + spread * pattern / pattern.std(ddof=1)
+
+    def in_section(self, section: str) -> tuple[Names, Decisions]:
+        found = within(section, self.numbers)
+        found = found if found and section != "interval" else within("glrt", self.numbers)
+        names = self.of_results(found) | self.known
+        if "p_value" not in found:
+            return names, []
+        names |= {"P|": p_value(found["p_value"]), key(r"p\text{-value}"): found["p_value"]}
+        tested = section in ("glrt", "equal_tails", "null_law") and "pfa" in found and not found.get("randomisation")
+        return names, [(names, found["p_value"] <= found["pfa"] * (1 + 1e-9))] if tested else []
+
+    def candidates(self, name: str, reader: Reader) -> list[float]:
+        statistic = self.numbers.get("observed.statistic")
+        if name == self.name(r"\stat") and statistic not in (None, self.numbers.get("observed.llr")):
+            return [statistic, -statistic]
+        if name.partition("(")[0] == self.name(r"\PD") and "glrt.pd" in self.numbers and "(" in name:
+            return [self.numbers["glrt.pd"]]
+        return super().candidates(name, reader)
+
+
+def p_value(value: float | None) -> Callable[[Reader, Nodes, int | None], float]:
+    """The chance of an event is the p-value only if the data lie on its edge."""
+
+    def chance(reader: Reader, event: Nodes, place: int | None) -> float:
+        cuts = [at for at, node in enumerate(event) if node.head in (r"\le", r"\ge")]
+        if value is None or place or len(cuts) != 1:
+            raise Unreadable(source(event))
+        sides = (Reader(reader.names).value(side) for side in (event[: cuts[0]], event[cuts[0] + 1 :]))
+        return value if math.isclose(*sides, rel_tol=1e-3, abs_tol=1e-9) else -1.0
+
+    return chance
+
+
+def _chance(decisions: Decisions, rates: tuple[float, float]) -> Callable[[Reader, Nodes, int | None], float]:
+    """The chance of an event is the test's own rate only if the test decides H1 just when the event happens."""
+
+    def chance(reader: Reader, event: Nodes, place: int | None) -> float:
+        if re.match(r"[xX]_[a-z]\\[lg]e|[xX]_[a-z][<>]", key(source(event))):  # It is about one of several samples.
+            raise Unreadable(source(event))
+        same = {Reader(reader.names | names).holds(event) == decision for names, decision in decisions}
+        if place is None or len(same) > 1 and len({decision for _, decision in decisions}) == 1:
+            raise Unreadable(source(event))
+        return -1.0 if len(same) > 1 else rates[place] if True in same else 1 - rates[place]
+
+    return chance
+
+
+def _either_side(margin: Callable[[Any], float], low: Any, high: Any) -> tuple[Any, Any]:
+    """Two points by the boundary that lies between these, far enough from it for a rounded threshold."""
+    step = high - low
+    for _ in range(20):
+        low, high = (low, middle) if margin(middle := (low + high) / 2) > 0 else (middle, high)
+    nudge = step * max(0.01, 2e-3 * np.max(np.abs(high)) / np.max(np.abs(step)))
+    return low - nudge, high + nudge
