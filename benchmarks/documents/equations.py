@@ -25,6 +25,7 @@ from derive.evaluation.settings import meets, values_where
 from derive.solution import Solution
 
 _EQUAL = ("=", r"\approx")
+_ROUNDED = re.compile(r"\.\d{3}")
 _ORDERS = RELATIONS.keys() - {"="}
 
 
@@ -58,9 +59,7 @@ def read_back(solution: Any, change: Callable[[str], str] = str) -> Report:
     page = _Page((UnknownParameters if problem.composite else KnownLaws)(solution, values), change)
     shown = replace(worked, sections=tuple(one for one in worked.sections if meets(problem, one.when, values)))
     parts = Wording(shown, page.meanings.notation, math.inf).parts()
-    for part in parts * bool(problem.composite):  # Such a working uses some names before it defines them.
-        page.read(part)
-    page.report = Report()
+    page.read_ahead(parts)
     for part in parts:
         page.read(part)
     return page.report
@@ -72,34 +71,36 @@ class _Page:
         self.definitions: dict[str, Nodes] = {}
         self.section = self.criterion = ""
 
+    def read_ahead(self, parts: Sequence[Part]) -> None:
+        """A working uses some names before it defines them, as in "L = w'x, where w = ..."."""
+        displays = (block for part in parts for block in part.blocks if isinstance(block, Display))
+        for nodes in reversed([one for block in displays for row in block.rows for one, _ in _statements(row.tex)]):
+            self._define(_members(nodes, ("=",)), {"first class": 0}, readable=False)
+
     def read(self, part: Part) -> None:
         self.section = part.name.removeprefix("class_").removesuffix("_errors").removesuffix("_power")
         self.criterion = self.section if self.section in CRITERIA else self.criterion
-        names, decisions = self.meanings.in_section(self.criterion if self.section == "numbers" else self.section)
+        names, decisions = self.meanings.in_section(
+            self.criterion if self.section in ("numbers", "case") else self.section
+        )
         on_a_range = False
         for block in part.blocks:
             if isinstance(block, Paragraph):
                 on_a_range = block.prose[0].content.startswith("Where") or block.prose[-1].content.endswith("which")
                 for run in (run for run in block.prose if run.math):
-                    self._define(_members(parse(with_bars_paired(run.content)), _EQUAL), names, inline=True)
+                    self._define(_members(parse(with_bars_paired(run.content)), ("=",)), names, inline=True)
             for row in block.rows if isinstance(block, Display) else ():
                 self._row(self.change(row.tex), names, [] if on_a_range else decisions)
 
     def _row(self, tex: str, names: Names, decisions: Decisions) -> None:
-        tex = with_bars_paired(source(_unboxed(parse(tex))))
-        tex = re.sub(r"\\underset\{.*?\\gtrless\}\}", r"\\ge", re.sub(r"\\underset\{.*?\\lessgtr\}\}", r"\\le", tex))
-        if tex.startswith(r"\text"):
-            tex = rule[1] if len(rule := re.split(r" (?:when|if) \}", tex)) == 2 and "probability" not in tex else ""
-        for place, statement in enumerate(statements(tex)):
-            nodes = parse(re.sub(r"^\\text\{(with|and) \}|\\quad \\text\{for.*", "", statement).strip().rstrip(".,"))
+        for place, (nodes, classes) in enumerate(_statements(tex)):
             heads = {node.head for node in nodes}
             if heads & _ORDERS and not place:
                 self._inequality(nodes, names, decisions)
-            elif tex.lstrip().startswith("x =") and decisions:
+            elif source(nodes).startswith("x =") and decisions:
                 self._condition(nodes, decisions)
-            elif heads & {*_EQUAL} and not heads & {",", r"\sim", *_ORDERS} and not re.match(r"[ijk] =", statement):
-                listed = re.search(r"\\text\{for \} *[ij] = ([\d, ]+)", statement)
-                self._equation(nodes, names, [*map(int, re.findall(r"\d+", listed[1]))] if listed else ())
+            elif heads & {*_EQUAL} and not heads & {",", r"\sim", *_ORDERS} and not re.match("[ijk] =", source(nodes)):
+                self._equation(nodes, names, classes)
 
     def _reader(self, names: Names, nudged: int = -1) -> Reader:
         return Reader(self.definitions | names, nudged)
@@ -151,7 +152,11 @@ class _Page:
             names = names | self.meanings.fits[bool(re.search(r"0(\^2)?$", key(source(members[0]))))]
         rough = any(node.head == r"\approx" for node in nodes)
         first = names["first class"]
-        places = [{index[1]: at} for at in classes or range(first, first + len(self.meanings.problem.priors))] if index else [{}]
+        places = (
+            [{index[1]: at} for at in classes or range(first, first + len(self.meanings.problem.priors))]
+            if index
+            else [{}]
+        )
         chains = [self._chain(members, names | place, rough) for place in places]
         verdicts = [_agree(*one[1:], *other[1:]) for chain in chains for one, other in pairwise(chain)]
         defines = self._define(members, names)
@@ -162,7 +167,7 @@ class _Page:
     def _chain(self, members: list[Nodes], names: Names, rough: bool) -> list[tuple[Nodes, Any, float]]:
         name = key(source(members[0]))
         # A formula that restates a name is not compared with itself.
-        restated = self.definitions.get(name) in members[1:] and name not in names
+        restated = name not in names and source(self.definitions.get(name, ())) in map(source, members[1:])
         found = list(self._values(members[restated:], names, rough))
         later = [one for one in found if one[0] is not members[0]]
         if later and (values := self.meanings.candidates(name, self._reader(names))):
@@ -178,18 +183,15 @@ class _Page:
                 return _agree(free - null, 1e-6, max(self.meanings.numbers["observed.llr"], 0), 0)
         return None
 
-    def _define(self, members: list[Nodes], names: Names, inline: bool = False) -> bool:
+    def _define(self, members: list[Nodes], names: Names, inline: bool = False, readable: bool = True) -> bool:
         """Whether this gives a formula to a name that has no value. Rounded numbers are results, and define nothing."""
         name = key(source(members[0]))
-        called = len(members[0]) == 2 and members[0][1].fence and not members[0][0].tex.endswith(" ")
-        if len(members) < 2 or not (len(members[0]) == 1 or called) or not re.match(r"\*?\\?[A-Za-z]", name):
+        if not _is_name(members[0]) or name in names or inline and name in self.definitions:
             return False
-        if name in names or members[0][0].head == r"\frac" or r"\mid" in name or inline and name in self.definitions:
-            return False
-        formulas = [one for one in members[1:] if _is_symbolic(one) or "." not in source(one) and not inline]
-        readable = (one for one, _, _ in self._values(formulas, names, False))
+        formulas = [one for one in members[1:] if _is_symbolic(one) or not (inline or _ROUNDED.search(source(one)))]
         if formulas:
-            self.definitions[name] = next(readable, formulas[-1])
+            read = (one for one, _, _ in self._values(formulas * readable, names, False))
+            self.definitions[name] = next(read, formulas[-1])
         return bool(formulas)
 
     def _values(self, members: list[Nodes], names: Names, rough: bool) -> Iterator[tuple[Nodes, Any, float]]:
@@ -206,6 +208,24 @@ class _Page:
             self.report.true += 1
         else:
             (self.report.unread if true is None else self.report.false).append(f"{source(nodes)}  {values}")
+
+
+def _statements(tex: str) -> Iterator[tuple[Nodes, list[int]]]:
+    """Those of a row, each with the classes that it is said to hold for. Of a rule in words, its condition."""
+    tex = with_bars_paired(source(_unboxed(parse(tex))))
+    tex = re.sub(r"\\underset\{.*?\\gtrless\}\}", r"\\ge", re.sub(r"\\underset\{.*?\\lessgtr\}\}", r"\\le", tex))
+    tex = re.sub(r"\\text\{ ?(with|and|so|where) \}(?![^=]*\\[lg]e)", "", tex).strip()
+    if tex.startswith(r"\text"):
+        tex = rule[1] if len(rule := re.split(r" (?:when|if) \}", tex)) == 2 and "probability" not in tex else ""
+    for statement in statements(tex):
+        claim, _, classes = statement.partition(r"\quad \text{for")
+        yield parse(claim.strip().rstrip(".,")), [*map(int, re.findall(r"\d+", classes))]
+
+
+def _is_name(nodes: Nodes) -> bool:
+    """A symbol, which may have its argument after it."""
+    called = len(nodes) == 2 and nodes[1].fence and not nodes[0].tex.endswith(" ") and r"\mid" not in nodes[1].tex
+    return bool((len(nodes) == 1 or called) and re.match(r"(?!\\frac)\*?\\?[A-Za-z]", key(source(nodes))))
 
 
 def _members(nodes: Nodes, signs: Any) -> list[Nodes]:

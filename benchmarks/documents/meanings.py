@@ -47,7 +47,9 @@ class Meanings:
 
     def __init__(self, solution: Any, values: Any) -> None:
         self.problem, self.values = solution.problem, values
-        self.notation = notation_of(self.problem)
+        notation = notation_of(self.problem)
+        # A course's x[n] is read as the x_n that it stands for.
+        self.notation = replace(notation, borrowed=tuple(one for one in notation.borrowed if one[0] != "brackets"))
         self.numbers = {name: number.value for name, number in solution.answers.numbers(values).items()}
         self.test = solution.analysis.at(values)
         self.known = self._parameters()
@@ -158,6 +160,10 @@ class KnownLaws(Meanings):
                 names[self.name(r"\stat")] = statistic = float(self.test.call("statistic", x))
                 names[self.name(r"\LLR(\stat)")] = self._llr(x)
                 names |= {self.name(r"\stat").lower(): statistic} if self.problem.on_mean else {}
+        else:
+            with suppress(*_FAILURES):
+                posteriors = enumerate(np.ravel(self.test.call("posterior", x)))
+                names |= {self.name(rf"\Prob(\H{{{i}}} \mid \obs)"): value for i, value in posteriors}
         if np.ndim(x):
             capital, first = self.name(DATA[0]).partition("_")[0], self.known["first index"]
             names |= {f"{one}_": x for one in (capital, letter)} | {f"*{one}": x for one in (capital, letter)}
@@ -178,8 +184,8 @@ class KnownLaws(Meanings):
 
             return worked_out
 
-        places = range(len(self.problem.hypotheses))
-        return {self.name(rf"{word}({letter} \mid \H{{{i}}})"): density(i) for word in "pf" for i in places}
+        givens = (self.name(rf"\mid \H{{{i}}}") for i in range(len(self.problem.hypotheses)))
+        return {f"{word}({letter}{given})": density(i) for i, given in enumerate(givens) for word in "pf"}
 
     def _one_sample(self, x: Any) -> Names:
         problem, one, letter, stated = self.problem, np.ravel(x)[0].item(), self.name(X), self.problem.hypotheses
@@ -197,7 +203,10 @@ class KnownLaws(Meanings):
             step = 1e-5 * abs(one)
             slope = rf"\frac{{d\LLR}}{{d{letter}}}"
             names[self.name(slope)] = lambda _: (self._llr(x + step) - self._llr(x - step)) / (2 * step)
-        return names | {letter: one} | self._densities(letter, laws, one)
+        sample = self.name(DATA[problem.own.index]) if letter == self.name(X) else letter + self.name(r"_\idx")
+        for spelling in (letter, sample, sample.lower()):
+            names |= self._densities(spelling, laws, one)
+        return names | {letter: one}
 
     def _sufficient(self, x: Any, first: Any) -> tuple[Any, str, Any]:
         """With random parameters: what the working takes as the observation, its letter, and its averaged laws."""
@@ -227,7 +236,9 @@ class KnownLaws(Meanings):
         names = self.of_results(found) | self.known
         if section == "rule" and "threshold" in found:
             free = self.problem.rule.free_symbols - {X, DATA.label, DATA}
-            names |= {self.name(one): found["threshold"] for one in free if one.is_Symbol and str(one) not in self.values}
+            names |= {
+                self.name(one): found["threshold"] for one in free if one.is_Symbol and str(one) not in self.values
+            }
         if not self.data:
             return names, []
         x, decisions = self.data[len(self.data) // 2], self._decisions(section, found, names)
@@ -235,11 +246,12 @@ class KnownLaws(Meanings):
             found = within("observed", self.numbers)
             terms = {r"\LLR(\obs)": "llr", r"\stat": "statistic"}
             return names | {self.name(tex): found[name] for tex, name in terms.items() if name in found}, []
-        if section == "observation":
+        if section not in WORKING and self.problem.observed is not None:
             x = _array(self.problem.observed)
             x = x.astype(int) if self.problem.hypotheses[0].discrete else x
             posteriors = within("observed.posterior", self.numbers)
             names |= {self.name(rf"\Prob(\H{{{i}}} \mid \obs)"): value for i, value in posteriors.items()}
+        if section == "observation":
             names["P|"] = p_value(self.numbers.get("observed.p_value"))
         elif decisions and {"pfa", "pd"} <= found.keys() and not found.get("randomisation"):
             names["P|"] = _chance(decisions, (found["pfa"], found["pd"]))
@@ -322,12 +334,12 @@ class UnknownParameters(Meanings):
 
     def in_section(self, section: str) -> tuple[Names, Decisions]:
         found = within(section, self.numbers)
-        found = found if found and section != "interval" else within("glrt", self.numbers)
+        found = found if "p_value" in found else within("glrt", self.numbers)
         names = self.of_results(found) | self.known
         if "p_value" not in found:
             return names, []
         names |= {"P|": p_value(found["p_value"]), key(r"p\text{-value}"): found["p_value"]}
-        tested = section in ("glrt", "equal_tails", "null_law") and "pfa" in found and not found.get("randomisation")
+        tested = section != "wilks" and "pfa" in found and not found.get("randomisation")
         return names, [(names, found["p_value"] <= found["pfa"] * (1 + 1e-9))] if tested else []
 
     def candidates(self, name: str, reader: Reader) -> list[float]:

@@ -5,13 +5,13 @@ import math
 import operator
 import re
 from collections.abc import Callable, Mapping
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
 from scipy import integrate, special
 
-from benchmarks.documents.tables import FUNCTIONS, LAWS, SUBSCRIPTED
+from benchmarks.documents.tables import FUNCTIONS, LAWS, SUBSCRIPTED, chi_generating
 from derive.documents.formula import Node, Nodes, parse, source, split
 
 RELATIONS = {"<": operator.lt, ">": operator.gt, r"\le": operator.le, r"\ge": operator.ge}
@@ -130,6 +130,8 @@ class Reader:
         if node.head in (r"\sum", r"\prod", r"\int") or node.head in _EXTREMES and node.scripts:
             body, nodes[:] = tuple(nodes), []
             return self._operator(node, body)
+        if node.head == r"\frac" and key(node.tex) in self.names:  # A derivative.
+            return self.named(key(node.tex))
         if node.head.isdigit():
             value, node = self._number(node, nodes)
         elif nodes and nodes[0].fence and (found := self._with_brackets(node, nodes[0])) is not None:
@@ -199,6 +201,8 @@ class Reader:
             return function(self._factor(rest)) ** (1 + squared) if node.head[0] == "\\" else None
         arguments = split(bracket.parts[0], ",") if bracket else []
         letter = node.head + "^-1" * ("^" in scripts)
+        if bracket and node.head == "M" and (free := re.fullmatch(r"M_\\chi_(\d+)", name)):
+            function = partial(chi_generating, int(free[1]))
         if not function and "_" in scripts and (letter, len(arguments)) in SUBSCRIPTED:
             function, arguments = SUBSCRIPTED[letter, len(arguments)], [scripts["_"], *arguments]
         if not function:
@@ -238,11 +242,11 @@ class Reader:
     def _atom(self, node: Node) -> Any:
         """Without its power."""
         below = dict(node.scripts).get("_")
-        letter = key(node.head + "".join(map(source, node.parts)))
+        letter = key(node.head + "".join(f"{{{source(part)}}}" for part in node.parts))
         name = letter + (f"_{key(source(below))}" if below else "")
         if node.fence:
             return _FENCES.get(node.fence[0], operator.pos)(self.value(node.parts[0]))
-        if node.head in _JOINS and name not in self.names:
+        if node.head in _JOINS:
             return _JOINS[node.head](*map(self.value, node.parts))
         if known := self._known(name):
             return self.named(known)

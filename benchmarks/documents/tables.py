@@ -13,6 +13,11 @@ def _marcum(m: float, a: float, b: float) -> float:
     return stats.ncx2.sf(b * b, 2 * m, a * a)
 
 
+def chi_generating(free: int, z: float) -> float:
+    """The moment generating function of the chi law."""
+    return stats.chi(free).expect(lambda u: math.exp(z * u), ub=abs(z) + 40)
+
+
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{f"\\{name}": getattr(math, name) for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")},
     **{f"\\arc{name}": getattr(math, f"a{name}") for name in ("sin", "cos", "tan")},
