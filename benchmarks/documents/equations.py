@@ -75,7 +75,7 @@ class _Page:
         """A working uses some names before it defines them, as in "L = w'x, where w = ..."."""
         displays = (block for part in parts for block in part.blocks if isinstance(block, Display))
         for nodes in reversed([one for block in displays for row in block.rows for one, _ in _statements(row.tex)]):
-            self._define(_members(nodes, ("=",)), {"first class": 0}, readable=False)
+            self._define(_members(nodes, ("=",)), {}, readable=False)
 
     def read(self, part: Part) -> None:
         self.section = part.name.removeprefix("class_").removesuffix("_errors").removesuffix("_power")
@@ -107,14 +107,15 @@ class _Page:
 
     def _inequality(self, nodes: Nodes, names: Names, decisions: Decisions) -> None:
         sides = _members(nodes, _ORDERS)
-        if any(node.head in _EQUAL for node in sides[-1]) and len(sides) == 2:  # As in T ≥ c = z.
+        if len(named := _members(sides[0], _EQUAL)) == 2 and decisions:  # As in T = w'x ≥ t.
+            nodes = nodes[len(named[0]) + 1 :]
+        elif any(node.head in _EQUAL for node in sides[-1]) and len(sides) == 2:  # As in T ≥ c = z.
             self._equation(sides[-1], names)
             nodes = nodes[: len(nodes) - len(sides[-1])] + _members(sides[-1], _EQUAL)[0]
         if self.section.endswith("_needed"):
             self._bound(nodes, names)
         elif self.section.endswith(("_bounds", "_bound")):
-            first = _members(sides[0], _EQUAL)[0]
-            self._condition(first + nodes[len(sides[0]) :], [(names, True)])
+            self._condition(named[0] + nodes[len(sides[0]) :], [(names, True)])
         elif self.section == "interval" and len(sides) == 3:
             ends = [self.meanings.numbers.get(f"interval.{end}") for end in ("lo", "hi")]
             found = [next(self._values([side], names, True), None) for side in sides[::2]]

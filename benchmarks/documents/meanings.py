@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -109,6 +109,7 @@ class KnownLaws(Meanings):
     def __init__(self, solution: Any, values: Any) -> None:
         super().__init__(solution, values)
         self.pair, self.data, self.laws = hasattr(self.test, "at_gamma"), [], []
+        self._laws_of_samples: dict[tuple[Any, int], Any] = {}
         count = self.problem.samples and put_values(self.problem.samples, values)
         if hasattr(self.test, "call") and self.problem.hypotheses and (count or 0) <= _MOST_SAMPLES:
             with suppress(*_FAILURES):
@@ -169,43 +170,51 @@ class KnownLaws(Meanings):
             names |= {f"{one}_": x for one in (capital, letter)} | {f"*{one}": x for one in (capital, letter)}
             names |= {rf"\bar{one}": np.mean(x) for one in (capital, letter)}
             names |= {self.name(r"\idx"): first, "range of " + self.name(r"\idx"): range(first, first + len(x))}
-            names |= self._densities(self.name(r"\obs"), lambda: self.laws, x)
+            names |= self._densities(self.name(r"\obs"), lambda _: (self.laws, x))
         if not self.problem.hypotheses[0].dimension:
             names |= self._one_sample(x)
         return names
 
-    def _densities(self, letter: str, laws: Callable[[], Any], x: Any) -> Names:
-        def density(place: int) -> Callable[[Reader], float]:
-            def worked_out(_: Reader) -> float:
-                try:
-                    return math.exp(np.ravel(laws()[place].log_density(np.array([x])))[0])
-                except DeriveError as error:
-                    raise Unreadable(letter) from error
+    def _densities(self, letter: str, law_and_point: Callable[[Reader], tuple[Any, Any]]) -> Names:
+        """They follow the variable of an integral, and the index of a sum."""
 
-            return worked_out
+        def density(place: int, reader: Reader) -> float:
+            try:
+                laws, x = law_and_point(reader)
+                return math.exp(np.ravel(laws[place].log_density(np.array([x])))[0])
+            except DeriveError as error:
+                raise Unreadable(letter) from error
 
         givens = (self.name(rf"\mid \H{{{i}}}") for i in range(len(self.problem.hypotheses)))
-        return {f"{word}({letter}{given})": density(i) for i, given in enumerate(givens) for word in "pf"}
+        return {f"{word}({letter}{given})": partial(density, i) for i, given in enumerate(givens) for word in "pf"}
+
+    def _laws_at(self, stated: Any, index: int) -> Any:
+        if (stated, index) not in self._laws_of_samples:
+            laws = (law.replaced({self.problem.own.index: sp.Integer(index)}) for law in stated)
+            valued = [law.map(lambda expr: put_values(expr, self.values)) for law in laws]
+            alone = replace(self.problem, samples=None, index=None)
+            self._laws_of_samples[stated, index] = numeric_laws(alone, self.values, valued)
+        return self._laws_of_samples[stated, index]
 
     def _one_sample(self, x: Any) -> Names:
         problem, one, letter, stated = self.problem, np.ravel(x)[0].item(), self.name(X), self.problem.hypotheses
         names: Names = {}
+
+        def sample(reader: Reader) -> tuple[Any, Any]:
+            place = round(reader.names[self.name(r"\idx")]) - self.known["first index"]
+            varies = any(expr.has(problem.own.index) for law in stated for expr in law.expressions())
+            return self._laws_at(tuple(stated), place * varies), x[place]
+
         if problem.draws:
             one, letter, stated = self._sufficient(x, one)
             names |= {self.name(rf"\LLR({letter})"): self._llr(x)}
-
-        def laws() -> Any:
-            first = (law.replaced({problem.own.index: sp.S.Zero}) for law in stated)
-            valued = [law.map(lambda expr: put_values(expr, self.values)) for law in first]
-            return numeric_laws(replace(problem, samples=None, index=None), self.values, valued)
-
-        if self.pair and not np.ndim(x) and isinstance(one, float) and not problem.draws:
-            step = 1e-5 * abs(one)
-            slope = rf"\frac{{d\LLR}}{{d{letter}}}"
-            names[self.name(slope)] = lambda _: (self._llr(x + step) - self._llr(x - step)) / (2 * step)
-        sample = self.name(DATA[problem.own.index]) if letter == self.name(X) else letter + self.name(r"_\idx")
-        for spelling in (letter, sample, sample.lower()):
-            names |= self._densities(spelling, laws, one)
+        elif np.ndim(x):
+            entry = self.name(DATA[problem.own.index])
+            names |= self._densities(entry, sample) | self._densities(entry.lower(), sample)
+        elif self.pair and isinstance(one, float):
+            step, slope = 1e-5 * abs(one), self.name(rf"\frac{{d\LLR}}{{d{letter}}}")
+            names[slope] = lambda _: (self._llr(x + step) - self._llr(x - step)) / (2 * step)
+        names |= self._densities(letter, lambda reader: (self._laws_at(tuple(stated), 0), reader.names[letter]))
         return names | {letter: one}
 
     def _sufficient(self, x: Any, first: Any) -> tuple[Any, str, Any]:
@@ -257,7 +266,7 @@ class KnownLaws(Meanings):
             names["P|"] = _chance(decisions, (found["pfa"], found["pd"]))
         with suppress(*_FAILURES):
             names = self._at(x) | names
-        return names, [] if section in WORKING[3:] else decisions
+        return names, decisions if section not in WORKING[3:] else []
 
     def _decisions(self, section: str, found: dict[str, float], names: Names) -> Decisions:
         with suppress(*_FAILURES):

@@ -301,8 +301,7 @@ class Reader:
 
     def _integral(self, scripts: Mapping[str, Nodes], variable: str, body: Nodes) -> float:
         at, ends = self._at(variable, body), (self.value(scripts["_"]), self.value(scripts["^"]))
-        # A name that has a value, such as p(x | H_0), does not follow the variable.
-        if r"\mid" in source(body) or len(body) == 1 and key(body[0].tex) in self.names.keys() - {variable}:
+        if len(body) == 1 and key(body[0].tex) in self.names.keys() - {variable}:
             raise Unreadable("a function of the variable, by its name alone")
         value, error, *_ = integrate.quad(at, *ends, epsabs=0, limit=200, full_output=True)
         if not error <= 1e-6 * abs(value):
