@@ -40,6 +40,8 @@ if __name__ == "__main__":
             summary, faults = {"equations": equations, "boxes": boxes}[options.check](derive.solve(derive.load(file)))
         except derive.DeriveError as error:
             summary, faults = f"not solved: {str(error).splitlines()[0]}", []
+        except Exception as error:  # One fault of ours does not end the sweep.
+            summary, faults = "failed", [repr(error)]
         print(f"{file.stem}: {summary}", *faults, sep="\n    ", flush=True)
         failed = failed or bool(faults)
     sys.exit(failed)

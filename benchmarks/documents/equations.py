@@ -133,7 +133,7 @@ class _Page:
 
     def _bound(self, nodes: Nodes, names: Names) -> None:
         """A step of a search holds on one side of the answer alone: for a whole number, from the answer up."""
-        answer, verdict = self.meanings.numbers.get(self.section), None
+        answer, verdict = self.meanings.numbers.get(self.section.replace("rule_", "rule.")), None
         with suppress(Unreadable, TypeError):
             whole = "samples" in self.section
             points = (answer - 1, answer) if whole else (answer * 0.999, answer * 1.001)
@@ -225,7 +225,8 @@ def _statements(tex: str) -> Iterator[tuple[Nodes, list[int]]]:
 
 def _is_name(nodes: Nodes) -> bool:
     """A symbol, which may have its argument after it."""
-    called = len(nodes) == 2 and nodes[1].fence and not nodes[0].tex.endswith(" ") and r"\mid" not in nodes[1].tex
+    called = len(nodes) == 2 and nodes[1].fence and not nodes[0].tex.endswith(" ")
+    called = called and nodes[0].head not in ("Q", r"\Phi") and not re.search(r"\\mid|\\[lg]e|[<>]", nodes[1].tex)
     return bool((len(nodes) == 1 or called) and re.match(r"(?!\\frac)\*?\\?[A-Za-z]", key(source(nodes))))
 
 

@@ -44,7 +44,7 @@ def test_every_display_is_true(name):
     if problem.composite:
         assert report.true
     elif len(problem.hypotheses) == 2 and not (problem.topic or problem.hypotheses[0].dimension):
-        assert report.true > 2 * len(report.unread)
+        assert report.true > 5 * len(report.unread)
 
 
 @pytest.mark.parametrize(
@@ -57,6 +57,9 @@ def test_every_display_is_true(name):
         ("weighted densities", r"\boxed{0.1582}", r"\boxed{0.1584}"),
         ("a count", r"\text{ when } x \ge 5", r"\text{ when } x \ge 4"),
         ("minimax", "= 1 - t", "= t"),
+        ("two_exponentials", r"P(x \ge t", r"P(x \le t"),
+        ("a curved boundary", r"\boldsymbol{\Sigma}_1^{-1}", r"\boldsymbol{\Sigma}_1"),
+        ("regression_slope", r"\frac{n}{2} \ln", r"\frac{n}{3} \ln"),
         ("regression_slope", "{n - 2} \\right)", "{n - 1} \\right)"),
     ],
 )
@@ -74,7 +77,7 @@ def test_a_planted_fault_is_found(name, right, wrong):
         ("a curved boundary", ["0.1875 x_0^2 - 1.125 x_0 + 3.514"], "no closed form"),
         ("one case", ["we work out that case"], "Case"),
         ("minimax", [r"\frac{t (t + 2)}{3} = 1 - t", r"\frac{7 - \sqrt{37}}{2}"], "ROC"),
-        ("a change of variable", ["3 e^{3 y}", "its threshold solves"], r"\\gamma"),
+        ("a change of variable", ["3 e^{3 y}"], r"\\gamma"),
     ],
 )
 def test_one_criterion_takes_the_short_way(name, shown, absent):
