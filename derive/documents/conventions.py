@@ -15,6 +15,8 @@ def preset_for(problem: ProblemRecord, choice: str | None) -> str:
     composite = problem.composite
     classless = choice == "pattern_recognition" and (problem.topic or composite)
     usual = "statistics" if composite and (composite.has_model or composite.cells) else "engineering"
+    if problem.hypotheses and not composite and problem.notation.get("H_0", "").startswith(r"\omega"):
+        usual = "pattern_recognition"
     return usual if choice is None or classless else choice
 
 

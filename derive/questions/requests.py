@@ -83,6 +83,7 @@ def _context(words: Sequence[str], earlier: Sequence[Request]) -> list[str]:
     context += ["steps"] * (
         "roc" in context and not {"pfa", "pd", "pmiss"} & asked_so_far
     )  # The rates are not answers.
+    context += ["pmiss"] * ("pmiss" in words)
     # The threshold stays a free constant until some part asks how it depends on gamma.
     return context + ["free"] * ("roc" in context and "threshold" not in asked_so_far)
 
@@ -145,6 +146,8 @@ def refuse_unanswered(word: str, known: Sequence[str], question: Question | None
         raise InputError(f"ask: {word} needs a level, so give false_alarm too")
     if last == "p_value" and "observed" not in problem.given:
         raise InputError(f"ask: {word} needs the key observed")
+    if first == "observed" and problem.readings and last.partition(".")[0] in (*_SCORES, "posterior", "cost"):
+        return  # Each reading has its own.
     usual = (*_OF_A_RULE, *_SCORES.get(first, ()), "pfa", "pd", "pmiss")
     if first in (*_SCORES, "glrt") and last in usual or word in (*FORMULAS, "mle", "mle_h0", "discriminant"):
         return

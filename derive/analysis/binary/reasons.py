@@ -89,11 +89,11 @@ def _are_normal(laws: tuple[Distribution, ...]) -> bool:
 
 
 def _spreads(data: Any, case: RatioTest, facts: Facts, problem: ProblemRecord) -> dict[str, Any]:
-    """The statistic's means and standard deviations, where it is normal."""
+    """The statistic's means, variances and standard deviations, where it is normal."""
     laws: Any = case.hypotheses if case.statistic == X else (_noted(case, "statistic_law") or {}).get("laws", ())
     moments = [law.arguments for law in laws] if _are_normal(laws) else []
     return {
-        "normal": [(mean, facts.tidy(sp.sqrt(variance))) for mean, variance in moments],
+        "normal": [(mean, variance, facts.tidy(sp.sqrt(variance))) for mean, variance in moments],
         "free": "roc" not in problem.ask or "steps" in problem.ask,
     }
 

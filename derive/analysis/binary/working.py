@@ -168,6 +168,12 @@ class Route:
         steps = [self._explained(one, case) for one in section.steps]
         if self.way == "free" and section.name == "threshold":
             steps = list(_without_gamma(steps))
+        if self.way == "free" and "roc" not in self.ask and self.noted("regions") and self.analysis.at(self.values):
+            # The region at every threshold is no help where one is to be found numerically.
+            kept = (one for one in steps if one.rule != "error_probabilities")
+            steps = [step("region_by_roots") if one.rule == "regions" else one for one in kept]
+        if section.name == "errors" and "pmiss" in self.ask:
+            steps += [step("miss_probability", **one.data) for one in steps if one.rule == "error_probabilities"]
         if "curve" in self.ask:
             steps = [one for one in steps if one.rule not in ("auc", "numeric_auc")]
         if section.name == "ratio" and self.analysis.problem.words:
@@ -179,9 +185,7 @@ def _without_gamma(steps: Sequence[Step]) -> Iterator[Step]:
     """The threshold's steps where a level will fix it, so that how it depends on gamma is of no interest."""
     rules = {one.rule for one in steps}
     for one in steps:
-        if "test" not in rules:
-            yield one
-        elif one.rule == "peel" and "stretches" not in rules:
+        if one.rule == "peel" and "test" in rules and "stretches" not in rules:
             moves, shape = one.data["moves"], next(other.data for other in steps if other.rule == "test")
             linear = list(takewhile(lambda move: move.kind in ("move", "divide"), moves))
             slope = sp.Mul(*(move.operand for move in linear if move.kind == "divide"))
@@ -190,4 +194,4 @@ def _without_gamma(steps: Sequence[Step]) -> Iterator[Step]:
             data = {"variable": shape["variable"], "direction": shape["direction"]}
             yield step("linear_ratio", slope=slope, inner=inner, growth=growth, **data)
         elif one.rule != "peel":
-            yield step(one.rule, **one.data, **{"test": {"free": True}, "stretches": {"known": True}}.get(one.rule, {}))
+            yield step(one.rule, **one.data, free=True, known=True)
