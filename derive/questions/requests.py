@@ -146,7 +146,11 @@ def refuse_unanswered(word: str, known: Sequence[str], question: Question | None
         raise InputError(f"ask: {word} needs a level, so give false_alarm too")
     if last == "p_value" and "observed" not in problem.given:
         raise InputError(f"ask: {word} needs the key observed")
-    if first == "observed" and problem.readings and last.partition(".")[0] in (*_SCORES, "posterior", "cost"):
+    if (
+        first == "observed"
+        and problem.readings
+        and last.partition(".")[0] in (*_SCORES, "posterior", "cost", "distance")
+    ):
         return  # Each reading has its own.
     usual = (*_OF_A_RULE, *_SCORES.get(first, ()), "pfa", "pd", "pmiss")
     if first in (*_SCORES, "glrt") and last in usual or word in (*FORMULAS, "mle", "mle_h0", "discriminant"):

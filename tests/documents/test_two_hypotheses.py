@@ -27,7 +27,6 @@ def page(*parts, **keys):
         (r"Compare the energy with a threshold $\gamma$.", "gamma", r"\eta"),
         (r"Compare the likelihood ratio with a threshold $\eta$.", "threshold", "c"),
         (r"Show that the region is $\prod X_i \ge c$.", "threshold", "t"),
-        (r"Find $P_F$.", "pfa", "P_F"),
         (r"Find the power $\pi(\theta)$.", "pd", r"\pi"),
         (r"Let $Y_1, \ldots, Y_n$ be a sample.", "observation", r"\mathbf{Y}"),
     ],
@@ -35,6 +34,11 @@ def page(*parts, **keys):
 def test_the_teachers_symbols(statement, term, symbol):
     problem = derive.Problem(h0="Exp(1)", h1="Exp(2)", samples="n", statement=statement, notation="statistics")
     assert notation_of(problem).term(term) == symbol
+
+
+def test_the_rates_follow_the_teachers():
+    notation = notation_of(derive.Problem(h0="Exp(1)", h1="Exp(2)", statement="Find $P_F$."))
+    assert [notation.term(rate) for rate in ("pfa", "pd", "pmiss")] == ["P_F", "P_D", "P_M"]
 
 
 def test_the_power_is_one_less_beta_and_keeps_its_brackets():

@@ -70,7 +70,7 @@ def _exponential(llr: sp.Expr) -> sp.Expr:
     for term in sp.Add.make_args(llr):
         factors = sp.Mul.make_args(term)
         log = next((one for one in factors if isinstance(one, sp.log)), None)
-        logs = next((one for one in factors if isinstance(one, sp.Sum) and isinstance(one.function, sp.log)), None)
+        logs: Any = next((one for one in factors if isinstance(one, sp.Sum) and isinstance(one.function, sp.log)), None)
         if log is None and logs is None:
             rest += term
             continue

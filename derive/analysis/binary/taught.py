@@ -31,14 +31,19 @@ def as_asked(problem: ProblemRecord) -> tuple[str, ...]:
 def on_the_mean(derivation: Derivation) -> ProblemRecord | None:
     """A test on the sum of the samples is worked on their mean if they are normal, unless the teacher says which."""
     problem, cases = derivation.problem, [case for case in derivation.cases if not case.is_blind]
-    if problem.on_mean or problem.draws or problem.samples == 1 or not cases or not all(map(_adds_samples, cases)):
-        return None
-    if any(case.statistic.function != DATA[problem.own.index] for case in cases):
+    if (
+        problem.on_mean
+        or problem.draws
+        or problem.samples == 1
+        or not cases
+        or not all(_adds_samples(case, problem) for case in cases)
+    ):
         return None
     normal = all(isinstance(law, Named) and law.family is NORMAL for law in cases[0].laws)
     summed = _SUM.search(problem.words) or "T" in problem.notation or "x_bar" in map(str, problem.symbols)
     return replace(problem, on_mean=True) if _MEAN.search(problem.words) or normal and not summed else None
 
 
-def _adds_samples(case: RatioTest) -> bool:
-    return isinstance(case.statistic, FiniteSum) and bool(case.laws) and not case.laws[0].discrete
+def _adds_samples(case: RatioTest, problem: ProblemRecord) -> bool:
+    plain = isinstance(case.statistic, FiniteSum) and case.statistic.function == DATA[problem.own.index]
+    return plain and bool(case.laws) and not case.laws[0].discrete
