@@ -54,6 +54,8 @@ def _of_the_data(problem: ProblemRecord, formulas: str) -> dict[str, str]:
         found["x"] = (data[1] or data[2]).lower()
     if re.search(r"(?<![A-Za-z\\])f(_\w)?\([xyr]", formulas):
         found["density"] = "f"
+    if problem.samples is not None and (sequences := re.findall(r"(?<![A-Za-z\\])([a-z])\[[ikn]\]", formulas)):
+        found["brackets"] = "".join(sorted({*sequences, found.get("x", "x")}))
     index = re.search(rf"(?<![A-Za-z\\]){found.get('x', 'x')}(?:\[([ikn])\]|_([ik])\b)", formulas, re.IGNORECASE)
     return found | ({"index": index[1] or index[2]} if index and problem.index is None else {})
 

@@ -15,8 +15,6 @@ def preset_for(problem: ProblemRecord, choice: str | None) -> str:
     composite = problem.composite
     classless = choice == "pattern_recognition" and (problem.topic or composite)
     usual = "statistics" if composite and (composite.has_model or composite.cells) else "engineering"
-    if problem.hypotheses and not composite and problem.notation.get("H_0", "").startswith(r"\omega"):
-        usual = "pattern_recognition"
     return usual if choice is None or classless else choice
 
 
@@ -25,7 +23,8 @@ def first_sample(problem: ProblemRecord, preset: str, choice: object) -> int:
     if str(choice) not in ("None", "0", "1"):
         raise InputError(f"notation: first_index is 0 or 1, not {choice}")
     if not _uses_the_index(problem):
-        return int(preset != "engineering" and not problem.topic) if choice is None else int(str(choice))
+        from_one = preset != "engineering" or first_class(problem, preset, None, problem.notation)
+        return int(from_one and not problem.topic) if choice is None else int(str(choice))
     if str(choice) == "1":
         raise InputError(f"notation: first_index cannot be 1, since a formula uses {problem.own.index} from 0")
     return 0
