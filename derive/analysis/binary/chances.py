@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import sympy as sp
 
 from derive.algebra import Facts, NoClosedForm, bounded
-from derive.analysis.binary.given import CHANCES, GivenRule, Tail, chance_of, given_rule
+from derive.analysis.binary.given import CHANCES, GivenRule, Tail, chance_of, given_rule, is_on_the_mean
 from derive.analysis.binary.intervals import Interval
 from derive.analysis.binary.rates import with_values_in
 from derive.derivation.pieces import pieces
@@ -63,9 +63,9 @@ def chances(
     """For each of these rates that the law of the rule's quantity is found to give. `own`: it is the given rule."""
     found = {}
     with suppress(NoClosedForm, DeriveError), bounded():
-        valued = with_values_in(replace(problem, rule=rule), values)
-        given = given_rule(valued, Facts(), piecewise=True).on_the_mean(valued)
-        averaged = int(valued.samples) if given.count == 1 and given.is_averaged(valued) else 1
+        valued = with_values_in(stated := replace(problem, rule=rule), values)
+        given = given_rule(valued, Facts(), piecewise=True).on_the_mean(stated, values)
+        averaged = int(valued.samples) if given.count == 1 and is_on_the_mean(stated) else 1
         for rate, (truth, holds) in CHANCES.items():
             region = given.region if holds else given.outside
             if rate in numbers and region and _gives(chance_of(region, given.tails[truth]), numbers[rate], values):
@@ -103,16 +103,22 @@ def _is_elementary(tails: sp.Expr) -> bool:
 
 def _short(number: sp.Expr, places: int | None = None) -> sp.Expr:
     """As it is if it is short, and otherwise to four figures or to these decimal places."""
-    if number.is_infinite or number.is_Rational and (number.q < 100 or (number * 10**4).is_Integer):
+    return number if number.is_infinite or number.is_Rational and number.q < 100 else _in_decimals(number, places)
+
+
+def _in_decimals(number: sp.Expr, places: int | None = None) -> sp.Expr:
+    if (number * 10**4).is_Integer:
         return number
     value = float(precisely(number, {}))
     return sp.Rational(f"{value:.{_FIGURES}g}" if places is None else f"{value:.{max(places, 0)}f}")
 
 
 def _in_figures(law: Distribution) -> Distribution:
-    return law.map(
-        lambda part: part if sp.count_ops(part) < 4 and not part.has(sp.Sum) or part.free_symbols else _short(part)
-    )
+    def rounded(part: sp.Expr) -> sp.Expr:
+        plain = part.free_symbols or part.is_Rational or isinstance(part, sp.exp) or isinstance(1 - part, sp.exp)
+        return part if plain else _short(part)
+
+    return law.map(rounded)
 
 
 def _normal(quantity: sp.Expr, law: Named, region: Sequence[Interval], count: int) -> Chance:
@@ -225,8 +231,9 @@ def with_decimals(chance: sp.Expr) -> sp.Expr:
 
     def rounded(tail: Any) -> sp.Expr:
         *shape, point = tail.args
-        near = _short(point, 3) if isinstance(tail, Q) else _short(2 * point) / 2
-        return tail.func(*shape, near, evaluate=False)
+        twice = 2 if isinstance(tail, GammaP | GammaQ) else 1
+        near = _in_decimals(point, 3) if isinstance(tail, Q) else _in_decimals(twice * point) / twice
+        return tail.func(*(one if one.is_Rational else _short(one) for one in shape), near, evaluate=False)
 
     changes = {tail: rounded(tail) for tail in chance.atoms(Probability) if tail.is_number}
     return chance.xreplace({tail: near for tail, near in changes.items() if near != tail})
