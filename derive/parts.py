@@ -299,10 +299,15 @@ class SolutionInParts(Solution):
 
 
 def _curves_of(worked: Worked) -> dict[str, Any]:
-    """The figures that need no one alternative."""
-    with suppress(Unsupported):
-        return {name: worked.figures[name] for name in ("power_curve", "power.rule") if name in worked.figures}
-    return {}
+    """The figures that need no one alternative, without the mark at the one that was drawn."""
+    from derive.figures.record import Mark  # Only documents need it.
+
+    found = {}
+    for name in filter(worked.figures.__contains__, ("power_curve", "power.rule")):
+        with suppress(Unsupported):
+            figure = worked.figures[name]
+            found[name] = replace(figure, layers=tuple(one for one in figure.layers if not isinstance(one, Mark)))
+    return found
 
 
 def _closes(section: Section) -> bool:

@@ -119,7 +119,7 @@ class Rule(Question):
         data["in_symbols"] = page.wanted is not None and bool(
             names_in(page.problem.rule) - {"x", str(page.problem.samples), str(constant)}
         )
-        data["test"] = {"lattice": design.steps, "closed": "rule.pfa" in closed.formulas}
+        data["test"] = {"on_ratio": False, "lattice": design.steps, "closed": "rule.pfa" in closed.formulas}
         compared = ("pfa", "pd")[constant is not None :] * bool({"shortfall", "best_pd"} & {*keys})
         needed = [*keys, *("pfa", "pmiss") * ("risk" in keys and not whole), *compared]
         steps += rate_steps("rule", needed, page, condition, data, boxed=keys)

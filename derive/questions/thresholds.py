@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import sympy as sp
 
+from derive.evaluation.digits import precisely
 from derive.model.aggregates import Extreme
 from derive.model.problem import ProblemRecord
 from derive.model.results import Closed
@@ -85,6 +86,7 @@ def shape(page: Page) -> dict[str, Any]:
     if statistic is not None and test and not statistic.has(sp.Sum, Extreme) and test.exact.case.statistic is not None:
         statistic = test.exact.tidy(test.exact.case.statistic)
     return {
+        "spread": _spread(page) if test else None,
         "statistic": statistic,
         "on_ratio": all(one.statistic_is_llr for one in cases if one is case or not one.is_blind),
         "direction": case.direction,
@@ -93,6 +95,14 @@ def shape(page: Page) -> dict[str, Any]:
         "closed": all(one.pfa is not None for one in cases),
         "ties": page.problem.hypotheses[0].discrete or any(one.flats and not one.breaks_ties for one in cases),
     }
+
+
+def _spread(page: Page) -> float | None:
+    """The standard deviation of a normal statistic, which says how many places its threshold needs."""
+    from derive.analysis.binary.criterion import normal_moments  # Only documents need it.
+
+    found = None if page.problem.in_matrices else normal_moments(page.analysis.route(page.values))
+    return float(precisely(found[1], page.values)) if found else None
 
 
 def criterion_sections(question: Question, page: Page, best: "Balanced | None" = None) -> list[Section]:

@@ -9,7 +9,7 @@ import sympy as sp
 
 from derive.algebra import Facts, NoClosedForm, bounded
 from derive.analysis.binary.chances import chances, table_points, with_decimals
-from derive.analysis.binary.given import given_rule
+from derive.analysis.binary.given import GivenRule, given_rule
 from derive.analysis.binary.operating import RATES
 from derive.analysis.binary.rates import with_values_in
 from derive.analysis.binary.uniformity import alternative_parameters
@@ -202,24 +202,39 @@ def _power_function(page: Any, condition: sp.Basic | None, data: dict[str, Any])
     """The power in H1's own parameters, with the values of the others put in."""
     own, numbers = alternative_parameters(page.problem), data["numbers"]
     others = {name: value for name, value in page.values.items() if name not in map(str, own)}
-    formula, coin = data["formulas"].get("pd"), None
+    formula, coin, chance = data["formulas"].get("pd"), None, None
+    with suppress(NoClosedForm), bounded():
+        given = data["criterion"] == "rule"
+        if condition is not None and (
+            worked := chances(page.problem, page.values, condition, numbers, given).get("pd")
+        ):
+            laws = _rule_of(condition, page, others).laws
+            chance = replace(worked, law=laws[1] if laws else None)
     with suppress(NoClosedForm), bounded():
         if data.get("wide") and data["counted"]:
             formula, coin = None, numbers["randomisation"]
             edges = (Estimate(numbers["threshold"].value + past) for past in (data["test"]["direction"], 0))
-            strict, wide = (_power_of(beyond(page, edge), page, others) for edge in edges)
+            strict, wide = (_rule_of(beyond(page, edge), page, others).rates["pd"] for edge in edges)
             if agrees(data["strict"]["pd"], strict, page.values) and agrees(data["wide"]["pd"], wide, page.values):
                 formula = sp.Tuple(strict, wide)
         elif formula is not None and not formula.has(sp.Min, sp.floor):
             formula = at_values(formula, others)
         else:
-            found = _power_of(condition, page, others)
+            found = _rule_of(condition, page, others).rates["pd"]
             formula = found if agrees(numbers["pd"], found, page.values) else None
-    return step("power_in_parameters", formula=formula, coin=coin, varied=own, values=others, name=data["criterion"])
+    return step(
+        "power_in_parameters",
+        formula=formula,
+        coin=coin,
+        chance=chance,
+        varied=own,
+        values=others,
+        name=data["criterion"],
+    )
 
 
-def _power_of(condition: sp.Basic | None, page: Any, values: Values) -> sp.Expr:
+def _rule_of(condition: sp.Basic | None, page: Any, values: Values) -> GivenRule:
     if condition is None:
         raise NoClosedForm("the power of a test that has no rule in numbers")
-    problem = with_values_in(replace(page.problem, rule=condition), values)
-    return given_rule(problem, Facts(problem.assumptions)).rates["pd"]
+    problem = with_values_in(stated := replace(page.problem, rule=condition), values)
+    return given_rule(problem, Facts(problem.assumptions)).on_the_mean(stated, values)

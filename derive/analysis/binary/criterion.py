@@ -48,14 +48,14 @@ def sections(name: str, page: Any, closed: Closed, best: Balanced | None, **shar
         return [Section(name, (step(f"{name}_actions", **data, closed=formulas), *results))]
     if route.way not in ("general", "free"):
         return _short_way(route, page, data)
-    opening = step(f"{name}_rule", **data, equation=_equation(name, route, numbers), normal=_normal(route))
+    opening = step(f"{name}_rule", **data, equation=_equation(name, route, numbers), normal=normal_moments(route))
     data |= substitution(data["formulas"].get("threshold"), page.values) | {"equation": opening.data["equation"]}
     results = list(_numeric_steps(page, best, data | page.lead())) if numbers else []
     limits = [step("prior_limits", **data)] if name == "map" and "roc" in page.problem.ask else []
     return [Section(name, (opening, *results, *limits))]
 
 
-def _normal(route: Route) -> tuple[sp.Expr, sp.Expr] | None:
+def normal_moments(route: Route) -> tuple[sp.Expr, sp.Expr] | None:
     """The statistic's mean and standard deviation under H0, if it is normal."""
     case, named = route.cases[0], route.noted("statistic_law")
     laws = named["laws"] if named else route.analysis.problem.hypotheses * (case.statistic == X)
