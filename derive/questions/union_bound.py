@@ -13,7 +13,7 @@ from derive.questions.base import Page, Question
 from derive.verification.numbers import Check
 from derive.verification.references import Points
 
-_MOST_RANKED = 40
+_MOST_RANKED, _MOST_DISTANCES = 40, 5
 
 
 class UnionBound(Question):
@@ -52,12 +52,17 @@ class UnionBound(Question):
         check.between("union.bound", ends[0], ends[1], 1e-12)
 
     def steps(self, page: Page) -> Iterable[Section]:
+        from derive.analysis.multiclass.union import pair_distances
+
         formula, number = page.closed(self).formulas.get("union.bound"), page.numbers.get("union.bound")
         data = {"formula": formula, "number": number, "exact": page.numbers.get("map.error"), "values": page.values}
-        return [Section("union_bound", (step("union_bound", **data),))]
+        alike = formula is not None and len(set(page.problem.priors)) == 1
+        pairs = [(key[0], times) for key, times in pair_distances(page.problem).items()] if alike else []
+        plain = 0 < len(pairs) <= _MOST_DISTANCES and all(distance != 0 for distance, _ in pairs)
+        return [Section("union_bound", (step("pairwise_bound" if plain else "union_bound", **data, pairs=pairs),))]
 
     def meaning(self, name: str, analysis: Any) -> str:
         return "on map.error"
 
 
-QUESTIONS = [UnionBound("bounds", ("multiclass",), ("union",), ("union",), rank=70)]
+QUESTIONS = [UnionBound("bounds", ("multiclass",), ("union", "union_bound"), ("union",), rank=70)]

@@ -12,8 +12,9 @@ from derive.algebra.forms import size
 from derive.analysis.multiclass.gains import log_priors
 from derive.analysis.multiclass.numeric import Classifier
 from derive.analysis.multiclass.rules import Boundary, Partition, Region, Rule, class_errors, mean_cost
-from derive.analysis.multiclass.steps import MOST_SHOWN, has_discriminants, statistic_symbols
+from derive.analysis.multiclass.steps import MOST_SHOWN, has_discriminants, noise_variance, statistic_symbols
 from derive.analysis.multiclass.structure import Cases, Structure, known_facts, rule_at_values
+from derive.derivation.divergences import as_normal
 from derive.evaluation.settings import meets
 from derive.evaluation.substitution import at_values
 from derive.model.costs import TOTALS, confusion_name, costs_of, weights_of
@@ -40,11 +41,14 @@ class RuleSteps:
         self.problem = problem = self.structure.problem
         self.facts, self.weights = known_facts(problem), weights_of(problem, self.criterion)
         self.count, self.weighted = len(problem.hypotheses), any(log_priors(problem))
+        self.variance = noise_variance(self.structure)
 
     def sections(self, cases: Cases, also: Sequence[str]) -> Iterator[Section]:
         """`also` names the criteria that were asked for and that lead to this rule."""
         name, scores = f"class_{self.criterion}", has_discriminants(self.structure)
         opening = [self._step("class_criterion", also=also, discriminants=scores, priors=self.weighted)]
+        if self.variance is not None:
+            opening = [self._nearest()]
         solved = [(when, rule) for when, rule in cases.rules if rule is not None]
         here = next(
             (rule for when, rule in solved if self.test and meets(self.problem, (*when, *cases.adopted), self.values)),
@@ -52,8 +56,9 @@ class RuleSteps:
         )
         numbered = TOTALS[self.criterion] in self.numbers
         if not (solved and self.problem.decision_parameters):
+            integral = self._orthogonal()
             rest = self._in_numbers(here) if numbered else [step("class_no_regions", advice=not cases.rules)]
-            yield Section(name, (*opening, *rest))
+            yield Section(name, (*opening, *integral, *(rest if numbered or not integral else ())))
             return
         if cases.adopted:
             opening.append(step("class_assuming", relations=cases.adopted))
@@ -69,6 +74,21 @@ class RuleSteps:
 
     def _step(self, rule: str, /, **data: Any) -> Step:
         return step(rule, criterion=self.criterion, **data)
+
+    def _nearest(self) -> Step:
+        problem, line = self.problem, self.structure.line
+        variable = statistic_symbols(problem, [line.formula])[0] if line and problem.samples is not None else None
+        means = sp.Matrix([law.mean for law in map(as_normal, problem.hypotheses) if law])
+        # Each signal has a component to itself.
+        own = means.is_square and means == means[0] * sp.eye(self.count) and self.facts.sign(means[0]) == 1
+        return step("class_nearest", variance=self.variance, variable=variable, own=own, final=not self.structure.statistics)
+
+    def _orthogonal(self) -> list[Step]:
+        """The error of equally distant Gaussian signals, as one integral."""
+        signals = self.structure.orthogonal
+        if not signals or signals.distance is None or self.criterion != "ml":
+            return []
+        return [self._step("class_errors", lead=self.facts.tidy(sp.sqrt(signals.distance / 2)))]
 
     def _total(self, rule: Rule) -> sp.Expr:
         return mean_cost(rule.confusion, self.problem.priors, costs_of(self.problem, self.criterion))
@@ -87,6 +107,7 @@ class RuleSteps:
         short = self.count * max(size(entry) for row in matrix for entry in row) <= _ROW_SIZE and self.count <= 5
         errors: dict[sp.Expr, list[int]] = {}
         for j, error in enumerate(class_errors(rule.confusion) if self.criterion != "bayes" else ()):
+            error = 1 - rule.confusion[j][j] if len(rule.partitions) > 1 else error
             errors.setdefault(error.xreplace(names), []).append(j)
         yield self._step(
             "class_errors",
@@ -98,9 +119,8 @@ class RuleSteps:
         )
 
     def _put_in(self, rule: Rule) -> Iterator[Step]:
-        yield self._step("class_values", values=self.values)
-        for shown in self._partitions(rule, self.values):
-            yield step("class_region_values", **shown)
+        for shown in self._partitions(rule, self.values) if len(rule.partitions) == 1 else ():
+            yield step("class_region_values", **shown, values=self.values)
         yield self._confusion(rule, again=True)
 
     def _in_numbers(self, rule: Rule | None) -> Iterator[Step]:
@@ -108,7 +128,7 @@ class RuleSteps:
         problem, line = self.problem, self.structure.line
         assert self.test is not None
         if problem.decision_parameters:
-            yield step("class_at_values", values=self.values)
+            yield from [step("class_at_values", values=self.values)] * bool(self.structure.statistics or problem.hypotheses[0].discrete)
             rule = rule_at_values(problem, self.criterion, self.values)
             confirmed = rule and self.test.confirms(rule, self.criterion)
             rule = rule if confirmed else None
@@ -130,10 +150,13 @@ class RuleSteps:
             regions = tuple(Region(run[0].point[0], run[-1].point[0], run[0].best[0]) for run in runs)
             rule = Rule(rule.confusion, (Partition(line, (), regions, rule.confusion),))
         if len(rule.partitions) > 1:
-            yield step("class_grid")
+            levels = zip(*(partition.statistic.levels for partition in rule.partitions), strict=True)
+            axes = list(self._partitions(rule, {}))
+            yield step("class_grid", axes=axes, cells=list(levels), nearest=self.variance is not None)
+            return
         scores = self.structure.discriminants is not None and (self.criterion == "map" or not self.weighted)
         for shown in self._partitions(rule, {}):
-            yield self._step("class_regions", numeric=numeric, scores=scores, **shown)
+            yield self._step("class_regions", numeric=numeric, scores=scores, nearest=self.variance is not None, **shown)
 
     def _boundary_symbols(self, rule: Rule) -> list[dict[sp.Expr, sp.Symbol]]:
         found: list[dict[sp.Expr, sp.Symbol]] = []
@@ -147,21 +170,19 @@ class RuleSteps:
         """What the wording needs of each partition, with these values put in."""
         variables = statistic_symbols(self.problem, [partition.statistic.formula for partition in rule.partitions])
         for partition, variable, symbols in zip(rule.partitions, variables, self._boundary_symbols(rule), strict=True):
-            lattice, levels = partition.statistic.laws[0].discrete, partition.statistic.levels
+            lattice = partition.statistic.laws[0].discrete
             spans = _spans(partition, symbols, values)
             boundaries = [
                 (symbols[one.point], neat(put_values(one.point, values), self.facts) if values else one.point, one)
                 for one in partition.boundaries
                 if one.crossing
             ]
-            classes = {level: [j for j, at in enumerate(levels) if at == level] for level in spans}
             yield {
                 "variable": variable,
                 "boundaries": boundaries,
                 "regions": list(spans.items()),
                 "never": [action for action in range(len(self.weights)) if action not in spans],
                 "lattice": lattice,
-                "classes": classes if len(variables) > 1 else None,
                 "changed": any(point.free_symbols for point in symbols),
             }
 
@@ -187,7 +208,13 @@ class RuleSteps:
             entries = [[_exactly(entry, self.values) for entry in row] for row in rule.confusion]
             if all(isinstance(entry, sp.Rational) and entry.q <= 1000 for row in entries for entry in row):
                 matrix, exact = entries, not _are_decimals(entries)
-        return self._step("class_confusion", confusion=matrix, total=total, numeric=not rule, exact=exact, again=again)
+        errors = [
+            sum((self.numbers[confusion_name(self.criterion, i, j)] for i in actions if i != j), Estimate(0.0))
+            for j in range(self.count if matrix else 0)
+        ]
+        again |= bool(self._orthogonal())
+        data = {"errors": errors, "total": total, "numeric": not rule, "exact": exact, "values": self.values}
+        return self._step("class_confusion", confusion=matrix, again=again, **data)
 
 
 def _spans(partition: Partition, symbols: Mapping[sp.Expr, sp.Symbol], values: Values) -> dict[int, list[Span]]:

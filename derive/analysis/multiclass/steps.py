@@ -8,11 +8,13 @@ import sympy as sp
 from derive.algebra import neat
 from derive.analysis.multiclass.gains import log_priors
 from derive.analysis.multiclass.structure import Structure, known_facts
+from derive.derivation.divergences import as_normal
 from derive.derivation.laws import simplified
 from derive.derivation.pieces import density
 from derive.derivation.several import as_gaussian
 from derive.model.aggregates import Extreme
-from derive.model.distributions import Table
+from derive.model.costs import zero_one
+from derive.model.distributions import ComplexNormal, Table
 from derive.model.problem import ProblemRecord
 from derive.model.steps import Section, Step, step
 from derive.model.symbols import DATA, X, parameter
@@ -22,11 +24,15 @@ MOST_SHOWN = 16
 
 
 def opening(structure: Structure) -> list[Section]:
-    problem = structure.problem
+    problem, nearest = structure.problem, noise_variance(structure) is not None
+    found = {
+        "class_masses" if problem.hypotheses[0].discrete else "class_laws": _laws(problem),
+        "class_discriminants": _discriminants(structure),
+        "class_statistic": _statistic(structure),
+    }
     return [
-        Section("class_masses" if problem.hypotheses[0].discrete else "class_laws", tuple(_laws(problem))),
-        Section("class_discriminants", tuple(_discriminants(structure))),
-        Section("class_statistic", tuple(_statistic(structure))),
+        Section(name, tuple(step(one.rule, **one.data, nearest=nearest) for one in steps))
+        for name, steps in found.items()
     ]
 
 
@@ -39,6 +45,27 @@ def statistic_symbols(problem: ProblemRecord, formulas: Sequence[sp.Expr]) -> li
 
 def has_discriminants(structure: Structure) -> bool:
     return bool(structure.discriminants or _covariances(structure.problem))
+
+
+def noise_variance(structure: Structure) -> sp.Expr | None:
+    """The one variance of Gaussian noise, where the best class is that of the nearest mean.
+
+    With several samples, it is the variance of their sufficient statistic.
+    """
+    problem, line = structure.problem, structure.line
+    if any(log_priors(problem)) or problem.costs != zero_one(len(problem.hypotheses)):
+        return None
+    if problem.samples is not None and not line:
+        return None
+    laws = problem.hypotheses if problem.samples is None or not line else line.laws
+    variances = set()
+    for law in laws:
+        vector = None if isinstance(law, ComplexNormal) else as_normal(law)
+        variance = law.variance / 2 if isinstance(law, ComplexNormal) else vector and vector.covariance[0][0]
+        if not variance or vector and sp.Matrix(vector.covariance) != variance * sp.eye(len(vector.mean)):
+            return None
+        variances.add(variance)
+    return variances.pop() if len(variances) == 1 else None
 
 
 def _covariances(problem: ProblemRecord) -> int:
@@ -67,7 +94,7 @@ def _discriminants(structure: Structure) -> Iterator[Step]:
     formulas, boundaries = [], []
     if found and count <= MOST_SHOWN:
         formulas = [g + prior for g, prior in zip(found.expanded, priors, strict=True)]
-    if found and found.degree and problem.hypotheses[0].dimension and count <= 4 and not structure.statistics:
+    if found and found.degree and problem.hypotheses[0].dimension and count <= 4 and not structure.statistics and not structure.orthogonal:
         facts = known_facts(problem)
         boundaries = [(i, j, neat(formulas[j] - formulas[i], facts, DATA)) for i, j in combinations(range(count), 2)]
     if has_discriminants(structure):

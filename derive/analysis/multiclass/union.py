@@ -69,6 +69,22 @@ def gaussian_pair_error(first: sp.Expr, second: sp.Expr, distance: sp.Expr, fact
     return first * Q(half + shift) + second * Q(half - shift)
 
 
+def pair_distances(problem: ProblemRecord) -> Counter[tuple[sp.Expr, sp.Expr, sp.Expr]]:
+    """How many pairs of classes have each Mahalanobis distance and two priors. Empty unless they share a covariance."""
+    facts = known_facts(problem)
+    laws = _with_one_covariance(replace(problem, hypotheses=tuple(simplified(law, facts) for law in problem.hypotheses)))
+    if not 0 < len(laws) <= _MOST_GAUSSIANS:
+        return Counter()
+    precision, priors = inverse_of(sp.Matrix(laws[0].covariance))[0], problem.priors
+    pairs = combinations(range(len(laws)), 2)
+    alike = Counter((squared_distance((laws[i], laws[j]), precision), priors[i], priors[j]) for i, j in pairs)
+    found: Counter[tuple[sp.Expr, sp.Expr, sp.Expr]] = Counter()
+    for (square, first, second), times in alike.items():
+        square = square if problem.samples is None else total(square, problem.own.index, problem.samples, facts)
+        found[facts.tidy(sp.sqrt(square)), first, second] += times
+    return found
+
+
 def union_formula(problem: ProblemRecord) -> sp.Expr:
     """Raises NoClosedForm."""
     facts, count = known_facts(problem), len(problem.hypotheses)
@@ -78,12 +94,8 @@ def union_formula(problem: ProblemRecord) -> sp.Expr:
         raise NoClosedForm("a sum over so many pairs")
     if not laws:
         return sp.Add(*(_pair_error(problem, pair, facts) for pair in pairs))
-    precision, terms = inverse_of(sp.Matrix(laws[0].covariance))[0], []
-    alike = Counter((squared_distance((laws[i], laws[j]), precision), priors[i], priors[j]) for i, j in pairs)
-    for (square, first, second), times in alike.items():
-        square = square if problem.samples is None else total(square, problem.own.index, problem.samples, facts)
-        terms.append(times * gaussian_pair_error(first, second, facts.tidy(sp.sqrt(square)), facts))
-    return sp.Add(*terms)
+    alike = pair_distances(problem).items()
+    return sp.Add(*(times * gaussian_pair_error(first, second, far, facts) for (far, first, second), times in alike))
 
 
 def _pair_error(problem: ProblemRecord, pair: tuple[int, int], facts: Facts) -> sp.Expr:
