@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from derive.derivation.several import as_gaussian
 from derive.model.costs import as_numbers
 from derive.model.distributions import GaussianVector
 from derive.model.problem import ProblemRecord, Values
@@ -80,6 +81,34 @@ class Distance(Question):
         return "Mahalanobis's, for one sample" if name == "distance" else ""
 
 
+class Distances(Question):
+    """The Mahalanobis distance from the observation to the mean of each Gaussian class."""
+
+    def is_default(self, problem: ProblemRecord) -> bool:
+        return False
+
+    def numbers(self, analysis: Any, values: Values) -> Numbers:
+        problem = analysis.problem
+        laws = [vector for law in problem.hypotheses if (vector := as_gaussian(law))]
+        if len(laws) < len(problem.hypotheses) or problem.samples is not None or problem.observed is None:
+            return {}
+        if analysis.at(values) is None:
+            return {}
+        gaps = as_numbers([problem.observed], values) - as_numbers([law.mean for law in laws], values)
+        solved = (np.linalg.solve(as_numbers(law.covariance, values), gap) for law, gap in zip(laws, gaps, strict=True))
+        return {f"observed.distance.{j}": Estimate(float(np.sqrt(gaps[j] @ one))) for j, one in enumerate(solved)}
+
+    def check(self, check: Check, analysis: Any) -> None:
+        """The log density falls by half the squared distance from the mean."""
+        for j, law in enumerate(check.trial.laws if check.numbers else ()):
+            mean = as_numbers([as_gaussian(check.problem.hypotheses[j]).mean], check.values)  # type: ignore[union-attr]
+            peak, here = law.log_density(np.vstack([mean, as_numbers([check.problem.observed], check.values)]))
+            check.equal(f"observed.distance.{j}", np.sqrt(max(2 * (peak - here), 0)), 1e-7)
+
+    def steps(self, page: Page) -> Iterable[Section]:
+        return ()
+
+
 class BestSignal(Question):
     """The difference of the means that has the same energy and the greatest distance."""
 
@@ -126,5 +155,6 @@ class BestSignal(Question):
 
 QUESTIONS = [
     Distance("distance", synonyms=("mahalanobis",), prefixes=("distance", "weights"), rank=5),
+    Distances("distances", ("binary", "multiclass"), prefixes=("observed.distance",), key="observed", needs_key=True),
     BestSignal("best_signal", rank=72),
 ]

@@ -9,7 +9,7 @@ from scipy.special import expit
 
 from derive.evaluation.digits import precisely
 from derive.model.costs import TOTALS, as_numbers, conditional_risks, confusion_name, costs_of, priors_of, weights_of
-from derive.model.problem import ProblemRecord, Values
+from derive.model.problem import ProblemRecord, Values, put_values
 from derive.model.results import Closed, Estimate, Numbers, known, under
 from derive.model.steps import Section, step
 from derive.questions.base import Page, Question
@@ -162,19 +162,39 @@ class Rejection(Question):
                 check.equal(name, rate.value, 5 * rate.error + 1e-12 * rate.value)
 
     def steps(self, page: Page) -> Iterable[Section]:
-        return ()
+        problem, count, steps = page.problem, len(page.problem.priors), []
+        for key in (key for key in ("bayes.error", "bayes.rejection") if key in page.numbers):
+            if page.wanted is None or {key, self.name} & {*page.wanted}:
+                chances = _by_class(problem, page.numbers)[key]
+                terms = [((put_values(p, page.values),), chances[j]) for j, p in enumerate(problem.priors)]
+                event = "error" if key == "bayes.error" else "reject"
+                actions = [
+                    [i for i in range(len(problem.costs)) if (i >= count) == (event == "reject") and i != j]
+                    for j in range(count)
+                ]
+                rows = [{"actions": actions[j], "truth": j, "number": chances[j]} for j in range(count)]
+                steps.append(step("chances", criterion="bayes", event=event, rows=rows, asked=False, source=""))
+                steps.append(step("weighted_total", event=event, terms=terms, total=page.numbers[key], asked=True))
+        return [Section("bayes_errors", tuple(steps))]
 
 
-def _rates(problem: ProblemRecord, priors: Any, found: Numbers) -> Numbers:
-    count, actions = len(priors), range(len(problem.costs))
+def _by_class(problem: ProblemRecord, found: Numbers) -> dict[str, list[Estimate]]:
+    """The chances of an error and of a rejection under each class, from those of each action."""
+    count, actions = len(problem.priors), range(len(problem.costs))
     names = {(i, j): confusion_name("bayes", i, j) for i in actions for j in range(count) if i != j}
     if len(actions) == 2:
         names = {(1, 0): "bayes.pfa", (0, 1): "bayes.pmiss"}
-    rates: Numbers = {}
+    chances: dict[str, list[Estimate]] = {}
     for (i, j), name in names.items() if found.keys() >= {*names.values()} else ():
-        key = "bayes.error" if i < count else "bayes.rejection"
-        rates[key] = rates.get(key, Estimate(0.0)) + priors[j] * found[name]
-    return rates
+        chances.setdefault("bayes.error" if i < count else "bayes.rejection", [Estimate(0.0)] * count)[j] += found[name]
+    return chances
+
+
+def _rates(problem: ProblemRecord, priors: Any, found: Numbers) -> Numbers:
+    rows = _by_class(problem, found).items()
+    return {
+        key: sum((p * one for p, one in zip(priors.tolist(), row, strict=True)), Estimate(0.0)) for key, row in rows
+    }
 
 
 def check_decisions(check: Check, criterion: str, weights: Any, low: Any, high: Any) -> None:

@@ -9,8 +9,9 @@ from contextlib import suppress
 from dataclasses import replace
 
 from derive.algebra import NoClosedForm, bounded
+from derive.analysis.classifier.actions import with_spare_actions
 from derive.analysis.classifier.classes import Classes
-from derive.analysis.classifier.observed import bhattacharyya, observation
+from derive.analysis.classifier.observed import bhattacharyya, distances, observation, readings
 from derive.analysis.classifier.working import Shown, Working
 from derive.analysis.multiclass.structure import with_values_in
 from derive.model.costs import TOTALS
@@ -33,10 +34,16 @@ def classifier_parts(problem: ProblemRecord, parts: Sequence[WorkedPart]) -> tup
     seen: Shown = {}
     found = []
     for question, part in zip(problem.parts, parts, strict=True):
-        applies = part.wanted and _applies(part.worked.problem, words, stated)
-        if applies and (sections := _sections(part.worked, part.wanted, seen, question.letter, stated)):
+        worked, sections = part.worked, tuple[Section, ...]()
+        if part.wanted and _applies(worked.problem, part.wanted, stated) and not words & _OF_THE_RATIO:
+            sections = _sections(worked, part.wanted, seen, question.letter, stated)
+        if sections:
             wanted = tuple(word.replace("discriminant", "scores") for word in part.wanted)
-            part = WorkedPart(replace(part.worked, sections=sections), wanted)
+            part = WorkedPart(replace(worked, sections=sections), wanted)
+        elif sections := with_spare_actions(worked, bool(words & _OF_THE_RATIO)):
+            seen.setdefault("risks", question.letter)
+            results = tuple(name for name in part.results if not name.startswith(("confusion", "bayes")))
+            part = replace(part, worked=replace(worked, sections=sections), results=results)
         found.append(part)
     return tuple(found)
 
@@ -44,7 +51,7 @@ def classifier_parts(problem: ProblemRecord, parts: Sequence[WorkedPart]) -> tup
 def classifier_whole(worked: Worked) -> Worked:
     """The same for a problem that has no parts."""
     problem, words = worked.problem, list[str]()
-    if problem.parts or not _applies(problem, set(problem.ask), set()):
+    if problem.parts:
         return worked
     criteria = [name for name in problem.ask if name in TOTALS]
     for name in problem.ask:
@@ -53,10 +60,12 @@ def classifier_whole(worked: Worked) -> Worked:
             words += [] if same else [f"{name}.rule", TOTALS[name]]
         else:
             words += [name, *(f"observed.{one}" for one in criteria[-1:] or ["map"] if name == "observed")]
-    return replace(worked, sections=_sections(worked, words, {}, "", set()) or worked.sections)
+    ratio = bool(_OF_THE_RATIO & {*words})
+    sections = _sections(worked, words, {}, "", set()) if not ratio and _applies(problem, words, set()) else ()
+    return replace(worked, sections=sections or with_spare_actions(worked, ratio) or worked.sections)
 
 
-def _applies(problem: ProblemRecord, words: set[str], stated: set[str]) -> bool:
+def _applies(problem: ProblemRecord, words: Sequence[str], stated: set[str]) -> bool:
     """`stated` are the parameters that the question gives as numbers."""
     laws = problem.hypotheses
     if not 2 <= len(laws) <= _MOST_CLASSES or problem.in_matrices or problem.samples is not None:
@@ -64,10 +73,13 @@ def _applies(problem: ProblemRecord, words: set[str], stated: set[str]) -> bool:
     if problem.composite or problem.draws or problem.classes or laws[0].complex or problem.conditions:
         return False
     names, spare = {symbol.name for symbol in problem.decision_parameters}, len(problem.costs) > len(laws)
-    if not names <= {*problem.values} or (laws[0].dimension or 1) > _MOST_FEATURES or words & _OF_THE_RATIO:
+    if not names <= {*problem.values} or (laws[0].dimension or 1) > _MOST_FEATURES:
         return False
     patterns = problem.notation.get("preset") == "pattern_recognition"
-    return spare or (patterns or len(laws) > 2) and (names <= stated or patterns and bool(laws[0].dimension))
+    # Where the question is put in symbols, its rule and its errors are wanted in symbols too.
+    in_numbers = names <= stated or all(word.startswith("observed") for word in words)
+    in_numbers |= patterns and bool(laws[0].dimension) or spare and (len(laws) > 2 or "bayes.rule" not in words)
+    return in_numbers and (spare or patterns or len(laws) > 2)
 
 
 def _sections(worked: Worked, words: Sequence[str], seen: Shown, letter: str, stated: set[str]) -> tuple[Section, ...]:
@@ -150,8 +162,16 @@ class _Answer:
     def _observed(self, keys: Sequence[Sequence[str]]) -> Iterator[Step]:
         classes, kinds = self.classes, {key[0] for key in keys if key}
         criteria = [name for name in TOTALS if name in kinds]
-        if classes.problem.readings or classes.problem.observed is None or kinds - {*TOTALS, "posterior", "cost"}:
+        if classes.problem.readings:
+            name = next(iter(criteria[::-1]), "map")
+            yield from readings(self.working[name], posteriors=any("posterior" in key for key in keys))
+            return
+        if classes.problem.observed is None or kinds - {*TOTALS, "posterior", "cost", "distance"}:
             raise NoClosedForm("the working of this observation")
+        if "distance" in kinds:
+            yield from distances(self.working["map"], asked=True)
+            if kinds == {"distance"}:
+                return
         every = ["posterior"] in keys or [] in keys and criteria == ["map"]
         posteriors = [j for j in range(classes.count) if every or ["posterior", str(j)] in keys]
         if "ml" in criteria and (posteriors or "cost" in kinds):

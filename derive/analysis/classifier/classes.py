@@ -14,7 +14,7 @@ from derive.codegen.laws import numeric_laws
 from derive.derivation.laws import simplified
 from derive.derivation.several import as_gaussian
 from derive.model.costs import Costs, confusion_name, costs_of, priors_of, weights_of
-from derive.model.distributions import Distribution, Named
+from derive.model.distributions import Distribution, GaussianVector, Named
 from derive.model.families import NORMAL
 from derive.model.problem import ProblemRecord
 from derive.model.results import Estimate
@@ -28,6 +28,11 @@ class Gaussian(NamedTuple):
     covariance: sp.Matrix
     inverse: sp.Matrix
     determinant: sp.Expr
+
+    @classmethod
+    def of(cls, law: GaussianVector) -> "Gaussian":
+        covariance = sp.Matrix(law.covariance)
+        return cls(sp.Matrix(law.mean), covariance, covariance.inv(), covariance.det())
 
     def squared_distance(self, point: sp.Matrix) -> sp.Expr:
         gap = point - self.mean
@@ -60,8 +65,7 @@ class Classes:
     def gaussians(self) -> list[Gaussian]:
         """Empty unless every class is a Gaussian vector."""
         vectors = [vector for law in self.laws if (vector := as_gaussian(law))]
-        pairs = [(sp.Matrix(one.mean), sp.Matrix(one.covariance)) for one in vectors if len(vectors) == self.count]
-        return [Gaussian(mean, covariance, covariance.inv(), covariance.det()) for mean, covariance in pairs]
+        return list(map(Gaussian.of, vectors)) if len(vectors) == self.count else []
 
     @property
     def is_common(self) -> bool:

@@ -18,7 +18,7 @@ from derive.evaluation.substitution import confirmed
 from derive.model.derivation import Span
 from derive.model.distributions import Distribution
 from derive.model.results import Estimate
-from derive.model.special import Q
+from derive.model.special import Probability, Q
 from derive.model.symbols import X
 from derive.numerics.decisions import decision_intervals
 
@@ -156,13 +156,14 @@ class Line:
         found["integrals"] = [(limit(lo), limit(hi - int(self.lattice)), piece.density) for lo, hi, piece in parts]
         if moments:
             mean, sd = moments[0], sp.sqrt(moments[1])
-            tails = sp.Add(*(_normal_mass((lo - mean) / sd, (hi - mean) / sd) for lo, hi, _ in parts))
+            tails = sp.Add(*(normal_mass((lo - mean) / sd, (hi - mean) / sd) for lo, hi, _ in parts))
             return found | {"tails": tails, "number": Estimate(number.value, number.error)}
         if len(parts) == 1 and not self.lattice and (lower := parts[0][2].lower) is not None:
             terms = sp.Add.make_args(sp.expand_mul(lower, deep=False) if not lower.is_polynomial() else lower.expand())
             found["primitive"] = sp.Add(*(term for term in terms if term.has(X)))
         exact = self.exact and neat(sp.Add(*(self.exact[action][truth] for action in actions)), Facts())
-        return found | {"number": confirmed(number, exact)}
+        summed = self.lattice and exact and exact.has(Probability)
+        return found | {"number": Estimate(number.value, number.error) if summed else confirmed(number, exact)}
 
 
 def density_in_parts(law: Distribution) -> list[tuple[sp.Expr, Span]]:
@@ -185,7 +186,7 @@ def _mass(lo: sp.Expr, hi: sp.Expr, piece: Piece) -> float:
     return float((next(ends) - next(ends)).evalf(20))
 
 
-def _normal_mass(lo: sp.Expr, hi: sp.Expr) -> sp.Expr:
+def normal_mass(lo: sp.Expr, hi: sp.Expr) -> sp.Expr:
     """In tails of positive arguments, as tables hold them."""
 
     def upper(z: sp.Expr) -> sp.Expr:

@@ -11,6 +11,9 @@ from derive.algebra import Facts, NoClosedForm
 from derive.analysis.classifier.classes import Gaussian, require_close
 from derive.analysis.classifier.discriminants import in_decimals
 from derive.analysis.classifier.working import Working
+from derive.analysis.readings import scored
+from derive.codegen.laws import numeric_laws
+from derive.derivation.divergences import as_normal
 from derive.derivation.laws import as_table
 from derive.derivation.pieces import pieces
 from derive.evaluation.substitution import confirmed
@@ -28,9 +31,8 @@ def observation(working: Working, posteriors: Sequence[int], risks: bool, decide
     by_costs = risks or decides and criterion == "bayes" and not working.is_plain
     by_scores = classes.gaussians or working.has_shown("scores") and not posteriors
     found = [classes.number(f"observed.posterior.{j}") for j in range(classes.count)]
-    first = working.is_new(("observed", *point))
     if by_scores:
-        steps, logs = _scored(working, point, distances_do=not (posteriors or by_costs))
+        steps, logs, by = _scored(working, point, distances_do=not (posteriors or by_costs))
         joint: list[Any] = list(np.exp(logs))
     else:
         rows = [
@@ -38,13 +40,13 @@ def observation(working: Working, posteriors: Sequence[int], risks: bool, decide
             for law, prior in zip(classes.laws, classes.priors(criterion), strict=True)
         ]
         joint = [sp.Mul(*row[criterion == "ml" :]) for row in rows]
-        steps = [working.step("joint_at", rows=rows, joint=joint, point=point)]
+        steps, by = [working.step("joint_at", rows=rows, joint=joint)], "product"
         logs = [float(sp.log(share)) if share else -np.inf for share in joint]
         exact = all(share.is_Rational for share in joint)
         found = [confirmed(one, share / sum(joint) if exact else None) for one, share in zip(found, joint, strict=True)]
     if criterion != "ml":
         require_close(softmax(logs), [one.value for one in found])
-    yield from steps * first
+    yield from steps * working.is_new(("observed", by, *point))
     if posteriors or by_costs and not working.has_shown(("posteriors", *point)):
         listed = range(classes.count) if by_costs or not posteriors else posteriors
         if len(listed) == classes.count or classes.count == 2:
@@ -59,37 +61,76 @@ def observation(working: Working, posteriors: Sequence[int], risks: bool, decide
         best = np.flatnonzero(tied(expected, expected.min(), 0.0)).tolist()
         if classes.number(f"observed.{criterion}").value not in best:
             raise NoClosedForm("working that agrees with the decision")
-        by = "risk" if by_costs else "posterior" if posteriors else steps[-1].data.get("by", "product")
-        yield working.step("decided_at", best=best, by=by)
+        yield working.step("decided_at", best=best, by="risk" if by_costs else "posterior" if posteriors else by)
 
 
-def _scored(working: Working, point: Sequence[sp.Expr], distances_do: bool) -> tuple[list[Step], list[float]]:
+def _scored(working: Working, point: Sequence[sp.Expr], distances_do: bool) -> tuple[list[Step], list[float], str]:
     """The discriminants at the point: those that the reader has seen, or else from the distances to the means."""
     classes, scores = working.classes, working.scores
     assert scores is not None
-    if working.has_shown("scores"):
+    measured = working.has_shown(("distances", *point))
+    if working.has_shown("scores") and not measured:
         values = [in_decimals(value) for value in scores.at(point)]
-        shown = step("scores_at", point=point, values=values, source=working.source("scores"), by="score")
-        return [shown], [float(value) for value in values]
-    if working.has_shown("gap"):
+        shown = step("scores_at", point=point, values=values, source=working.source("scores"))
+        return [shown], [float(value) for value in values], "score"
+    if working.has_shown("gap") and not measured:
         first, second = scores.at(point)
-        shown = step("gap_at", value=in_decimals(second - first), source=working.source("gap"), by="score")
-        return [shown], [float(first), float(second)]
+        shown = step("gap_at", value=in_decimals(second - first), source=working.source("gap"))
+        return [shown], [float(first), float(second)], "score"
     laws, priors = classes.gaussians, classes.priors(working.criterion)
     squares = [law.squared_distance(sp.Matrix(point)) for law in laws]
-    rows = [(sp.Matrix(point) - law.mean, law.inverse, square) for law, square in zip(laws, squares, strict=True)]
-    steps = [*working.inverse(), step("distances_at", rows=rows, decimals=scores.decimals, common=classes.is_common)]
+    nearest = distances_do and classes.is_common and not scores.weighted
+    if nearest and not measured and laws[0].inverse == laws[0].inverse[0] * sp.eye(len(point)):
+        plain = [square / laws[0].inverse[0] for square in squares]
+        return [step("nearest_mean", squares=plain)], [-float(square) / 2 for square in squares], "distance"
+    steps = list(distances(working, asked=False))
     determinants = [sp.S.One if classes.is_common else law.determinant for law in laws]
     values = [
         in_decimals(-square / 2 - sp.log(determinant) / 2 + int(scores.weighted) * sp.log(prior))
         for square, determinant, prior in zip(squares, determinants, priors, strict=True)
     ]
-    if distances_do and classes.is_common and not scores.weighted:
-        steps[-1] = step("distances_at", **steps[-1].data, by="distance")
-    else:
+    if not nearest:
         data = {"squares": squares, "determinants": determinants, "values": values, "weighted": scores.weighted}
-        steps.append(working.step("scores_by_distance", **data, common=classes.is_common, by="score"))
-    return steps, [float(value) for value in values]
+        steps.append(working.step("scores_by_distance", **data, common=classes.is_common))
+    return steps, [float(value) for value in values], "distance" if nearest else "score"
+
+
+def distances(working: Working, asked: bool) -> Iterator[Step]:
+    """Mahalanobis's, from the observation to each mean."""
+    classes = working.classes
+    if not classes.gaussians or not working.scores:
+        raise NoClosedForm("the distances")
+    point = sp.Matrix(classes.problem.observed)
+    rows = [(point - law.mean, law.inverse, law.squared_distance(point)) for law in classes.gaussians]
+    if working.is_new(("distances", *point)):
+        yield from working.inverse()
+        yield step("distances_at", rows=rows, decimals=working.scores.decimals, common=classes.is_common)
+    if asked:
+        found = [classes.number(f"observed.distance.{j}") for j in range(classes.count)]
+        require_close([row[-1] for row in rows], [one.value**2 for one in found])
+        yield step("distances_found", distances=found)
+
+
+def readings(working: Working, posteriors: bool) -> Iterator[Step]:
+    """Several observations, or one with a missing feature."""
+    classes, criterion, rows = working.classes, working.criterion, []
+    points, priors = classes.problem.readings, np.array(classes.priors(criterion), float)
+    gaps = [isinstance(point, tuple) and None in point for point in points]
+    by = "risk" if not working.is_plain else "score" if working.has_shown("scores") and not any(gaps) else "product"
+    logs = scored(classes.problem, lambda marginal: numeric_laws(marginal, {}))
+    for point, gap, (prefix, own) in zip(points, gaps, logs, strict=True):
+        shares = softmax(own + np.log(priors))
+        risks = np.array(working.costs, float) @ shares
+        best = np.flatnonzero(tied(risks, risks.min(), 0.0)).tolist()
+        if classes.number(f"{prefix}.{criterion}").value not in best:
+            raise NoClosedForm("working that agrees with the decision")
+        compared = (np.exp(own) * (1 if criterion == "ml" else priors)).tolist()
+        if by == "score" and working.scores:
+            compared = [in_decimals(value) for value in working.scores.at(sp.flatten([point]))]
+        checked = [classes.number(f"{prefix}.posterior.{j}") for j in range(classes.count)]
+        row = {"point": point, "gaps": gap, "compared": compared, "best": best}
+        rows.append(row | {"posteriors": checked, "risks": risks.tolist()})
+    yield working.step("readings_decided", rows=rows, by=by, source=working.source("scores"), posteriors=posteriors)
 
 
 def _likelihood(law: Distribution, point: Sequence[sp.Expr]) -> list[sp.Expr]:
@@ -106,9 +147,10 @@ def _likelihood(law: Distribution, point: Sequence[sp.Expr]) -> list[sp.Expr]:
 
 def bhattacharyya(working: Working) -> Iterator[Step]:
     classes = working.classes
-    if len(classes.gaussians) != 2 or not working.scores:
-        raise NoClosedForm("the bound in matrices")
-    first, second = classes.gaussians
+    laws = [Gaussian.of(vector) for law in classes.laws if (vector := as_normal(law))]
+    if len(laws) != 2 or classes.count != 2 or not working.scores:
+        raise NoClosedForm("the bound of Gaussian classes")
+    first, second = laws
     covariance = (first.covariance + second.covariance) / 2
     mean = Gaussian(first.mean, covariance, covariance.inv(), covariance.det())
     square, determinants = mean.squared_distance(second.mean), [law.determinant for law in (mean, first, second)]

@@ -13,7 +13,7 @@ from derive.algebra import NoClosedForm
 from derive.analysis.binary.envelope import envelope
 from derive.analysis.classifier.classes import Classes, require_close
 from derive.analysis.classifier.discriminants import Scores, boundary, in_decimals, scores_of, terms_of
-from derive.analysis.classifier.line import Line, density_in_parts, shown
+from derive.analysis.classifier.line import Line, density_in_parts, normal_mass, shown
 from derive.analysis.multiclass.gains import gains
 from derive.evaluation.substitution import confirmed
 from derive.model.costs import TOTALS, Costs, costs_of
@@ -37,6 +37,8 @@ class Working:
     def _key(self, what: Any) -> Any:
         problem, rule = self.classes.problem, self.classes.weights(self.criterion)
         priors = self.classes.priors(self.criterion)
+        if isinstance(what, tuple) and what[0] != "error":  # What is seen at a point does not depend on the costs.
+            return what, problem.hypotheses, priors * (what[0] != "distances")
         depends = {"inverse": (), "densities": (), "distance": (), "scores": priors, "gap": priors}.get(what, rule)
         return what, problem.hypotheses, depends
 
@@ -115,7 +117,7 @@ class Working:
             yield step("gap_weights", **data, inverse=first.inverse, decimals=scores.decimals, asked=asked)
 
     def densities(self) -> Iterator[Step]:
-        if not self.classes.laws[0].dimension and self.is_new("densities"):
+        if not self.classes.laws[0].dimension and self.is_new("densities") and "risks" not in self.seen:
             rows = [density_in_parts(law) for law in self.classes.laws]
             yield from [step("densities_listed", rows=rows, lattice=self.classes.laws[0].discrete)] * all(rows)
 
@@ -136,14 +138,18 @@ class Working:
 
     def _costs_compared(self) -> Iterator[Step]:
         """The conditional risks, and for two classes the posteriors at which the best action changes."""
-        if self.criterion == "bayes" and not self.is_plain:
+        if self.criterion == "bayes" and not self.is_plain and "risks" not in self.seen and self.is_new("risks"):
             found = envelope(self.costs) if self.classes.count == 2 else None
             levels = found and [odds / (1 + odds) for odds in found.odds]
             yield step("risks_compared", costs=self.costs, actions=found and found.actions, levels=levels)
 
-    def _boundaries(self, asked: bool) -> Iterator[Step]:
+    def _difference(self) -> Iterator[Step]:
+        """What is needed before the discriminants can be subtracted."""
         direct = self.classes.is_common and self.classes.count == 2 and not self.has_shown("scores")
-        yield from self.weights(asked=False) if direct else self.discriminants(asked=False)
+        return self.weights(asked=False) if direct else self.discriminants(asked=False)
+
+    def _boundaries(self, asked: bool) -> Iterator[Step]:
+        yield from self._difference()
         scores, gained = self.scores, self.gains
         assert scores and gained
         pairs = list(combinations(range(self.classes.count), 2))
@@ -171,7 +177,7 @@ class Working:
         """Two classes in several features, with an action to spare: the posterior's levels, on g_2 - g_1."""
         if self.classes.count > 2:
             return
-        yield from self.discriminants(asked=False)
+        yield from self._difference()
         scores, found = self.scores, envelope(self.costs)
         assert scores
         ends = [-sp.oo, *(in_decimals(sp.log(odds)) for odds in found.odds), sp.oo]
@@ -229,7 +235,29 @@ class Working:
             return found | {"terms": [term for term in terms if term], "number": confirmed(number, sp.Add(*terms))}
         if not classes.laws[0].dimension:
             return found | self.line.chance(actions, truth)
+        if self._has_a_band:
+            first, second = classes.gaussians
+            square, priors, ladder = first.squared_distance(second.mean), classes.problem.priors, envelope(self.costs)
+            mean = sp.log(priors[1] / priors[0]) + (truth - sp.S.Half) * square
+            ends = [(end - mean) / sp.sqrt(square) for end in (-sp.oo, *map(sp.log, ladder.odds), sp.oo)]
+            found["tails"] = sp.Add(
+                *(normal_mass(*ends[k : k + 2]) for k, i in enumerate(ladder.actions) if i in actions)
+            )
+            require_close(found["tails"].evalf(), number.value, 5 * number.error)
         return found
+
+    @property
+    def _has_a_band(self) -> bool:
+        """Whether the regions are bands between parallel planes, in which the log odds are normal."""
+        return self.classes.is_common and self.classes.count == 2 < len(self.costs)
+
+    def _law_of_the_gap(self) -> Iterator[Step]:
+        if self._has_a_band and self.is_new("law"):
+            yield from self.distance(asked=False)
+            first, second = self.classes.gaussians
+            square, priors = first.squared_distance(second.mean), self.classes.problem.priors
+            means = [in_decimals(sp.log(priors[1] / priors[0]) + side * square / 2) for side in (-1, 1)]
+            yield step("law_of_the_gap", means=means, variance=square)
 
     def errors(self, truths: Sequence[int], asked: bool) -> Iterator[Step]:
         """The chance of a wrong class under each of these."""
@@ -242,6 +270,7 @@ class Working:
             yield from self._projected(rows, asked)
         elif rows:
             yield from self._outcomes(asked=False)
+            yield from self._law_of_the_gap()
             yield self.step("chances", event="error", rows=rows, asked=asked, source=self.source("rule"))
 
     def _projected(self, rows: list[dict[str, Any]], asked: bool) -> Iterator[Step]:
@@ -261,6 +290,7 @@ class Working:
     def rejections(self) -> Iterator[Step]:
         count = self.classes.count
         if self.is_new("rejections"):
+            yield from self._law_of_the_gap()
             rows = [self.chance(self._actions("reject", truth), truth) for truth in range(count)]
             yield self.step("chances", event="reject", rows=rows, asked=False, source="")
 

@@ -78,17 +78,23 @@ class RuleSteps:
     def _nearest(self) -> Step:
         problem, line = self.problem, self.structure.line
         variable = statistic_symbols(problem, [line.formula])[0] if line and problem.samples is not None else None
-        means = sp.Matrix([law.mean for law in map(as_normal, problem.hypotheses) if law])
-        # Each signal has a component to itself.
-        own = means.is_square and means == means[0] * sp.eye(self.count) and self.facts.sign(means[0]) == 1
-        return step("class_nearest", variance=self.variance, variable=variable, own=own, final=not self.structure.statistics)
+        own = self._has_own_components()
+        return step(
+            "class_nearest", variance=self.variance, variable=variable, own=own, final=not self.structure.statistics
+        )
+
+    def _has_own_components(self) -> bool:
+        """Whether each class raises the mean of one component, all by the same amount."""
+        means = sp.Matrix([law.mean for law in map(as_normal, self.problem.hypotheses) if law])
+        return means.is_square and means == means[0] * sp.eye(self.count) and self.facts.sign(means[0]) == 1
 
     def _orthogonal(self) -> list[Step]:
         """The error of equally distant Gaussian signals, as one integral."""
         signals = self.structure.orthogonal
         if not signals or signals.distance is None or self.criterion != "ml":
             return []
-        return [self._step("class_errors", lead=self.facts.tidy(sp.sqrt(signals.distance / 2)))]
+        lead = self.facts.tidy(sp.sqrt(signals.distance / 2))
+        return [self._step("class_errors", lead=lead, own=self.variance is not None and self._has_own_components())]
 
     def _total(self, rule: Rule) -> sp.Expr:
         return mean_cost(rule.confusion, self.problem.priors, costs_of(self.problem, self.criterion))
@@ -104,14 +110,15 @@ class RuleSteps:
             if not point.is_number
         }
         matrix = [[entry.xreplace(names) for entry in row] for row in rule.confusion]
-        short = self.count * max(size(entry) for row in matrix for entry in row) <= _ROW_SIZE and self.count <= 5
+        short = self.count * max(size(entry) for row in matrix for entry in row) <= _ROW_SIZE
         errors: dict[sp.Expr, list[int]] = {}
         for j, error in enumerate(class_errors(rule.confusion) if self.criterion != "bayes" else ()):
             error = 1 - rule.confusion[j][j] if len(rule.partitions) > 1 else error
             errors.setdefault(error.xreplace(names), []).append(j)
         yield self._step(
             "class_errors",
-            confusion=matrix if short else None,
+            confusion=matrix if self.count <= 5 else None,
+            short=short,
             errors=[(tuple(classes), error) for error, classes in errors.items()],
             total=self._total(rule).xreplace(names),
             grid=len(rule.partitions) > 1,
@@ -128,7 +135,9 @@ class RuleSteps:
         problem, line = self.problem, self.structure.line
         assert self.test is not None
         if problem.decision_parameters:
-            yield from [step("class_at_values", values=self.values)] * bool(self.structure.statistics or problem.hypotheses[0].discrete)
+            yield from [step("class_at_values", values=self.values)] * bool(
+                self.structure.statistics or problem.hypotheses[0].discrete
+            )
             rule = rule_at_values(problem, self.criterion, self.values)
             confirmed = rule and self.test.confirms(rule, self.criterion)
             rule = rule if confirmed else None
@@ -156,7 +165,9 @@ class RuleSteps:
             return
         scores = self.structure.discriminants is not None and (self.criterion == "map" or not self.weighted)
         for shown in self._partitions(rule, {}):
-            yield self._step("class_regions", numeric=numeric, scores=scores, nearest=self.variance is not None, **shown)
+            yield self._step(
+                "class_regions", numeric=numeric, scores=scores, nearest=self.variance is not None, **shown
+            )
 
     def _boundary_symbols(self, rule: Rule) -> list[dict[sp.Expr, sp.Symbol]]:
         found: list[dict[sp.Expr, sp.Symbol]] = []

@@ -14,7 +14,7 @@ from derive.derivation.pieces import density
 from derive.derivation.several import as_gaussian
 from derive.model.aggregates import Extreme
 from derive.model.costs import zero_one
-from derive.model.distributions import ComplexNormal, Table
+from derive.model.distributions import Table
 from derive.model.problem import ProblemRecord
 from derive.model.steps import Section, Step, step
 from derive.model.symbols import DATA, X, parameter
@@ -58,14 +58,10 @@ def noise_variance(structure: Structure) -> sp.Expr | None:
     if problem.samples is not None and not line:
         return None
     laws = problem.hypotheses if problem.samples is None or not line else line.laws
-    variances = set()
-    for law in laws:
-        vector = None if isinstance(law, ComplexNormal) else as_normal(law)
-        variance = law.variance / 2 if isinstance(law, ComplexNormal) else vector and vector.covariance[0][0]
-        if not variance or vector and sp.Matrix(vector.covariance) != variance * sp.eye(len(vector.mean)):
-            return None
-        variances.add(variance)
-    return variances.pop() if len(variances) == 1 else None
+    covariances = {vector and vector.covariance for vector in map(as_normal, laws)}
+    if len(covariances) > 1 or not (rows := covariances.pop()):
+        return None
+    return rows[0][0] if sp.Matrix(rows) == rows[0][0] * sp.eye(len(rows)) else None
 
 
 def _covariances(problem: ProblemRecord) -> int:
@@ -94,7 +90,14 @@ def _discriminants(structure: Structure) -> Iterator[Step]:
     formulas, boundaries = [], []
     if found and count <= MOST_SHOWN:
         formulas = [g + prior for g, prior in zip(found.expanded, priors, strict=True)]
-    if found and found.degree and problem.hypotheses[0].dimension and count <= 4 and not structure.statistics and not structure.orthogonal:
+    if (
+        found
+        and found.degree
+        and problem.hypotheses[0].dimension
+        and count <= 4
+        and not structure.statistics
+        and not structure.orthogonal
+    ):
         facts = known_facts(problem)
         boundaries = [(i, j, neat(formulas[j] - formulas[i], facts, DATA)) for i, j in combinations(range(count), 2)]
     if has_discriminants(structure):

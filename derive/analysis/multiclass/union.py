@@ -72,7 +72,9 @@ def gaussian_pair_error(first: sp.Expr, second: sp.Expr, distance: sp.Expr, fact
 def pair_distances(problem: ProblemRecord) -> Counter[tuple[sp.Expr, sp.Expr, sp.Expr]]:
     """How many pairs of classes have each Mahalanobis distance and two priors. Empty unless they share a covariance."""
     facts = known_facts(problem)
-    laws = _with_one_covariance(replace(problem, hypotheses=tuple(simplified(law, facts) for law in problem.hypotheses)))
+    laws = _with_one_covariance(
+        replace(problem, hypotheses=tuple(simplified(law, facts) for law in problem.hypotheses))
+    )
     if not 0 < len(laws) <= _MOST_GAUSSIANS:
         return Counter()
     precision, priors = inverse_of(sp.Matrix(laws[0].covariance))[0], problem.priors
