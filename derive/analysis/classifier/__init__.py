@@ -22,7 +22,7 @@ from derive.model.steps import Section, Step, Worked, WorkedPart, step
 _MOST_CLASSES, _MOST_FEATURES = 6, 6
 _OF_THE_RATIO = {"llr", "statistic", "threshold", "pfa", "pd", "pmiss", "roc", "auc"}
 """A problem that asks for one of these is about the likelihood-ratio test."""
-_SHORT_WAYS = ("densities_compared",)
+_OF_THE_NEAREST_MEAN = ("class_nearest", "class_regions")
 
 
 def classifier_parts(problem: ProblemRecord, parts: Sequence[WorkedPart]) -> tuple[WorkedPart, ...]:
@@ -65,6 +65,11 @@ def classifier_whole(worked: Worked) -> Worked:
     return replace(worked, sections=sections or with_spare_actions(worked, ratio) or worked.sections)
 
 
+def _is_about_patterns(problem: ProblemRecord) -> bool:
+    notation = problem.notation
+    return notation.get("preset") == "pattern_recognition" or r"\omega" in notation.get("H_0", "")
+
+
 def _applies(problem: ProblemRecord, words: Sequence[str], stated: set[str]) -> bool:
     """`stated` are the parameters that the question gives as numbers."""
     laws = problem.hypotheses
@@ -75,7 +80,7 @@ def _applies(problem: ProblemRecord, words: Sequence[str], stated: set[str]) -> 
     names, spare = {symbol.name for symbol in problem.decision_parameters}, len(problem.costs) > len(laws)
     if not names <= {*problem.values} or (laws[0].dimension or 1) > _MOST_FEATURES:
         return False
-    patterns = problem.notation.get("preset") == "pattern_recognition"
+    patterns = _is_about_patterns(problem)
     # Where the question is put in symbols, its rule and its errors are wanted in symbols too.
     in_numbers = names <= stated or all(word.startswith("observed") for word in words)
     in_numbers |= patterns and bool(laws[0].dimension) or spare and (len(laws) > 2 or "bayes.rule" not in words)
@@ -125,17 +130,30 @@ class _Answer:
 
     def _of_a_rule(self, working: Working, keys: Sequence[str]) -> Iterator[Section]:
         name, asked = working.criterion, keys[0] in ("rule", "boundary", "region")
-        short = any(one.rule in _SHORT_WAYS for section in self.worked.sections for one in section.steps)
         fresh = asked or not working.has_shown("rule")
-        if short and not working.has_shown("scores") and len(working.costs) == 2:
-            kept = [one for one in self.worked.sections if one.name in ("densities", name)] * fresh
+        if (kept := self._shorter_rule(working)) is not None:
             working.is_new("rule"), working.is_new("densities")
-            yield from kept
+            yield from kept * fresh
         elif fresh and (asked or not (self.classes.is_common and len(working.costs) == 2)):
             yield _section(f"class_{name}", working.rule(asked), self._figure(name))
         if not asked:
             again = self._figure(name, beside=True)
             yield _section(f"{name}_errors", self._errors(working, keys), again)
+
+    def _shorter_rule(self, working: Working) -> list[Section] | None:
+        """The sections that the rule has already, where it needs no discriminants."""
+        sections, name = self.worked.sections, working.criterion
+        rules = {one.rule for section in sections for one in section.steps}
+        if working.has_shown("scores"):
+            return None
+        if "densities_compared" in rules and len(working.costs) == 2:
+            return [section for section in sections if section.name in ("densities", name)]
+        if "class_nearest" in rules and not self.classes.laws[0].dimension:
+            steps = (one for section in sections for one in section.steps if one.rule in _OF_THE_NEAREST_MEAN)
+            return [_section(f"class_{name}", steps, self._figure(name))]
+        if "class_grid" in rules or "class_nearest" in rules and not _is_about_patterns(self.worked.problem):
+            raise NoClosedForm("a shorter way than the nearest mean's")
+        return None
 
     def _errors(self, working: Working, keys: Sequence[str]) -> Iterator[Step]:
         match keys:

@@ -261,10 +261,8 @@ class Working:
 
     def errors(self, truths: Sequence[int], asked: bool) -> Iterator[Step]:
         """The chance of a wrong class under each of these."""
-        classes, count = self.classes, self.classes.count
+        classes = self.classes
         truths = [truth for truth in truths if self.is_new(("error", truth)) or asked]
-        if truths and self.classes.laws[0].dimension and not classes.outcomes and count > 2 and classes.is_common:
-            raise NoClosedForm("errors that may factor over the features")
         rows = [self.chance(self._actions("error", truth), truth) for truth in truths]
         if rows and classes.is_common and len(self.costs) == 2:
             yield from self._projected(rows, asked)

@@ -141,6 +141,10 @@ class RuleSteps:
             rule = rule_at_values(problem, self.criterion, self.values)
             confirmed = rule and self.test.confirms(rule, self.criterion)
             rule = rule if confirmed else None
+        if rule and len(rule.partitions) > 1:
+            yield from self._in_formulas(rule)
+            yield self._confusion(rule, again=True)
+            return
         if rule:
             yield from self._regions(rule, self.values)
         elif line:
