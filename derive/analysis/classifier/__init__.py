@@ -59,7 +59,7 @@ def classifier_whole(worked: Worked) -> Worked:
             same = name == "ml" and len(set(problem.priors)) == 1 and "map" in criteria
             words += [] if same else [f"{name}.rule", TOTALS[name]]
         else:
-            words += [name, *(f"observed.{one}" for one in criteria[-1:] or ["map"] if name == "observed")]
+            words += [name, *(f"observed.{one}" for one in criteria or ["map"] if name == "observed")]
     ratio = bool(_OF_THE_RATIO & {*words})
     sections = _sections(worked, words, {}, "", set()) if not ratio and _applies(problem, words, set()) else ()
     return replace(worked, sections=sections or with_spare_actions(worked, ratio) or worked.sections)
@@ -190,7 +190,7 @@ class _Answer:
             yield from distances(self.working["map"], asked=True)
             if kinds == {"distance"}:
                 return
-        every = ["posterior"] in keys or [] in keys and criteria == ["map"]
+        every = ["posterior"] in keys or [] in keys and "map" in criteria
         posteriors = [j for j in range(classes.count) if every or ["posterior", str(j)] in keys]
         if "ml" in criteria and (posteriors or "cost" in kinds):
             criteria = ["", *criteria]

@@ -71,7 +71,7 @@ def _scored(working: Working, point: Sequence[sp.Expr], distances_do: bool) -> t
     measured = working.has_shown(("distances", *point))
     if working.has_shown("scores") and not measured:
         values = [in_decimals(value) for value in scores.at(point)]
-        shown = step("scores_at", point=point, values=values, source=working.source("scores"))
+        shown = working.step("scores_at", values=values, source=working.source("scores"))
         return [shown], [float(value) for value in values], "score"
     if working.has_shown("gap") and not measured:
         first, second = scores.at(point)

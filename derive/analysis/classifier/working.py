@@ -21,6 +21,8 @@ from derive.model.results import Estimate
 from derive.model.steps import Step, step
 
 _MOST_PAIRS = 6
+_OF_THE_LAWS = ("inverse", "densities", "distance", "distances", "form", "direction")
+_OF_THE_PRIORS = ("scores", "gap", "observed", "posteriors")
 Shown = dict[Any, str]
 """What the reader has seen, each with the letter of its part."""
 
@@ -35,12 +37,10 @@ class Working:
     letter: str
 
     def _key(self, what: Any) -> Any:
-        problem, rule = self.classes.problem, self.classes.weights(self.criterion)
-        priors = self.classes.priors(self.criterion)
-        if isinstance(what, tuple) and what[0] != "error":  # What is seen at a point does not depend on the costs.
-            return what, problem.hypotheses, priors * (what[0] != "distances")
-        depends = {"inverse": (), "densities": (), "distance": (), "scores": priors, "gap": priors}.get(what, rule)
-        return what, problem.hypotheses, depends
+        """With all that it depends on, so that a part with other priors or costs works it again."""
+        name, criterion = what[0] if isinstance(what, tuple) else what, self.criterion
+        depends = self.classes.priors(criterion) if name in _OF_THE_PRIORS else self.classes.weights(criterion)
+        return what, self.classes.problem.hypotheses, () if name in _OF_THE_LAWS else depends
 
     def has_shown(self, what: Any) -> bool:
         return self._key(what) in self.seen
@@ -89,15 +89,16 @@ class Working:
     def discriminants(self, asked: bool) -> Iterator[Step]:
         if (scores := self.scores) is None:
             raise NoClosedForm("the discriminants")
-        if self.is_new("scores"):
+        fresh, again = self.is_new("scores"), not self.is_new("form")
+        if fresh and not again:
             yield from self.densities() if scores.kind == "logs" and not scores.working["normal"] else ()
             yield step(f"{scores.kind}_scores", **scores.working, weighted=scores.weighted)
             yield from self.inverse()
             yield from [step("linear_weights", **scores.working, weighted=scores.weighted)] * (scores.kind == "linear")
-        elif not asked:
+        elif not (fresh or asked):
             return
         listed = [[(sp.S.One, g)] if scores.kind == "logs" else scores.terms(g) for g in scores.formulas]
-        yield step("scores_listed", scores=listed, decimals=scores.decimals, asked=asked, kind=scores.kind)
+        yield step("scores_listed", scores=listed, decimals=scores.decimals, asked=asked, kind=scores.kind, again=fresh and again)
 
     def weights(self, asked: bool) -> Iterator[Step]:
         """Of the difference of two linear discriminants."""
@@ -105,7 +106,8 @@ class Working:
             raise NoClosedForm("the weights")
         (first, second), priors = self.classes.gaussians, self.classes.priors(self.criterion)
         if self.is_new("gap") or asked:
-            yield step("linear_gap", weighted=scores.weighted)
+            again = not self.is_new("direction") and not asked
+            yield from [step("linear_gap", weighted=scores.weighted)] * (not again)
             yield from self.inverse()
             weights, offset = (own[1] - own[0] for own in (scores.working["weights"], scores.working["offsets"]))
             data = {
@@ -114,7 +116,7 @@ class Working:
                 "offset": offset,
                 "odds": priors[1] / priors[0],
             }
-            yield step("gap_weights", **data, inverse=first.inverse, decimals=scores.decimals, asked=asked)
+            yield step("gap_weights", **data, inverse=first.inverse, decimals=scores.decimals, asked=asked, again=again)
 
     def densities(self) -> Iterator[Step]:
         if not self.classes.laws[0].dimension and self.is_new("densities") and "risks" not in self.seen:
@@ -145,7 +147,7 @@ class Working:
 
     def _difference(self) -> Iterator[Step]:
         """What is needed before the discriminants can be subtracted."""
-        direct = self.classes.is_common and self.classes.count == 2 and not self.has_shown("scores")
+        direct = self.classes.is_common and self.classes.count == 2 and not self.has_shown("form")
         return self.weights(asked=False) if direct else self.discriminants(asked=False)
 
     def _boundaries(self, asked: bool) -> Iterator[Step]:
