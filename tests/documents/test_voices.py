@@ -116,7 +116,7 @@ VOICES = {
     "two classes": (
         {"h0": "N([3, 6], [[1/2, 0], [0, 2]])", "h1": "N([3, -2], [[2, 0], [0, 2]])", "costs": [[0, 2], [1, 0]]}
         | {"ask": ["bayes"], "notation": "pattern_recognition"},
-        [r"P(\omega_2)", r"\lambda_{21}", "x_2 ", r"\boldsymbol{\Sigma}_{2}"],
+        [r"P(\omega_2 \mid", r"\lambda_{21}", "x_2 ", r"\boldsymbol{\Sigma}_{2}"],
         r"H_|p_[01]|x_0|C_|omega_0|\}_0|FA",
     ),
     "renamed classes": (

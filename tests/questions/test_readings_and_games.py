@@ -18,7 +18,7 @@ def test_separate_readings_are_each_classified():
     found, densities = solution.numbers(), stats.norm.pdf(1.5, [0, 2, 5], [1, 1, 2])
     assert [found[f"observed.{place}.map"] for place in range(3)] == [0, 1, 2]
     assert found["observed.1.posterior.2"] == pytest.approx(densities[2] / densities.sum())
-    assert "each reading by itself" in solution.latex()
+    assert r"\textbf{decide $H_2$} at $9$" in solution.latex()
 
 
 @pytest.mark.parametrize("observed", [["?", 2], "[?, 2]", [float("nan"), 2]])
