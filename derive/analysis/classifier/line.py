@@ -105,8 +105,10 @@ class Line:
 
     def _ties(self, row: Sequence[Piece], pair: Sequence[int], point: sp.Expr) -> bool:
         totals = [sp.Add(*(weight * density for weight, density in side)) for side in self._sides(row, pair)]
+        if sp.expand(totals[0] - totals[1]) == 0:  # They tie throughout, and do not cross.
+            return False
         first, second = (total.xreplace({X: point}).evalf(20) for total in totals)
-        return bool(first.is_positive and second.is_positive and abs(first / second - 1) < 1e-7)
+        return bool(first.is_positive and second.is_positive and first.is_finite and abs(first / second - 1) < 1e-7)
 
     def log_odds(self) -> Terms | None:
         """Of the second of two classes, given x, if that is one polynomial."""
@@ -208,8 +210,8 @@ def _simplified(sides: Sequence[Terms], facts: Facts) -> tuple[Terms, sp.Expr] |
         gap, level = sp.expand(sp.numer(sp.together(b * second - a * first))), sp.S.Zero
         if not gap.is_polynomial(X) or sp.degree(gap, X) < 2:
             return None
-    if sp.degree(gap, X) == 1:
-        return (terms_of(gap, [X], decimals=False), level) if gap.coeff(X).is_Rational else None
+    if sp.degree(gap, X) < 2:
+        return (terms_of(gap, [X], decimals=False), level) if gap.coeff(X).is_Rational and gap.has(X) else None
     return _plainly(sp.expand((gap - level) / sp.LC(gap, X))), sp.S.Zero
 
 

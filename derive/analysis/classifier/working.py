@@ -98,7 +98,14 @@ class Working:
         elif not (fresh or asked):
             return
         listed = [[(sp.S.One, g)] if scores.kind == "logs" else scores.terms(g) for g in scores.formulas]
-        yield step("scores_listed", scores=listed, decimals=scores.decimals, asked=asked, kind=scores.kind, again=fresh and again)
+        yield step(
+            "scores_listed",
+            scores=listed,
+            decimals=scores.decimals,
+            asked=asked,
+            kind=scores.kind,
+            again=fresh and again,
+        )
 
     def weights(self, asked: bool) -> Iterator[Step]:
         """Of the difference of two linear discriminants."""
@@ -237,6 +244,10 @@ class Working:
             return found | {"terms": [term for term in terms if term], "number": confirmed(number, sp.Add(*terms))}
         if not classes.laws[0].dimension:
             return found | self.line.chance(actions, truth)
+        if (radial := self._radial(actions, truth)) is not None:
+            tail = sp.exp(-(radial["radius"] ** 2) / (2 * radial["variance"]))
+            require_close(tail if radial["outside"] else 1 - tail, number.value, 5 * number.error)
+            return found | {"radial": radial, "number": Estimate(number.value, number.error)}
         if self._has_a_band:
             first, second = classes.gaussians
             square, priors, ladder = first.squared_distance(second.mean), classes.problem.priors, envelope(self.costs)
@@ -247,6 +258,18 @@ class Working:
             )
             require_close(found["tails"].evalf(), number.value, 5 * number.error)
         return found
+
+    def _radial(self, actions: Sequence[int], truth: int) -> dict[str, Any] | None:
+        """For two round classes in the plane that share their mean: the circle, and the side of it that is meant."""
+        laws = self.classes.gaussians
+        if len(laws) != 2 or len(self.costs) != 2 or laws[0].mean != laws[1].mean or not (self.scores and self.gains):
+            return None
+        first, second = self.scores.formulas
+        found = boundary(second - first - sp.log(self.gains[0] / self.gains[1]), self.scores.features)
+        variance = laws[truth].covariance[0]
+        if found.shape != "circle" or laws[truth].covariance != variance * sp.eye(2):
+            return None
+        return {"radius": found.radius, "variance": variance, "outside": (found.side > 0) == (actions[0] == 1)}
 
     @property
     def _has_a_band(self) -> bool:
@@ -313,7 +336,7 @@ class Working:
         classes = self.classes
         if self.is_new("confusion") or asked:
             rows = [[self.chance([i], j) for j in range(classes.count)] for i in range(len(self.costs))]
-            yield self.step("confusion_matrix", rows=rows, asked=asked, source=self.source("rule"))
+            yield self.step("confusion_matrix", rows=rows)
 
     def risk(self) -> Iterator[Step]:
         classes, costs, count = self.classes, self.costs, self.classes.count
