@@ -7,6 +7,7 @@ from derive.algebra import Facts, compact, line_in, neat, series_sum, terms_in
 from derive.algebra.failure import MayVanish
 from derive.model.aggregates import FiniteSum
 from derive.model.problem import ProblemRecord, put_values
+from derive.model.special import Q
 
 _LONGEST_EXACT_SUM = 200
 _LENGTH = sp.Symbol("count n", real=True)
@@ -25,6 +26,26 @@ def sum_values(formula: sp.Basic, problem: ProblemRecord, facts: Facts) -> dict[
 
 def worked_out(formula: sp.Expr, problem: ProblemRecord, facts: Facts) -> sp.Expr:
     return formula.xreplace(sum_values(formula, problem, facts))
+
+
+def as_one_sum(formula: sp.Expr) -> sp.Expr:
+    """Normal tails in which sums over two signals add up to a multiple of their squared distance."""
+
+    def merged(tail: sp.Expr) -> sp.Expr:
+        top, bottom = sp.together(tail.args[0]).as_numer_denom()
+        totals, below = top.atoms(FiniteSum), bottom.atoms(FiniteSum)
+        if len(totals) < 2 or len(below) != 1 or len({total.limits for total in totals | below}) > 1:
+            return tail
+        (energy,), names = below, {total: sp.Dummy() for total in totals}
+        line = sp.expand_mul(top.xreplace(names))
+        weights = {total: line.diff(name) for total, name in names.items()}
+        if any(weight.has(*names.values()) for weight in weights.values()):
+            return tail
+        multiple = sp.cancel(sp.Add(*(weight * total.function for total, weight in weights.items())) / energy.function)
+        rest = line.xreplace(dict.fromkeys(names.values(), sp.S.Zero))
+        return tail if multiple.has(energy.limits[0][0]) else tail.func(multiple * energy / bottom + rest / bottom)
+
+    return formula.replace(lambda part: isinstance(part, Q), merged) if formula.has(FiniteSum) else formula
 
 
 def require_positive(energy: sp.Expr, facts: Facts) -> None:

@@ -17,7 +17,7 @@ _STATISTIC = re.compile(
 )
 _MEAN = re.compile(rf"(\\\{{|P\()?\s*(\\(bar|overline)\s*\{{?{_SAMPLE}\}}?|\\frac\{{?1\}}?\{{?[nN]\}}?\s*\\sum[^^]*)")
 _NAMED = re.compile(rf"(?:threshold|critical value),? (?:of )?\${_LETTER}\$")
-_SUBJECT = re.compile(r"log-likelihood|ratio|LRT|statistic|mean|correlat|energy|filter|count|sum\b|\$x\$")
+_SUBJECT = re.compile(r"log-likelihood|ratio|LRT|statistic|mean|correlat|energy|filter|count|sum\b|\$[xyr]\$")
 _RATES = {
     "pfa": r"P_(?:[Ff]|\{(?:\\\w+\{)?(?:F|FA|fa|f)\}?\})",
     "pd": r"P_(?:[Dd]|\{(?:\\\w+\{)?[Dd]\}?\})",
@@ -26,6 +26,7 @@ _RATES = {
 _OBSERVATION = re.compile(
     r"\$ ([yYrR])(?: *\\sim|\[|_1, *\\[lc]?dots| *= [^$]*\+ *[nw]\b)|[fp](?:_\w)?\(([yr]) *[;|)\\]"
 )
+_OBSERVED = re.compile(r"(?:envelope|observation|observe|sample|output|variable) \$([yYrR])\$")
 _POWER = re.compile(r"power(?: function)?,? \$(\\beta|\\pi|\\gamma|K|Q)(?:\(|\$)")
 
 
@@ -38,6 +39,8 @@ def borrowed(problem: ProblemRecord) -> dict[str, str]:
             found[rate] = symbol[0] if re.fullmatch(r"P_(\w|\{\w+\}|\{\\mathrm\{\w+\}\})", symbol[0]) else ""
     if any(tex and "mathrm" not in tex for tex in found.values()):  # The three are set in one style.
         found = {"pfa": "P_{FA}", "pd": "P_D", "pmiss": "P_M"} | {rate: tex for rate, tex in found.items() if tex}
+    if problem.priors[2:] == () and (alternative := re.search(r"H_(?:[aA]|\{[aA]\})(?!\w)", " ".join(formulas))):
+        found["H_1"] = alternative[0]
     if power := _POWER.search(problem.words):
         found |= {"pd": power[1]} | ({"pmiss": r"1 - \beta"} if power[1] == r"\beta" else {})
     if len(problem.hypotheses) == 2 and not problem.composite and problem.rule is None:
@@ -49,12 +52,12 @@ def borrowed(problem: ProblemRecord) -> dict[str, str]:
 
 def _of_the_data(problem: ProblemRecord, formulas: str) -> dict[str, str]:
     """The letter of the observation, where the teacher has no x, and that of the sample index."""
-    found = {}
-    if not re.search(r"(?<![A-Za-z\\])[xX](?![a-z])", formulas) and (data := _OBSERVATION.search(formulas)):
-        found["x"] = (data[1] or data[2]).lower()
+    found, data = {}, _OBSERVATION.search(formulas) or _OBSERVED.search(problem.words)
+    if not re.search(r"(?<![A-Za-z\\])[xX](?![a-z])", formulas) and data:
+        found["x"] = data[data.lastindex or 0].lower()
     if re.search(r"(?<![A-Za-z\\])f(_\w)?\([xyr]", formulas):
         found["density"] = "f"
-    if problem.samples is not None and (sequences := re.findall(r"(?<![A-Za-z\\])([a-z])\[[ikn]\]", formulas)):
+    if problem.samples is not None and (sequences := re.findall(r"(?<![A-Za-z\\])([a-z])(?:_\w)?\[[ikn]\]", formulas)):
         found["brackets"] = "".join(sorted({*sequences, found.get("x", "x")}))
     index = re.search(rf"(?<![A-Za-z\\]){found.get('x', 'x')}(?:\[([ikn])\]|_([ik])\b)", formulas, re.IGNORECASE)
     return found | ({"index": index[1] or index[2]} if index and problem.index is None else {})

@@ -246,6 +246,8 @@ def notation_of(problem: ProblemRecord, choice: Choice = None) -> Notation:
     theirs = borrowed(problem) | ({"density": "f"} if preset == "statistics" and not problem.draws else {})
     if (letter := theirs.pop("x", None)) and not {letter, letter.upper()} & {*map(str, problem.symbols)}:
         chosen.setdefault("x", letter)
+    if alternative := theirs.pop("H_1", None):
+        chosen = {"H_1": alternative} | chosen
     return Notation(
         preset,
         overrides=tuple((canonical_name(name), _checked(name, tex)) for name, tex in chosen.items()),

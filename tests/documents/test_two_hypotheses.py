@@ -3,6 +3,7 @@
 import re
 
 import pytest
+import sympy as sp
 from scipy import stats
 
 import derive
@@ -98,3 +99,15 @@ def test_normal_means_are_worked_on_the_mean_and_results_stay_on_the_sum():
 def test_a_statement_that_sets_its_task_gets_no_stock_ones():
     text = page(h0="Rayleigh(1)", h1="Rayleigh(2)", false_alarm=0.1, statement="Find the Neyman-Pearson test.")
     assert "ROC" not in text and "ML" not in text and "2.146" in text  # sqrt(2 ln 10)
+
+
+def test_two_signals_err_by_their_distance():
+    keys = {"h0": "N(a[k], sigma^2)", "h1": "N(b[k], sigma^2)", "samples": "N", "index": "k", "ask": ["map"]}
+    solution = derive.solve(derive.Problem(**keys))
+    assert len(solution.formulas["map.error"].atoms(sp.Sum)) == 1
+    assert solution.numbers(a=[1, 2], b=[4, -2], sigma=2)["map.error"] == pytest.approx(stats.norm.sf(5 / 4))
+
+
+def test_a_convolution_is_written_out_and_a_threshold_comes_without_a_roc():
+    text = page(("Find the threshold.", "threshold_for"), h0="Exp(3)", h1="Exp(1) + Exp(3)")
+    assert r"\int_0^{x}" in text and r"\boxed{t=" in text and r"P_{\mathrm{D}}" not in text

@@ -121,7 +121,12 @@ class PairAnalysis(Analysis[FloatTest]):
         test: Any = self.at(values)
         given = {symbol.name: values[symbol.name] for symbol in problem.parameters if symbol.name in values}
         for section in self.route(values).sections():
-            own = section.name == "roc" and "curve" not in problem.ask and test and section.when in ((), test.case.when)
+            own = (
+                section.name == "roc"
+                and not {"curve", "inverse"} & {*problem.ask}
+                and test
+                and section.when in ((), test.case.when)
+            )
             if own and "auc" in numbers and (test.case.auc is None or given):
                 section = replace(section, steps=(*section.steps, step("auc_value", values=given, area=numbers["auc"])))
             yield section

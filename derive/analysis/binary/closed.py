@@ -12,6 +12,7 @@ from derive.algebra import Facts, NoClosedForm, compact, exp_of, gather_logs, in
 from derive.algebra.forms import size
 from derive.algebra.limits import INFINITIES
 from derive.analysis.binary.envelope import Envelope, assumed_envelope, is_ordinary
+from derive.derivation.sums import as_one_sum
 from derive.evaluation.substitution import substituted, written_out
 from derive.model.costs import Costs, conditional_risks, regrets
 from derive.model.derivation import RatioTest
@@ -64,7 +65,7 @@ class ClosedTest:
                 return _neat_number(found) if size(found) <= _LONGEST_NUMBER else found
             if size(found) > _LONGEST:
                 return None
-            return neat(self.facts.tidy(found), self.facts)
+            return neat(self.facts.tidy(as_one_sum(found)), self.facts)
         except NoClosedForm:
             return None
 

@@ -10,8 +10,9 @@ import sympy as sp
 
 from derive.algebra import Facts, NoClosedForm, bounded, compact, invert, line_in, neat
 from derive.derivation.laws import members
+from derive.derivation.pieces import density
 from derive.model.derivation import RatioTest, Span
-from derive.model.distributions import Distribution
+from derive.model.distributions import Distribution, SumOf
 from derive.model.families import CHI_SQUARED, NORMAL
 from derive.model.problem import ProblemRecord
 from derive.model.steps import Step, step
@@ -24,6 +25,7 @@ def explained(one: Step, case: RatioTest, facts: Facts, problem: ProblemRecord) 
     """The step, with more data for its wording where there is any."""
     more = {"term_law": _change_of_variable, "statistic_law": _moments, "error_probabilities": _spreads}
     more |= dict.fromkeys(("densities", "log_ratio"), _indexed)
+    more |= {"law_simplified": _convolution, "random_average": _average}
     if one.rule in more:
         with suppress(NoClosedForm), bounded():
             return Step(one.rule, {**one.data, **more[one.rule](one.data, case, facts, problem)})
@@ -86,6 +88,29 @@ def _noted(case: RatioTest, rule: str) -> Any:
 
 def _are_normal(laws: tuple[Distribution, ...]) -> bool:
     return len(laws) == 2 and all(getattr(law, "family", None) is NORMAL for law in laws)
+
+
+def _convolution(data: Any, case: RatioTest, facts: Facts, problem: ProblemRecord) -> dict[str, Any]:
+    """The integral for the sum of two positive variables."""
+    found = [density(part, facts) for part in data["before"].parts] if isinstance(data["before"], SumOf) else []
+    plain = [one[0] for one in found if one and one[1] == (0, sp.oo) and not one[0].has(sp.Piecewise)]
+    if len(found) != 2 or len(plain) != 2 or "u" in problem.taken_names:
+        return {}
+    u = parameter("u")
+    return {"factors": (plain[0].xreplace({X: u}), plain[1].xreplace({X: X - u}))}
+
+
+def _average(data: Any, case: RatioTest, facts: Facts, problem: ProblemRecord) -> dict[str, Any]:
+    """The integral over a random parameter, with both densities written in."""
+    draw = data["draw"]
+    if data["reason"] not in ("kernel", "numeric") or draw.spans or draw.law.discrete:
+        return {}
+    prior = density(draw.law, facts)
+    given = prior and density(data["before"], facts.within(draw.symbol, *prior[1]))
+    if not prior or not given or sp.Tuple(prior[0], given[0]).has(sp.Piecewise) or given[1].hi.has(draw.symbol):
+        return {}
+    factors = given[0].xreplace({X: data["name"]}), prior[0].xreplace({X: draw.symbol})
+    return {} if given[1].lo.has(draw.symbol) else {"factors": factors, "span": prior[1]}
 
 
 def _spreads(data: Any, case: RatioTest, facts: Facts, problem: ProblemRecord) -> dict[str, Any]:

@@ -174,7 +174,9 @@ class Route:
             steps = [step("region_by_roots") if one.rule == "regions" else one for one in kept]
         if section.name == "errors" and "pmiss" in self.ask:
             steps += [step("miss_probability", **one.data) for one in steps if one.rule == "error_probabilities"]
-        if "curve" in self.ask:
+        if section.name == "roc" and "inverse" in self.ask and case.threshold_for is not None:
+            steps = [step("threshold_for_level", formula=case.threshold_for)]
+        if "curve" in self.ask or "inverse" in self.ask:
             steps = [one for one in steps if one.rule not in ("auc", "numeric_auc")]
         if section.name == "ratio" and self.analysis.problem.words:
             steps.append(ratio_as_asked(case, self._facts(case)))
