@@ -56,6 +56,11 @@ def _with_powers_joined(factors: list[sp.Expr]) -> list[sp.Expr]:
             power = sp.Pow(first.base, sp.factor_terms(first.exp + second.exp), evaluate=False)
             return _with_powers_joined([power if one is first else one for one in factors if one is not second])
     roots = [one for one in factors if is_higher_root(one) and one.base.is_Integer]
+    powers = dict(one.args for one in roots)
+    if powers.keys() == {2, 5} and (excess := powers[2] - powers[5]).q <= 2:
+        kept = sp.Mul(2**excess, *(one for one in factors if one.is_Rational))
+        others = [one for one in factors if one not in roots and not one.is_Rational]
+        return [*factors_of(kept), sp.Pow(10, powers[5], evaluate=False), *others]
     weights = [one for one in factors if one.is_Rational and one != 1]
     if len(roots) != 1 or len(weights) != 1:
         return factors
@@ -76,10 +81,11 @@ def is_higher_root(factor: sp.Expr) -> bool:
 
 def _under_one_root(above: list[sp.Expr], below: list[sp.Expr], own: OwnSymbols) -> tuple[list[sp.Expr], list[sp.Expr]]:
     """√(a/b) for √a/√b and A√(n/N) for A√n/√N, and √(2/π) among other factors too."""
-    if len(below) == 1 and _is_root(below[0]) and above and _is_root(above[-1]):
-        constant = all(rank(one, own) == CONSTANT and (one.is_Atom or _is_root(one)) for one in above)
-        if len(above) == 1 or constant and above[-1].base.free_symbols and below[0].base.free_symbols:
-            return [*above[:-1], _root(above[-1].base / below[0].base)], []
+    roots = [one for one in above if _is_root(one)]
+    if len(below) == len(roots) == 1 and _is_root(below[0]):
+        constant = all(rank(one, own) == CONSTANT and not one.is_Add for one in above if one is not roots[0])
+        if len(above) == 1 or constant and roots[0].base.free_symbols:
+            return [_root(roots[0].base / below[0].base) if one is roots[0] else one for one in above], []
     over, under = sp.sqrt(2), sp.sqrt(sp.pi)
     if over in above and under in below:
         return [_root(2 / sp.pi) if one == over else one for one in above], [one for one in below if one != under]
@@ -106,7 +112,7 @@ def _with_plain_brackets(expr: sp.Expr) -> sp.Expr:
 def _numerator_and_denominator(expr: sp.Expr) -> tuple[bool, list[sp.Expr], list[sp.Expr]]:
     """Whether the product is negative, and its factors above and below the line."""
     negative, above, below = is_negative(expr), [], []
-    for factor in factors_of(expr):
+    for factor in map(upright, factors_of(expr)):
         if factor.is_Number:
             above.append(abs(factor))
         elif (
@@ -124,7 +130,20 @@ def _numerator_and_denominator(expr: sp.Expr) -> tuple[bool, list[sp.Expr], list
             above += factor.primitive() if factor.primitive()[0].is_Integer else [factor]
         else:
             above.append(factor)
+    brackets = [one for one in below if one.is_Add and len(one.args) == 2]
+    if len(brackets) == 1 and negative and brackets[0].as_coeff_Add()[0] < 0:  # 14/(20 - T) for -14/(T - 20).
+        negative, below = False, [-one if one is brackets[0] else one for one in below]
+    elif len(below) == 1 and brackets and (content := brackets[0].primitive()[0]).is_Integer and content > 1:
+        below = below if any(one.is_Number and one != 1 for one in above) else list(brackets[0].primitive())
     return negative, above, below
+
+
+def upright(power: sp.Expr) -> sp.Expr:
+    """(b/a)^n for (a/b)^-n."""
+    if not (power.is_Pow and power.is_commutative and power.base.is_Mul and is_negative(power.exp)) or power.exp == -1:
+        return power
+    top, bottom = sp.fraction(power.base)
+    return power if bottom == 1 else sp.Pow(bottom / top, -power.exp, evaluate=False)
 
 
 def _coefficient(fraction: sp.Rational, root: sp.Expr, decimals: bool) -> tuple[list[sp.Expr], list[sp.Expr]]:
@@ -217,10 +236,10 @@ def _in_order(factors: list[sp.Expr], own: OwnSymbols) -> list[sp.Expr]:
         varying = rank(factor, own) < CONSTANT
         if not factor.is_commutative:
             return (9,)
-        if factor.is_Number:
-            return (0,)
-        if isinstance(base, sp.binomial) or factor is sp.I:
-            return (1,)
+        if factor.is_Number or factor is sp.I:
+            return 0, (factor is sp.I) != (sp.pi in factors)  # As in j2πf.
+        if isinstance(base, sp.binomial | sp.re | sp.im):
+            return (1,) if isinstance(base, sp.binomial) else (7, 1)
         if isinstance(factor, sp.exp) and not varying and has_variable:
             return 3, False, True, True
         if _stands_apart(factor):
@@ -230,15 +249,9 @@ def _in_order(factors: list[sp.Expr], own: OwnSymbols) -> list[sp.Expr]:
         counter = bool(base.free_symbols) and all(map(_is_count, base.free_symbols))
         if _is_root(factor):
             return (3, False, True, False) if counter and has_deviation else (7,)
+        last = base.is_Symbol and (base.name.startswith("\\") or base == own.index)
         bracket = not (base.is_Atom or base.is_Indexed or counter and base.is_Add and not has_count)
-        return (
-            3,
-            varying,
-            bracket,
-            rank(base, own) < CONSTANT,
-            not counter,
-            base.is_Symbol and base.name.startswith("\\"),
-        )
+        return 3, varying, bracket, rank(base, own) < CONSTANT, not counter, last
 
     factors = _with_conjugates_joined(factors)
     roots = [factor for factor in factors if _is_root(factor)]

@@ -12,14 +12,15 @@ from derive.documents.conditions import chains, exclusive_conditions
 from derive.documents.digits import as_decimal, decimal, in_tenths, terminating, typed
 from derive.documents.formula import measure, parse
 from derive.documents.notation import Notation, bold, braced, spelt
-from derive.documents.ordering import OPERATORS, arranged, facing_the_variable, is_higher_root, standardised
+from derive.documents.ordering import OPERATORS, arranged, facing_the_variable, is_higher_root, standardised, upright
+from derive.documents.sums import terms_of
 from derive.documents.tables import Tabled, in_tables
 from derive.documents.tidying import as_typed, is_typed_decimal, tidied
 from derive.model.aggregates import Extreme, counted
 from derive.model.measured import in_decimals
-from derive.model.special import BetaI, Q, Qinv, Special
+from derive.model.special import BetaI, Q, Special
 from derive.model.symbols import DATA
-from derive.model.terms import is_negative, ordered_terms
+from derive.model.terms import is_negative
 
 RELATIONS = {"==": "=", "!=": r"\ne", "<": "<", ">": ">", "<=": r"\le", ">=": r"\ge"}
 _NAMES = {name: "\\" + name for name in ("sin", "cos", "tan", "cot", "sinh", "cosh", "tanh", "coth")}
@@ -66,6 +67,8 @@ class TextbookPrinter(LatexPrinter):
         self._all_decimal = False
 
     def doprint(self, expr: Any) -> str:
+        if isinstance(expr, sp.Rational) and expr.q > 1 and abs(expr.p) > max(10**4, 10 * expr.q):
+            return terminating(expr) or decimal(as_decimal(expr), figures=6)  # Such as the mean of some data.
         figures = self.notation.measured
         expr = tidied(expr, self.notation) if isinstance(expr, sp.Basic) and not self.values else expr
         return super().doprint(in_decimals(expr, figures) if figures and isinstance(expr, sp.Basic) else expr)
@@ -156,17 +159,12 @@ class TextbookPrinter(LatexPrinter):
         return decimal(as_decimal(expr))
 
     def _print_Add(self, expr: sp.Expr, order: None = None) -> str:
-        expr = _as_log_of_ratio(expr)
-        terms = ordered_terms(expr, self.notation.own) if expr.is_Add else [expr]
-        # Q(Q^-1(α) + δ), whatever the sign of δ.
-        terms = sorted(terms, key=lambda term: not (isinstance(term, Qinv) and not expr.is_number))
-        if (shared := self._over_one_denominator(terms)) is not None:
-            return self._print_Mul(shared)
-        halves = [term.as_coeff_Mul()[0] == sp.S.Half and (2 * term).is_Symbol for term in terms[:2]]
-        if len(terms) > 2 and all(halves):
-            terms = [self._over_one_denominator(terms[:2]), *terms[2:]]
+        terms = terms_of(expr, self.notation, bool(self.values))
+        if len(terms) == 1:
+            return self._print(terms[0])
         weights = [term.as_coeff_Mul()[0] for term in terms]
-        if (any(map(in_tenths, weights)) or self.notation.decimals and expr.has(sp.I)) and all(
+        tenths = any(map(in_tenths, weights)) or any(one.is_Rational and one.q in (10, 100) for one in terms)
+        if (tenths or self.notation.decimals and expr.has(sp.I)) and all(
             one.is_Rational and terminating(one) for one in weights
         ):
             # One sum does not mix decimals with fractions.
@@ -178,17 +176,6 @@ class TextbookPrinter(LatexPrinter):
         written = [self._term(term, first=place == 0) for place, term in enumerate(terms)]
         return " ".join(written if len(written) <= _MOST_TERMS else [*written[:3], r"+ \cdots", *written[-2:]])
 
-    def _over_one_denominator(self, terms: Sequence[sp.Expr]) -> sp.Expr | None:
-        """`a/2 + b/2` as `(a + b)/2`."""
-        products = [arranged(term, self.notation) for term in terms]
-        below = products[0].below
-        if not below or len(terms) > 4 or any(one.below != below or one.after for one in products):
-            return None
-        sign = -1 if all(one.negative for one in products) else 1
-        tops = (sp.Mul(-sign if one.negative else sign, *one.above, evaluate=False) for one in products)
-        reciprocals = (sp.Pow(factor, -1, evaluate=False) for factor in below)
-        return sp.Mul(sign, sp.Add(*tops, evaluate=False), *reciprocals, evaluate=False)
-
     def _term(self, term: sp.Expr, first: bool) -> str:
         tex = self._print(term)
         if first:
@@ -199,8 +186,9 @@ class TextbookPrinter(LatexPrinter):
 
     def _print_Mul(self, expr: sp.Expr) -> str:
         weight, rest = expr.as_coeff_Mul()
-        chance = (
-            is_typed_decimal(weight, self.notation) and rest.is_Pow and rest.base.is_Rational and not rest.is_number
+        power = rest.is_Pow and rest.base.is_Rational and not rest.is_number
+        chance = is_typed_decimal(weight, self.notation) and (
+            power or rest in self.notation.integers and weight.q % 5 == 0
         )
         product = arranged(expr, self.notation, chance or self._all_decimal and not self._cramped)
         sign = "-" * product.negative
@@ -252,7 +240,9 @@ class TextbookPrinter(LatexPrinter):
         )
 
     def _print_Pow(self, expr: sp.Pow) -> str:
-        base, power = as_typed(expr, self.notation).args
+        base, power = upright(as_typed(expr, self.notation)).args
+        if power == 1:
+            return self._print(base)
         if power == 2 and isinstance(base, sp.sin | sp.cos | sp.tan | sp.sinh | sp.cosh):
             return re.sub(r"^\\[a-z]+", r"\g<0>^2", self._print(base))
         if power == 2 and isinstance(base, Q):
@@ -274,6 +264,8 @@ class TextbookPrinter(LatexPrinter):
         if value.is_Atom or isinstance(value, sp.Indexed | sp.MatrixSymbol | sp.MatrixBase):
             return f"{{{tex}}}" if "^" in tex else tex
         closed = isinstance(value, sp.Abs | sp.floor | sp.ceiling | sp.binomial | sp.gamma)
+        if isinstance(value, Special) and tex.endswith(")") and not is_compound(tex):
+            return fenced(tex, "[", "]")
         return tex if closed and not is_compound(tex) else fenced(tex)
 
     def _function(self, expr: sp.Function) -> str | None:
@@ -442,17 +434,3 @@ def _reads_in_decimals(z: sp.Expr) -> bool:
     weights = [term.as_coeff_Mul()[0] for term in sp.Add.make_args(z)]
     fractions = [term for term in sp.Add.make_args(z) if term.is_Rational and term.q > 1]
     return bool(z.is_number and fractions) and all(one.is_Rational and terminating(one, 5) for one in weights)
-
-
-def _as_log_of_ratio(expr: sp.Expr) -> sp.Expr:
-    """The sum with `ln a - ln b` as `ln(a/b)`."""
-    logs = [term for term in expr.args if any(isinstance(factor, sp.log) for factor in sp.Mul.make_args(term))]
-    if len(logs) != 2:
-        return expr
-    logs.sort(key=is_negative)
-    top, bottom = (next(part for part in sp.Mul.make_args(term) if isinstance(part, sp.log)) for term in logs)
-    if logs[0] / top != -logs[1] / bottom:
-        return expr
-    joined = logs[0] / top * sp.log(top.args[0] / bottom.args[0], evaluate=False)
-    others = [term for term in expr.args if term not in logs]
-    return sp.Add(*others, joined, evaluate=False) if others else joined

@@ -102,7 +102,8 @@ def as_typed(power: sp.Expr, notation: Notation) -> sp.Expr:
     """0.02^x for 50^-x, since SymPy turns a power of 1/50 into one of 50."""
     if not (power.is_Pow and power.base.is_Integer and power.base > 1 and not power.exp.is_number):
         return power
-    typed = 1 / power.base in notation.stated and power.base not in notation.stated
+    level = power.base in (100, 1000, 10**4, 10**5, 10**6)
+    typed = level or 1 / power.base in notation.stated and power.base not in notation.stated
     if typed and any(map(is_negative, sp.Add.make_args(power.exp))):
         return sp.Pow(1 / power.base, -power.exp, evaluate=False)
     return power

@@ -53,6 +53,7 @@ def ordered_terms(expr: sp.Expr, own: OwnSymbols) -> list[sp.Expr]:
     if 1 in terms and (functions or len(terms) == 2 and (not is_linear(terms[0]) or _is_greek(terms[0], own))):
         terms.sort(key=lambda term: term != 1)
     polynomial = len(terms) > 2 and rank(terms[1], own) < CONSTANT and 1 not in terms
+    polynomial = polynomial and not terms[0].has(sp.Function)
     if is_negative(terms[0]) and not polynomial and sp.I not in factors_of(terms[-1]):
         first = next((term for term in terms if not is_negative(term)), terms[0])
         terms.remove(first)
