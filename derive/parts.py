@@ -99,10 +99,10 @@ class SolvedPart:
         if not self.request.wanted:
             return WorkedPart(Worked(self.part.problem, ()))
         wanted = (*(word for word in self.request.wanted if self.at_a_value or not word.endswith(".pd")), *self.curves)
-        values = with_any_alternative(self.answers.analysis, self.values, wanted)
+        values = with_any_alternative(self.answers, self.values, wanted)
         worked = self.answers.worked(values, figures, wanted)
         if values is not self.values:
-            own = {name: number for name, number in worked.numbers.items() if is_of_h0(name)}
+            own = {name: number for name, number in worked.numbers.items() if is_of_h0(name, wanted)}
             problem = replace(worked.problem, values=self.values)
             worked = replace(worked, problem=problem, numbers=own, figures=_curves_of(worked) if self.curves else {})
         names = [*worked.numbers, *worked.formulas]
@@ -128,6 +128,13 @@ class SolvedPart:
         curve = "roc" in self.request.questions or "threshold_for" in wanted
         of_rule = all(word.startswith(("rule", "observed.rule", "design")) or word == "observed" for word in wanted)
         of_rule = of_rule and any(word.startswith(("rule", "observed.rule")) for word in wanted)
+        # Nor does a two-sided p-value rest on either side's test.
+        of_rule = (
+            of_rule
+            and "rule.shortfall" not in wanted
+            or "observed.p_value_two_sided" in wanted
+            and "neyman_pearson" not in self.request.questions
+        )
         for place, section in enumerate(sections):
             if section.question:
                 needed = section.question in self.request.questions
@@ -213,7 +220,8 @@ class SolutionInParts(Solution):
         curves = [word for word in words if word.endswith(f".{POWER_FUNCTION}")]
         ask = tuple(dict.fromkeys(word.replace(f".{POWER_FUNCTION}", ".pd") for word in words))
         found = request(replace(part.problem, ask=ask), kind, [one.request for one in earlier], later)
-        asking = replace(part.problem, ask=(*found.questions, *found.context))
+        context = (*found.context, *["llr"] * ("rule.shortfall" in found.wanted))
+        asking = replace(part.problem, ask=(*found.questions, *context))
         valued = not curves or any(word.endswith((".pd", ".power")) for word in words)
         return SolvedPart(part, found, self._answers(asking) if found.wanted else self.answers, tuple(curves), valued)
 

@@ -55,6 +55,7 @@ class _PartWording(Wording):
         self._reused: dict[str, str] = {}
         """The earlier parts whose steps were left out, each with "test" if it found one, or else a section."""
         self._answering, self._section, self._drawn = "", "", False
+        self._in_cases = False
         self._given: set[str] = set()
         """The results that the steps have ended in."""
         self._written: list[str] = []
@@ -80,7 +81,9 @@ class _PartWording(Wording):
             return [self.blocks("evaluated", **data) for data in by_formula]
         working: list[tuple[Block, ...]] = []
         for section in self.parts():
-            case = [(Paragraph(tuple(replace(run, bold=True) for run in section.case)),)] * section.opens_case
+            case = [(Paragraph(tuple(replace(run, bold=True) for run in section.case)),)] * (
+                section.opens_case and self._in_cases
+            )
             working += [*case, *section.steps]
         pictures: list[tuple[Block, ...]] = []
         while working and all(isinstance(block, Figures) for block in working[-1]):
@@ -129,13 +132,16 @@ class _PartWording(Wording):
         if not section.question and (earlier := self._derived_before(section)):
             self._reused.setdefault(earlier, section.name)
             return ()
-        return super()._steps(section)
+        steps = super()._steps(section)
+        self._in_cases |= bool(steps and section.when)
+        return steps
 
     def _derived_before(self, section: Section) -> str:
         """The earlier part that has this section's result, though its words for it may be other than this one's."""
         formulas = self.worked.formulas
         if all(
-            word.endswith("_needed") or word in ("power", "target_error", "design") for word in self.solution.wanted
+            word.endswith("_needed") or word in ("power", "target_error", "design", "ump")
+            for word in self.solution.wanted
         ):
             test = "map" if self._asks("map", "target_error") else "neyman_pearson"
             if found := [letter for letter, question in self.shown.steps.values() if question == test]:
@@ -191,6 +197,9 @@ class _PartWording(Wording):
         if rule == "error_rate" and data["numbers"]:  # A rate that only leads up to the answer is worked once.
             again = self._first_shown(f"{data['gives']} is {data['numbers'][data['rate']].value}")
             return earlier or (None if data["box"] else again)
+        if rule == "target" and data["moves"]:  # Its bound has been solved for, and only the values are new.
+            again = self._first_shown(f"target {data['test']} {data['unknown']} {data['when']}")
+            return earlier or (again if data["valued"] else None)
         if data.get("known") and rule == "stretches":
             self._first_shown(" ".join(super()._markup(rule, {**data, "known": False}).split()))
         return earlier

@@ -5,9 +5,12 @@ from typing import Any
 
 from derive.evaluation.settings import drawn_values, meets
 from derive.model.problem import Values, names_in
+from derive.model.results import Estimate
 
 _OF_RULE = ("rule.pfa", "rule.constant", "rule.power_function", "observed.rule")
+_TWO_SIDED = "observed.p_value_two_sided"
 _OF_TEST = (
+    _TWO_SIDED,
     *(f"neyman_pearson.{key}" for key in ("rule", "threshold", "randomisation", "pfa", "power_function")),
     *(
         "unrandomised.threshold",
@@ -19,8 +22,12 @@ _OF_TEST = (
 )
 
 
-def is_of_h0(name: str) -> bool:
-    return name in _OF_RULE or name in _OF_TEST
+def is_of_h0(name: str, wanted: Sequence[str]) -> bool:
+    """Whether a result holds for any alternative, given that those which are wanted do."""
+    one_sided = bool({*wanted} & {*_OF_TEST} - {_TWO_SIDED})
+    return (
+        name in _OF_RULE and name in wanted or name == _TWO_SIDED and name in wanted or name in _OF_TEST and one_sided
+    )
 
 
 def alternatives(analysis: Any, values: Values, ties: bool = False) -> list[Values]:
@@ -40,18 +47,21 @@ def alternatives(analysis: Any, values: Values, ties: bool = False) -> list[Valu
     return [one for one in drawn if one is not None] if None not in drawn else []
 
 
-def with_any_alternative(analysis: Any, values: Values, wanted: Sequence[str]) -> Values:
+def with_any_alternative(answers: Any, values: Values, wanted: Sequence[str]) -> Values:
     """The values, with some for H1's parameters if they lack them and nothing that is wanted depends on them."""
+    analysis = answers.analysis
     problem, asked = analysis.problem, {*wanted} - {"observed", "ump", "statistic", "llr"}
     if not asked or not hasattr(analysis, "derivation") or not (missing := {*problem.missing(values)}):
         return values
     if problem.false_alarm is not None and not names_in(problem.false_alarm) <= values.keys():
         return values
-    if asked <= {*_OF_RULE} and problem.rule is not None:
-        needed = names_in(problem.rule, *problem.hypotheses[0].expressions()) | {str(problem.samples)}
-        drawn = (
-            () if needed & missing else drawn_values(problem, analysis.adopted, symbols=problem.parameters, held=values)
-        )
-        return next(iter(drawn), values)
-    found = alternatives(analysis, values, ties=True) if asked <= {*_OF_TEST} else []
+    ruled = asked & {*_OF_RULE}
+    if ruled and (problem.rule is None or names_in(problem.rule, *problem.hypotheses[0].expressions()) & missing):
+        return values
+    if asked == ruled and str(problem.samples) not in missing:
+        return next(drawn_values(problem, analysis.adopted, symbols=problem.parameters, held=values), values)
+    found = alternatives(analysis, values, ties=True) if asked - ruled <= {*_OF_TEST} else []
+    if asked - ruled == {_TWO_SIDED} and found:
+        # Twice the smaller tail is worked from the side on which the data lie.
+        return min(found, key=lambda one: answers.numbers(one).get("observed.p_value", Estimate(1.0)).value)
     return found[0] if len(found) == 1 else values

@@ -10,6 +10,7 @@ import sympy as sp
 from scipy.special import softmax
 
 from derive.algebra import compact, exp_of
+from derive.analysis.readings import scored
 from derive.errors import InputError, Unsupported
 from derive.evaluation.digits import precisely
 from derive.evaluation.substitution import at_values
@@ -22,7 +23,6 @@ from derive.model.symbols import data_point
 from derive.numerics.ties import tied
 from derive.questions.alternatives import alternatives
 from derive.questions.base import Page, Question
-from derive.questions.readings import scored
 from derive.questions.thresholds import shape
 from derive.verification.numbers import Check
 from derive.verification.references import Points
@@ -337,7 +337,7 @@ class ObservationOfPair(Observation):
                 and "observed.posterior" not in str(page.wanted)
             ):
                 data["values"] = under_h0(page, extreme)
-        data["edge"] = page.numbers.get("neyman_pearson.threshold")
+        data["edge"] = page.numbers.get("minimax.threshold" if asked == ["minimax"] else "neyman_pearson.threshold")
         return [Section("observation", (step("observation", **data),))]
 
     def _by_the_rule(self, problem: ProblemRecord, values: Values, x: Any) -> bool:

@@ -119,13 +119,14 @@ class Search(Question):
             curve, moves = target.solved[cases[0]] if settled else (_curve(target, page), ())
             samples = target.name.endswith("samples_needed")
             shared = {"unknown": target.unknown, "whole": target.whole, "samples": samples, "test": target.test[:-1]}
-            working = {
+            working: dict[str, Any] = {
                 "formula": formula,
                 "moves": moves,
                 "inverted": _inverted(moves),
                 "roc": curve,
                 "when": cases[0] if settled else (),
             }
+            working |= {"valued": target.name in page.numbers, "gives": (target.name,) * bool(moves)}
             steps = [step("target", **shared, **working, provisos=target.provisos)]
             if answers := self.found(page.analysis, page.values)[first:]:
                 (_, found), *more = answers

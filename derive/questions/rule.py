@@ -121,6 +121,7 @@ class Rule(Question):
         )
         data["test"] = {"on_ratio": False, "lattice": design.steps, "closed": "rule.pfa" in closed.formulas}
         compared = ("pfa", "pd")[constant is not None :] * bool({"shortfall", "best_pd"} & {*keys})
+        compared *= bool(numbers.get("shortfall", Estimate(0)).value)
         needed = [*keys, *("pfa", "pmiss") * ("risk" in keys and not whole), *compared]
         steps += rate_steps("rule", needed, page, condition, data, boxed=keys)
         if "risk" in keys and "risk" in numbers:

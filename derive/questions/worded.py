@@ -3,7 +3,10 @@
 import re
 from collections.abc import Iterator, Sequence
 
+import sympy as sp
+
 from derive.model.parts import Part
+from derive.model.problem import ProblemRecord, names_in
 
 POWER_FUNCTION = "power_function"
 _TESTS = ("neyman_pearson", "unrandomised", "rule", "ml", "map", "bayes", "minimax")
@@ -26,10 +29,13 @@ def as_worded(part: Part, earlier: Sequence[str], later: Sequence[str]) -> list[
     text = "".join(str(getattr(run, "tex", run)) for run in part.text)
     said = {name for name, pattern in _SPOKEN_OF.items() if re.search(pattern, text, re.IGNORECASE)}
     ask = [re.sub(r"^np\b", "neyman_pearson", word) for word in part.problem.ask]
+    ask = [*_before(ask, said, part, {*earlier, *later}), *ask]
     if part.problem.hypotheses[0].discrete and part.problem.false_alarm is not None:
         ask = _on_counts(ask, "plain" in said and not re.search(r"(?<![-nt] )\brandomi", text), earlier, part)
     words = [one for word in ask for one in _narrowed(word, said, part)]
-    words = [*_before(ask, said, part, {*earlier, *later}), *words, *_after(ask, said, later)]
+    words += _after(ask, said, later)
+    if _is_two_sided(part.problem):
+        words = [re.sub(r"^(observed\.)?p_value$", "observed.p_value_two_sided", word) for word in words]
     for place, word in enumerate(words):
         test, _, key = word.partition(".")
         if test in ("rule", "neyman_pearson") and key in ("pd", "power") and "function" in said:
@@ -40,10 +46,20 @@ def as_worded(part: Part, earlier: Sequence[str], later: Sequence[str]) -> list[
     return words
 
 
+def _is_two_sided(problem: ProblemRecord) -> bool:
+    """Whether H1 only says what a parameter is not, and no value says on which side it lies."""
+    missing = {*problem.missing(problem.values)}
+    return any(isinstance(fact, sp.Ne) and names_in(fact) & missing for fact in problem.assume)
+
+
 def _on_counts(ask: list[str], plain: bool, earlier: Sequence[str], part: Part) -> list[str]:
     """A decision on counts tosses no coin, unless it is by a test that an earlier part has found with one."""
-    if plain and "neyman_pearson" in ask:
-        return ["unrandomised" if word == "neyman_pearson" else word for word in ask]
+    if (
+        plain
+        and {*ask} & (whole := {"neyman_pearson", "neyman_pearson.rule"})
+        and not any(".p" in word for word in ask)
+    ):
+        return ["unrandomised" if word in whole else word for word in ask]
     tests = [word.partition(".")[0] for word in earlier if word.startswith(_TESTS)]
     own = part.problem.rule is not None or any(word.startswith(_TESTS) for word in ask)
     by_level = "observed" in ask and not own and tests[-1:] in ([], ["unrandomised"])

@@ -46,13 +46,14 @@ def as_asked(name: str, sections: Sequence[Section], page: Any) -> list[Section]
     threshold = own["formulas"].get("threshold")
     if not data["numbers"] and name != "neyman_pearson" and rule[-1].rule == f"{name}_rule" and threshold is not None:
         rule.append(step("rule_on_the_statistic", test=data["test"], threshold=threshold))
-    if name == "neyman_pearson" and data["rule"] and page.problem.hypotheses[0].discrete:
+    counts = page.problem.hypotheses[0].discrete
+    if name == "neyman_pearson" and data["rule"] and (counts or data["rule"]["region"] and data["test"]["on_ratio"]):
         condition = _condition(page, data)
         if condition is not None and (
             size := chances(page.problem, page.values, condition, data["numbers"]).get("pfa")
         ):
             met = step("level_met", **data | own, chance=size)
-            rule = [met if one.rule == "criterion_numbers" else one for one in rule]
+            rule = [new for one in rule for new in ([one, met][counts:] if one.rule == "criterion_numbers" else [one])]
     if name == "neyman_pearson" and any(word.startswith("unrandomised") for word in page.wanted):
         if "wide" in data and not keys:
             return _unrandomised(page, data | own)
@@ -152,8 +153,10 @@ def rate_steps(
 ) -> Iterator[Step]:
     """A step for each rate among the keys. `condition` is where the test decides H1, if that is known in numbers."""
     numbers, formulas, problem = data["numbers"], data["formulas"], page.problem
-    if "power_function" in keys:
-        yield _power_function(page, condition, data)
+    if "power_function" in keys and (varied := _varied(name, page)):
+        yield _power_function(page, condition, data, varied)
+    elif "power_function" in keys:
+        keys = [*keys, "pd"]
     rates = [rate for rate in RATES if rate in keys]
     worked = (
         chances(problem, page.values, condition, numbers, name == "rule")
@@ -198,15 +201,25 @@ def substitution(formula: sp.Expr | None, values: Values) -> dict[str, Any]:
     return {}
 
 
-def _power_function(page: Any, condition: sp.Basic | None, data: dict[str, Any]) -> Step:
-    """The power in H1's own parameters, with the values of the others put in."""
-    own, numbers = alternative_parameters(page.problem), data["numbers"]
+def _varied(name: str, page: Any) -> tuple[sp.Symbol, ...]:
+    """H1's own parameters, but for those that the test itself is built on."""
+    own = alternative_parameters(page.problem)
+    if name == "rule":
+        return tuple(symbol for symbol in own if not page.problem.rule.has(symbol))
+    cases = page.analysis.route(page.values).cases
+    built = [part for case in cases for part in (case.statistic, case.pfa) if not case.is_blind]
+    return () if None in built else tuple(symbol for symbol in own if not sp.Tuple(*built).has(symbol))
+
+
+def _power_function(page: Any, condition: sp.Basic | None, data: dict[str, Any], own: Sequence[sp.Symbol]) -> Step:
+    """The power in these parameters, with the values of the others put in."""
+    numbers = data["numbers"]
     others = {name: value for name, value in page.values.items() if name not in map(str, own)}
     formula, coin, chance = data["formulas"].get("pd"), None, None
     with suppress(NoClosedForm), bounded():
         given = data["criterion"] == "rule"
         if condition is not None and (
-            worked := chances(page.problem, page.values, condition, numbers, given).get("pd")
+            worked := chances(page.problem, page.values, condition, numbers, given).get("pfa")
         ):
             laws = _rule_of(condition, page, others).laws
             chance = replace(worked, law=laws[1] if laws else None)

@@ -48,7 +48,7 @@ class Chance:
     """With long numbers rounded."""
     rounded: bool
     working: tuple[sp.Expr, ...] = ()
-    """Each is equal to the chance, and is not worked out. A tuple holds masses to add."""
+    """Each is equal to the chance, and is not worked out. A tuple holds terms to add."""
     scores: tuple[tuple[Score | None, Score | None], ...] = ()
     """For a normal law, the two ends of each interval."""
     averaged: int = 1
@@ -91,7 +91,8 @@ def _worked(given: GivenRule, truth: int, region: Sequence[Interval], problem: P
     elif (tails := chance_of(near, given.tails[truth])).has(Special) and not _is_elementary(tails):
         working = (tails,)  # These are read from a table.
     else:
-        working = tuple(filter(None, [integral_over(near, law, Facts(), given.quantity)]))
+        integral = integral_over(near, law, Facts(), given.quantity)
+        working = () if integral is None else (sp.Tuple(*integral.args) if integral.is_Add else integral,)
     shown = tuple(map(with_decimals, working))
     return Chance(given.quantity, 1, law and _in_figures(law), near, (near, shown) != (tuple(region), working), shown)
 
@@ -264,4 +265,6 @@ def table_points(formula: sp.Expr, values: Values) -> tuple[sp.Expr, list[tuple[
                 size, symbol = _short(scale * valued), sp.Symbol(f"point {place}", positive=True)
                 changes[point] = sp.sign(size) * symbol / scale
                 found.append((scale * valued, symbol, size))
-    return formula.xreplace(changes), found
+    tabled = formula.xreplace(changes)
+    squares = (one for one in tabled.atoms(sp.Pow) if one.exp == 2 and one.base.is_Add and one.base.is_negative)
+    return tabled.xreplace({one: (-one.base) ** 2 for one in squares}), found

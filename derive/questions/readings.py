@@ -1,5 +1,0 @@
-"""Separate readings."""
-
-from derive.analysis.readings import scored
-
-__all__ = ["scored"]
