@@ -94,8 +94,9 @@ class _PartWording(Wording):
         closing = [self.blocks(one.rule, **one.data) for one in self._closing(boxed)]
         sources = self._sources()
         opening = self.blocks("builds_on", letters=sources, what=sources and self._reused[sources[-1]])
-        if opening and working and isinstance(first := working[0][0], Paragraph) and not first.prose[0].bold:
-            opening, working[0] = (), (Paragraph((*opening[0].prose, Run(" "), *first.prose)), *working[0][1:])  # type: ignore[union-attr]
+        match opening, working[:1]:
+            case [Paragraph(lead)], [[Paragraph(first), *rest]] if not first[0].bold:
+                opening, working[0] = (), (Paragraph((*lead, Run(" "), *first)), *rest)
         return [opening, *working, *closing, self.blocks("teachers_words", text=self.question.answer), *pictures]
 
     def _by_earlier_formulas(self) -> list[dict[str, Any]]:

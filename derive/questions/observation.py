@@ -16,7 +16,7 @@ from derive.evaluation.digits import precisely
 from derive.evaluation.substitution import at_values
 from derive.evaluation.summaries import agree, data_sets
 from derive.model.costs import TOTALS, as_numbers, costs_of, weights_of
-from derive.model.problem import ProblemRecord, Values, names_in
+from derive.model.problem import ProblemRecord, Values
 from derive.model.results import Closed, Estimate, Formulas, Numbers, known, under, within
 from derive.model.steps import Section, step
 from derive.model.symbols import data_point
@@ -299,6 +299,8 @@ class ObservationOfPair(Observation):
             check.between("observed.p_value", low[0, 0], high[0, 0], 1e-12)
 
     def steps(self, page: Page) -> Iterable[Section]:
+        from derive.analysis.binary.observed import observation_step  # Only documents need it.
+
         if page.problem.readings:
             return self._readings_worked(page)
         numbers = within("observed", page.numbers)
@@ -307,38 +309,8 @@ class ObservationOfPair(Observation):
         asked = [name for name in _DECIDING if name in page.problem.ask and name in numbers]
         data = {"numbers": numbers, "decisions": asked or ["map" if "map" in numbers else "ml"], "test": shape(page)}
         data |= {**page.lead(), "tied": self._ties(page)} if numbers else {}
-        if (
-            "posterior.1" in numbers
-            and page.analysis.route(page.values).way in ("densities", "table", "ratio")
-            and (joint := _joint(page))
-        ):
-            return [Section("observation", (step("posterior_at", **data, joint=joint),))]
-        if {*(page.wanted or ())} == {"observed", "observed.rule"} and "rule" in numbers:
-            from derive.analysis.binary.given import is_mean
-
-            sides, rule = self._sides(page.analysis, page.values), page.problem.rule
-            if sides and "x" not in names_in(rule.rhs):
-                data |= {
-                    "side": None if is_mean(rule.lhs, page.problem) else rule.lhs,
-                    "value": sides[0],
-                    "edge": sides[1],
-                    "choice": int(numbers["rule"].value),
-                }
-                return [Section("observation", (step("rule_applied", **data | {"values": {}}),))]
-        if "p_value" in numbers and "statistic" in numbers:
-            from derive.analysis.binary.asked import beyond, under_h0  # Only documents need these.
-            from derive.analysis.binary.chances import chances
-
-            if (extreme := beyond(page, numbers["statistic"])) is not None:
-                data["chance"] = chances(page.problem, page.values, extreme, {"pfa": numbers["p_value"]}).get("pfa")
-            if (
-                page.wanted
-                and not {*asked} - {"neyman_pearson", "rule"}
-                and "observed.posterior" not in str(page.wanted)
-            ):
-                data["values"] = under_h0(page, extreme)
-        data["edge"] = page.numbers.get("minimax.threshold" if asked == ["minimax"] else "neyman_pearson.threshold")
-        return [Section("observation", (step("observation", **data),))]
+        sides = self._sides(page.analysis, page.values) if "rule" in numbers else []
+        return [Section("observation", (observation_step(page, data, sides),))]
 
     def _by_the_rule(self, problem: ProblemRecord, values: Values, x: Any) -> bool:
         """Data that stand for their summaries meet them only to rounding, so a near tie is taken for one."""
@@ -363,22 +335,6 @@ class ObservationOfPair(Observation):
 def _for_any_alternative(analysis: Any, values: Values) -> list[Values]:
     seen = analysis.problem.observed is not None or analysis.problem.summaries
     return alternatives(analysis, values) if seen else []
-
-
-def _joint(page: Page) -> list[float] | None:
-    """Each prior times its likelihood, for one real observation, if they give the checked posterior."""
-    from derive.codegen.laws import numeric_laws
-
-    if page.problem.summaries or (x := data_sets(page.problem, page.values, lambda _: math.nan)[0][0]).ndim:
-        return None
-    laws = numeric_laws(page.problem, page.values, page.test.case.hypotheses)
-    joint = np.exp([law.log_density(x[None])[0] for law in laws]) * as_numbers([page.problem.priors], page.values)[0]
-    posterior = page.numbers["observed.posterior.1"].value
-    return (
-        joint.tolist()
-        if 0 < joint.sum() < math.inf and math.isclose(joint[1] / joint.sum(), posterior, rel_tol=1e-6)
-        else None
-    )
 
 
 def _chance_range(criterion: Numbers, test: Any, llr: float, statistic: float) -> tuple[float, float]:

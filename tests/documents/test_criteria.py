@@ -16,7 +16,7 @@ _PROBLEMS = {
         _MEAN,
         ("Find the UMP test.", "ump", {}),
         ("Find its power function.", "neyman_pearson.pd", {}),
-        ("Find the Type II error.", "neyman_pearson", {"values": {"mu": 105}}),
+        ("Find the Type II error.", "neyman_pearson.beta", {"values": {"mu": 105}}),
         ("Conclude, with the p-value.", "observed", {"observed": {"mean(x)": 103.1}}),
         ("How many?", "samples_needed", {"values": {"mu": 105}, "power": 0.9}),
         ("Find the size.", "rule", {"rule": "mean(x) > 104"}),
@@ -26,7 +26,7 @@ _PROBLEMS = {
         _COIN,
         ("Find the best test without randomising.", "neyman_pearson", {}),
         ("Conclude.", "observed", {"observed": {"sum(x)": 8}}),
-        ("Find the test and its power.", "neyman_pearson", {"values": {"p": 0.8}}),
+        ("Find the test and its Type II error.", "neyman_pearson", {"values": {"p": 0.8}}),
         ("Find beta.", "rule", {"rule": "sum(x) >= 8", "values": {"p": 0.8}}),
     ),
     "one draw": ({"h0": "Beta(1, 1)", "h1": "Beta(2, 1)"}, ("Find the size and power.", "rule", {"rule": "x > 0.8"})),
@@ -34,6 +34,7 @@ _PROBLEMS = {
 _Z = stats.norm.isf(0.05)
 _EDGE = 100 + 2 * _Z
 _SHARE = (0.05 - stats.binom.sf(8, 10, 0.5)) / stats.binom.pmf(8, 10, 0.5)
+_MISS = stats.binom.cdf(8, 10, 0.8) - _SHARE * stats.binom.pmf(8, 10, 0.8)
 
 
 @cache
@@ -61,7 +62,7 @@ def boxed(number):
         ("mean", "g", ["104.5 > 104", r"\textbf{reject"], "ratio"),
         ("coin", "a", [r"\ge 9", f"{stats.binom.sf(8, 10, 0.5):.5f}"], r"\\rho"),
         ("coin", "b", ["do not reject"], "with probability|p-value"),
-        ("coin", "c", [f"{_SHARE:.4f}", boxed(stats.binom.sf(8, 10, 0.8) + _SHARE * stats.binom.pmf(8, 10, 0.8))], "ln"),
+        ("coin", "c", [f"{_SHARE:.4f}", boxed(_MISS)], "ln|power is"),
         ("coin", "d", [r"\sum_{j=8}^{10}", boxed(stats.binom.cdf(7, 10, 0.8))], "power|size"),
         ("one draw", "a", [r"\int_{0.8}^1 2 x", r"\boxed{0.36}"], "ratio"),
     ],

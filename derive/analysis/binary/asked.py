@@ -10,6 +10,7 @@ import sympy as sp
 from derive.algebra import Facts, NoClosedForm, bounded
 from derive.analysis.binary.chances import chances, table_points, with_decimals
 from derive.analysis.binary.given import GivenRule, given_rule
+from derive.analysis.binary.means import on_the_mean
 from derive.analysis.binary.operating import RATES
 from derive.analysis.binary.rates import with_values_in
 from derive.analysis.binary.uniformity import alternative_parameters
@@ -250,4 +251,4 @@ def _rule_of(condition: sp.Basic | None, page: Any, values: Values) -> GivenRule
     if condition is None:
         raise NoClosedForm("the power of a test that has no rule in numbers")
     problem = with_values_in(stated := replace(page.problem, rule=condition), values)
-    return given_rule(problem, Facts(problem.assumptions)).on_the_mean(stated, values)
+    return on_the_mean(given_rule(problem, Facts(problem.assumptions)), stated, values)

@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 import sympy as sp
 
 from derive.algebra import Facts, NoClosedForm, bounded
-from derive.analysis.binary.given import CHANCES, GivenRule, Tail, chance_of, given_rule, is_on_the_mean
+from derive.analysis.binary.given import CHANCES, GivenRule, Tail, chance_of, given_rule
 from derive.analysis.binary.intervals import Interval
+from derive.analysis.binary.means import is_on_the_mean, on_the_mean
 from derive.analysis.binary.rates import with_values_in
 from derive.derivation.pieces import pieces
 from derive.errors import DeriveError
@@ -64,8 +65,8 @@ def chances(
     found = {}
     with suppress(NoClosedForm, DeriveError), bounded():
         valued = with_values_in(stated := replace(problem, rule=rule), values)
-        given = given_rule(valued, Facts(), piecewise=True).on_the_mean(stated, values)
-        averaged = int(valued.samples) if given.count == 1 and is_on_the_mean(stated) else 1
+        given = on_the_mean(given_rule(valued, Facts(), piecewise=True), stated, values)
+        averaged = int(valued.samples or 1) if given.count == 1 and is_on_the_mean(stated) else 1
         for rate, (truth, holds) in CHANCES.items():
             region = given.region if holds else given.outside
             if rate in numbers and region and _gives(chance_of(region, given.tails[truth]), numbers[rate], values):

@@ -20,7 +20,7 @@ from derive.model.complex_parts import conjugate, inner, is_complex, parts, squa
 from derive.model.derivation import Span
 from derive.model.distributions import Affine, ComplexNormal, Distribution, Independent, Named, SumOf, Table
 from derive.model.families import BINOMIAL, CHI_SQUARED, NONCENTRAL_CHI_SQUARED, NONCENTRAL_F, NORMAL, RAYLEIGH, RICE, F
-from derive.model.problem import ProblemRecord, Values, put_values
+from derive.model.problem import ProblemRecord
 from derive.model.symbols import COMPLEX_DATA, COMPLEX_X, DATA, X
 
 Tail = Callable[[int, sp.Expr, bool], sp.Expr]
@@ -49,35 +49,6 @@ class GivenRule:
     tails: Sequence[Tail] = field(compare=False)
     count: sp.Expr = sp.S.One
     """The number of samples, where the laws and the region are those of their mean."""
-
-    def on_the_mean(self, problem: ProblemRecord, values: Values | None = None) -> "GivenRule":
-        """For a rule that is stated on the mean of normal samples. Its working has these values in it."""
-        normal = [law for law in self.laws if isinstance(law, Named) and law.family is NORMAL]
-        if len(normal) != 2 or not isinstance(self.quantity, sp.Sum) or not is_on_the_mean(problem):
-            return self
-        n = put_values(problem.samples, values or {})
-        laws = tuple(Named(NORMAL, (law.arguments[0] / n, law.arguments[1] / n**2)) for law in normal)
-        region, outside = (
-            tuple(
-                Interval(*(end if end.is_infinite else compact(end / n) for end in one[:2]), one.strict) for one in side
-            )
-            for side in (self.region, self.outside)
-        )
-        tails = [lambda side, at, closed, tail=tail: tail(side, at * n, closed) for tail in self.tails]
-        return replace(self, laws=laws, region=region, outside=outside, tails=tails, count=n)
-
-
-def is_mean(expr: sp.Expr, problem: ProblemRecord) -> bool:
-    total = expr * (problem.samples or 0)
-    return isinstance(total, sp.Sum) and total.function == DATA[total.variables[0]]
-
-
-def is_on_the_mean(problem: ProblemRecord) -> bool:
-    """Whether the one sum in the rule stands there as the mean of the samples."""
-    totals, n = problem.rule.atoms(sp.Sum), problem.samples
-    if len(totals) != 1 or n is None or not is_mean((total := totals.pop()) / n, problem):
-        return False
-    return bool(problem.rule.has(total / n, sp.Abs(total) / n))
 
 
 def given_rule(problem: ProblemRecord, facts: Facts, piecewise: bool = False) -> GivenRule:

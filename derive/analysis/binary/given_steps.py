@@ -1,0 +1,116 @@
+"""The steps for a given rule: its free constant, its error rates, its risk, and how it compares with the best test."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Any
+
+import sympy as sp
+
+from derive.algebra import Facts, NoClosedForm, bounded
+from derive.analysis.binary.asked import keys_of, rate_steps, substitution, under_h0
+from derive.analysis.binary.chances import chances, integral_over, moments
+from derive.analysis.binary.given import CHANCES, GivenRule
+from derive.analysis.binary.means import on_the_mean
+from derive.evaluation.settings import values_where
+from derive.evaluation.substitution import agrees
+from derive.model.problem import names_in
+from derive.model.results import Closed, Conditions, Formulas, Numbers, within
+from derive.model.special import Special
+from derive.model.steps import Step, step
+
+
+def rule_steps(page: Any, closed: Closed) -> Iterator[Step]:
+    problem, numbers = page.problem, within("rule", page.numbers)
+    numbers = numbers if "pfa" in numbers else {}
+    formulas = within("rule", closed.formulas) if {"rule.pfa", "rule.pd"} <= closed.formulas.keys() else {}
+    if numbers and not any(one.free_symbols for one in formulas.values()):
+        formulas = {key: one for key, one in formulas.items() if key == "constant"}
+    keys, constant = keys_of("rule", page.wanted or ()), problem.free_constant(page.values)
+    if page.wanted is None or "rule" in page.wanted:
+        sized = constant is None or bool(numbers and page.analysis.rule.constant(page.values).jump)
+        keys += [*["pfa"] * sized, "pd", "shortfall", *["risk"] * bool({"costs", "priors"} & problem.given)]
+    rule = closed.working if "pfa" in formulas else None
+    if constant is not None:
+        yield from _constant_steps(page, constant, formulas, numbers, closed)
+    elif not numbers or page.wanted is None and rule:
+        yield _in_symbols(page, rule, closed.provisos, formulas=formulas, rates=keys)
+    if numbers:
+        data = {"numbers": numbers, "formulas": formulas, "steps": _integrals(rule, page, closed.provisos)}
+        yield from _in_numbers(page, keys, constant, data, "rule.pfa" in closed.formulas)
+
+
+def _in_numbers(page: Any, keys: Sequence[str], constant: Any, data: dict[str, Any], closed: bool) -> Iterator[Step]:
+    problem, design, numbers = page.problem, page.analysis.rule, data["numbers"]
+    condition = problem.rule
+    if constant is not None:
+        condition = condition.xreplace({constant: design.completed(page.values)[constant.name]})
+    data |= {"criterion": "rule", "test": {"on_ratio": False, "lattice": design.steps, "closed": closed}, **page.lead()}
+    # With a parameter of its own in it, a rule's formulas are part of the answer.
+    own = names_in(problem.rule) - {"x", str(problem.samples), str(constant)}
+    data["in_symbols"] = page.wanted is not None and bool(own)
+    compared = "shortfall" in numbers and bool({"shortfall", "best_pd"} & {*keys})
+    needed = [*keys, *("pfa", "pmiss") * ("risk" in keys)]
+    needed += ("pfa", "pd")[constant is not None :] * bool(compared and numbers["shortfall"].value)
+    yield from rate_steps("rule", needed, page, condition, data, boxed=keys)
+    if "risk" in keys and "risk" in numbers:
+        least = page.numbers.get("bayes.risk") if compared else None
+        yield step("given_rule_risk", numbers=numbers, least=least, gives=("rule.risk",))
+    if compared:
+        yield step("given_rule_shortfall", numbers=numbers, gives=("rule.shortfall", "rule.best_pd"))
+
+
+def _in_symbols(page: Any, rule: GivenRule | None, provisos: Conditions, **data: Any) -> Step:
+    shown, facts = rule and on_the_mean(rule, page.problem), Facts(page.analysis.assumptions, page.problem.integers)
+    normal = [moments(law, facts) for law in shown.laws] if shown else []
+    return step(
+        "given_rule", **data, rule=shown, provisos=provisos, normal=normal, steps=_integrals(rule, page, provisos)
+    )
+
+
+def _constant_steps(
+    page: Any, constant: sp.Symbol, formulas: Formulas, numbers: Numbers, closed: Closed
+) -> Iterator[Step]:
+    """The size as a formula in the rule's free constant, and the constant that the level gives."""
+    design = page.analysis.rule
+    formulas = {key: one for key, one in formulas.items() if key == "constant" or not numbers}
+    data = {"constant": constant, "formulas": formulas, "numbers": numbers, "gives": ("rule.constant",), **page.lead()}
+    data |= {"values": under_h0(page, page.problem.rule)} if page.wanted else {}
+    if numbers and (found := design.constant(page.values)).jump:
+        tests = []
+        for at in (design.completed(page.values, end) for end in (found.value, found.jump[1])):
+            size = design.rates.rate("pfa", at)
+            tests.append((size, chances(page.problem, at, page.problem.rule, {"pfa": size}, own=True).get("pfa")))
+        yield step("constant_on_a_count", **data, tests=tests)
+        return
+    rule, provisos = _in_its_constant(page, numbers, closed)
+    if rule is not None:
+        yield _in_symbols(page, rule, provisos, formulas={"pfa": rule.rates["pfa"]}, rates=["pfa"], boxed=False)
+    own = tuple(sign for sign in closed.provisos if sign not in provisos)
+    yield step("rule_constant", **data, provisos=own, **substitution(formulas.get("constant"), page.values))
+
+
+def _integrals(rule: GivenRule | None, page: Any, provisos: Conditions) -> dict[str, list[sp.Expr]]:
+    """The integral behind each of the rule's formulas, where that is not a tail from a table."""
+    found = {}
+    with suppress(NoClosedForm), bounded():
+        facts = Facts((*page.analysis.assumptions, *provisos), page.problem.integers)
+        for rate, (truth, holds) in CHANCES.items():
+            if rule and rule.laws and not rule.laws[0].discrete and not rule.rates[rate].has(Special):
+                integral = integral_over(rule.region if holds else rule.outside, rule.laws[truth], facts, rule.quantity)
+                found[rate] = [] if integral is None else [integral]
+    return found
+
+
+def _in_its_constant(page: Any, numbers: Numbers, closed: Closed) -> tuple[GivenRule | None, Conditions]:
+    """The rates as formulas in the free constant, and their provisos, if they give the checked numbers."""
+    analysis, design, values = page.analysis, page.analysis.rule, page.values
+    if not numbers and "rule.pd" in closed.formulas:
+        values = next(values_where(page.problem, (*analysis.adopted, *closed.provisos)))  # Where that was checked.
+        numbers = design.numbers(values)
+    with suppress(NoClosedForm), bounded():
+        if numbers:
+            values = design.completed(values)
+            rule, provisos = design.in_symbols(Facts(analysis.assumptions, page.problem.integers), values)
+            if all(agrees(numbers[name], rule.rates[name], values) for name in CHANCES):
+                return rule, provisos
+    return None, ()
