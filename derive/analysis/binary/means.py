@@ -28,7 +28,7 @@ def is_on_the_mean(problem: ProblemRecord) -> bool:
 
 
 def on_the_mean(rule: GivenRule, problem: ProblemRecord, values: Values | None = None) -> GivenRule:
-    """With the laws and the region of the mean, if the samples are normal. The rule's working has these values in it."""
+    """With the laws and the region of the mean, if the samples are normal. `values` are those in its working."""
     normal = [law for law in rule.laws if isinstance(law, Named) and law.family is NORMAL]
     if len(normal) != 2 or not isinstance(rule.quantity, sp.Sum) or not is_on_the_mean(problem):
         return rule
