@@ -88,7 +88,7 @@ def test_a_complex_observation_with_a_random_gain_has_a_map_test():
 
 
 def test_normal_means_are_worked_on_the_mean_and_results_stay_on_the_sum():
-    keys = {"h0": "N(500, 16)", "h1": "N(497, 16)", "samples": 9, "false_alarm": 0.05, "ask": ["neyman_pearson"]}
+    keys = {"h0": "N(500, 16)", "h1": "N(497, 16)", "samples": 9, "false_alarm": 0.05, "statement": "Find the test."}
     solution, edge = derive.solve(derive.Problem(**keys, notation="statistics")), stats.norm.ppf(0.05, 500, 4 / 3)
     assert solution.numbers()["neyman_pearson.threshold"] == pytest.approx(9 * edge)
     assert f"{edge:.1f}" in solution.latex() and f"{9 * edge:.0f}" not in solution.latex().split("tikzpicture")[0]

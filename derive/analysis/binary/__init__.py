@@ -52,7 +52,7 @@ class PairAnalysis(Analysis[FloatTest]):
         from derive.analysis.binary.taught import as_asked, on_the_mean  # Only documents need these.
 
         if (ask := as_asked(self.problem)) != self.problem.ask:
-            return self.restated(replace(self.problem, ask=ask)) or self
+            return asking.taught() if (asking := self.restated(replace(self.problem, ask=ask))) else self
         if type(self) is not PairAnalysis or (problem := on_the_mean(self.derivation)) is None:
             return self
         with suppress(DeriveError):

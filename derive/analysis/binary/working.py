@@ -18,7 +18,7 @@ from derive.derivation.joining import over_tests
 from derive.model.costs import TOTALS, costs_of, priors_of, regrets
 from derive.model.derivation import RatioTest
 from derive.model.problem import Values
-from derive.model.results import Formulas
+from derive.model.results import Conditions, Formulas
 from derive.model.steps import Section, Step, step
 
 _CRITERIA = (*TOTALS, "minimax", "neyman_pearson")
@@ -167,7 +167,7 @@ class Route:
     def _shown(self, section: Section, case: RatioTest) -> Section:
         steps = [self._explained(one, case) for one in section.steps]
         if self.way == "free" and section.name == "threshold":
-            steps = list(_without_gamma(steps))
+            steps = list(_without_gamma(steps, case.when))
         if self.way == "free" and "roc" not in self.ask and self.noted("regions") and self.analysis.at(self.values):
             # The region at every threshold is no help where one is to be found numerically.
             kept = (one for one in steps if one.rule != "error_probabilities")
@@ -183,7 +183,7 @@ class Route:
         return replace(section, steps=tuple(steps))
 
 
-def _without_gamma(steps: Sequence[Step]) -> Iterator[Step]:
+def _without_gamma(steps: Sequence[Step], when: Conditions) -> Iterator[Step]:
     """The threshold's steps where a level will fix it, so that how it depends on gamma is of no interest."""
     rules = {one.rule for one in steps}
     for one in steps:
@@ -194,6 +194,6 @@ def _without_gamma(steps: Sequence[Step]) -> Iterator[Step]:
             inner = (linear[-1].relation if linear else one.data["start"]).lhs if len(linear) < len(moves) else None
             growth = shape["direction"] * prod(move.slope for move in linear)
             data = {"variable": shape["variable"], "direction": shape["direction"]}
-            yield step("linear_ratio", slope=slope, inner=inner, growth=growth, **data)
+            yield step("linear_ratio", slope=slope, inner=inner, growth=growth, when=when, **data)
         elif one.rule != "peel":
             yield step(one.rule, **one.data, free=True, known=True)
