@@ -4,6 +4,7 @@ It has discriminants, boundaries and conditional risks where a test has a likeli
 is a result of its own: the working is shown only if it leads to the numbers that have been checked.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -11,11 +12,13 @@ from dataclasses import replace
 from derive.algebra import NoClosedForm, bounded
 from derive.analysis.classifier.actions import with_spare_actions
 from derive.analysis.classifier.classes import Classes
+from derive.analysis.classifier.errors import Errors
 from derive.analysis.classifier.observed import bhattacharyya, distances, observation, readings
 from derive.analysis.classifier.working import Shown, Working
 from derive.analysis.multiclass.structure import with_values_in
+from derive.derivation.several import as_gaussian
 from derive.model.costs import TOTALS
-from derive.model.parts import PLACEHOLDER, Latex
+from derive.model.parts import PLACEHOLDER, Latex, Story
 from derive.model.problem import ProblemRecord
 from derive.model.steps import Section, Step, Worked, WorkedPart, step
 
@@ -36,7 +39,9 @@ def classifier_parts(problem: ProblemRecord, parts: Sequence[WorkedPart]) -> tup
     for question, part in zip(problem.parts, parts, strict=True):
         worked, sections = part.worked, tuple[Section, ...]()
         if part.wanted and _applies(worked.problem, part.wanted, stated) and not words & _OF_THE_RATIO:
-            sections = _sections(worked, part.wanted, seen, question.letter, stated)
+            sections = _sections(
+                worked, _spelt_out(part.wanted, question.text, worked.problem), seen, question.letter, stated
+            )
         if sections:
             wanted = tuple(word.replace("discriminant", "scores") for word in part.wanted)
             part = WorkedPart(replace(worked, sections=sections), wanted)
@@ -63,6 +68,18 @@ def classifier_whole(worked: Worked) -> Worked:
     ratio = bool(_OF_THE_RATIO & {*words})
     sections = _sections(worked, words, {}, "", set()) if not ratio and _applies(problem, words, set()) else ()
     return replace(worked, sections=sections or with_spare_actions(worked, ratio) or worked.sections)
+
+
+def _spelt_out(words: Sequence[str], text: Story, problem: ProblemRecord) -> list[str]:
+    """To classify an observation is to give the decision, and whatever else the question names on the way to it."""
+    prose = " ".join(run for run in text if isinstance(run, str)).lower()
+    named = {"posterior": "posterior|probabilit|likely", "cost": "risk|expected (cost|loss)", "distance": "mahalanobis"}
+    meant = [f"observed.{key}" for key, pattern in named.items() if re.search(pattern, prose)]
+    meant = [word for word in meant if word != "observed.distance" or as_gaussian(problem.hypotheses[0])]
+    found = [one for word in words for one in (meant if word == "observed" else [word])]
+    # With a reject option, the chances of the actions come to two rates.
+    rates = len(problem.costs) == len(problem.hypotheses) + 1 and "reject" in prose and "confusion" not in prose
+    return ["rejection" if rates and word == "confusion" else word for word in found]
 
 
 def _is_about_patterns(problem: ProblemRecord) -> bool:
@@ -107,7 +124,7 @@ class _Answer:
 
     def __init__(self, worked: Worked, classes: Classes, words: Sequence[str], seen: Shown, letter: str) -> None:
         self.worked, self.classes, self.words = worked, classes, words
-        self.working = {name: Working(classes, name, seen, letter) for name in TOTALS}
+        self.working = {name: Errors(classes, name, seen, letter) for name in TOTALS}
 
     def sections(self) -> Iterator[Section]:
         rates = ["bayes.error", *["bayes.rejection"] * (len(self.classes.problem.costs) > self.classes.count)]
@@ -119,6 +136,8 @@ class _Answer:
                 yield _section("class_discriminants", self.working["map"].discriminants(asked=True))
             elif first == "weights":
                 yield _section("class_discriminants", self.working["map"].weights(asked=True))
+            elif word == "distances":
+                yield _section("distance", distances(self.working["map"], asked=True))
             elif word == "distance":
                 yield _section("distance", self.working["map"].distance(asked=True))
             elif first == "bhattacharyya":
@@ -128,7 +147,7 @@ class _Answer:
         if keys := [word.split(".")[1:] for word in self.words if word.startswith("observed")]:
             yield _section("class_observed", self._observed(keys))
 
-    def _of_a_rule(self, working: Working, keys: Sequence[str]) -> Iterator[Section]:
+    def _of_a_rule(self, working: Errors, keys: Sequence[str]) -> Iterator[Section]:
         name, asked = working.criterion, keys[0] in ("rule", "boundary", "region")
         fresh = asked or not working.has_shown("rule")
         if (kept := self._shorter_rule(working)) is not None:
@@ -155,7 +174,7 @@ class _Answer:
             raise NoClosedForm("a shorter way than the nearest mean's")
         return None
 
-    def _errors(self, working: Working, keys: Sequence[str]) -> Iterator[Step]:
+    def _errors(self, working: Errors, keys: Sequence[str]) -> Iterator[Step]:
         match keys:
             case ["error"]:
                 yield from working.total("error")
@@ -166,9 +185,6 @@ class _Answer:
             case ["pfa" | "pmiss" as rate]:
                 both = {f"{working.criterion}.{one}" for one in ("pfa", "pmiss")} <= {*self.words}
                 yield from working.errors([0, 1] * (rate == "pfa") if both else [int(rate == "pmiss")], asked=True)
-            case ["confusion"] if len(working.costs) == self.classes.count + 1 and not self.worked.problem.actions:
-                yield from working.total("error")
-                yield from working.total("reject")
             case ["confusion"]:
                 yield from working.confusion(asked=True)
             case ["confusion", action, truth]:

@@ -13,7 +13,7 @@ from derive.analysis.multiclass.discriminants import discriminants
 from derive.derivation.laws import as_table
 from derive.model.distributions import Independent
 
-_LARGEST_DENOMINATOR = 60
+_LARGEST_DENOMINATOR, _LARGEST_LOG = 60, 100
 _NEAR = np.random.default_rng(0).normal(size=(4, 8))
 Terms = list[tuple[sp.Expr, sp.Expr]]
 """A sum, as each term's coefficient and what that multiplies."""
@@ -51,9 +51,18 @@ def scores_of(classes: Classes, criterion: str) -> Scores | None:
         return None
     kind, formulas, working = found
     formulas = [g + int(weighted) * sp.log(prior) for g, prior in zip(formulas, priors, strict=True)]
+    if kind in ("linear", "quadratic") and not all(
+        map(_has_a_plain_constant, formulas, [classes.features] * len(priors))
+    ):
+        working["decimals"] = True
     scores = Scores(kind, tuple(formulas), tuple(classes.features), weighted, working | {"priors": priors})
     _confirm(scores, classes, priors)
     return scores
+
+
+def _has_a_plain_constant(formula: sp.Expr, features: Sequence[sp.Expr]) -> bool:
+    terms = terms_of(sp.expand(formula), features, decimals=False)
+    return not any(weight.is_Float for weight, _ in terms)
 
 
 Found = tuple[str, list[sp.Expr], dict[str, Any]]
@@ -90,7 +99,7 @@ def _of_binary_features(classes: Classes) -> Found | None:
 def _of_logs(classes: Classes) -> Found | None:
     found = discriminants(classes.problem, Facts())
     normal = all(map(normal_moments, classes.laws))
-    return found and ("logs", list(found.expanded), {"normal": normal, "degree": found.degree})
+    return None if found is None else ("logs", list(found.expanded), {"normal": normal, "degree": found.degree})
 
 
 def _confirm(scores: Scores, classes: Classes, priors: Sequence[sp.Expr]) -> None:
@@ -117,7 +126,7 @@ def _in_tenths(numbers: Sequence[sp.Expr]) -> bool:
 
 
 def terms_of(polynomial: sp.Expr, features: Sequence[sp.Expr], decimals: bool) -> Terms:
-    """The highest powers first. Among fractions the logarithms stay, as one; among decimals they are worked out."""
+    """The highest powers first. Among fractions the logarithms stay, as one, if that is short. Otherwise all is in decimals."""
     varying = [(powers, weight) for powers, weight in sp.Poly(polynomial, *features).terms("grlex") if any(powers)]
     constant = sp.S(polynomial.xreplace(dict.fromkeys(features, sp.S.Zero)))
     terms = [(weight, sp.Mul(*map(sp.Pow, features, powers))) for powers, weight in varying]
@@ -125,14 +134,16 @@ def terms_of(polynomial: sp.Expr, features: Sequence[sp.Expr], decimals: bool) -
         terms.append((constant, sp.S.One))
         return [(in_decimals(weight), term) for weight, term in terms if not is_zero(weight)]
     number, logs = constant.as_coeff_Add()
-    return [(weight, term) for weight, term in (*terms, (number, sp.S.One), *_one_log(logs)) if weight != 0]
+    if (log := _one_log(logs)) is None:
+        return terms_of(polynomial, features, decimals=True)
+    return [(weight, term) for weight, term in (*terms, (number, sp.S.One), *log) if weight != 0]
 
 
-def _one_log(logs: sp.Expr) -> Terms:
+def _one_log(logs: sp.Expr) -> Terms | None:
     for share in (sp.S.One, sp.S.Half):
-        if (number := sp.exp(sp.expand(logs / share))).is_Rational:
+        if (number := sp.exp(sp.expand(logs / share))).is_Rational and number.p * number.q <= _LARGEST_LOG:
             return [] if number == 1 else [(share if number > 1 else -share, sp.log(max(number, 1 / number)))]
-    return [(in_decimals(logs), sp.S.One)]
+    return None
 
 
 def is_zero(number: sp.Expr) -> bool:

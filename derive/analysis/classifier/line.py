@@ -130,6 +130,17 @@ class Line:
             if len(best) > 1:
                 yield (lo, hi), best
 
+    def compared(self, weights: Sequence[Sequence[sp.Expr]]) -> list[tuple[Span, list[sp.Expr], list[int]]]:
+        """Each interval on which the densities are smooth, with these sums of them, and its actions from the left."""
+        return [
+            (
+                Span(row[0].lo, row[0].hi),
+                [sp.Add(*(weight * piece.density for weight, piece in zip(own, row, strict=True))) for own in weights],
+                [action for lo, hi, action in self.regions if lo < row[0].hi and row[0].lo < hi],
+            )
+            for row in self.rows
+        ]
+
     def spans(self, actions: Sequence[int]) -> list[tuple[sp.Expr, sp.Expr]]:
         """Where the rule takes one of these actions."""
         found: list[tuple[sp.Expr, sp.Expr]] = []

@@ -10,6 +10,7 @@ from scipy.special import softmax
 from derive.algebra import Facts, NoClosedForm
 from derive.analysis.classifier.classes import Gaussian, require_close
 from derive.analysis.classifier.discriminants import in_decimals
+from derive.analysis.classifier.line import shown
 from derive.analysis.classifier.working import Working
 from derive.analysis.readings import scored
 from derive.codegen.laws import numeric_laws
@@ -29,7 +30,11 @@ def observation(working: Working, posteriors: Sequence[int], risks: bool, decide
     classes, criterion = working.classes, working.criterion
     point = sp.flatten([classes.problem.observed])
     by_costs = risks or decides and criterion == "bayes" and not working.is_plain
-    by_scores = classes.gaussians or working.has_shown("scores") and not posteriors
+    if not (posteriors or risks) and working.has_shown("rule") and (region := _region_of(working)):
+        yield working.step("region_at", **region, source=working.source("rule"))
+        return
+    naive = isinstance(classes.problem.hypotheses[0], Independent) and not working.has_shown("gap")
+    by_scores = classes.gaussians and not naive or working.has_shown("scores") and not posteriors
     found = [classes.number(f"observed.posterior.{j}") for j in range(classes.count)]
     if by_scores:
         steps, logs, by = _scored(working, point, distances_do=not (posteriors or by_costs))
@@ -64,6 +69,17 @@ def observation(working: Working, posteriors: Sequence[int], risks: bool, decide
         yield working.step("decided_at", best=best, by="risk" if by_costs else "posterior" if posteriors else by)
 
 
+def _region_of(working: Working) -> dict[str, Any] | None:
+    """The interval that holds one real observation, unless that is close to its end."""
+    classes, x = working.classes, working.classes.problem.observed
+    if classes.laws[0].dimension or classes.outcomes or any(working.line.tied()):
+        return None
+    action, lattice = int(classes.number(f"observed.{working.criterion}").value), working.line.lattice
+    margin = 0 if lattice else (1 + abs(x)) / 1000
+    inside = [(shown(lo), shown(hi)) for lo, hi in working.line.spans([action]) if lo + margin <= x <= hi - margin]
+    return {"action": action, "span": inside[0], "lattice": lattice} if inside else None
+
+
 def _scored(working: Working, point: Sequence[sp.Expr], distances_do: bool) -> tuple[list[Step], list[float], str]:
     """The discriminants at the point: those that the reader has seen, or else from the distances to the means."""
     classes, scores = working.classes, working.scores
@@ -71,12 +87,12 @@ def _scored(working: Working, point: Sequence[sp.Expr], distances_do: bool) -> t
     measured = working.has_shown(("distances", *point))
     if working.has_shown("scores") and not measured:
         values = [in_decimals(value) for value in scores.at(point)]
-        shown = working.step("scores_at", values=values, source=working.source("scores"))
-        return [shown], [float(value) for value in values], "score"
+        found = working.step("scores_at", values=values, source=working.source("scores"))
+        return [found], [float(value) for value in values], "score"
     if working.has_shown("gap") and not measured:
         first, second = scores.at(point)
-        shown = step("gap_at", value=in_decimals(second - first), source=working.source("gap"))
-        return [shown], [float(first), float(second)], "score"
+        found = step("gap_at", value=in_decimals(second - first), source=working.source("gap"))
+        return [found], [float(first), float(second)], "score"
     laws, priors = classes.gaussians, classes.priors(working.criterion)
     squares = [law.squared_distance(sp.Matrix(point)) for law in laws]
     nearest = distances_do and classes.is_common and not scores.weighted

@@ -1,0 +1,101 @@
+"""The working of a classifier in numbers. Expected values come from SciPy's laws, or from Duda, Hart and Stork."""
+
+import re
+
+import numpy as np
+import pytest
+from scipy import integrate, stats
+
+import derive
+from derive.documents import render
+
+COMMON = [[1.1, 0.3], [0.3, 1.9]]
+
+
+def answers(*asks, **keys):
+    """The solution, and the Markdown of each part without its spaces."""
+    parts = [{"text": "Question.", **(ask if isinstance(ask, dict) else {"ask": ask})} for ask in asks]
+    solution = derive.solve(derive.Problem(**{"notation": "pattern_recognition", "statement": "S."} | keys, part=parts))
+    text = render(solution.worked(solution.problem.values, figures=False), "solution", "md")
+    return solution, re.split(r"\*\*\([a-z]\)\*\*", re.sub(r"\s|\\thinspace|\\left|\\right|[$&]", "", text))[1:]
+
+
+def test_a_reject_option_has_three_regions_and_no_stray_threshold():
+    rates = ["bayes.error", "bayes.rejection"]
+    solution, (rule, chances) = answers(
+        "bayes.rule", {"ask": rates}, h0="N(0, 1)", h1="N(2, 1)", costs=[[0, 1], [1, 0], [0.2, 0.2]]
+    )
+    lo, hi = 1 - np.log(2), 1 + np.log(2)
+    error, rejection = stats.norm.sf(hi), stats.norm.cdf(hi) - stats.norm.cdf(lo)
+    assert r"R(\alpha_{3}\midx)=0.2" in rule and f"**reject**when{lo:.4f}<x<{hi:.3f}" in rule
+    assert rf"\int_{{{hi:.3f}}}^{{\infty}}" in chances and "Q(t" not in chances and r"\gamma" not in rule
+    assert rf"\boxed{{{error:.5f}}}" in chances and rf"\boxed{{{rejection:.4f}}}" in chances
+    assert [solution.numbers()[f"b.{name}"] for name in rates] == pytest.approx([error, rejection])
+
+
+def test_a_reject_option_in_symbols_gives_the_levels_of_the_posterior():
+    keys = {"h0": "N(-1, 1)", "h1": "N(1, 1)", "costs": [[0, 1], [1, 0], ["c", "c"]], "assume": ["0 < c < 1/2"]}
+    _, (rule,) = answers("bayes.rule", **keys)
+    assert r"c<{P(\omega_2\midx)}<1-c" in rule and r"\gtrless" not in rule
+
+
+def test_a_common_covariance_gives_weights_a_line_and_distances():
+    at = {"ask": "observed.distance", "observed": [1, 2.2]}
+    keys = {"h0": f"N([0, 0], {COMMON})", "h1": f"N([3, 3], {COMMON})", "priors": [0.6, 0.4]}
+    solution, (scores, boundary, error, distances) = answers("discriminant", "map.rule", "map.error", at, **keys)
+    w, shift = np.linalg.solve(COMMON, [3, 3]), np.log(0.6 / 0.4)
+    assert f"{w[0]:.1f}x_1+{w[1]:.1f}x_2-{w @ [1.5, 1.5] - np.log(0.4):.3f}" in scores and "0.95-0.15" in scores
+    assert "straightline" in boundary and f"2x_1+x_2={(w @ [1.5, 1.5] + shift) / w[1]:.3f}" in boundary
+    d = np.sqrt(w @ [3, 3])
+    assert f"{0.6 * stats.norm.sf(d / 2 + shift / d) + 0.4 * stats.norm.sf(d / 2 - shift / d):.5f}" in error
+    square = np.linalg.solve(COMMON, [1, 2.2]) @ [1, 2.2]
+    assert f"{square:.3f}" in distances and solution.numbers()["d.observed.distance.0"] == pytest.approx(square**0.5)
+
+
+@pytest.mark.parametrize(
+    ("gap", "shape"),
+    [
+        ("3*a**2/4 - 9*a/2 - 4*b + 14", "parabola"),
+        ("a**2 + b**2 - 2*a - 3", "circle"),
+        ("a**2 + a*b + b**2 - 3", "ellipse"),
+        ("a**2 - 2*b**2 - 3", "hyperbola"),
+        ("a**2 - b**2", "crossing lines"),
+        ("3 - a**2", "parallel lines"),
+        ("a**2 + b**2 + 1", "none"),
+    ],
+)
+def test_a_boundary_is_named_for_its_curve(gap, shape):
+    import sympy
+
+    from derive.analysis.classifier.discriminants import boundary
+
+    assert boundary(sympy.sympify(gap), sympy.symbols("a b")).shape == shape
+
+
+def test_densities_in_pieces_are_compared_on_each_interval():
+    _, (rule, error) = answers("map.rule", "map.error", h0="U(0, 2)", h1="U(1, 3)", priors=[0.6, 0.4])
+    assert r"|1<x<2|0.3|0.2|\omega_1|" in rule and r"\int_{1}^{2}0.5dx=0.5" in error and r"\boxed{0.2}" in error
+
+
+def test_binary_features_multiply_their_likelihoods():
+    laws = [f"Independent([Bernoulli({a}), Bernoulli({b})])" for a, b in ((0.8, 0.6), (0.5, 0.2))]
+    _, (scores, seen) = answers("discriminant", {"ask": "observed.posterior", "observed": [1, 0]}, hypotheses=laws)
+    assert f"{np.log(4):.3f}x_1+{np.log(1.5):.4f}x_2-{-np.log(0.08):.3f}" in scores
+    assert r"0.5\cdot0.8\cdot0.4=0.16" in seen and f"{0.16 / 0.36:.4f}" in seen
+
+
+def test_signals_are_decided_by_the_nearest_mean_with_no_confusion_matrix():
+    laws = [f"N({level}*A, sigma^2)" for level in (-3, -1, 1, 3)]
+    _, (rule, error, bound) = answers(
+        "ml.rule", "ml.error", "union", hypotheses=laws, assume=["A > 0"], notation="engineering"
+    )
+    assert "nearest" in rule and r"-2A<x\le0" in rule and "g_" not in rule
+    assert r"\frac{3}{2}Q(\frac{A}{\sigma})" in error.replace(r"\!", "") and "|" not in error
+    assert "threepairshave" in bound
+
+
+def test_orthogonal_signals_show_their_integral():
+    laws = [f"N({[2 * (i == j) for j in range(3)]}, 1)" for i in range(3)]
+    _, (error,) = answers("ml.error", hypotheses=laws, notation="engineering")
+    right = integrate.quad(lambda u: stats.norm.pdf(u - 2) * stats.norm.cdf(u) ** 2, -10, 12)[0]
+    assert "e^{-(u-2)^2/2}[1-Q(u)]^{2}" in error and f"{1 - right:.4f}" in error
