@@ -145,7 +145,9 @@ class _Answer:
             elif first != "observed":
                 raise NoClosedForm(f"the working of {word}")
         if keys := [word.split(".")[1:] for word in self.words if word.startswith("observed")]:
-            yield _section("class_observed", self._observed(keys))
+            deciding = [name for name in TOTALS if [name] in keys][-1:]
+            figures = [self._figure(name, beside=True, errors=False) for name in deciding]
+            yield _section("class_observed", self._observed(keys), *figures)
 
     def _of_a_rule(self, working: Errors, keys: Sequence[str]) -> Iterator[Section]:
         name, asked = working.criterion, keys[0] in ("rule", "boundary", "region")
@@ -215,10 +217,12 @@ class _Answer:
             first = not place
             yield from observation(working, posteriors * first, "cost" in kinds and name != "ml", decides=bool(name))
 
-    def _figure(self, criterion: str, beside: bool = False) -> Step:
+    def _figure(self, criterion: str, beside: bool = False, errors: bool = True) -> Step:
         names = [f"{kind}.{criterion}" for kind in ("regions", "densities") if not self.classes.outcomes]
         drawn = [name for name in names if name in self.worked.figures][:1]
-        return step("classifier_figure", names=drawn, beside=beside)
+        return step(
+            "classifier_figure", names=drawn, beside=beside, view="" if errors or self.classes.gaussians else "/rule"
+        )
 
 
 def _section(name: str, steps: Iterator[Step], *figures: Step) -> Section:

@@ -205,7 +205,12 @@ class Working:
         meetings, found = line.meetings(), envelope(self.costs) if self.classes.count == 2 else None
         changes = zip(found.actions, found.actions[1:], found.odds, strict=False) if found and not plain else ()
         levels = {tuple(sorted(pair)): odds / (1 + odds) for *pair, odds in changes}
-        data: dict[str, Any] = {"scores": scores and scores.formulas, "plain": plain, "levels": levels, "lattice": line.lattice}
+        data: dict[str, Any] = {
+            "scores": scores and scores.formulas,
+            "plain": plain,
+            "levels": levels,
+            "lattice": line.lattice,
+        }
         if levels and meetings and all(one.actions in levels for one in meetings) and (odds := line.log_odds()):
             yield step("levels_on_the_line", odds=odds, rows=[(levels[one.actions], one.points) for one in meetings])
         else:
