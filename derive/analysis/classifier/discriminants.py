@@ -126,7 +126,7 @@ def _in_tenths(numbers: Sequence[sp.Expr]) -> bool:
 
 
 def terms_of(polynomial: sp.Expr, features: Sequence[sp.Expr], decimals: bool) -> Terms:
-    """The highest powers first. Among fractions the logarithms stay, as one, if that is short. Otherwise all is in decimals."""
+    """The highest powers first. Among fractions the logarithms stay, as one short one; or else all is in decimals."""
     varying = [(powers, weight) for powers, weight in sp.Poly(polynomial, *features).terms("grlex") if any(powers)]
     constant = sp.S(polynomial.xreplace(dict.fromkeys(features, sp.S.Zero)))
     terms = [(weight, sp.Mul(*map(sp.Pow, features, powers))) for powers, weight in varying]
