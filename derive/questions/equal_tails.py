@@ -48,6 +48,8 @@ class EqualTails(OfUnknowns):
             check.between("equal_tails.pd", *(bound.sum() for bound in raw.tails(1, raw.centre, ends)))
 
     def steps(self, page: Page) -> Iterable[Section]:
+        from derive.analysis.composite.carrying_out import in_the_tails, statistic_steps
+
         if not page.analysis.has_unequal_tails:
             return [Section(self.name, (step("tails_are_equal"),))] * (self.name in page.problem.ask)
         numbers = within(self.name, page.numbers)
@@ -56,7 +58,9 @@ class EqualTails(OfUnknowns):
             "whole": page.analysis.reduction.pivot.lattice,
             "level": page.test and page.test.level,
         }
-        return [Section(self.name, (step("equal_tails_test", **data),))] * bool(
+        before = statistic_steps(page) if page.wanted and "p_value" in numbers else []
+        data |= in_the_tails(page) if numbers else {}
+        return [Section(self.name, (*before, step("equal_tails_test", **data)))] * bool(
             numbers or self.name in page.problem.ask
         )
 

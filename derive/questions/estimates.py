@@ -52,7 +52,7 @@ class Estimates(OfUnknowns):
         raw_check(check, analysis).maxima(data, llr)
 
     def steps(self, page: Page) -> Iterable[Section]:
-        from derive.analysis.composite.working import on_the_data
+        from derive.analysis.composite.carrying_out import on_the_data
 
         return on_the_data(page)
 

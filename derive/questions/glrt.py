@@ -98,7 +98,7 @@ class Glrt(OfUnknowns):
             check.between("glrt.pd", low[0], high[0])
 
     def steps(self, page: Page) -> Iterable[Section]:
-        from derive.analysis.composite.working import carried_out
+        from derive.analysis.composite.carrying_out import carried_out
 
         return carried_out(page, within("glrt", page.numbers))
 

@@ -9,12 +9,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import sympy as sp
+from scipy import special
 
 from derive.errors import InputError, Unsupported
 from derive.evaluation.calling import ModuleAt
 from derive.evaluation.digits import precisely
 from derive.evaluation.settings import drawn_values
-from derive.model.problem import Values, names_in
+from derive.model.problem import Values, names_in, put_values
 from derive.model.results import Estimate, Numbers
 from derive.model.steps import Section, step
 from derive.model.symbols import parameter
@@ -105,6 +106,26 @@ def _least_count(search: _Search, values: Values, aim: float) -> int:
     return found
 
 
+def _by_normal_points(search: _Search, values: Values, count: float) -> dict[str, Any] | None:
+    """For a normal statistic whose mean grows as the root of the count: the usual formula, if it gives that count."""
+    from derive.analysis.composite.usual import is_tabled
+
+    problem, reduction = search.analysis.problem, search.analysis.reduction
+    law = reduction and reduction.side and reduction.pivot.law(reduction.edges[0])
+    if not is_tabled(law) or law.family.name != "Normal":
+        return None
+    n = sp.Symbol(search.name, positive=True)
+    others = {name: value for name, value in values.items() if name != search.name}
+    mean = put_values(reduction.pivot.truth, others).xreplace({parameter(search.name): n})
+    level = problem.false_alarm / (1 + reduction.folded)
+    points = [-special.ndtri(float(precisely(one, values))) for one in (level, 1 - problem.power)]
+    if not (each := sp.simplify(mean / sp.sqrt(n))).is_number or each == 0 or min(points) <= 0:
+        return None
+    root, each = (sum(points) / float(each)) ** 2, each if each.is_Rational else sp.Float(each)
+    data = {"law": law, "level": level, "points": points, "root": root, "folded": reduction.folded}
+    return data | {"mean": each * sp.sqrt(n), "size": abs(each) * sp.sqrt(n)} if math.ceil(root) == count else None
+
+
 class PowerOfGlrt(OfUnknowns):
     def numbers(self, analysis: Any, values: Values) -> Numbers:
         from derive.analysis.binary.needed import strength
@@ -177,6 +198,7 @@ class PowerOfGlrt(OfUnknowns):
             "value": value,
             "powers": [p for p in powers if not math.isnan(p)],
             "values": given,
+            "normal": value and search.whole and _by_normal_points(search, page.values, value.value),
         }
         return [
             Section(name, (step("glrt_target", **data, counts=page.analysis.hypotheses.channels[0][0].law.discrete),))

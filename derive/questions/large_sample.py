@@ -139,6 +139,8 @@ class LargeSample(OfUnknowns):
         return self.name in analysis.problem.ask or not exact and not why_not(analysis)
 
     def steps(self, page: Page) -> Iterable[Section]:
+        from derive.analysis.composite.approximating import large_sample_working
+
         analysis, numbers = page.analysis, within(self.name, page.numbers)
         if not self._is_wanted(analysis):
             return ()
@@ -146,15 +148,12 @@ class LargeSample(OfUnknowns):
             return [Section(self.name, (step("no_large_sample", reason=reason),))]
         level = page.test and page.test.level
         data = {"numbers": numbers, "free": _freedom(analysis), "cells": bool(analysis.cells), "level": level}
-        data |= {
-            "critical": level and Estimate(float(special.chdtri(data["free"], level))),
-            "gaps": [one.lhs - one.rhs for one in analysis.equalities],
-        }
-        return [
-            Section(
-                self.name, (step(f"{self.name}_test", **data), step("large_sample_verdict", name=self.name, **data))
-            )
-        ]
+        data["critical"] = level and Estimate(float(special.chdtri(data["free"], level)))
+        data["gaps"] = [one.lhs - one.rhs for one in analysis.equalities]
+        working = large_sample_working(self.name, page, numbers.get("statistic"))
+        steps = step(f"{self.name}_test", **data, **working), step("large_sample_verdict", name=self.name, **data)
+        before = [step("fisher_information", information=working["information"])] if "information" in working else []
+        return [Section(self.name, (*before, *steps))]
 
     def finding(self, analysis: Any, values: Values) -> str:
         reason = why_not(analysis) if self.name in analysis.problem.ask else ""

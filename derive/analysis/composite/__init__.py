@@ -24,6 +24,7 @@ from derive.analysis.composite.pivots import T
 from derive.analysis.composite.reduction import Reduction, reduced
 from derive.analysis.composite.spaces import Face, conjunctions, focus_of, refuse_overlap
 from derive.analysis.composite.sufficient_pivots import sufficient_pivot
+from derive.analysis.composite.usual import is_tabled
 from derive.model.problem import ProblemRecord, Values
 from derive.model.results import Formulas, Numbers
 from derive.model.steps import Section
@@ -44,6 +45,7 @@ class CompositeAnalysis(Analysis[CompositeTest]):
             refuse_overlap(self.focus, hypotheses.facts)
         self.maxima = (self.cells.null, ()) if self.cells else hypotheses.maxima
         self.reduction = self._reduction() if pivots and self.model.has_model and not listed else None
+        self.problem = self._lettered(self.problem)
         self.null_law = None if self.reduction else null_law(hypotheses)
         self.side = self.reduction.side or 1 if self.reduction else 1
         how = (
@@ -77,6 +79,20 @@ class CompositeAnalysis(Analysis[CompositeTest]):
         plain = len(null) == 1 and other == [[]] and all(isinstance(relation, sp.Eq) for relation in null[0])
         return null[0] if plain else []
 
+    def _lettered(self, problem: ProblemRecord) -> ProblemRecord:
+        """Statisticians call a normal statistic Z, and a ratio of variances F, unless the letter is in use."""
+        law: Any = self.reduction and self.reduction.edges and self.reduction.pivot.law(self.reduction.edges[0])
+        letter = {"Normal": "Z", "F": "F"}.get(law.family.name) if is_tabled(law) else None
+        usual = "statistics" if self.hypotheses.stated.has_model else ""
+        taken = {*problem.taken_names, *problem.notation.values(), *(one.name.upper() for one in self.model.samples)}
+        if not letter or problem.notation.get("preset", usual) != "statistics" or {letter, "T"} & taken:
+            return problem
+        return (
+            problem
+            if {"T", "statistic"} & {*problem.notation}
+            else replace(problem, notation={**problem.notation, "T": letter})
+        )
+
     def _reduction(self) -> Reduction | None:
         hypotheses, focus = self.hypotheses, self.focus
         full = hypotheses.maximum(Face({}), 1)
@@ -92,10 +108,14 @@ class CompositeAnalysis(Analysis[CompositeTest]):
         whole = whole and all(bound.has(*free) for bound in hypotheses.bounds)
         attempts = [partial(gaussian_pivot, full, self.maxima[0][0] if whole else None, focus)]
         attempts += [partial(way, full, focus) for way in (gamma_pivot, sufficient_pivot) if focus]
+        # A signal with no energy would leave its gain unidentified, which is refused.
+        facts = hypotheses.facts
+        for energy in full.projection.energies if full.projection else ():
+            facts = facts.given(energy > 0) if energy.has(sp.Sum) and facts.sign(energy) is None else facts
         for attempt in attempts:
             with suppress(NoClosedForm):
                 if pivot := attempt(self.unknowns):
-                    return reduced(pivot, None if pivot.structure == "gaussian_subspace" else focus, hypotheses.facts)
+                    return reduced(pivot, None if pivot.structure == "gaussian_subspace" else focus, facts)
         return None
 
     @cached_property
@@ -112,7 +132,8 @@ class CompositeAnalysis(Analysis[CompositeTest]):
         if not self.reduction:
             return ratio_of(self.maxima)
         found = ratio_of(self.maxima) if self.equalities and not self.reduction.pivot.lattice else None
-        return None if found is None or found.has(sp.Piecewise, sp.Sum) else found
+        squares = self.reduction.pivot.structure.startswith("gaussian")
+        return None if found is None or found.has(sp.Piecewise) or found.has(sp.Sum) and not squares else found
 
     def compared(self, values: Values) -> Compared:
         return Compared(self.in_names()[0] if self.is_one_sided else None, self.side)
@@ -144,7 +165,7 @@ class CompositeAnalysis(Analysis[CompositeTest]):
         if problem.composite != self.problem.composite:
             return None
         twin = copy(self)
-        twin.problem, twin._tests = problem, {}
+        twin.problem, twin._tests = self._lettered(problem), {}
         return twin
 
     def python(self) -> str:

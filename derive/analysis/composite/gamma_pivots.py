@@ -36,6 +36,12 @@ class _GammaSum:
     nuisances: tuple[sp.Symbol, ...]
     mean: sp.Expr
     """The total over its shape. A sample variance has its name."""
+    each: sp.Expr
+    """One observation's chi-square variable."""
+
+    @property
+    def chi_square(self) -> sp.Expr:
+        return sp.factor_terms(2 * self.rate * self.shape * self.mean)
 
 
 def _gamma_term(channel: Channel, unknowns: Sequence[sp.Symbol]) -> tuple[sp.Expr, sp.Expr, sp.Expr] | None:
@@ -96,7 +102,8 @@ def _gamma_sums(full: Maximum, unknowns: Sequence[sp.Symbol]) -> list[_GammaSum]
         if channel.gaussian and nuisances and rest.has(sp.Sum):
             stem = f"S_{channel.label}" if len(groups) > 1 else "S"
             mean = 2 * factor * channel.names.name(stem, sp.sqrt(rest / sp.expand(2 * shape))) ** 2
-        sums.append(_GammaSum(total, weight, shape, rate, term, single, nuisances, mean))
+        each = 2 * rate * term.xreplace({X: channel.data})
+        sums.append(_GammaSum(total, weight, shape, rate, term, single, nuisances, mean, each))
     shared = len(sums) == 2 and set(sums[0].nuisances) & set(sums[1].nuisances)
     return [] if shared or any(full.channels[0].names.rests_on(one.total) & set(unknowns) for one in sums) else sums
 
@@ -146,7 +153,7 @@ def gamma_pivot(full: Maximum, focus: Focus, unknowns: Sequence[sp.Symbol]) -> P
         one_cut=tied,
         freedom=sp.Min(first.shape, last.shape),
         at_value=None if tied else position,
-        facts={"sums": sums, "data": [channel.data for channel in full.channels]},
+        facts={"sums": sums, "at_cut": at_cut},
     )
 
 

@@ -59,7 +59,8 @@ def _one_contrast(full: Maximum, focus: Focus, facts: dict[str, Any]) -> Pivot |
     if not focus.cuts or free is not None and len(focus.cuts) > 1:
         return None
     cut = compact(sp.Add(*focus.cuts) / len(focus.cuts))
-    variance, estimate = full.projection.variance_of(focus.quantity), focus.quantity.xreplace(full.estimates)
+    shares, estimate = full.projection.variance_of(focus.quantity), focus.quantity.xreplace(full.estimates)
+    variance = sp.Add(*(weight / energy for weight, energy in shares))
     root = known.tidy(sp.sqrt(variance)) if not variance.is_Add else sp.sqrt(variance)
     true_spread = known.tidy(sp.sqrt(facts["scale"]))
 
@@ -80,7 +81,9 @@ def _one_contrast(full: Maximum, focus: Focus, facts: dict[str, Any]) -> Pivot |
         one_cut=free is not None,
         freedom=free,
         at_value=(FOCUS - cut) / (spread * root),
-        facts=facts | {"estimate": estimate, "variance": variance, "cut": cut, "error": spread * root},
+        facts=facts
+        | {"estimate": estimate, "variance": variance, "cut": cut, "error": spread * root}
+        | {"shares": shares, "true_spread": true_spread},
     )
 
 

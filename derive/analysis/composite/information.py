@@ -8,10 +8,12 @@ import numpy as np
 import sympy as sp
 from scipy import special
 
+from derive.algebra import Facts, terms_in, vanishes
 from derive.analysis.composite.channels import Channel
 from derive.errors import Unsupported
 from derive.evaluation.floats import evaluate
 from derive.model.distributions import Affine, Named
+from derive.model.symbols import X
 
 if TYPE_CHECKING:
     from derive.analysis.composite.numeric import CompositeTest
@@ -44,6 +46,33 @@ def score_and_information(
         rows = np.array([np.where(weights > 0, evaluate(slope, {**at, "x": x}), 0) for slope in slopes])
         information += np.einsum("ipk,jpk,pk->ij", rows, rows, weights) * (1 if varies else count)
     return score, information
+
+
+def information_formulas(channels: Sequence[Channel], unknowns: Sequence[sp.Symbol]) -> dict[sp.Symbol, sp.Expr]:
+    """Where each sample has one unknown, and a score a g(x) + b. The score's mean is 0, so that of g is -b/a."""
+    found: dict[sp.Symbol, sp.Expr] = {}
+    for channel in channels:
+        own = [one for one in unknowns if channel.log_density.has(one)]
+        if len(own) != 1 or channel.log_density.has(channel.names.index):
+            return {}
+        terms = terms_in(sp.expand(channel.log_density.diff(*own), force=True), X)
+        kernels = [term for term in terms if term != 1]
+        if len(kernels) != 1 or kernels[0].has(*own):
+            return {}
+        slope, rest = terms[kernels[0]], terms.get(sp.S.One, sp.S.Zero)
+        each = slope.diff(*own) * rest / slope - rest.diff(*own)
+        found[own[0]] = found.get(own[0], 0) + channel.size * each
+    return {unknown: _in_positive_factors(each, channels[0].facts) for unknown, each in found.items()}
+
+
+def _in_positive_factors(formula: sp.Expr, facts: Facts) -> sp.Expr:
+    """n/(p (1 - p)), and not -n/(p (p - 1))."""
+    factors = [one.as_base_exp() for one in sp.Mul.make_args(sp.factor(formula))]
+    turned = [
+        (-base, power) if power.is_Integer and facts.sign(base) == -1 else (base, power) for base, power in factors
+    ]
+    found = sp.Mul(*(base**power for base, power in turned))
+    return found if vanishes(found - formula) else formula
 
 
 def _nodes(

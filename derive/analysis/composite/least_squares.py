@@ -158,9 +158,9 @@ class Projection:
             found.insert(0, self.names.name(stems[gain], estimate))
         return dict(zip(self.design.signals, found, strict=True))
 
-    def variance_of(self, quantity: sp.Expr) -> sp.Expr:
-        """That of the estimate of a linear function of the gains, in units of the design's scale."""
+    def variance_of(self, quantity: sp.Expr) -> list[tuple[sp.Expr, sp.Expr]]:
+        """That of the estimate of a linear function of the gains, in units of the scale, as a sum of these ratios."""
         along: list[sp.Expr] = []
         for gain, shares in zip(self.design.signals, self.shares, strict=True):
             along.append(quantity.diff(gain) - sp.Add(*map(sp.Mul, shares, along)))
-        return sp.Add(*(weight**2 / energy for weight, energy in zip(along, self.energies, strict=True)))
+        return [(weight**2, energy) for weight, energy in zip(along, self.energies, strict=True)]

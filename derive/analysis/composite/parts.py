@@ -1,10 +1,148 @@
 """Which steps of a test with unknown parameters each of a teacher's parts shows."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
 
-from derive.model.parts import Part
-from derive.model.steps import WorkedPart
+from derive.model.parts import Latex, Part
+from derive.model.steps import Section, Step, WorkedPart, step
+
+_DERIVE = re.compile(r"\b(deriv(e|ation)|show|prove|construct|justify|verify|obtain|reduce|explain)", re.IGNORECASE)
+_RATIO = re.compile(r"likelihood|\bG?LRT?\b|\bG?LR test|\\Lambda|Λ|\bdetector\b", re.IGNORECASE)
+_APPLY = re.compile(r"\b(carry|perform|apply|conduct|use|compute|calculate|evaluate)\b", re.IGNORECASE)
+_DRAW = re.compile(r"\b(sketch|plot|draw|graph)", re.IGNORECASE)
+_ESTIMATION = ("model_log_likelihood", "maximum", "estimate_or_edge", "cell_likelihood")
+_RATIOS = ("reduced_ratio", "ratio_of_maxima", "cell_ratio")
+_ON_THE_DATA = ("statistic_on_the_data", "analysis_of_variance", "ratio_on_the_data")
+_POWER = ("pd", "pmiss", "roc")
+_LARGE_SAMPLE = ("wilks", "wald", "score")
 
 
 def tailored(questions: Sequence[Part], parts: Sequence[WorkedPart]) -> tuple[WorkedPart, ...]:
-    return tuple(parts)
+    """A test is derived where a part says so, and otherwise carried out. Nothing is worked twice."""
+    shown: list[Any] = []
+    found = []
+    for question, part in zip(questions, parts, strict=True):
+        words = " ".join(run.tex if isinstance(run, Latex) else str(run) for run in question.text)
+        sections = _Answer(part, words, shown).sections()
+        found.append(replace(part, worked=replace(part.worked, sections=tuple(one for one in sections if one.steps))))
+    return tuple(found)
+
+
+@dataclass
+class _Answer:
+    part: WorkedPart
+    words: str
+    shown: list[Any]
+    """What this part and those before it have shown."""
+    steps: dict[str, Step] = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.steps = {one.rule: one for section in self.part.worked.sections for one in section.steps}
+
+    def asks(self, *keys: str) -> bool:
+        return any(key in word.split(".") for word in self.part.wanted for key in keys)
+
+    @property
+    def tests(self) -> bool:
+        """Whether it asks for the exact test itself, and not only for something that follows from it."""
+        wanted = self.part.wanted
+        return self.asks("statistic", "llr", "threshold", "threshold_for", "pfa", "rule", "equal_tails") or any(
+            word in ("observed", "glrt.p_value") for word in wanted
+        )
+
+    @property
+    def derives(self) -> bool:
+        if self.asks("llr") or _DERIVE.search(self.words) and not self.asks(*_POWER, "interval"):
+            return True
+        named = bool(_RATIO.search(self.words)) and not _APPLY.search(self.words)
+        if self.asks(*_LARGE_SAMPLE):
+            return not self.part.worked.problem.composite.cells and self.asks("wilks")
+        region = self.steps.get("critical_region")
+        # Without a statistic whose one tail rejects, or without numbers, the derivation is all the test that there is.
+        reduction = "reduced_ratio" in self.steps and self.steps["reduced_ratio"].data["reduction"]
+        plain = reduction and (reduction.side or self.asks("equal_tails") or not region)
+        numbers = {"glrt.threshold", "observed.llr"} & self.part.worked.numbers.keys()
+        return (self.tests or bool(region)) and (named and self.tests or not plain or not numbers)
+
+    def is_new(self, *key: Any) -> bool:
+        if key in self.shown:
+            return False
+        self.shown.append(key)
+        return True
+
+    def sections(self) -> Iterator[Section]:
+        for section in self.part.worked.sections:
+            yield replace(section, steps=tuple(kept for one in section.steps if (kept := self._kept(one))))
+
+    def _kept(self, one: Step) -> Step | None:
+        if one.rule == "figure":
+            return self._figure(one)
+        if one.rule in (*_ESTIMATION, *_RATIOS, "test_of_size", "law_of_the_ratio") or one.rule.startswith("law_from"):
+            return self._of_the_derivation(one)
+        return one if self._serves(one) else None
+
+    def _of_the_derivation(self, one: Step) -> Step | None:
+        if one.rule in _ESTIMATION:
+            return self._of_the_estimates(one)
+        wilks = self.steps.get("wilks_test")
+        if one.rule in _RATIOS and wilks and "ratio" in wilks.data and not self.tests:
+            return None
+        if one.rule == "test_of_size" and "critical_region" in self.steps and not self.derives:
+            return None
+        if self.derives or one.rule == "cell_ratio" and self.asks("wilks"):
+            if one.rule in _RATIOS:
+                self.is_new("statistic")
+            numbers = one.rule in ("test_of_size", "law_of_the_ratio") and "critical_region" in self.steps
+            return step(one.rule, **one.data, leads_on=numbers) if self.is_new(one.rule) else None
+        ratio = self.steps.get("reduced_ratio")
+        needed = self.tests or self.asks(*_POWER) or "critical_region" in self.steps
+        if ratio and one.rule.startswith("law_from") and needed and self.is_new("statistic"):
+            rows = [row for row in ratio.data["all_rows"] if ("row", row) not in self.shown]
+            return step("test_statistic", **{**one.data, **ratio.data, "rows": rows})
+        return None
+
+    def _of_the_estimates(self, one: Step) -> Step | None:
+        cells = bool(self.part.worked.problem.composite.cells)
+        restricted = one.rule == "estimate_or_edge" or bool(one.data.get("restriction"))
+        if one.rule == "cell_likelihood":
+            wanted = self.derives
+        elif self.asks("mle", "mle_h0") and not self.derives:
+            wanted = not restricted or self.asks("mle_h0")
+        else:
+            wanted = self.derives or cells and self.asks(*_LARGE_SAMPLE)
+        wanted = wanted and not (restricted and self.part.wanted == ("mle",))
+        if not (wanted and self.is_new(one.rule, *map(one.data.get, ("label", "place", "restriction")))):
+            return None
+        self.shown += [("row", row) for row in one.data.get("rows", ())]
+        return step(
+            one.rule, **one.data, boxed=self.asks("mle", "mle_h0") and "observed.llr" not in self.part.worked.numbers
+        )
+
+    def _serves(self, one: Step) -> bool:
+        numbers, data = self.part.worked.numbers, one.data
+        if one.rule == "estimates_on_the_data":
+            used = self.asks("mle", "mle_h0", *_LARGE_SAMPLE) or "ratio_on_the_data" in self.steps
+            return used and (self.is_new(one.rule, data["free"], data["null"]) or self.asks("mle", "mle_h0"))
+        if one.rule in (*_ON_THE_DATA, "expected_counts"):
+            used = (
+                self.asks("glrt", "observed", "equal_tails")
+                or one.rule == "expected_counts"
+                and self.asks(*_LARGE_SAMPLE)
+            )
+            return used and (self.is_new(one.rule, numbers["observed.llr"]) or self.asks("statistic"))
+        if one.rule in ("pooled_variance", "fisher_information"):
+            return not self.asks("mle", "mle_h0") and self.is_new(one.rule, one.data)
+        if one.rule == "critical_region":
+            alone = all(word.endswith((".rule", ".threshold", ".pfa", ".gamma")) for word in self.part.wanted)
+            return self.is_new(one.rule, data["numbers"]["threshold"].value, data["level"]) or alone
+        if one.rule == "power_function":
+            return self.asks(*_POWER) and ("power_at" not in self.steps or "function" in self.words)
+        wishes = {"power_at": _POWER, "glrt_verdict": ("p_value", "observed"), "uniformity_with_unknowns": ("ump",)}
+        return one.rule not in wishes or self.asks(*wishes[one.rule])
+
+    def _figure(self, one: Step) -> Step | None:
+        drawn = _DRAW.search(self.words)
+        names = [name for name in one.data["names"] if self.is_new("figure", name) or drawn]
+        return step("figure", names=names) if names else None

@@ -1,0 +1,263 @@
+"""The steps of a test in numbers: the statistic of the data, the critical region, the decision and the power."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import sympy as sp
+
+from derive.algebra import line_in
+from derive.analysis.composite.pivots import T, Z
+from derive.analysis.composite.usual import Fraction, alternative, fraction_of, is_tabled
+from derive.estimation.likelihood import hat
+from derive.evaluation.floats import evaluate
+from derive.model.aggregates import Extreme
+from derive.model.problem import put_values
+from derive.model.results import Estimate, Numbers, within
+from derive.model.steps import Section, Step, step
+
+if TYPE_CHECKING:
+    from derive.questions.base import Page
+
+
+def known_values(page: "Page") -> dict[str, Any]:
+    return {name: value for name, value in page.values.items() if name not in map(str, page.analysis.unknowns)}
+
+
+def in_full(number: Estimate) -> Estimate:
+    """With its exact form, if that is a short decimal, as the mean of typed data often is."""
+    short = f"{number.value:.7g}"
+    plain = (
+        not number.error and np.isfinite(number.value) and abs(float(short) - number.value) <= 1e-13 * abs(number.value)
+    )
+    return replace(number, exact=sp.Rational(short)) if plain else number
+
+
+def value_of(formula: sp.Expr, page: "Page", given: Any = ()) -> Estimate | None:
+    """On the data, if they settle it. `given` are the values of unknowns."""
+    test, more = page.test, {name: float(value) for name, value in dict(given).items()}
+
+    def at(data: Any) -> dict[str, float]:
+        with np.errstate(all="ignore"):
+            return {"": float(np.ravel(evaluate(formula, test.scope(data) | more))[0])}
+
+    found = test.on_data(at) if page.analysis.names.has_data(formula) else at(None)
+    return in_full(Estimate(found[""])) if found and np.isfinite(found[""]) else None
+
+
+def in_numbers(form: Fraction, page: "Page", given: Any = ()) -> dict[str, Any]:
+    """What `put` needs to write the numbers into a fraction, and the quantities that they are the values of."""
+    names, parts = page.analysis.names, form.parts
+    whole = {*parts.atoms(sp.Sum, Extreme)}
+    squares = {one for one in parts.atoms(sp.Pow) if one.base in names.formulas and abs(one.exp) == 2}
+    stand_ins = {one: sp.Symbol(f"quantity {place}") for place, one in enumerate(sp.ordered(whole))}
+    for place, one in enumerate(sp.ordered(one for one in squares if "_hat" not in one.base.name)):
+        if not one.base.name.endswith("_bar"):
+            stand_ins[one.base] = sp.sqrt(sp.Symbol(f"square {place}", positive=True))
+    written = form.xreplace(stand_ins)
+    meanings = {new.base if new.is_Pow else new: old**2 if new.is_Pow else old for old, new in stand_ins.items()}
+    samples = {one for one in written.parts.free_symbols if one.name in names.samples}
+    meanings = {one: one for one in (*samples, *names.formulas) if one in written.parts.free_symbols} | meanings
+    found = {symbol: value_of(meaning, page, given) for symbol, meaning in meanings.items()}
+    if None in found.values() or written.parts.has(sp.Indexed):
+        return {}
+    values = known_values(page) | dict(given) | {symbol.name: number for symbol, number in found.items()}
+    return {"form": written, "values": values, "rows": [(meanings[one], number) for one, number in found.items()]}
+
+
+def _comes_out(numbers: dict[str, Any], result: float) -> bool:
+    """With four figures in each part, the arithmetic that is shown must still give the result."""
+    rounded = {
+        name: float(one.exact or f"{one.value:.4g}") if isinstance(one, Estimate) else float(one)
+        for name, one in numbers["values"].items()
+        if not isinstance(one, tuple)
+    }
+    top, bottom, shares = numbers["form"]
+    formula = top / bottom / sp.sqrt(sp.Add(*(weight / size for weight, size in shares)) or 1)
+    with np.errstate(all="ignore"):
+        return bool(np.isclose(evaluate(formula, rounded), result, rtol=5e-3, atol=0))
+
+
+def null_law(page: "Page") -> Any:
+    """That of the statistic at H0's one edge, in numbers."""
+    reduction = page.analysis.reduction
+    law = reduction.pivot.law(reduction.edges[0]) if reduction and len(reduction.edges) == 1 else None
+    return law and law.map(lambda part: put_values(part, known_values(page)))
+
+
+def on_the_data(page: "Page") -> Iterator[Section]:
+    analysis, test, numbers = page.analysis, page.test, page.numbers
+    if "observed.llr" not in numbers:
+        return
+    free, null = ({name: in_full(one) for name, one in within(key, numbers).items()} for key in ("mle", "mle_h0"))
+    fixed = {str(one) for found in analysis.maxima[0] for one in found.face.changes}
+    null = {name: one for name, one in null.items() if name not in fixed and one != free.get(name)}
+    lead = page.lead() | {"values": _shown_values(page)}
+    hats = {one.name: hat(one) for one in analysis.unknowns}
+    steps = [step("estimates_on_the_data", hats=hats, free=free, null=null, **lead)]
+    if analysis.cells:
+        seen = test.data[0][0]
+        counts = {"seen": np.atleast_2d(seen), "expected": np.atleast_2d(test.call("expected", seen))}
+        steps.append(step("expected_counts", **counts, llr=numbers["observed.llr"]))
+    else:
+        steps += statistic_steps(page)
+    # A part that asks what the data say wants the decision too.
+    if page.wanted and "observed" in page.wanted and not any(word.startswith("glrt") for word in page.wanted):
+        steps += _decision(page, within("glrt", numbers))
+    yield Section("on_the_data", tuple(steps))
+
+
+def _shown_values(page: "Page") -> dict[str, Any]:
+    """A list is in the question already, and too long to repeat."""
+    return {name: value for name, value in known_values(page).items() if not isinstance(value, tuple)}
+
+
+def statistic_steps(page: "Page") -> list[Step]:
+    reduction = page.analysis.reduction
+    statistic = reduction and value_of(reduction.pivot.facts.get("plain", reduction.pivot.statistic), page)
+    if not statistic:
+        return [step("ratio_on_the_data", llr=page.numbers["observed.llr"])]
+    pivot = reduction.pivot
+    if pivot.structure == "gaussian_subspace" and pivot.facts["free"] is not None and (table := _anova(page)):
+        return [step("analysis_of_variance", **table, statistic=statistic)]
+    numbers = in_numbers(fraction_of(pivot, page.analysis.names), page)
+    numbers = numbers if numbers and _comes_out(numbers, statistic.value) else {}
+    return [*pooled(page), step("statistic_on_the_data", statistic=statistic, numbers=numbers)]
+
+
+def pooled(page: "Page") -> list[Step]:
+    """The spread from the samples' own variances, where it is their weighted mean."""
+    facts, data = page.analysis.reduction.pivot.facts, page.test.data
+    if facts.get("free") is None or not data or len(data[0]) < 2 or any(x.size < 2 for x in data[0]):
+        return []
+    variances = [*page.test.on_data(lambda xs: {str(at): np.var(x, ddof=1) for at, x in enumerate(xs)}).values()]
+    free, whole = [x.size - 1 for x in data[0]], value_of(facts["spread"] ** 2, page)
+    if not whole or len(variances) < len(free) or not np.isclose(np.average(variances, weights=free), whole.value):
+        return []
+    squared = any(one.kind == "sd" for one in page.problem.summaries)
+    spreads = [in_full(Estimate(one ** (0.5 if squared else 1))) for one in variances]
+    return [step("pooled_variance", spread=facts["spread"], free=free, spreads=spreads, squared=squared, value=whole)]
+
+
+def _anova(page: "Page") -> dict[str, Any] | None:
+    analysis, facts = page.analysis, page.analysis.reduction.pivot.facts
+    rank, free = facts["rank"], put_values(facts["free"], page.values)
+    formulas = (facts["explained"], facts["explained"] / rank, free * facts["spread"] ** 2, facts["spread"] ** 2)
+    found = [value_of(one, page) for one in (*formulas, formulas[0] + formulas[2])]
+    groups = len(analysis.model.samples) == facts["gains"] == rank + 1 and analysis.problem.index is None
+    means = [one for one in analysis.names.used_by(facts["explained"]) if groups]
+    rows = [(one, number) for one in means if (number := value_of(one, page))]
+    return None if None in found else {"squares": found, "rank": rank, "free": free, "groups": groups, "rows": rows}
+
+
+def in_the_tails(page: "Page") -> dict[str, Any]:
+    """The statistic's law if it is in the tables, its value on the data, and whether that is in the lower tail."""
+    reduction, law = page.analysis.reduction, null_law(page)
+    seen = value_of(reduction.pivot.statistic, page) if page.test.data else None
+    tails = (
+        [value_of(one, page, {T.name: seen.value}) for one in reduction.pivot.tails(reduction.edges[0])] if seen else []
+    )
+    if not (tails and tails[0] and tails[1]):
+        return {"law": law if is_tabled(law) else None}
+    return {"law": law if is_tabled(law) else None, "seen": seen, "low": tails[1].value < tails[0].value}
+
+
+def interval_working(page: "Page", expression: sp.Expr, points: list[float]) -> dict[str, Any]:
+    """An estimate and its standard error; or, for a scale, the pivot that lies between two points of a table."""
+    analysis = page.analysis
+    reduction, pivot = analysis.reduction, analysis.reduction.pivot
+    law = null_law(page)
+    data = {"law": law if is_tabled(law) else None, "points": [Estimate(one) for one in points]}
+    if pivot.structure == "gaussian_contrast" and expression == analysis.focus.quantity:
+        form = fraction_of(pivot, analysis.names)._replace(top=pivot.facts["estimate"])
+        found = {name: value_of(pivot.facts[name], page) for name in ("estimate", "error")} if points else {}
+        numbers = in_numbers(form, page) if found and all(found.values()) else {}
+        return data | {"form": form, "put_in": numbers, **found}
+    if pivot.structure not in ("gamma_sum", "gamma_ratio") or len(reduction.edges) > 1:
+        return data
+    pivotal = sp.factor_terms(pivot.statistic / pivot.truth)
+    for inverse in (False, True):
+        scale = sp.cancel(pivotal / expression if inverse else pivotal * expression)
+        if not scale.has(*analysis.unknowns):
+            data |= {"scale": scale, "inverse": inverse, "value": value_of(scale, page) if points else None}
+    return data | {"pivotal": pivotal}
+
+
+def carried_out(page: "Page", numbers: Numbers) -> Iterator[Section]:
+    if numbers:
+        yield Section("glrt", tuple(_decision(page, numbers)))
+    if "pd" in numbers:
+        yield Section("glrt_power", (_power(page, numbers),))
+
+
+def _decision(page: "Page", numbers: Numbers) -> Iterator[Step]:
+    analysis, reduction, level = page.analysis, page.analysis.reduction, page.test.level
+    law = null_law(page)
+    data = {"numbers": numbers, "reduction": reduction, "level": level, "law": law if is_tabled(law) else None}
+    if "threshold" in numbers:
+        data |= {"simulated": bool(analysis.null_law and analysis.null_law.method == "simulated")}
+        data |= {"equal": within("equal_tails", page.numbers), **_beside_the_threshold(page, numbers)}
+        lead = page.lead() | {"values": _shown_values(page)}
+        yield step("critical_region", **data, cuts=_cuts(page, numbers), **lead)
+    if "p_value" in numbers:
+        yield step("glrt_verdict", **data, seen=page.numbers.get("observed.statistic"))
+
+
+def _beside_the_threshold(page: "Page", numbers: Numbers) -> dict[str, Any]:
+    """For counts, the size of the next larger region. Otherwise the same region in the units of the data."""
+    reduction, t, names = page.analysis.reduction, numbers["threshold"].value, page.analysis.names
+    if not (reduction and reduction.side and np.isfinite(t)):
+        return {}
+    pivot = reduction.pivot
+    if pivot.lattice:
+        return {"next": (int(t - reduction.side), Estimate(float(page.test.call("pfa", t - reduction.side))))}
+    if pivot.structure == "gaussian_contrast":
+        quantity, cut = pivot.facts["estimate"], t * pivot.facts["error"]
+        quantity, cut = (
+            (quantity - pivot.facts["cut"], cut) if reduction.folded else (quantity, cut + pivot.facts["cut"])
+        )
+    elif pivot.structure == "gamma_sum":
+        quantity = pivot.facts["sums"][0].mean.as_independent(*names.formulas, sp.Sum, as_Add=False)[1]
+        line = line_in(pivot.statistic.subs(quantity, Z), Z) if quantity != 1 else None
+        slope = line and not names.has_data(line[0]) and value_of(line[0], page)
+        cut = (t - line[1]) / line[0] if line and slope and slope.value > 0 else quantity
+    else:
+        return {}
+    number = None if names.has_data(cut) or quantity == pivot.statistic else value_of(cut, page)
+    return {"units": (abs(quantity) if reduction.folded else quantity, number)} if number else {}
+
+
+def _power(page: "Page", numbers: Numbers) -> Step:
+    analysis, reduction = page.analysis, page.analysis.reduction
+    truth = {one.name: page.values[one.name] for one in analysis.true_values}
+    data: dict[str, Any] = {"numbers": numbers, "truth": truth, "reduction": reduction}
+    named = alternative(analysis) if reduction else {}
+    if not named or not (value := value_of(named["value"], page, truth)):
+        return step("power_at", **data)
+    known = known_values(page) | truth
+    law = named["general"] and named["general"].map(lambda part: put_values(part, known))
+    data |= {"law": law, "null": null_law(page), "value": value}
+    if named["symbol"] not in analysis.unknowns:
+        data |= {"symbol": named["symbol"], "shift": named["shift"], "put_in": in_numbers(named["shift"], page, truth)}
+    if reduction.pivot.structure == "extreme" and 0 < numbers["pd"].value < 1 and not reduction.pivot.lattice:
+        facts = reduction.pivot.facts
+        data["within"] = sp.Pow(facts["within"].xreplace({T: analysis.problem.own.t}), facts["count"], evaluate=False)
+    return step("power_at", **data)
+
+
+def _cuts(page: "Page", numbers: Numbers) -> list[tuple[Estimate, bool]]:
+    """Where the decision changes along the usual statistic, and whether H0 is rejected above. L must confirm each."""
+    test, reduction = page.test, page.analysis.reduction
+    if not reduction or reduction.side or "gamma" not in numbers or not np.isfinite(gamma := numbers["gamma"].value):
+        return []
+    found = []
+    for cut in test.call("critical_values", gamma):
+        steps = np.array([-1, 1]) * (1 if reduction.pivot.lattice else 1e-7 * abs(cut) + 1e-12)
+        with np.errstate(all="ignore"):
+            ratios = evaluate(reduction.llr, test.scope(None) | {T.name: cut + steps})
+        below, above = ~(ratios < gamma - 1e-10 * abs(gamma) * reduction.pivot.lattice)
+        if below == above:
+            return []
+        found.append((Estimate(float(cut)), bool(above)))
+    return found

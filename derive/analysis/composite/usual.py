@@ -1,0 +1,159 @@
+"""A test in the form that textbooks give it: the statistic as a fraction, the ratio Λ, and the point of a table."""
+
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import sympy as sp
+
+from derive.algebra import compact, terms_in, vanishes
+from derive.analysis.composite.channels import Definitions
+from derive.analysis.composite.pivots import Pivot, T, Z, centre_of
+from derive.analysis.composite.reduction import Reduction
+from derive.model.aggregates import Extreme
+from derive.model.distributions import Named
+
+if TYPE_CHECKING:
+    from derive.analysis.composite import CompositeAnalysis
+
+Rows = list[tuple[sp.Expr, sp.Expr]]
+
+
+class Fraction(NamedTuple):
+    """`top / (bottom * sqrt(sum of weight/size))`, kept apart so that numbers in it are not multiplied out."""
+
+    top: sp.Expr
+    bottom: sp.Expr = sp.S.One
+    shares: tuple[tuple[sp.Expr, sp.Expr], ...] = ()
+
+    @property
+    def parts(self) -> sp.Tuple:
+        return sp.Tuple(self.top, self.bottom, *(part for share in self.shares for part in share))
+
+    def xreplace(self, changes: Any) -> "Fraction":
+        top, bottom, *rest = self.parts.xreplace(changes)
+        return Fraction(top, bottom, tuple(zip(rest[::2], rest[1::2], strict=True)))
+
+
+def fraction_of(pivot: Pivot, names: Definitions) -> Fraction:
+    facts = pivot.facts
+    if pivot.structure == "gaussian_contrast":
+        top, spread = facts["estimate"] - facts["cut"], facts["spread"]
+        shares = tuple(share for share in facts["shares"] if share[0] != 0)
+        return Fraction(top, spread, () if shares == ((1, 1),) else shares)
+    if pivot.structure == "gamma_sum":
+        (one,) = facts["sums"]
+        twice = 1 if one.single == sp.S.Half else 2  # A normal's rate is 1/(2 σ²).
+        rate, scale = sp.fraction(2 * facts["at_cut"] / twice)
+        rate, scale = (rate / scale, sp.S.One) if rate != 1 and scale.is_number else (rate, scale)
+        total = as_sums(sp.factor_terms(one.shape * one.mean), names)
+        factors = [factor for factor in (sp.S(twice), rate, total) if factor != 1]
+        return Fraction(sp.Mul(*factors, evaluate=not (rate.is_number and rate != 1)), scale)
+    statistic = facts.get("plain", pivot.statistic)
+    return Fraction(as_sums(statistic, names) if pivot.structure == "exponential_family" else plain(statistic, names))
+
+
+def as_sums(formula: sp.Expr, names: Definitions) -> sp.Expr:
+    """With `n` times a mean as the sum."""
+    written = formula.xreplace({one: names.formulas[one] for one in formula.free_symbols if is_mean(one, names)})
+    return written if isinstance(written, sp.Sum) else formula
+
+
+def is_mean(symbol: sp.Symbol, names: Definitions) -> bool:
+    return symbol in names.formulas and symbol.name.endswith("_bar")
+
+
+def plain(formula: Any, names: Definitions) -> Any:
+    """The least and the greatest observation need no names."""
+    return formula.xreplace({name: one for name, one in names.formulas.items() if isinstance(one, Extreme)})
+
+
+def is_tabled(law: Any) -> bool:
+    if not isinstance(law, Named):
+        return False
+    return law.family.name in ("StudentT", "ChiSquared", "F") or (law.family.name, law.arguments) == ("Normal", (0, 1))
+
+
+def small_ratio(analysis: "CompositeAnalysis") -> sp.Expr | None:
+    """Λ in T: the greatest likelihood under H0 over the greatest of all. None where H0 has no single edge."""
+    reduction = analysis.reduction
+    if not reduction or len(reduction.edges) > 1:
+        return None
+    pivot, llr = reduction.pivot, reduction.llr
+    if analysis.equalities:
+        return reciprocal(llr) if pivot.barred else _at_the_edge(reduction)
+    if not (reduction.side and llr.is_Piecewise and len(llr.args) == 2) or reduction.folded:
+        return None
+    (_, below), ratio = llr.args[0], llr.args[reduction.side > 0][0]
+    if not ratio.has(T) or not vanishes(below.rhs - centre_of(pivot, reduction.edges[0], reduction.facts)):
+        return None
+    values = (sp.S.One, _at_the_edge(reduction))[:: reduction.side]
+    return sp.Piecewise((values[0], below), (values[1], True), evaluate=False)
+
+
+def _at_the_edge(reduction: Reduction) -> sp.Expr:
+    """The likelihood at H0's edge over that at its peak, with a power for each logarithm of the profile."""
+    pivot, powers, rest = reduction.pivot, [], sp.S.Zero
+    at = [{Z: point} for point in (reduction.edges[0], pivot.peak)]
+    for term, weight in terms_in(sp.expand_mul(pivot.profile, deep=False), Z).items():
+        if not isinstance(term, sp.log):
+            rest += weight * (term.xreplace(at[0]) - term.xreplace(at[1]))
+            continue
+        edge, peak = (term.args[0].xreplace(point) for point in at)
+        if peak != 1 and weight.could_extract_minus_sign() and not weight.is_Add:
+            edge, peak, weight = peak, edge, -weight
+        powers.append(_power(edge if peak == 1 else compact(edge / peak), weight))
+    rest = sp.expand(rest)
+    return sp.Mul(*powers, *[sp.exp(rest)] * (rest != 0), evaluate=False)
+
+
+def _power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
+    """One that stays whole: (T/20)^10, with no 20^10 in it."""
+    return (
+        base if exponent == 1 else sp.Pow(sp.UnevaluatedExpr(base) if base.is_Mul else base, exponent, evaluate=False)
+    )
+
+
+def reciprocal(llr: sp.Expr) -> sp.Expr:
+    """exp(-L), with each logarithm as a power."""
+    if llr.is_Piecewise:
+        return sp.Piecewise(*((reciprocal(value), when) for value, when in llr.args), evaluate=False)
+    powers, rest = [], sp.S.Zero
+    for term in sp.Add.make_args(llr):
+        weight, one = term.as_independent(sp.log, as_Add=False)
+        if not isinstance(one, sp.log):
+            rest += term
+        elif weight.could_extract_minus_sign() or sp.denom(one.args[0]) == 1:
+            powers.append(_power(one.args[0], -weight))
+        else:
+            powers.append(_power(1 / one.args[0], weight))
+    return sp.Mul(*powers, *[sp.exp(-rest)] * (rest != 0), evaluate=False)
+
+
+def alternative(analysis: "CompositeAnalysis") -> dict[str, Any]:
+    """The statistic's law at the true values, through one named number if that is not just an unknown."""
+    assert analysis.reduction is not None
+    pivot, taken = analysis.reduction.pivot, {name.split("_")[0] for name in analysis.problem.taken_names}
+    squared = pivot.structure == "gaussian_subspace"
+    wishes = ("lambda", "delta") if squared else ("delta",) if pivot.span.lo == -sp.oo else ("rho",)
+    name = next(one for one in (*wishes, "eta", "zeta", "kappa", "xi") if one not in taken)
+    symbol = pivot.truth if pivot.truth.is_Symbol else sp.Symbol(name, positive=squared or None, real=True)
+    value = pivot.truth.base if squared and pivot.truth.is_Pow else pivot.truth ** (1 + squared)
+    z, shift = sp.sqrt(symbol) if squared else symbol, Fraction(value)
+    if pivot.structure == "gaussian_contrast" and analysis.focus:
+        top = analysis.focus.quantity - pivot.facts["cut"]
+        shift = fraction_of(pivot, analysis.names)._replace(top=top, bottom=pivot.facts["true_spread"])
+    return {"general": pivot.law(z), "symbol": symbol, "value": value, "shift": shift, "z": z}
+
+
+def definition(symbol: sp.Symbol, names: Definitions) -> tuple[sp.Expr, sp.Expr]:
+    """A spread reads better by its square, and a phase by its tangent."""
+    formula = plain(names.formulas[symbol], names)
+    if halves := [one.args[0] for one in formula.atoms(sp.atan) if formula.has(2 * one) or formula.has(sp.Mod)]:
+        across, below = sp.fraction(halves[0])
+        along = [one for one in sp.Add.make_args(below) if not names.formulas.get(one, one).is_Pow]
+        if len(along) == 1 and below.is_Add:
+            return sp.tan(symbol), across / along[0]
+    roots = [factor for factor in sp.Mul.make_args(formula) if factor.is_Pow and factor.exp == sp.S.Half]
+    if not roots:
+        return symbol, formula
+    square = formula**2
+    return symbol**2, sp.factor_terms(square) if square.is_Add and square.has(sp.Sum) else square

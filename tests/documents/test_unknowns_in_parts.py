@@ -1,0 +1,67 @@
+"""A test with unknown parameters is derived or carried out, as its part asks."""
+
+import re
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import derive
+from derive.documents import render
+
+NORMAL = {"model": "N(mu, sigma^2)", "samples": 15, "false_alarm": 0.05}
+
+
+def answers(keys, *parts):
+    solution = derive.solve(
+        derive.Problem(**keys, part=[{"text": text, "ask": ask, **more} for text, ask, more in parts])
+    )
+    text = render(solution.worked(solution.problem.values, figures=False), format="md")
+    return solution.numbers(), re.split(r"\*\*\([a-z]\)\*\*", text)[1:]
+
+
+def test_a_test_that_is_carried_out_is_not_derived():
+    keys = {"model": {"x": "N(a, s^2)", "y": "N(b, s^2)"}, "h0": "a = b", "unknown": ["s"], "false_alarm": 0.05}
+    data = {"x": [5, 7, 6, 9], "y": [3, 4, 6, 2, 4]}
+    numbers, (test, interval) = answers(keys | {"observed": data}, ("Test it.", "glrt", {}), ("Interval?", "ci", {}))
+    want = stats.ttest_ind(*data.values())
+    assert "likelihood" not in test and "there is evidence" in test and "Weighting" not in interval
+    assert all(f"{one:.4g}" in test for one in (want.statistic, want.pvalue, stats.t.isf(0.025, 7)))
+    assert (numbers["b.interval.lo"], numbers["b.interval.hi"]) == pytest.approx(want.confidence_interval())
+
+
+def test_a_derivation_keeps_its_powers_whole_and_is_not_repeated():
+    keys = {"model": "Exponential(1/theta)", "h0": "theta = 100", "h1": "theta < 100", "samples": 10}
+    _, (test, error) = answers(
+        keys | {"false_alarm": 0.05},
+        ("Derive the test.", "glrt.rule", {}),
+        ("Type II error?", "glrt.pmiss", {"values": {"theta": 50}}),
+    )
+    cut = stats.chi2.ppf(0.05, 20)
+    assert r"\frac{T}{20}" in test and r"\min" not in test and f"{5 * cut:.4g}" in test
+    assert f"{stats.chi2.sf(2 * cut, 20):.4g}" in error and "power" not in error and "likelihood" not in error
+
+
+@pytest.mark.parametrize(
+    ("keys", "ends"),
+    [
+        ({"h0": "sigma^2 = 4", "unknown": ["mu"]}, 14 * 9 / stats.chi2.isf([0.025, 0.975], 14)),
+        ({"h0": "mu = 3", "h1": "mu > 3", "unknown": ["sigma"]}, stats.t.interval(0.95, 14, 2, 3 / 15**0.5)),
+    ],
+)
+def test_an_interval_with_equal_tails(keys, ends):
+    numbers, _ = answers(NORMAL | keys | {"observed": {"mean(x)": 2, "sd(x)": 3}}, ("Interval?", "interval", {}))
+    assert [numbers[f"a.interval.equal_tails.{end}"] for end in ("lo", "hi")] == pytest.approx(list(ends))
+
+
+def test_an_unknown_amplitude_of_a_listed_signal_has_an_exact_threshold():
+    keys = {"h0": "N(0, 1)", "h1": "N(A*s[k], 1)", "index": "k", "unknown": ["A"], "samples": "N", "false_alarm": 0.01}
+    numbers = derive.solve(derive.Problem(**keys, values={"N": 4, "s": [1, 2, -1, 1], "A": 1})).numbers()
+    assert numbers["glrt.pd"] == pytest.approx(stats.ncx2.sf(stats.chi2.isf(0.01, 1), 1, 7))
+
+
+def test_pearsons_sum_is_written_in_numbers():
+    keys = {"h0": "Multinomial(60, [1/2, 1/3, 1/6])", "h1": "any", "observed": [25, 20, 15], "false_alarm": 0.05}
+    _, (text,) = answers(keys, ("Test the fit.", "pearson", {}))
+    want = stats.chisquare([25, 20, 15], np.array([30, 20, 10]))
+    assert "(25 - 30)^2" in text and f"{want.statistic:.4g}" in text and "likelihood" not in text
