@@ -165,7 +165,8 @@ class _Answer:
         """The sections that the rule has already, where it needs no discriminants."""
         sections, name = self.worked.sections, working.criterion
         rules = {one.rule for section in sections for one in section.steps}
-        if working.has_shown("scores"):
+        symbols = self.worked.problem.decision_parameters and not self.classes.laws[0].dimension
+        if working.has_shown("scores") or symbols:  # The question shows its parameters as numbers.
             return None
         if "densities_compared" in rules and len(working.costs) == 2:
             return [section for section in sections if section.name in ("densities", name)]

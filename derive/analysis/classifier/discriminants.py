@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import sympy as sp
+from scipy.optimize import linprog
 
 from derive.algebra import Facts, NoClosedForm
 from derive.analysis.classifier.classes import Classes, normal_moments, require_close
@@ -37,6 +38,20 @@ class Scores:
 
     def terms(self, formula: sp.Expr) -> Terms:
         return terms_of(formula, self.features, self.decimals)
+
+    def touch(self, first: int, second: int, gains: Sequence[sp.Expr]) -> bool:
+        """Whether two linear discriminants, each with the logarithm of its gain, tie anywhere above all the others."""
+        origin = dict.fromkeys(self.features, sp.S.Zero)
+        offsets = np.array(
+            [g.xreplace(origin) + sp.log(gain) for g, gain in zip(self.formulas, gains, strict=True)], float
+        )
+        slopes = np.array([[g.diff(x) for x in self.features] for g in self.formulas], float)
+        slopes, offsets = slopes - slopes[first], offsets - offsets[first]
+        others = [place for place in range(len(offsets)) if place not in (first, second)]
+        free = [(None, None)] * len(self.features)
+        ceiling = {"A_ub": slopes[others], "b_ub": -offsets[others] - 1e-5} if others else {}
+        tie = {"A_eq": slopes[[second]], "b_eq": -offsets[[second]]}
+        return bool(linprog(np.zeros(len(free)), **ceiling, **tie, bounds=free).success)
 
     def at(self, point: Sequence[Any]) -> list[sp.Expr]:
         return [g.xreplace(dict(zip(self.features, map(sp.S, point), strict=True))) for g in self.formulas]

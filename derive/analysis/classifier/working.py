@@ -170,8 +170,9 @@ class Working:
         rows = []
         for i, j in pairs:
             gap, level = scores.formulas[j] - scores.formulas[i], sp.log(gained[i] / gained[j])
-            found = None if scores.kind == "binary" else boundary(gap - level, scores.features)
-            rows.append({"pair": (i, j), "gap": scores.terms(gap), "level": level, "boundary": found})
+            row = {"pair": (i, j), "gap": scores.terms(gap), "level": level}
+            touch = scores.kind == "quadratic" or scores.touch(i, j, gained)
+            rows.append(row | {"boundary": boundary(gap - level, scores.features), "touch": touch})
         data = {
             "decimals": scores.decimals,
             "source": self.source("scores") or self.source("gap"),
@@ -182,7 +183,7 @@ class Working:
             yield self.step("one_boundary", **rows[0], **data)
             return
         yield self.step("boundaries", rows=rows, **data)
-        if asked and len(rows) == 3 and all(row["boundary"] and row["boundary"].shape != "none" for row in rows):
+        if asked and len(rows) == 3 and all(row["boundary"].shape != "none" for row in rows):
             yield step("three_regions", rows=rows, decimals=scores.decimals)
 
     def _levels_of_the_ratio(self, asked: bool) -> Iterator[Step]:
