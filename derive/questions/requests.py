@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
+from derive.analysis import kind_of
 from derive.errors import InputError
 from derive.model.derivation import FORMULAS
 from derive.model.problem import ProblemRecord
@@ -83,6 +84,7 @@ def _context(words: Sequence[str], earlier: Sequence[Request]) -> list[str]:
     context += ["steps"] * (
         "roc" in context and not {"pfa", "pd", "pmiss"} & asked_so_far
     )  # The rates are not answers.
+    context += ["laws"] * ("distribution" in words and not _OF_ANY_THRESHOLD & {*words})
     context += ["pmiss"] * ("pmiss" in words) + ["inverse"] * (list(words) == ["threshold_for"])
     # The threshold stays a free constant until some part asks how it depends on gamma.
     return context + ["free"] * ("roc" in context and "threshold" not in asked_so_far)
@@ -135,6 +137,8 @@ def _spelt_out(word: str, later: Sequence[str], problem: ProblemRecord) -> list[
 
 def refuse_unanswered(word: str, known: Sequence[str], question: Question | None, problem: ProblemRecord) -> None:
     """Refuse a word that names none of the `known` results, unless it may only lack values or a closed form."""
+    if word == "distribution" and kind_of(problem) == "binary":
+        return  # The working is its answer.
     first, _, last = word.partition(".")
     if (
         question

@@ -111,3 +111,8 @@ def test_two_signals_err_by_their_distance():
 def test_a_convolution_is_written_out_and_a_threshold_comes_without_a_roc():
     text = page(("Find the threshold.", "threshold_for"), h0="Exp(3)", h1="Exp(1) + Exp(3)")
     assert r"\int_0^{x}" in text and r"\boxed{t=" in text and r"P_{\mathrm{D}}" not in text
+
+
+def test_a_part_may_ask_for_the_statistics_distribution():
+    text = page(("Find its distribution.", "distribution"), h0="Poisson(2)", h1="Poisson(3)", samples=5)
+    assert r"\mathrm{Poisson}(10)" in text and r"\mathrm{Poisson}(15)" in text and "P(T" not in text

@@ -152,6 +152,8 @@ class Route:
 
     def _names(self) -> tuple[str, ...]:
         names = ("densities", "ratio", "threshold", "errors", "roc")
+        if "laws" in self.ask and not self.criteria:
+            return names[:4]
         if self.way == "free":
             curve = "ump" in self.ask and len(self.cases) == 1 and "verdict" not in self.ask
             rates = self.criteria or "power" in self.ask or curve
@@ -172,6 +174,8 @@ class Route:
             # The region at every threshold is no help where one is to be found numerically.
             kept = (one for one in steps if one.rule != "error_probabilities")
             steps = [step("region_by_roots") if one.rule == "regions" else one for one in kept]
+        if "laws" in self.ask and not self.criteria and self.noted("statistic_law"):
+            steps = [one for one in steps if one.rule != "error_probabilities"]
         if section.name == "errors" and "pmiss" in self.ask:
             steps += [step("miss_probability", **one.data) for one in steps if one.rule == "error_probabilities"]
         if section.name == "roc" and "inverse" in self.ask and case.threshold_for is not None:
