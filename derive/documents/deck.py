@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from derive.documents.blocks import Block, Figures, Items, Paragraph, Part, Point, Prose, Run, Table
+from derive.documents.blocks import Block, Figures, Items, Part, Point, Prose, Run, Table
 from derive.documents.frames import Frame, frames_of
 from derive.documents.parts import lettered
 from derive.documents.summary import Names, spelling, summary, summary_of_parts
@@ -13,7 +13,7 @@ from derive.documents.wording import Wording
 def deck(wording: Wording, opening: Prose) -> list[Frame]:
     """`opening` titles the statement. Without it there is the working alone, with only the figures that it places."""
     questions, names = wording.worked.problem.parts, _names(wording)
-    parts = [*map(_shim, lettered(wording, solved=True))] if questions else wording.parts()
+    parts = lettered(wording, solved=True) if questions else wording.parts()
     if not opening:
         parts = [replace(part, steps=tuple(map(_without_offers, part.steps))) for part in parts]
     groups = [[part] for part in parts if part.steps] if questions else [parts]
@@ -37,13 +37,6 @@ def deck(wording: Wording, opening: Prose) -> list[Frame]:
     if answers:
         groups.append([Part(wording.prose("title_of_summary"), ((*answers, *_chief_pictures(parts)),), at_once=True)])
     return frames_of(groups, names)
-
-
-def _shim(part: Part) -> Part:
-    first = part.steps[0] if part.steps else ()
-    if first[:1] == (Point(()),) and isinstance(first[1], Paragraph) and all(run.italic for run in first[1].prose):
-        return replace(part, title=first[1].prose, steps=tuple(filter(None, (first[2:], *part.steps[1:]))))
-    return part
 
 
 def _with_a_point(part: Part) -> Part:

@@ -167,4 +167,4 @@ def _band(problem: ProblemRecord, lo: float, hi: float, action: int) -> Band:
 
 def _law(problem: ProblemRecord, given: str, kind: str, variable: sp.Basic | Math) -> tuple[Run, ...]:
     event = (variable, Math(r"{}\geq{}"), problem.own.t) if kind == "tail" else (variable,)
-    return Math("p(" if kind == "density" else "P("), *event, Math(rf"{{}}\mid {given})")
+    return Math("<density>(" if kind == "density" else "P("), *event, Math(rf"{{}}\mid {given})")

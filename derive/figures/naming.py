@@ -51,5 +51,5 @@ def drawn_for(problem: ProblemRecord, values: Values, symbols: Iterable[sp.Symbo
             short = (
                 Math(digits) if "e" not in (digits := f"{float(value):g}") and sp.Rational(digits) == value else value
             )
-            runs += [", ", symbol, Math("{} = {}"), short if level is None else Math(rf"{level:.4g}\,\mathrm{{dB}}")]
+            runs += [", ", symbol, Math("{} = {}"), *([short] if level is None else [Math(f"{level:.4g}"), " dB"])]
     return (" for ", *runs[1:], ".") if runs else (".",)
