@@ -27,6 +27,8 @@ _OBSERVATION = re.compile(
     r"\$ ([yYrR])(?: *\\sim|\[|_1, *\\[lc]?dots| *= [^$]*\+ *[nw]\b)|[fp](?:_\w)?\(([yr]) *[;|)\\]"
 )
 _OBSERVED = re.compile(r"(?:envelope|observation|observe|sample|output|variable) \$([yYrR])\$")
+_OF_THE_MODEL = re.compile(r"H_|\\sim|[fp](_\w)?\(|e\^|\\exp")
+_OF_A_TEST = re.compile(r"\\gtrless|\\lessgtr|P[(_]")
 _POWER = re.compile(r"power(?: function)?,? \$(\\beta|\\pi|\\gamma|K|Q)(?:\(|\$)")
 
 
@@ -44,10 +46,17 @@ def borrowed(problem: ProblemRecord) -> dict[str, str]:
     if power := _POWER.search(problem.words):
         found |= {"pd": power[1]} | ({"pmiss": r"1 - \beta"} if power[1] == r"\beta" else {})
     if len(problem.hypotheses) == 2 and not problem.composite and problem.rule is None:
-        found |= dict(reversed(list(_thresholds(problem, formulas))))
+        # A letter in a density or a hypothesis, as in x > τ, is a parameter of the story.
+        model = " ".join(one for one in formulas if _OF_THE_MODEL.search(one) and not _OF_A_TEST.search(one))
+        letters = [one for one in _thresholds(problem, formulas) if not re.search(_alone(one[1]), model)]
+        found |= dict(reversed(letters))
     if problem.hypotheses and not (problem.composite or problem.draws or problem.hypotheses[0].dimension):
         found |= _of_the_data(problem, " $ ".join(["", *formulas, ""]))
     return {term: tex for term, tex in found.items() if tex}
+
+
+def _alone(letter: str) -> str:
+    return rf"(?<![A-Za-z\\]){re.escape(letter)}(?![A-Za-z])(?!\])"
 
 
 def _of_the_data(problem: ProblemRecord, formulas: str) -> dict[str, str]:
@@ -69,6 +78,8 @@ def _thresholds(problem: ProblemRecord, formulas: list[str]) -> Iterator[tuple[s
         left = left.rpartition(r"\mid")[2].strip()
         if re.fullmatch(r"\\Lambda\s*(\(.*\))?", left) and r"\gtrless" in problem.words:
             yield "ratio_threshold", letter
+        if re.match(r"(\\\{)?\s*\\prod[^(]*$", left):
+            yield "of_product", letter
         yield "of_mean" if _MEAN.fullmatch(left) else "of_data" if _STATISTIC.fullmatch(left) else "other", letter
     for named in _NAMED.finditer(problem.words):
         subject = _SUBJECT.findall(problem.words[: named.start()].rpartition("\n")[2])[-2:]

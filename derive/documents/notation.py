@@ -154,6 +154,8 @@ class Notation:
         theirs = {term: tex for term, tex in self.borrowed if tex not in reserved}
         if self.statistics or self.patterns and not self.detects:  # These voices have symbols of their own for errors.
             theirs = {term: tex for term, tex in theirs.items() if not tex.startswith("P_")}
+        if not self.statistics:  # To an engineer, a power is that of a signal.
+            theirs = {term: tex for term, tex in theirs.items() if term not in ("pd", "pmiss") or tex.startswith("P_")}
         ours, other = ("of_mean", "of_data")[:: 1 if self.own.statistic.name == "x_bar" else -1]
         letter = theirs.pop(ours, theirs.pop("threshold", None))
         if letter not in (None, theirs.get("other"), theirs.get(other)):

@@ -28,6 +28,7 @@ def page(*parts, **keys):
         (r"Compare the energy with a threshold $\gamma$.", "gamma", r"\eta"),
         (r"Compare the likelihood ratio with a threshold $\eta$.", "threshold", "c"),
         (r"Show that the region is $\prod X_i \ge c$.", "threshold", "t"),
+        (r"The density is $e^{-(x - \tau)}$ for $x > \tau$.", "threshold", "c"),
         (r"Find the power $\pi(\theta)$.", "pd", r"\pi"),
         (r"Let $Y_1, \ldots, Y_n$ be a sample.", "observation", r"\mathbf{Y}"),
     ],
