@@ -2,18 +2,17 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
-from functools import cache
 from typing import Any
 
 import numpy as np
 
+from derive.analysis.binary.ends import region_ends
 from derive.errors import Unsupported
-from derive.evaluation.floats import Unresolved, as_floats, evaluate
-from derive.model.landmarks import is_one_reading, landmarks
-from derive.model.problem import ProblemRecord, Values, names_in
+from derive.evaluation.floats import Unresolved
+from derive.model.landmarks import is_one_reading
+from derive.model.problem import ProblemRecord, Values
 from derive.model.results import Estimate, Numbers, within
 from derive.model.steps import Section
-from derive.numerics.regions import passing_intervals
 from derive.questions import least_risk, minimax, neyman_pearson
 from derive.questions.base import Page, Question
 from derive.verification.numbers import Check
@@ -36,34 +35,13 @@ class Regions(Question):
     def numbers(self, analysis: Any, values: Values) -> Numbers:
         if not is_one_reading(analysis.problem) or (test := analysis.at(values)) is None:
             return {}
-        scope, side = as_floats(values), test.direction
-        # A landmark that holds a random parameter has no one place.
-        marks = [evaluate(mark, scope) for mark in landmarks(analysis.problem.hypotheses) if names_in(mark) <= {*scope}]
-
-        @cache
-        def ends(t: float) -> list[float]:
-            score, llr = (lambda x: side * test.call("statistic", x)), (lambda x: test.call("llr", x))
-            ties = bool(test.case.flats) or test.case.is_blind
-            return [end for interval in passing_intervals(score, side * t, llr, marks, ties) for end in interval]
-
         found = {}
         for criterion in _CRITERIA:
             with suppress(Unsupported):
                 own = within(criterion.name, criterion.numbers(analysis, values))
                 if "threshold" not in own or own.get("randomisation", Estimate(1)).value < 1:
                     continue
-                t, slip = own["threshold"].value, own["threshold"].error * bool(test.error)
-                listed = np.array(ends(t))
-                # Round a peak of L, floats may not tell where a narrow region ends.
-                if narrow := bool((np.diff(listed) < 1e-3 * np.minimum(abs(listed[1:]), abs(listed[:-1]))).any()):
-                    slip += 1e-12 * (1 + abs(t))
-                if len(moved := ends(t + side * slip)) != len(listed):
-                    continue
-                with np.errstate(invalid="ignore"):
-                    errors = np.nan_to_num(abs(listed - moved) + 1e-12 * abs(listed) * bool(own["threshold"].error))
-                if narrow and errors.max() > np.diff(listed).min() / 1000:
-                    continue
-                for place, end in enumerate(map(Estimate, listed.tolist(), errors.tolist())):
+                for place, end in enumerate(region_ends(test, own["threshold"]) or ()):
                     found[f"{criterion.name}.region.{place // 2}.{'hi' if place % 2 else 'lo'}"] = end
         return found
 

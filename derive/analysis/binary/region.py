@@ -11,11 +11,13 @@ import numpy as np
 import sympy as sp
 
 from derive.algebra import Facts, NoClosedForm, bounded
+from derive.analysis.binary.ends import region_ends
 from derive.analysis.binary.intervals import Interval, solved_condition
 from derive.analysis.binary.numeric import FloatTest
 from derive.codegen.laws import numeric_laws
 from derive.evaluation.substitution import confirmed
 from derive.model.derivation import Span
+from derive.model.landmarks import is_one_reading
 from derive.model.results import Estimate
 from derive.model.symbols import X
 from derive.numerics.decisions import decision_intervals
@@ -33,7 +35,12 @@ def region(test: FloatTest, gamma: float, t: Estimate) -> list[Interval] | None:
         return None
     laws = numeric_laws(problem, test.values, case.hypotheses)
     support = _support(laws)
-    found, forms = _numeric(laws, gamma), [*support]
+    forms = [*support]
+    if is_one_reading(problem) and not case.flats:
+        ends = region_ends(test, t)
+        found = None if ends is None else list(zip(ends[::2], ends[1::2], strict=True))
+    else:  # On counts, and where L is flat, the region is that of gamma, whatever breaks the ties.
+        found = _numeric(laws, gamma)
     # Only an end that is a fraction is shown exactly, so the algebra is not worth doing for others.
     if found is None or any(map(_is_fraction, (end.value for end in chain(*found)))):
         solved = _in_pieces(case, t, support)

@@ -34,11 +34,12 @@ def classifier_parts(problem: ProblemRecord, parts: Sequence[WorkedPart]) -> tup
     texts = [problem.statement, *(part.text for part in problem.parts)]
     runs = (run.tex if isinstance(run, Latex) else run for text in texts for run in text)
     stated = {name for run in runs if isinstance(run, str) for name in PLACEHOLDER.findall(run)}
+    patterns = _is_about_patterns(problem) or "discriminant" in words
     seen: Shown = {}
     found = []
     for question, part in zip(problem.parts, parts, strict=True):
         worked, sections = part.worked, tuple[Section, ...]()
-        if part.wanted and _applies(worked.problem, part.wanted, stated) and not words & _OF_THE_RATIO:
+        if part.wanted and _applies(worked.problem, part.wanted, stated, patterns) and not words & _OF_THE_RATIO:
             sections = _sections(
                 worked, _spelt_out(part.wanted, question.text, worked.problem), seen, question.letter, stated
             )
@@ -66,7 +67,11 @@ def classifier_whole(worked: Worked) -> Worked:
         else:
             words += [name, *(f"observed.{one}" for one in criteria or ["map"] if name == "observed")]
     ratio = bool(_OF_THE_RATIO & {*words})
-    sections = _sections(worked, words, {}, "", set()) if not ratio and _applies(problem, words, set()) else ()
+    sections = (
+        _sections(worked, words, {}, "", set())
+        if not ratio and _applies(problem, words, set(), _is_about_patterns(problem))
+        else ()
+    )
     return replace(worked, sections=sections or with_spare_actions(worked, ratio) or worked.sections)
 
 
@@ -87,7 +92,7 @@ def _is_about_patterns(problem: ProblemRecord) -> bool:
     return notation.get("preset") == "pattern_recognition" or r"\omega" in notation.get("H_0", "")
 
 
-def _applies(problem: ProblemRecord, words: Sequence[str], stated: set[str]) -> bool:
+def _applies(problem: ProblemRecord, words: Sequence[str], stated: set[str], patterns: bool) -> bool:
     """`stated` are the parameters that the question gives as numbers."""
     laws = problem.hypotheses
     if not 2 <= len(laws) <= _MOST_CLASSES or problem.in_matrices or problem.samples is not None:
@@ -97,7 +102,6 @@ def _applies(problem: ProblemRecord, words: Sequence[str], stated: set[str]) -> 
     names, spare = {symbol.name for symbol in problem.decision_parameters}, len(problem.costs) > len(laws)
     if not names <= {*problem.values} or (laws[0].dimension or 1) > _MOST_FEATURES:
         return False
-    patterns = _is_about_patterns(problem)
     # Where the question is put in symbols, its rule and its errors are wanted in symbols too.
     in_numbers = names <= stated or all(word.startswith("observed") for word in words)
     in_numbers |= patterns and bool(laws[0].dimension) or spare and (len(laws) > 2 or "bayes.rule" not in words)

@@ -85,6 +85,10 @@ class Working:
 
     def discriminants(self, asked: bool) -> Iterator[Step]:
         if (scores := self.scores) is None:
+            if self.classes.outcomes:
+                yield step("joint_scores")
+                yield from self.outcomes(asked=False)
+                return
             if self.classes.laws[0].dimension or self.classes.laws[0].discrete:
                 raise NoClosedForm("the discriminants")
             rows = [density_in_parts(law) for law in self.classes.laws]
