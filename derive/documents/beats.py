@@ -70,11 +70,17 @@ def beats_of(part: Part) -> list[Beat]:
             steps[-1] += step
         else:
             steps.append(list(step))
-    return [beat for place, step in enumerate(steps) for beat in _beats(step, part, _MID_SECTION * bool(place))]
+    beats: list[Beat] = []
+    point: Prose = ()
+    for step in steps:
+        # A step with no point of its own goes on with that of the step before it.
+        own = next((block.prose for block in step if isinstance(block, Point)), None)
+        point = point if own is None else own
+        beats += _beats(step, part, point, (_MID_STEP / 2 if own is None else _MID_SECTION) * bool(beats))
+    return beats
 
 
-def _beats(step: Sequence[Block], part: Part, opening: float) -> Iterator[Beat]:
-    point = next((block.prose for block in step if isinstance(block, Point)), ())
+def _beats(step: Sequence[Block], part: Part, point: Prose, opening: float) -> Iterator[Beat]:
     offers = tuple(block for block in step if isinstance(block, Figures) and len(block.figures) == 1)
     shown = [block for block in step if not isinstance(block, Point) and not getattr(block, "optional", False)]
     groups = list(_together(shown))

@@ -25,7 +25,7 @@ _LONGEST_QUESTION = 4.0
 
 # What each flaw costs, where one more frame costs 1.
 _LONE_PICTURE, _SPARSE, _SMALLER, _SHRUNK, _MIXED, _CROWDED = 1.2, 4.0, 0.45, 3.0, 0.9, 4.0
-_PICTURE, _PICTURE_AGAIN = -0.7, -0.25
+_PICTURE, _PICTURE_AGAIN = -0.9, 0.15
 
 
 class Shown(NamedTuple):
@@ -145,7 +145,8 @@ def _pages(beats: Sequence[Beat], question: float, seen: Sequence[object]) -> li
                 if math.isfinite(cost):
                     drawn, now = _likeness(page.picture), shown
                     if page.picture:
-                        cost += (_PICTURE_AGAIN if drawn in seen or drawn in shown else _PICTURE) * bool(page.text)
+                        again = (drawn in seen or drawn in shown) and not page.part.at_once
+                        cost += (_PICTURE_AGAIN if again else _PICTURE) * bool(page.text)
                         whole = not page.picture.figures[0][0].endswith("/laws")
                         now = shown | {drawn, _subject(page.picture) if whole else drawn}
                     rest, pages = best(end, drawn, now)
@@ -222,6 +223,7 @@ def _title(page: _Page, earlier: Sequence[Prose], question: Prose, names: Names)
     results = answers_in([block for beat in page.text for block in beat.blocks], names, brief=True)[::-1]
     results = named(results, part, names)
     captions = [page.picture.figures[0][2]] if page.picture and len(page.picture.figures) == 1 else []
+    results = [one for one in results if not any(re.search(r"\\(frac|sum|overset)", run.content) for run in one)]
     worded = [result for result in results if not result[0].math]
     spare = [*worded, question, *results, *(captions if not page.text else ())]
     spare = [_without_stop(one) for one in spare if prose_width(one) < _TITLE_WIDTH]

@@ -37,6 +37,8 @@ class Names:
         left, right = (line := at_relation(tex)).left, line.right
         posterior = re.fullmatch(r"P\((\\omega|H)_\w\\mid.*\)", spelling(left))
         words = self.quantities.get("posterior" if posterior else spelling(left), ())
+        if right.startswith(r"\le") and spelling(left) in ("P_e", "P(error)"):
+            return self.quantities.get("bound", ())
         return words if right.startswith(("=", r"\approx")) else ()
 
 
@@ -45,11 +47,12 @@ def spelling(tex: str) -> str:
 
 
 def named(answers: Sequence[Prose], part: Part, names: Names) -> list[Prose]:
-    """A bare formula takes the name of what its part asks for, if the part boxes no other."""
+    """A bare formula takes the name of what its part asks for, if the part boxes none of another kind."""
     lead = names.asked.get(part.label, ())
-    if not lead or sum(answer[0].math for answer in answers_in(part.blocks, names)) != 1:
-        return list(answers)
-    return [(*lead, Run(" "), *answer) if answer[0].math else answer for answer in answers]
+    bare = [answer for answer in answers_in(part.blocks, names) if answer[0].math]
+    alike = len({re.sub(r"_\{?\d+\}?", "", at_relation(answer[0].content).left) for answer in bare}) == 1
+    first = next((answer for answer in answers if answer[0].math), None)
+    return [(*lead, Run(" "), *answer) if lead and alike and answer is first else answer for answer in answers]
 
 
 def summary(parts: Sequence[Part], names: Names) -> tuple[Block, ...]:
@@ -73,7 +76,7 @@ def summary_of_parts(parts: Sequence[Part], settings: Sequence[Prose], names: Na
     for part, setting in zip(parts, settings, strict=True):
         every = [answer for block in part.blocks for answer in answers_in([block], names)]
         answers = answers_in(part.blocks, names) if part.answers == 1 else [*dict.fromkeys(every)]
-        if answers := named(answers, part, names)[-max(part.answers, 3) :] or _last_word(part, names):
+        if answers := named(answers[-max(part.answers, 4) :], part, names) or _last_word(part, names):
             first, *rest = answers[0]
             if setting and not first.math:
                 first = replace(
@@ -141,7 +144,8 @@ def _shortened(tex: str, room: float) -> str:
     nodes = parse(tex)
     places = [place for place, node in enumerate(nodes) if node.head in RELATIONS]
     chain = all(nodes[place].head in ("=", r"\approx") for place in places)
-    if len(places) < 2 or not chain or any(node.head == "," or node.head.startswith(r"\text{") for node in nodes[1:]):
+    before = nodes[1 : places[-1]] if places else ()
+    if len(places) < 2 or not chain or any(node.head == "," or node.head.startswith(r"\text{") for node in before):
         return tex
     # Members are cut out only from a stretch of exact equalities.
     exact = next((at for at, place in enumerate(places) if nodes[place].head != "="), len(places))

@@ -211,7 +211,7 @@ class _Layout:
         for mark in self._merged([layer for layer in labelled if isinstance(layer, Mark)]):
             self._beside(mark.label, self._places(mark), 0.1)
         for kind in (Rule, Fill, Curve, Note):
-            for layer in labelled:
+            for layer in labelled[:: -1 if kind is Fill else 1]:  # A small area's pointer must not cross a label.
                 if isinstance(layer, kind):
                     self._label(layer)
 

@@ -1,10 +1,12 @@
 """The figures of a test with unknown parameters: the statistic's law under H0, and the power curve."""
 
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import sympy as sp
+from scipy import special
 
 from derive.analysis.composite.pivots import T
 from derive.errors import Unsupported
@@ -12,7 +14,8 @@ from derive.evaluation.calling import ModuleAt
 from derive.evaluation.digits import precisely
 from derive.evaluation.floats import evaluate
 from derive.figures.catalogue import Catalogue
-from derive.figures.record import Axis, Curve, Figure, Fill, Layer, Mark, Math, Rule, Stems
+from derive.figures.densities import intervals_of
+from derive.figures.record import Axis, Curve, Figure, Fill, Label, Layer, Mark, Math, Rule, Stems
 from derive.figures.sweeps import Sweep, power_figure
 from derive.model.problem import Values
 from derive.model.results import Numbers, within
@@ -29,13 +32,18 @@ class CompositeFigures(Catalogue):
         super().__init__()
         self.analysis, self.given, self.numbers = analysis, values, numbers
         self.test: Any = analysis.at(values)
+        for name in ("wilks", "wald", "score"):
+            if f"{name}.statistic" in numbers and "wilks.df" in numbers and self.test.level:
+                self.makers[f"{name}_region"] = partial(self._chi_square, name)
+        if analysis.cells and len(analysis.model.cells) == 1 and "observed.llr" in numbers:
+            self.makers["counts"] = self._counts
         if "glrt.threshold" not in numbers:
             return
         if analysis.reduction:
             self.makers["glrt_region"] = self._null_law
         if (held := self._held()) is not None:
             self.makers["power_curve"] = lambda: self._power_curve(*held)
-        self.usual = tuple(self.makers)
+        self.usual = tuple(name for name in ("glrt_region", "power_curve") if name in self)
 
     def _held(self) -> tuple[sp.Symbol, dict[str, Any]] | None:
         """The unknown to vary, and the true values. The data's estimates stand in for those that are not given."""
@@ -105,30 +113,59 @@ class CompositeFigures(Catalogue):
         x = np.unique(np.rint(np.linspace(lo, hi, 400))) if pivot.lattice else np.linspace(lo, hi, 401)[1:-1]
         step = 1 if pivot.lattice else (hi - lo) * 1e-5
         heights = (at(tails[0], x) - at(tails[0], x + step)) / step
-        folded = np.abs(x) if reduction.folded else x
-        if reduction.side:
-            rejected = reduction.side * (folded - self.test.threshold) >= 0
-        else:
-            rejected = ~(at(reduction.llr, folded) < self.numbers["glrt.gamma"].value * (1 - 1e-10))
-        layers = _shaded(x, heights, rejected, pivot.lattice and len(x) <= _MOST_STEMS)
+
+        def rejects(t: Any) -> Any:
+            folded = np.abs(t) if reduction.folded else t
+            if reduction.side:
+                return reduction.side * (folded - self.test.threshold) >= 0
+            return ~(at(reduction.llr, folded) < self.numbers["glrt.gamma"].value * (1 - 1e-10))
+
         seen = self.test.on_data(lambda data: {"": np.ravel(evaluate(pivot.statistic, self.test.scope(data)))[0]})
-        layers += [Mark(seen[""], 0, "observed")] if seen and lo <= seen[""] <= hi else []
         statistic = Math("<statistic>")
-        where = "on the edge of " if self.analysis.model.conditions[0].has(sp.Le, sp.Lt, sp.Ge, sp.Gt) else "under "
-        caption = ("The law of ", statistic, f" {where}", Math("<H0>"), ", and the values that reject it.")
-        top = 1.1 * min(heights.max(), 4 * np.quantile(heights, 0.9)) if not pivot.lattice else None
-        up = Axis("probability" if pivot.lattice else "density", 0, top)
-        return Figure(Axis(statistic, integer=pivot.lattice), up, tuple(layers), caption)
+        where = "on the boundary of " if self.analysis.model.conditions[0].has(sp.Le, sp.Lt, sp.Ge, sp.Gt) else "under "
+        law = ("The distribution of ", statistic, f" {where}", Math("<H0>"))
+        return _critical_region(statistic, x, heights, rejects, seen.get(""), law, pivot.lattice)
+
+    def _chi_square(self, name: str) -> Figure:
+        free, seen = self.numbers["wilks.df"].value, self.numbers[f"{name}.statistic"].value
+        critical = special.chdtri(free, self.test.level)
+        end = special.chdtri(free, self.test.level / 20)
+        edges = np.linspace(0, max(end, 1.1 * seen * (seen < 2.5 * end)), 401)
+        heights = np.diff(special.chdtr(free, edges)) / edges[1]
+        law = ("The ", Math(rf"\chi^2_{{{free:.0f}}}"), " density")
+        middles = edges[1:] - edges[1] / 2
+        return _critical_region("statistic", middles, heights, lambda t: t >= critical, seen, law, False)
+
+    def _counts(self) -> Figure:
+        seen = self.test.data[0][0]
+        cells, rows = np.arange(1, len(seen) + 1), {"observed": seen, "expected": self.test.call("expected", seen)}
+        layers = tuple(Stems(cells, np.ravel(row), label, style) for style, (label, row) in enumerate(rows.items()))
+        return Figure(Axis("cell", 0.5, len(seen) + 0.5, integer=True), Axis("count"), layers)
 
 
-def _shaded(x: Any, heights: Any, rejected: Any, stems: bool) -> list[Layer]:
-    changes = np.flatnonzero(np.diff(rejected))
-    layers: list[Layer] = [Rule((x[place] + x[place + 1]) / 2) for place in changes]
-    if stems:
-        parts: Any = ((~rejected, "", "main"), (rejected, "reject", 1))
-        return layers + [Stems(x[own], heights[own], label, style) for own, label, style in parts if own.any()]
-    runs = [run for run in np.split(np.arange(len(x)), changes + 1) if rejected[run[0]]]
-    for run in runs:
-        across = np.r_[x[run[0]], x[run], x[run[-1]]]
-        layers.append(Fill(across, np.r_[0, heights[run], 0], style=1))
-    return [*layers, Curve(x, heights)]
+def _critical_region(
+    variable: Label, x: Any, heights: Any, rejects: Any, seen: float | None, law: tuple[Any, ...], lattice: bool
+) -> Figure:
+    """A law under H0 with the values that reject it. The observed one is marked at the last stage."""
+    intervals = intervals_of(x, lambda t: 1 * rejects(t), lattice)
+    layers: list[Layer] = [Rule(start - 0.5 * lattice, ticked=not lattice) for start, _, _ in intervals[1:]]
+    if lattice and len(x) <= _MOST_STEMS:
+        parts: Any = ((~rejects(x), "", "main"), (rejects(x), "reject", 1))
+        layers += [Stems(x[own], heights[own], label, style) for own, label, style in parts if own.any()]
+    else:
+        for across in (np.r_[lo, x[(x > lo) & (x < hi)], hi] for lo, hi, rejected in intervals if rejected):
+            layers.append(
+                Fill(np.r_[across[0], across, across[-1]], np.r_[0, np.interp(across, x, heights), 0], style=1)
+            )
+        layers.append(Curve(x, heights))
+    top = None if lattice else 1.1 * min(heights.max(), 4 * np.quantile(heights, 0.9))
+    axes = (
+        Axis(variable, 0 if 0 < x[0] < x[-1] / 200 else None, integer=lattice),
+        Axis("probability" if lattice else "density", 0, top),
+    )
+    rule = Figure(*axes, tuple(layers), (*law, ", and the rejection region."))
+    if seen is None:
+        return rule
+    if not x[0] <= seen <= x[-1]:
+        return Figure(*axes, rule.layers, (*law, ", and the rejection region. The observed value is off the axis."))
+    return Figure(*axes, (*layers, Mark(seen, 0, "observed")), rule.caption, stages={"rule": rule})

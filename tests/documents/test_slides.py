@@ -1,0 +1,74 @@
+"""How a solution is laid out as slides and pages. Expected numbers come from SciPy."""
+
+import re
+from functools import cache
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import derive
+from derive.documents.blocks import Display, Row
+from derive.documents.rendering import lettering
+from derive.documents.summary import answers_in
+from derive.figures.drawing import PAGE
+from derive.figures.layout import lay_out
+from derive.figures.record import Fill, Rule
+
+FRUIT = {"h0": "N(150, 20^2)", "h1": "N(180, 10^2)", "priors": ["2/3", "1/3"]}
+PARTS = [{"text": "Find the best rule.", "ask": "map.rule"}, {"text": "How often is it wrong?", "ask": "map.error"}]
+
+
+@cache
+def fruit():
+    return derive.solve(derive.Problem(title="Fruit", part=PARTS, **FRUIT))
+
+
+def frames(solution):
+    """The title, the picture and the body of each."""
+    pattern = r"(?:\\sbox\{\\sidepicture\}(.*?))?\\begin\{frame\}\S*\n\\frametitle\{(.*?)\}\n(.*?)\\end\{frame\}"
+    return [(title, picture, body) for picture, title, body in re.findall(pattern, solution.latex("slides"), re.DOTALL)]
+
+
+def figures(**keys):
+    solution = derive.solve(derive.Problem(**keys))
+    return solution.problem, solution.worked(solution.problem.values).figures
+
+
+def test_a_deck_opens_on_its_statement_and_repeats_no_picture():
+    titles, pictures, bodies = zip(*frames(fruit()), strict=True)
+    assert titles[0] == "Fruit" and not any("Solution" in title for title in titles)
+    assert "framesubtitle" in bodies[1] and "Find the best rule" in bodies[1]
+    assert all(pictures[:2]) and not any(
+        one and one == after for one, after in zip(pictures, pictures[1:], strict=False)
+    )
+
+
+def test_the_summary_names_its_results():
+    apple, orange = stats.norm(150, 20), stats.norm(180, 10)
+    error = 2 / 3 * (apple.cdf(210) - apple.cdf(170)) + (orange.cdf(170) + orange.sf(210)) / 3
+    summary = frames(fruit())[-1][2]
+    assert "170" in summary and re.search(rf"The probability of error is .*{error:.4f}", summary)
+
+
+def test_a_summary_keeps_an_approximation_approximate():
+    display = Display((Row(r"P \approx Q(1.47) = \boxed{0.07}"),))
+    assert [run.content for run in answers_in([display])[0]] == [r"P \approx 0.07"]
+
+
+def test_boundaries_stand_on_the_axis():
+    problem, drawn = figures(ask=["map"], **FRUIT)
+    figure = drawn["densities.map"]
+    assert [one.x for one in figure.layers if isinstance(one, Rule)] == pytest.approx([170, 210])
+    assert {"170", "210"} <= {text for _, text in lay_out(figure, PAGE, lettering(problem)).x.ticks}
+    assert not any(isinstance(one, Fill) for one in drawn["densities.map/rule"].layers)
+
+
+def test_the_chi_square_picture_shades_the_rejection_region():
+    _, drawn = figures(h0="Multinomial(40, [1/2, 1/4, 1/4])", h1="any", observed=[22, 8, 10], false_alarm=0.05)
+    (shaded,) = (one for one in drawn["score_region"].layers if isinstance(one, Fill))
+    assert np.min(shaded.x) == pytest.approx(stats.chi2.isf(0.05, 2))
+
+
+def test_a_page_does_not_part_a_sentence_from_its_display():
+    assert r"\allowdisplaybreaks" not in fruit().latex()
