@@ -19,6 +19,7 @@ from derive.parsing.criteria import read_observed
 from derive.parsing.entries import is_list, listed, parse_number, parsed, plain_text
 from derive.parsing.expressions import Scope
 from derive.parsing.hypotheses import hypothesis_texts, read_model
+from derive.parsing.imaginary import is_written_complex
 from derive.parsing.messages import brief, suggestion
 from derive.parsing.names import canonical_name
 from derive.parsing.printing import to_text
@@ -36,6 +37,27 @@ def is_composite(keys: Mapping[str, Any]) -> bool:
 
 def _is_word(item: Any, word: str) -> bool:
     return isinstance(item, str) and item.strip().lower() == word
+
+
+def with_real_unknowns(keys: dict[str, Any], overrides: Mapping[str, Any]) -> tuple[dict[str, Any], Mapping[str, Any]]:
+    """An unknown `g` whose value is complex becomes `g_re + j*g_im`, in the laws and in the values."""
+    unknown, values = keys.get("unknown"), keys.get("values", {})
+    words = unknown.split(",") if isinstance(unknown, str) else unknown
+    if "model" in keys or not isinstance(words, list | tuple) or not isinstance(values, Mapping):
+        return keys, overrides
+    words = [word.strip() if isinstance(word, str) else word for word in words]
+    for name in [word for word in words if isinstance(word, str) and word.isidentifier()]:
+        if not is_written_complex([one[name] for one in (values, overrides) if name in one]):
+            continue
+        parts, keys = (f"{name}_re", f"{name}_im"), dict(keys)
+        words = [one for word in words for one in (parts if word == name else [word])]
+        for key in (key for key in ("h0", "h1") if isinstance(keys.get(key), str)):
+            keys[key] = re.sub(rf"(?<![A-Za-z_\\]){name}\b", f"({parts[0]} + 1j*{parts[1]})", keys[key])
+        values, overrides = dict(values), dict(overrides)
+        for table in (table for table in (values, overrides) if name in table):
+            table |= dict(zip(parts, parse_number(table.pop(name), name, False).as_real_imag(), strict=True))
+        keys |= {"unknown": words, "values": values}
+    return keys, overrides
 
 
 def split_choices(item: Any) -> tuple[list[Any], dict[sp.Symbol, tuple[sp.Expr, ...]]]:

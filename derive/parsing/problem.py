@@ -12,7 +12,7 @@ from derive.errors import InputError
 from derive.model.problem import ProblemRecord
 from derive.model.symbols import X, parameter
 from derive.parsing.assumptions import Assumptions
-from derive.parsing.composite import is_composite, read_composite, split_choices
+from derive.parsing.composite import is_composite, read_composite, split_choices, with_real_unknowns
 from derive.parsing.criteria import OPEN_INDEX, with_criteria
 from derive.parsing.entries import formula, parsed, plain_text
 from derive.parsing.expressions import Reader, Scope
@@ -56,6 +56,7 @@ def _read(keys: dict[str, Any], overrides: Mapping[str, Any], elsewhere: set[str
     """`elsewhere` are the names that other parts of the problem use."""
     user_symbols: dict[str, sp.Basic] = {}
     composite = is_composite(keys)
+    keys, overrides = with_real_unknowns(keys, overrides) if composite else (keys, overrides)
     texts = {} if composite or "classes" in keys else hypothesis_texts(keys, user_symbols)
     tables = [table(keys.get(key, {}), key) for key in ("values", "vary")]
     valued = {canonical_name(str(name)) for given in tables for name in given}

@@ -15,6 +15,12 @@ from derive.questions.unknowns import OfUnknowns, raw_check
 from derive.verification.numbers import Check
 
 
+def _with_complex_parts(estimates: dict[str, float]) -> dict[str, float]:
+    """The pair `g_re` and `g_im` are also the parts of `g`."""
+    stems = [name[:-3] for name in estimates if name.endswith("_re") and f"{name[:-3]}_im" in estimates]
+    return estimates | {f"{stem}.{part}": estimates[f"{stem}_{part}"] for stem in stems for part in ("re", "im")}
+
+
 class Estimates(OfUnknowns):
     def answer(self, test: Any) -> Numbers:
         def results(data: list[Any]) -> dict[str, Any]:
@@ -22,7 +28,7 @@ class Estimates(OfUnknowns):
             for prefix, place in (("mle", None), ("mle_h0", 0))[bool(test.analysis.cells) :]:
                 found |= {
                     f"{prefix}.{name}": value
-                    for name, value in test.estimates(data, place).items()
+                    for name, value in _with_complex_parts(test.estimates(data, place)).items()
                     if not np.isnan(value)
                 }
             return found
@@ -45,7 +51,7 @@ class Estimates(OfUnknowns):
         check.equal("observed.statistic", test.call("statistic", *data))
         found = [test.estimates(data, place) for place in (0, 1)]
         for prefix, estimates in (("mle_h0", found[0]), ("mle", found[llr > -1e-11])):
-            for name, value in estimates.items():
+            for name, value in _with_complex_parts(estimates).items():
                 check.equal(f"{prefix}.{name}", value, 1e-12 if llr else 1e-6 * (1 + abs(value)))
         if sum(map(np.size, data)) > 1e6:
             raise Unresolved("the data are too many to search the likelihood of")

@@ -20,7 +20,7 @@ from derive.questions.unknowns import OfUnknowns
 from derive.verification.numbers import Check
 
 
-def _expression(analysis: Any) -> sp.Expr | None:
+def _expression(analysis: Any) -> Any:
     """What H0 compares with a value, or the difference of its sides, if the law of L is the same at any value."""
     reduction, null = analysis.reduction, analysis.model.conditions[0]
     if not (analysis.hypotheses.stated.has_model and reduction and reduction.pivot.at_value is not None):
@@ -46,7 +46,10 @@ def _points(test: Any) -> list[float]:
     from derive.numerics.glrt import point_with
 
     reduction, scope = test.analysis.reduction, test.scope(None)
-    tails, span = reduction.pivot.tails(reduction.edges[0]), tuple(map(float, reduction.pivot.span))
+    tails, span = (
+        reduction.pivot.tails(reduction.edges[0]),
+        (float(reduction.pivot.span.lo), float(reduction.pivot.span.hi)),
+    )
 
     def tail(t: Any, side: int) -> Any:
         return evaluate(tails[side < 0], scope | {T.name: t}) + 0 * t
@@ -74,7 +77,7 @@ def _unrestricted(check: Check, analysis: Any) -> Any:
     """The raw likelihood, with an H1 that allows every value."""
     from derive.verification.composite import CompositeCheck
 
-    trial, stated = copy(check.trial), check.trial.problem.composite
+    trial, stated = copy(check.trial), analysis.hypotheses.stated
     trial.problem = replace(trial.problem, composite=replace(stated, conditions=(stated.conditions[0], sp.true)))
     return CompositeCheck(trial, analysis.module)
 

@@ -65,3 +65,14 @@ def test_pearsons_sum_is_written_in_numbers():
     _, (text,) = answers(keys, ("Test the fit.", "pearson", {}))
     want = stats.chisquare([25, 20, 15], np.array([30, 20, 10]))
     assert "(25 - 30)^2" in text and f"{want.statistic:.4g}" in text and "likelihood" not in text
+
+
+def test_a_complex_unknown_is_estimated_by_least_squares():
+    signal, x = np.array([1 + 1j, -1j, -2, 1j]), np.array([1.9 + 0.2j, -0.4 - 1.3j, -1.5 + 2.2j, 0.3 + 1.1j])
+    keys = {"h0": "CN(0, 2)", "h1": "CN(g*s[k], 2)", "unknown": ["g"], "index": "k", "samples": "n"}
+    values = {"s": signal.tolist(), "g": "1 - 0.75i"}
+    solution = derive.solve(derive.Problem(**keys, false_alarm=0.01, observed=x.tolist(), values=values))
+    numbers, (gain,) = solution.numbers(), np.linalg.lstsq(signal[:, None], x, rcond=None)[0]
+    assert complex(numbers["mle.g.re"], numbers["mle.g.im"]) == pytest.approx(gain)
+    assert numbers["glrt.pd"] == pytest.approx(stats.ncx2.sf(stats.chi2.isf(0.01, 2), 2, 8 * 1.5625))
+    assert f"{gain.real:.4g}" in solution.markdown()

@@ -90,7 +90,10 @@ def on_the_data(page: "Page") -> Iterator[Section]:
     analysis, test, numbers = page.analysis, page.test, page.numbers
     if "observed.llr" not in numbers:
         return
-    free, null = ({name: in_full(one) for name, one in within(key, numbers).items()} for key in ("mle", "mle_h0"))
+    free, null = (
+        {name: in_full(one) for name, one in within(key, numbers).items() if "." not in name}
+        for key in ("mle", "mle_h0")
+    )
     fixed = {str(one) for found in analysis.maxima[0] for one in found.face.changes}
     null = {name: one for name, one in null.items() if name not in fixed and one != free.get(name)}
     lead = page.lead() | {"values": _shown_values(page)}

@@ -25,7 +25,9 @@ def tailored(questions: Sequence[Part], parts: Sequence[WorkedPart]) -> tuple[Wo
     found = []
     for question, part in zip(questions, parts, strict=True):
         words = " ".join(run.tex if isinstance(run, Latex) else str(run) for run in question.text)
-        sections = _Answer(part, words, shown).sections()
+        sections = list(_Answer(part, words, shown).sections())
+        ratios = (one for section in sections for one in section.steps if one.rule == "reduced_ratio")
+        part = replace(part, results=tuple(name for name in part.results if name != "llr")) if any(ratios) else part
         found.append(replace(part, worked=replace(part.worked, sections=tuple(one for one in sections if one.steps))))
     return tuple(found)
 
@@ -54,17 +56,30 @@ class _Answer:
 
     @property
     def derives(self) -> bool:
-        if self.asks("llr") or _DERIVE.search(self.words) and not self.asks(*_POWER, "interval"):
+        if (
+            self.asks("llr")
+            or _DERIVE.search(self.words)
+            and not (self.asks(*_POWER, "interval", "ump") and self._has_one_tail)
+        ):
             return True
         named = bool(_RATIO.search(self.words)) and not _APPLY.search(self.words)
         if self.asks(*_LARGE_SAMPLE):
-            return not self.part.worked.problem.composite.cells and self.asks("wilks")
+            return not self.cells and self.asks("wilks")
         region = self.steps.get("critical_region")
         # Without a statistic whose one tail rejects, or without numbers, the derivation is all the test that there is.
         reduction = "reduced_ratio" in self.steps and self.steps["reduced_ratio"].data["reduction"]
         plain = reduction and (reduction.side or self.asks("equal_tails") or not region)
         numbers = {"glrt.threshold", "observed.llr"} & self.part.worked.numbers.keys()
         return (self.tests or bool(region)) and (named and self.tests or not plain or not numbers)
+
+    @property
+    def _has_one_tail(self) -> bool:
+        ratio = self.steps.get("reduced_ratio")
+        return bool(ratio and (ratio.data["reduction"].side or self.asks("interval", "ump")))
+
+    @property
+    def cells(self) -> bool:
+        return bool(getattr(self.part.worked.problem.composite, "cells", ()))
 
     def is_new(self, *key: Any) -> bool:
         if key in self.shown:
@@ -74,6 +89,9 @@ class _Answer:
 
     def sections(self) -> Iterator[Section]:
         for section in self.part.worked.sections:
+            # What answers a question keeps its boxes.
+            answers = section.name == "estimation" and self.asks("mle", "mle_h0")
+            section = replace(section, question="observed") if answers else section
             yield replace(section, steps=tuple(kept for one in section.steps if (kept := self._kept(one))))
 
     def _kept(self, one: Step) -> Step | None:
@@ -91,27 +109,28 @@ class _Answer:
             return None
         if one.rule == "test_of_size" and "critical_region" in self.steps and not self.derives:
             return None
+        if one.rule == "test_of_size" and self.asks("ump") and not self.derives:
+            return one if one.data["reduction"].side and self.is_new(one.rule) else None
         if self.derives or one.rule == "cell_ratio" and self.asks("wilks"):
             if one.rule in _RATIOS:
                 self.is_new("statistic")
             numbers = one.rule in ("test_of_size", "law_of_the_ratio") and "critical_region" in self.steps
             return step(one.rule, **one.data, leads_on=numbers) if self.is_new(one.rule) else None
         ratio = self.steps.get("reduced_ratio")
-        needed = self.tests or self.asks(*_POWER) or "critical_region" in self.steps
+        needed = self.tests or self.asks(*_POWER, "ump") or "critical_region" in self.steps
         if ratio and one.rule.startswith("law_from") and needed and self.is_new("statistic"):
             rows = [row for row in ratio.data["all_rows"] if ("row", row) not in self.shown]
             return step("test_statistic", **{**one.data, **ratio.data, "rows": rows})
         return None
 
     def _of_the_estimates(self, one: Step) -> Step | None:
-        cells = bool(self.part.worked.problem.composite.cells)
         restricted = one.rule == "estimate_or_edge" or bool(one.data.get("restriction"))
         if one.rule == "cell_likelihood":
             wanted = self.derives
         elif self.asks("mle", "mle_h0") and not self.derives:
             wanted = not restricted or self.asks("mle_h0")
         else:
-            wanted = self.derives or cells and self.asks(*_LARGE_SAMPLE)
+            wanted = self.derives or self.cells and self.asks(*_LARGE_SAMPLE)
         wanted = wanted and not (restricted and self.part.wanted == ("mle",))
         if not (wanted and self.is_new(one.rule, *map(one.data.get, ("label", "place", "restriction")))):
             return None

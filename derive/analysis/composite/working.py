@@ -9,7 +9,7 @@ from derive.analysis.composite import usual
 from derive.analysis.composite.channels import Channel
 from derive.analysis.composite.estimates import Maximum
 from derive.analysis.composite.formulas import by_logarithms
-from derive.analysis.composite.pivots import T
+from derive.analysis.composite.pivots import T, Z
 from derive.analysis.composite.spaces import holds
 from derive.analysis.composite.usual import Rows, alternative
 from derive.estimation.likelihood import hat
@@ -103,7 +103,11 @@ class _Derivation:
         listed = [
             one for one in found.searched if one in {*self.analysis.model.choices, *self.analysis.hypotheses.onsets}
         ]
-        data = {"rows": rows, "rules": rules, "searched": [one for one in found.searched if one not in listed]}
+        data: dict[str, Any] = {
+            "rows": rows,
+            "rules": rules,
+            "searched": [one for one in found.searched if one not in listed],
+        }
         restriction = [sp.Eq(*change, evaluate=False) for change in found.face.changes.items()]
         data |= {"scores": [] if found.face.changes else self._scores(found), "gains": _polar_gains(found)}
         data["slopes"] = {_slope(found.channels, one) for one in rules.get("edge", ())}
@@ -133,7 +137,7 @@ class _Derivation:
         reciprocals = [*map(usual.reciprocal, forms)] * bool(analysis.equalities)
         if not reduction:
             data = {"forms": forms, "reciprocals": reciprocals, "nested": bool(analysis.equalities)}
-            return step("ratio_of_maxima", **data, rows=self.definitions(*forms))
+            return step("ratio_of_maxima", **data, **self._searched(), rows=self.definitions(*forms))
         shown, small = {T: abs(self.statistic) if reduction.folded else self.statistic}, usual.small_ratio(analysis)
         statistic = usual.fraction_of(reduction.pivot, self.names)
         data = {
@@ -145,6 +149,29 @@ class _Derivation:
             "edge": self._edge(),
         }
         return step("reduced_ratio", **data, statistic=statistic, reduction=reduction, nested=bool(analysis.equalities))
+
+    def _searched(self) -> dict[str, Any]:
+        """L at given values of the unknowns that H1 searches over, where each hypothesis has one face."""
+        (null, *more), (other, *others) = self.analysis.maxima
+        if more or others or null.searched or not other.searched or null.needs or other.needs:
+            return {}
+        profile = other.log_likelihood - null.log_likelihood
+        pairs = list(zip(null.channels, other.channels, strict=False))
+        same_noise = all(one.gaussian and two.gaussian and one.normal[::2] == two.normal[::2] for one, two in pairs)
+        if same_noise and not null.rules and not other.rules:
+            # A correlation with the signal, less half its energy.
+            profile = sp.Add(
+                *(
+                    (
+                        one.total(
+                            (one.normal[0] - one.normal[1]) * (signal := two.normal[1] - one.normal[1]) / one.normal[2]
+                        )
+                    )
+                    - one.total(signal**2 / one.normal[2]) / 2
+                    for one, two in pairs
+                )
+            )
+        return {"searched": other.searched, "profile": profile}
 
     def _explained(self) -> list[sp.Expr]:
         """With a known variance, L is the energy of what H1 fits beyond H0, over twice that variance."""
@@ -257,4 +284,11 @@ def uniformity(analysis: "CompositeAnalysis") -> str:
 def uniformity_step(analysis: "CompositeAnalysis") -> Step:
     reason, focus, reduction = uniformity(analysis), analysis.focus, analysis.reduction
     data = {"quantity": focus and focus.quantity, "cut": focus and focus.cuts and focus.cuts[0]}
+    if reason == "monotone" and reduction and focus and focus.quantity.is_Symbol and not reduction.pivot.barred:
+        pivot, name = reduction.pivot, focus.quantity.name
+        values = [sp.Symbol(f"{name}_{mark}", real=True) for mark in "ab"]
+        first, second = (
+            pivot.profile.diff(T).xreplace({Z: pivot.truth.xreplace({focus.quantity: one})}) for one in values
+        )
+        data |= {"values": values, "slope": slope} if not (slope := sp.factor_terms(second - first)).has(T) else {}
     return step("uniformity_with_unknowns", reason=reason, **data, lattice=bool(reduction and reduction.pivot.lattice))
