@@ -110,7 +110,8 @@ class _Answer:
         if one.rule == "test_of_size" and "critical_region" in self.steps and not self.derives:
             return None
         if one.rule == "test_of_size" and self.asks("ump") and not self.derives:
-            return one if one.data["reduction"].side and self.is_new(one.rule) else None
+            stated = any(key[0] == "critical_region" for key in self.shown)
+            return one if one.data["reduction"].side and not stated and self.is_new(one.rule) else None
         if self.derives or one.rule == "cell_ratio" and self.asks("wilks"):
             if one.rule in _RATIOS:
                 self.is_new("statistic")

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import sympy as sp
 
+from derive.algebra import gather_logs
 from derive.analysis.composite import usual
 from derive.analysis.composite.channels import Channel
 from derive.analysis.composite.estimates import Maximum
@@ -49,7 +50,8 @@ class _Derivation:
     def _rows(self, symbols: list[sp.Symbol]) -> Rows:
         """Every reader knows a sample's mean and its extremes."""
         names = self.names
-        known = [one for one in symbols if usual.is_mean(one, names) or isinstance(names.formulas[one], Extreme)]
+        known = [one for one in symbols if usual.is_mean(one, names) and names.has_data(one)]
+        known += [one for one in symbols if isinstance(names.formulas[one], Extreme)]
         return [usual.definition(one, names) for one in symbols if one not in known]
 
     def estimates(self) -> Iterator[Step]:
@@ -290,5 +292,9 @@ def uniformity_step(analysis: "CompositeAnalysis") -> Step:
         first, second = (
             pivot.profile.diff(T).xreplace({Z: pivot.truth.xreplace({focus.quantity: one})}) for one in values
         )
-        data |= {"values": values, "slope": slope} if not (slope := sp.factor_terms(second - first)).has(T) else {}
+        data |= (
+            {"values": values, "slope": slope}
+            if not (slope := sp.factor_terms(gather_logs(second - first))).has(T)
+            else {}
+        )
     return step("uniformity_with_unknowns", reason=reason, **data, lattice=bool(reduction and reduction.pivot.lattice))
