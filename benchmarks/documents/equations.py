@@ -25,6 +25,7 @@ from derive.evaluation.settings import meets, values_where
 from derive.solution import Solution
 
 _EQUAL = ("=", r"\approx")
+_BOUNDARY = re.compile(r"(T_\d|[^=]*x_\d[^=]*[-+][^=]*|[^=]*[-+][^=]*x_\d[^=]*) = -?[\d.]+$")
 _ROUNDED = re.compile(r"\.\d{3}")
 _ORDERS = RELATIONS.keys() - {"="}
 
@@ -81,7 +82,7 @@ class _Page:
         self.section = part.name.removeprefix("class_").removesuffix("_errors").removesuffix("_power")
         self.criterion = self.section if self.section in CRITERIA else self.criterion
         names, decisions = self.meanings.in_section(
-            self.criterion if self.section in ("numbers", "case") else self.section
+            self.criterion if self.section in ("numbers", "case") else self.section.replace("observed", "observation")
         )
         on_a_range = False
         for block in part.blocks:
@@ -97,6 +98,8 @@ class _Page:
             heads = {node.head for node in nodes}
             if heads & _ORDERS and not place:
                 self._inequality(nodes, names, decisions)
+            elif _BOUNDARY.match(source(nodes)):
+                self._boundary(nodes, decisions)
             elif source(nodes).startswith("x =") and decisions:
                 self._condition(nodes, decisions)
             elif heads & {*_EQUAL} and not heads & {",", r"\sim", *_ORDERS} and not re.match("[ijk] =", source(nodes)):
@@ -130,6 +133,13 @@ class _Page:
             with suppress(Unreadable):
                 verdicts.append(self._reader(names).holds(nodes) == decision)
         self._note(nodes, all(verdicts) if verdicts else None)
+
+    def _boundary(self, nodes: Nodes, decisions: Decisions) -> None:
+        """The test decides H1 on one side of it, whichever that is."""
+        side, same = parse(source(nodes).replace("=", "<")), set()
+        with suppress(Unreadable):
+            same = {self._reader(names).holds(side) == decision for names, decision in decisions}
+        self._note(nodes, len(same) == 1 if same else None)
 
     def _bound(self, nodes: Nodes, names: Names) -> None:
         """A step of a search holds on one side of the answer alone: for a whole number, from the answer up."""

@@ -62,6 +62,7 @@ class Meanings:
         first, classes = self.notation.first_class, range(len(self.problem.priors))
         names: Names = {"first index": self.notation.first_sample, "first class": first}
         names |= {self.name(tex): self.numbers[name] for name, tex in _EVERYWHERE.items() if name in self.numbers}
+        names["variable"] = self.name(X)
         names |= {f"range of {index}": [first + place for place in classes] for index in "ij"}
         with suppress(TypeError):
             priors = [float(put_values(prior, self.values)) for prior in self.problem.priors]
@@ -81,6 +82,10 @@ class Meanings:
 
     def of_results(self, found: dict[str, float]) -> Names:
         names = {self.name(tex): found[name] for name, tex in _RESULTS.items() if name in found}
+        names |= {"P(error)": found["error"]} if "error" in found else {}
+        if len(self.problem.priors) == len(self.problem.costs) == 2 and {"pfa", "pmiss"} <= found.keys():
+            errors = (found["pfa"], found["pmiss"])
+            names |= {self.name(rf"P(\mathrm{{error}} \mid \H{i})"): rate for i, rate in enumerate(errors)}
         for name, value in found.items():
             word, *places = name.split(".")
             if word in ("threshold", "gamma") and len(places) == 1:
@@ -295,6 +300,8 @@ class KnownLaws(Meanings):
         letter, _, rest = name.partition("_")
         number, bracket, argument = rest.partition("(")
         first = self.notation.first_class
+        if name.partition("(")[0] == self.name(r"\PD") and "(" in name and "neyman_pearson.pd" in self.numbers:
+            return [self.numbers[result] for result in ("neyman_pearson.pd", "rule.pd") if result in self.numbers]
         if letter != "g" or not number.isdigit() or int(number) == first:
             return super().candidates(name, reader)
         with suppress(Unreadable, *_FAILURES):

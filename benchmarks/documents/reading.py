@@ -132,6 +132,9 @@ class Reader:
             return self._operator(node, body)
         if node.head == r"\frac" and key(node.tex) in self.names:  # A derivative.
             return self.named(key(node.tex))
+        if node.fence and node.fence[0] == "[" and len(node.scripts) == 2:  # An antiderivative between its limits.
+            at, ends = self._at(self.names["variable"], node.parts[0]), dict(node.scripts)
+            return at(self.value(ends["^"])) - at(self.value(ends["_"]))
         if node.head.isdigit():
             value, node = self._number(node, nodes)
         elif nodes and nodes[0].fence and (found := self._with_brackets(node, nodes[0])) is not None:

@@ -178,6 +178,8 @@ def _after_a_long_coefficient(above: list[sp.Expr], below: list[sp.Expr], own: O
 
 def facing_the_variable(expr: sp.Expr, own: OwnSymbols) -> sp.Expr:
     """`x - μ` for `μ - x`, in a place where the sign makes no difference."""
+    if expr.is_Add and all(map(is_negative, expr.args)):
+        return -expr
     if not expr.is_Add or 1 in expr.args or rank(expr, own) == CONSTANT:
         return expr
     return -expr if all(is_negative(term) for term in expr.args if rank(term, own) == rank(expr, own)) else expr

@@ -68,6 +68,10 @@ def test_formulas_are_set_as_in_a_book(formula, tex):
     assert worded("written", formula) == tex
 
 
+def test_a_square_has_positive_terms():
+    assert worded("written", "(Qinv(1 - b) - Qinv(a))^2", "statistics") == "(z_{a}+z_{b})^2"
+
+
 def test_numbers_settle_a_minimum():
     least = sp.Min(10, parse_expression("2*GammaPinv(5, 0.05)"), evaluate=False)
     assert worded("equals", least, "statistics") == r"=\chi^2_{10,0.95}≈3.940"
