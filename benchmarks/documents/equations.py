@@ -98,7 +98,7 @@ class _Page:
             heads = {node.head for node in nodes}
             if heads & _ORDERS and not place:
                 self._inequality(nodes, names, decisions)
-            elif _BOUNDARY.match(source(nodes)):
+            elif _BOUNDARY.match(source(nodes)) or "x_" in names and re.match(r"x_\d =", source(nodes)):
                 self._boundary(nodes, decisions)
             elif source(nodes).startswith("x =") and decisions:
                 self._condition(nodes, decisions)
@@ -179,6 +179,7 @@ class _Page:
         name = key(source(members[0]))
         # A formula that restates a name is not compared with itself.
         restated = name not in names and source(self.definitions.get(name, ())) in map(source, members[1:])
+        restated = restated or bool(re.fullmatch(r"g_\d+\(\*?x\)", name))  # Each criterion has its own.
         found = list(self._values(members[restated:], names, rough))
         later = [one for one in found if one[0] is not members[0]]
         if later and (values := self.meanings.candidates(name, self._reader(names))):

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from benchmarks.documents.reading import Reader, Unreadable, key
+from benchmarks.documents.reading import RELATIONS, Reader, Unreadable, key
 from derive.codegen.laws import numeric_laws
 from derive.documents.formula import Nodes, source
 from derive.documents.notation import notation_of
@@ -269,9 +269,28 @@ class KnownLaws(Meanings):
             names["P|"] = p_value(self.numbers.get("observed.p_value"))
         elif decisions and {"pfa", "pd"} <= found.keys() and not found.get("randomisation"):
             names["P|"] = _chance(decisions, (found["pfa"], found["pd"]))
+        if self.pair and section != "design" and not section.endswith("_needed"):
+            names["P|"] = partial(self._tail, names.get("P|"))
         with suppress(*_FAILURES):
             names = self._at(x) | names
         return names, decisions if section not in WORKING[3:] else []
+
+    def _tail(self, otherwise: Any, reader: Reader, event: Nodes, place: int | None) -> float:
+        """The chance that the statistic lies beyond a number, or at it, by the problem's own error rates."""
+        cuts = [at for at, node in enumerate(event) if node.head in RELATIONS]
+        with suppress(Unreadable, *_FAILURES):
+            (cut,), statistic = cuts, self.name(r"\stat")
+            points = [reader.names | self._at(x) for x in self.data[::4]]
+            if all(math.isclose(Reader(at).value(event[:cut]), at[statistic]) for at in points) and place is not None:
+                sign, bound = event[cut].head, reader.value(event[cut + 1 :])
+                wide, strict = ((one.pfa, one.pd)[place] for one in (self.test.at(bound), self.test.past(bound)))
+                ahead, closed = (sign in (r"\ge", ">")) == (self.test.direction > 0), sign in (r"\ge", r"\le")
+                if sign == "=":
+                    return wide - strict
+                return (wide if closed else strict) if ahead else 1 - (strict if closed else wide)
+        if otherwise is None:
+            raise Unreadable(source(event))
+        return otherwise(reader, event, place)
 
     def _decisions(self, section: str, found: dict[str, float], names: Names) -> Decisions:
         with suppress(*_FAILURES):

@@ -251,7 +251,7 @@ class Reader:
             return _FENCES.get(node.fence[0], operator.pos)(self.value(node.parts[0]))
         if node.head in _JOINS:
             return _JOINS[node.head](*map(self.value, node.parts))
-        if known := self._known(name):
+        if (known := self._known(name)) and not (letter == "x" and below and "x_" in self.names):
             return self.named(known)
         if known := self._known(f"{name}^2"):
             return math.sqrt(self.named(known))

@@ -10,6 +10,7 @@ from derive.documents.notation import Notation
 from derive.documents.ordering import is_higher_root
 from derive.documents.tables import looked_up
 from derive.documents.tidying import tidied
+from derive.model.measured import in_decimals
 from derive.model.results import Estimate
 from derive.model.special import Probability, Quantile
 
@@ -35,6 +36,10 @@ def stated(value: Any, notation: Notation, tex: Callable[[sp.Expr], str], fits: 
     if exact.is_Rational and digits.terminating(exact):
         return _decimal_fraction(exact, tex(exact))
     members = [f"= {tex(exact)}"] if _is_telling(exact) and fits(exact) else []
+    if (
+        notation.measured and members and in_decimals(exact, notation.measured) != exact
+    ):  # The printer rounds its constants.
+        members = [rf"\approx {tex(exact)}"] * exact.has(Probability, Quantile)
     if exact.has(Quantile) or not members:
         read = looked_up(exact, notation)
         if read is not None and _is_telling(read) and fits(read) and tex(read) != rounded:
