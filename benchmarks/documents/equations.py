@@ -75,7 +75,7 @@ class _Page:
     def read_ahead(self, parts: Sequence[Part]) -> None:
         """A working uses some names before it defines them, as in "L = w'x, where w = ..."."""
         displays = (block for part in parts for block in part.blocks if isinstance(block, Display))
-        for nodes in reversed([one for block in displays for row in block.rows for one, _ in _statements(row.tex)]):
+        for nodes in reversed([one for block in displays for row in block.rows for one in _statements(row.tex)]):
             self._define(_members(nodes, ("=",)), {}, readable=False)
 
     def read(self, part: Part) -> None:
@@ -91,10 +91,12 @@ class _Page:
                 for run in (run for run in block.prose if run.math):
                     self._define(_members(parse(with_bars_paired(run.content)), ("=",)), names, inline=True)
             for row in block.rows if isinstance(block, Display) else ():
-                self._row(self.change(row.tex), names, [] if on_a_range else decisions)
+                listed = (run.content for run in row.reason if run.math and run.content.startswith("j ="))
+                classes = [*map(int, re.findall(r"\d+", "".join(listed)))]
+                self._row(self.change(row.tex), names, [] if on_a_range else decisions, classes)
 
-    def _row(self, tex: str, names: Names, decisions: Decisions) -> None:
-        for place, (nodes, classes) in enumerate(_statements(tex)):
+    def _row(self, tex: str, names: Names, decisions: Decisions, classes: Sequence[int]) -> None:
+        for place, nodes in enumerate(_statements(tex)):
             heads = {node.head for node in nodes}
             if heads & _ORDERS and not place:
                 self._inequality(nodes, names, decisions)
@@ -222,16 +224,14 @@ class _Page:
             (self.report.unread if true is None else self.report.false).append(f"{source(nodes)}  {values}")
 
 
-def _statements(tex: str) -> Iterator[tuple[Nodes, list[int]]]:
-    """Those of a row, each with the classes that it is said to hold for. Of a rule in words, its condition."""
+def _statements(tex: str) -> Iterator[Nodes]:
+    """Those of a row. Of a rule in words, its condition."""
     tex = with_bars_paired(source(_unboxed(parse(tex))))
     tex = re.sub(r"\\underset\{.*?\\gtrless\}\}", r"\\ge", re.sub(r"\\underset\{.*?\\lessgtr\}\}", r"\\le", tex))
     tex = re.sub(r"\\text\{ ?(with|and|so|where) \}(?![^=]*\\[lg]e)", "", tex).strip()
     if tex.startswith(r"\text"):
         tex = rule[1] if len(rule := re.split(r" (?:when|if) \}", tex)) == 2 and "probability" not in tex else ""
-    for statement in statements(tex):
-        claim, _, classes = statement.partition(r"\quad \text{for")
-        yield parse(claim.strip().rstrip(".,")), [*map(int, re.findall(r"\d+", classes))]
+    return (parse(statement.rstrip(".,")) for statement in statements(tex))
 
 
 def _is_name(nodes: Nodes) -> bool:

@@ -36,9 +36,8 @@ def stated(value: Any, notation: Notation, tex: Callable[[sp.Expr], str], fits: 
     if exact.is_Rational and digits.terminating(exact):
         return _decimal_fraction(exact, tex(exact))
     members = [f"= {tex(exact)}"] if _is_telling(exact) and fits(exact) else []
-    if (
-        notation.measured and members and in_decimals(exact, notation.measured) != exact
-    ):  # The printer rounds its constants.
+    # Among measured numbers, the printer rounds a formula's constants.
+    if notation.measured and members and in_decimals(exact, notation.measured) != exact:
         members = [rf"\approx {tex(exact)}"] * exact.has(Probability, Quantile)
     if exact.has(Quantile) or not members:
         read = looked_up(exact, notation)
