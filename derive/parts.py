@@ -61,6 +61,8 @@ class SolvedPart:
     """The tests whose power it asks for as a function, each as `rule.power_function` or the like."""
     at_a_value: bool = True
     """Whether it asks for that power at the given values too."""
+    by_roc: bool = False
+    """Whether it only reads a point from the ROC that an earlier part has found."""
 
     @property
     def values(self) -> Values:
@@ -100,7 +102,7 @@ class SolvedPart:
             return WorkedPart(Worked(self.part.problem, ()))
         wanted = (*(word for word in self.request.wanted if self.at_a_value or not word.endswith(".pd")), *self.curves)
         values = with_any_alternative(self.answers, self.values, wanted)
-        worked = self.answers.worked(values, figures, wanted)
+        worked = self.answers.worked(values, figures, (*wanted, *["by_roc"] * self.by_roc))
         if values is not self.values:
             own = {name: number for name, number in worked.numbers.items() if is_of_h0(name, wanted)}
             problem = replace(worked.problem, values=self.values)
@@ -222,8 +224,12 @@ class SolutionInParts(Solution):
         found = request(replace(part.problem, ask=ask), kind, [one.request for one in earlier], later)
         context = (*found.context, *["llr"] * ("rule.shortfall" in found.wanted))
         asking = replace(part.problem, ask=(*found.questions, *context))
+        before = {word for one in earlier for word in one.request.wanted}
+        by_roc = "roc" in before and not curves and {*found.wanted} <= {"neyman_pearson.pd", "neyman_pearson.pmiss"}
         valued = not curves or any(word.endswith((".pd", ".power")) for word in words)
-        return SolvedPart(part, found, self._answers(asking) if found.wanted else self.answers, tuple(curves), valued)
+        return SolvedPart(
+            part, found, self._answers(asking) if found.wanted else self.answers, tuple(curves), valued, by_roc
+        )
 
     def _answers(self, problem: ProblemRecord) -> Answers:
         """By an analysis that is at hand, if one holds for these keys and values."""

@@ -170,7 +170,8 @@ class _PartWording(Wording):
             return (
                 _LEAD.sub(lambda _: self._lead(self.worked.problem.values), markup) if rule == "evaluated" else markup
             )
-        earlier = self._shown_before(rule, data, words)
+        # A classifier's working leaves out its own repeats.
+        earlier = None if self._answering == "classifier" else self._shown_before(rule, data, words)
         states_rule = rule == "class_regions" or r"\begin{answer}" in markup
         if (
             earlier

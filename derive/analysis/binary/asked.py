@@ -44,6 +44,13 @@ def as_asked(name: str, sections: Sequence[Section], page: Any) -> list[Section]
         case = page.test.case
         own["values"] = under_h0(page, case.pfa, case.statistic, own["formulas"].get("threshold"))
     rule = [step(one.rule, **{**one.data, **own}) for one in first.steps if one.rule not in _OF_ERRORS]
+    cases = page.analysis.route(page.values).cases
+    if (
+        "by_roc" in page.wanted
+        and all(case.roc is not None for case in cases)
+        and (data["numbers"] or "pd" in data["formulas"])
+    ):
+        return [Section(f"{name}_errors", tuple(rate_steps(name, keys, page, None, data | {"by_roc": True})))]
     threshold = own["formulas"].get("threshold")
     if not data["numbers"] and name != "neyman_pearson" and rule[-1].rule == f"{name}_rule" and threshold is not None:
         rule.append(step("rule_on_the_statistic", test=data["test"], threshold=threshold))
