@@ -32,6 +32,7 @@ _SECTIONS = {
         "observed.posterior",
         "observed.ml",
         "observed.map",
+        "observed.bayes",
     ),
     "threshold": ("statistic", "direction", "threshold", "observed.statistic", "ml.rule", "map.rule", "bayes.rule"),
     "errors": ("pfa", "pd", "pmiss", "observed.p_value", "observed.p_value_two_sided"),
@@ -125,22 +126,14 @@ class SolvedPart:
                 "",
             )
             for word in wanted
+            if word != "observed" or not any(one.startswith("observed.") for one in wanted)
         ]
         last = max(stops, key=names.index) if all(stops) else None
         curve = "roc" in self.request.questions or "threshold_for" in wanted
-        of_rule = all(word.startswith(("rule", "observed.rule", "design")) or word == "observed" for word in wanted)
-        of_rule = of_rule and any(word.startswith(("rule", "observed.rule")) for word in wanted)
-        # Nor does a two-sided p-value rest on either side's test.
-        of_rule = (
-            of_rule
-            and "rule.shortfall" not in wanted
-            or "observed.p_value_two_sided" in wanted
-            and "neyman_pearson" not in self.request.questions
-        )
         for place, section in enumerate(sections):
             if section.question:
                 needed = section.question in self.request.questions
-            elif section.name == "errors" and {*wanted} <= {"ump", "llr", "statistic"} or of_rule:
+            elif section.name == "errors" and {*wanted} <= {"ump", "llr", "statistic"} or self._needs_no_ratio:
                 needed = False
             elif (section.name == "roc" or _closes(section)) and "roc" in self.request.context:
                 needed = curve
@@ -149,6 +142,16 @@ class SolvedPart:
             else:
                 needed = (names.index(section.name) if section.name else place) <= names.index(last)
             yield from [section] * needed
+
+    @property
+    def _needs_no_ratio(self) -> bool:
+        """A given rule does not rest on the likelihood ratio, nor a two-sided p-value on either side's test."""
+        wanted = {*self.request.wanted} - {"observed"}
+        if "observed.p_value_two_sided" in wanted:
+            return "neyman_pearson" not in self.request.questions
+        own = all(word.startswith(("rule", "observed.rule", "observed.p_value", "design")) for word in wanted)
+        ruled = any(word.startswith(("rule", "observed.rule")) for word in wanted)
+        return own and ruled and "rule.shortfall" not in wanted
 
     def _trimmed(self, section: Section) -> Section:
         """Without the steps and the closing figures that answer something else."""

@@ -106,9 +106,21 @@ class _PartWording(Wording):
             formula: Any = worked.formulas.get(name)
             number = worked.numbers.get(name)
             earlier = formula is not None and name not in worked.provisos and self._first_shown(f"{name} is {formula}")
-            if earlier and number and self._vocabulary.fits(formula, 0.6) and not formula.has(sp.Piecewise, sp.Sum):
+            if (
+                earlier
+                and number
+                and self._was_written(name)
+                and self._vocabulary.fits(formula, 0.6)
+                and not formula.has(sp.Piecewise, sp.Sum)
+            ):
                 found.append({"key": name, "formula": formula, "number": number, "letter": earlier[0]})
         return found if len(found) == len(self.solution.wanted) and not self.question.answer else []
+
+    def _was_written(self, name: str) -> bool:
+        """A test's rate may have been worked in numbers alone."""
+        return not name.startswith(("rule.", "neyman_pearson.")) or any(
+            self._formula(name) in one for one in self.shown.steps
+        )
 
     def _sources(self) -> list[str]:
         """The parts that found a test which this one uses, or else the last whose working it goes on from."""

@@ -70,7 +70,9 @@ def chances(
         for rate, (truth, holds) in CHANCES.items():
             region = given.region if holds else given.outside
             if rate in numbers and region and _gives(chance_of(region, given.tails[truth]), numbers[rate], values):
-                found[rate] = replace(_worked(given, truth, region, valued, values), given=own, averaged=averaged)
+                found[rate] = replace(
+                    _worked(given, truth, region, valued, values, averaged), given=own, averaged=averaged
+                )
     return found
 
 
@@ -79,14 +81,16 @@ def _gives(chance: sp.Expr, number: Estimate, values: Values) -> bool:
     return 0 < number.value < 1 and abs(found - number.value) <= 1e-6 * min(found, 1 - found) + 10 * number.error
 
 
-def _worked(given: GivenRule, truth: int, region: Sequence[Interval], problem: ProblemRecord, values: Values) -> Chance:
+def _worked(
+    given: GivenRule, truth: int, region: Sequence[Interval], problem: ProblemRecord, values: Values, count: int
+) -> Chance:
     law = given.laws[truth].map(lambda part: at_values(part, values)) if given.laws else None
     if isinstance(law, Named) and law.family is NORMAL:
         return _normal(given.quantity, law, region, int(given.count))
     if law is not None and law.discrete:
         whole = _whole(region, law)
         return Chance(given.quantity, 1, _in_figures(law), whole, False, _summed(law, whole, problem.own.count))
-    near = tuple(Interval(_short(lo), _short(hi), strict) for lo, hi, strict in region)
+    near = tuple(Interval(count * _short(lo / count), count * _short(hi / count), strict) for lo, hi, strict in region)
     if isinstance(given.quantity, Extreme):
         working = _of_extreme(given.quantity, given.tails[truth], near)
     elif (tails := chance_of(near, given.tails[truth])).has(Special) and not _is_elementary(tails):
