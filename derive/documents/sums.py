@@ -57,7 +57,7 @@ def _with_one_weight(terms: Sequence[sp.Expr]) -> sp.Expr | None:
 
 def _about_a_centre(terms: list[sp.Expr], notation: Notation) -> list[sp.Expr]:
     """(μ - 500)/16 for μ/16 - 125/4, since SymPy multiplies a number into a bracket."""
-    constant = next((term for term in terms if term.is_Rational), None)
+    constant = next((term for term in terms if term.is_Rational), sp.S.Zero)
     for term in terms if constant else ():
         weight, rest = term.as_coeff_Mul()
         base, power = rest.as_base_exp()
