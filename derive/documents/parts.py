@@ -31,6 +31,8 @@ class _Shown:
     """The markup of each, with the letter of its part and the question that it answered."""
     values: dict[str, Any] = field(default_factory=dict)
     functions: set[str] = field(default_factory=set)
+    wanted: set[str] = field(default_factory=set)
+    """What the earlier parts asked for."""
 
 
 def lettered(whole: Wording, solved: bool) -> list[Part]:
@@ -72,6 +74,7 @@ class _PartWording(Wording):
         steps = [text[bool(heading) :], *(self._solution() if solved else ())]
         if solved:
             heading = tuple(replace(run, italic=True) for run in heading)
+        self.shown.wanted.update(self.solution.wanted)
         marks = "" if question.points is None else f"{float(question.points):g}"
         answers = max(len(self.solution.wanted), len(self.solution.results), 1)
         return Part(heading, tuple(filter(None, steps)), label=f"({question.letter})", marks=marks, answers=answers)
@@ -166,6 +169,9 @@ class _PartWording(Wording):
         first = self._first_shown(result)
         if section.name == "ratio":
             return first[0] if first and not self._asks("llr", "discriminant") else ""
+        powers = {"pd", "pmiss", "roc", "minimax.rule", *["neyman_pearson.pd"] * (not self.notation.statistics)}
+        if first and {*self.solution.wanted} <= {"roc", "auc"} and powers & self.shown.wanted:
+            return first[0]
         # A level needs only H0's side of it.
         levelled = self._asks("neyman_pearson", "unrandomised", "ump", "observed", "samples_needed", "strength_needed")
         both = self._asks("pfa", "pd", "pmiss", "roc", "auc", "minimax", "ml", "map", "bayes")

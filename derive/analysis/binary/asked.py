@@ -17,7 +17,7 @@ from derive.analysis.binary.uniformity import alternative_parameters
 from derive.evaluation.substitution import agrees, at_values
 from derive.model.problem import Values, names_in
 from derive.model.results import Estimate, within
-from derive.model.special import Probability, Special
+from derive.model.special import Probability, Quantile, Special
 from derive.model.steps import Section, Step, step
 from derive.model.symbols import X
 
@@ -206,7 +206,11 @@ def substitution(formula: sp.Expr | None, values: Values) -> dict[str, Any]:
         shapes = names_in(*(shape for tail in tabled.atoms(Probability) for shape in tail.args[:-1]))
         tabled = at_values(tabled, {name: values[name] for name in shapes})
         reduced = with_decimals(at_values(formula, values)) if formula.has(Probability) else None
-        return {"tabled": tabled, "points": points, "reduced": reduced}
+        return {
+            "tabled": tabled,
+            "points": points,
+            "reduced": None if reduced is None or reduced.has(Quantile) else reduced,
+        }
     return {}
 
 
