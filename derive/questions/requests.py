@@ -85,6 +85,7 @@ def _context(words: Sequence[str], earlier: Sequence[Request]) -> list[str]:
         "roc" in context and not {"pfa", "pd", "pmiss"} & asked_so_far
     )  # The rates are not answers.
     context += ["laws"] * ("distribution" in words and not _OF_ANY_THRESHOLD & {*words})
+    context += ["overlap"] * bool(words and all(word.startswith(("bhattacharyya", "chernoff")) for word in words))
     context += ["pmiss"] * ("pmiss" in words) + ["inverse"] * (list(words) == ["threshold_for"])
     # The threshold stays a free constant until some part asks how it depends on gamma.
     return context + ["free"] * ("roc" in context and "threshold" not in asked_so_far)

@@ -134,7 +134,10 @@ def _moments(data: Any, case: RatioTest, facts: Facts, problem: ProblemRecord) -
     ]
     weight = term["term"] / DATA[own.index] if term and _are_normal(case.hypotheses) and not problem.draws else None
     correlates = weight is not None and weight != 1 and not weight.has(DATA)
-    return {"scaled": scaled if len(scaled) == 2 else (), "weight": weight if correlates else None}
+    size, linear = problem.hypotheses[0].dimension, _noted(case, "statistic")
+    listed = data["reason"] == "linear" and linear and problem.samples is None and isinstance(size, int) and size <= 4
+    weights = [compact(linear["statistic"].diff(DATA[place])) for place in range(size or 0)] if listed else ()
+    return {"scaled": scaled if len(scaled) == 2 else (), "weight": weight if correlates else None, "weights": weights}
 
 
 def _change_of_variable(data: Any, case: RatioTest, facts: Facts, problem: ProblemRecord) -> dict[str, Any]:

@@ -158,6 +158,8 @@ class Route:
             curve = "ump" in self.ask and len(self.cases) == 1 and "verdict" not in self.ask
             rates = self.criteria or "power" in self.ask or curve
             bounds = {*self.ask} - {"llr"} == {"bounds"}
+            if "overlap" in self.ask:  # A bound on the error needs only the densities.
+                return names[:1]
             return names[: 5 if "roc" in self.ask else 4 if rates else 0 if self.ask == ("rule",) else 3 - bounds]
         if self.way == "table":
             return ()
