@@ -27,7 +27,7 @@ def test_a_reject_option_has_three_regions_and_no_stray_threshold():
     )
     lo, hi = 1 - np.log(2), 1 + np.log(2)
     error, rejection = stats.norm.sf(hi), stats.norm.cdf(hi) - stats.norm.cdf(lo)
-    assert r"R(\alpha_{3}\midx)=0.2" in rule and f"**reject**when{lo:.4f}<x<{hi:.3f}" in rule
+    assert r"R(\alpha_{3}\midx)=0.2" in rule and f"**reject**when{{{lo:.4f}<x<{hi:.3f}}}" in rule
     assert rf"\int_{{{hi:.3f}}}^{{\infty}}" in chances and "Q(t" not in chances and r"\gamma" not in rule
     assert rf"\boxed{{{error:.5f}}}" in chances and rf"\boxed{{{rejection:.4f}}}" in chances
     assert [solution.numbers()[f"b.{name}"] for name in rates] == pytest.approx([error, rejection])
@@ -99,3 +99,16 @@ def test_orthogonal_signals_show_their_integral():
     _, (error,) = answers("ml.error", hypotheses=laws, notation="engineering")
     right = integrate.quad(lambda u: stats.norm.pdf(u - 2) * stats.norm.cdf(u) ** 2, -10, 12)[0]
     assert "e^{-(u-2)^2/2}[1-Q(u)]^{2}" in error and f"{1 - right:.4f}" in error
+
+
+def test_a_region_keeps_an_end_that_no_class_comes_near():
+    _, (rule,) = answers("ml.rule", h0="N(-1.5, 0.64)", h1="N(2, 0.5)", notation="engineering")
+    roots = np.roots([1 / 1.28 - 1, 3 / 1.28 + 4, 2.25 / 1.28 - 4 + np.log(0.64 / 0.5) / 2])
+    assert rf"\lex\le{roots.max():.2f}" in rule
+
+
+def test_the_posterior_that_is_boxed_is_the_one_asked_for():
+    first = {"ask": "observed.posterior.0", "observed": 0.5}
+    _, (_, seen) = answers("llr", first, h0="N(0, 1)", h1="N(2, 1)")
+    densities = stats.norm.pdf(0.5, [0, 2])
+    assert rf"\boxed{{{densities[0] / densities.sum():.4f}}}" in seen

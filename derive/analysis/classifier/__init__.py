@@ -25,6 +25,7 @@ from derive.model.steps import Section, Step, Worked, WorkedPart, step
 _MOST_CLASSES, _MOST_FEATURES = 6, 6
 _OF_THE_RATIO = {"llr", "statistic", "threshold", "pfa", "pd", "pmiss", "roc", "auc"}
 """A problem that asks for one of these is about the likelihood-ratio test."""
+_BOUNDS = ("bounds", "chernoff", "bhattacharyya")
 _OF_THE_NEAREST_MEAN = ("class_nearest", "class_regions")
 
 
@@ -46,6 +47,9 @@ def classifier_parts(problem: ProblemRecord, parts: Sequence[WorkedPart]) -> tup
         if sections:
             wanted = tuple(word.replace("discriminant", "scores") for word in part.wanted)
             part = WorkedPart(replace(worked, sections=sections), wanted)
+        elif seen and part.wanted and all(word.startswith(_BOUNDS) for word in part.wanted):  # They need no ratio.
+            sections = tuple(section for section in worked.sections if section.question)
+            part = replace(part, worked=replace(worked, sections=sections))
         elif sections := with_spare_actions(worked, bool(words & _OF_THE_RATIO)):
             seen.setdefault("risks", question.letter)
             results = tuple(name for name in part.results if not name.startswith(("confusion", "bayes")))
