@@ -25,7 +25,6 @@ from derive.model.distributions import Distribution
 from derive.model.parts import Story
 from derive.model.problem import ProblemRecord, put_values
 from derive.model.results import Estimate
-from derive.model.symbols import DATA
 
 _LINE = 36.0
 _LONGEST_END = 0.25
@@ -258,17 +257,6 @@ class Vocabulary:
     def variate(self) -> Markup:
         """The letter of a sample, which a statistician writes as a capital."""
         return Markup(self._notation.variate)
-
-    def averaged(self, test: Mapping[str, Any]) -> int | None:
-        """The number of samples, if the statistic is their sum and the course states a test on their mean."""
-        problem, total = self._problem, test["statistic"]
-        if not self._notation.statistics or test["lattice"] or not isinstance(total, sp.Sum):
-            return None
-        count = put_values(problem.samples or sp.S.One, problem.values)
-        return int(count) if total.function == DATA[problem.own.index] and count.is_Integer and count > 1 else None
-
-    def divided(self, number: Estimate, count: int) -> Estimate:
-        return Estimate(number.value / count, number.error / count, number.exact and number.exact / count)
 
     def name(self, place: int) -> Markup:
         names = self._problem.names
