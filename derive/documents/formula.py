@@ -215,6 +215,8 @@ def _base(node: Node, style: int) -> Box:
         if style:
             return Box(scale * (0.6 if head == r"\int" else 1.06), 0.8 * scale, 0.3 * scale)
         return Box(0.9, 1.36, 0.86) if head == r"\int" else Box(1.44, 1.05, 0.55)
+    if head in (r"\biggl", r"\biggr"):
+        return Box(_token_width(head), 1.45, 0.95)
     return Box(_token_width(head) * scale, 0.7 * scale, 0.2 * scale * (head in "gjpqyf,/Q" or head[0] == "\\"))
 
 
