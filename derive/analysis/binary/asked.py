@@ -7,7 +7,7 @@ from typing import Any
 
 import sympy as sp
 
-from derive.algebra import Facts, NoClosedForm, bounded
+from derive.algebra import Facts, NoClosedForm, OpenSign, bounded
 from derive.analysis.binary.chances import chances, table_points, with_decimals
 from derive.analysis.binary.given import GivenRule, given_rule
 from derive.analysis.binary.means import on_the_mean
@@ -228,7 +228,9 @@ def _power_function(page: Any, condition: sp.Basic | None, data: dict[str, Any],
     """The power in these parameters, with the values of the others put in."""
     numbers = data["numbers"]
     others = {name: value for name, value in page.values.items() if name not in map(str, own)}
-    formula, coin, chance = data["formulas"].get("pd"), None, None
+    # A formula that takes something for granted of these parameters is only one piece of the function.
+    formula = None if sp.Tuple(*data["provisos"]).has(*own) else data["formulas"].get("pd")
+    coin = chance = None
     with suppress(NoClosedForm), bounded():
         given = data["criterion"] == "rule"
         if condition is not None and (
@@ -263,4 +265,8 @@ def _rule_of(condition: sp.Basic | None, page: Any, values: Values) -> GivenRule
     if condition is None:
         raise NoClosedForm("the power of a test that has no rule in numbers")
     problem = with_values_in(stated := replace(page.problem, rule=condition), values)
-    return on_the_mean(given_rule(problem, Facts(problem.assumptions)), stated, values)
+    try:
+        rule = given_rule(problem, Facts(problem.assumptions))
+    except OpenSign:
+        rule = given_rule(problem, Facts(problem.assumptions), piecewise=True)
+    return on_the_mean(rule, stated, values)

@@ -11,6 +11,7 @@ from derive.analysis.binary.asked import keys_of, rate_steps, substitution, unde
 from derive.analysis.binary.chances import chances, integral_over, moments
 from derive.analysis.binary.given import CHANCES, GivenRule
 from derive.analysis.binary.means import on_the_mean
+from derive.analysis.binary.uniformity import alternative_parameters
 from derive.evaluation.settings import values_where
 from derive.evaluation.substitution import agrees
 from derive.model.problem import names_in
@@ -35,7 +36,8 @@ def rule_steps(page: Any, closed: Closed) -> Iterator[Step]:
     elif not numbers or page.wanted is None and rule:
         yield _in_symbols(page, rule, closed.provisos, formulas=formulas, rates=keys)
     if numbers:
-        data = {"numbers": numbers, "formulas": formulas, "steps": _integrals(rule, page, closed.provisos)}
+        data: dict[str, Any] = {"numbers": numbers, "formulas": formulas, "provisos": closed.provisos}
+        data["steps"] = _integrals(rule, page, closed.provisos)
         yield from _in_numbers(page, keys, constant, data, "rule.pfa" in closed.formulas)
 
 
@@ -59,11 +61,18 @@ def _in_numbers(page: Any, keys: Sequence[str], constant: Any, data: dict[str, A
         yield step("given_rule_shortfall", numbers=numbers, gives=("rule.shortfall", "rule.best_pd"))
 
 
-def _in_symbols(page: Any, rule: GivenRule | None, provisos: Conditions, **data: Any) -> Step:
+def _in_symbols(
+    page: Any, rule: GivenRule | None, provisos: Conditions, stated: Conditions | None = None, **data: Any
+) -> Step:
     shown, facts = rule and on_the_mean(rule, page.problem), Facts(page.analysis.assumptions, page.problem.integers)
     normal = [moments(law, facts) for law in shown.laws] if shown else []
     return step(
-        "given_rule", **data, rule=shown, provisos=provisos, normal=normal, steps=_integrals(rule, page, provisos)
+        "given_rule",
+        **data,
+        rule=shown,
+        provisos=provisos if stated is None else stated,
+        normal=normal,
+        steps=_integrals(rule, page, provisos),
     )
 
 
@@ -84,9 +93,22 @@ def _constant_steps(
         return
     rule, provisos = _in_its_constant(page, numbers, closed)
     if rule is not None:
-        yield _in_symbols(page, rule, provisos, formulas={"pfa": rule.rates["pfa"]}, rates=["pfa"], boxed=False)
-    own = tuple(sign for sign in closed.provisos if sign not in provisos)
+        yield _in_symbols(
+            page,
+            rule,
+            provisos,
+            stated=_of_h0(provisos, page),
+            formulas={"pfa": rule.rates["pfa"]},
+            rates=["pfa"],
+            boxed=False,
+        )
+    own = tuple(sign for sign in closed.provisos if sign not in _of_h0(provisos, page) and not numbers)
     yield step("rule_constant", **data, provisos=own, **substitution(formulas.get("constant"), page.values))
+
+
+def _of_h0(provisos: Conditions, page: Any) -> Conditions:
+    """The size does not rest on how the constant compares with H1's parameters."""
+    return tuple(sign for sign in provisos if not sign.has(*alternative_parameters(page.problem)))
 
 
 def _integrals(rule: GivenRule | None, page: Any, provisos: Conditions) -> dict[str, list[sp.Expr]]:
