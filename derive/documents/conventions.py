@@ -23,8 +23,8 @@ def first_sample(problem: ProblemRecord, preset: str, choice: object) -> int:
     if str(choice) not in ("None", "0", "1"):
         raise InputError(f"notation: first_index is 0 or 1, not {choice}")
     if not _uses_the_index(problem):
-        from_one = preset != "engineering" or first_class(problem, preset, None, problem.notation)
-        from_one = from_one or re.search(r"\b[xX]_1\b", problem.words) and not re.search(r"\b[xX]_0", problem.words)
+        typed = re.search(r"\b[xX]_1\b", problem.words) and not re.search(r"\b[xX]_0", problem.words)
+        from_one = preset != "engineering" or first_class(problem, preset, None, problem.notation) or typed
         return int(bool(from_one) and not problem.topic) if choice is None else int(str(choice))
     if str(choice) == "1":
         raise InputError(f"notation: first_index cannot be 1, since a formula uses {problem.own.index} from 0")
