@@ -20,8 +20,9 @@ from derive.documents.blocks import (
 )  # fmt: skip
 from derive.documents.fitting import fit, height
 from derive.documents.summary import answers_in
+from derive.figures.record import Stems
 
-WIDTH, HEIGHT = 37.4, 18.0
+WIDTH, HEIGHT = 37.4, 18.3
 """The room under a frame's title."""
 _FOLLOWING = ("So ", "Hence", "This ", "That is", "Here ", "Then ", "Thus", "Its ", "It ", "In numbers", "Equal")
 """How a sentence starts if it leans on the one before it."""
@@ -49,6 +50,11 @@ class Beat:
     @property
     def figures(self) -> Figures | None:
         return self.blocks[0] if isinstance(self.blocks[0], Figures) else None
+
+    @cached_property
+    def answers(self) -> bool:
+        """Whether its section has an answer."""
+        return bool(answers_in(self.part.blocks))
 
     @cached_property
     def _fitted(self) -> dict[float, tuple[tuple[Block, ...], float]]:
@@ -81,7 +87,7 @@ def beats_of(part: Part) -> list[Beat]:
 
 
 def _beats(step: Sequence[Block], part: Part, point: Prose, opening: float) -> Iterator[Beat]:
-    offers = tuple(block for block in step if isinstance(block, Figures) and len(block.figures) == 1)
+    offers = tuple(block for block in step if isinstance(block, Figures) and _can_stand_beside(block))
     shown = [block for block in step if not isinstance(block, Point) and not getattr(block, "optional", False)]
     groups = list(_together(shown))
     for at, blocks in enumerate(groups):
@@ -93,7 +99,13 @@ def _beats(step: Sequence[Block], part: Part, point: Prose, opening: float) -> I
         for place, piece in enumerate(_split(blocks) if tall else [blocks]):
             cost = opening if place or opening == FORCED else opening + _dependence(piece[0])
             yield Beat(piece, part, point, cost, offers, not any(map(answers_in, groups[at + 1 :])))
-            opening = _MID_STEP
+            opening = _MID_STEP * (2 if part.at_once else 1)
+
+
+def _can_stand_beside(block: Figures) -> bool:
+    """Two or three masses say no more than the words do."""
+    stems = [len(layer.x) for layer in block.figures[0][1].layers if isinstance(layer, Stems)]
+    return len(block.figures) == 1 and not 0 < max(stems, default=0) < 4
 
 
 def _dependence(first: Block) -> float:
@@ -140,6 +152,9 @@ def _split(blocks: Sequence[Block]) -> Iterator[tuple[Block, ...]]:
 def _height(blocks: Sequence[Block], width: float) -> float:
     """A slide leaves less space round a display or a labelled item than a page does."""
     saved = sum(
-        1.1 if isinstance(one, Equations) else 0.5 * (isinstance(one, Items) and bool(one.label)) for one in blocks
+        1.2 - 0.25 * len(one.lines)
+        if isinstance(one, Equations)
+        else 0.5 * (isinstance(one, Items) and bool(one.label))
+        for one in blocks
     )
     return sum(height(block, width) for block in blocks) - saved

@@ -28,7 +28,7 @@ def deck(wording: Wording, opening: Prose) -> list[Frame]:
     groups = [[*map(_with_a_point, group)] for group in groups]
     listed = [block for part in (lettered(wording, solved=False) if questions else ()) for block in _listed(part)]
     stated = (*wording.blocks("problem_statement", question=False), *listed, *wording.blocks("opening_picture"))
-    groups.insert(0, [Part(opening, (stated,), at_once=True)])
+    groups.insert(0, [Part(opening, ((*stated, Point(wording.prose("title_of_tasks"))),), at_once=True)])
     if questions:
         settings = [wording.prose("own_setting", question=question) for question in questions]
         answers = summary_of_parts(parts, settings, names)

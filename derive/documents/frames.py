@@ -5,27 +5,27 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from derive.documents.beats import FORCED, HEIGHT, WIDTH, Beat, beats_of
 from derive.documents.blocks import Block, Equations, Figures, Paragraph, Part, Point, Prose
 from derive.documents.fitting import height, prose_width, width_needed
-from derive.documents.summary import Names, answers_in, named
+from derive.documents.summary import WORKING, Names, answers_in, named
 from derive.figures.record import Figure
 
 COLUMN = 23.0
 """In ems of the smaller type: the width that a picture leaves for the text."""
 _SMALL = 0.9
-_TITLE_WIDTH = 26.0
+_TITLE_WIDTH = 21.0
 _VAGUE = ("Find ", "What ", "How ", "The answer")
 """How a title starts if it only names a task. A result says more."""
 _LONGEST_QUESTION = 4.0
 """In ems of height. A longer one is not repeated above its answer."""
 
 # What each flaw costs, where one more frame costs 1.
-_LONE_PICTURE, _SPARSE, _SMALLER, _SHRUNK, _MIXED, _CROWDED = 1.2, 4.0, 0.45, 3.0, 0.9, 4.0
-_PICTURE, _PICTURE_AGAIN = -0.9, 0.15
+_LONE_PICTURE, _SPARSE, _SMALLER, _SHRUNK, _MIXED, _CROWDED = 1.2, 4.0, 0.4, 3.0, 0.45, 3.0
+_PICTURE, _PICTURE_AGAIN, _TWO_QUESTIONS = -0.9, 0.15, 5.0
 
 
 class Shown(NamedTuple):
@@ -189,15 +189,29 @@ def _cost(page: _Page, room: float) -> float:
     used = _used(page.text, _width(page)) * (_SMALL if page.small else 1) / room
     sections = sorted(_used([*beats], WIDTH) / HEIGHT for _, beats in groupby(page.text, lambda beat: id(beat.part)))
     cost = 1 + _MIXED * sum(min(share / 0.4, 1) ** 2 for share in sections[:-1]) + _CROWDED * max(used - 0.85, 0)
+    cost += _TWO_QUESTIONS * sum(_closes_question(*pair) for pair in pairwise(page.text))
     if not page.picture:
         overflow = _SHRUNK * (used > 1) + 20 * max(used - 1, 0)
-        return cost + _SMALLER * page.small + _SPARSE * (max(1 - used / 0.55, 0) ** 2 + 0.3 * (used < 0.3)) + overflow
+        return cost + _SMALLER * page.small + _SPARSE * (max(1 - used / 0.6, 0) ** 2 + 0.25 * (used < 0.43)) + overflow
     narrow, wide = ([block for beat in page.text for block in beat.at(width)[0]] for width in (COLUMN, WIDTH))
     if used > 1 or max(map(width_needed, narrow)) > COLUMN:
         return math.inf
-    broken = sum(len(block.lines) for block in narrow if isinstance(block, Equations))
-    broken -= sum(len(block.lines) for block in wide if isinstance(block, Equations))
-    return cost + 0.12 * broken + _SPARSE * max(1 - used / 0.4, 0) ** 2
+    broken = _lines(narrow) - _lines(wide)
+    return cost + 0.1 * broken + _SPARSE * max(1 - used / 0.4, 0) ** 2
+
+
+def _closes_question(beat: Beat, after: Beat) -> bool:
+    """Whether one question's answer would stand on another's frame, and be taken for its own."""
+    own, other = beat.part, after.part
+    return (
+        own is not other and own.name not in (*WORKING, "ratio") and other.name != f"{own.name}_errors" and beat.answers
+    )
+
+
+def _lines(blocks: Sequence[Block]) -> int:
+    """Of mathematics, with more for each break inside a box, which looks worse."""
+    lines = (line for block in blocks if isinstance(block, Equations) for line in block.lines)
+    return sum(1 + 3 * f"{line.left} {line.right}".count("\\\\") for line in lines)
 
 
 def _frame(page: _Page, title: Prose, question: Prose) -> Frame:

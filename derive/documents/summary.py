@@ -13,7 +13,7 @@ _WIDEST, _TALLEST = 26.0, 2.8
 """Of a formula that can stand in a list, in ems."""
 _WIDEST_MIDDLE = 12.0
 """Of the formula that is kept between a quantity and its value."""
-_WORKING = ("threshold", "errors")
+WORKING = ("threshold", "errors")
 """The sections whose results only lead to those of the questions."""
 _NUMBER = re.compile(r"-?[\d.]+( ?\\times ?10\^\{?-?\d+\}?)?")
 
@@ -58,15 +58,20 @@ def named(answers: Sequence[Prose], part: Part, names: Names) -> list[Prose]:
 def summary(parts: Sequence[Part], names: Names) -> tuple[Block, ...]:
     """The answers of each section, after its title unless they say it themselves."""
     found = [(part, answers) for part in parts if part.title and (answers := answers_in(part.blocks, names))]
-    asked = [(part, answers) for part, answers in found if part.name not in _WORKING]
+    asked = [(part, answers) for part, answers in found if part.name not in WORKING]
     if len(found) == 1 and not found[0][0].case:
         return (Items(tuple(_sentences([answer]) for answer in found[0][1])),)
-    items = []
+    items: list[Prose] = []
+    before = ""
     for part, answers in asked if len(asked) > 1 or any(part.case for part, _ in found) else found:
-        case = (Run(" ("), *part.case, Run(")")) if part.case and part.name in (*_WORKING, "roc") else ()
+        case = (Run(" ("), *part.case, Run(")")) if part.case and part.name in (*WORKING, "roc") else ()
         heading = tuple(replace(run, bold=not run.math) for run in (*part.title, *case, Run(". ")))
         lead, title = (prose[0].content.lower().removeprefix("the ") for prose in (answers[0], part.title))
-        items.append((() if lead.startswith(title) and not case else heading) + _sentences(answers))
+        if before and part.name == f"{before}_errors":  # A test's errors stay with it.
+            items[-1] += _sentences(answers)
+        else:
+            items.append((() if lead.startswith(title) and not case else heading) + _sentences(answers))
+        before = part.name
     return (Items(tuple(items)),) if items else ()
 
 
@@ -185,4 +190,19 @@ def _bold_sentences(prose: Prose) -> Iterator[Prose]:
         # Nor is one an answer if it only brings in a term, as "The **Chernoff bound** takes" does.
         term = len(sentence) > 1 and sentence[0].content == "The " and sentence[1].bold
         if any(run.bold and run.content for run in sentence) and sentence is not sentences[-1] and not term:
-            yield tuple(replace(run, bold=False) for run in sentence if run.content)
+            yield tuple(replace(run, bold=False) for run in _standing_alone(sentence) if run.content)
+
+
+def _standing_alone(sentence: Sequence[Run]) -> list[Run]:
+    """Without the reason that leads up to its bold words. A sentence that opens on a condition stays whole."""
+    runs = [run for run in sentence if run.content]
+    if runs[0].content.startswith(("If ", "When ", "For ", "By ", "At ", "Under ", "With ")):
+        return runs
+    bold = next(place for place, run in enumerate(runs) if run.bold)
+    for place in reversed(range(bold)):
+        if not runs[place].math and (reason := re.match(r"(.*(, so|:)|So) ", runs[place].content)):
+            cut = replace(runs[place], content=runs[place].content[reason.end() :])
+            runs = [run for run in (cut, *runs[place + 1 :]) if run.content]
+            break
+    words = re.sub(r"^it is\b", "the test is", runs[0].content)
+    return runs if runs[0].math else [replace(runs[0], content=words[:1].upper() + words[1:]), *runs[1:]]

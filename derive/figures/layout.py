@@ -149,8 +149,13 @@ class _Layout:
         spacing = min(0.14, np.diff(stops).min(initial=1.0) / (len(series) + 0.5))
         tops = self._places(layer) + [spacing * (series.index(layer) - (len(series) - 1) / 2), 0]
         tops = self._visible(tops[tops[:, 1] > 0.002])
+        base = float(np.clip(self.drawing.y.share(0), 0, 1) * self.corner[1])
+        if base:
+            self._line(np.array([[0, base], [self.corner[0], base]]), FINE)
         for top in tops:
-            self._line(np.array([[top[0], 0], top]), replace(pen(layer.style), dash=(), width=min(0.7, 12 * spacing)))
+            self._line(
+                np.array([[top[0], base], top]), replace(pen(layer.style), dash=(), width=min(0.7, 12 * spacing))
+            )
         self._dots(Dots(tops, pen(layer.style), min(max(16 * spacing, 0.9), 1.8)))
 
     def _band(self, band: Band) -> None:

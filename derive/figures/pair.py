@@ -62,7 +62,8 @@ class PairFigures(Catalogue):
         self.asked = [name for name in solved if name in problem.ask] or solved[:1]
         if self.asked:
             self._list_regions(solved)
-        if {"observed.p_value", "observed.statistic"} <= self.numbers.keys() and not case.breaks_ties:
+        one_sided = len(derivation.cases) == 1 and problem.rule is None and not case.breaks_ties
+        if one_sided and {"observed.p_value", "observed.statistic"} <= self.numbers.keys():
             self.makers["p_value"] = self.p_value
         self._list_laws()
         self._list_curves()

@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 import derive
-from derive.documents.blocks import Display, Row
+from derive.documents.blocks import Display, Paragraph, Row, Run
 from derive.documents.rendering import lettering
 from derive.documents.summary import answers_in
 from derive.figures.drawing import PAGE
@@ -72,3 +72,18 @@ def test_the_chi_square_picture_shades_the_rejection_region():
 
 def test_a_page_does_not_part_a_sentence_from_its_display():
     assert r"\allowdisplaybreaks" not in fruit().latex()
+
+
+def test_a_verdict_in_the_summary_leans_on_nothing():
+    said = Paragraph((Run("This lies outside the region, so we "), Run("do not reject", bold=True), Run(".")))
+    assert "".join(run.content for run in answers_in([said])[0]) == "We do not reject"
+
+
+def test_a_two_sided_rule_has_no_picture_of_one_tail():
+    assert "p_value" not in figures(h0="N(0, 1)", h1="N(1, 1)", rule="abs(x) > 2", observed=1)[1]
+
+
+def test_two_tests_share_no_frame():
+    keys = {"h0": "Bernoulli(0.02)", "h1": "Bernoulli(0.95)", "priors": [0.99, 0.01], "costs": [[0, 1000], [1, 0]]}
+    working = frames(derive.solve(derive.Problem(ask=["map", "bayes"], **keys)))[:-1]
+    assert not any("Bayes" in title and "probability of error" in body for title, _, body in working)

@@ -31,9 +31,10 @@ class CompositeFigures(Catalogue):
     def __init__(self, analysis: "CompositeAnalysis", values: Values, numbers: Numbers) -> None:
         super().__init__()
         self.analysis, self.given, self.numbers = analysis, values, numbers
-        self.test: Any = analysis.at(values)
+        test: Any = analysis.at(values)
+        self.test = test
         for name in ("wilks", "wald", "score"):
-            if f"{name}.statistic" in numbers and "wilks.df" in numbers and self.test.level:
+            if f"{name}.statistic" in numbers and "wilks.df" in numbers and test.level:
                 self.makers[f"{name}_region"] = partial(self._chi_square, name)
         if analysis.cells and len(analysis.model.cells) == 1 and "observed.llr" in numbers:
             self.makers["counts"] = self._counts
