@@ -60,7 +60,7 @@ def as_asked(name: str, sections: Sequence[Section], page: Any) -> list[Section]
         if condition is not None and (
             size := chances(page.problem, page.values, condition, data["numbers"]).get("pfa")
         ):
-            rule[0] = step(rule[0].rule, **rule[0].data | {"equation": None})
+            rule[0] = step(rule[0].rule, **{**rule[0].data, "equation": None})
             met = step("level_met", **data | own, chance=size)
             rule = [new for one in rule for new in ([one, met][counts:] if one.rule == "criterion_numbers" else [one])]
     if name == "neyman_pearson" and any(word.startswith("unrandomised") for word in page.wanted):
