@@ -122,8 +122,9 @@ def distances(working: Working, asked: bool) -> Iterator[Step]:
         yield from working.inverse()
         yield step("distances_at", rows=rows, decimals=working.scores.decimals, common=classes.is_common)
     if asked:
-        found = [classes.number(f"observed.distance.{j}") for j in range(classes.count)]
-        require_close([row[-1] for row in rows], [one.value**2 for one in found])
+        logs = classes.log_likelihoods([list(point), *(list(law.mean) for law in classes.gaussians)])
+        require_close([row[-1] for row in rows], 2 * (logs[:, 1:].diagonal() - logs[:, 0]), 1e-9)
+        found = [sp.sqrt(row[-1]) for row in rows]
         yield step("distances_found", distances=found)
 
 

@@ -171,7 +171,7 @@ class Working:
         pairs = list(combinations(range(self.classes.count), 2))
         if scores.kind == "logs" or len(pairs) > _MOST_PAIRS:
             raise NoClosedForm("the boundaries")
-        rows = []
+        rows: list[dict[str, Any]] = []
         for i, j in pairs:
             gap, level = scores.formulas[j] - scores.formulas[i], sp.log(gained[i] / gained[j])
             row = {"pair": (i, j), "gap": scores.terms(gap), "level": level}
