@@ -84,7 +84,11 @@ def _spelt_out(words: Sequence[str], text: Story, problem: ProblemRecord) -> lis
     prose = " ".join(run for run in text if isinstance(run, str)).lower()
     named = {"posterior": "posterior|probabilit|likely", "cost": "risk|expected (cost|loss)", "distance": "mahalanobis"}
     meant = [f"observed.{key}" for key, pattern in named.items() if re.search(pattern, prose)]
-    meant = [word for word in meant if word != "observed.distance" or as_gaussian(problem.hypotheses[0])]
+    lacking = {
+        "observed.distance": not all(map(as_gaussian, problem.hypotheses)),
+        "observed.cost": "costs" not in problem.given,
+    }
+    meant = [word for word in meant if not lacking.get(word)]
     found = [one for word in words for one in (meant if word == "observed" else [word])]
     # With a reject option, the chances of the actions come to two rates.
     rates = len(problem.costs) == len(problem.hypotheses) + 1 and "reject" in prose and "confusion" not in prose
