@@ -71,11 +71,11 @@ class Beat:
 def beats_of(part: Part) -> list[Beat]:
     """A figure that has to be shown is a beat. Each figure is also on offer to the step that it ends or follows."""
     steps: list[list[Block]] = []
-    for step in part.steps:
-        if steps and all(isinstance(block, Figures) for block in step):
-            steps[-1] += step
+    for blocks in part.steps:
+        if steps and all(isinstance(block, Figures) for block in blocks):
+            steps[-1] += blocks
         else:
-            steps.append(list(step))
+            steps.append(list(blocks))
     beats: list[Beat] = []
     point: Prose = ()
     for step in steps:

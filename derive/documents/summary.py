@@ -37,6 +37,7 @@ class Names:
         left, right = (line := at_relation(tex)).left, line.right
         posterior = re.fullmatch(r"P\((\\omega|H)_\w\\mid.*\)", spelling(left))
         words = self.quantities.get("posterior" if posterior else spelling(left), ())
+        words = words or self.quantities.get(re.sub(r"\(.*\)$", "()", spelling(left)), ())
         if right.startswith(r"\le") and spelling(left) in ("P_e", "P(error)"):
             return self.quantities.get("bound", ())
         return words if right.startswith(("=", r"\approx")) else ()

@@ -58,7 +58,7 @@ class CompositeFigures(Catalogue):
         with suppress(TypeError, ValueError):
             if analysis.focus and analysis.focus.cuts and analysis.focus.quantity.is_Symbol:
                 truth.setdefault(
-                    str(analysis.focus.quantity), sp.Rational(precisely(analysis.focus.cuts[0], self.given))
+                    str(analysis.focus.quantity), sp.Rational(str(float(precisely(analysis.focus.cuts[0], self.given))))
                 )
         truth = {one.name: self.given.get(one.name, truth.get(one.name)) for one in analysis.true_values}
         return (tested[0], truth) if tested and None not in truth.values() else None
