@@ -15,7 +15,8 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.documents.meanings import CRITERIA, Decisions, KnownLaws, Names, UnknownParameters
+from benchmarks.documents.drawn import KnownLaws
+from benchmarks.documents.meanings import CRITERIA, Decisions, Names, UnknownParameters
 from benchmarks.documents.reading import RELATIONS, Reader, Unreadable, key, with_bars_paired
 from derive.documents.blocks import Display, Paragraph, Part
 from derive.documents.breaking import statements
@@ -96,7 +97,10 @@ class _Page:
                 self._row(self.change(row.tex), names, [] if on_a_range else decisions, classes)
 
     def _row(self, tex: str, names: Names, decisions: Decisions, classes: Sequence[int]) -> None:
-        for place, nodes in enumerate(_statements(tex)):
+        found = [*_statements(tex)]
+        if len(found) > 1 and (point := self._point(found[-1], names)) is not None:
+            found, names = found[:-1], names | {names["variable"]: point}
+        for place, nodes in enumerate(found):
             heads = {node.head for node in nodes}
             if heads & _ORDERS and not place:
                 self._inequality(nodes, names, decisions)
@@ -106,6 +110,17 @@ class _Page:
                 self._condition(nodes, decisions)
             elif heads & {*_EQUAL} and not heads & {",", r"\sim", *_ORDERS} and not re.match("[ijk] =", source(nodes)):
                 self._equation(nodes, names, classes)
+
+    def _point(self, where: Nodes, names: Names) -> Any:
+        """The x at which to read a row that ends with its root, or with a range that the data are not in."""
+        reader, ends, sides = self._reader(names), _members(where, _ORDERS), _members(where, _EQUAL)
+        with suppress(Unreadable):
+            if len(ends) == 3 and key(source(ends[1])) == names["variable"] and not reader.holds(where):
+                return (reader.value(ends[0]) + reader.value(ends[2])) / 2
+            if len(sides) > 1 and key(source(sides[0])) == names["variable"] and "," not in source(where):
+                root, rounded = reader.value(sides[-1]), _ROUNDED.search(source(sides[-1]))
+                return (lambda inner: inner.estimate(root, 5e-4 * abs(root))) if rounded else root
+        return None
 
     def _reader(self, names: Names, nudged: int = -1) -> Reader:
         return Reader(self.definitions | names, nudged)

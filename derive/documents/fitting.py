@@ -105,7 +105,7 @@ def _with_reasons(rows: Sequence[Row], width: float) -> tuple[Block, ...]:
         return (_equations(lines, True, width),)
     blocks: list[Block] = []
     for row in rows:
-        blocks += [Paragraph(_as_sentence(row.reason))] if row.reason else []
+        blocks += _paragraph(_as_sentence(row.reason), width) if row.reason else []
         blocks += _display(Display((Row(row.tex),)), width)
     return tuple(blocks)
 
