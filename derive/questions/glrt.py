@@ -1,5 +1,6 @@
 """The generalised likelihood-ratio test of a level: its threshold, its exact size and its power; and its p-value."""
 
+import math
 from collections.abc import Iterable
 from typing import Any
 
@@ -12,6 +13,7 @@ from derive.model.problem import ProblemRecord, Values
 from derive.model.results import Closed, Estimate, Numbers, known, under, within
 from derive.model.steps import Section
 from derive.questions.base import Page
+from derive.questions.large_sample import LargeSample
 from derive.questions.unknowns import OfUnknowns, raw_check
 from derive.verification.numbers import Check
 
@@ -23,6 +25,16 @@ def _why_not(analysis: Any) -> str:
 class Glrt(OfUnknowns):
     def is_default(self, problem: ProblemRecord) -> bool:
         return True
+
+    def is_shown(self, problem: ProblemRecord) -> bool:
+        """Where the tables of counts are too many to list, the large-sample tests answer, unless this is asked for."""
+        cells: tuple[int, ...] = getattr(problem.composite, "cells", ())
+        seen: Any = problem.observed
+        if len(cells) == 1 and "ask" not in problem.given and seen and all(one.is_Integer for one in seen):
+            from derive.numerics.glrt import MOST_OUTCOMES
+
+            return math.comb(int(sum(seen)) + cells[0] - 1, cells[0] - 1) * cells[0] <= MOST_OUTCOMES
+        return super().is_shown(problem)
 
     def answer(self, test: Any) -> Numbers:
         if _why_not(test.analysis):
@@ -100,6 +112,8 @@ class Glrt(OfUnknowns):
     def steps(self, page: Page) -> Iterable[Section]:
         from derive.analysis.composite.carrying_out import carried_out
 
+        if page.wanted and _why_not(page.analysis) and "wilks.df" in page.numbers:
+            return LargeSample("wilks").steps(page)  # With no exact law, a part gets the large-sample test.
         return carried_out(page, within("glrt", page.numbers))
 
     def finding(self, analysis: Any, values: Values) -> str:

@@ -3,13 +3,11 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from derive.model.problem import Values
-from derive.model.results import Closed, Formulas, Numbers
+from derive.model.results import Closed
 from derive.questions.base import Question
 from derive.verification.numbers import Check
 
 if TYPE_CHECKING:
-    from derive.analysis.composite.numeric import CompositeTest
     from derive.verification.composite import CompositeCheck
 
 
@@ -22,12 +20,6 @@ class OfUnknowns(Question):
 
     def formulas(self, analysis: Any) -> Closed:
         return Closed()
-
-    def exact(self, analysis: Any, values: Values) -> Formulas:
-        return {}
-
-    def answer(self, test: "CompositeTest") -> Numbers:
-        return {}
 
 
 def raw_check(check: Check, analysis: Any) -> "CompositeCheck":

@@ -76,3 +76,11 @@ def test_a_complex_unknown_is_estimated_by_least_squares():
     assert complex(numbers["mle.g.re"], numbers["mle.g.im"]) == pytest.approx(gain)
     assert numbers["glrt.pd"] == pytest.approx(stats.ncx2.sf(stats.chi2.isf(0.01, 2), 2, 8 * 1.5625))
     assert f"{gain.real:.4g}" in solution.markdown()
+
+
+def test_a_ratio_with_no_exact_law_is_referred_to_chi_square():
+    table = [[30, 20, 10], [20, 30, 40]]
+    _, (text,) = answers(
+        {"h0": "independent", "h1": "any", "observed": table, "false_alarm": 0.05}, ("Test.", "glrt", {})
+    )
+    assert f"{stats.chi2_contingency(table, lambda_=0).statistic:.4g}" in text and "we reject" in text

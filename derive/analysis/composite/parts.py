@@ -26,6 +26,8 @@ def tailored(questions: Sequence[Part], parts: Sequence[WorkedPart]) -> tuple[Wo
     for question, part in zip(questions, parts, strict=True):
         words = " ".join(run.tex if isinstance(run, Latex) else str(run) for run in question.text)
         sections = list(_Answer(part, words, shown).sections())
+        # What has all been shown before is left for the document to refer back to.
+        sections = sections if any(one.steps for one in sections) else list(part.worked.sections)
         ratios = (one for section in sections for one in section.steps if one.rule == "reduced_ratio")
         part = replace(part, results=tuple(name for name in part.results if name != "llr")) if any(ratios) else part
         found.append(replace(part, worked=replace(part.worked, sections=tuple(one for one in sections if one.steps))))
@@ -112,7 +114,9 @@ class _Answer:
         if one.rule == "test_of_size" and self.asks("ump") and not self.derives:
             stated = any(key[0] == "critical_region" for key in self.shown)
             return one if one.data["reduction"].side and not stated and self.is_new(one.rule) else None
-        if self.derives or one.rule == "cell_ratio" and self.asks("wilks"):
+        if one.rule == "law_of_the_ratio" and wilks:
+            return None
+        if self.derives or one.rule == "cell_ratio" and "wilks_test" in self.steps:
             if one.rule in _RATIOS:
                 self.is_new("statistic")
             numbers = one.rule in ("test_of_size", "law_of_the_ratio") and "critical_region" in self.steps
@@ -154,6 +158,8 @@ class _Answer:
             return used and (self.is_new(one.rule, numbers["observed.llr"]) or self.asks("statistic"))
         if one.rule in ("pooled_variance", "fisher_information"):
             return not self.asks("mle", "mle_h0") and self.is_new(one.rule, one.data)
+        if one.rule in ("wilks_test", "large_sample_verdict") and not self.asks(*_LARGE_SAMPLE):
+            return self.is_new(one.rule, data["numbers"], data["level"])
         if one.rule == "critical_region":
             alone = all(word.endswith((".rule", ".threshold", ".pfa", ".gamma")) for word in self.part.wanted)
             return self.is_new(one.rule, data["numbers"]["threshold"].value, data["level"]) or alone
