@@ -223,7 +223,8 @@ class _Answer:
                 return
         every = ["posterior"] in keys or [] in keys and "map" in criteria
         posteriors = [j for j in range(classes.count) if every or ["posterior", str(j)] in keys]
-        if "ml" in criteria and (posteriors or "cost" in kinds):
+        criteria.sort(key="ml".__eq__)  # The posteriors lead to the others' decisions, and not to this one.
+        if criteria == ["ml"] and (posteriors or "cost" in kinds):
             criteria = ["", *criteria]
         for place, name in enumerate(criteria or [""]):
             working = self.working[name or ("bayes" if "cost" in kinds else "map")]
