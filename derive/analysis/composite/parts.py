@@ -149,6 +149,8 @@ class _Answer:
         if one.rule == "estimates_on_the_data":
             used = self.asks("mle", "mle_h0", *_LARGE_SAMPLE) or "ratio_on_the_data" in self.steps
             return used and (self.is_new(one.rule, data["free"], data["null"]) or self.asks("mle", "mle_h0"))
+        if one.rule == "ratio_on_the_data" and "wilks_test" in self.steps:
+            return False
         if one.rule in (*_ON_THE_DATA, "expected_counts"):
             used = (
                 self.asks("glrt", "observed", "equal_tails")

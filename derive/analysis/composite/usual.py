@@ -121,7 +121,7 @@ def reciprocal(llr: sp.Expr) -> sp.Expr:
         weight, one = term.as_independent(sp.log, as_Add=False)
         if not isinstance(one, sp.log):
             rest += term
-        elif weight.could_extract_minus_sign() or sp.denom(one.args[0]) == 1:
+        elif weight.could_extract_minus_sign() or weight.as_coeff_Add()[0] < 0 or sp.denom(one.args[0]) == 1:
             powers.append(_power(one.args[0], -weight))
         else:
             powers.append(_power(1 / one.args[0], weight))
