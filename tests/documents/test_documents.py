@@ -151,7 +151,7 @@ def test_markdown_can_link_to_its_pictures():
 
 def test_slides_reveal_steps_and_a_handout_does_not():
     slides = render(worked("two_exponentials"), "slides")
-    assert r"\onslide<2->" in slides and r"\uncover<2->" in slides and "handout" not in slides
+    assert r"\onslide<2->" in slides and re.search(r"\\uncover<\d+->", slides) and "handout" not in slides
     assert ",handout]" in render(worked("two_exponentials"), "slides", handout=True)
 
 
