@@ -34,7 +34,7 @@ Real = float | NDArray[np.float64]
 
 
 @np.errstate(all="ignore")
-def llr(x: Any, a: Any = None, b: Any = None, n: Any = None, sigma: Any = None, *, z: Numbers) -> Real:
+def llr(x: Any, *, z: Numbers, a: Numbers = None, b: Numbers = None, n: Numbers = None, sigma: Numbers = None) -> Real:
     """The logarithm of the generalised likelihood ratio; NaN for data on which the likelihood has no greatest value."""
     z, = _doubles(z)
     _check(z)
@@ -44,7 +44,9 @@ def llr(x: Any, a: Any = None, b: Any = None, n: Any = None, sigma: Any = None, 
 
 
 @np.errstate(all="ignore")
-def statistic(x: Any, a: Any = None, b: Any = None, n: Any = None, sigma: Any = None, *, z: Numbers) -> Real:
+def statistic(
+    x: Any, *, z: Numbers, a: Numbers = None, b: Numbers = None, n: Numbers = None, sigma: Numbers = None
+) -> Real:
     """What the test compares with its threshold."""
     z, = _doubles(z)
     _check(z)
@@ -55,7 +57,8 @@ def statistic(x: Any, a: Any = None, b: Any = None, n: Any = None, sigma: Any = 
 
 @np.errstate(all="ignore")
 def estimates(
-    x: Any, under: Any = None, a: Any = None, b: Any = None, n: Any = None, sigma: Any = None, *, z: Numbers
+    x: Any, under: Any = None, *, z: Numbers, a: Numbers = None, b: Numbers = None, n: Numbers = None,
+    sigma: Numbers = None
 ) -> dict[str, Any]:
     """The maximum-likelihood estimates by name: under the hypothesis `under`, 0 or 1, or else under the likelier."""
     z, = _doubles(z)
@@ -67,7 +70,8 @@ def estimates(
 
 @np.errstate(all="ignore")
 def decide(
-    x: Any, gamma: Numbers, a: Any = None, b: Any = None, n: Any = None, sigma: Any = None, *, z: Numbers
+    x: Any, gamma: Numbers, *, z: Numbers, a: Numbers = None, b: Numbers = None, n: Numbers = None,
+    sigma: Numbers = None
 ) -> Any:
     """Whether L >= gamma."""
     z, = _doubles(z)
@@ -79,7 +83,9 @@ def decide(
 
 
 @np.errstate(all="ignore")
-def p_value(x: Any, a: Any = None, b: Any = None, n: Any = None, sigma: Any = None, *, z: Numbers) -> Real:
+def p_value(
+    x: Any, *, z: Numbers, a: Numbers = None, b: Numbers = None, n: Numbers = None, sigma: Numbers = None
+) -> Real:
     """The greatest chance, over H0, of an L at least as great as that of the data."""
     z, = _doubles(z)
     _check(z)
@@ -89,7 +95,9 @@ def p_value(x: Any, a: Any = None, b: Any = None, n: Any = None, sigma: Any = No
 
 
 @np.errstate(all="ignore")
-def direction(a: Any = None, b: Any = None, sigma: Any = None, *, n: Numbers = None, z: Numbers = None) -> Real:
+def direction(
+    *, n: Numbers = None, z: Numbers = None, a: Numbers = None, b: Numbers = None, sigma: Numbers = None
+) -> Real:
     """1 if large values of the statistic decide H1, and -1 if small ones do.
 
     Assumes: n > 0, n is a whole number.
@@ -100,7 +108,9 @@ def direction(a: Any = None, b: Any = None, sigma: Any = None, *, n: Numbers = N
 
 
 @np.errstate(all="ignore")
-def llr_of_statistic(t: Numbers, a: Any = None, b: Any = None, sigma: Any = None, *, n: Numbers, z: Numbers) -> Real:
+def llr_of_statistic(
+    t: Numbers, *, n: Numbers, z: Numbers, a: Numbers = None, b: Numbers = None, sigma: Numbers = None
+) -> Real:
     """L at a value of the statistic.
 
     Assumes: n > 0, n is a whole number.
@@ -112,7 +122,7 @@ def llr_of_statistic(t: Numbers, a: Any = None, b: Any = None, sigma: Any = None
 
 
 @np.errstate(all="ignore")
-def pfa(t: Numbers, a: Any = None, b: Any = None, sigma: Any = None, *, n: Numbers, z: Numbers) -> Real:
+def pfa(t: Numbers, *, n: Numbers, z: Numbers, a: Numbers = None, b: Numbers = None, sigma: Numbers = None) -> Real:
     """The size of the test with the threshold t.
 
     Assumes: n > 0, n is a whole number.
@@ -124,7 +134,9 @@ def pfa(t: Numbers, a: Any = None, b: Any = None, sigma: Any = None, *, n: Numbe
 
 
 @np.errstate(all="ignore")
-def threshold_for(pfa: Numbers, a: Any = None, b: Any = None, sigma: Any = None, *, n: Numbers, z: Numbers) -> Real:
+def threshold_for(
+    pfa: Numbers, *, n: Numbers, z: Numbers, a: Numbers = None, b: Numbers = None, sigma: Numbers = None
+) -> Real:
     """The threshold of the largest region whose size is within this level.
 
     Assumes: n > 0, n is a whole number.
@@ -136,7 +148,9 @@ def threshold_for(pfa: Numbers, a: Any = None, b: Any = None, sigma: Any = None,
 
 
 @np.errstate(all="ignore")
-def error_of(pfa: Numbers, a: Any = None, b: Any = None, sigma: Any = None, *, n: Numbers, z: Numbers) -> Real:
+def error_of(
+    pfa: Numbers, *, n: Numbers, z: Numbers, a: Numbers = None, b: Numbers = None, sigma: Numbers = None
+) -> Real:
     """The absolute error of a probability of this size, from the law of the statistic.
 
     Assumes: n > 0, n is a whole number.
@@ -148,7 +162,7 @@ def error_of(pfa: Numbers, a: Any = None, b: Any = None, sigma: Any = None, *, n
 
 
 @np.errstate(all="ignore")
-def pd(t: Numbers, a: Any = None, *, b: Numbers, n: Numbers, sigma: Numbers, z: Numbers) -> Real:
+def pd(t: Numbers, *, b: Numbers, n: Numbers, sigma: Numbers, z: Numbers, a: Numbers = None) -> Real:
     """The power of the test with the threshold t, at the true values of the unknowns.
 
     Assumes: n > 0, sigma > 0, n is a whole number.
@@ -160,7 +174,7 @@ def pd(t: Numbers, a: Any = None, *, b: Numbers, n: Numbers, sigma: Numbers, z: 
 
 
 @np.errstate(all="ignore")
-def pmiss(t: Numbers, a: Any = None, *, b: Numbers, n: Numbers, sigma: Numbers, z: Numbers) -> Real:
+def pmiss(t: Numbers, *, b: Numbers, n: Numbers, sigma: Numbers, z: Numbers, a: Numbers = None) -> Real:
     """1 - pd, with the digits of small values kept.
 
     Assumes: n > 0, sigma > 0, n is a whole number.
@@ -172,7 +186,7 @@ def pmiss(t: Numbers, a: Any = None, *, b: Numbers, n: Numbers, sigma: Numbers, 
 
 
 @np.errstate(all="ignore")
-def roc(pfa: Numbers, a: Any = None, *, b: Numbers, n: Numbers, sigma: Numbers, z: Numbers) -> Real:
+def roc(pfa: Numbers, *, b: Numbers, n: Numbers, sigma: Numbers, z: Numbers, a: Numbers = None) -> Real:
     """The power of the test of this level, at the true values of the unknowns.
 
     Assumes: n > 0, sigma > 0, n is a whole number.

@@ -34,7 +34,7 @@ Real = float | NDArray[np.float64]
 
 
 @np.errstate(all="ignore")
-def llr(x: Any, mu: Any = None, n: Any = None, sigma: Any = None, *, mu_0: Numbers) -> Real:
+def llr(x: Any, *, mu_0: Numbers, mu: Numbers = None, n: Numbers = None, sigma: Numbers = None) -> Real:
     """The logarithm of the generalised likelihood ratio; NaN for data on which the likelihood has no greatest value."""
     mu_0, = _doubles(mu_0)
     _check(mu_0)
@@ -44,7 +44,7 @@ def llr(x: Any, mu: Any = None, n: Any = None, sigma: Any = None, *, mu_0: Numbe
 
 
 @np.errstate(all="ignore")
-def statistic(x: Any, mu: Any = None, n: Any = None, sigma: Any = None, *, mu_0: Numbers) -> Real:
+def statistic(x: Any, *, mu_0: Numbers, mu: Numbers = None, n: Numbers = None, sigma: Numbers = None) -> Real:
     """What the test compares with its threshold."""
     mu_0, = _doubles(mu_0)
     _check(mu_0)
@@ -55,7 +55,7 @@ def statistic(x: Any, mu: Any = None, n: Any = None, sigma: Any = None, *, mu_0:
 
 @np.errstate(all="ignore")
 def estimates(
-    x: Any, under: Any = None, mu: Any = None, n: Any = None, sigma: Any = None, *, mu_0: Numbers
+    x: Any, under: Any = None, *, mu_0: Numbers, mu: Numbers = None, n: Numbers = None, sigma: Numbers = None
 ) -> dict[str, Any]:
     """The maximum-likelihood estimates by name: under the hypothesis `under`, 0 or 1, or else under the likelier."""
     mu_0, = _doubles(mu_0)
@@ -66,7 +66,9 @@ def estimates(
 
 
 @np.errstate(all="ignore")
-def decide(x: Any, gamma: Numbers, mu: Any = None, n: Any = None, sigma: Any = None, *, mu_0: Numbers) -> Any:
+def decide(
+    x: Any, gamma: Numbers, *, mu_0: Numbers, mu: Numbers = None, n: Numbers = None, sigma: Numbers = None
+) -> Any:
     """Whether L >= gamma."""
     mu_0, = _doubles(mu_0)
     _check(mu_0)
@@ -77,7 +79,7 @@ def decide(x: Any, gamma: Numbers, mu: Any = None, n: Any = None, sigma: Any = N
 
 
 @np.errstate(all="ignore")
-def p_value(x: Any, mu: Any = None, n: Any = None, sigma: Any = None, *, mu_0: Numbers) -> Real:
+def p_value(x: Any, *, mu_0: Numbers, mu: Numbers = None, n: Numbers = None, sigma: Numbers = None) -> Real:
     """The greatest chance, over H0, of an L at least as great as that of the data."""
     mu_0, = _doubles(mu_0)
     _check(mu_0)
@@ -87,7 +89,7 @@ def p_value(x: Any, mu: Any = None, n: Any = None, sigma: Any = None, *, mu_0: N
 
 
 @np.errstate(all="ignore")
-def direction(mu: Any = None, sigma: Any = None, *, mu_0: Numbers = None, n: Numbers = None) -> Real:
+def direction(*, mu_0: Numbers = None, n: Numbers = None, mu: Numbers = None, sigma: Numbers = None) -> Real:
     """1 if large values of the statistic decide H1, and -1 if small ones do.
 
     Assumes: n > 0, n is a whole number.
@@ -98,7 +100,7 @@ def direction(mu: Any = None, sigma: Any = None, *, mu_0: Numbers = None, n: Num
 
 
 @np.errstate(all="ignore")
-def llr_of_statistic(t: Numbers, mu: Any = None, sigma: Any = None, *, mu_0: Numbers, n: Numbers) -> Real:
+def llr_of_statistic(t: Numbers, *, mu_0: Numbers, n: Numbers, mu: Numbers = None, sigma: Numbers = None) -> Real:
     """L at a value of the statistic.
 
     Assumes: n > 0, n is a whole number.
@@ -110,7 +112,7 @@ def llr_of_statistic(t: Numbers, mu: Any = None, sigma: Any = None, *, mu_0: Num
 
 
 @np.errstate(all="ignore")
-def pfa(t: Numbers, mu: Any = None, sigma: Any = None, *, mu_0: Numbers, n: Numbers) -> Real:
+def pfa(t: Numbers, *, mu_0: Numbers, n: Numbers, mu: Numbers = None, sigma: Numbers = None) -> Real:
     """The size of the test with the threshold t.
 
     Assumes: n > 0, n is a whole number.
@@ -122,7 +124,7 @@ def pfa(t: Numbers, mu: Any = None, sigma: Any = None, *, mu_0: Numbers, n: Numb
 
 
 @np.errstate(all="ignore")
-def threshold_for(pfa: Numbers, mu: Any = None, sigma: Any = None, *, mu_0: Numbers, n: Numbers) -> Real:
+def threshold_for(pfa: Numbers, *, mu_0: Numbers, n: Numbers, mu: Numbers = None, sigma: Numbers = None) -> Real:
     """The threshold of the largest region whose size is within this level.
 
     Assumes: n > 0, n is a whole number.
@@ -134,7 +136,7 @@ def threshold_for(pfa: Numbers, mu: Any = None, sigma: Any = None, *, mu_0: Numb
 
 
 @np.errstate(all="ignore")
-def error_of(pfa: Numbers, mu: Any = None, sigma: Any = None, *, mu_0: Numbers, n: Numbers) -> Real:
+def error_of(pfa: Numbers, *, mu_0: Numbers, n: Numbers, mu: Numbers = None, sigma: Numbers = None) -> Real:
     """The absolute error of a probability of this size, from the law of the statistic.
 
     Assumes: n > 0, n is a whole number.

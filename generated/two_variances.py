@@ -38,8 +38,8 @@ Real = float | NDArray[np.float64]
 
 @np.errstate(all="ignore")
 def llr(
-    x: Any, y: Any, m: Any = None, mu_x: Any = None, mu_y: Any = None, n: Any = None, sigma_x: Any = None,
-    sigma_y: Any = None
+    x: Any, y: Any, *, m: Numbers = None, mu_x: Numbers = None, mu_y: Numbers = None, n: Numbers = None,
+    sigma_x: Numbers = None, sigma_y: Numbers = None
 ) -> Real:
     """The logarithm of the generalised likelihood ratio; NaN for data on which the likelihood has no greatest value."""
     x = _data_sets(x, m, None)
@@ -51,8 +51,8 @@ def llr(
 
 @np.errstate(all="ignore")
 def statistic(
-    x: Any, y: Any, m: Any = None, mu_x: Any = None, mu_y: Any = None, n: Any = None, sigma_x: Any = None,
-    sigma_y: Any = None
+    x: Any, y: Any, *, m: Numbers = None, mu_x: Numbers = None, mu_y: Numbers = None, n: Numbers = None,
+    sigma_x: Numbers = None, sigma_y: Numbers = None
 ) -> Real:
     """What the test compares with its threshold."""
     x = _data_sets(x, m, None)
@@ -64,8 +64,8 @@ def statistic(
 
 @np.errstate(all="ignore")
 def estimates(
-    x: Any, y: Any, under: Any = None, m: Any = None, mu_x: Any = None, mu_y: Any = None, n: Any = None,
-    sigma_x: Any = None, sigma_y: Any = None
+    x: Any, y: Any, under: Any = None, *, m: Numbers = None, mu_x: Numbers = None, mu_y: Numbers = None,
+    n: Numbers = None, sigma_x: Numbers = None, sigma_y: Numbers = None
 ) -> dict[str, Any]:
     """The maximum-likelihood estimates by name: under the hypothesis `under`, 0 or 1, or else under the likelier."""
     x = _data_sets(x, m, None)
@@ -77,8 +77,8 @@ def estimates(
 
 @np.errstate(all="ignore")
 def decide(
-    x: Any, y: Any, gamma: Numbers, m: Any = None, mu_x: Any = None, mu_y: Any = None, n: Any = None,
-    sigma_x: Any = None, sigma_y: Any = None
+    x: Any, y: Any, gamma: Numbers, *, m: Numbers = None, mu_x: Numbers = None, mu_y: Numbers = None, n: Numbers = None,
+    sigma_x: Numbers = None, sigma_y: Numbers = None
 ) -> Any:
     """Whether L >= gamma."""
     gamma = _numeric(gamma)
@@ -91,8 +91,8 @@ def decide(
 
 @np.errstate(all="ignore")
 def p_value(
-    x: Any, y: Any, m: Any = None, mu_x: Any = None, mu_y: Any = None, n: Any = None, sigma_x: Any = None,
-    sigma_y: Any = None
+    x: Any, y: Any, *, m: Numbers = None, mu_x: Numbers = None, mu_y: Numbers = None, n: Numbers = None,
+    sigma_x: Numbers = None, sigma_y: Numbers = None
 ) -> Real:
     """The greatest chance, over H0, of an L at least as great as that of the data."""
     x = _data_sets(x, m, None)
@@ -104,8 +104,8 @@ def p_value(
 
 @np.errstate(all="ignore")
 def direction(
-    mu_x: Any = None, mu_y: Any = None, sigma_x: Any = None, sigma_y: Any = None, *, m: Numbers = None,
-    n: Numbers = None
+    *, m: Numbers = None, n: Numbers = None, mu_x: Numbers = None, mu_y: Numbers = None, sigma_x: Numbers = None,
+    sigma_y: Numbers = None
 ) -> Real:
     """1 if large values of the statistic decide H1, and -1 if small ones do.
 
@@ -118,8 +118,8 @@ def direction(
 
 @np.errstate(all="ignore")
 def llr_of_statistic(
-    t: Numbers, mu_x: Any = None, mu_y: Any = None, sigma_x: Any = None, sigma_y: Any = None, *, m: Numbers = None,
-    n: Numbers = None
+    t: Numbers, *, m: Numbers = None, n: Numbers = None, mu_x: Numbers = None, mu_y: Numbers = None,
+    sigma_x: Numbers = None, sigma_y: Numbers = None
 ) -> Real:
     """L at a value of the statistic.
 
@@ -133,7 +133,8 @@ def llr_of_statistic(
 
 @np.errstate(all="ignore")
 def pfa(
-    t: Numbers, mu_x: Any = None, mu_y: Any = None, sigma_x: Any = None, sigma_y: Any = None, *, m: Numbers, n: Numbers
+    t: Numbers, *, m: Numbers, n: Numbers, mu_x: Numbers = None, mu_y: Numbers = None, sigma_x: Numbers = None,
+    sigma_y: Numbers = None
 ) -> Real:
     """The size of the test with the threshold t.
 
@@ -147,8 +148,8 @@ def pfa(
 
 @np.errstate(all="ignore")
 def threshold_for(
-    pfa: Numbers, mu_x: Any = None, mu_y: Any = None, sigma_x: Any = None, sigma_y: Any = None, *, m: Numbers,
-    n: Numbers
+    pfa: Numbers, *, m: Numbers, n: Numbers, mu_x: Numbers = None, mu_y: Numbers = None, sigma_x: Numbers = None,
+    sigma_y: Numbers = None
 ) -> Real:
     """The threshold of the largest region whose size is within this level.
 
@@ -162,8 +163,8 @@ def threshold_for(
 
 @np.errstate(all="ignore")
 def error_of(
-    pfa: Numbers, mu_x: Any = None, mu_y: Any = None, sigma_x: Any = None, sigma_y: Any = None, *, m: Numbers,
-    n: Numbers
+    pfa: Numbers, *, m: Numbers, n: Numbers, mu_x: Numbers = None, mu_y: Numbers = None, sigma_x: Numbers = None,
+    sigma_y: Numbers = None
 ) -> Real:
     """The absolute error of a probability of this size, from the law of the statistic.
 
@@ -177,7 +178,8 @@ def error_of(
 
 @np.errstate(all="ignore")
 def pd(
-    t: Numbers, mu_x: Any = None, mu_y: Any = None, *, m: Numbers, n: Numbers, sigma_x: Numbers, sigma_y: Numbers
+    t: Numbers, *, m: Numbers, n: Numbers, sigma_x: Numbers, sigma_y: Numbers, mu_x: Numbers = None,
+    mu_y: Numbers = None
 ) -> Real:
     """The power of the test with the threshold t, at the true values of the unknowns.
 
@@ -191,7 +193,8 @@ def pd(
 
 @np.errstate(all="ignore")
 def pmiss(
-    t: Numbers, mu_x: Any = None, mu_y: Any = None, *, m: Numbers, n: Numbers, sigma_x: Numbers, sigma_y: Numbers
+    t: Numbers, *, m: Numbers, n: Numbers, sigma_x: Numbers, sigma_y: Numbers, mu_x: Numbers = None,
+    mu_y: Numbers = None
 ) -> Real:
     """1 - pd, with the digits of small values kept.
 
@@ -205,7 +208,8 @@ def pmiss(
 
 @np.errstate(all="ignore")
 def roc(
-    pfa: Numbers, mu_x: Any = None, mu_y: Any = None, *, m: Numbers, n: Numbers, sigma_x: Numbers, sigma_y: Numbers
+    pfa: Numbers, *, m: Numbers, n: Numbers, sigma_x: Numbers, sigma_y: Numbers, mu_x: Numbers = None,
+    mu_y: Numbers = None
 ) -> Real:
     """The power of the test of this level, at the true values of the unknowns.
 
@@ -219,8 +223,8 @@ def roc(
 
 @np.errstate(all="ignore")
 def usual_statistic(
-    x: Any, y: Any, m: Any = None, mu_x: Any = None, mu_y: Any = None, n: Any = None, sigma_x: Any = None,
-    sigma_y: Any = None
+    x: Any, y: Any, *, m: Numbers = None, mu_x: Numbers = None, mu_y: Numbers = None, n: Numbers = None,
+    sigma_x: Numbers = None, sigma_y: Numbers = None
 ) -> Real:
     """The statistic of which L is a function, though not a monotone one."""
     x = _data_sets(x, m, None)
@@ -232,8 +236,8 @@ def usual_statistic(
 
 @np.errstate(all="ignore")
 def critical_values(
-    gamma: Numbers, mu_x: Any = None, mu_y: Any = None, sigma_x: Any = None, sigma_y: Any = None, *, m: Numbers,
-    n: Numbers
+    gamma: Numbers, *, m: Numbers, n: Numbers, mu_x: Numbers = None, mu_y: Numbers = None, sigma_x: Numbers = None,
+    sigma_y: Numbers = None
 ) -> Real:
     """The values of the usual statistic, or of the one observation, at which the test L >= gamma changes its decision.
 
@@ -247,8 +251,8 @@ def critical_values(
 
 @np.errstate(all="ignore")
 def equal_tails_p_value(
-    x: Any, y: Any, m: Any = None, mu_x: Any = None, mu_y: Any = None, n: Any = None, sigma_x: Any = None,
-    sigma_y: Any = None
+    x: Any, y: Any, *, m: Numbers = None, mu_x: Numbers = None, mu_y: Numbers = None, n: Numbers = None,
+    sigma_x: Numbers = None, sigma_y: Numbers = None
 ) -> Real:
     """Twice the smaller tail of the usual statistic, the value seen included, and at most 1."""
     x = _data_sets(x, m, None)
@@ -260,8 +264,8 @@ def equal_tails_p_value(
 
 @np.errstate(all="ignore")
 def equal_tails_values(
-    pfa: Numbers, mu_x: Any = None, mu_y: Any = None, sigma_x: Any = None, sigma_y: Any = None, *, m: Numbers,
-    n: Numbers
+    pfa: Numbers, *, m: Numbers, n: Numbers, mu_x: Numbers = None, mu_y: Numbers = None, sigma_x: Numbers = None,
+    sigma_y: Numbers = None
 ) -> Real:
     """The two critical values of the usual statistic whose tails are each as large as half the level allows.
 
@@ -275,7 +279,8 @@ def equal_tails_values(
 
 @np.errstate(all="ignore")
 def equal_tails_roc(
-    pfa: Numbers, mu_x: Any = None, mu_y: Any = None, *, m: Numbers, n: Numbers, sigma_x: Numbers, sigma_y: Numbers
+    pfa: Numbers, *, m: Numbers, n: Numbers, sigma_x: Numbers, sigma_y: Numbers, mu_x: Numbers = None,
+    mu_y: Numbers = None
 ) -> Real:
     """The power of the test with those critical values.
 

@@ -34,7 +34,7 @@ Real = float | NDArray[np.float64]
 
 
 @np.errstate(all="ignore")
-def llr(x: Any, A: Any = None, phi: Any = None, *, sigma: Numbers) -> Real:
+def llr(x: Any, *, sigma: Numbers, A: Numbers = None, phi: Numbers = None) -> Real:
     """The logarithm of the generalised likelihood ratio; NaN for data on which the likelihood has no greatest value.
 
     Assumes: sigma > 0.
@@ -46,7 +46,7 @@ def llr(x: Any, A: Any = None, phi: Any = None, *, sigma: Numbers) -> Real:
 
 
 @np.errstate(all="ignore")
-def statistic(x: Any, A: Any = None, phi: Any = None, *, sigma: Numbers) -> Real:
+def statistic(x: Any, *, sigma: Numbers, A: Numbers = None, phi: Numbers = None) -> Real:
     """What the test compares with its threshold.
 
     Assumes: sigma > 0.
@@ -58,7 +58,7 @@ def statistic(x: Any, A: Any = None, phi: Any = None, *, sigma: Numbers) -> Real
 
 
 @np.errstate(all="ignore")
-def estimates(x: Any, under: Any = None, A: Any = None, phi: Any = None, *, sigma: Numbers) -> dict[str, Any]:
+def estimates(x: Any, under: Any = None, *, sigma: Numbers, A: Numbers = None, phi: Numbers = None) -> dict[str, Any]:
     """The maximum-likelihood estimates by name: under the hypothesis `under`, 0 or 1, or else under the likelier.
 
     Assumes: sigma > 0.
@@ -70,7 +70,7 @@ def estimates(x: Any, under: Any = None, A: Any = None, phi: Any = None, *, sigm
 
 
 @np.errstate(all="ignore")
-def decide(x: Any, gamma: Numbers, A: Any = None, phi: Any = None, *, sigma: Numbers) -> Any:
+def decide(x: Any, gamma: Numbers, *, sigma: Numbers, A: Numbers = None, phi: Numbers = None) -> Any:
     """Whether L >= gamma.
 
     Assumes: sigma > 0.
@@ -83,7 +83,7 @@ def decide(x: Any, gamma: Numbers, A: Any = None, phi: Any = None, *, sigma: Num
 
 
 @np.errstate(all="ignore")
-def p_value(x: Any, A: Any = None, phi: Any = None, *, sigma: Numbers) -> Real:
+def p_value(x: Any, *, sigma: Numbers, A: Numbers = None, phi: Numbers = None) -> Real:
     """The greatest chance, over H0, of an L at least as great as that of the data.
 
     Assumes: sigma > 0.
@@ -95,7 +95,7 @@ def p_value(x: Any, A: Any = None, phi: Any = None, *, sigma: Numbers) -> Real:
 
 
 @np.errstate(all="ignore")
-def direction(A: Any = None, phi: Any = None, *, sigma: Numbers = None) -> Real:
+def direction(*, sigma: Numbers = None, A: Numbers = None, phi: Numbers = None) -> Real:
     """1 if large values of the statistic decide H1, and -1 if small ones do.
 
     Assumes: sigma > 0.
@@ -106,7 +106,7 @@ def direction(A: Any = None, phi: Any = None, *, sigma: Numbers = None) -> Real:
 
 
 @np.errstate(all="ignore")
-def llr_of_statistic(t: Numbers, A: Any = None, phi: Any = None, *, sigma: Numbers) -> Real:
+def llr_of_statistic(t: Numbers, *, sigma: Numbers, A: Numbers = None, phi: Numbers = None) -> Real:
     """L at a value of the statistic.
 
     Assumes: sigma > 0.
@@ -118,7 +118,7 @@ def llr_of_statistic(t: Numbers, A: Any = None, phi: Any = None, *, sigma: Numbe
 
 
 @np.errstate(all="ignore")
-def pfa(t: Numbers, A: Any = None, phi: Any = None, *, sigma: Numbers) -> Real:
+def pfa(t: Numbers, *, sigma: Numbers, A: Numbers = None, phi: Numbers = None) -> Real:
     """The size of the test with the threshold t.
 
     Assumes: sigma > 0.
@@ -130,7 +130,7 @@ def pfa(t: Numbers, A: Any = None, phi: Any = None, *, sigma: Numbers) -> Real:
 
 
 @np.errstate(all="ignore")
-def threshold_for(pfa: Numbers, A: Any = None, phi: Any = None, *, sigma: Numbers) -> Real:
+def threshold_for(pfa: Numbers, *, sigma: Numbers, A: Numbers = None, phi: Numbers = None) -> Real:
     """The threshold of the largest region whose size is within this level.
 
     Assumes: sigma > 0.
@@ -142,7 +142,7 @@ def threshold_for(pfa: Numbers, A: Any = None, phi: Any = None, *, sigma: Number
 
 
 @np.errstate(all="ignore")
-def error_of(pfa: Numbers, A: Any = None, phi: Any = None, *, sigma: Numbers) -> Real:
+def error_of(pfa: Numbers, *, sigma: Numbers, A: Numbers = None, phi: Numbers = None) -> Real:
     """The absolute error of a probability of this size, from the law of the statistic.
 
     Assumes: sigma > 0.
@@ -154,7 +154,7 @@ def error_of(pfa: Numbers, A: Any = None, phi: Any = None, *, sigma: Numbers) ->
 
 
 @np.errstate(all="ignore")
-def pd(t: Numbers, phi: Any = None, *, A: Numbers, sigma: Numbers) -> Real:
+def pd(t: Numbers, *, A: Numbers, sigma: Numbers, phi: Numbers = None) -> Real:
     """The power of the test with the threshold t, at the true values of the unknowns.
 
     Assumes: A > 0, sigma > 0.
@@ -166,7 +166,7 @@ def pd(t: Numbers, phi: Any = None, *, A: Numbers, sigma: Numbers) -> Real:
 
 
 @np.errstate(all="ignore")
-def pmiss(t: Numbers, phi: Any = None, *, A: Numbers, sigma: Numbers) -> Real:
+def pmiss(t: Numbers, *, A: Numbers, sigma: Numbers, phi: Numbers = None) -> Real:
     """1 - pd, with the digits of small values kept.
 
     Assumes: A > 0, sigma > 0.
@@ -178,7 +178,7 @@ def pmiss(t: Numbers, phi: Any = None, *, A: Numbers, sigma: Numbers) -> Real:
 
 
 @np.errstate(all="ignore")
-def roc(pfa: Numbers, phi: Any = None, *, A: Numbers, sigma: Numbers) -> Real:
+def roc(pfa: Numbers, *, A: Numbers, sigma: Numbers, phi: Numbers = None) -> Real:
     """The power of the test of this level, at the true values of the unknowns.
 
     Assumes: A > 0, sigma > 0.
