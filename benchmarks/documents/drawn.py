@@ -203,7 +203,11 @@ class KnownLaws(Meanings):
             points = [reader.names | self._at(x) for x in self.data[::4]]
             if all(math.isclose(Reader(at).value(event[:cut]), at[statistic]) for at in points) and place is not None:
                 sign, bound = event[cut].head, reader.value(event[cut + 1 :])
-                wide, strict = ((one.pfa, one.pd)[place] for one in (self.test.at(bound), self.test.past(bound)))
+                # A rounded number stands for the atom next to it.
+                atoms = self.problem.hypotheses[0].discrete and not bound.is_integer()
+                blur = self.test.direction * 5e-4 * abs(bound) * atoms
+                ends = self.test.at(bound - blur), self.test.past(bound + blur)
+                wide, strict = ((one.pfa, one.pd)[place] for one in ends)
                 ahead, closed = (sign in (r"\ge", ">")) == (self.test.direction > 0), sign in (r"\ge", r"\le")
                 if sign == "=":
                     return wide - strict
