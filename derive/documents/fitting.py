@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from derive.documents.blocks import Block, Display, Equations, Items, Line, Paragraph, Prose, Row, Run, Table
 from derive.documents.breaking import aligned, aligned_width, packed, statements, width_of, with_roomy_cases
-from derive.documents.formula import inline_width, measure
+from derive.documents.formula import inline_width, measure, parse, source
 
 _MARGIN = 0.96
 """The share of the width that is filled, since widths are estimates."""
@@ -32,6 +32,8 @@ def fit(blocks: Iterable[Block], width: float) -> tuple[Block, ...]:
             fitted += lines
         elif isinstance(block, Paragraph):
             fitted += _paragraph(block.prose, width * _MARGIN)
+        elif isinstance(block, Items):
+            fitted.append(replace(block, items=tuple(_breakable(item, width) for item in block.items)))
         elif isinstance(block, Table):
             fitted += _tables(block, width * _MARGIN)
         else:
@@ -41,6 +43,17 @@ def fit(blocks: Iterable[Block], width: float) -> tuple[Block, ...]:
 
 def prose_width(prose: Prose) -> float:
     return sum(inline_width(run.content, run.math) for run in prose)
+
+
+def _breakable(prose: Prose, width: float) -> Prose:
+    """Braces keep a formula on one line. A long one loses them, since it could stick out of that line."""
+
+    def loosened(run: Run) -> Run:
+        nodes = parse(run.content) if run.math and inline_width(run.content, True) > 0.3 * width else ()
+        braced = len(nodes) == 1 and nodes[0].head == "{" and not nodes[0].scripts
+        return replace(run, content=source(nodes[0].parts[0])) if braced else run
+
+    return tuple(map(loosened, prose))
 
 
 def _paragraph(prose: Prose, width: float) -> list[Block]:
