@@ -116,7 +116,7 @@ def _applied(expr: Any, arguments: list[Any]) -> Any:
         tied = mp.isfinite(right) and abs(left - right) <= _TIE * abs(right)
         return _RELATIONS[expr.rel_op](right if tied else left, right)
     if isinstance(expr, Special):
-        return _special(type(expr), tuple(arguments), mp.mp.prec)
+        return _special(expr.func, tuple(arguments), mp.mp.prec)
     name = type(expr).__name__
     function = _FUNCTIONS.get(name) or getattr(mp, name, None)
     if function is None:
