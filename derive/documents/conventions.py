@@ -6,6 +6,7 @@ from collections.abc import Mapping
 import sympy as sp
 
 from derive.errors import InputError
+from derive.model.distributions import Named
 from derive.model.problem import ProblemRecord
 from derive.parsing import canonical_name
 
@@ -70,6 +71,15 @@ def stated_numbers(problem: ProblemRecord) -> frozenset[sp.Expr]:
     """The numbers in the laws, and for each chance the opposite one."""
     numbers = {number for law in problem.hypotheses for expr in law.expressions() for number in expr.atoms(sp.Rational)}
     return frozenset(numbers | {1 - number for number in numbers if 0 < number < 1})
+
+
+def squares(problem: ProblemRecord) -> frozenset[sp.Expr]:
+    """The variances and the squared means of normal laws, and a variance that a hypothesis names."""
+    normal = [law.arguments for law in problem.hypotheses if isinstance(law, Named) and law.family.name == "Normal"]
+    found = {square for mean, variance in normal for square in (mean**2, variance)}
+    for condition in problem.composite.conditions if problem.composite else ():
+        found |= {one.rhs for one in condition.atoms(sp.Rel) if one.lhs.is_Pow and one.lhs.exp == 2}
+    return frozenset(one for one in found if one.is_Rational)
 
 
 def is_in_decimals(problem: ProblemRecord) -> bool:

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache
 
 from derive.documents.blocks import Block, Display, Items, NewFrame, Paragraph, Prose, Row, Run, Table
-from derive.documents.formula import parse, source, split
+from derive.documents.dialects import in_dialect
+from derive.documents.formula import SIGNS, Node, parse, source, split
 from derive.documents.notation import Notation
 from derive.documents.text import hide, reveal
 
@@ -20,6 +21,8 @@ _BLOCK = re.compile(
 )
 _INLINE = re.compile(rf"(\$[^$]*\$|{MATH}.*?{END_MATH}|\*\*|\*)", re.DOTALL)
 _OF_A_CLASS = re.compile(rf"(\b[CRg]|\\boldsymbol\{{\\(?:mu|Sigma)\}})_([\dij]|\{{[\dij{MATH}{END_MATH}]+\}})")
+_NOT_OURS = re.compile(rf"({TEXT}.*?{END_TEXT}|{MATH}.*?{END_MATH})|[^{TEXT}{MATH}]+", re.DOTALL)
+"""Its group is a value or the user's text. What else it matches is the wording's own."""
 _REASON = "\ue005"
 
 
@@ -70,6 +73,7 @@ def read_prose(markup: str, notation: Notation) -> Prose:
     runs: list[Run] = []
     bold = italic = False
     markup = re.sub(r"\s+", " ", markup.replace(NEW_PARAGRAPH, " ")).strip()
+    markup = _NOT_OURS.sub(lambda found: found[1] or in_dialect(found[0], notation), markup)
     for piece in _INLINE.split(markup):
         if piece in ("**", "*"):
             bold, italic = bold ^ (piece == "**"), italic ^ (piece == "*")
@@ -86,6 +90,7 @@ def _mathematics(markup: str, notation: Notation) -> str:
     tex = re.sub(r"\\text\{[^{}]*\}", lambda found: re.sub(f"[{TEXT}{END_TEXT}]", "", found[0]), markup)
     tex = tex.replace(TEXT, r"\text{").replace(END_TEXT, "}").replace(NEW_PARAGRAPH, " ")
     tex = _renumbered(tex, notation) if notation.first_class else tex
+    tex = _NOT_OURS.sub(lambda found: found[1] or notation.relettered(found[0]), tex) if notation.letters else tex
     tex = re.sub(rf"{MATH}1{END_MATH}\s*\\cdot(?![a-z])\s*(?={MATH}(?!-))", "", tex)
     tex = re.sub(rf"\+\s*{MATH}-", f"- {MATH}", tex)
     tex = re.sub(rf"(-|\\cdot|\\times)(\s*){MATH}(-.*?){END_MATH}", r"\1\2\\left(\3\\right)", tex)
@@ -117,8 +122,22 @@ def _rows(markup: str, notation: Notation) -> tuple[Row, ...]:
         return _REASON + "".join("\\\\" + part for part in rest)
 
     markup = re.sub(r"&&(.*?)(?=&&|\Z)", set_aside, markup, flags=re.DOTALL)
-    rows = (source(row) for row in split(parse(_mathematics(markup, notation)), "\\\\"))
+    nodes = parse(_mathematics(markup, notation))
+    if r"\exp" in markup and TEXT not in markup:  # One display has one way to write a long exponential.
+        nodes = parse("".join(map(_as_exp, nodes)))
+    rows = (source(row) for row in split(nodes, "\\\\"))
     return tuple(Row(row[:-1].strip(), reasons.pop(0)) if row.endswith(_REASON) else Row(row) for row in rows if row)
+
+
+def _as_exp(node: Node) -> str:
+    power = source(node.scripts[0][1]) if node.head == "e" and len(node.scripts) == 1 else ""
+    if "/" not in power:
+        return node.tex
+    sign, (top, *bottom) = "-" * power.startswith("-"), split(parse(power.removeprefix("-")), "/")
+    if len(bottom) == 1 and len(bottom[0]) == 1 and not any(one.head in SIGNS for one in top):
+        below = bottom[0][0].parts[0] if bottom[0][0].head == "(" and not bottom[0][0].scripts else bottom[0]
+        power = rf"{sign}\frac{{{source(top)}}}{{{source(below)}}}"
+    return rf"\exp\!\left( {power} \right) "
 
 
 def _table(markup: str, notation: Notation) -> Table:

@@ -8,7 +8,7 @@ from functools import cached_property
 import sympy as sp
 from sympy.printing.latex import greek_letters_set, other_symbols
 
-from derive.documents import conventions
+from derive.documents import conventions, letters
 from derive.documents.borrowing import borrowed
 from derive.errors import InputError
 from derive.model.measured import measured_figures
@@ -30,6 +30,7 @@ PRESETS = {
 _LETTERS = {"statistics": {"threshold": "c", "index": "i"}}
 """Those that a course prefers to ours, where they are free."""
 _SPARES = {"threshold": ("t", r"c'", r"\tau"), "gamma": (r"\eta", r"\zeta"), "index": ("i", "n", "j")}
+_SPARES["statistic"] = ("U", "V", "Z")
 _OF_A_CLASS = {"pfa": (r"\mathrm{error}", 0), "pmiss": (r"\mathrm{error}", 1), "pd": (r"\mathrm{correct}", 1)}
 _TERMS = {"P_FA": "pfa", "P_D": "pd", "P_M": "pmiss", "AUC": "auc", "L": "llr", "T": "statistic", "t": "threshold"}
 _COMMANDS = {"PFA": "pfa", "PD": "pd", "PM": "pmiss", "AUC": "auc", "LLR": "llr", "stat": "statistic"}
@@ -76,6 +77,17 @@ class Notation:
     """The numbers in the laws, and for each chance the opposite one."""
     borrowed: tuple[tuple[str, str], ...] = ()
     """The symbols that the teacher's words have for our terms."""
+    spent: frozenset[str] = frozenset()
+    """Those of our letters that the teacher's words have for something else."""
+    letters: tuple[tuple[str, str], ...] = ()
+    """Symbols that the wording spells out, each with the one in its place."""
+    squares: frozenset[sp.Expr] = frozenset()
+    """The numbers that read better as squares or under a root: variances, and the squares of normal means."""
+    priors: frozenset[sp.Expr] = frozenset()
+    """Those that were given, if they differ."""
+
+    fitted: bool = False
+    """Whether parameters are estimated, so that ℓ is the log-likelihood."""
 
     @property
     def statistics(self) -> bool:
@@ -128,7 +140,9 @@ class Notation:
         terms = {term: _ENGINEERING[term] if tex in modelled else tex for term, tex in PRESETS[self.preset].items()}
         if self.patterns and not self.detects:
             terms |= {rate: rf"P({word} \mid {self._class(str(i))})" for rate, (word, i) in _OF_A_CLASS.items()}
-        terms["llr"] = next((tex for tex in ("L", r"\ell") if tex not in used), r"\mathcal{L}")
+        # To a statistician, L is the likelihood and ℓ its logarithm.
+        ratios = () if self.statistics else ("L",) if self.fitted else ("L", r"\ell")
+        terms["llr"] = next((tex for tex in ratios if tex not in used | self.spent), r"\mathrm{LLR}")
         named = {"threshold": own.t, "gamma": own.gamma, "statistic": own.statistic, "index": own.index}
         terms |= {term: spelt(symbol.name) for term, symbol in named.items()}
         if own.statistic.name == "x_bar":
@@ -163,8 +177,9 @@ class Notation:
         if "pd" not in theirs and "pmiss" in theirs and theirs["pmiss"].startswith("1 -"):
             del theirs["pmiss"]
         for term, spares in _SPARES.items():
-            if term not in theirs and terms[term] in theirs.values():
-                taken = {*used, *theirs.values(), *terms.values()}
+            if term not in theirs and terms[term] in {*theirs.values(), *self.spent}:
+                taken = {*used, *self.spent, *theirs.values(), *terms.values()}
+                taken |= {"c'"} if "c" not in theirs.values() else set()
                 theirs[term] = next((tex for tex in spares if tex not in taken), f"{terms[term]}_1")
         return theirs
 
@@ -203,9 +218,22 @@ class Notation:
         if self.terms["pmiss"].startswith("1 -"):
             tex = re.sub(r"\\PM(?![A-Za-z])", lambda found: _as_a_factor(r"1 - \PD", found), tex)
         tex = re.sub(r"\\H(?:(\w)(?![a-z])|\{([^{}]*)\})|\\([A-Za-z]+)(?=(\s*[_^])?)", self._expanded, tex)
-        if (letters := self.terms.get("brackets")) and (index := self.terms["index"]).isalpha():  # x[n], and x^2[n].
-            entry = rf"(?<![A-Za-z\\_^])([{letters}])_(?:{index}|\{{{index}\}})(\^2)?"
-            tex = re.sub(entry, rf"\1\2[{index}]", tex)
+        if (names := self.terms.get("brackets")) and (index := self.terms["index"]).isalpha():  # x[n], and x^2[n].
+            place = rf"{index}|\d" if self.several else index
+            entry = rf"(?<![A-Za-z\\_^])([{names}])_(?:({place})|\{{\s*({place})\}})(\^2)?"
+            tex = re.sub(entry, self._in_brackets, tex)
+        return tex
+
+    def _in_brackets(self, entry: re.Match[str]) -> str:
+        """With a number, only a letter of the data is an entry: s_0 may be a signal of its own."""
+        letter, place = entry[1], entry[2] or entry[3]
+        if place.isdecimal() and (letter != self.variate or f"{letter}_{place}" in self.taken):
+            return entry[0]
+        return f"{letter}{entry[4] or ''}[{place}]"
+
+    def relettered(self, tex: str) -> str:
+        for ours, theirs in self.letters:
+            tex = tex.replace(ours, theirs)
         return tex
 
     def _expanded(self, match: re.Match[str]) -> str:
@@ -248,6 +276,8 @@ def notation_of(problem: ProblemRecord, choice: Choice = None) -> Notation:
     theirs = borrowed(problem) | ({"density": "f"} if preset == "statistics" and not problem.draws else {})
     if (letter := theirs.pop("x", None)) and not {letter, letter.upper()} & {*map(str, problem.symbols)}:
         chosen.setdefault("x", letter)
+    if (sequences := letters.bracketed(problem)) and not problem.in_matrices:
+        theirs["brackets"] = sequences + chosen.get("x", "x") * chosen.get("x", "x").isalpha()
     if alternative := theirs.pop("H_1", None):
         chosen = {"H_1": alternative} | chosen
     return Notation(
@@ -269,6 +299,11 @@ def notation_of(problem: ProblemRecord, choice: Choice = None) -> Notation:
         parameters=frozenset(symbol.name for symbol in problem.symbols if symbol != problem.false_alarm),
         borrowed=tuple(theirs.items()),
         stated=conventions.stated_numbers(problem),
+        spent=letters.spent(problem),
+        letters=letters.replacements(problem),
+        squares=conventions.squares(problem),
+        priors=frozenset(problem.priors if len(set(problem.priors)) > 1 else ()),
+        fitted=bool(problem.composite),
     )
 
 

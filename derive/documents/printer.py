@@ -15,7 +15,15 @@ from derive.documents.notation import Notation, bold, braced, spelt
 from derive.documents.ordering import OPERATORS, arranged, facing_the_variable, is_higher_root, standardised, upright
 from derive.documents.sums import terms_of
 from derive.documents.tables import Tabled, in_tables
-from derive.documents.tidying import as_typed, is_typed_decimal, tidied
+from derive.documents.tidying import (
+    as_a_prior,
+    as_a_root,
+    as_a_square,
+    as_typed,
+    in_one_bracket,
+    is_typed_decimal,
+    tidied,
+)
 from derive.model.aggregates import Extreme, counted
 from derive.model.measured import in_decimals
 from derive.model.special import BetaI, Q, Special
@@ -32,6 +40,7 @@ _TALL = re.compile(r"\\(frac|binom|sum|prod|int|begin|left)(?![a-z])")
 _LOOSE = {"+", "-", "/", *RELATIONS.values()}
 _BARE_CALL = re.compile(r"(\\[a-z]+(?:\{\w+\})?) (.*)")
 _WORD = re.compile(r"\\mathrm\{\w\w")
+_OF_FACTORS = re.compile(r"^[\d.]+ \\(times|cdot)")
 _LONGEST_SLASHED = 7.5
 _MOST_ROWS, _MOST_TERMS = 6, 24
 
@@ -149,7 +158,9 @@ class TextbookPrinter(LatexPrinter):
         return f"{self._base(expr.args[0])}^{{*}}"
 
     def _print_Rational(self, expr: sp.Rational) -> str:
-        prefer = self.decimals or self.notation.decimals and (expr.q > 4 or not self._cramped)
+        if square := as_a_square(expr, self.notation):
+            return square
+        prefer = self.decimals or self.notation.decimals and (expr.q > 4 or abs(expr) > 2 or not self._cramped)
         prefer = prefer or self._all_decimal and not self._cramped or is_typed_decimal(abs(expr), self.notation)
         if (written := typed(expr, prefer)) is not None:
             return written
@@ -177,7 +188,7 @@ class TextbookPrinter(LatexPrinter):
         return " ".join(written if len(written) <= _MOST_TERMS else [*written[:3], r"+ \cdots", *written[-2:]])
 
     def _term(self, term: sp.Expr, first: bool) -> str:
-        tex = self._print(term)
+        tex = self._print(term if first else as_a_prior(term, self.notation))
         if first:
             return tex
         if tex.startswith("-") and (term.is_Mul or term.is_Number) and (is_negative(term) or not self.values):
@@ -185,6 +196,8 @@ class TextbookPrinter(LatexPrinter):
         return f"+ {fenced(tex) if tex.startswith('-') or term.is_Add else tex}"
 
     def _print_Mul(self, expr: sp.Expr) -> str:
+        if root := as_a_root(expr, self.notation):
+            return root
         weight, rest = expr.as_coeff_Mul()
         power = rest.is_Pow and rest.base.is_Rational and not rest.is_number
         chance = is_typed_decimal(weight, self.notation) and (
@@ -202,7 +215,7 @@ class TextbookPrinter(LatexPrinter):
         if self._cramped and not unclear and measure(above + below).width < _LONGEST_SLASHED:
             with self._nested():
                 above = self._factors([*product.above, *product.after], bare=False)
-            single = len(product.below) == 1 and not is_compound(below)
+            single = len(product.below) == 1 and not is_compound(below) and not _OF_FACTORS.search(below)
             return f"{sign}{above}/{below if single else fenced(below)}"
         fraction = rf"{sign}\frac{{{above}}}{{{below}}}"
         after = self._factors(product.after, bare=False) if product.after else ""
@@ -243,6 +256,8 @@ class TextbookPrinter(LatexPrinter):
         base, power = upright(as_typed(expr, self.notation)).args
         if power == 1:
             return self._print(base)
+        if isinstance(base, sp.exp) and not power.is_number:
+            return self._print_exp(sp.exp(sp.Mul(power, base.exp, evaluate=False), evaluate=False))
         if power == 2 and isinstance(base, sp.sin | sp.cos | sp.tan | sp.sinh | sp.cosh):
             return re.sub(r"^\\[a-z]+", r"\g<0>^2", self._print(base))
         if power == 2 and isinstance(base, Q):
@@ -298,15 +313,16 @@ class TextbookPrinter(LatexPrinter):
         simple = value.is_Atom and "/" not in tex or isinstance(value, sp.Indexed | sp.Abs)
         simple = simple or name == "log" and isinstance(value, sp.cosh | sp.besseli | sp.gamma)
         fraction = name == "log" and [node.head for node in parse(tex)] == [r"\frac"]
-        if len(arguments) == 1 and (simple or fraction) and not re.search(r"^-|\\times", tex):
+        if len(arguments) == 1 and (simple or fraction) and not re.search(r"^-|\\times|\\cdot", tex):
             return f"{_NAMES[name]} {tex}"
         return _applied(_NAMES[name], tex)
 
     def _print_exp(self, expr: sp.exp, exp: None = None) -> str:
-        power = self._script(expr.args[0])
+        exponent = in_one_bracket(expr.args[0], self.notation)
+        power = self._script(exponent)
         if _TALL.search(power) or sp.count_ops(expr.args[0]) > 7 or "e^" in power or re.search(r"\).*/\(", power):
             with self._nested(False):
-                return _applied(r"\exp", self._print(expr.args[0]))
+                return _applied(r"\exp", self._print(exponent))
         return f"e^{power}"
 
     def _print_Abs(self, expr: sp.Abs, exp: None = None) -> str:
@@ -390,7 +406,8 @@ class TextbookPrinter(LatexPrinter):
                 return r"\ddots" if row == column else r"\vdots" if row is None else r"\cdots"
             return self._print(expr[row, column])
 
-        with self._nested():
+        short = self.notation.decimals and all(one.is_Rational and terminating(one, 4) for one in expr)
+        with self._nested(not short):
             rows = [" & ".join(entry(row, column) for column in shown(expr.cols)) for row in shown(expr.rows)]
         return r"\begin{pmatrix} " + r" \\ ".join(rows) + r" \end{pmatrix}"
 

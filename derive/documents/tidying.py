@@ -4,14 +4,16 @@ from functools import lru_cache
 
 import sympy as sp
 
+from derive.documents.digits import terminating
 from derive.documents.notation import Notation
 from derive.documents.tables import is_below_zero
 from derive.model.special import GammaP, GammaQ, Q, Quantile
-from derive.model.terms import is_negative
+from derive.model.terms import is_negative, rank
 
 _MOST_TERMS = 3
 """Of an incomplete gamma function that is written out."""
 _LEAST_POWER = 16
+_LEAST_SQUARE = 10**6
 
 
 @lru_cache(maxsize=8192)
@@ -28,7 +30,8 @@ def tidied(expr: sp.Basic, notation: Notation) -> sp.Basic:
     changes |= {log: found for log in expr.atoms(sp.log) if (found := _without_a_power(log)) is not None}
     changes |= {tail: Q(z) for tail in expr.atoms(Q) if (z := _divided_through(tail.args[0])) is not None}
     expr = expr.xreplace(changes)
-    flips = {term: found for term in expr.atoms(sp.Mul) if (found := _positive_log(term)) is not None}
+    products = expr.atoms(sp.Mul) - {-sp.log(prior) for prior in notation.priors}
+    flips = {term: found for term in products if (found := _positive_log(term)) is not None}
     if not notation.statistics:
         tails = {term.as_coeff_Mul()[1] for term in sp.Add.make_args(expr)} | {
             q for q in expr.atoms(Q) if q.args[0].is_negative or q.is_number
@@ -110,5 +113,51 @@ def as_typed(power: sp.Expr, notation: Notation) -> sp.Expr:
 
 
 def is_typed_decimal(number: sp.Expr, notation: Notation) -> bool:
-    """Whether the number stands in the laws of a problem that was set in decimals."""
-    return notation.decimals and number in notation.stated
+    """Whether the number stands in the laws or the priors of a problem that was set in decimals."""
+    return notation.decimals and (number in notation.stated or number in notation.priors)
+
+
+def as_a_prior(term: sp.Expr, notation: Notation) -> sp.Expr:
+    """ln 0.2 for -ln 5, where 0.2 is a prior."""
+    if notation.decimals and term.is_Mul and isinstance(-term, sp.log) and 1 / (-term).args[0] in notation.priors:
+        return sp.log(1 / (-term).args[0], evaluate=False)
+    return term
+
+
+def as_a_square(number: sp.Rational, notation: Notation) -> str | None:
+    """2 · 5000² for 5 × 10⁷, where 5000 is a standard deviation."""
+    for times, lead in ((1, ""), (2, r"2 \cdot ")) if number.q == 1 and abs(number) >= _LEAST_SQUARE else ():
+        if (
+            abs(number) / times in notation.squares
+            and (root := sp.sqrt(abs(number) / times)).is_Integer
+            and root < 10**6
+        ):
+            return f"{'-' * bool(number < 0)}{lead}{root}^2"
+    return None
+
+
+def as_a_root(product: sp.Expr, notation: Notation) -> str | None:
+    """√0.0002 for 1/(50√2), where 0.0002 is a variance."""
+    weight, root = product.as_coeff_Mul()
+    if not (weight.is_Rational and root.is_Pow and root.base.is_Integer and root.exp == sp.S.Half):
+        return None
+    square = weight**2 * root.base
+    typed = square in notation.squares and square.q > 1 and terminating(square)
+    return rf"{'-' * bool(weight < 0)}\sqrt{{{typed}}}" if typed else None
+
+
+def in_one_bracket(exponent: sp.Expr, notation: Notation) -> sp.Expr:
+    """-n(T - θ) for nθ - nT, and -(x - θ) for θ - x."""
+    if exponent.has(sp.I, sp.log, sp.Sum) or not exponent.has(sp.Add):
+        return exponent
+    factors = list(sp.Mul.make_args(sp.factor_terms(exponent) if exponent.is_Add else exponent))
+    brackets = [one for one in factors if one.is_Add]
+    if len(brackets) != 1 or len(brackets[0].args) != 2 or any(term.has(sp.Pow) for term in brackets[0].args):
+        return exponent
+    bracket, weight = brackets[0], sp.Mul(*(one for one in factors if one is not brackets[0]))
+    first, second = sorted(bracket.args, key=lambda term: rank(term, notation.own))
+    if rank(first, notation.own) == rank(second, notation.own) or second.is_number and weight.is_number:
+        return exponent
+    if is_negative(first):
+        weight, bracket = -weight, -bracket
+    return bracket if weight == 1 else sp.Mul(*sp.Mul.make_args(weight), bracket, evaluate=False)

@@ -14,6 +14,7 @@ import sympy as sp
 from markupsafe import Markup
 
 from derive.documents.blocks import Block, Figures, Part, Point, Prose
+from derive.documents.dialects import in_dialect
 from derive.documents.fitting import fit
 from derive.documents.layouts import Folder, reporting_faults, template_loader
 from derive.documents.markup import NEW_PARAGRAPH, read_blocks, read_prose
@@ -161,7 +162,7 @@ class Wording:
         def markup(run: Any) -> str:
             if isinstance(run, Math):
                 return "$" + re.sub(r"<(\w+)>", lambda term: self.notation.term(term[1]), run.tex) + "$"
-            return self._vocabulary.written(run)
+            return self._vocabulary.written(in_dialect(run, self.notation) if isinstance(run, str) else run)
 
         return read_prose("".join(map(markup, runs(label))), self.notation)
 

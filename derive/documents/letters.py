@@ -1,0 +1,45 @@
+"""The letters that a teacher's words have spent, so that none of ours comes to mean two things."""
+
+import re
+
+from derive.model.problem import ProblemRecord
+
+_MATH = re.compile(r"\$\$?(.+?)\$|\\[(\[](.+?)\\[)\]]", re.DOTALL)
+_NOT_LETTERS = re.compile(r"\\(?:text|mathrm|operatorname|begin|end)\{[^{}]*\}|[_^](?:\{[^{}]*\}|\w)|\\[A-Za-z]+")
+_BOLD = r"(?:\\(?:mathbf|boldsymbol|bm|vec)\s*\{{?{0}\}}?|{0})"
+_COVARIANCE = re.compile(rf"covariance(?: matrix)?(?: is)?,? \$+\s*({_BOLD.format('[CKR]')})\s*(?:=|\$)")
+_OURS_TOO = {
+    "L": r"log[- ]likelihood[- ]ratio,? \$L|LLR,? \$L|L(\([^()]*\))? *= *\\l(n|og)",
+    "T": r"statistic,? (is )?\$T|(?<![\w^\\])T *(\([^()]*\))? *(=(?! *[\d.]+ *(\$|\\))|[<>]|\\[gl]e|\\gtrless)",
+    "t": r"(threshold|value),? \$t|([<>]|\\[gl]eq?|\\gtrless) *t *[$.,)]|\$t\$[- ](test|stat|dist)",
+    "w": r"weight|w\}?\^\{?(T|t|\\top|\\mathsf)",
+}
+"""Words which show that the teacher means by a letter what we do."""
+
+
+def _formulas(problem: ProblemRecord) -> str:
+    return " , ".join(one or other for one, other in _MATH.findall(problem.words))
+
+
+def spent(problem: ProblemRecord) -> frozenset[str]:
+    """Those of our letters that the teacher's formulas have for something else."""
+    letters = _NOT_LETTERS.sub(" ", _formulas(problem))
+    return frozenset(one for one, same in _OURS_TOO.items() if one in letters and not re.search(same, problem.words))
+
+
+def replacements(problem: ProblemRecord) -> tuple[tuple[str, str], ...]:
+    """Symbols that the wording spells out, each with the one that this problem has in its place."""
+    found, formulas = {}, _formulas(problem)
+    if "w" in spent(problem):
+        free = [one for one in "hgvu" if one not in _NOT_LETTERS.sub(" ", formulas) and one not in problem.taken_names]
+        found |= {r"\mathbf{w}": rf"\mathbf{{{free[0]}}}", "w_0": f"{free[0]}_0"} if free else {}
+    if r"\Sigma" not in formulas and (covariance := _COVARIANCE.search(problem.words)):
+        found[r"\boldsymbol{\Sigma}"] = f" {covariance[1]}"
+    return tuple(found.items())
+
+
+def bracketed(problem: ProblemRecord) -> str:
+    """The letters of the sequences that the teacher writes as x[k] or x[0]."""
+    letters = re.findall(r"(?<![A-Za-z\\])([a-z])(?:_\w|\^2)?\[[ikmn\d]\]", _formulas(problem))
+    sequences = {symbol.name for symbol in problem.symbols if not symbol.is_Symbol}
+    return "".join(sorted({*letters, *(name for name in sequences if letters and len(name) == 1)}))
