@@ -73,6 +73,9 @@ def read_prose(markup: str, notation: Notation) -> Prose:
     runs: list[Run] = []
     bold = italic = False
     markup = re.sub(r"\s+", " ", markup.replace(NEW_PARAGRAPH, " ")).strip()
+    markup = re.sub(
+        f"{TEXT}(samples?|hypothes[ie]s|[a-z]+ region){END_TEXT}", r"\1", markup
+    )  # Words that a macro chose.
     markup = _NOT_OURS.sub(lambda found: found[1] or in_dialect(found[0], notation), markup)
     for piece in _INLINE.split(markup):
         if piece in ("**", "*"):
