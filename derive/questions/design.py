@@ -4,12 +4,14 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from derive.analysis.base import Compared
+from derive.evaluation.substitution import agrees
 from derive.model.problem import ProblemRecord, Values
 from derive.model.results import Closed, Estimate, Formulas, Numbers, within
 from derive.model.steps import Section, step
 from derive.questions import least_risk, neyman_pearson
 from derive.questions.base import Page, Question
 from derive.questions.power import OF_RULE, POWER, TARGET_ERROR, TESTS, Search, without_a_coin
+from derive.questions.rule import QUESTIONS as RULES
 from derive.questions.rule import check_rule
 from derive.verification.numbers import Check
 from derive.verification.trial import Trial, run
@@ -52,6 +54,16 @@ def designs(analysis: Any, values: Values) -> Iterator[Designed]:
     for place, (target, found) in enumerate(search.found(analysis, values) if search else ()):
         if found.value is not None:
             yield Designed(target, target.values_at(values, found.value), "design.unrandomised" if place else "design")
+
+
+def _constant_worked(page: Page, design: Designed) -> dict[str, Any]:
+    """The formula of a given rule's constant, for the values of the design to be put in."""
+    from derive.analysis.binary.asked import substitution  # Only documents need it.
+
+    formula = page.closed(RULES[0]).formulas.get("rule.constant")
+    if formula is None or not agrees(page.numbers["design.threshold"], formula, design.values):
+        return {}
+    return {"formula": formula, "values": design.values, **substitution(formula, design.values)}
 
 
 class Design(Question):
@@ -97,6 +109,8 @@ class Design(Question):
             data = {"unknown": target.unknown, "value": page.numbers[target.name], "test": target.test[:-1]}
             compared = {"statistic": None if case is None or case.statistic_is_llr else case.statistic}
             constant = target.problem.free_constant(design.values)
+            if constant is not None and target.test == "rule.":
+                data |= _constant_worked(page, design)
             steps.append(
                 step(
                     "design", **data, **compared, numbers=numbers, direction=case and case.direction, constant=constant

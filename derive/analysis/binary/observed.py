@@ -9,6 +9,7 @@ import numpy as np
 from derive.analysis.binary.asked import beyond, under_h0
 from derive.analysis.binary.chances import chances
 from derive.analysis.binary.means import is_mean
+from derive.analysis.binary.significance import conclusion
 from derive.codegen.laws import numeric_laws
 from derive.evaluation.summaries import data_sets
 from derive.model.costs import as_numbers
@@ -29,6 +30,7 @@ def observation_step(page: Any, data: dict[str, Any], sides: Sequence[Estimate])
     if "p_value" in numbers and "statistic" in numbers:
         if (extreme := beyond(page, numbers["statistic"])) is not None:
             data["chance"] = chances(page.problem, page.values, extreme, {"pfa": numbers["p_value"]}).get("pfa")
+        data |= conclusion(page, numbers["p_value"])
         weighed = (
             "observed.posterior",
             "observed.m",
