@@ -16,13 +16,15 @@ from derive.model.parts import Part
 from derive.model.problem import ProblemRecord, Values
 from derive.model.results import Numbers, Result, under
 from derive.model.steps import Section, Worked, WorkedPart, step
+from derive.model.symbols import X
 from derive.parsing import read_problem, values_with
 from derive.questions.alternatives import is_of_h0, with_any_alternative
 from derive.questions.requests import Request, is_under, refuse_unanswered, request
-from derive.questions.worded import POWER_FUNCTION, as_worded
+from derive.questions.worded import DERIVES, POWER_FUNCTION, as_worded
 from derive.solution import Solution
 
 _MOST_KEPT = 64
+_WORDED = ("binary", "multiclass", "composite")
 _SECTIONS = {
     "ratio": (
         "llr",
@@ -144,13 +146,29 @@ class SolvedPart:
             yield from [section] * needed
 
     @property
+    def _is_carried_out(self) -> bool:
+        """Whether it only takes a p-value, of a statistic that needs no derivation: the observation, a sum or a mean."""
+        wanted = {*self.request.wanted} - {"observed", "observed.neyman_pearson"}
+        if (
+            wanted != {"observed.p_value"}
+            or "neyman_pearson" in self.request.questions
+            or DERIVES.search(self.part.words)
+        ):
+            return False
+        statistic = self.answers.analysis.formulas.get("statistic")
+        return statistic == X or isinstance(statistic, sp.Sum) and isinstance(statistic.function, sp.Indexed)
+
+    @property
     def _needs_no_ratio(self) -> bool:
         """A given rule does not rest on the likelihood ratio, nor a two-sided p-value on either side's test."""
         wanted = {*self.request.wanted} - {"observed"}
         if "observed.p_value_two_sided" in wanted:
             return "neyman_pearson" not in self.request.questions
-        own = all(word.startswith(("rule", "observed.rule", "observed.p_value", "design")) for word in wanted)
-        ruled = any(word.startswith(("rule", "observed.rule")) for word in wanted)
+        if self._is_carried_out:
+            return True
+        sized = ("design", "samples_needed", "strength_needed")
+        own = all(word.startswith(("rule", "observed.rule", "observed.p_value", *sized)) for word in wanted)
+        ruled = self.part.problem.rule is not None and "neyman_pearson" not in self.request.questions
         return own and ruled and "rule.shortfall" not in wanted
 
     def _trimmed(self, section: Section) -> Section:
@@ -181,6 +199,9 @@ class SolutionInParts(Solution):
 
     def __init__(self, problem: ProblemRecord, answer: Callable[[ProblemRecord], Answers]) -> None:
         """`answer` is the driver's, and takes the problem's `ask` as it stands."""
+        if problem.source and problem.source.ask and not problem.ask:
+            asking = replace(problem, ask=problem.source.ask)
+            problem = replace(problem, ask=_requested(Part("", problem.source.task, asking), (), ())[0].questions)
         super().__init__(answer(_alone(problem)))
         self.problem = replace(self.problem, parts=problem.parts, source=problem.source)
         self._answer = answer
@@ -189,6 +210,8 @@ class SolutionInParts(Solution):
         for solved in self.parts():
             with _in_part(solved.part):
                 self._refuse_unanswered(solved)
+        if problem.source and any("." in word for word in problem.source.ask):
+            self._refuse_unanswered(self._solved(self._task(self.problem), (), ()))
 
     def parts(self, values: Values | None = None) -> Sequence[SolvedPart]:
         return self._at(self.problem.values if values is None else values)[1]
@@ -202,7 +225,7 @@ class SolutionInParts(Solution):
     def _at(self, values: Values) -> tuple[ProblemRecord, list[SolvedPart]]:
         if (setting := tuple(values.items())) not in self._read:
             problem, source = self.problem, self.problem.source
-            if source and (changed := {k: v for k, v in values.items() if source.values.get(k) != v}):
+            if source and source.keys and (changed := {k: v for k, v in values.items() if source.values.get(k) != v}):
                 problem = replace(read_problem(source.keys, {**source.overrides, **changed}), ask=problem.ask)
             solved: list[SolvedPart] = []
             for place, part in enumerate(problem.parts):
@@ -214,19 +237,10 @@ class SolutionInParts(Solution):
         return self._read[setting]
 
     def _solved(self, part: Part, earlier: Sequence[SolvedPart], after: Sequence[Part]) -> SolvedPart:
-        kind, later = kind_of(part.problem), [word for other in after for word in other.problem.ask]
-        words = list(part.problem.ask)
-        if kind == "binary":
-            words = as_worded(part, [word for one in earlier for word in one.request.wanted], later)
-            later = [
-                word.replace(POWER_FUNCTION, "pd") if "." in word else word for word in later if "_needed" not in word
-            ]
-            later += ["neyman_pearson.pd"] * (POWER_FUNCTION in later)
+        found, words = _requested(part, earlier, after)
         curves = [word for word in words if word.endswith(f".{POWER_FUNCTION}")]
-        ask = tuple(dict.fromkeys(word.replace(f".{POWER_FUNCTION}", ".pd") for word in words))
-        found = request(replace(part.problem, ask=ask), kind, [one.request for one in earlier], later)
         context = (*found.context, *["llr"] * ("rule.shortfall" in found.wanted))
-        asking = replace(part.problem, ask=(*found.questions, *context))
+        asking = replace(part.problem, ask=(*found.questions, *context), given=part.problem.given | {"ask"})
         before = {word for one in earlier for word in one.request.wanted}
         by_roc = "roc" in before and not curves and {*found.wanted} <= {"neyman_pearson.pd", "neyman_pearson.pmiss"}
         valued = not curves or any(word.endswith((".pd", ".power")) for word in words)
@@ -291,17 +305,12 @@ class SolutionInParts(Solution):
         return found | self._whole(values).findings(values)
 
     def worked(self, values: Values, *, figures: bool = True) -> Worked:
-        from derive.analysis.classifier import classifier_parts  # Only documents need it.
-
         problem, solved = self._at(values)
         if not solved:
             whole = self._whole(values).worked(values, figures)
-            return replace(whole, problem=replace(whole.problem, source=problem.source))
+            task = self._worked_task(replace(problem, values=values), figures)
+            return replace(whole, problem=replace(whole.problem, source=problem.source), task=task)
         parts = tuple(one.worked(figures) for one in solved)
-        if problem.composite:
-            from derive.analysis.composite.parts import tailored
-
-            parts = tailored(problem.parts, parts)
         named = [(one.part.letter, part.worked, part.results) for one, part in zip(solved, parts, strict=True)]
         whole = self._whole(values).worked(values, figures)
         return replace(
@@ -311,8 +320,49 @@ class SolutionInParts(Solution):
             formulas={**whole.formulas, **{k: v for at, one, _ in named for k, v in under(at, one.formulas).items()}},
             numbers={**whole.numbers, **{k: v for at, one, _ in named for k, v in under(at, one.numbers).items()}},
             provisos={**whole.provisos, **{k: v for at, one, _ in named for k, v in under(at, one.provisos).items()}},
-            parts=classifier_parts(problem, parts),
+            parts=_tailored(problem, parts),
         )
+
+    def _task(self, problem: ProblemRecord) -> Part:
+        """The one question of a problem that has no parts."""
+        from derive.questions.tasks import asked_in_words  # Only documents need it.
+
+        assert problem.source is not None
+        part = Part("", problem.source.task, _alone(problem))
+        known = self._whole(problem.values).numbers(problem.values)
+        ask = problem.source.ask or asked_in_words(problem, kind_of(problem), part.words, known)
+        return replace(part, problem=replace(part.problem, ask=ask))
+
+    def _worked_task(self, problem: ProblemRecord, figures: bool) -> tuple[Part, WorkedPart] | None:
+        """None where the words do not say what to work, so that the whole solution has to answer them."""
+        if problem.source and (problem.source.task or problem.source.ask) and kind_of(problem) in _WORDED:
+            with suppress(InputError, Unsupported):
+                self._refuse_unanswered(solved := self._solved(part := self._task(problem), (), ()))
+                (worked,) = _tailored(replace(problem, parts=(part,)), (solved.worked(figures),))
+                return (part, worked) if any(one.steps for one in worked.worked.sections) else None
+        return None
+
+
+def _requested(part: Part, earlier: Sequence[SolvedPart], after: Sequence[Part]) -> tuple[Request, list[str]]:
+    """What a part comes to, and the words that its `ask` and its text make together."""
+    kind, later = kind_of(part.problem), [word for other in after for word in other.problem.ask]
+    words = as_worded(part, kind, [word for one in earlier for word in one.request.wanted], later)
+    if kind == "binary":
+        later = [word.replace(POWER_FUNCTION, "pd") if "." in word else word for word in later if "_needed" not in word]
+    later += ["neyman_pearson.pd" if kind == "binary" else "glrt.pd"] * (POWER_FUNCTION in later)
+    ask = tuple(dict.fromkeys(word.replace(f".{POWER_FUNCTION}", ".pd") for word in words))
+    return request(replace(part.problem, ask=ask), kind, [one.request for one in earlier], later), words
+
+
+def _tailored(problem: ProblemRecord, parts: Sequence[WorkedPart]) -> tuple[WorkedPart, ...]:
+    """With the working that is usual for this kind of problem."""
+    from derive.analysis.classifier import classifier_parts  # Only documents need it.
+
+    if problem.composite:
+        from derive.analysis.composite.parts import tailored
+
+        parts = tailored(problem.parts, parts)
+    return classifier_parts(problem, parts)
 
 
 def _curves_of(worked: Worked) -> dict[str, Any]:

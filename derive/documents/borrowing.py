@@ -52,6 +52,8 @@ def borrowed(problem: ProblemRecord) -> dict[str, str]:
         found |= dict(reversed(letters))
     if problem.hypotheses and not (problem.composite or problem.draws or problem.hypotheses[0].dimension):
         found |= _of_the_data(problem, " $ ".join(["", *formulas, ""]))
+    elif problem.composite and len(problem.composite.samples) == 1:
+        found |= _of_sequences(problem, " $ ".join(["", *formulas, ""]), "x")
     return {term: tex for term, tex in found.items() if tex}
 
 
@@ -66,9 +68,17 @@ def _of_the_data(problem: ProblemRecord, formulas: str) -> dict[str, str]:
         found["x"] = data[data.lastindex or 0].lower()
     if re.search(r"(?<![A-Za-z\\])f(_\w)?\([xyr]", formulas):
         found["density"] = "f"
-    if problem.samples is not None and (sequences := re.findall(r"(?<![A-Za-z\\])([a-z])(?:_\w)?\[[ikn]\]", formulas)):
-        found["brackets"] = "".join(sorted({*sequences, found.get("x", "x")}))
-    index = re.search(rf"(?<![A-Za-z\\]){found.get('x', 'x')}(?:\[([ikn])\]|_([ik])\b)", formulas, re.IGNORECASE)
+    return found | _of_sequences(problem, formulas, found.get("x", "x"))
+
+
+def _of_sequences(problem: ProblemRecord, formulas: str, data: str) -> dict[str, str]:
+    """The letters that the teacher indexes in square brackets, and the index."""
+    found = {}
+    if (problem.composite or problem.samples is not None) and (
+        sequences := re.findall(r"(?<![A-Za-z\\])([a-z])(?:_\w)?\[[ikn]\]", formulas)
+    ):
+        found["brackets"] = "".join(sorted({*sequences, data}))
+    index = re.search(rf"(?<![A-Za-z\\]){data}(?:\[([ikn])\]|_([ik])\b)", formulas, re.IGNORECASE)
     return found | ({"index": index[1] or index[2]} if index and problem.index is None else {})
 
 

@@ -42,6 +42,11 @@ def lettered(whole: Wording, solved: bool) -> list[Part]:
     return [_PartWording(whole, *pair, shown).part(solved) for pair in zip(questions, worked, strict=True)]
 
 
+def as_asked(whole: Wording) -> Wording:
+    """The wording of a problem, whose sections answer only its own question if it has one and no parts."""
+    return _TaskWording(whole, *whole.worked.task, _Shown()) if whole.worked.task else whole
+
+
 class _PartWording(Wording):
     def __init__(self, whole: Wording, question: Question, solution: WorkedPart, shown: _Shown) -> None:
         problem = replace(solution.worked.problem, source=whole.worked.problem.source)
@@ -91,10 +96,7 @@ class _PartWording(Wording):
         pictures: list[tuple[Block, ...]] = []
         while working and all(isinstance(block, Figures) for block in working[-1]):
             pictures.insert(0, working.pop())
-        boxed = " ".join(
-            found for markup in self._written[-len(self.solution.wanted) - 1 :] for found in _BOXED.findall(markup)
-        )
-        closing = [self.blocks(one.rule, **one.data) for one in self._closing(boxed)]
+        closing = [self.blocks(one.rule, **one.data) for one in self._closing()]
         sources = self._sources()
         opening = self.blocks("builds_on", letters=sources, what=sources and self._reused[sources[-1]])
         match opening, working[:1]:
@@ -129,8 +131,10 @@ class _PartWording(Wording):
         """The parts that found a test which this one uses, or else the last whose working it goes on from."""
         return sorted(letter for letter, what in self._reused.items() if what == "test") or sorted(self._reused)[-1:]
 
-    def _closing(self, boxed: str) -> Iterator[Step]:
+    def _closing(self) -> Iterator[Step]:
         """The results that were asked for by name, unless the working has just given them."""
+        recent = self._written[-len(self.solution.wanted) - 1 :] if self.question.letter else self._written
+        boxed = " ".join(found for markup in recent for found in _BOXED.findall(markup))
         worked, results, wanted = self.worked, self.solution.results, self.solution.wanted
         if "discriminant" in wanted and len(priors := worked.problem.priors) == 2:
             llr = worked.formulas.get("llr")
@@ -280,3 +284,16 @@ class _PartWording(Wording):
         seen.update(fresh)
         self._unstated -= fresh.keys()
         return str(self.say("with_new_values", values=values, fresh=fresh, brief=brief))
+
+
+class _TaskWording(_PartWording):
+    """A question with no letter keeps its sections, with their titles."""
+
+    def parts(self) -> list[Part]:
+        self._written.clear()
+        parts = super().parts()
+        closing = tuple(filter(None, (self.blocks(one.rule, **one.data) for one in self._closing())))
+        titled = [place for place, part in enumerate(parts) if part.title]
+        for last in titled[-1:]:
+            parts[last] = replace(parts[last], steps=(*parts[last].steps, *closing))
+        return parts

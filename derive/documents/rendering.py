@@ -10,7 +10,7 @@ from derive.documents.deck import deck
 from derive.documents.layouts import Folder, layout
 from derive.documents.macros import commands
 from derive.documents.notation import Choice, notation_of
-from derive.documents.parts import lettered
+from derive.documents.parts import as_asked, lettered
 from derive.documents.wording import Wording
 from derive.documents.writers import WRITERS, LatexWriter, MarkdownWriter, SlideWriter, lettering_of
 from derive.errors import InputError
@@ -86,7 +86,9 @@ def render(
 
 
 def _parts(wording: Wording, solved: bool) -> list[Part]:
-    return lettered(wording, solved) if wording.worked.problem.parts else wording.parts() if solved else []
+    if wording.worked.problem.parts:
+        return lettered(wording, solved)
+    return as_asked(wording).parts() if solved else []
 
 
 def render_deck(
@@ -112,7 +114,7 @@ def render_deck(
 
 def _chapter(heading: Prose, wording: Wording, opening: Prose) -> dict[str, Any]:
     writer = SlideWriter(wording.notation, _SLIDE.whole, _SLIDE.half)
-    return {"heading": heading, "writer": writer, "frames": deck(wording, opening)}
+    return {"heading": heading, "writer": writer, "frames": deck(as_asked(wording), opening)}
 
 
 def body(

@@ -37,10 +37,15 @@ class Part:
     own_values: tuple[str, ...] = ()
     """The parameters to which it gives values of its own."""
 
+    @property
+    def words(self) -> str:
+        """Its text, with the mathematics as it was typed."""
+        return "".join(str(getattr(run, "tex", run)) for run in self.text)
+
 
 @dataclass(frozen=True)
 class Source:
-    """The keys of a problem whose parts or data follow its values, so that it can be read again at others."""
+    """What a problem in the teacher's own words was read from. With `keys`, it is read again at other values."""
 
     keys: Mapping[str, Any]
     overrides: Mapping[str, Any]
@@ -48,3 +53,7 @@ class Source:
     """Those at which it was read."""
     helpers: frozenset[str]
     """The names that only stand for data, or for a part's value."""
+    task: Story = ()
+    """The sentences in which a statement with no parts asks its question."""
+    ask: tuple[str, ...] = ()
+    """As typed, where the problem is worked as one part with no letter."""

@@ -6,6 +6,7 @@ from typing import Any
 
 import sympy as sp
 
+from derive.model.parts import Part
 from derive.model.problem import ProblemRecord
 from derive.model.results import Conditions, Estimate
 
@@ -63,6 +64,8 @@ class Worked:
     """What each formula takes for granted, where that is anything."""
     parts: tuple["WorkedPart", ...] = ()
     """One for each of the problem's parts, which then hold all the working."""
+    task: "tuple[Part, WorkedPart] | None" = None
+    """Where the problem is one question with no letter: that, and the working that answers it and nothing else."""
     taught: "Worked | None" = None
     """Where the sections are on another statistic than `formulas` and `numbers`, the results that go with them."""
 

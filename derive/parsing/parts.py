@@ -7,6 +7,7 @@ from string import ascii_lowercase
 from typing import Any
 
 from derive.errors import InputError, Unsupported
+from derive.model.derivation import FORMULAS
 from derive.model.parts import Part, Source
 from derive.model.problem import ProblemRecord, Values, names_in, put_values
 from derive.parsing.entries import is_list, listed, parse_expression, parse_number
@@ -14,7 +15,7 @@ from derive.parsing.expressions import CONSTANTS
 from derive.parsing.keys import KEYS, key_spelling, table, unknown_key
 from derive.parsing.messages import brief
 from derive.parsing.names import canonical_name
-from derive.parsing.statement import placeholders, read_story, shown_names
+from derive.parsing.statement import placeholders, read_story, shown_names, task_of
 from derive.parsing.syntax import parse_tree
 
 Keys = dict[str, Any]
@@ -24,13 +25,16 @@ Read = Callable[[Keys, Mapping[str, Any], set[str]], ProblemRecord]
 _WORDS = ("text", "answer", "points")
 _FORMULAS = ("false_alarm", "priors", "costs", "power", "target_error")
 _PART_KEYS = (*_WORDS, "ask", *_FORMULAS, "rule", "observed", "find", "values", "vary")
+_RESULTS = {*FORMULAS, "distribution", "discriminant", "weights", "confusion", "unrandomised", "strength_needed"}
+_RESULTS = _RESULTS - {"roc", "auc"} | {"power_function", "size", "beta", "mle_h0", "posterior"}
+"""What `ask` may name that is not a whole question."""
 
 
 def read_whole(keys: Keys, overrides: Mapping[str, Any], read: Read) -> ProblemRecord:
     """The problem with its parts, and with a number for each name in its data."""
     follows = bool((valued := _valued(keys)) and _names(keys.get("observed")) & valued)
     if "part" not in keys and not follows:
-        return replace(read(keys, overrides, set()), words=str(keys.get("statement", "")))
+        return _with_task(replace(read(keys, overrides, set()), words=str(keys.get("statement", ""))), keys)
     whole, tables = _apart(keys)
     data, used, shown = _shared_names(whole, list(tables.values()))
     shared = data | used | shown
@@ -43,7 +47,18 @@ def read_whole(keys: Keys, overrides: Mapping[str, Any], read: Read) -> ProblemR
     problem = replace(problem, words="\n".join(map(str, texts)))
     parts = (_part(letter, own, whole, given, problem, read) for letter, own in tables.items())
     helpers = data - used - {symbol.name for symbol in problem.symbols}
-    return replace(problem, parts=tuple(parts), source=Source(keys, overrides, problem.values, frozenset(helpers)))
+    problem = replace(problem, parts=tuple(parts), source=Source(keys, overrides, problem.values, frozenset(helpers)))
+    return problem if tables else _with_task(problem, keys)
+
+
+def _with_task(problem: ProblemRecord, keys: Keys) -> ProblemRecord:
+    """A statement that asks something is worked as a part is, and so is an `ask` that names single results."""
+    task = task_of(problem, keys.get("observed"))
+    results = any("." in word or word in _RESULTS for word in problem.ask)
+    if problem.topic or not (task or results):
+        return problem
+    source = replace(problem.source or Source({}, {}, problem.values, frozenset()), task=task, ask=problem.ask)
+    return replace(problem, source=source, ask=() if results else problem.ask)
 
 
 def _valued(keys: Keys) -> set[str]:

@@ -27,6 +27,13 @@ _MATHEMATICS = re.compile(
 )
 _LANGUAGE = re.compile(r"(?<![_^])\*|[_^](\(|-|\d\d|\d\.\d)|[A-Za-z]\d|\de-?\d|\be\^")
 """Marks of the problem language, which LaTeX would set wrongly."""
+_ORDER = re.compile(
+    r"(^|[,;:] (and |then )?|\(\w{1,3}\) )(find|derive|determine|show|prove|design|construct|compute|calculate|obtain"
+    r"|give|test|classify|sketch|plot|draw|state|carry out|perform|evaluate|write|express|verify|specify"
+    r"|(use|apply)\b.* to)\b",
+    re.IGNORECASE,
+)
+_SENTENCE_END = re.compile(r"(?<=[.?!])\s+(?=[A-Z(])|\n\s*\n|^\s+(?=[A-Z][a-z])")
 
 
 class _StoryReader(Reader):
@@ -134,6 +141,24 @@ def _formulas(text: str, names: set[str]) -> list[str | sp.Basic]:
     except InputError:
         return []
     return runs[1:]
+
+
+def task_of(problem: ProblemRecord, data: Any) -> Story:
+    """The statement from its first sentence that asks something. Empty if it only tells a story."""
+    sentences: list[list[Any]] = [[]]
+    for run in problem.statement:
+        first, *rest = _SENTENCE_END.split(run) if isinstance(run, str) else [run]
+        sentences[-1].append(first)
+        sentences += [[one] for one in rest]
+    prose = [" ".join("".join(run if isinstance(run, str) else "$" for run in one).split()) for one in sentences]
+    asking = [place for place, one in enumerate(prose) if _ORDER.search(one) or "?" in one]
+    # A story may end on a question, and still leave the laws and the data for us to state.
+    typed = {float(number) for number in re.findall(r"\d+\.?\d*", problem.words)}
+    seen = {float(number) for number in re.findall(r"\d+\.?\d*", str(data))}
+    complete = "{{" in problem.words or typed and 2 * len(seen & typed) >= len(seen)
+    if not asking or not (complete or any(map(_ORDER.search, prose))):
+        return ()
+    return tuple(run for one in sentences[asking[0] :] for run in (*one, " "))
 
 
 def shown_names(problem: ProblemRecord) -> set[str]:

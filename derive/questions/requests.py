@@ -64,7 +64,9 @@ def request(problem: ProblemRecord, kind: str, earlier: Sequence[Request], later
         deciding = _deciding(words, problem, earlier)
         wanted += [f"observed.{name}" for name in deciding] * ("observed" in words)
         # These decide by a threshold, which has to be found first.
-        owners = [*sorted({"minimax", "neyman_pearson"} & {*deciding}), *owners]
+        # A p-value is compared with the level itself.
+        by_level = {"neyman_pearson"} if "observed.p_value" in words else set()
+        owners = [*sorted({"minimax", "neyman_pearson"} & {*deciding} - by_level), *owners]
         context += deciding or ["neyman_pearson" if "p_value" in " ".join(words) else "map"]
     names = asked(replace(problem, ask=tuple(owners), given=problem.given | {"ask"}), kind)
     return Request(tuple(dict.fromkeys(wanted)), names, tuple(name for name in context if name not in names))
@@ -133,7 +135,8 @@ def _spelt_out(word: str, later: Sequence[str], problem: ProblemRecord) -> list[
         return ["glrt.rule", *["glrt.p_value"] * seen, *["glrt.pd"] * (true and not asked_later - {"p_value"})]
     if word not in _SCORES or not problem.hypotheses:
         return [word]
-    return [f"{word}.rule", *(f"{word}.{score}" for score in _SCORES[word] if not asked_later)]
+    left = not asked_later & {*_SCORES[word], "pfa", "pd", "pmiss"}
+    return [f"{word}.rule", *(f"{word}.{score}" for score in _SCORES[word] if left)]
 
 
 def refuse_unanswered(word: str, known: Sequence[str], question: Question | None, problem: ProblemRecord) -> None:

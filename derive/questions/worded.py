@@ -1,4 +1,4 @@
-"""What a part's own text adds to its `ask`, between two known hypotheses: which of a test's results it speaks of."""
+"""What a part's own text adds to its `ask`: which of a test's results it speaks of."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -9,6 +9,7 @@ from derive.model.parts import Part
 from derive.model.problem import ProblemRecord, names_in
 
 POWER_FUNCTION = "power_function"
+DERIVES = re.compile(r"\b(deriv|show|prove|construct)|likelihood|neyman|most powerful", re.IGNORECASE)
 _TESTS = ("neyman_pearson", "unrandomised", "rule", "ml", "map", "bayes", "minimax")
 _SPOKEN_OF = {
     "pfa": r"\bsize\b|significance|type[ -]?(I|1|one)\b|alpha|α|false.alarm|\bP_?\{?(\\\w+\{)?F",
@@ -20,20 +21,57 @@ _SPOKEN_OF = {
     "function": r"power (function|curve)|power.* as a function",
     "p_value": r"p\W*value|attained|observed significance",
     "plain": r"(non|not|un|without)\W*randomi|at most|not exceed",
+    "test": r"\b(rule|test|detector|receiver|classifier|regions?|boundar|threshold|G?LRT)",
+    "score": r"\berr|wrong|misclass|\brisk(?!\W+(rule|class|decision))|\bcost\b|\bloss\b|perform|how (well|often)|\bP_?\{?e\b",
+    "verdict": r"evidence|conclu|\bdecide|\bdecision\b(?! (rule|region|bound))|significant\b|carry out|support|"
+    r"(^|[.,] )(test|do|does|is|are|can|should|would)\b",
+    "estimate": r"\b(find|compute|give|calculate|obtain|derive)\b[^.]*(\bestimat(e|or)|\bMLE)",
     "find": r"\b(find|derive|construct|obtain|determine|give)\b(?!.*\b(no|not|whether|exists?)\b)",
 }
+_LEAST = re.compile(r"(minim\w+|least|smallest)[- ](the )?(probability.of.)?(error|risk)(.rate)?(?![.?]|$)", re.I)
+_RATES = {"size": "pfa", "alpha": "pfa", "beta": "pmiss"}
 
 
-def as_worded(part: Part, earlier: Sequence[str], later: Sequence[str]) -> list[str]:
+def as_worded(part: Part, kind: str, earlier: Sequence[str], later: Sequence[str]) -> list[str]:
     """The part's `ask`, with a whole test narrowed to the results that its text names. The others are other parts'."""
-    text = "".join(str(getattr(run, "tex", run)) for run in part.text)
+    text = _LEAST.sub("best", part.words)  # "The minimum-error rule" asks for no error.
     said = {name for name, pattern in _SPOKEN_OF.items() if re.search(pattern, text, re.IGNORECASE)}
+    if kind == "composite":
+        return _with_unknowns(part.problem, said, [*earlier, *later])
     ask = [re.sub(r"^np\b", "neyman_pearson", word) for word in part.problem.ask]
+    posterior = "observed.posterior" if "observed" in part.problem.given else "discriminant"
+    ask = [posterior if word == "posterior" and not part.problem.conditions else word for word in ask]
+    words = _of_a_pair(part, ask, said, earlier, later) if kind == "binary" else ask
+    only_rule = "test" in said and not said & {"score", "pd", "pmiss"} and kind != "table"
+    whole = ("neyman_pearson", *("ml", "map", "bayes") * ("pfa" not in said))
+    return [f"{word}.rule" if only_rule and word in whole else word for word in words]
+
+
+def _with_unknowns(problem: ProblemRecord, said: set[str], others: Sequence[str]) -> list[str]:
+    """A part that asks for a conclusion or an estimate has it, whatever a later part asks."""
+    names = {POWER_FUNCTION: "pd", f"glrt.{POWER_FUNCTION}": "glrt.pd"} | {k: f"glrt.{v}" for k, v in _RATES.items()}
+    words = [names.get(word, word) for word in problem.ask]
+    tests = {"glrt", "glrt.rule", "glrt.p_value", "p_value"} & {*words}
+    concludes = tests and "verdict" in said and {"observed", "false_alarm"} <= problem.given
+    estimates = "estimate" in said and not any(word.startswith(("mle", "estimates")) for word in (*words, *others))
+    return [*["mle"] * estimates, *["observed"] * bool(concludes), *words]
+
+
+def _of_a_pair(part: Part, ask: list[str], said: set[str], earlier: Sequence[str], later: Sequence[str]) -> list[str]:
+    text, problem = part.words, part.problem
+    test = "rule" if problem.rule is not None else "neyman_pearson"
+    ask = [f"{test}.{_RATES[word]}" if word in _RATES else word for word in ask]
+    if {"observed", "false_alarm"} <= problem.given and "verdict" in said and "observed" not in (*ask, *later):
+        ask += ["observed"] * any(word.endswith("p_value") or word == test for word in ask)
+    if "design" in ask and problem.power is not None and not any("_needed" in word for word in (*ask, *earlier)):
+        ask.insert(0, "samples_needed" if problem.find is None else "strength_needed")
     ask = [*_before(ask, said, part, {*earlier, *later}), *ask]
     if part.problem.hypotheses[0].discrete and part.problem.false_alarm is not None:
         ask = _on_counts(ask, "plain" in said and not re.search(r"(?<![-nt] )\brandomi", text), earlier, part)
     words = [one for word in ask for one in _narrowed(word, said, part)]
     words += _after(ask, said, later)
+    if "observed" in ask and "p_value" in said and "unrandomised.threshold" not in problem.ask:
+        words = [word for word in words if word != "unrandomised.threshold"]
     if _is_two_sided(part.problem):
         words = [re.sub(r"^(observed\.)?p_value$", "observed.p_value_two_sided", word) for word in words]
     for place, word in enumerate(words):

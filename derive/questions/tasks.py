@@ -1,0 +1,108 @@
+"""What a teacher's statement asks, where it has no parts and no `ask`: by its words, and by the keys beside it."""
+
+import re
+from collections.abc import Collection, Iterator
+
+from derive.model.problem import ProblemRecord
+
+_NAMED = {
+    "discriminant": r"discriminant",
+    "weights": r"weight vector|weights",
+    "llr": r"(find|derive|compute|write|give)[^.,]*likelihood.ratio(?!.(test|rule|detector|statistic))",
+    "statistic": r"likelihood.ratio.test|\bLRT\b|(sufficient|test) statistic",
+    "distribution": r"distribution of (the|its|this) (test )?statistic|its distribution",
+    "roc": r"\bROC\b|receiver operating",
+    "auc": r"\bAUC\b|area under",
+    "ml": r"\bML\b|maximum.likelihood (rule|test|detector|receiver|classifier|decision)",
+    "map": r"\bMAP\b|posteriori|minim\w+.(the )?(probability.of.)?error",
+    "minimax": r"minimax",
+    "ump": r"\bUMP\b|uniformly most",
+    "bhattacharyya": r"bhattacharyya",
+    "chernoff": r"chernoff",
+    "kl": r"kullback|\bKL\b",
+    "union": r"union bound",
+    "distance": r"mahalanobis",
+    "confusion": r"confusion",
+    "clt": r"central limit|normal approximation|gaussian approximation",
+    "mle": r"\bMLEs?\b|\bestimat(e|es|or|ors)\b",
+    "interval": r"confidence (interval|bound|limit)",
+    "wilks": r"wilks|-2 ?\\?(ln|log)|\bG\^2|large.sample|asymptotic",
+    "wald": r"\bwald",
+    "score": r"\bscore (test|stat)|\brao\b|pearson'?s? (chi|stat|test|\$)",
+    "conditional": r"fisher'?s exact",
+    "locally_best": r"locally (most|best|optim)|\bLMP\b",
+    "p_value": r"\bp\W*value",
+    "function": r"power (function|curve)",
+    "rates": r"\bP_?\{?(\\\w+\{)?[FD]|false.alarm|detection prob|probability of detection",
+    "error": r"\berror|misclassif|\bP_?\{?e\b",
+    "rejection": r"(probability|chance|rate) of reject|reject\w* (rate|probability)|how often[^.]*reject",
+    "rule": r"\b(find|derive|determine|design|construct|obtain|give|show|sketch|what (is|are))\b[^.?]*"
+    r"\b(test|rule|detector|receiver|classifier|regions?|boundar|threshold|critical value)",
+    "decides": r"\b(rule|detector|receiver|classif|regions?|boundar|decision|decide)",
+    "best": r"\bbest\b|most powerful|optim|neyman",
+    "ratio": r"likelihood|\bG?LRT\b",
+}
+
+
+def asked_in_words(problem: ProblemRecord, kind: str, task: str, known: Collection[str]) -> tuple[str, ...]:
+    """As a part's `ask`. `task` is the sentences that ask, and `known` the names of the problem's numbers."""
+    said = {name for name, pattern in _NAMED.items() if re.search(pattern, task, re.IGNORECASE)}
+    words = _with_unknowns(problem, said, known) if kind == "composite" else _of_known_laws(problem, said, kind)
+    return tuple(dict.fromkeys(words))
+
+
+def _among(said: set[str], *names: str) -> list[str]:
+    return [name for name in names if name in said]
+
+
+def _with_unknowns(problem: ProblemRecord, said: set[str], known: Collection[str]) -> Iterator[str]:
+    yield from _among(said, "mle")
+    tests = _among(said, "wilks", "wald", "score", "conditional", "locally_best")
+    if not tests and getattr(problem.composite, "cells", ()) and "observed" in problem.given:
+        tests = ["wilks" if "ratio" in said else "score"]
+    elif not tests and "equal_tails.p_value" in known and "ratio" not in said:
+        tests = ["equal_tails"]
+    elif not tests and "wilks.p_value" in known and "glrt.p_value" not in known:
+        tests = ["wilks"]
+    elif not tests or "ratio" in said and "observed" not in problem.given:
+        tests = ["glrt", *tests]
+    yield from tests
+    yield from ["power_function"] * ("function" in said)
+    yield from _among(said, "ump", "interval")
+    yield from ["power"] * ("power" in problem.given)
+
+
+def _criteria(problem: ProblemRecord, said: set[str]) -> list[str]:
+    given = problem.given
+    found = {*_among(said, "ml", "map", "minimax"), *["rule"] * ("rule" in given)}
+    if "costs" in given and ("minimax" not in said or "priors" in given):
+        found.add("bayes")
+    elif "priors" in given:
+        found.add("map")
+    if "false_alarm" in given and ("rule" not in given or "best" in said):
+        found.add("neyman_pearson")
+    if not found and said & {"error", "decides"} and not said & {"statistic", "roc", "rates"}:
+        found.add("map")
+    return _among(found, "ml", "map", "bayes", "minimax", "neyman_pearson", "rule")
+
+
+def _of_known_laws(problem: ProblemRecord, said: set[str], kind: str) -> Iterator[str]:
+    criteria, given, data = _criteria(problem, said), problem.given, "observed" in problem.given
+    yield from _among(said, "discriminant", "weights")
+    if kind == "binary":
+        yield from _among(said, "llr", *["statistic"] * (not criteria or "roc" in said), "distribution")
+        yield from ["pfa", "pd"] * ("rates" in said and not criteria)
+        yield from _among(said, "roc", "auc")
+    # A test that is only carried out, or only sized, is not set out first.
+    if said & {"rule", "error", "function"} or not (data or given & {"power", "target_error"}):
+        yield from criteria
+    yield from ["bayes.rejection", *["bayes.error"] * ("error" in said)] * ("rejection" in said and "costs" in given)
+    yield from [f"{name}.confusion" for name in criteria[-1:] if "confusion" in said]
+    yield from ["power_function"] * ("function" in said)
+    yield from _among(said, "ump", "clt", "bhattacharyya", "chernoff", "kl", "union")
+    yield from ["distance"] * ("distance" in said and not data)
+    if "power" in given:
+        yield "design" if "rule" in given else "samples_needed" if problem.find is None else "strength_needed"
+    yield from ["target_error"] * ("target_error" in given)
+    if data:
+        yield "observed.p_value" if "p_value" in said and "false_alarm" not in given else "observed"
