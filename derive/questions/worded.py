@@ -22,7 +22,8 @@ _SPOKEN_OF = {
     "p_value": r"p\W*value|attained|observed significance",
     "plain": r"(non|not|un|without)\W*randomi|at most|not exceed",
     "test": r"\b(rule|test|detector|receiver|classifier|regions?|boundar|threshold|G?LRT)",
-    "score": r"\berr|wrong|misclass|\brisk(?!\W+(rule|class|decision))|\bcost\b|\bloss\b|perform|how (well|often)|\bP_?\{?e\b",
+    "score": r"\berr|wrong|misclass|\brisk(?!\W+(rule|class|decision))|\bcost\b|\bloss\b|perform|how (well|often|likely)|chance|\bP_?\{?e\b",
+    "chance": r"(?<!prior )(?<!posterior )probabilit|\brate\b|\b(that|this|the) minimum\b|its value",
     "verdict": r"evidence|conclu|\bdecide|\bdecision\b(?! (rule|region|bound))|significant\b|carry out|support|"
     r"(^|[.,] )(test|do|does|is|are|can|should|would)\b",
     "estimate": r"\b(find|compute|give|calculate|obtain|derive)\b[^.]*(\bestimat(e|or)|\bMLE)",
@@ -43,7 +44,7 @@ def as_worded(part: Part, kind: str, earlier: Sequence[str], later: Sequence[str
     ask = [posterior if word == "posterior" and not part.problem.conditions else word for word in ask]
     words = _of_a_pair(part, ask, said, earlier, later) if kind == "binary" else ask
     only_rule = "test" in said and not said & {"score", "pd", "pmiss"} and kind != "table"
-    whole = ("neyman_pearson", *("ml", "map", "bayes") * ("pfa" not in said))
+    whole = ("neyman_pearson", *("ml", "map", "bayes") * (not said & {"pfa", "chance"}))
     return [f"{word}.rule" if only_rule and word in whole else word for word in words]
 
 
