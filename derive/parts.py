@@ -147,7 +147,7 @@ class SolvedPart:
 
     @property
     def _is_carried_out(self) -> bool:
-        """Whether it only takes a p-value, of a statistic that needs no derivation: the observation, a sum or a mean."""
+        """Whether it only takes the p-value of a statistic that needs no derivation: the observation, or the sum."""
         wanted = {*self.request.wanted} - {"observed", "observed.neyman_pearson"}
         if (
             wanted != {"observed.p_value"}

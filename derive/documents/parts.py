@@ -9,6 +9,7 @@ import sympy as sp
 
 from derive.documents import digits
 from derive.documents.blocks import Block, Figures, Paragraph, Part, Run
+from derive.documents.comparing import Scores, comparison, scores_of
 from derive.documents.vocabulary import Vocabulary
 from derive.documents.wording import Wording
 from derive.model.parts import Part as Question
@@ -17,8 +18,9 @@ from derive.model.steps import Section, Step, Worked, WorkedPart, step
 _LEAD = re.compile(r"\\withvalues(briefly)?")
 """Stands for the values while a step is compared with earlier ones. The macro `with_values` writes it."""
 _BOXED = re.compile(r"\\boxed\{.*?(?:\\\]|\\\\ |\\qquad)|\\begin\{answer\}.*?\\end\{answer\}")
-_OWN_STEPS = ("teachers_words", "builds_on", "part_result", "two_discriminants", "evaluated")
+_OWN_STEPS = ("teachers_words", "builds_on", "part_result", "two_discriminants", "evaluated", "compared_with")
 """These are never left out."""
+_TESTS = ("ml", "map", "bayes", "minimax", "neyman_pearson")
 _MOST_RESULTS = 6
 """More than these are read from the working's own table."""
 
@@ -33,6 +35,9 @@ class _Shown:
     functions: set[str] = field(default_factory=set)
     wanted: set[str] = field(default_factory=set)
     """What the earlier parts asked for."""
+    scores: dict[str, Scores] = field(default_factory=dict)
+    thresholds: dict[str, tuple[str, Any, Any]] = field(default_factory=dict)
+    """For each criterion, the part that first wrote its threshold as a formula, that formula, and the level."""
 
 
 def lettered(whole: Wording, solved: bool) -> list[Part]:
@@ -80,13 +85,14 @@ class _PartWording(Wording):
         if solved:
             heading = tuple(replace(run, italic=True) for run in heading)
         self.shown.wanted.update(self.solution.wanted)
+        self.shown.scores[question.letter] = scores_of(self.solution)
         marks = "" if question.points is None else f"{float(question.points):g}"
         answers = max(len(self.solution.wanted), len(self.solution.results), 1)
         return Part(heading, tuple(filter(None, steps)), label=f"({question.letter})", marks=marks, answers=answers)
 
     def _solution(self) -> list[tuple[Block, ...]]:
         if by_formula := self._by_earlier_formulas():
-            return [self.blocks("evaluated", **data) for data in by_formula]
+            return [*(self.blocks("evaluated", **data) for data in by_formula), *self._compared()]
         working: list[tuple[Block, ...]] = []
         for section in self.parts():
             case = [(Paragraph(tuple(replace(run, bold=True) for run in section.case)),)] * (
@@ -97,12 +103,55 @@ class _PartWording(Wording):
         while working and all(isinstance(block, Figures) for block in working[-1]):
             pictures.insert(0, working.pop())
         closing = [self.blocks(one.rule, **one.data) for one in self._closing()]
+        closing += self._compared()
+        self._note_thresholds()
         sources = self._sources()
         opening = self.blocks("builds_on", letters=sources, what=sources and self._reused[sources[-1]])
         match opening, working[:1]:
             case [Paragraph(lead)], [[Paragraph(first), *rest]] if not first[0].bold:
                 opening, working[0] = (), (Paragraph((*lead, Run(" "), *first)), *rest)
         return [opening, *working, *closing, self.blocks("teachers_words", text=self.question.answer), *pictures]
+
+    def _compared(self) -> list[tuple[Block, ...]]:
+        """Unless the teacher's own words, or the working, make the comparison."""
+        found = comparison(
+            self.question.words * (not self.question.answer), scores_of(self.solution), self.shown.scores
+        )
+        fresh = (one for one in found if digits.decimal(one.data["other"].value, 0) not in " ".join(self._written))
+        return [self.blocks(one.rule, **one.data) for one in fresh]
+
+    def _note_thresholds(self) -> None:
+        for test in _TESTS:
+            formula: Any = self.worked.formulas.get(name := f"{test}.threshold")
+            plain = formula is not None and formula.free_symbols and not formula.has(sp.Piecewise)
+            if plain and self._asks(test) and any(self._formula(name) in one for one in self._written):
+                self.shown.thresholds.setdefault(test, (self.question.letter, formula, self.worked.problem.false_alarm))
+
+    def _threshold_from(self, test: str) -> str:
+        """The earlier part whose formula is this test's threshold, which now only needs its values."""
+        name, level = f"{test}.threshold", self.worked.problem.false_alarm
+        if test not in self.shown.thresholds or name not in self.worked.numbers or name in self.worked.provisos:
+            return ""
+        letter, formula, theirs = self.shown.thresholds[test]
+        formula = formula.xreplace({theirs: level}) if isinstance(theirs, sp.Symbol) and level is not None else formula
+        return letter if formula == self.worked.formulas.get(name) else ""
+
+    def _from_the_formula(self, section: Section) -> Section:
+        """Without the steps that would solve for the threshold again."""
+        test, rules = section.name, [one.rule for one in section.steps]
+        if not (letter := self._threshold_from(test)) or not {"rule_stated", "criterion_numbers"} & {*rules}:
+            return section
+        if "criterion_numbers" in rules:
+            self._reused[letter] = "test"
+            return replace(section, steps=section.steps[rules.index("criterion_numbers") :])
+        name, place = f"{test}.threshold", rules.index("rule_stated")
+        data = {"formula": self.worked.formulas[name], "number": self.worked.numbers[name], "letter": letter}
+        if self._first_shown(f"{name} comes to {data['number']}"):
+            self._reused[self.shown.steps[f"{name} comes to {data['number']}"][0]] = "test"
+            return replace(section, steps=section.steps[place + 1 :])
+        self._reused.clear()
+        put = step("evaluated", key=name, **data, box=self._asks(f"{test}.rule", name), gives=(name,))
+        return replace(section, steps=(put, *section.steps[place + 1 :]))
 
     def _by_earlier_formulas(self) -> list[dict[str, Any]]:
         """Where the part only puts other values into formulas that earlier parts were asked for, one step for each."""
@@ -152,7 +201,7 @@ class _PartWording(Wording):
         if not section.question and (earlier := self._derived_before(section)):
             self._reused.setdefault(earlier, section.name)
             return ()
-        steps = super()._steps(section)
+        steps = super()._steps(self._from_the_formula(section))
         self._in_cases |= bool(steps and section.when)
         return steps
 
@@ -188,10 +237,12 @@ class _PartWording(Wording):
             return ""
         markup = super()._markup(rule, {**data, "first": True})
         words = " ".join(markup.split())
+        if rule == "evaluated":
+            self._written.append(words)
+            self._given.update(data.get("gives", ()))
+            return _LEAD.sub(lambda _: self._lead(self.worked.problem.values), markup)
         if not words or rule in _OWN_STEPS:
-            return (
-                _LEAD.sub(lambda _: self._lead(self.worked.problem.values), markup) if rule == "evaluated" else markup
-            )
+            return markup
         # A classifier's working leaves out its own repeats.
         earlier = None if self._answering == "classifier" else self._shown_before(rule, data, words)
         states_rule = rule == "class_regions" or r"\begin{answer}" in markup

@@ -22,7 +22,8 @@ _SPOKEN_OF = {
     "p_value": r"p\W*value|attained|observed significance",
     "plain": r"(non|not|un|without)\W*randomi|at most|not exceed",
     "test": r"\b(rule|test|detector|receiver|classifier|regions?|boundar|threshold|G?LRT)",
-    "score": r"\berr|wrong|misclass|\brisk(?!\W+(rule|class|decision))|\bcost\b|\bloss\b|perform|how (well|often|likely)|chance|\bP_?\{?e\b",
+    "score": r"\berr|wrong|misclass|\brisk(?!\W+(rule|class|decision))|\bcost\b|\bloss\b|"
+    r"perform|how (well|often|likely)|chance|\bP_?\{?e\b",
     "chance": r"(?<!prior )(?<!posterior )probabilit|\brate\b|\b(that|this|the) minimum\b|its value",
     "verdict": r"evidence|conclu|\bdecide|\bdecision\b(?! (rule|region|bound))|significant\b|carry out|support|"
     r"(^|[.,] )(test|do|does|is|are|can|should|would)\b",
