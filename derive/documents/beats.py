@@ -1,5 +1,6 @@
 """Cut steps into beats, the pieces that a slide cannot part. Lengths are in ems."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -19,12 +20,14 @@ from derive.documents.blocks import (
     Table,
 )  # fmt: skip
 from derive.documents.fitting import fit, height
-from derive.documents.summary import answers_in
+from derive.documents.results import answers_in
 from derive.figures.record import Stems
 
 WIDTH, HEIGHT = 37.4, 18.3
 """The room under a frame's title."""
-_FOLLOWING = ("So ", "Hence", "This ", "That is", "Here ", "Then ", "Thus", "Its ", "It ", "In numbers", "Equal")
+_FOLLOWING = re.compile(
+    r"(So|Hence|This|That is|Here|Then|Thus|Therefore|Its?|Their|These|In numbers|Equ[ai]\w+|(Weight|Add|Divid)ing)\b"
+)
 """How a sentence starts if it leans on the one before it."""
 
 # What it costs to start a frame in each place, where one more frame costs 1.
@@ -46,10 +49,16 @@ class Beat:
     """Pictures that would explain it."""
     settled: bool = True
     """Whether no answer of its step is still to come."""
+    borrowed: bool = False
+    """Whether its step has no point of its own, so that `point` is that of an earlier one."""
 
     @property
     def figures(self) -> Figures | None:
         return self.blocks[0] if isinstance(self.blocks[0], Figures) else None
+
+    @cached_property
+    def has_answer(self) -> bool:
+        return bool(answers_in(self.blocks))
 
     @cached_property
     def answers(self) -> bool:
@@ -82,8 +91,27 @@ def beats_of(part: Part) -> list[Beat]:
         # A step with no point of its own goes on with that of the step before it.
         own = next((block.prose for block in step if isinstance(block, Point)), None)
         point = point if own is None else own
-        beats += _beats(step, part, point, (_MID_STEP / 2 if own is None else _MID_SECTION) * bool(beats))
+        opening = (_MID_STEP / 2 if own is None else _MID_SECTION) * bool(beats)
+        for beat in _beats([*_singly(step)] if part.label or part.name else step, part, point, opening):
+            terms = _LEANING * (beat.opening != FORCED and _takes_terms(beat, beats[-1:]))
+            beats.append(replace(beat, opening=beat.opening + terms, borrowed=own is None))
     return beats
+
+
+def _singly(blocks: Sequence[Block]) -> Iterator[Block]:
+    """With each figure by itself, so that it can stand beside its own step."""
+    for block in blocks:
+        yield from (replace(block, figures=(one,)) for one in block.figures) if isinstance(block, Figures) else [block]
+
+
+def _takes_terms(beat: Beat, before: Sequence[Beat]) -> bool:
+    """Whether it computes with numbers that have just been found, and are not yet an answer."""
+
+    def numbers(blocks: Sequence[Block]) -> set[str]:
+        rows = (row for block in blocks if isinstance(block, Display) for row in block.rows)
+        return {number for row in rows for number in re.findall(r"\d\.\d{3,}", row.tex)}
+
+    return any(numbers(beat.blocks) & numbers(one.blocks) and not one.has_answer for one in before)
 
 
 def _beats(step: Sequence[Block], part: Part, point: Prose, opening: float) -> Iterator[Beat]:
@@ -112,7 +140,7 @@ def _dependence(first: Block) -> float:
     """What it costs to part a block from the one before it."""
     if isinstance(first, Paragraph) and not first.prose[0].math:
         words = first.prose[0].content.lstrip()
-        return _MID_SENTENCE if words[:1].islower() else _LEANING * words.startswith(_FOLLOWING)
+        return _MID_SENTENCE if words[:1].islower() else _LEANING * bool(_FOLLOWING.match(words))
     return _MID_SENTENCE * isinstance(first, Display | Equations | Table)
 
 

@@ -1,13 +1,14 @@
 """The slides of one problem: its statement, its working and a summary."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 from derive.documents.blocks import Block, Figures, Items, Part, Point, Prose, Run, Table
 from derive.documents.frames import Frame, frames_of
 from derive.documents.parts import lettered
-from derive.documents.summary import Names, spelling, summary, summary_of_parts
+from derive.documents.results import Names, spelling
+from derive.documents.summary import Setting, summary, summary_of_parts
 from derive.documents.wording import Wording
+from derive.model.parts import Part as Question
 
 
 def deck(wording: Wording, opening: Prose) -> list[Frame]:
@@ -19,23 +20,16 @@ def deck(wording: Wording, opening: Prose) -> list[Frame]:
     groups = [[part] for part in parts if part.steps] if questions else [parts]
     if not opening:
         return frames_of(groups, names)
-    for place, question in enumerate(questions):
-        if not question.problem.ask and parts[place].steps:  # The teacher's own words have no picture of their own.
-            *steps, last = parts[place].steps
-            groups[groups.index([parts[place]])] = [
-                replace(parts[place], steps=(*steps, (*last, *_chief_pictures(parts[:place]))))
-            ]
     groups = [[*map(_with_a_point, group)] for group in groups]
     listed = [block for part in (lettered(wording, solved=False) if questions else ()) for block in _listed(part)]
     stated = (*wording.blocks("problem_statement", question=False), *listed, *wording.blocks("opening_picture"))
     groups.insert(0, [Part(opening, ((*stated, Point(wording.prose("title_of_tasks"))),), at_once=True)])
     if questions:
-        settings = [wording.prose("own_setting", question=question) for question in questions]
-        answers = summary_of_parts(parts, settings, names)
+        answers = summary_of_parts(parts, [_setting(wording, question) for question in questions], names)
     else:
         answers = summary(parts, names)
     if answers:
-        groups.append([Part(wording.prose("title_of_summary"), ((*answers, *_chief_pictures(parts)),), at_once=True)])
+        groups.append([Part(wording.prose("title_of_summary"), (answers,), at_once=True)])
     return frames_of(groups, names)
 
 
@@ -56,18 +50,21 @@ def _listed(part: Part) -> tuple[Block, ...]:
     return Items(((*part.title, *marks),), part.label), *part.blocks
 
 
-def _chief_pictures(parts: Sequence[Part]) -> list[Figures]:
-    """Those that could stand beside the summary: the finished drawings of the working."""
-    drawn = [one for part in parts for block in part.blocks if isinstance(block, Figures) for one in block.figures]
-    drawn.sort(key=lambda one: ("/" in one[0], not one[0].startswith("regions")))
-    drawn += [(name, figure.stages["rule"], ()) for name, figure, _ in drawn if "rule" in figure.stages]
-    return [Figures((one,), optional=True) for one in drawn if not one[0].endswith(("laws", "signals"))]
-
-
 def _names(wording: Wording) -> Names:
     table = next(block for block in wording.blocks("names_of_results") if isinstance(block, Table))
     theirs = {spelling(wording.notation.symbol(name)) for name in wording.notation.parameters}
     named = {spelling(symbol[0].content): words for symbol, words in table.rows}
     quantities = {symbol: words for symbol, words in named.items() if symbol not in theirs}
     asked = {f"({one.letter})": wording.prose("name_of_asked", question=one) for one in wording.worked.problem.parts}
-    return Names(quantities, named["test"], wording.prose("title_of_answer"), asked)
+    answers, working = (
+        next(block.items for block in wording.blocks(macro) if isinstance(block, Items))
+        for macro in ("titles_of_answers", "titles_of_working")
+    )
+    rule, (statistic,) = wording.prose("title_of_a_rule"), wording.prose("symbol_of_statistic")
+    return Names(quantities, named["test"], asked, answers, working, rule, statistic.content)
+
+
+def _setting(wording: Wording, question: Question) -> Setting:
+    unknowns = question.problem.composite.unknowns if question.problem.composite else ()
+    true_values = bool(question.own_values) and {*question.own_values} <= {*map(str, unknowns)}
+    return Setting(wording.prose("own_setting", question=question), not true_values)

@@ -11,8 +11,8 @@ from typing import NamedTuple
 from derive.documents.beats import FORCED, HEIGHT, WIDTH, Beat, beats_of
 from derive.documents.blocks import Block, Equations, Figures, Paragraph, Part, Point, Prose
 from derive.documents.fitting import height, prose_width, width_needed
-from derive.documents.summary import WORKING, Names, answers_in, named
-from derive.figures.record import Figure
+from derive.documents.results import WORKING, Names, answers_in, is_rule, named
+from derive.figures.record import Curve, Figure, Stems
 
 COLUMN = 23.0
 """In ems of the smaller type: the width that a picture leaves for the text."""
@@ -24,8 +24,10 @@ _LONGEST_QUESTION = 4.0
 """In ems of height. A longer one is not repeated above its answer."""
 
 # What each flaw costs, where one more frame costs 1.
-_LONE_PICTURE, _SPARSE, _SMALLER, _SHRUNK, _MIXED, _CROWDED = 1.2, 4.0, 0.4, 3.0, 0.45, 3.0
-_PICTURE, _PICTURE_AGAIN, _TWO_QUESTIONS = -0.9, 0.15, 5.0
+_LONE_PICTURE, _SPARSE, _SMALLER, _SHRUNK, _MIXED, _CROWDED = 3.0, 4.0, 0.4, 3.0, 0.45, 7.0
+_PICTURE, _FAMILIAR, _UNTIMELY, _LEFT_OUT, _TWO_QUESTIONS = -0.9, 0.3, 0.1, 1.0, 5.0
+_TWO_POINTS = 0.5
+_SKETCH = re.compile(r"sketch|plot|graph|draw|curve|shade|ROC", re.IGNORECASE)
 
 
 class Shown(NamedTuple):
@@ -60,17 +62,17 @@ class _Page(NamedTuple):
 def frames_of(groups: Sequence[Sequence[Part]], names: Names) -> list[Frame]:
     """Each group starts a frame. Its sections may share one, unless they have titles of their own."""
     frames: list[Frame] = []
-    seen: list[object] = [None]
+    seen: list[Figures] = []
     for run in (run for parts in groups for run in _runs(_with_figures_in_place(parts))):
         question = run[0].title if run[0].label else ()
         question = question if _question_height(question) < _LONGEST_QUESTION else ()
         pages = _pages([beat for part in run for beat in beats_of(part)], _question_height(question), seen)
-        titles: list[Prose] = []
-        for page in pages:
-            asked = () if titles else question
-            titles.append(_title(page, titles, asked, names))
-            frames.append(_frame(page, titles[-1], asked))
-            seen.append(_likeness(page.picture))
+        for place, page in enumerate(pages):
+            asked = () if place else question
+            taken = [frame.title for frame in frames if frame.part.case == page.part.case]
+            title = page.part.title if _has_own_title(page.part) and not place else _title(page, taken, asked, names)
+            frames.append(_frame(page, title, asked))
+            seen += [page.picture] if page.picture else []
     return frames
 
 
@@ -110,8 +112,14 @@ def _figures_in(part: Part) -> list[tuple[str, Figure, Prose]]:
     return [one for block in part.blocks if isinstance(block, Figures) and not block.optional for one in block.figures]
 
 
-def _likeness(picture: Figures | None) -> object:
-    return picture and tuple(figure.likeness for _, figure, _ in picture.figures)
+def _likeness(picture: Figures) -> object:
+    return tuple(figure.likeness for _, figure, _ in picture.figures)
+
+
+def _curves(picture: Figures) -> object:
+    """Equal for two pictures that differ only in what is marked on them."""
+    figure = picture.figures[0][1]
+    return replace(figure, layers=tuple(one for one in figure.layers if isinstance(one, Curve | Stems))).likeness
 
 
 def _subject(picture: Figures) -> object:
@@ -119,46 +127,69 @@ def _subject(picture: Figures) -> object:
     return tuple(name.partition("/")[0].replace("roc_log", "roc") for name, *_ in picture.figures)
 
 
-def _is_whole(picture: Figures) -> bool:
-    """Whether it is on offer as the finished drawing, which may follow its earlier stages."""
-    return picture.optional and "/" not in picture.figures[0][0]
+def _is_asked_for(beat: Beat) -> bool:
+    """Whether a figure is itself an answer, and so is shown even on a frame of its own."""
+    part = beat.part
+    words = "".join(run.content for run in part.title)
+    return (
+        bool(_SKETCH.search(words))
+        or not (part.label or part.name)
+        or all(one.kind == "figures" for one in part.blocks)
+    )
 
 
-def _pages(beats: Sequence[Beat], question: float, seen: Sequence[object]) -> list[_Page]:
-    """The division into frames whose flaws cost least. `seen` are the pictures of the frames so far."""
-    # A figure is owed until it has been shown, if only at a stage that has all but its shading.
-    beats = [beat for beat in beats if not beat.figures or _likeness(beat.figures) not in seen]
+def _pages(beats: Sequence[Beat], question: float, seen: Sequence[Figures]) -> list[_Page]:
+    """The division into frames whose flaws cost least. `seen` are the pictures so far, and none comes again."""
+    old, curves = [*map(_likeness, seen)], [*map(_curves, seen)]
+    beats = [
+        replace(beat, offers=tuple(one for one in beat.offers if _likeness(one) not in old))
+        for beat in beats
+        if not beat.figures or _likeness(beat.figures) not in old
+    ]
+    offers = (one for beat in beats for one in beat.offers)
+    called_for = {_subject(one) for one in offers if one.optional and "/" not in one.figures[0][0]}
 
     @cache
-    def best(start: int, last: object, shown: frozenset[object]) -> tuple[float, tuple[_Page, ...]]:
+    def worth(picture: Figures) -> float:
+        # The finished drawing goes with a step that calls for it. If none does, it is kept for a later part.
+        untimely = ("/" in picture.figures[0][0]) == (_subject(picture) in called_for)
+        return _PICTURE + _FAMILIAR * curves.count(_curves(picture)) + _UNTIMELY * untimely
+
+    @cache
+    def best(start: int, shown: frozenset[object]) -> tuple[float, tuple[_Page, ...]]:
         if start == len(beats):
             return 0.0, ()
-        if (figures := beats[start].figures) and _subject(figures) in shown:
-            return best(start + 1, last, shown)
         choices = []
+        if figures := beats[start].figures:
+            rest, pages = best(start + 1, shown)
+            # A figure is owed until it has been shown, if only at a stage that has all but its shading.
+            if _subject(figures) in shown:
+                return rest, pages
+            choices += [(rest + _LEFT_OUT, pages)] * (not _is_asked_for(beats[start]))
         for end in range(start + 1, len(beats) + 1):
             span = beats[start:end]
             if len(span) > 1 and (span[-1].opening == FORCED or _used(span, WIDTH / _SMALL) * _SMALL > HEIGHT):
                 break
-            for page in _layouts(span, last, shown):
+            for page in _layouts(span, shown):
                 cost = _cost(page, HEIGHT - question * (not start)) + max(span[0].opening, 0) * bool(start)
                 if math.isfinite(cost):
-                    drawn, now = _likeness(page.picture), shown
-                    if page.picture:
-                        again = (drawn in seen or drawn in shown) and not page.part.at_once
-                        cost += (_PICTURE_AGAIN if again else _PICTURE) * bool(page.text)
-                        whole = not page.picture.figures[0][0].endswith("/laws")
-                        now = shown | {drawn, _subject(page.picture) if whole else drawn}
-                    rest, pages = best(end, drawn, now)
-                    choices.append((cost + rest, (page, *pages)))
+                    rest, pages = best(end, shown | _covered(page.picture))
+                    choices.append((cost + rest + (worth(page.picture) if page.picture else 0), (page, *pages)))
         return min(choices, key=lambda choice: choice[0])
 
     for start in range(len(beats) - 50, 0, -50):  # So that a long section does not recurse deeply.
-        best(start, None, frozenset())
-    return list(best(0, seen[-1], frozenset())[1])
+        best(start, frozenset())
+    return list(best(0, frozenset())[1])
 
 
-def _layouts(span: Sequence[Beat], last: object, shown: frozenset[object]) -> Iterator[_Page]:
+def _covered(picture: Figures | None) -> set[object]:
+    """What need not be shown after this picture. The bare laws leave room for the test on them."""
+    if picture is None:
+        return set()
+    return {_likeness(picture), *[_subject(picture)] * (not picture.figures[0][0].endswith("/laws"))}
+
+
+def _layouts(span: Sequence[Beat], shown: frozenset[object]) -> Iterator[_Page]:
     """The ways to show these beats on one frame."""
     text, part = tuple(beat for beat in span if not beat.figures), span[0].part
     owed = [beat.figures for beat in span if beat.figures and _subject(beat.figures) not in shown]
@@ -167,11 +198,11 @@ def _layouts(span: Sequence[Beat], last: object, shown: frozenset[object]) -> It
         return
     if not owed:
         yield from (_Page(text, None, small, part) for small in (False, True))
-    offers = (one for beat in text[::-1] for one in beat.offers if _subject(one) not in shown or _is_whole(one))
+    offers = (one for beat in text[::-1] for one in beat.offers if _subject(one) not in shown)
     for picture in (*offers, *owed):
         pays = all(_subject(one) == _subject(picture) for one in owed)
         early = owed and picture.figures[0][0].endswith("/laws")
-        if pays and not early and len(picture.figures) == 1 and _likeness(picture) != last:
+        if pays and not early and len(picture.figures) == 1 and _likeness(picture) not in shown:
             yield _Page(text, picture, True, part)
 
 
@@ -188,8 +219,10 @@ def _cost(page: _Page, room: float) -> float:
         return 1 + _LONE_PICTURE
     used = _used(page.text, _width(page)) * (_SMALL if page.small else 1) / room
     sections = sorted(_used([*beats], WIDTH) / HEIGHT for _, beats in groupby(page.text, lambda beat: id(beat.part)))
-    cost = 1 + _MIXED * sum(min(share / 0.4, 1) ** 2 for share in sections[:-1]) + _CROWDED * max(used - 0.85, 0)
+    cost = 1 + _MIXED * sum(min(share / 0.4, 1) ** 2 for share in sections[:-1]) + _CROWDED * max(used - 0.84, 0)
     cost += _TWO_QUESTIONS * sum(_closes_question(*pair) for pair in pairwise(page.text))
+    answered = {beat.point for beat in page.text if beat.has_answer}
+    cost += _TWO_POINTS * max(len(answered) - 1, 0) * (used > 0.7)
     if not page.picture:
         overflow = _SHRUNK * (used > 1) + 20 * max(used - 1, 0)
         return cost + _SMALLER * page.small + _SPARSE * (max(1 - used / 0.6, 0) ** 2 + 0.25 * (used < 0.43)) + overflow
@@ -228,24 +261,26 @@ def _frame(page: _Page, title: Prose, question: Prose) -> Frame:
     return Frame(page.part, title, shown, picture, tight, page.small, question)
 
 
-def _title(page: _Page, earlier: Sequence[Prose], question: Prose, names: Names) -> Prose:
+def _title(page: _Page, taken: Sequence[Prose], question: Prose, names: Names) -> Prose:
     """The first of these that no earlier frame has: the point of the chief step, a result, the question, a caption."""
-    part = page.part
-    if not earlier and _has_own_title(part):
-        return part.title
+    part, blocks = page.part, [block for beat in page.text for block in beat.blocks]
     points = _points(page)
-    results = answers_in([block for beat in page.text for block in beat.blocks], names, brief=True)[::-1]
-    results = named(results, part, names)
-    captions = [page.picture.figures[0][2]] if page.picture and len(page.picture.figures) == 1 else []
-    results = [one for one in results if not any(re.search(r"\\(frac|sum|overset)", run.content) for run in one)]
-    worded = [result for result in results if not result[0].math]
-    spare = [*worded, question, *results, *(captions if not page.text else ())]
-    spare = [_without_stop(one) for one in spare if prose_width(one) < _TITLE_WIDTH]
-    sections = [] if part.label else [page.text[-1].part.title if page.text else part.title]
+    results = named(answers_in(blocks, names, brief=True)[::-1], part, names)
+    results = [one for one in results if not any(re.search(r"\\(frac|sum|overset|begin)", run.content) for run in one)]
+    worded = _short([result for result in results if not result[0].math])
     if points and points[0][0].content.startswith(_VAGUE):
-        points[:0] = [_without_stop(one) for one in worded[:1] if prose_width(one) < _TITLE_WIDTH]
-    choices = [title for title in (*points, *spare, *sections) if title]
-    return next((title for title in choices if title not in earlier), (*choices, *earlier[-1:], names.answer)[0])
+        points[:0] = worded[:1]
+    captions = [one[2] for one in page.picture.figures] if page.picture else []
+    sections = [] if part.label else [page.text[-1].part.title if page.text else part.title]
+    answers = answers_in(blocks, names)
+    plain = [*[names.rule] * any(map(is_rule, answers)), *names.answers * bool(answers), *names.working]
+    spare = _short([question, *results, *captions * (not page.text)])
+    choices = [title for title in (*points, *worded, *spare, *sections, *plain) if title]
+    return next((title for title in choices if title not in taken), choices[0])
+
+
+def _short(titles: Sequence[Prose]) -> list[Prose]:
+    return [_without_stop(one) for one in titles if prose_width(one) < _TITLE_WIDTH]
 
 
 def _points(page: _Page) -> list[Prose]:
@@ -253,8 +288,10 @@ def _points(page: _Page) -> list[Prose]:
     weights: dict[Prose, float] = {}
     for place, (point, group) in enumerate(groupby(page.text, lambda beat: beat.point)):
         beats = list(group)
+        if all(beat.borrowed for beat in beats):  # The step that it speaks of is on an earlier frame.
+            continue
         weight = _used(beats, WIDTH) + 0.5 * place + 5 * any(offer is page.picture for offer in beats[0].offers)
-        weight += 6 * any(answers_in(beat.blocks) for beat in beats)
+        weight += 6 * any(beat.has_answer for beat in beats)
         weights[point] = weights.get(point, 0) + weight * (1 if beats[-1].settled else 0.2)
     return sorted(filter(None, weights), key=lambda point: -weights[point])
 

@@ -1,59 +1,28 @@
-"""The answers of a solution in words, gathered from what its sections box or set in bold."""
+"""The closing slide, which gives the answer to each question in a sentence or two."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby
+from typing import NamedTuple
 
 from derive.documents.blocks import Block, Display, Items, Paragraph, Part, Point, Prose, Row, Run, Table
 from derive.documents.breaking import at_relation, statements
-from derive.documents.formula import RELATIONS, measure, parse, source
-from derive.documents.text import reveal
+from derive.documents.formula import measure
+from derive.documents.results import WORKING, Names, answers_in, is_rule, named
 
-_WIDEST, _TALLEST = 26.0, 2.8
-"""Of a formula that can stand in a list, in ems."""
-_WIDEST_MIDDLE = 12.0
-"""Of the formula that is kept between a quantity and its value."""
-WORKING = ("threshold", "errors")
-"""The sections whose results only lead to those of the questions."""
-_NUMBER = re.compile(r"-?[\d.]+( ?\\times ?10\^\{?-?\d+\}?)?")
+_MOST_ANSWERS, _LONGEST_REMARK = 6, 200
+_WANTS_WORDS = re.compile(
+    r"\b(compare|comment|explain|interpret|agrees?|why|conclu\w+)\b|(^|[.?] )(is|are|does|do|can|would|which)\b",
+    re.IGNORECASE,
+)
 
 
-@dataclass(frozen=True)
-class Names:
-    """The words for results."""
-
-    quantities: Mapping[str, Prose] = field(default_factory=dict)
-    """What leads up to a statement, by the `spelling` of its left side."""
-    test: Prose = ()
-    """What leads up to a comparison with a threshold."""
-    answer: Prose = ()
-    """The title of a frame that has no other."""
-    asked: Mapping[str, Prose] = field(default_factory=dict)
-    """What leads up to the one result that a part asks for, by its label."""
-
-    def lead(self, tex: str) -> Prose:
-        if r"\gtrless" in tex or r"\lessgtr" in tex:
-            return self.test
-        left, right = (line := at_relation(tex)).left, line.right
-        posterior = re.fullmatch(r"P\((\\omega|H)_\w\\mid.*\)", spelling(left))
-        words = self.quantities.get("posterior" if posterior else spelling(left), ())
-        words = words or self.quantities.get(re.sub(r"\(.*\)$", "()", spelling(left)), ())
-        if right.startswith(r"\le") and spelling(left) in ("P_e", "P(error)"):
-            return self.quantities.get("bound", ())
-        return words if right.startswith(("=", r"\approx")) else ()
-
-
-def spelling(tex: str) -> str:
-    return re.sub(r"\\mathrm|\\text|[{}\s]", "", tex)
-
-
-def named(answers: Sequence[Prose], part: Part, names: Names) -> list[Prose]:
-    """A bare formula takes the name of what its part asks for, if the part boxes none of another kind."""
-    lead = names.asked.get(part.label, ())
-    bare = [answer for answer in answers_in(part.blocks, names) if answer[0].math]
-    alike = len({re.sub(r"_\{?\d+\}?", "", at_relation(answer[0].content).left) for answer in bare}) == 1
-    first = next((answer for answer in answers if answer[0].math), None)
-    return [(*lead, Run(" "), *answer) if lead and alike and answer is first else answer for answer in answers]
+class Setting(NamedTuple):
+    words: Prose
+    """Those that give the values which a part has of its own."""
+    shapes_rule: bool
+    """False for the true value of an unknown, which changes how a test performs but not the test."""
 
 
 def summary(parts: Sequence[Part], names: Names) -> tuple[Block, ...]:
@@ -61,7 +30,7 @@ def summary(parts: Sequence[Part], names: Names) -> tuple[Block, ...]:
     found = [(part, answers) for part in parts if part.title and (answers := answers_in(part.blocks, names))]
     asked = [(part, answers) for part, answers in found if part.name not in WORKING]
     if len(found) == 1 and not found[0][0].case:
-        return (Items(tuple(_sentences([answer]) for answer in found[0][1])),)
+        return (Items(tuple(_sentences([answer]) for answer in _joined(found[0][1]))),)
     items: list[Prose] = []
     before = ""
     for part, answers in asked if len(asked) > 1 or any(part.case for part, _ in found) else found:
@@ -69,28 +38,89 @@ def summary(parts: Sequence[Part], names: Names) -> tuple[Block, ...]:
         heading = tuple(replace(run, bold=not run.math) for run in (*part.title, *case, Run(". ")))
         lead, title = (prose[0].content.lower().removeprefix("the ") for prose in (answers[0], part.title))
         if before and part.name == f"{before}_errors":  # A test's errors stay with it.
-            items[-1] += _sentences(answers)
+            items[-1] += _sentences(_joined(answers))
         else:
-            items.append((() if lead.startswith(title) and not case else heading) + _sentences(answers))
+            items.append((() if lead.startswith(title) and not case else heading) + _sentences(_joined(answers)))
         before = part.name
     return (Items(tuple(items)),) if items else ()
 
 
-def summary_of_parts(parts: Sequence[Part], settings: Sequence[Prose], names: Names) -> tuple[Block, ...]:
+def summary_of_parts(parts: Sequence[Part], settings: Sequence[Setting], names: Names) -> tuple[Block, ...]:
     """The answers to each of a teacher's parts, after the words that give the values which it has of its own."""
-    items = []
+    items, undefined = [], _definition(parts, names.statistic)
     for part, setting in zip(parts, settings, strict=True):
         every = [answer for block in part.blocks for answer in answers_in([block], names)]
         answers = answers_in(part.blocks, names) if part.answers == 1 else [*dict.fromkeys(every)]
-        if answers := named(answers[-max(part.answers, 4) :], part, names) or _last_word(part, names):
-            first, *rest = answers[0]
-            if setting and not first.math:
-                first = replace(
-                    first, content=re.sub(r"^(The|We|By|Decide|Reject)\b", lambda w: w[0].lower(), first.content)
-                )
-            answers[0] = (*setting, *[Run(" ")] * bool(setting), first, *rest)
-            items.append(Items(tuple(_sentences([answer]) for answer in answers), part.label))
+        answers = named(_joined(answers[-max(part.answers, _MOST_ANSWERS) :]), part, names)
+        if not (answers := [*answers, *_reply(part)] if answers else _last_word(part, names)):
+            continue
+        for place, answer in enumerate(answers):
+            if undefined and any(_has_symbol(run, names.statistic) for run in answer):
+                defines = any(run.content.startswith(f"{names.statistic} =") for run in answer)
+                answers[place], undefined = (*answer, *undefined * (not defines)), ()
+        if setting.words:
+            place = 0 if setting.shapes_rule else next((at for at, one in enumerate(answers) if not is_rule(one)), 0)
+            answers[place] = _led_by(setting.words, answers[place])
+        items.append(Items(tuple(_sentences([answer]) for answer in answers), part.label))
     return tuple(items)
+
+
+def _led_by(words: Prose, answer: Prose) -> Prose:
+    first, *rest = answer
+    if first.math:
+        return *words, Run(" "), *answer
+    if first.content.startswith(("For ", "At ", "With ", "Yes", "No:", "No,")):
+        return answer
+    lowered = re.sub(r"^(The|We|By|Decide|Reject|Do|Since|It)\b", lambda word: word[0].lower(), first.content)
+    return *words, Run(" "), replace(first, content=lowered), *rest
+
+
+def _joined(answers: Sequence[Prose]) -> list[Prose]:
+    """Formulas that follow the same words, or none, make one sentence."""
+    sentences: list[Prose] = []
+    for lead, group in groupby(answers, lambda one: one[:-1] if one[-1].math and len(one) <= 3 else one):
+        first, *others = group
+        if others and lead and (single := re.fullmatch(r"(.*?)(y?) is", lead[0].content)):
+            first = (Run(f"{single[1]}{'ies' if single[2] else 's'} are"), *first[1:])
+        links = [*[Run(", ")] * (len(others) - 1), Run(" and ")]
+        sentences.append((*first, *(run for link, one in zip(links, others, strict=False) for run in (link, one[-1]))))
+    return sentences
+
+
+def _has_symbol(run: Run, symbol: str) -> bool:
+    return run.math and bool(re.search(rf"(?<![\w^{{\\]){re.escape(symbol)}(?![\w^])", run.content))
+
+
+def _definition(parts: Sequence[Part], symbol: str) -> Prose:
+    """The words that say what the statistic is, if the working says so briefly."""
+    for tex in (tex for part in parts for block in part.blocks for tex in _formulas(block)):
+        left, _, right = tex.strip().rstrip(".,").partition(" = ")
+        if left == symbol and right:
+            formula = f"{left} = {re.split(r' = |.approx|.sim', right)[0].strip().rstrip(',')}"
+            brief = (box := measure(formula, False)).width < 14 and box.height < 2.8 and "boxed" not in formula
+            return (Run(", where "), Run(formula, True)) * (brief and formula.count("{") == formula.count("}"))
+    return ()
+
+
+def _formulas(block: Block) -> Iterator[str]:
+    if isinstance(block, Display):
+        yield from (one for row in block.rows for one in statements(row.tex))
+    elif isinstance(block, Paragraph):
+        yield from (run.content for run in block.prose if run.math)
+
+
+def _reply(part: Part) -> list[Prose]:
+    """The remark that closes a part, where the question wants a verdict or a comparison in words."""
+    *_, last = (block for block in part.blocks if block.kind != "figures")
+    wanted = _WANTS_WORDS.search("".join(run.content for run in part.title))
+    return _remark(last.prose) if wanted and isinstance(last, Paragraph) and not answers_in([last]) else []
+
+
+def _remark(prose: Prose) -> list[Prose]:
+    """A short paragraph that can stand by itself."""
+    whole = prose[0].math or prose[0].content[:1].isupper() and not prose[0].content.startswith(("Here ", "Equival"))
+    short = sum(len(run.content) for run in prose) < _LONGEST_REMARK
+    return [(*prose[:-1], replace(prose[-1], content=prose[-1].content.removesuffix(".")))] * (whole and short)
 
 
 def _sentences(answers: Sequence[Prose]) -> Prose:
@@ -104,106 +134,6 @@ def _last_word(part: Part, names: Names) -> list[Prose]:
             return [(*left, Run(": "), *right) for left, right in rows]
         case [Display(rows=rows)] if len(rows) <= 4 and all(at_relation(row.tex).left for row in rows):
             return answers_in([Display(tuple(Row(rf"\boxed{{{row.tex}}}") for row in rows))], names)
-        case [Paragraph(prose=prose)] if prose[0].content[:1].isupper() and sum(len(r.content) for r in prose) < 160:
-            return [(*prose[:-1], replace(prose[-1], content=prose[-1].content.removesuffix(".")))]
+        case [Paragraph(prose=prose)] if remark := _remark(prose):
+            return remark
     return [block.prose for step in part.steps for block in step if isinstance(block, Point) and block.prose][-1:]
-
-
-def answers_in(blocks: Sequence[Block], names: Names = Names(), brief: bool = False) -> list[Prose]:  # noqa: B008
-    """In order. Where a quantity is boxed twice, as a formula and then as a number, the later one stands."""
-    found: dict[object, Prose] = {}
-    for block in blocks:
-        if isinstance(block, Display):
-            for tex in _boxed(block, 0.0 if brief else _WIDEST_MIDDLE):
-                box, lead = measure(tex, False), names.lead(tex)
-                if tex.startswith(r"\text{") and box.width < 3 * _WIDEST:
-                    name = "rule" if re.search(r"\b(when|if|always|never)\b", tex) else tex
-                    found.pop("test", None)
-                    found.pop(name, None)
-                    # A rule comes before the numbers that describe it.
-                    found = {name: _as_prose(tex)} | found if name == "rule" else found | {name: _as_prose(tex)}
-                elif box.width < _WIDEST and box.height < _TALLEST:
-                    name = "test" if lead and lead == names.test else at_relation(tex).left or tex
-                    found[name] = (*lead, *[Run(" ")] * bool(lead), Run(tex, True))
-        elif isinstance(block, Paragraph):
-            found |= {sentence: sentence for sentence in _bold_sentences(block.prose)}
-    return list(found.values())
-
-
-def _boxed(display: Display, room: float) -> Iterator[str]:
-    """Each boxed statement. A box round a value alone takes the name of what it equals."""
-    chain = ""
-    for statement in (one for row in display.rows for one in statements(row.tex)):
-        nodes = parse(statement)
-        chain = chain if nodes and nodes[0].head in RELATIONS else ""  # A row may go on from the one above.
-        for place, node in enumerate(nodes):
-            if node.head == r"\boxed":
-                valued = place > 0 and nodes[place - 1].head in RELATIONS
-                lead = f"{chain} {source(nodes[:place])} " if valued else ""
-                inside = source(node.parts[0]).replace(r"\qquad", r"\ ").strip().rstrip(".,")
-                yield _shortened((lead + inside).strip(), room)
-        chain += f" {statement}"
-
-
-def _shortened(tex: str, room: float) -> str:
-    """`a = b = c` as `a = c`. Before a number, the last formula that is narrow enough stays."""
-    nodes = parse(tex)
-    places = [place for place, node in enumerate(nodes) if node.head in RELATIONS]
-    chain = all(nodes[place].head in ("=", r"\approx") for place in places)
-    before = nodes[1 : places[-1]] if places else ()
-    if len(places) < 2 or not chain or any(node.head == "," or node.head.startswith(r"\text{") for node in before):
-        return tex
-    # Members are cut out only from a stretch of exact equalities.
-    exact = next((at for at, place in enumerate(places) if nodes[place].head != "="), len(places))
-    members = [source(nodes[start + 1 : end]) for start, end in zip(places, [*places[1:], len(nodes)], strict=True)]
-    if members[-1].strip() == "0":
-        return tex
-    narrow = [one for one in members[: min(exact, len(places) - 1)] if measure(one, False).width < room]
-    narrow = [one for one in narrow if not re.search(r"\\(frac|sum|int)", one)]
-    middle = f" = {narrow[-1]}" if narrow and _NUMBER.fullmatch(members[-1].strip()) else ""
-    relation = "=" if exact == len(places) else r"\approx"
-    return f"{source(nodes[: places[0]])}{middle} {relation} {members[-1]}"
-
-
-def _as_prose(tex: str) -> Prose:
-    """A rule in words becomes a sentence, so that it can break across lines."""
-    nodes = parse(tex)
-    if not nodes[0].head.startswith(r"\text"):
-        return (Run(tex, True),)
-    runs: list[Run] = []
-    for node in nodes:
-        if node.head.startswith(r"\text{"):
-            words = reveal(node.head[6:-1])
-            runs.append(Run(words if runs else words[:1].upper() + words[1:]))
-        else:
-            runs.append(Run((runs.pop().content if runs and runs[-1].math else "") + node.tex, True))
-    return tuple(replace(run, content=run.content.strip()) if run.math else run for run in runs)
-
-
-def _bold_sentences(prose: Prose) -> Iterator[Prose]:
-    sentences: list[list[Run]] = [[]]
-    for run in prose:
-        first, *rest = [run.content] if run.math else re.split(r"\.(?: |$)", run.content)
-        sentences[-1].append(replace(run, content=first))
-        sentences += [[replace(run, content=text)] for text in rest]
-    for sentence in sentences:
-        # A sentence that ends in a display is not whole.
-        # Nor is one an answer if it only brings in a term, as "The **Chernoff bound** takes" does.
-        term = len(sentence) > 1 and sentence[0].content == "The " and sentence[1].bold
-        if any(run.bold and run.content for run in sentence) and sentence is not sentences[-1] and not term:
-            yield tuple(replace(run, bold=False) for run in _standing_alone(sentence) if run.content)
-
-
-def _standing_alone(sentence: Sequence[Run]) -> list[Run]:
-    """Without the reason that leads up to its bold words. A sentence that opens on a condition stays whole."""
-    runs = [run for run in sentence if run.content]
-    if runs[0].content.startswith(("If ", "When ", "For ", "By ", "At ", "Under ", "With ")):
-        return runs
-    bold = next(place for place, run in enumerate(runs) if run.bold)
-    for place in reversed(range(bold)):
-        if not runs[place].math and (reason := re.match(r"(.*(, so|:)|So) ", runs[place].content)):
-            cut = replace(runs[place], content=runs[place].content[reason.end() :])
-            runs = [run for run in (cut, *runs[place + 1 :]) if run.content]
-            break
-    words = re.sub(r"^it is\b", "the test is", runs[0].content)
-    return runs if runs[0].math else [replace(runs[0], content=words[:1].upper() + words[1:]), *runs[1:]]

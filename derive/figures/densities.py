@@ -30,6 +30,8 @@ from derive.model.symbols import X
 
 Interval = tuple[float, float, int]
 """Its ends and its action."""
+RANDOMISE = -1
+"""The action where a coin decides."""
 _MOST_KEYED = 6
 _PLURALS = {"density": "densities", "mass": "mass functions", "tail": "tail probabilities"}
 
@@ -44,17 +46,21 @@ def density_figure(
     threshold: Label = "",
     weights: Sequence[float] = (),
     posteriors: bool = False,
+    coin: float = 1.0,
 ) -> Figure:
-    """With `weights`, such as priors, each law is multiplied by its own. `posteriors` shows their shares instead."""
+    """With `weights`, such as priors, each law is multiplied by its own. `posteriors` shows their shares instead.
+
+    `coin` is the chance of deciding H1 where the test randomises.
+    """
     x, heights = profile.x, profile.heights * (np.array(weights)[:, None] if weights else 1)
     half = np.diff(x).min(initial=x[-1] - x[0] or 1.0) / 2 if profile.kind == "mass" else 0.0
     lo, hi = x[0] - 1.2 * half, x[-1] + 1.2 * half
     if not half and 0 < lo < (hi - lo) / 200:
         lo = 0.0
-    remarks = (*runs(remark), *_out_of_view(intervals, lo, hi, variable))
+    remarks = (*runs(remark), *_randomised(intervals, variable, coin), *_out_of_view(intervals, lo, hi, variable))
     intervals = _tiled(intervals, lo, hi)
     shaded = profile.kind != "tail" and not posteriors
-    errors = _errors(x, heights, intervals, half, bool(weights)) if shaded else []
+    errors = _errors(x, heights, intervals, half, bool(weights), coin) if shaded else []
     if posteriors:
         with np.errstate(invalid="ignore"):
             heights = heights / heights.sum(axis=0)
@@ -62,7 +68,7 @@ def density_figure(
     laws = [series(x, row, _key(problem, j, profile, variable, bool(weights)), j) for j, row in enumerate(heights)]
     cuts = [start for start, _, _ in intervals[1:]]
     ticked = (np.interp(cuts, x, profile.heights.sum(axis=0)) > 0) & (not half)
-    mark = threshold if len(cuts) == 1 else ""
+    mark = threshold if len(cuts) == 1 and not half else ""  # Between two outcomes, the line is not at the threshold.
     regions: list[Layer] = [Rule(cut, mark, bool(tick)) for cut, tick in zip(cuts, ticked, strict=True)]
     regions += [_band(problem, *interval) for interval in intervals]
     if intervals and variable == X and (seen := observed_point(problem)) and lo <= seen[0] <= hi:
@@ -104,6 +110,13 @@ def _upright(profile: Profile, weights: Sequence[float]) -> Axis:
     return Axis(label, 0, profile.top and profile.top * max(weights, default=1.0))
 
 
+def _randomised(intervals: Sequence[Interval], variable: sp.Basic | Math, coin: float) -> tuple[Run, ...]:
+    ties = [(lo, hi) for lo, hi, action in intervals if action == RANDOMISE]
+    if len(ties) == 1 and np.isclose(ties[0][1] - ties[0][0], 0):
+        return " At ", variable, Math(f"{{}} = {ties[0][0]:g}"), " (grey band) the test randomises."
+    return (" In the grey band the test randomises.",) if ties else (" On a tie, the test randomises.",) * (coin < 1)
+
+
 def _out_of_view(intervals: Sequence[Interval], lo: float, hi: float, variable: sp.Basic | Math) -> Iterator[Run]:
     for start in (start for start, _, _ in intervals[1:] if np.isfinite(start) and not lo <= start <= hi):
         yield from (" A boundary at ", variable, Math("{} = {}"), sp.Float(start), " is out of view.")
@@ -135,12 +148,14 @@ def _tiled(intervals: Sequence[Interval], lo: float, hi: float) -> list[Interval
     return list(zip([lo, *cuts], [*cuts, hi], (action for *_, action in intervals), strict=False))
 
 
-def _errors(x: Array, heights: Array, intervals: Sequence[Interval], half: float, weighted: bool) -> list[Layer]:
+def _errors(
+    x: Array, heights: Array, intervals: Sequence[Interval], half: float, weighted: bool, coin: float
+) -> list[Layer]:
     """The area under each law where another class is chosen. Smaller areas come later, so that they show."""
     areas: list[tuple[float, int, Array, Array]] = []
     for lo, hi, action in intervals:
         inside = (x >= lo) & (x <= hi)
-        for j, row in enumerate(heights):
+        for j, row in enumerate(heights * [[coin], [1 - coin]] if action == RANDOMISE else heights):
             if half:
                 across = (x[inside, None] + half * np.array([-1, -1, 1, 1])).ravel()
                 up = np.kron(row[inside], [0, 1, 1, 0])
@@ -156,13 +171,16 @@ def _errors(x: Array, heights: Array, intervals: Sequence[Interval], half: float
 
 
 def _band(problem: ProblemRecord, lo: float, hi: float, action: int) -> Band:
+    if action == RANDOMISE:
+        return Band(lo, hi, "randomise", "guide")
     label = action_label(problem, action)
     if action >= len(problem.hypotheses):
         return Band(lo, hi, label, "guide")
     band = Band(lo, hi, label if problem.actions else ("decide ", label), action, (label, Math(f"<H{action}>")))
     verdict = "reject" if action else "do not reject"
+    verdicts = ((f"{verdict} ", Math("<H0>")), verdict, verdict if action else "retain")
     plain = len(problem.costs or "01") == 2 and len(problem.hypotheses) == 2 and not problem.actions
-    return replace(band, verdicts=((f"{verdict} ", Math("<H0>")), verdict)) if plain else band
+    return replace(band, verdicts=verdicts) if plain else band
 
 
 def _law(problem: ProblemRecord, given: str, kind: str, variable: sp.Basic | Math) -> tuple[Run, ...]:

@@ -167,17 +167,19 @@ class _Layout:
             self.drawing.lines.append((outline, FINE))
         # The bands read alike: if one must do without its full label, so do the others.
         bands = (layer for layer in self.figure.layers if isinstance(layer, Band))
-        cramped = any(self._fitting(other)[:1] not in ([], [other.label]) for other in bands)
-        labels = [label for label in self._fitting(band) if not (cramped and band.shorter and label == band.label)]
+        level = min(max(min(self._fitting(other), default=0) for other in bands), len(band.shorter))
+        labels = [label for place, label in self._fitting(band).items() if place >= level]
         self.drawing.texts += [Text(np.array([left + right, bottom + top]) / 2, label) for label in labels[:1]]
 
     def _ends(self, band: Band) -> tuple[float, float]:
         left, right = (min(max(self._across(end), 0), self.corner[0]) for end in (band.lo, band.hi))
         return left, right
 
-    def _fitting(self, band: Band) -> list[Label]:
+    def _fitting(self, band: Band) -> dict[int, Label]:
+        """Its labels that are narrow enough, by their place among its choices."""
         left, right = self._ends(band)
-        return [label for label in (band.label, *band.shorter) if self.lettering.size(label)[0] < right - left]
+        choices = enumerate((band.label, *band.shorter))
+        return {place: label for place, label in choices if self.lettering.size(label)[0] < right - left}
 
     def _shortened(self, label: Label, room: float) -> Label:
         excess = self.lettering.size(label)[0] - room

@@ -17,7 +17,8 @@ from derive.evaluation.calling import ModuleAt, python_name
 from derive.evaluation.settings import meets
 from derive.figures.catalogue import Catalogue
 from derive.figures.classes import line_figure
-from derive.figures.densities import Interval, density_figure, intervals_of, tail_figure
+from derive.figures.corners import corner_layers
+from derive.figures.densities import RANDOMISE, Interval, density_figure, intervals_of, tail_figure
 from derive.figures.naming import CRITERIA, drawn_for
 from derive.figures.plane import is_planar, plane_figure
 from derive.figures.profiles import MOST_STEMS, POINTS, REACH, Profile, of_laws, of_tails
@@ -166,7 +167,8 @@ class PairFigures(Catalogue):
         if criterion == "bayes" and len(problem.costs) > 2 and self.scalar:
             return line_figure(problem, self.given, case.hypotheses, X, table, criterion)
         t, test = self.numbers[f"{criterion}.threshold"], f"the {CRITERIA[criterion]} test"
-        profile, intervals, variable, mark = self._of_observation(t) if self.scalar else self._of_statistic(t)
+        coin = self.numbers.get(f"{criterion}.randomisation", 1.0) or 1.0
+        profile, intervals, variable, mark = (self._of_observation if self.scalar else self._of_statistic)(t, coin < 1)
         weights = () if table is None or len(table) > 2 else (table[1, 0] - table[0, 0], table[0, 1] - table[1, 1])
         remark = ""
         if profile.kind == "tail":
@@ -177,9 +179,7 @@ class PairFigures(Catalogue):
             remark = " Each weight is a prior times the cost of an error." * (criterion == "bayes")
         else:
             weights = ()
-        if criterion == "neyman_pearson" and 0 < self.numbers.get("neyman_pearson.randomisation", 0) < 1:
-            remark += " On a tie, the test randomises."
-        return density_figure(problem, profile, intervals, variable, test, remark, mark, weights, posteriors)
+        return density_figure(problem, profile, intervals, variable, test, remark, mark, weights, posteriors, coin)
 
     def given_rule(self) -> Figure:
         """The laws of one real observation, with the errors of the problem's own rule."""
@@ -197,13 +197,14 @@ class PairFigures(Catalogue):
             raise Unsupported("the statistic has no density")
         return tail_figure(profile, X if self.case.statistic == X else variable, seen, self.case.direction)
 
-    def _of_observation(self, t: float) -> tuple[Profile, list[Interval], Any, Label]:
+    def _of_observation(self, t: float, randomised: bool) -> tuple[Profile, list[Interval], Any, Label]:
         """Its laws, the regions, its name and that of the threshold."""
         side, laws = self.case.direction, numeric_laws(self.problem, self.given, self.case.hypotheses)
 
         def decide(x: Array) -> Array:
             statistic = np.asarray(self._call("statistic", x), dtype=float)
-            return 1 * ((side * statistic >= side * t) | np.isclose(statistic, t, 1e-11, 0))
+            on_a_tie = RANDOMISE if randomised else 1
+            return np.where(np.isclose(statistic, t, 1e-11, 0), on_a_tie, side * statistic >= side * t)
 
         def regions(x: Array) -> list[Interval]:
             return intervals_of(x[~np.isnan(self._call("statistic", x))], decide, laws[0].discrete)
@@ -222,7 +223,7 @@ class PairFigures(Catalogue):
         profile = of_laws(laws, [start for start, _, _ in wide[1:]])
         return profile, regions(dense(profile)), X, ""
 
-    def _of_statistic(self, t: float) -> tuple[Profile, list[Interval], Any, Label]:
+    def _of_statistic(self, t: float, randomised: bool = False) -> tuple[Profile, list[Interval], Any, Label]:
         case, side, own = self.case, self.case.direction, self.problem.own
         lo, hi = (float(put_values(end, self.given)) for end in case.span)
         atoms = self.problem.hypotheses[0].discrete and not case.lattice
@@ -230,6 +231,8 @@ class PairFigures(Catalogue):
         cut = side * (np.ceil(side * t - 1e-9) - 0.5) if case.lattice else t
         variable, mark = (Math("L"), own.gamma) if case.statistic_is_llr else (own.statistic, own.t)
         intervals = [(-np.inf, cut, int(side < 0)), (cut, np.inf, int(side > 0))]
+        if randomised and case.lattice:
+            intervals = [(-np.inf, t - 1, int(side < 0)), (t, t, RANDOMISE), (t + 1, np.inf, int(side > 0))]
         return profile, intervals, variable, "" if case.lattice else mark
 
     def _upper(self, rate: str, t: Array) -> Array:
@@ -267,15 +270,28 @@ class PairFigures(Catalogue):
         return Figure(Axis(Math("<pfa>"), rates[0], 1, log), Axis(Math("<pd>"), 0, 1), (guessing, *layers), caption)
 
     def roc(self, log: bool = False) -> Figure:
+        corners = self._corners()
         rates = self._rates(log)
+        rates = np.union1d(rates, [corner.x for corner in corners if corner.x > rates[0]])
         powers = np.asarray(self._call("roc", rates))
         curve = Curve(rates, powers) if log else Curve(np.r_[0, rates], np.r_[0, powers])
         area = self.numbers["auc"] if "auc" in self.numbers else float(self._call("auc"))
         digits = rf" \approx {area:.3f}" if round(area, 3) != area else f" = {area:g}"
         if area > 0.999:
             digits = " > 0.999" if area < 1 else r" \approx 1"  # A float of 1 may have been rounded up.
-        caption = ("The ROC", *runs(self._at_values()))
-        return self._roc_frame([curve, *self._marks(), Note(Math("<auc>" + digits))], log, caption)
+        caption = ("The ROC", *runs(self._at_values()), " The dots need no randomising." * bool(corners))
+        dots = corner_layers(corners, self._marks(), log)
+        return self._roc_frame([curve, *dots, *self._marks(), Note(Math("<auc>" + digits))], log, caption)
+
+    def _corners(self) -> list[Mark]:
+        """The points of the ROC that the whole thresholds on a count give."""
+        if not self.case.lattice:
+            return []
+        counts = self._of_statistic(np.nan)[0].x
+        if len(counts) > MOST_STEMS:
+            return []
+        points = zip(counts, self._call("pfa", counts), self._call("pd", counts), strict=True)
+        return [Mark(pfa, pd, (self.problem.own.t, Math(f"{{}} = {t + 0:g}"))) for t, pfa, pd in points]
 
     def _variables(self) -> list[sp.Symbol]:
         """The parameters that can vary, the most telling first: the sample size if it is asked for, then H1's own."""

@@ -44,7 +44,7 @@ class InkMap:
     def within(self, area: Array, size: Array) -> Array | None:
         """A free place for a box wholly inside the area, as deep as may be, or None."""
         blocked = self.ink + ~area
-        free = self._covered(blocked, size - CELL) == 0
+        free = self._covered(blocked, size + CELL) == 0
         if not free.any():
             return None
         crowding = sum(self._covered(blocked, size + margin, outside=1.0) / margin**4 for margin in (0.3, 0.6, 1, 1.5))
@@ -52,7 +52,7 @@ class InkMap:
 
     def is_free(self, centre: Array, size: Array) -> bool:
         across, up = (centre / CELL).astype(int)
-        return bool(self._covered(self.ink, size - 2 * CELL)[across, up] == 0)
+        return bool(self._covered(self.ink, size)[across, up] == 0)
 
     def heart(self, area: Array) -> Array:
         """A point well inside the area."""
@@ -64,7 +64,7 @@ class InkMap:
         distances = np.array([abs(self._gap(target, size) - gap) for target in targets])
         distances += 0.05 * np.hypot(*np.moveaxis(self.centres[None] - targets[:, None, None], -1, 0))
         distances += np.linspace(0, 0.25, len(targets))[:, None, None]
-        cell = self._least(self._covered(self.ink + SHADE * self.shade, size + CLEARANCE) + distances.min(axis=0))
+        cell = self._least(self._covered(self.ink + SHADE * self.shade, size + 2 * CLEARANCE) + distances.min(axis=0))
         return self.centres[cell], targets[distances[:, cell[0], cell[1]].argmin()]
 
     def _gap(self, target: Array, size: Array) -> Array:

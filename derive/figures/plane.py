@@ -10,8 +10,9 @@ from contourpy import contour_generator
 
 from derive.codegen.laws import numeric_laws
 from derive.figures.naming import CRITERIA, action_label, class_label, observed_point
-from derive.figures.record import Array, Axis, Curve, Figure, Fill, Layer, Mark, Math
-from derive.model.problem import ProblemRecord, Values
+from derive.figures.record import Array, Axis, Curve, Figure, Fill, Layer, Mark, Math, Points
+from derive.model.distributions import GaussianVector
+from derive.model.problem import ProblemRecord, Values, put_values
 from derive.model.symbols import COMPLEX_X, DATA
 
 _GRID = 161
@@ -67,19 +68,28 @@ def plane_figure(problem: ProblemRecord, values: Values, weights: Array, criteri
     classes: list[Layer]
     if len(laws) <= _MOST_CONTOURS:
         classes = [_contour(law, points, j) for j, (law, points) in enumerate(zip(laws, draws, strict=True))]
-        key = "Each contour encloses half of a class."
+        key = "Each contour holds 50% of its class's probability."
+        if means := _means(problem, values):
+            classes += [Points([x], [y], style=j) for j, (x, y) in enumerate(means)]
+            key = "The dots are the means, and each contour holds 50% of the probability."
     else:
         classes, key = [Mark(*np.median(points, axis=0)) for points in draws], "Each dot is the centre of a class."
     layers += [*classes, *([Mark(seen[0], seen[1], Math("<observation>"))] if seen else [])]
     across, up = map(Axis, (sp.re(COMPLEX_X), sp.im(COMPLEX_X)) if circular else (DATA[0], DATA[1]), lo, hi)
     equal = bool(0.5 <= (hi[0] - lo[0]) / (hi[1] - lo[1]) <= 3)
     named = [
-        replace(one, label=class_label(problem, j), inline=True)
+        replace(one, label=class_label(problem, j), inline=True) if isinstance(one, Curve) else one
         for j, one in enumerate(classes)
-        if isinstance(one, Curve)
     ]
-    bare = Figure(across, up, tuple(named or classes), key, equal)
+    bare = Figure(across, up, tuple(named), key, equal)
     return Figure(across, up, tuple(layers), f"{caption} {key}", equal, {"laws": bare})
+
+
+def _means(problem: ProblemRecord, values: Values) -> list[list[float]]:
+    """Those of the classes, if all are Gaussian."""
+    laws = [law for law in problem.hypotheses if isinstance(law, GaussianVector)]
+    means = [[float(put_values(entry, values)) for entry in law.mean] for law in laws]
+    return means if len(means) == len(problem.hypotheses) else []
 
 
 def _window(draws: Sequence[Array]) -> tuple[Array, Array]:

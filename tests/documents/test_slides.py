@@ -10,10 +10,10 @@ from scipy import stats
 import derive
 from derive.documents.blocks import Display, Paragraph, Row, Run
 from derive.documents.rendering import lettering
-from derive.documents.summary import answers_in
+from derive.documents.results import answers_in
 from derive.figures.drawing import PAGE
 from derive.figures.layout import lay_out
-from derive.figures.record import Fill, Rule
+from derive.figures.record import Fill, Mark, Math, Rule, runs
 
 FRUIT = {"h0": "N(150, 20^2)", "h1": "N(180, 10^2)", "priors": ["2/3", "1/3"]}
 PARTS = [{"text": "Find the best rule.", "ask": "map.rule"}, {"text": "How often is it wrong?", "ask": "map.error"}]
@@ -87,3 +87,36 @@ def test_two_tests_share_no_frame():
     keys = {"h0": "Bernoulli(0.02)", "h1": "Bernoulli(0.95)", "priors": [0.99, 0.01], "costs": [[0, 1000], [1, 0]]}
     working = frames(derive.solve(derive.Problem(ask=["map", "bayes"], **keys)))[:-1]
     assert not any("Bayes" in title and "probability of error" in body for title, _, body in working)
+
+
+@cache
+def photons():
+    parts = [{"text": "Find the test.", "ask": "neyman_pearson"}, {"text": "Sketch the ROC.", "ask": "roc"}]
+    parts += [{"text": "Repeat at a lower level.", "ask": "neyman_pearson", "false_alarm": 0.001}]
+    return derive.solve(derive.Problem(h0="Poisson(2)", h1="Poisson(8)", false_alarm=0.01, part=parts))
+
+
+def test_no_title_or_picture_comes_twice_and_no_picture_stands_alone():
+    titles, pictures, bodies = zip(*frames(photons()), strict=True)
+    assert len({re.sub(r"^\(\w\) ", "", title) for title in titles}) == len(titles)
+    assert len({*filter(None, pictures)}) == len([*filter(None, pictures)])
+    assert not any("tikzpicture" in body for body in bodies)
+
+
+def test_a_randomised_outcome_has_its_own_band_and_its_share_of_the_errors():
+    figure = photons().worked({}).parts[0].worked.figures["densities.neyman_pearson"]
+    assert [(one.lo, one.hi) for one in figure.layers if one.label == "randomise"] == [(5.5, 6.5)]
+    areas = [np.trapezoid(one.y, one.x) for one in figure.layers if isinstance(one, Fill) and one.style == 0]
+    assert sum(areas) == pytest.approx(0.01, rel=0.01)
+
+
+def test_the_roc_of_a_count_marks_its_thresholds():
+    figure = photons().worked({}).parts[1].worked.figures["roc"]
+    (five,) = (one for one in figure.layers if isinstance(one, Mark) and Math("{} = 5") in runs(one.label))
+    assert (five.x, five.y) == pytest.approx((stats.poisson.sf(4, 2), stats.poisson.sf(4, 8)))
+
+
+def test_a_summary_gives_like_results_in_one_sentence():
+    parts = [{"text": "Find the posteriors.", "ask": "observed.posterior", "observed": 165}]
+    summary = frames(derive.solve(derive.Problem(part=parts, **FRUIT)))[-1][2]
+    assert summary.count("posterior probabilit") == 1
