@@ -213,7 +213,8 @@ class Answers:
     @kept_precision()
     def worked(self, values: Values, figures: bool, wanted: tuple[str, ...] | None = None) -> Worked:
         """What a document is written from: the analysis's sections, then each question's, then the figures."""
-        from derive.analysis.classifier import classifier_whole  # Only documents need it.
+        from derive.analysis.binary.theory import without_needless_theory  # Only documents need these.
+        from derive.analysis.classifier import classifier_whole
 
         def closed(question: Question) -> Closed:
             found = self.closed(question)
@@ -235,6 +236,7 @@ class Answers:
             else:
                 own = list(question.steps(page))
             sections += (replace(section, question=question.name) for section in own)
+        sections = without_needless_theory(sections, page)
         drawn = analysis.figures(values, numbers) if figures and analysis.at(values) is not None else {}
         if (makers := getattr(drawn, "makers", None)) is not None:
             makers |= {name: draw for one in self.shown for name, draw in one.figures(page).items()}

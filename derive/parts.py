@@ -16,11 +16,10 @@ from derive.model.parts import Part
 from derive.model.problem import ProblemRecord, Values
 from derive.model.results import Numbers, Result, under
 from derive.model.steps import Section, Worked, WorkedPart, step
-from derive.model.symbols import X
 from derive.parsing import read_problem, values_with
 from derive.questions.alternatives import is_of_h0, with_any_alternative
 from derive.questions.requests import Request, is_under, refuse_unanswered, request
-from derive.questions.worded import DERIVES, POWER_FUNCTION, as_worded
+from derive.questions.worded import POWER_FUNCTION, as_worded
 from derive.solution import Solution
 
 _MOST_KEPT = 64
@@ -146,26 +145,11 @@ class SolvedPart:
             yield from [section] * needed
 
     @property
-    def _is_carried_out(self) -> bool:
-        """Whether it only takes the p-value of a statistic that needs no derivation: the observation, or the sum."""
-        wanted = {*self.request.wanted} - {"observed", "observed.neyman_pearson"}
-        if (
-            wanted != {"observed.p_value"}
-            or "neyman_pearson" in self.request.questions
-            or DERIVES.search(self.part.words)
-        ):
-            return False
-        statistic = self.answers.analysis.formulas.get("statistic")
-        return statistic == X or isinstance(statistic, sp.Sum) and isinstance(statistic.function, sp.Indexed)
-
-    @property
     def _needs_no_ratio(self) -> bool:
         """A given rule does not rest on the likelihood ratio, nor a two-sided p-value on either side's test."""
         wanted = {*self.request.wanted} - {"observed"}
         if "observed.p_value_two_sided" in wanted:
             return "neyman_pearson" not in self.request.questions
-        if self._is_carried_out:
-            return True
         sized = ("design", "samples_needed", "strength_needed")
         own = all(word.startswith(("rule", "observed.rule", "observed.p_value", *sized)) for word in wanted)
         ruled = self.part.problem.rule is not None and "neyman_pearson" not in self.request.questions
@@ -345,13 +329,23 @@ class SolutionInParts(Solution):
 
 def _requested(part: Part, earlier: Sequence[SolvedPart], after: Sequence[Part]) -> tuple[Request, list[str]]:
     """What a part comes to, and the words that its `ask` and its text make together."""
-    kind, later = kind_of(part.problem), [word for other in after for word in other.problem.ask]
+    kind, later = kind_of(part.problem), [word for other in after for word in _left_to(other, part)]
     words = as_worded(part, kind, [word for one in earlier for word in one.request.wanted], later)
     if kind == "binary":
         later = [word.replace(POWER_FUNCTION, "pd") if "." in word else word for word in later if "_needed" not in word]
     later += ["neyman_pearson.pd" if kind == "binary" else "glrt.pd"] * (POWER_FUNCTION in later)
     ask = tuple(dict.fromkeys(word.replace(f".{POWER_FUNCTION}", ".pd") for word in words))
     return request(replace(part.problem, ask=ask), kind, [one.request for one in earlier], later), words
+
+
+def _left_to(later: Part, part: Part) -> Iterator[str]:
+    """What a later part asks, but for the results of a test that has other priors, costs or level than this part's."""
+    keys = {"map": ("priors",), "bayes": ("priors", "costs"), "neyman_pearson": ("false_alarm",)}
+    for word in later.problem.ask:
+        test, _, result = word.partition(".")
+        own = keys.get(test, ()) if result in ("error", "risk", "pd") else ()
+        if all(getattr(later.problem, key) == getattr(part.problem, key) for key in own):
+            yield word
 
 
 def _tailored(problem: ProblemRecord, parts: Sequence[WorkedPart]) -> tuple[WorkedPart, ...]:

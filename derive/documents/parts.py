@@ -124,7 +124,8 @@ class _PartWording(Wording):
         for test in _TESTS:
             formula: Any = self.worked.formulas.get(name := f"{test}.threshold")
             plain = formula is not None and formula.free_symbols and not formula.has(sp.Piecewise)
-            if plain and self._asks(test) and any(self._formula(name) in one for one in self._written):
+            stated = self._asks(f"{test}.rule") and name not in self.worked.numbers
+            if plain and self._asks(test) and (stated or any(self._formula(name) in one for one in self._written)):
                 self.shown.thresholds.setdefault(test, (self.question.letter, formula, self.worked.problem.false_alarm))
 
     def _threshold_from(self, test: str) -> str:
@@ -189,6 +190,8 @@ class _PartWording(Wording):
             llr = worked.formulas.get("llr")
             yield step("two_discriminants", formula=None if llr is None else llr + sp.log(priors[1] / priors[0]))
         for name in [name for name in results if name not in self._given] if len(results) <= _MOST_RESULTS else ():
+            if boxed and name.endswith(".distance") and name not in wanted and not self._mentions("distance"):
+                continue
             number = worked.numbers.get(name)
             given = digits.decimal(number.value, number.error) if number else self._formula(name)
             # These stand in the sentence that leads to a box.
@@ -235,6 +238,8 @@ class _PartWording(Wording):
             return self._figure(rule, data)
         if rule == "densities" and self._first_shown(f"densities of {data}"):  # A slide may have shown them otherwise.
             return ""
+        if rule == "error_rate" and self.shown.thresholds and self.question.own_values:  # The symbols had their turn.
+            data = {**data, "in_symbols": self._mentions("in terms of|expression|formula")}
         markup = super()._markup(rule, {**data, "first": True})
         words = " ".join(markup.split())
         if rule == "evaluated":

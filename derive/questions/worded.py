@@ -5,11 +5,12 @@ from collections.abc import Iterator, Sequence
 
 import sympy as sp
 
+from derive.model.costs import TOTALS
 from derive.model.parts import Part
 from derive.model.problem import ProblemRecord, names_in
+from derive.questions.customs import as_is_customary
 
 POWER_FUNCTION = "power_function"
-DERIVES = re.compile(r"\b(deriv|show|prove|construct)|likelihood|neyman|most powerful", re.IGNORECASE)
 _TESTS = ("neyman_pearson", "unrandomised", "rule", "ml", "map", "bayes", "minimax")
 _SPOKEN_OF = {
     "pfa": r"\bsize\b|significance|type[ -]?(I|1|one)\b|alpha|α|false.alarm|\bP_?\{?(\\\w+\{)?F",
@@ -24,6 +25,7 @@ _SPOKEN_OF = {
     "test": r"\b(rule|test|detector|receiver|classifier|regions?|boundar|threshold|G?LRT)",
     "score": r"\berr|wrong|misclass|\brisk(?!\W+(rule|class|decision))|\bcost\b|\bloss\b|"
     r"perform|how (well|often|likely)|chance|\bP_?\{?e\b",
+    "total": r"\b(its|and( the)?) (\w+ )?(risk|error|probability of error|\$?P_?\{?e)\b",
     "chance": r"(?<!prior )(?<!posterior )probabilit|\brate\b|\b(that|this|the) minimum\b|its value",
     "verdict": r"evidence|conclu|\bdecide|\bdecision\b(?! (rule|region|bound))|significant\b|carry out|support|"
     r"(^|[.,] )(test|do|does|is|are|can|should|would)\b",
@@ -31,12 +33,15 @@ _SPOKEN_OF = {
     "find": r"\b(find|derive|construct|obtain|determine|give)\b(?!.*\b(no|not|whether|exists?)\b)",
 }
 _LEAST = re.compile(r"(minim\w+|least|smallest)[- ](the )?(probability.of.)?(error|risk)(.rate)?(?![.?]|$)", re.I)
+_PRICED = re.compile(r"\b(an?|each|every) (miss|false.alarm|type \w+ error)(ed detection)?\b(?! (prob|rate))", re.I)
+"""As in "a miss costs 5", which asks for no rate."""
 _RATES = {"size": "pfa", "alpha": "pfa", "beta": "pmiss"}
 
 
 def as_worded(part: Part, kind: str, earlier: Sequence[str], later: Sequence[str]) -> list[str]:
     """The part's `ask`, with a whole test narrowed to the results that its text names. The others are other parts'."""
     text = _LEAST.sub("best", part.words)  # "The minimum-error rule" asks for no error.
+    text = _PRICED.sub("", text)
     said = {name for name, pattern in _SPOKEN_OF.items() if re.search(pattern, text, re.IGNORECASE)}
     if kind == "composite":
         return _with_unknowns(part.problem, said, [*earlier, *later])
@@ -46,7 +51,10 @@ def as_worded(part: Part, kind: str, earlier: Sequence[str], later: Sequence[str
     words = _of_a_pair(part, ask, said, earlier, later) if kind == "binary" else ask
     only_rule = "test" in said and not said & {"score", "pd", "pmiss"} and kind != "table"
     whole = ("neyman_pearson", *("ml", "map", "bayes") * (not said & {"pfa", "chance"}))
-    return [f"{word}.rule" if only_rule and word in whole else word for word in words]
+    words = [f"{word}.rule" if only_rule and word in whole else word for word in words]
+    # A total that the text names is given here, though a later part asks for it again.
+    totals = [TOTALS[word] for word in words if word in ("map", "bayes") and "total" in said]
+    return words + [total for total in totals if total in later]
 
 
 def _with_unknowns(problem: ProblemRecord, said: set[str], others: Sequence[str]) -> list[str]:
@@ -67,6 +75,7 @@ def _of_a_pair(part: Part, ask: list[str], said: set[str], earlier: Sequence[str
         ask += ["observed"] * any(word.endswith("p_value") or word == test for word in ask)
     if "design" in ask and problem.power is not None and not any("_needed" in word for word in (*ask, *earlier)):
         ask.insert(0, "samples_needed" if problem.find is None else "strength_needed")
+    ask = as_is_customary(ask, problem, "p_value" in said, earlier)
     ask = [*_before(ask, said, part, {*earlier, *later}), *ask]
     if part.problem.hypotheses[0].discrete and part.problem.false_alarm is not None:
         ask = _on_counts(ask, "plain" in said and not re.search(r"(?<![-nt] )\brandomi", text), earlier, part)
