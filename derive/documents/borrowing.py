@@ -2,8 +2,12 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
+
+import sympy as sp
 
 from derive.model.problem import ProblemRecord
+from derive.model.symbols import DATA
 
 _MATH = re.compile(r"\$\$?(.+?)\$|\\[(\[](.+?)\\[)\]]", re.DOTALL)
 _GREEK = r"\\(?:gamma|eta|tau|lambda|kappa|xi|zeta)(?![a-z])"
@@ -29,6 +33,7 @@ _OBSERVATION = re.compile(
 _OBSERVED = re.compile(r"(?:envelope|observation|observe|sample|output|variable) \$([yYrR])\$")
 _OF_THE_MODEL = re.compile(r"H_|\\sim|[fp](_\w)?\(|e\^|\\exp")
 _OF_A_TEST = re.compile(r"\\gtrless|\\lessgtr|P[(_]")
+_NAMED_SUM = re.compile(r"\$([SUVWYZ]) *= *(\\sum(_\S+|_\{[^}]*\}\S*)? *X_i|X_1 *\+[^$^]*X_\{?\w+\}?) *\$")
 _POWER = re.compile(r"power(?: function)?,? \$(\\beta|\\pi|\\gamma|K|Q)(?:\(|\$)")
 
 
@@ -55,6 +60,15 @@ def borrowed(problem: ProblemRecord) -> dict[str, str]:
     elif problem.composite and len(problem.composite.samples) == 1:
         found |= _of_sequences(problem, " $ ".join(["", *formulas, ""]), "x")
     return {term: tex for term, tex in found.items() if tex}
+
+
+def with_named_sum(problem: ProblemRecord, statistic: sp.Basic | None) -> ProblemRecord:
+    """With the teacher's letter for the sum of the samples, where that sum is our statistic."""
+    named = _NAMED_SUM.search(problem.words)
+    summed = isinstance(statistic, sp.Sum) and getattr(statistic.function, "base", None) == DATA
+    if not (named and summed) or "T" in problem.notation or named[1] in map(str, problem.symbols):
+        return problem
+    return replace(problem, notation={**problem.notation, "T": named[1]}, taken_names=problem.taken_names - {named[1]})
 
 
 def _alone(letter: str) -> str:

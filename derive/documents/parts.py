@@ -352,4 +352,4 @@ class _TaskWording(_PartWording):
         titled = [place for place, part in enumerate(parts) if part.title]
         for last in titled[-1:]:
             parts[last] = replace(parts[last], steps=(*parts[last].steps, *closing))
-        return parts
+        return [replace(part, title=()) for part in parts] if len(titled) == 1 and not self.slides else parts

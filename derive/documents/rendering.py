@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from derive.documents.blocks import Part, Prose, Run
+from derive.documents.borrowing import with_named_sum
 from derive.documents.deck import deck
 from derive.documents.layouts import Folder, layout
 from derive.documents.macros import commands
-from derive.documents.notation import Choice, notation_of
+from derive.documents.notation import Choice, Notation, notation_of
 from derive.documents.parts import as_asked, lettered
 from derive.documents.wording import Wording
 from derive.documents.writers import WRITERS, LatexWriter, MarkdownWriter, SlideWriter, lettering_of
@@ -65,7 +66,7 @@ def render(
         raise InputError(
             f"The style '{style}' is LaTeX, so it can be written only as .tex" + " or .pdf" * (style == "slides") + "."
         )
-    symbols = notation_of(worked.problem, notation)
+    symbols = _notation(worked, notation)
     room = {"fragment": _ANYWHERE if format == "tex" else _PAGE, "slides": _SLIDE}.get(style, _PAGE)
     wording = Wording(worked, symbols, room.width, templates, slides=style == "slides")
     writer = WRITERS[format](symbols, room.whole, room.half)
@@ -83,6 +84,12 @@ def render(
     parts = _parts(wording, style != "question")
     name = "body" if style == "fragment" else "document"
     return layout(f"{name}.{format}.j2", templates, statement=statement, parts=parts, style=style, **context)
+
+
+def _notation(worked: Worked, choice: Choice) -> Notation:
+    pages = (worked, *(part.worked for part in worked.parts))
+    summed = not any(page.problem.on_mean or page.problem.composite for page in pages)
+    return notation_of(with_named_sum(worked.problem, worked.formulas.get("statistic") if summed else None), choice)
 
 
 def _parts(wording: Wording, solved: bool) -> list[Part]:
@@ -103,7 +110,7 @@ def render_deck(
     """One Beamer file from several worked problems, each under its own heading."""
     written = []
     for heading, worked in chapters:
-        wording = Wording(worked, notation_of(worked.problem, notation), _SLIDE.width, templates, slides=True)
+        wording = Wording(worked, _notation(worked, notation), _SLIDE.width, templates, slides=True)
         stated = bool(worked.problem.hypotheses or worked.problem.costs or worked.problem.topic)
         opening = wording.prose("title_of_statement") if statements and stated else ()
         written.append(_chapter((Run(heading),) if heading else (), wording, opening))
@@ -124,7 +131,7 @@ def body(
 
     The "statement" is the question without its lettered parts.
     """
-    symbols = notation_of(worked.problem, notation)
+    symbols = _notation(worked, notation)
     ems = (width or 430) / _EM
     wording = Wording(worked, symbols, ems, templates)
     writer = LatexWriter(symbols, _PAGE.whole, _PAGE.half._replace(width=_PAGE.half.width * ems / _PAGE.width))

@@ -40,6 +40,9 @@ _NAMED = {
     r"\b(test|rule|detector|receiver|classifier|regions?|boundar|threshold|critical value)",
     "decides": r"\b(rule|detector|receiver|classif|regions?|boundar|decision|decide)",
     "best": r"\bbest\b|most powerful|optim|neyman",
+    "neyman": r"neyman|\bNP\b|most powerful",
+    "merit": r"\bsize\b|\bpower\b|\brisk\b(?! of (each|deciding))",
+    "threshold": r"threshold",
     "ratio": r"likelihood|\bG?LRT\b",
 }
 
@@ -81,7 +84,7 @@ def _criteria(problem: ProblemRecord, said: set[str]) -> list[str]:
         found.add("map")
     if "false_alarm" in given and ("rule" not in given or "best" in said):
         found.add("neyman_pearson")
-    if not found and said & {"error", "decides"} and not said & {"statistic", "roc", "rates"}:
+    if not found and said & {"error", "decides"} and not said & {"statistic", "roc", "rates", "neyman", "ump"}:
         found.add("map")
     return _among(found, "ml", "map", "bayes", "minimax", "neyman_pearson", "rule")
 
@@ -90,11 +93,14 @@ def _of_known_laws(problem: ProblemRecord, said: set[str], kind: str) -> Iterato
     criteria, given, data = _criteria(problem, said), problem.given, "observed" in problem.given
     yield from _among(said, "discriminant", "weights")
     if kind == "binary":
-        yield from _among(said, "llr", *["statistic"] * (not criteria or "roc" in said), "distribution")
+        yield from _among(said, "llr")
+        yield from ["statistic"] * bool(said & {"statistic", "neyman"} and not criteria or {"statistic", "roc"} <= said)
+        yield from _among(said, *["threshold"] * (not criteria and "neyman" not in said), "distribution")
         yield from ["pfa", "pd"] * ("rates" in said and not criteria)
         yield from _among(said, "roc", "auc")
     # A test that is only carried out, or only sized, is not set out first.
-    if said & {"rule", "error", "function"} or not (data or given & {"power", "target_error"}):
+    sized = given & {"power", "target_error"}
+    if "rule" in said or not sized and (not data or said & {"error", "function", "rates", "merit", "threshold"}):
         yield from criteria
     yield from ["bayes.rejection", *["bayes.error"] * ("error" in said)] * ("rejection" in said and "costs" in given)
     yield from [f"{name}.confusion" for name in criteria[-1:] if "confusion" in said]

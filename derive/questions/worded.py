@@ -26,6 +26,7 @@ _SPOKEN_OF = {
     "score": r"\berr|wrong|misclass|\brisk(?!\W+(rule|class|decision))|\bcost\b|\bloss\b|"
     r"perform|how (well|often|likely)|chance|\bP_?\{?e\b",
     "total": r"\b(its|and( the)?) (\w+ )?(risk|error|probability of error|\$?P_?\{?e)\b",
+    "both": r"(two|both|each) (types?|kinds?) of error|both error|two error prob|(first|second) kind|types? I and II",
     "chance": r"(?<!prior )(?<!posterior )probabilit|\brate\b|\b(that|this|the) minimum\b|its value",
     "verdict": r"evidence|conclu|\bdecide|\bdecision\b(?! (rule|region|bound))|significant\b|carry out|support|"
     r"(^|[.,] )(test|do|does|is|are|can|should|would)\b",
@@ -43,6 +44,7 @@ def as_worded(part: Part, kind: str, earlier: Sequence[str], later: Sequence[str
     text = _LEAST.sub("best", part.words)  # "The minimum-error rule" asks for no error.
     text = _PRICED.sub("", text)
     said = {name for name, pattern in _SPOKEN_OF.items() if re.search(pattern, text, re.IGNORECASE)}
+    said |= {"pfa", "pmiss"} if "both" in said else set()
     if kind == "composite":
         return _with_unknowns(part.problem, said, [*earlier, *later])
     ask = [re.sub(r"^np\b", "neyman_pearson", word) for word in part.problem.ask]
@@ -63,6 +65,10 @@ def _with_unknowns(problem: ProblemRecord, said: set[str], others: Sequence[str]
     words = [names.get(word, word) for word in problem.ask]
     tests = {"glrt", "glrt.rule", "glrt.p_value", "p_value"} & {*words}
     concludes = tests and "verdict" in said and {"observed", "false_alarm"} <= problem.given
+    # The whole test has a p-value and a power, which the text may not ask for.
+    wishes = said & {"pd", "pmiss", "function", "score", "chance", "p_value"}
+    if not wishes and (concludes or "test" in said and "observed" not in problem.given):
+        words = ["glrt.rule" if word == "glrt" else word for word in words]
     estimates = "estimate" in said and not any(word.startswith(("mle", "estimates")) for word in (*words, *others))
     return [*["mle"] * estimates, *["observed"] * bool(concludes), *words]
 
