@@ -139,7 +139,10 @@ class Facts:
 
     def seen_signs(self, expr: sp.Expr) -> Signs:
         """The signs that the expression was seen to take at sampled admissible points."""
-        return self._sampled_signs(self._in_slacks(expr))
+        inner = self._in_slacks(expr)
+        # The points are of moderate size, and a sign may change far from them, as that of mu - 500 does.
+        scaled = (inner.xreplace({one: one * sp.S(10) ** k for one in inner.free_symbols}) for k in (3, -3, 6, -6, 9))
+        return self._sampled_signs(inner).union(*map(self._sampled_signs, () if self._unsolved else scaled))
 
     def tidy(self, expr: sp.Expr) -> sp.Expr:
         """The expression with roots, |.|, logarithms, Min, Max and Piecewise resolved on known signs."""

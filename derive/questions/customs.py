@@ -1,5 +1,6 @@
 """What a part's `ask` means in a statistics course, where that is narrower than its name."""
 
+import re
 from collections.abc import Sequence
 
 from derive.model.problem import ProblemRecord
@@ -19,4 +20,22 @@ def as_is_customary(ask: Sequence[str], problem: ProblemRecord, p_value: bool, e
     # Where the test is given, it is that test which has to reach the power.
     if problem.rule is not None and problem.samples is not None and problem.find is None:
         changes |= dict.fromkeys(("samples_needed", "sample_size"), "rule.samples_needed")
+    if statistics and problem.hypotheses[0].discrete and not _allows_a_coin(problem):
+        changes = {word: _without_a_coin(word) for word in ask} | changes
     return list(dict.fromkeys(changes.get(word, word) for word in ask))
+
+
+def _allows_a_coin(problem: ProblemRecord) -> bool:
+    """A "size" is met exactly, unless it is typed to three figures, as one read from a table is. A "level" is not."""
+    level, words = problem.false_alarm, problem.words
+    if level is None or not level.is_Rational or re.search(r"randomi|exactly|power (function|curve)", words, re.I):
+        return True
+    rounded = float(f"{float(level):.2g}") != float(level)
+    return not rounded and not re.search(r"\blevel\b", words, re.I)
+
+
+def _without_a_coin(word: str) -> str:
+    test, _, key = word.partition(".")
+    if test == "neyman_pearson" and key in ("", "rule", "threshold", "pfa", "size", "pd", "power", "pmiss", "beta"):
+        return "unrandomised" if key in ("", "rule") else f"unrandomised.{key}"
+    return "unrandomised.samples_needed" if word == "samples_needed" else word

@@ -12,6 +12,7 @@ from derive.algebra import Facts, NoClosedForm, bounded, invert, neat
 from derive.analysis.base import Compared
 from derive.analysis.binary.constant import Constant, constant_for, exactly
 from derive.analysis.binary.given import GivenRule, given_rule
+from derive.analysis.binary.given_power import without_roots
 from derive.analysis.binary.provisos import with_provisos
 from derive.analysis.binary.rates import RuleRates, with_values_in
 from derive.errors import Unsupported
@@ -158,7 +159,7 @@ class RuleDesign:
             name: facts.tidy(substituted(inside.tidy(rule.rates[name]), {symbol: constant})) for name in ("pd", "pmiss")
         }
         return {"constant": constant, "pfa": level} | {
-            name: neat(rate, facts).replace(Q, _point_apart) for name, rate in rates.items()
+            name: without_roots(neat(rate, facts)).replace(Q, _point_apart) for name, rate in rates.items()
         }, tuple(signs)
 
 

@@ -10,6 +10,7 @@ from derive.algebra import Facts, NoClosedForm, bounded
 from derive.analysis.binary.asked import keys_of, rate_steps, substitution, under_h0
 from derive.analysis.binary.chances import chances, integral_over, moments
 from derive.analysis.binary.given import CHANCES, GivenRule
+from derive.analysis.binary.given_power import tidied
 from derive.analysis.binary.means import on_the_mean
 from derive.analysis.binary.uniformity import alternative_parameters
 from derive.evaluation.settings import values_where
@@ -53,12 +54,26 @@ def _in_numbers(page: Any, keys: Sequence[str], constant: Any, data: dict[str, A
     compared = "shortfall" in numbers and bool({"shortfall", "best_pd"} & {*keys})
     needed = [*keys, *("pfa", "pmiss") * ("risk" in keys)]
     needed += ("pfa", "pd")[constant is not None :] * bool(compared and numbers["shortfall"].value)
-    yield from rate_steps("rule", needed, page, condition, data, boxed=keys)
+    steps = list(rate_steps("rule", needed, page, condition, data, boxed=keys))
+    for one in sorted(steps, key=lambda one: one.data.get("rate") != "pfa"):
+        yield _power_worked(one, page, data) if one.rule == "power_in_parameters" else one
     if "risk" in keys and "risk" in numbers:
         least = page.numbers.get("bayes.risk") if compared else None
         yield step("given_rule_risk", numbers=numbers, least=least, gives=("rule.risk",))
     if compared:
         yield step("given_rule_shortfall", numbers=numbers, gives=("rule.shortfall", "rule.best_pd"))
+
+
+def _power_worked(found: Step, page: Any, data: dict[str, Any]) -> Step:
+    """The power function with its pieces in order, or else with the integral behind it."""
+    formula, varied, power = found.data["formula"], found.data["varied"], data["numbers"]["pd"]
+    if formula is None or len(varied) != 1:
+        return found
+    integrals = [] if formula.has(sp.Piecewise) or found.data["values"] else data["steps"].get("pd", [])
+    with suppress(NoClosedForm), bounded():
+        tidy = tidied(formula, varied[0], Facts(page.problem.assumptions))
+        formula = tidy if agrees(power, tidy, page.values) else formula
+    return step(found.rule, **{**found.data, "formula": formula, "integrals": integrals})
 
 
 def _in_symbols(
@@ -104,6 +119,12 @@ def _constant_steps(
         )
     own = tuple(sign for sign in closed.provisos if sign not in _of_h0(provisos, page) and not numbers)
     yield step("rule_constant", **data, provisos=own, **substitution(formulas.get("constant"), page.values))
+    wanted = {word.replace("power_function", "pd") for word in page.wanted or ("rule.pd",)}
+    for rate in ("pd", "pmiss"):
+        if rate in formulas and wanted & {f"rule.{rate}", "rule" * (rate == "pd")}:
+            general = rule.rates[rate] if rule else None
+            found = {"formula": formulas[rate], "general": general, "gives": (f"rule.{rate}",)}
+            yield step("rate_at_the_constant", rate=rate, constant=constant, **found)
 
 
 def _of_h0(provisos: Conditions, page: Any) -> Conditions:

@@ -15,6 +15,7 @@ _STOCK = {
     "ml": r"\bML\b|[Mm]aximum.likelihood",
     "map": r"\bMAP\b|posteriori|probability of error|error probability",
     "roc": r"\bROC\b|operating characteristic|\bAUC\b",
+    "ump": r"\bUMP\b|[Uu]niformly",
 }
 _SUM = re.compile(r"\\sum|\bsum\b|\btotal\b|[xX]_1 *\+")
 

@@ -1,0 +1,72 @@
+"""A given rule's power function as a course writes it: its pieces in order, each on an interval of the parameter."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+import sympy as sp
+
+from derive.algebra import Facts, NoClosedForm, line_in
+from derive.model.special import Special
+
+
+def tidied(power: sp.Expr, varied: sp.Symbol, facts: Facts) -> sp.Expr:
+    """Raises NoClosedForm unless the pieces end at numbers, and meet there."""
+    if not power.has(sp.Piecewise):
+        return without_roots(power)
+    if power.free_symbols != {varied} or power.has(Special, sp.Sum):
+        raise NoClosedForm("the pieces of a power function")
+    every = sorted({*_ends(power, varied)}, key=float)
+    if not every:
+        raise NoClosedForm("the pieces of a power function")
+    rows: list[tuple[sp.Expr, sp.Expr]] = []
+    for lo, hi in pairwise([-sp.oo, *every, sp.oo]):
+        if facts.holds(varied >= hi) or facts.holds(varied <= lo):
+            continue
+        inside = hi - 1 if lo.is_infinite else lo + 1 if hi.is_infinite else (lo + hi) / 2
+        piece = _shortest(_piece_at(power, {varied: inside}))
+        if rows and not abs((rows[-1][0] - piece).subs(varied, lo).evalf(30)).is_comparable:
+            raise NoClosedForm("the pieces of a power function")
+        if rows and abs((rows[-1][0] - piece).subs(varied, lo).evalf(30)) > 1e-20:
+            raise NoClosedForm("a power function that jumps")
+        rows = [*(rows[:-1] if rows and rows[-1][0] == piece else rows), (piece, hi)]
+    if len(rows) < 2:
+        return rows[0][0] if rows else power
+    first, *middle, last = zip(rows, [None, *(hi for _, hi in rows)], strict=False)
+    between = [(piece, sp.And(varied > lo, varied <= hi)) for (piece, hi), lo in middle]
+    return sp.Piecewise((first[0][0], varied <= first[0][1]), *between, (last[0][0], varied > last[1]), evaluate=False)
+
+
+def without_roots(power: sp.Expr) -> sp.Expr:
+    """With a root that the constant brought in undone, as in (a^(1/n) / b)^n."""
+
+    def undone(base: sp.Expr, count: sp.Expr) -> sp.Expr:
+        roots = [one for one in sp.Mul.make_args(base) if one.is_Pow and one.exp * count == 1 and one.base.is_positive]
+        return roots[0].base * (base / roots[0]) ** count if roots else base**count
+
+    return power.replace(
+        lambda one: one.is_Pow and one.base.is_Mul and one.exp.is_Symbol, lambda one: undone(*one.args)
+    )
+
+
+def _ends(power: sp.Expr, varied: sp.Symbol) -> Iterator[sp.Expr]:
+    for relation in power.atoms(sp.Rel):
+        line = line_in(relation.lhs - relation.rhs, varied)
+        if line is None or not (end := sp.expand(-line[1] / line[0])).is_comparable:
+            raise NoClosedForm("the pieces of a power function")
+        yield end
+
+
+def _piece_at(power: sp.Expr, point: dict[sp.Symbol, sp.Expr]) -> sp.Expr:
+    return power.replace(sp.Piecewise, lambda *rows: next(value for value, holds in rows if holds.subs(point)))
+
+
+def _shortest(piece: sp.Expr) -> sp.Expr:
+    """A tail of a sum of uniform variables is a power, or 1 less one."""
+    forms = [piece]
+    for whole, sign in ((0, 1), (1, -1)) if piece.free_symbols and piece.is_polynomial() else ():
+        tail = sp.Poly(sp.expand(sign * (piece - whole)), *piece.free_symbols)
+        if (degree := tail.degree()) > 1:
+            lead, second = tail.all_coeffs()[:2]
+            form = lead * (tail.gen + sp.expand(second / (degree * lead))) ** degree
+            forms[:0] = [whole + sign * form] * (sp.expand(form - tail.as_expr()) == 0)
+    return forms[0]
