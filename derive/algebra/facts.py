@@ -141,8 +141,7 @@ class Facts:
         """The signs that the expression was seen to take at sampled admissible points."""
         inner = self._in_slacks(expr)
         # The points are of moderate size, and a sign may change far from them, as that of mu - 500 does.
-        scaled = (inner.xreplace({one: one * sp.S(10) ** k for one in inner.free_symbols}) for k in (3, -3, 6, -6, 9))
-        return self._sampled_signs(inner).union(*map(self._sampled_signs, () if self._unsolved else scaled))
+        return frozenset().union(*(self._sampled_signs(inner, 10.0**k) for k in (0, 3, -3, 6, -6, 9)))
 
     def tidy(self, expr: sp.Expr) -> sp.Expr:
         """The expression with roots, |.|, logarithms, Min, Max and Piecewise resolved on known signs."""
@@ -311,10 +310,10 @@ class Facts:
                 return signs(bound) | {side}
         return found
 
-    def _sampled_signs(self, inner: sp.Expr) -> Signs:
-        values = sample(inner)
+    def _sampled_signs(self, inner: sp.Expr, scale: float = 1.0) -> Signs:
+        values = sample(inner, scale)
         admissible = np.isfinite(values)
         for quantity, allowed in self._unsolved:
-            signs = np.sign(sample(self._in_slacks(quantity)))
+            signs = np.sign(sample(self._in_slacks(quantity), scale))
             admissible = admissible & (np.isin(signs, list(allowed)) | np.isnan(signs))
         return frozenset(int(sign) for sign in np.unique(np.sign(values[admissible])))

@@ -31,10 +31,10 @@ _FUNCTIONS: dict[type, Callable[..., Any]] = {
 }
 
 
-def sample(expr: sp.Expr) -> Any:
+def sample(expr: sp.Expr, scale: float = 1.0) -> Any:
     """The values at a fixed set of points: NaN where unknown, and 0 where a sum cancels to rounding."""
     with np.errstate(all="ignore"):
-        return np.broadcast_to(_sample(expr), _POINTS)
+        return np.broadcast_to(_sample(expr, scale), _POINTS)
 
 
 @lru_cache(maxsize=1024)
@@ -44,14 +44,14 @@ def _draw(name: str, nonnegative: bool) -> Any:
     return np.exp(random.normal(0, 1.5, _POINTS)) * (1 if nonnegative else random.choice([-1, 1], _POINTS))
 
 
-def _sample(expr: sp.Expr) -> Any:
+def _sample(expr: sp.Expr, scale: float) -> Any:
     if expr.is_Symbol or isinstance(expr, sp.Indexed):
-        return _draw(expr.name, bool(expr.is_nonnegative))
+        return scale * _draw(expr.name, bool(expr.is_nonnegative))
     if expr.is_Number or expr.is_NumberSymbol:
         return np.float64(expr)
     if expr.is_Add:
-        terms = [_sample(term) for term in expr.args]
+        terms = [_sample(term, scale) for term in expr.args]
         total = sum(terms)
         return np.where(np.abs(total) < 1e-11 * sum(map(np.abs, terms)), 0.0, total)
     function = expr._imp_ if isinstance(expr, Special) else _FUNCTIONS.get(expr.func)
-    return function(*map(_sample, expr.args)) if function else np.float64("nan")
+    return function(*(_sample(part, scale) for part in expr.args)) if function else np.float64("nan")

@@ -31,9 +31,13 @@ def tidied(power: sp.Expr, varied: sp.Symbol, facts: Facts) -> sp.Expr:
         rows = [*(rows[:-1] if rows and rows[-1][0] == piece else rows), (piece, hi)]
     if len(rows) < 2:
         return rows[0][0] if rows else power
-    first, *middle, last = zip(rows, [None, *(hi for _, hi in rows)], strict=False)
-    between = [(piece, sp.And(varied > lo, varied <= hi)) for (piece, hi), lo in middle]
-    return sp.Piecewise((first[0][0], varied <= first[0][1]), *between, (last[0][0], varied > last[1]), evaluate=False)
+    # The formula holds only where the assumptions do, so the outer pieces end there.
+    bounds = [one for one in facts.assumptions if isinstance(one, sp.Rel) and one.canonical.lhs == varied]
+    below, above = ([one for one in bounds if one.canonical.rel_op[0] == side][-1:] for side in "><")
+    starts = [below, *([varied > hi] for _, hi in rows[:-1])]
+    stops = [*([varied <= hi] for _, hi in rows[:-1]), above]
+    pieces = ((piece, sp.And(*start, *stop)) for (piece, _), start, stop in zip(rows, starts, stops, strict=True))
+    return sp.Piecewise(*pieces, evaluate=False)
 
 
 def without_roots(power: sp.Expr) -> sp.Expr:
@@ -41,7 +45,10 @@ def without_roots(power: sp.Expr) -> sp.Expr:
 
     def undone(base: sp.Expr, count: sp.Expr) -> sp.Expr:
         roots = [one for one in sp.Mul.make_args(base) if one.is_Pow and one.exp * count == 1 and one.base.is_positive]
-        return roots[0].base * (base / roots[0]) ** count if roots else base**count
+        if not roots:
+            return base**count
+        top, bottom = sp.fraction(base / roots[0])
+        return roots[0].base * top**count / bottom**count
 
     return power.replace(
         lambda one: one.is_Pow and one.base.is_Mul and one.exp.is_Symbol, lambda one: undone(*one.args)
