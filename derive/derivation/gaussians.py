@@ -125,8 +125,9 @@ def _linear(laws: Sequence[GaussianVector], data: sp.Matrix, work: Work) -> Term
         # Cases that differ only in the sign of a symbolic factor share one statistic.
         if work.facts.sign(scale) == -1 and (scale.is_number or (weights / scale).applyfunc(compact).free_symbols):
             scale = -scale
-        # The general form names its statistic, w'x, whatever the values.
-        scale = ONE if "dimension" in work.problem.given else scale
+        # The general form and the matched filter name their statistic, w'x, whatever the values.
+        matched = "matched" in work.problem.given and not weights.free_symbols
+        scale = ONE if matched or "dimension" in work.problem.given else scale
         direction = (weights / scale).applyfunc(compact)
     if all(weight == 0 for weight in weights):
         return Term(ONE, ZERO, ZERO)

@@ -30,8 +30,8 @@ class PairAnalysis(Analysis[FloatTest]):
         self.derivation, self.cases, self.adopted = derivation, derivation.cases, derivation.adopted
         self.method |= {name: "closed form" if name in self.formulas else "numeric" for name in FORMULAS}
         self._route: Any = None
-        self._on_mean: list[Analysis] = []
-        """The same test on the sample mean, once it is derived. The parts of a problem share it."""
+        self._taught: list[Analysis] = []
+        """The same test on the statistic that a course uses, once it is derived. The parts of a problem share it."""
 
     @cached_property
     def formulas(self) -> Formulas:
@@ -45,20 +45,23 @@ class PairAnalysis(Analysis[FloatTest]):
         if not same:
             return None
         twin = PairAnalysis(replace(self.derivation, problem=problem))
-        twin._on_mean = self._on_mean
+        twin._taught = self._taught
         return twin
 
     def taught(self) -> Analysis:
-        from derive.analysis.binary.taught import as_asked, on_the_mean  # Only documents need these.
+        from derive.analysis.binary.receivers import as_matched  # Only documents need these.
+        from derive.analysis.binary.taught import as_asked, on_the_mean
 
         if (ask := as_asked(self.problem)) != self.problem.ask:
             return asking.taught() if (asking := self.restated(replace(self.problem, ask=ask))) else self
-        if type(self) is not PairAnalysis or (problem := on_the_mean(self.derivation)) is None:
+        if type(self) is not PairAnalysis:
+            return self
+        if (problem := on_the_mean(self.derivation) or as_matched(self.derivation)) is None:
             return self
         with suppress(DeriveError):
-            if not self._on_mean:
-                self._on_mean.append(self.related(problem))
-            found = self._on_mean[0].restated(problem) or self.related(problem)
+            if not self._taught:
+                self._taught.append(self.related(problem))
+            found = self._taught[0].restated(problem) or self.related(problem)
             return found if found.adopted == self.adopted and found.formulas.keys() == self.formulas.keys() else self
         return self
 

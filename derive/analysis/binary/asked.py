@@ -105,8 +105,9 @@ def _errors(name: str, keys: Sequence[str], data: dict[str, Any], page: Any) -> 
         total and data["numbers"]
     )
     condition, named = _condition(page, data), page.analysis.route(page.values).noted("statistic_law")
-    data = data | {"laws": named and named["laws"], "steps": _at_any_threshold(page)}
+    data = data | {"laws": named and "roc" not in page.problem.ask and named["laws"], "steps": _at_any_threshold(page)}
     if total and name != "minimax":
+        data |= {"in_symbols": False}
         rates = list(rate_steps(name, ("pfa", "pmiss", *keys), page, condition, data, boxed=keys))
         worked = all(one.data["chance"] for one in rates)
         return [*(rates if worked else [step("rule_errors", **data)]), *score]
@@ -193,6 +194,7 @@ def rate_steps(
         ):
             formula = None
         own |= {"formula": formula, "chance": worked.get(rate), "varied": alternative_parameters(problem)}
+        own["looked_up"] = name == "neyman_pearson" and "threshold" in formulas and not data.get("by_roc")
         yield step("error_rate", **own | substitution(formula if numbers else None, page.values))
 
 

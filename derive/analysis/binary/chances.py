@@ -138,7 +138,8 @@ def _normal(quantity: sp.Expr, law: Named, region: Sequence[Interval], count: in
             return None
         z = (end - mean) / sp.sqrt(variance)
         whole = bool((z * 1000).is_Integer)
-        return Score(_short(end, places), z if whole else _short(z.evalf(15), 3), whole)
+        small = bool(abs(end) < 1) and places == _FIGURES - 1  # It keeps the four figures that the rule has.
+        return Score(_short(end, places + small), z if whole else _short(z.evalf(15), 3), whole)
 
     scores = tuple((score(lo), score(hi)) for lo, hi, _ in region)
     near = tuple(

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from derive.algebra import NoClosedForm, bounded
+from derive.algebra import NoClosedForm, bounded, gather_logs
+from derive.algebra.inverting import Move
 from derive.analysis.binary.asked import substitution
 from derive.analysis.binary.balancing import Balanced
 from derive.analysis.binary.boundary import solved_for_a_component
@@ -22,8 +23,8 @@ from derive.analysis.binary.working import Route
 from derive.codegen.laws import numeric_laws
 from derive.evaluation.digits import precisely
 from derive.evaluation.substitution import at_values, confirmed
-from derive.model.costs import conditional_risks
-from derive.model.problem import put_values
+from derive.model.costs import TOTALS, conditional_risks
+from derive.model.problem import Values, put_values
 from derive.model.results import Closed, Estimate, Numbers, within
 from derive.model.steps import Section, Step, step
 from derive.model.symbols import X
@@ -46,7 +47,7 @@ def sections(name: str, page: Any, closed: Closed, best: Balanced | None, **shar
         data |= page.lead() if numbers else {}
         results = [step("action_numbers", **data), step("action_errors", **data, confusion=confusion)] * bool(numbers)
         return [Section(name, (step(f"{name}_actions", **data, closed=formulas), *results))]
-    if route.way not in ("general", "free"):
+    if name in TOTALS and "general" not in (route.way, route.short_way):
         return _short_way(route, page, data)
     opening = step(f"{name}_rule", **data, equation=_equation(name, route, numbers), normal=normal_moments(route))
     data |= substitution(data["formulas"].get("threshold"), page.values) | {"equation": opening.data["equation"]}
@@ -90,12 +91,17 @@ def _short_way(route: Route, page: Any, data: dict[str, Any]) -> list[Section]:
     name, numbers = data["criterion"], data["numbers"]
     rule = rule_on_the_data(page.test, numbers) if numbers else None
     data = data | {"weights": route.weights(name), "rule": rule}
-    if route.way == "table":
+    earlier = next((word.partition(".")[2] for word in route.ask if word.startswith("any_priors.")), None)
+    if earlier and route.short_way != "table" and _has_a_threshold(route, data):
+        working = [step("priors_put_in", letter=earlier, **data)]
+    elif route.short_way == "table":
         working = [step("outcomes_compared", **data, rows=_compared(page.test, data["weights"]))]
-    elif route.way == "densities":
+    elif route.short_way == "densities":
         working = [step("densities_compared", **data, ratio=route.noted("log_ratio"), reduction=route.reduction)]
     else:
         found = list(_with_gamma_in(route, data))
+        if page.wanted is not None:
+            found = [_for_a_part(one, page, data) if one.rule == "peel" else one for one in found]
         working = sorted(
             [step("ratio_compared", **data), *found], key=lambda one: one.rule not in ("statistic", "fold")
         )
@@ -108,6 +114,11 @@ def _short_way(route: Route, page: Any, data: dict[str, Any]) -> list[Section]:
     return [Section(name, (*working, stated)), Section(f"{name}_errors", (*laws, *errors) * wanted)]
 
 
+def _has_a_threshold(route: Route, data: dict[str, Any]) -> bool:
+    threshold = route.cases[0].threshold
+    return threshold is not None and not threshold.has(sp.Piecewise) and not data["test"]["on_ratio"]
+
+
 def _with_gamma_in(route: Route, data: dict[str, Any]) -> Iterator[Step]:
     """The threshold's own steps, where they hold at this gamma."""
     closed, gamma, rule = route.closed.costed, data["gamma"], data["rule"]
@@ -116,7 +127,7 @@ def _with_gamma_in(route: Route, data: dict[str, Any]) -> Iterator[Step]:
 
     def put(relation: sp.Rel) -> sp.Rel:
         right = closed.put(relation.rhs, {own: gamma})
-        return relation.func(relation.lhs, relation.rhs if right is None else right, evaluate=False)
+        return relation.func(relation.lhs, relation.rhs if right is None else _upright(right), evaluate=False)
 
     for one in steps:
         if one.rule == "peel" and solvable and (not route.noted("stretches") or _reaches(one, route, data["numbers"])):
@@ -124,6 +135,38 @@ def _with_gamma_in(route: Route, data: dict[str, Any]) -> Iterator[Step]:
             yield step("peel", start=put(one.data["start"]), moves=moves, known=True)
         elif one.rule in ("statistic", "fold", "monotone") or one.rule == "stretches" and one.data["monotone"]:
             yield step(one.rule, **one.data, known=True)
+
+
+def _upright(product: sp.Expr) -> sp.Expr:
+    """-c ln(a/b) as c ln(b/a)."""
+    logs = [one for one in sp.Mul.make_args(product) if isinstance(one, sp.log) and sp.denom(one.args[0]) != 1]
+    if len(logs) != 1 or not product.as_coeff_Mul()[0].is_negative:
+        return product
+    return -product / logs[0] * sp.log(1 / logs[0].args[0])
+
+
+def _for_a_part(peel: Step, page: Any, data: dict[str, Any]) -> Step:
+    """The moves as a step that is worked once for each rule, and the same moves with the values in them."""
+    valued = None
+    with suppress(NoClosedForm), bounded():
+        if data["numbers"] and not peel.data["start"].has(sp.Sum, sp.Indexed):
+            valued = _valued(peel.data["start"], peel.data["moves"], page.values)
+    return step("solved_rule", **peel.data, criterion=data["criterion"], valued=valued, values=page.values)
+
+
+def _valued(start: sp.Rel, moves: list[Move], values: Values) -> dict[str, Any]:
+    def put(relation: sp.Rel) -> sp.Rel:
+        left, right = (at_values(side, values) for side in relation.args)
+        return relation.func(left, gather_logs(right), evaluate=False)
+
+    found, before = [], put(start)
+    for move in moves:
+        if (relation := put(move.relation)) != before:
+            operand = at_values(move.operand, values) if isinstance(move.operand, sp.Expr) else move.operand
+            found.append(replace(move, relation=relation, operand=operand))
+        before = relation
+    rooted = len(found) > 1 and found[-1].kind == "root" and not found[-1].relation.rhs.is_Rational
+    return {"start": put(start), "moves": found[:-1] if rooted else found}  # The rule gives that root in figures.
 
 
 def _reaches(peel: Step, route: Route, numbers: Numbers) -> bool:

@@ -10,10 +10,11 @@ from typing import Any
 
 import sympy as sp
 
-from derive.algebra import Facts, NoClosedForm, bounded
+from derive.algebra import Facts, NoClosedForm, bounded, vanishes
 from derive.analysis.binary.boundary import Reduction, reduction
 from derive.analysis.binary.closed import ClosedTest
 from derive.analysis.binary.reasons import explained, ratio_as_asked
+from derive.analysis.binary.receivers import corners, receiver
 from derive.derivation.joining import over_tests
 from derive.model.costs import TOTALS, costs_of, priors_of, regrets
 from derive.model.derivation import RatioTest
@@ -23,6 +24,7 @@ from derive.model.steps import Section, Step, step
 
 _CRITERIA = (*TOTALS, "minimax", "neyman_pearson")
 _MOST_OUTCOMES = 12
+_OF_CORNERS = ("roc_corners", "roc_pieces")
 
 
 @dataclass(frozen=True)
@@ -61,9 +63,16 @@ class Route:
         if "dimension" in self.analysis.problem.given or fixed and self.cases[0].reduced:
             return "general"
         if "roc" in self.ask or not fixed:
-            return "general" if "roc" in self.ask and (fixed or "free" not in self.ask) else "free"
+            free = "free" in self.ask and (not fixed or self.short_way != "general")
+            return "free" if free or "roc" not in self.ask else "general"
+        return self.short_way
+
+    @cached_property
+    def short_way(self) -> str:
+        """The way of the criteria of least risk, if nothing else needed the threshold as a function of gamma."""
+        fixed = [name for name in self.criteria if name in TOTALS]
         alone = fixed == self.criteria and not {"ump", "power"} & {*self.ask} and len(self.cases) == 1
-        if not alone or self.cases[0].is_blind or "bayes" in fixed and not self.closed.costed.ordinary:
+        if not fixed or not alone or self.cases[0].is_blind or "bayes" in fixed and not self.closed.costed.ordinary:
             return "general"
         if self._is_small_table():
             return "table"
@@ -80,9 +89,23 @@ class Route:
         settled = self.analysis.at(self.values) is not None and all(
             symbol.name in self.values for symbol in self.analysis.problem.decision_parameters
         )
-        threshold = self.cases[0].threshold
-        plain = threshold is not None and not threshold.has(sp.Piecewise) and not self.noted("regions")
-        return "ratio" if settled or plain else "general"
+        return "ratio" if settled or self._solves_for(criterion) else "general"
+
+    def _solves_for(self, criterion: str) -> bool:
+        """Whether one run of moves leads to this criterion's threshold, whatever the values."""
+        threshold, peel = self.cases[0].threshold, self.noted("peel")
+        if threshold is None or self.noted("regions"):
+            return False
+        if not threshold.has(sp.Piecewise):
+            return True
+        if not peel or not peel["moves"] or self.noted("stretches"):
+            return False
+        with suppress(NoClosedForm), bounded():
+            closed, weights = self.closed.costed, self.weights(criterion)
+            gamma = {closed.own.gamma: closed.log(weights[0] / weights[1])}
+            own, solved = (closed.put(one, gamma) for one in (threshold, peel["moves"][-1].relation.rhs))
+            return own is not None and solved is not None and not own.has(sp.Piecewise) and vanishes(own - solved)
+        return False
 
     def weights(self, criterion: str) -> tuple[sp.Expr, sp.Expr]:
         """What a criterion multiplies each likelihood by."""
@@ -184,9 +207,19 @@ class Route:
             steps = [step("threshold_for_level", formula=case.threshold_for)]
         if "curve" in self.ask or "inverse" in self.ask:
             steps = [one for one in steps if one.rule not in ("auc", "numeric_auc")]
-        if section.name == "ratio" and self.analysis.problem.words:
-            steps.append(ratio_as_asked(case, self._facts(case)))
-        return replace(section, steps=tuple(steps))
+        return replace(section, steps=tuple(self._for_a_reader(section.name, steps, case)))
+
+    def _for_a_reader(self, section: str, steps: list[Step], case: RatioTest) -> list[Step]:
+        """With what a teacher's words may ask of a section, and with the corners of a count's ROC in numbers."""
+        problem, test = self.analysis.problem, self.analysis.at(self.values)
+        if section == "ratio" and problem.words:
+            return [*steps, ratio_as_asked(case, self._facts(case))]
+        if section == "threshold" and problem.words:
+            return [*steps, *receiver(case, problem)]
+        if section == "roc" and case.lattice and test is not None and test.case is case:
+            points = {"corners": corners(test), "direction": case.direction, "values": self.values}
+            return [step(one.rule, **one.data, **points) if one.rule in _OF_CORNERS else one for one in steps]
+        return steps
 
 
 def _without_gamma(steps: Sequence[Step], when: Conditions) -> Iterator[Step]:

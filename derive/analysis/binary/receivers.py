@@ -1,0 +1,59 @@
+"""What a detection course calls a test's statistic, and the points at which it tabulates an ROC."""
+
+import re
+from dataclasses import replace
+from typing import Any
+
+import sympy as sp
+
+from derive.model.derivation import Derivation, RatioTest
+from derive.model.distributions import GaussianVector
+from derive.model.problem import ProblemRecord
+from derive.model.steps import Step, step
+from derive.model.symbols import DATA
+
+_MOST_CORNERS = 12
+_UNSEEN = 1e-3
+"""A point that is nearer than this to (0, 0) or (1, 1) adds nothing to a sketch."""
+
+
+def as_matched(derivation: Derivation) -> ProblemRecord | None:
+    """A known vector in Gaussian noise is worked by the generalised matched filter, if the teacher speaks of noise."""
+    problem, laws = derivation.problem, derivation.problem.hypotheses
+    if {"matched", "dimension"} & problem.given or problem.samples is not None or problem.draws:
+        return None
+    if not (isinstance(laws[0], GaussianVector) and isinstance(laws[1], GaussianVector)):
+        return None
+    added = not any(laws[0].mean) and laws[0].covariance == laws[1].covariance
+    spoken = re.search(r"noise|matched|whiten", problem.words, re.IGNORECASE)
+    return replace(problem, given=problem.given | {"matched"}) if added and spoken else None
+
+
+def receiver(case: RatioTest, problem: ProblemRecord) -> list[Step]:
+    """The step that names a sum over the samples as a correlator or as an energy detector."""
+    total = case.statistic
+    if not isinstance(total, sp.Sum) or case.direction < 0:
+        return []
+    index, _, last = total.limits[0]
+    if total.function == DATA[index] ** 2:
+        return [step("energy_detector")]
+    weight = total.function / DATA[index]
+    if weight.has(DATA) or not weight.has(index) or problem.hypotheses[0].discrete:
+        return []
+    return [step("correlator", weight=weight, response=weight.xreplace({index: last - index}), last=last)]
+
+
+def corners(test: Any) -> list[tuple[int, float, float]]:
+    """The threshold, P_FA and P_D of the tests on a count that shape its ROC, from the strictest on."""
+    lo, hi = test.ends
+    if hi - lo <= _MOST_CORNERS:
+        edges = range(int(lo), int(hi) + 1)
+    else:
+        middle = test.direction * test.call("threshold", 0.0)
+        if not lo <= middle <= hi or abs(middle) == float("inf"):
+            return []
+        near = range(int(max(lo, middle - 5 * _MOST_CORNERS)), int(min(hi, middle + 5 * _MOST_CORNERS)) + 1)
+        seen = [u for u in near if _UNSEEN < test.at_rising(u).pd and test.at_rising(u).pfa < 1 - _UNSEEN]
+        bent = [u for u in seen if min(test.at_rising(u).pfa, test.at_rising(u).pmiss) > _UNSEEN / 10] or seen
+        edges = range(bent[0], bent[-1] + 1, 1 + (len(bent) - 1) // _MOST_CORNERS) if bent else range(0)
+    return [(int(point.t), point.pfa, point.pd) for point in map(test.at_rising, reversed(edges))]
