@@ -91,7 +91,8 @@ class Bounds(Question):
             "s": tilt_symbol(page.problem),
         }
         yield Section("divergences", (step("divergences", **data, **(page.lead() if page.test else {})),))
-        bounds = [step("error_bounds", **data), step("bound_numbers", **data), step("figure", names=("chernoff",))]
+        valued = step("bound_numbers", **data, gives=("bhattacharyya.distance", "chernoff.s", "chernoff.exponent"))
+        bounds = [step("error_bounds", **data), valued, step("figure", names=("chernoff",))]
         yield Section("error_bounds", tuple(bounds[: 3 if "chernoff.s" in page.numbers else 1]))
 
     def figures(self, page: Page) -> Mapping[str, Callable[[], Any]]:

@@ -38,8 +38,9 @@ class LeastRisk(Question):
         odds = test.envelope.odds[0] if costed else sp.S.One
         found = under(self.name, test.with_gamma(test.log(odds * priors[0][0] / priors[0][1])))
         rates = [found.get(f"{self.name}.{rate}") for rate in ("pfa", "pmiss")]
-        if self.name != "ml" and None not in rates:
-            found[TOTALS[self.name]] = test.risk(conditional_risks(costs, *rates), priors[0])
+        weights = test.table([test.problem.priors]) if _scores_ml(test.problem) else priors
+        if (self.name != "ml" or _scores_ml(test.problem)) and weights is not None and None not in rates:
+            found[TOTALS[self.name]] = test.risk(conditional_risks(costs, *rates), weights[0])
         if self.name == "map":
             found |= under("map", dict(zip(_PRIOR_LIMITS, map(test.prior_at, test.case.levels), strict=True)))
         return known(found)
@@ -77,13 +78,19 @@ class LeastRisk(Question):
             check.equal(f"map.{limit}", expit(-float(precisely(end, check.values))))
         for rates in check.raw_rates(test):
             low, high = ladder_bounds(rates, weights)
-            check_decisions(check, name, weights, low, high)
+            totals = as_numbers(weights_of(check.problem, "map"), check.values) if name == "ml" else weights
+            check_decisions(check, name, totals, low, high)
             check.between(f"{name}.pfa", low[1, 0], high[1, 0], 1e-12)
             check.between(f"{name}.pd", low[1, 1], high[1, 1], 1e-12)
             check.between(f"{name}.pmiss", low[0, 1], high[0, 1], 1e-12)
 
     def steps(self, page: Page) -> Iterable[Section]:
         return criterion_sections(self, page)
+
+
+def _scores_ml(problem: ProblemRecord) -> bool:
+    """Whether the ML rule is asked for under priors, which it ignores but which weight its errors."""
+    return "ml" in problem.ask and {"ask", "priors"} <= problem.given
 
 
 class LeastRiskOfClasses(LeastRisk):

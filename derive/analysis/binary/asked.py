@@ -72,7 +72,8 @@ def as_asked(name: str, sections: Sequence[Section], page: Any) -> list[Section]
         keys += [key for key in keys_of("unrandomised", page.wanted) if key != "pfa" and "wide" not in data]
     laws = [one for section in rest for one in section.steps if one.rule not in _OF_ERRORS]
     errors = _errors(name, keys, data, page)
-    laws = laws if any(one.rule != "score" and not one.data.get("chance") for one in errors) else []
+    weighted = any(one.data.get("weight") is not None for one in laws)  # A correlation's moments need their working.
+    laws = laws if any(one.rule != "score" and (weighted or not one.data.get("chance")) for one in errors) else []
     limits = [step("prior_limits", **data)] * any(key.startswith("prior_always") for key in keys)
     return [replace(first, steps=tuple(rule)), Section(f"{name}_errors", (*laws, *errors, *limits))]
 
@@ -111,6 +112,8 @@ def _errors(name: str, keys: Sequence[str], data: dict[str, Any], page: Any) -> 
         rates = list(rate_steps(name, ("pfa", "pmiss", *keys), page, condition, data, boxed=keys))
         worked = all(one.data["chance"] for one in rates)
         return [*(rates if worked else [step("rule_errors", **data)]), *score]
+    if "risk" in keys and not score and "risk" in data["formulas"]:
+        score = [step("minimax_risk", **data, gives=("minimax.risk",))]
     return [*rate_steps(name, [*keys, *["pfa"] * (total and not score)], page, condition, data), *score]
 
 

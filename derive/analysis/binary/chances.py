@@ -192,6 +192,8 @@ def _summed(law: Distribution, region: Sequence[Interval], j: sp.Symbol) -> tupl
     edges = [first - 1, *(end for span in inside for end in span), last + 1]
     outside = [(lo + 1, hi - 1) for lo, hi in zip(edges[::2], edges[1::2], strict=True) if lo < hi - 1]
     shorter = min(inside, outside, key=lambda spans: sum(hi + 1 - lo for lo, hi in spans))
+    if len(inside) == 1 and inside[0][0] == first and inside[0][1] < last - 1:  # A course sums a lower tail from its start.
+        shorter = inside
     if last - first == 1:
         return ()
     sums = [sp.Sum(mass, (j, lo, hi)) if lo < hi else _one_mass(law, mass, j, lo) for lo, hi in shorter]

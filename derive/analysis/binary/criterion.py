@@ -18,6 +18,7 @@ from derive.analysis.binary.chances import moments
 from derive.analysis.binary.envelope import is_ordinary
 from derive.analysis.binary.numeric import FloatTest
 from derive.analysis.binary.operating import Point
+from derive.analysis.binary.receivers import in_white_noise
 from derive.analysis.binary.region import region
 from derive.analysis.binary.working import Route
 from derive.codegen.laws import numeric_laws
@@ -111,7 +112,8 @@ def _short_way(route: Route, page: Any, data: dict[str, Any]) -> list[Section]:
     laws = [one for one in route.steps_of("errors") if one.rule in ("term_law", "statistic_law", "extreme_law")]
     errors = [step("rule_errors", **data), *[step("score", **data)] * bool(numbers)]
     wanted = bool(numbers) or "pfa" in data["formulas"]
-    return [Section(name, (*working, stated)), Section(f"{name}_errors", (*laws, *errors) * wanted)]
+    nearer = [step("nearer_signal")] * (data["weights"][0] == data["weights"][1] and in_white_noise(page.problem))
+    return [Section(name, (*working, stated, *nearer)), Section(f"{name}_errors", (*laws, *errors) * wanted)]
 
 
 def _has_a_threshold(route: Route, data: dict[str, Any]) -> bool:

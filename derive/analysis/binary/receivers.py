@@ -7,7 +7,8 @@ from typing import Any
 import sympy as sp
 
 from derive.model.derivation import Derivation, RatioTest
-from derive.model.distributions import GaussianVector
+from derive.model.distributions import GaussianVector, Named
+from derive.model.families import NORMAL
 from derive.model.problem import ProblemRecord
 from derive.model.steps import Step, step
 from derive.model.symbols import DATA
@@ -27,6 +28,14 @@ def as_matched(derivation: Derivation) -> ProblemRecord | None:
     added = not any(laws[0].mean) and laws[0].covariance == laws[1].covariance
     spoken = re.search(r"noise|matched|whiten", problem.words, re.IGNORECASE)
     return replace(problem, given=problem.given | {"matched"}) if added and spoken else None
+
+
+def in_white_noise(problem: ProblemRecord) -> bool:
+    """Whether each sample is normal, with one variance whatever the hypothesis and the index."""
+    laws = problem.hypotheses
+    variances = {law.arguments[1] if isinstance(law, Named) and law.family is NORMAL else None for law in laws}
+    variance = variances.pop()
+    return not (variances or problem.draws or variance is None or variance.has(problem.own.index))
 
 
 def receiver(case: RatioTest, problem: ProblemRecord) -> list[Step]:
