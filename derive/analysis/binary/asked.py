@@ -72,8 +72,9 @@ def as_asked(name: str, sections: Sequence[Section], page: Any) -> list[Section]
         keys += [key for key in keys_of("unrandomised", page.wanted) if key != "pfa" and "wide" not in data]
     laws = [one for section in rest for one in section.steps if one.rule not in _OF_ERRORS]
     errors = _errors(name, keys, data, page)
-    weighted = any(one.data.get("weight") is not None for one in laws)  # A correlation's moments need their working.
-    laws = laws if any(one.rule != "score" and (weighted or not one.data.get("chance")) for one in errors) else []
+    if not any(one.rule != "score" and not one.data.get("chance") for one in errors):
+        weights = [one.data["weight"] for one in laws if one.data.get("weight") is not None]
+        laws = [step("correlation_moments", weight=weight) for weight in weights if errors]
     limits = [step("prior_limits", **data)] * any(key.startswith("prior_always") for key in keys)
     return [replace(first, steps=tuple(rule)), Section(f"{name}_errors", (*laws, *errors, *limits))]
 

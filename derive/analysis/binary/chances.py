@@ -192,7 +192,9 @@ def _summed(law: Distribution, region: Sequence[Interval], j: sp.Symbol) -> tupl
     edges = [first - 1, *(end for span in inside for end in span), last + 1]
     outside = [(lo + 1, hi - 1) for lo, hi in zip(edges[::2], edges[1::2], strict=True) if lo < hi - 1]
     shorter = min(inside, outside, key=lambda spans: sum(hi + 1 - lo for lo, hi in spans))
-    if len(inside) == 1 and inside[0][0] == first and inside[0][1] < last - 1:  # A course sums a lower tail from its start.
+    if (
+        len(inside) == 1 and inside[0][0] == first and inside[0][1] < last - 1
+    ):  # A course sums a lower tail from its start.
         shorter = inside
     if last - first == 1:
         return ()
@@ -270,7 +272,10 @@ def table_points(formula: sp.Expr, values: Values) -> tuple[sp.Expr, list[tuple[
             # Tables hold the chi-square law, and not the gamma law.
             scale = 2 if type(point).__name__.startswith("Gamma") else 1
             if (valued := at_values(point, values)).is_number and isinstance(valued, Quantile):
-                size, symbol = _short(scale * valued), sp.Symbol(f"point {place}", positive=True)
+                size, symbol = (
+                    _short(scale * valued, 3 if scale == 2 and abs(precisely(valued, {})) > 5 else None),
+                    sp.Symbol(f"point {place}", positive=True),
+                )
                 changes[point] = sp.sign(size) * symbol / scale
                 found.append((scale * valued, symbol, size))
     tabled = formula.xreplace(changes)

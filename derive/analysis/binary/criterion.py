@@ -134,7 +134,7 @@ def _with_gamma_in(route: Route, data: dict[str, Any]) -> Iterator[Step]:
     for one in steps:
         if one.rule == "peel" and solvable and (not route.noted("stretches") or _reaches(one, route, data["numbers"])):
             moves = [replace(move, relation=put(move.relation)) for move in one.data["moves"]]
-            yield step("peel", start=put(one.data["start"]), moves=moves, known=True)
+            yield step("peel", start=put(one.data["start"]), moves=_with_plain_root(moves), known=True)
         elif one.rule in ("statistic", "fold", "monotone") or one.rule == "stretches" and one.data["monotone"]:
             yield step(one.rule, **one.data, known=True)
 
@@ -167,8 +167,13 @@ def _valued(start: sp.Rel, moves: list[Move], values: Values) -> dict[str, Any]:
             operand = at_values(move.operand, values) if isinstance(move.operand, sp.Expr) else move.operand
             found.append(replace(move, relation=relation, operand=operand))
         before = relation
-    rooted = len(found) > 1 and found[-1].kind == "root" and not found[-1].relation.rhs.is_Rational
-    return {"start": put(start), "moves": found[:-1] if rooted else found}  # The rule gives that root in figures.
+    return {"start": put(start), "moves": _with_plain_root(found)}
+
+
+def _with_plain_root(moves: list[Move]) -> list[Move]:
+    """Without a last line that takes the root of a logarithm of numbers. The rule gives that root in figures."""
+    last = moves[-1].relation.rhs if len(moves) > 1 and moves[-1].kind == "root" else sp.S.One
+    return moves[:-1] if last.is_number and last.has(sp.log) else moves
 
 
 def _reaches(peel: Step, route: Route, numbers: Numbers) -> bool:

@@ -1,0 +1,74 @@
+"""The working of a detection course: named receivers, a count's ROC, and later parts that work in numbers."""
+
+import re
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import derive
+
+
+def parts(*listed, **keys):
+    """The text of each part's solution, with no spaces."""
+    solution = derive.solve(derive.Problem(**keys, part=list(listed), notation="engineering"))
+    worked = solution.worked(solution.problem.values, figures=False)
+    text = re.sub(r"\s+|\\(left|right|thinspace|[,!])", "", derive.documents.render(worked, "solution", "md"))
+    return re.split(r"\*\*\([a-z]\)\*\*", text)[1:]
+
+
+def test_a_later_part_works_in_numbers_from_the_rule_before_it():
+    values = {"sigma_1": 1, "sigma_2": 2}
+    first, second, third = parts(
+        {"text": "Find the rule.", "ask": "map.rule"},
+        {"text": "Find its error.", "ask": "map.error", "values": values},
+        {"text": "Find the Bayes rule.", "ask": "bayes.rule", "values": values, "costs": [[0, 3], [1, 0]]},
+        h0="Rayleigh(sigma_1)",
+        h1="Rayleigh(sigma_2)",
+        assume=["sigma_1 < sigma_2"],
+    )
+    t = 4 * np.sqrt(np.log(2) / 3)
+    error = (stats.rayleigh.sf(t) + stats.rayleigh.cdf(t, scale=2)) / 2
+    assert first.count("boxed") == 1 and "cases" not in first
+    assert r"\gamma" not in second and rf"\boxed{{{error:.4f}}}" in second and second.count("boxed") == 1
+    assert r"\frac{3x^2}{8}" in third and r"\sigma_1^2" not in third
+
+
+def test_the_generalised_matched_filter_keeps_its_own_scale():
+    covariance, signal = [[1, 0.8], [0.8, 1]], [2, 1]
+    first, second = parts(
+        {"text": "Find the matched filter.", "ask": "statistic"},
+        {"text": "Find the threshold.", "ask": "neyman_pearson.rule", "false_alarm": 0.05},
+        h0=f"N([0, 0], {covariance})",
+        h1=f"N({signal}, {covariance})",
+    )
+    threshold = stats.norm.isf(0.05, scale=np.sqrt(signal @ np.linalg.solve(covariance, signal)))
+    assert r"T=\mathbf{s}" in first and "w_0" not in first and rf"\ge{threshold:.3f}" in second
+
+
+def test_a_correlator_is_named_with_its_filter():
+    ask = {"text": "Show that it is a matched filter.", "ask": "statistic"}
+    (page,) = parts(ask, h0="N(0, 1)", h1="N(s[n], 1)", samples="N", index="n")
+    assert "correlator" in page and "h[n]=" in page
+
+
+def test_the_corners_of_a_counts_roc_are_listed():
+    (page,) = parts({"text": "Find the ROC.", "ask": "roc"}, h0="Poisson(2)", h1="Poisson(8)")
+    rows = re.findall(r"\|\$(\d+)\$\|\$([\d.]+)\$\|\$([\d.]+)\$\|", page)
+    assert len(rows) > 5
+    for t, *rates in rows:
+        assert [*map(float, rates)] == pytest.approx(stats.poisson.sf(int(t) - 1, [2, 8]), rel=1e-3)
+
+
+def test_the_ml_rule_is_scored_under_the_priors():
+    (page,) = parts({"text": "Find its error.", "ask": "ml.error"}, h0="N(0, 1)", h1="N(0, 4)", priors=[0.75, 0.25])
+    t = np.sqrt(8 * np.log(2) / 3)
+    error = 0.75 * 2 * stats.norm.sf(t) + 0.25 * (1 - 2 * stats.norm.sf(t / 2))
+    assert rf"\boxed{{{error:.4f}}}" in page and "1-2Q(" in page
+
+
+def test_a_minimax_risk_in_symbols():
+    (page,) = parts(
+        {"text": "Find the rule and its risk.", "ask": "minimax"}, h0="N(0, 1)", h1="N(m, 1)", assume=["m > 0"]
+    )
+    assert r"R_1=\boxed{Q(\frac{m}{2})}" in page
