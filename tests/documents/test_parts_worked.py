@@ -63,7 +63,7 @@ def boxed(number):
         ("coin", "a", [r"\ge 9", f"{stats.binom.sf(8, 10, 0.5):.5f}"], r"\\rho"),
         ("coin", "b", ["do not reject"], "with probability|p-value"),
         ("coin", "c", [f"{_SHARE:.4f}", boxed(_MISS)], "ln|power is"),
-        ("coin", "d", [r"\sum_{j=8}^{10}", boxed(stats.binom.cdf(7, 10, 0.8))], "power|size"),
+        ("coin", "d", [r"\sum_{j=0}^7", boxed(stats.binom.cdf(7, 10, 0.8))], "power|size"),
         ("one draw", "a", [r"\int_{0.8}^1 2 x", r"\boxed{0.36}"], "ratio"),
     ],
 )

@@ -7,13 +7,14 @@ import pytest
 from scipy import stats
 
 import derive
+from derive.documents import render
 
 
 def parts(*listed, **keys):
     """The text of each part's solution, with no spaces."""
     solution = derive.solve(derive.Problem(**keys, part=list(listed), notation="engineering"))
     worked = solution.worked(solution.problem.values, figures=False)
-    text = re.sub(r"\s+|\\(left|right|thinspace|[,!])", "", derive.documents.render(worked, "solution", "md"))
+    text = re.sub(r"\s+|\\(left|right|thinspace|[,!])", "", render(worked, "solution", "md"))
     return re.split(r"\*\*\([a-z]\)\*\*", text)[1:]
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import sympy as sp
 
 from derive.algebra import Facts, NoClosedForm, OpenSign, bounded
-from derive.analysis.binary.chances import chances, table_points, with_decimals
+from derive.analysis.binary.chances import as_summed, chances, table_points, with_decimals
 from derive.analysis.binary.given import GivenRule, given_rule
 from derive.analysis.binary.means import on_the_mean
 from derive.analysis.binary.operating import RATES
@@ -258,7 +258,7 @@ def _power_function(page: Any, condition: sp.Basic | None, data: dict[str, Any],
             formula = found if agrees(numbers["pd"], found, page.values) else None
     return step(
         "power_in_parameters",
-        formula=formula,
+        formula=formula if coin or not chance else as_summed(formula, chance, page.problem),
         coin=coin,
         chance=chance,
         varied=own,

@@ -21,7 +21,7 @@ from derive.evaluation.substitution import at_values
 from derive.model.aggregates import Extreme, SampleMax
 from derive.model.distributions import Distribution, Named, Table
 from derive.model.families import BINOMIAL, NORMAL
-from derive.model.problem import ProblemRecord, Values
+from derive.model.problem import ProblemRecord, Values, names_in
 from derive.model.results import Estimate, Numbers
 from derive.model.special import GammaP, GammaQ, Probability, Q, Quantile, Special
 from derive.model.symbols import X, parameter
@@ -204,6 +204,19 @@ def _summed(law: Distribution, region: Sequence[Interval], j: sp.Symbol) -> tupl
         if shorter is inside
         else sp.Add(1, *(sp.Mul(-1, one, evaluate=False) for one in sums), evaluate=False),
     )
+
+
+def as_summed(power: sp.Expr | None, chance: Chance, problem: ProblemRecord) -> sp.Expr | None:
+    """A binomial power function as the sums over its region, if they are found to give the same."""
+    law = chance.law
+    if power is None or not power.has(sp.Sum) or not (isinstance(law, Named) and law.family is BINOMIAL):
+        return power
+    with suppress(NoClosedForm, DeriveError), bounded():
+        for sums in _summed(law, chance.region, problem.own.count) if law.arguments[0].is_Integer else ():
+            scopes = [dict.fromkeys(names_in(power, sums), sp.Rational(top, 7)) for top in (2, 5)]
+            if all(math.isclose(precisely(power, at), precisely(sums, at), rel_tol=1e-9) for at in scopes):
+                return sums
+    return power
 
 
 def _one_mass(law: Distribution, mass: sp.Expr, j: sp.Symbol, at: sp.Expr) -> sp.Expr:

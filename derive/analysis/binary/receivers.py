@@ -62,7 +62,7 @@ def corners(test: Any) -> list[tuple[int, float, float]]:
         if not lo <= middle <= hi or abs(middle) == float("inf"):
             return []
         near = range(int(max(lo, middle - 5 * _MOST_CORNERS)), int(min(hi, middle + 5 * _MOST_CORNERS)) + 1)
-        seen = [u for u in near if _UNSEEN < test.at_rising(u).pd and test.at_rising(u).pfa < 1 - _UNSEEN]
+        seen = [u for u in near if test.at_rising(u).pd > _UNSEEN and test.at_rising(u).pfa < 1 - _UNSEEN]
         bent = [u for u in seen if min(test.at_rising(u).pfa, test.at_rising(u).pmiss) > _UNSEEN / 10] or seen
         edges = range(bent[0], bent[-1] + 1, 1 + (len(bent) - 1) // _MOST_CORNERS) if bent else range(0)
     return [(int(point.t), point.pfa, point.pd) for point in map(test.at_rising, reversed(edges))]
