@@ -4,23 +4,25 @@ It has discriminants, boundaries and conditional risks where a test has a likeli
 is a result of its own: the working is shown only if it leads to the numbers that have been checked.
 """
 
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
 from derive.algebra import NoClosedForm, bounded
 from derive.analysis.classifier.actions import with_spare_actions
+from derive.analysis.classifier.bounds import bhattacharyya, chernoff
 from derive.analysis.classifier.classes import Classes
 from derive.analysis.classifier.errors import Errors
-from derive.analysis.classifier.observed import bhattacharyya, distances, observation, readings
+from derive.analysis.classifier.observed import distances, observation, readings
+from derive.analysis.classifier.symbols import OF_A_RULE, InSymbols, formula_key, threshold_of
+from derive.analysis.classifier.worded import plain_text, spelt_out, wants_numbers
 from derive.analysis.classifier.working import Shown, Working
 from derive.analysis.multiclass.structure import with_values_in
-from derive.derivation.several import as_gaussian
 from derive.model.costs import TOTALS
-from derive.model.parts import PLACEHOLDER, Latex, Story
+from derive.model.parts import PLACEHOLDER, Latex
 from derive.model.problem import ProblemRecord
 from derive.model.steps import Section, Step, Worked, WorkedPart, step
+from derive.model.symbols import X
 
 _MOST_CLASSES, _MOST_FEATURES = 6, 6
 _OF_THE_RATIO = {"llr", "statistic", "threshold", "pfa", "pd", "pmiss", "roc", "auc"}
@@ -40,10 +42,14 @@ def classifier_parts(problem: ProblemRecord, parts: Sequence[WorkedPart]) -> tup
     found = []
     for question, part in zip(problem.parts, parts, strict=True):
         worked, sections = part.worked, tuple[Section, ...]()
-        if part.wanted and _applies(worked.problem, part.wanted, stated, patterns) and not words & _OF_THE_RATIO:
-            sections = _sections(
-                worked, _spelt_out(part.wanted, question.text, worked.problem), seen, question.letter, stated
-            )
+        if part.wanted and not words & _OF_THE_RATIO:
+            known = stated | {*worked.problem.values} if patterns and wants_numbers(question) else stated
+            told = known if "=" in plain_text(question.text) and question.own_values else stated
+            asked = spelt_out(part.wanted, question, worked.problem)
+            if _applies(worked.problem, part.wanted, known, patterns):
+                sections = _sections(worked, asked, seen, question.letter, told)
+            elif patterns:
+                sections = _in_symbols(worked, asked, seen, question.letter)
         if sections:
             wanted = tuple(word.replace("discriminant", "scores") for word in part.wanted)
             part = WorkedPart(replace(worked, sections=sections), wanted)
@@ -71,28 +77,12 @@ def classifier_whole(worked: Worked) -> Worked:
         else:
             words += [name, *(f"observed.{one}" for one in criteria or ["map"] if name == "observed")]
     ratio = bool(_OF_THE_RATIO & {*words})
-    sections = (
-        _sections(worked, words, {}, "", set())
-        if not ratio and _applies(problem, words, set(), _is_about_patterns(problem))
-        else ()
-    )
+    patterns, sections = _is_about_patterns(problem), tuple[Section, ...]()
+    if not ratio and _applies(problem, words, set(), patterns):
+        sections = _sections(worked, words, {}, "", set())
+    elif not ratio and patterns:
+        sections = _in_symbols(worked, words, {}, "")
     return replace(worked, sections=sections or with_spare_actions(worked, ratio) or worked.sections)
-
-
-def _spelt_out(words: Sequence[str], text: Story, problem: ProblemRecord) -> list[str]:
-    """To classify an observation is to give the decision, and whatever else the question names on the way to it."""
-    prose = " ".join(run for run in text if isinstance(run, str)).lower()
-    named = {"posterior": "posterior|probabilit|likely", "cost": "risk|expected (cost|loss)", "distance": "mahalanobis"}
-    meant = [f"observed.{key}" for key, pattern in named.items() if re.search(pattern, prose)]
-    lacking = {
-        "observed.distance": not all(map(as_gaussian, problem.hypotheses)),
-        "observed.cost": "costs" not in problem.given,
-    }
-    meant = [word for word in meant if not lacking.get(word)]
-    found = [one for word in words for one in (meant if word == "observed" else [word])]
-    # With a reject option, the chances of the actions come to two rates.
-    rates = len(problem.costs) == len(problem.hypotheses) + 1 and "reject" in prose and "confusion" not in prose
-    return ["rejection" if rates and word == "confusion" else word for word in found]
 
 
 def _is_about_patterns(problem: ProblemRecord) -> bool:
@@ -100,12 +90,32 @@ def _is_about_patterns(problem: ProblemRecord) -> bool:
     return notation.get("preset") == "pattern_recognition" or r"\omega" in notation.get("H_0", "")
 
 
-def _applies(problem: ProblemRecord, words: Sequence[str], stated: set[str], patterns: bool) -> bool:
-    """`stated` are the parameters that the question gives as numbers."""
+def _is_plain(problem: ProblemRecord) -> bool:
+    """Whether it has one real observation, or one vector, from a few classes with known laws."""
     laws = problem.hypotheses
     if not 2 <= len(laws) <= _MOST_CLASSES or problem.in_matrices or problem.samples is not None:
         return False
-    if problem.composite or problem.draws or problem.classes or laws[0].complex or problem.conditions:
+    return not (problem.composite or problem.draws or problem.classes or laws[0].complex or problem.conditions)
+
+
+def _in_symbols(worked: Worked, words: Sequence[str], seen: Shown, letter: str) -> tuple[Section, ...]:
+    """Empty if any of the words cannot be answered in this way."""
+    problem, trial = worked.problem, dict(seen)
+    if not _is_plain(problem) or len(problem.costs) != 2 or problem.hypotheses[0].dimension:
+        return ()
+    with suppress(NoClosedForm), bounded():
+        sections = tuple(InSymbols(worked, trial, letter).sections(words))
+        seen |= trial
+        return sections
+    for name in (name for name in TOTALS if f"{name}.rule" in words):  # The likelihood ratio's working finds it.
+        seen.setdefault(formula_key(problem, name), letter)
+    return ()
+
+
+def _applies(problem: ProblemRecord, words: Sequence[str], stated: set[str], patterns: bool) -> bool:
+    """`stated` are the parameters that the question gives as numbers."""
+    laws = problem.hypotheses
+    if not _is_plain(problem):
         return False
     names, spare = {symbol.name for symbol in problem.decision_parameters}, len(problem.costs) > len(laws)
     if not names <= {*problem.values} or (laws[0].dimension or 1) > _MOST_FEATURES:
@@ -126,7 +136,7 @@ def _sections(worked: Worked, words: Sequence[str], seen: Shown, letter: str, st
         fresh = {name: problem.values[name] for name in names if seen.get(name) != str(problem.values[name])}
         if sections and fresh:
             sections[0] = replace(sections[0], steps=(step("values_taken", values=fresh), *sections[0].steps))
-        seen |= trial | {name: str(value) for name, value in fresh.items()}
+        seen |= trial | {name: str(value) for name, value in problem.values.items()}
         return tuple(sections)
     return ()
 
@@ -137,6 +147,10 @@ class _Answer:
     def __init__(self, worked: Worked, classes: Classes, words: Sequence[str], seen: Shown, letter: str) -> None:
         self.worked, self.classes, self.words = worked, classes, words
         self.working = {name: Errors(classes, name, seen, letter) for name in TOTALS}
+        for name, working in self.working.items():
+            source = seen.get(formula_key(worked.problem, name))
+            if source and (rule := threshold_of(worked, name)) and rule["number"]:
+                working.formula = step("threshold_at_values", source=source, **rule)
 
     def sections(self) -> Iterator[Section]:
         rates = ["bayes.error", *["bayes.rejection"] * (len(self.classes.problem.costs) > self.classes.count)]
@@ -146,6 +160,11 @@ class _Answer:
                 yield from self._of_a_rule(self.working[first], rest)
             elif first == "discriminant":
                 yield _section("class_discriminants", self.working["map"].discriminants(asked=True))
+            elif first == "posteriors":
+                drawn = step(
+                    "classifier_figure", names=["posteriors"], beside=False, view="", wanted="plot|sketch|graph"
+                )
+                yield _section("class_posteriors", self.working["map"].posteriors(asked=True), drawn)
             elif first == "weights":
                 yield _section("class_discriminants", self.working["map"].weights(asked=True))
             elif word == "distances":
@@ -154,6 +173,8 @@ class _Answer:
                 yield _section("distance", self.working["map"].distance(asked=True))
             elif first == "bhattacharyya":
                 yield _section("gaussian_bound", bhattacharyya(self.working["map"]))
+            elif word in ("chernoff", "chernoff.bound"):
+                yield _section("gaussian_chernoff", chernoff(self.working["map"]))
             elif first != "observed":
                 raise NoClosedForm(f"the working of {word}")
         if keys := [word.split(".")[1:] for word in self.words if word.startswith("observed")]:
@@ -162,7 +183,9 @@ class _Answer:
             yield _section("class_observed", self._observed(keys), *figures)
 
     def _of_a_rule(self, working: Errors, keys: Sequence[str]) -> Iterator[Section]:
-        name, asked = working.criterion, keys[0] in ("rule", "boundary", "region")
+        name, asked = working.criterion, keys[0] in OF_A_RULE
+        if keys[0] == "threshold" and self.worked.formulas.get("statistic") != X:
+            raise NoClosedForm("a threshold on anything but the observation")
         fresh = asked or not working.has_shown("rule")
         if (kept := self._shorter_rule(working)) is not None:
             working.is_new("rule"), working.is_new("densities")
@@ -178,7 +201,9 @@ class _Answer:
         sections, name = self.worked.sections, working.criterion
         rules = {one.rule for section in sections for one in section.steps}
         symbols = self.worked.problem.decision_parameters and not self.classes.laws[0].dimension
-        if working.has_shown("scores") or symbols:  # The question shows its parameters as numbers.
+        if (
+            working.has_shown("scores") or working.has_shown("functions") or symbols
+        ):  # The question shows its parameters as numbers.
             return None
         if "densities_compared" in rules and len(working.costs) == 2:
             return [section for section in sections if section.name in ("densities", name)]

@@ -106,10 +106,22 @@ class Errors(Working):
 
     def total(self, event: str, asked: bool = True) -> Iterator[Step]:
         """The probability of an error, or of a rejection."""
+        tabled = self.classes.outcomes and self.criterion != "ml" and self.is_plain
+        if tabled and not self.has_shown(("error", 0)) and event == "error":
+            yield from self._losing_entries(asked)
+            return
         yield from self.errors(range(self.classes.count), asked=False) if event == "error" else self.rejections()
         if self.is_new(event) or asked:
             terms = self._by_class(event)
             yield self.step("weighted_total", event=event, terms=terms, total=_weighted(terms), asked=asked)
+
+    def _losing_entries(self, asked: bool) -> Iterator[Step]:
+        yield from self.outcomes(asked=False)
+        rows, total = self.table()["rows"], _weighted(self._by_class("error"))
+        terms = [one for row in rows for i, one in enumerate(row["joint"]) if one and i != row["action"]]
+        require_close(sum(terms), total.value)
+        if self.is_new("error") or asked:
+            yield step("losing_entries", terms=terms, total=total, source=self.source("table"), asked=asked)
 
     def _actions(self, event: str, truth: int) -> list[int]:
         count = self.classes.count

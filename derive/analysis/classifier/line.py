@@ -36,6 +36,11 @@ class Meeting(NamedTuple):
     span: tuple[sp.Expr, sp.Expr] | None
     """Where the densities have these formulas, if that is not everywhere."""
 
+    @property
+    def logarithms(self) -> bool:
+        """Whether it is simplified by taking them."""
+        return not all(density.is_rational_function(X) for side in self.sides for _, density in side)
+
 
 class Line:
     """Raises NoClosedForm unless the regions have the chances that were checked."""
@@ -117,7 +122,7 @@ class Line:
         inside, priors = Facts().within(X, self.rows[0][0].lo, self.rows[0][0].hi), self.classes.problem.priors
         first, second = (log_of(p * piece.density, inside) for p, piece in zip(priors, self.rows[0], strict=True))
         gap = sp.expand(second - first)
-        return None if coefficients(gap, X, 2) is None else _plainly(gap)
+        return None if coefficients(gap, X, 2) is None else terms_of(gap, [X], decimals=not _has_fractions(gap))
 
     def tied(self) -> Iterator[tuple[tuple[sp.Expr, sp.Expr], list[int]]]:
         """Each interval throughout which several actions are best, and those actions."""
@@ -176,7 +181,10 @@ class Line:
             found["primitive"] = sp.Add(*(term for term in terms if term.has(X)))
         exact = self.exact and neat(sp.Add(*(self.exact[action][truth] for action in actions)), Facts())
         summed = self.lattice and exact and exact.has(Probability)
-        return found | {"number": Estimate(number.value, number.error) if summed else confirmed(number, exact)}
+        rounded = any(end.is_Float for *ends, _ in found["integrals"] for end in ends)
+        return found | {
+            "number": Estimate(number.value, number.error) if summed or rounded else confirmed(number, exact)
+        }
 
 
 def density_in_parts(law: Distribution) -> list[tuple[sp.Expr, Span]]:
@@ -221,9 +229,17 @@ def _simplified(sides: Sequence[Terms], facts: Facts) -> tuple[Terms, sp.Expr] |
         gap, level = sp.expand(sp.numer(sp.together(b * second - a * first))), sp.S.Zero
         if not gap.is_polynomial(X) or sp.degree(gap, X) < 2:
             return None
+    constant, varying = gap.as_independent(X, as_Add=True)
+    if (varying / X**2).is_Rational and (level != 0 or constant.has(sp.log)):  # A lone square keeps its exact form.
+        sign = sp.sign(varying / X**2)
+        return [(sign * varying / X**2, X**2)], neat(sp.logcombine(sign * (level - constant)), Facts())
     if sp.degree(gap, X) < 2:
         return (terms_of(gap, [X], decimals=False), level) if gap.coeff(X).is_Rational and gap.has(X) else None
     return _plainly(sp.expand((gap - level) / sp.LC(gap, X))), sp.S.Zero
+
+
+def _has_fractions(polynomial: sp.Expr) -> bool:
+    return in_fractions(weight for weight, _ in terms_of(polynomial, [X], decimals=False))
 
 
 def _plainly(polynomial: sp.Expr) -> Terms:

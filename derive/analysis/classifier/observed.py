@@ -1,4 +1,4 @@
-"""The steps that classify one observation, and those of the Bhattacharyya bound for Gaussian classes."""
+"""The steps that classify one observation."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -8,13 +8,12 @@ import sympy as sp
 from scipy.special import softmax
 
 from derive.algebra import Facts, NoClosedForm
-from derive.analysis.classifier.classes import Gaussian, require_close
+from derive.analysis.classifier.classes import require_close
 from derive.analysis.classifier.discriminants import in_decimals
 from derive.analysis.classifier.line import shown
 from derive.analysis.classifier.working import Working
 from derive.analysis.readings import scored
 from derive.codegen.laws import numeric_laws
-from derive.derivation.divergences import as_normal
 from derive.derivation.laws import as_table
 from derive.derivation.pieces import pieces
 from derive.evaluation.substitution import confirmed
@@ -34,7 +33,9 @@ def observation(working: Working, posteriors: Sequence[int], risks: bool, decide
         yield working.step("region_at", **region, source=working.source("rule"))
         return
     naive = isinstance(classes.problem.hypotheses[0], Independent) and not working.has_shown("gap")
-    by_scores = classes.gaussians and not naive or working.has_shown("scores") and not posteriors
+    by_scores = (
+        classes.gaussians and not naive or working.has_shown("scores") and not posteriors or working.has_shown("gap")
+    )
     found = [classes.number(f"observed.posterior.{j}") for j in range(classes.count)]
     if by_scores:
         steps, logs, by = _scored(working, point, distances_do=not (posteriors or by_costs))
@@ -67,6 +68,23 @@ def observation(working: Working, posteriors: Sequence[int], risks: bool, decide
         if classes.number(f"observed.{criterion}").value not in best:
             raise NoClosedForm("working that agrees with the decision")
         yield working.step("decided_at", best=best, by="risk" if by_costs else "posterior" if posteriors else by)
+        yield from _against_the_nearest(working, point, best)
+
+
+def _against_the_nearest(working: Working, point: Sequence[sp.Expr], best: Sequence[int]) -> Iterator[Step]:
+    """Once the distances are on the page, whether the decision is for the nearest mean."""
+    laws = working.classes.gaussians
+    if len(best) > 1 or best[0] >= len(laws) or not working.has_shown(("distances", *point)):
+        return
+    squares = [law.squared_distance(sp.Matrix(point)) for law in laws]
+    plain = [sum(entry**2 for entry in sp.Matrix(point) - law.mean) for law in laws]
+    causes = {
+        "prior": len(set(working.classes.priors(working.criterion))) > 1,
+        "spread": len({law.determinant for law in laws}) > 1,
+        "cost": not working.is_plain,
+    }
+    data = {"squares": squares, "plain": plain, "causes": [name for name, differs in causes.items() if differs]}
+    yield step("nearest_compared", best=best[0], **data)
 
 
 def _region_of(working: Working) -> dict[str, Any] | None:
@@ -85,17 +103,17 @@ def _scored(working: Working, point: Sequence[sp.Expr], distances_do: bool) -> t
     classes, scores = working.classes, working.scores
     assert scores is not None
     measured = working.has_shown(("distances", *point))
-    if working.has_shown("scores") and not measured:
+    nearest = distances_do and classes.is_common and not scores.weighted
+    if working.has_shown("scores") and not (measured and nearest):
         values = [in_decimals(value) for value in scores.at(point)]
         found = working.step("scores_at", values=values, source=working.source("scores"))
         return [found], [float(value) for value in values], "score"
-    if working.has_shown("gap") and not measured:
+    if working.has_shown("gap") and not (measured and nearest):
         first, second = scores.at(point)
         found = step("gap_at", value=in_decimals(second - first), source=working.source("gap"))
         return [found], [float(first), float(second)], "score"
     laws, priors = classes.gaussians, classes.priors(working.criterion)
     squares = [law.squared_distance(sp.Matrix(point)) for law in laws]
-    nearest = distances_do and classes.is_common and not scores.weighted
     if nearest and not measured and laws[0].inverse == laws[0].inverse[0] * sp.eye(len(point)):
         plain = [square / laws[0].inverse[0] for square in squares]
         return [step("nearest_mean", squares=plain)], [-float(square) / 2 for square in squares], "distance"
@@ -160,24 +178,3 @@ def _likelihood(law: Distribution, point: Sequence[sp.Expr]) -> list[sp.Expr]:
         return [dict(table.entries).get(point[0], sp.S.Zero)]
     inside = (piece for piece in pieces(law, Facts()) if piece.lo <= point[0] <= piece.hi - int(law.discrete))
     return [next((piece.density.xreplace({X: point[0]}) for piece in inside), sp.S.Zero)]
-
-
-def bhattacharyya(working: Working) -> Iterator[Step]:
-    classes = working.classes
-    laws = [Gaussian.of(vector) for law in classes.laws if (vector := as_normal(law))]
-    if len(laws) != 2 or classes.count != 2 or not working.scores:
-        raise NoClosedForm("the bound of Gaussian classes")
-    first, second = laws
-    covariance = (first.covariance + second.covariance) / 2
-    mean = Gaussian(first.mean, covariance, covariance.inv(), covariance.det())
-    square, determinants = mean.squared_distance(second.mean), [law.determinant for law in (mean, first, second)]
-    distance = square / 8 + sp.log(determinants[0] ** 2 / (determinants[1] * determinants[2])) / 4
-    checked, bound = classes.number("bhattacharyya.distance"), classes.number("bhattacharyya.bound")
-    require_close(
-        [distance, sp.sqrt(sp.Mul(*classes.problem.priors)) * sp.exp(-distance)], [checked.value, bound.value]
-    )
-    if classes.is_common:
-        yield from working.distance(asked=False)
-    data = {"gap": second.mean - first.mean, "covariance": covariance, "square": square, "determinants": determinants}
-    data |= {"common": classes.is_common, "decimals": working.scores.decimals, "distance": in_decimals(distance)}
-    yield working.step("gaussian_bound", **data, bound=bound)

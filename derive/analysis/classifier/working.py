@@ -1,5 +1,6 @@
 """The steps that find a classifier's discriminants and its rule."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,15 +14,22 @@ from derive.analysis.binary.envelope import envelope
 from derive.analysis.classifier.classes import Classes
 from derive.analysis.classifier.discriminants import Scores, boundary, in_decimals, scores_of, terms_of
 from derive.analysis.classifier.line import Line, density_in_parts, shown
+from derive.analysis.classifier.posteriors import posteriors_on
 from derive.analysis.multiclass.gains import gains
 from derive.model.costs import Costs, costs_of
+from derive.model.problem import ProblemRecord
 from derive.model.steps import Step, step
 
 _MOST_PAIRS = 6
 _OF_THE_LAWS = ("inverse", "densities", "distance", "distances", "form", "direction")
-_OF_THE_PRIORS = ("scores", "gap", "observed", "posteriors")
+_OF_THE_PRIORS = ("scores", "gap", "observed", "posteriors", "functions")
 Shown = dict[Any, str]
 """What the reader has seen, each with the letter of its part."""
+
+
+def states_densities(problem: ProblemRecord) -> bool:
+    """Whether the teacher has written out their formulas, which then need no repeating."""
+    return bool(re.search(r"[pf]\(x *(?:\\mid|\|)[^)]*\) *= *(?! |N|U|\\math|\\oper|\\text)", problem.words))
 
 
 @dataclass
@@ -32,6 +40,8 @@ class Working:
     criterion: str
     seen: Shown
     letter: str
+    formula: Step | None = None
+    """Gives the threshold by an earlier part's formula."""
 
     def _key(self, what: Any) -> Any:
         """With all that it depends on, so that a part with other priors or costs works it again."""
@@ -116,8 +126,11 @@ class Working:
 
     def weights(self, asked: bool) -> Iterator[Step]:
         """Of the difference of two linear discriminants."""
-        if not self.classes.is_common or self.classes.count != 2 or not (scores := self.scores):
+        if self.classes.count != 2 or not (scores := self.scores) or scores.kind not in ("linear", "binary"):
             raise NoClosedForm("the weights")
+        if scores.kind == "binary":
+            yield from self._binary_weights(scores, asked)
+            return
         (first, second), priors = self.classes.gaussians, self.classes.priors(self.criterion)
         if self.is_new("gap") or asked:
             again = not self.is_new("direction") and not asked
@@ -132,16 +145,46 @@ class Working:
             }
             yield step("gap_weights", **data, inverse=first.inverse, decimals=scores.decimals, asked=asked, again=again)
 
+    def _binary_weights(self, scores: Scores, asked: bool) -> Iterator[Step]:
+        if self.is_new("gap") or asked:
+            yield from [step("binary_scores", weighted=scores.weighted)] * self.is_new("form")
+            gap = scores.formulas[1] - scores.formulas[0]
+            weights = [in_decimals(gap.diff(x)) for x in scores.features]
+            offset = in_decimals(gap.xreplace(dict.fromkeys(scores.features, sp.S.Zero)))
+            data = {"chances": scores.working["chances"], "weighted": scores.weighted, "gap": scores.terms(gap)}
+            yield self.step("binary_weights", **data, weights=weights, offset=offset, asked=asked)
+
     def densities(self) -> Iterator[Step]:
-        if not self.classes.laws[0].dimension and self.is_new("densities") and "risks" not in self.seen:
+        law, problem = self.classes.laws[0], self.classes.problem
+        if not law.dimension and self.is_new("densities") and not {"risks", "densities"} & self.seen.keys():
             rows = [density_in_parts(law) for law in self.classes.laws]
-            yield from [step("densities_listed", rows=rows, lattice=self.classes.laws[0].discrete)] * all(rows)
+            stated = states_densities(problem)
+            yield from [step("densities_listed", rows=rows, lattice=law.discrete, stated=stated)] * all(rows)
+
+    def posteriors(self, asked: bool) -> Iterator[Step]:
+        """As functions of the observation."""
+        classes = self.classes
+        if not self.is_new("functions") and not asked:
+            return
+        if classes.outcomes:
+            yield step("posteriors_tabled", **self.table())
+        elif classes.laws[0].dimension:
+            if classes.count > 2 or not (scores := self.scores):
+                raise NoClosedForm("the posteriors")
+            yield from self._difference()
+            yield step("posterior_functions", odds=scores.terms(scores.formulas[1] - scores.formulas[0]))
+        else:
+            yield from self.densities()
+            rows, odds = posteriors_on(self.line), self.line.log_odds()
+            data = {"odds": odds} if odds else rows[0] if len(rows) == 1 else {"rows": rows}
+            yield step("posterior_functions", **data, lattice=self.line.lattice, asked=asked)
 
     def rule(self, asked: bool) -> Iterator[Step]:
         classes = self.classes
         if not self.is_new("rule") and not asked:
             return
-        if self.gains and classes.laws[0].dimension and (self.has_shown("scores") or not classes.outcomes):
+        linear = asked and (self.has_shown("scores") or self.has_shown("gap"))
+        if self.gains and classes.laws[0].dimension and (linear or not classes.outcomes):
             yield from self._boundaries(asked)
         elif classes.outcomes:
             yield from self._costs_compared()
@@ -162,6 +205,7 @@ class Working:
     def _difference(self) -> Iterator[Step]:
         """What is needed before the discriminants can be subtracted."""
         direct = self.classes.is_common and self.classes.count == 2 and not self.has_shown("form")
+        direct |= self.has_shown("gap")
         return self.weights(asked=False) if direct else self.discriminants(asked=False)
 
     def _boundaries(self, asked: bool) -> Iterator[Step]:
@@ -202,29 +246,45 @@ class Working:
         regions = [(action, [tuple(ends[place : place + 2])]) for place, action in enumerate(found.actions)]
         yield step("levels_of_the_gap", gap=gap, odds=found.odds, regions=regions, asked=asked)
 
-    def _regions(self, asked: bool) -> Iterator[Step]:
+    def _levels(self) -> dict[tuple[int, ...], sp.Expr]:
+        """The second of two classes' posterior at which one action gives way to the next."""
+        found = envelope(self.costs) if self.classes.count == 2 and self.criterion != "ml" else None
+        changes = zip(found.actions, found.actions[1:], found.odds, strict=False) if found else ()
+        return {tuple(sorted(pair)): odds / (1 + odds) for *pair, odds in changes}
+
+    def _by_posterior(self, levels: dict[tuple[int, ...], sp.Expr]) -> Iterator[Step]:
+        line, plain = self.line, self.is_plain
+        rows = [(levels[one.actions], one.points) for one in line.meetings()]
+        yield from self._costs_compared()
+        if odds := line.log_odds():
+            yield self.step("levels_on_the_line", odds=odds, rows=rows, plain=plain, known=self.has_shown("functions"))
+        else:
+            yield from self.posteriors(asked=False)
+            yield self.step("posterior_levels", formula=posteriors_on(line)[0]["formulas"][1], rows=rows, plain=plain)
+
+    def _crossings(self) -> Iterator[Step]:
+        """The equations whose roots are the ends of the regions."""
         line, plain = self.line, self.is_plain
         scores = self.scores if plain and (self.has_shown("scores") or self.classes.count > 2) else None
         yield from self.discriminants(asked=False) if scores else self.densities()
-        yield from self._costs_compared()
-        meetings, found = line.meetings(), envelope(self.costs) if self.classes.count == 2 else None
-        changes = zip(found.actions, found.actions[1:], found.odds, strict=False) if found and not plain else ()
-        levels = {tuple(sorted(pair)): odds / (1 + odds) for *pair, odds in changes}
-        data: dict[str, Any] = {
-            "scores": scores and scores.formulas,
-            "plain": plain,
-            "levels": levels,
-            "lattice": line.lattice,
-        }
-        if levels and meetings and all(one.actions in levels for one in meetings) and (odds := line.log_odds()):
-            yield step("levels_on_the_line", odds=odds, rows=[(levels[one.actions], one.points) for one in meetings])
-        else:
-            if not line.lattice and 1 < len(line.rows) <= _MOST_PAIRS and not all(one.sides for one in meetings):
-                priors = [1] * self.classes.count if self.criterion == "ml" else self.classes.problem.priors
-                rows = line.compared(sp.diag(*priors).tolist() if plain else line.weights)
-                yield self.step("intervals_compared", rows=rows, plain=plain, tied=dict(line.tied()))
-                meetings, data["tabled"] = [one for one in meetings if one.sides], True
-            yield self.step("regions_meet", meetings=meetings, source=self.source("scores"), **data)
+        meetings, spare = line.meetings(), len(self.costs) > 2
+        levels = self._levels() if spare or self.has_shown("functions") and not scores else {}
+        if meetings and len(line.rows) == 1 and all(one.actions in levels for one in meetings):
+            yield from self._by_posterior(levels)
+            return
+        tabled = not line.lattice and 1 < len(line.rows) <= _MOST_PAIRS and not all(one.sides for one in meetings)
+        yield from self._costs_compared() if spare or tabled else ()
+        if tabled:
+            priors = [1] * self.classes.count if self.criterion == "ml" else self.classes.problem.priors
+            rows = line.compared(sp.diag(*priors).tolist() if plain else line.weights)
+            yield self.step("intervals_compared", rows=rows, plain=plain, tied=dict(line.tied()))
+            meetings = [one for one in meetings if one.sides]
+        data = {"scores": scores and scores.formulas, "plain": plain, "levels": levels if spare else {}}
+        yield self.step("regions_meet", meetings=meetings, source=self.source("scores"), tabled=tabled, **data)
+
+    def _regions(self, asked: bool) -> Iterator[Step]:
+        line = self.line
+        yield from [self.formula] if self.formula else self._crossings()
         actions = dict.fromkeys(region.action for region in line.regions)
         regions = [(action, [(shown(lo), shown(hi)) for lo, hi in line.spans([action])]) for action in actions]
         never = [action for action in range(len(self.costs)) if action not in actions]

@@ -1,0 +1,52 @@
+"""What the words of a question about a classifier add to its `ask`."""
+
+import re
+from collections.abc import Sequence
+
+from derive.derivation.several import as_gaussian
+from derive.model.parts import Part, Story
+from derive.model.problem import ProblemRecord
+
+_FIND = r"\b(?:find|compute|derive|give|write|plot|sketch|show|express|determine|calculate|obtain|what)\b"
+_POSTERIORS = rf"{_FIND}(?:(?!maximum|great|larg|rule)[^.])*(?:posterior|p\(\\omega_. *(?:\\mid|\|) *(?:\\mathbf)?\W?x)"
+_NAMED = {
+    "posterior": r"posterior|probabilit|likely|p\(\\omega_. *(\\mid|\|)",
+    "cost": "risk|expected (cost|loss)",
+    "distance": "mahalanobis",
+}
+
+
+def plain_text(text: Story) -> str:
+    return "".join(str(getattr(run, "tex", run)) for run in text).lower()
+
+
+def spelt_out(words: Sequence[str], question: Part, problem: ProblemRecord) -> list[str]:
+    """To classify an observation is to give the decision, and whatever else the question names on the way to it."""
+    text = plain_text(question.text)
+    lacking = {"distance": not all(map(as_gaussian, problem.hypotheses)), "cost": "costs" not in problem.given}
+    meant = [f"observed.{key}" for key, pattern in _NAMED.items() if re.search(pattern, text) and not lacking.get(key)]
+    found = [one for word in words for one in (meant if word == "observed" else [word])]
+    # With a reject option, the chances of the actions come to two rates.
+    if len(problem.costs) == len(problem.hypotheses) + 1 and "reject" in text and "confusion" not in text:
+        found = ["rejection" if word == "confusion" else word for word in found]
+    at_a_point = any(word.startswith("observed") for word in words)
+    if not at_a_point and ("posterior" in question.problem.ask or re.search(_POSTERIORS, text)):
+        return ["posteriors", *(word for word in found if word != "discriminant" or "discriminant" in text)]
+    one_function = re.search(r"weight|bias|w_0", text) and not re.search(r"g_|functions|each class", text)
+    if one_function and len(problem.hypotheses) == 2 and _has_weights(problem):
+        return ["weights" if word == "discriminant" else word for word in found]
+    return found
+
+
+def _has_weights(problem: ProblemRecord) -> bool:
+    first, second = map(as_gaussian, problem.hypotheses)
+    if first and second:
+        return first.covariance == second.covariance
+    return bool(problem.hypotheses[0].dimension and problem.hypotheses[0].discrete)
+
+
+def wants_numbers(question: Part) -> bool:
+    """Whether a part that has values for every parameter is to be worked with them in."""
+    text = plain_text(question.text)
+    in_symbols = re.search(r"in terms of|as a function|show that|formula|expression|in general", text)
+    return not in_symbols and bool(question.own_values or re.search(r"compute|calculate|evaluate|numer|values", text))
