@@ -13,7 +13,7 @@ from derive.analysis.classifier.actions import with_spare_actions
 from derive.analysis.classifier.bounds import bhattacharyya, chernoff
 from derive.analysis.classifier.classes import Classes
 from derive.analysis.classifier.errors import Errors
-from derive.analysis.classifier.observed import distances, observation, readings
+from derive.analysis.classifier.observed import distances, likelihood_ratio, observation, readings
 from derive.analysis.classifier.symbols import OF_A_RULE, InSymbols, formula_key, threshold_of
 from derive.analysis.classifier.worded import plain_text, spelt_out, wants_numbers
 from derive.analysis.classifier.working import Shown, Working
@@ -240,8 +240,10 @@ class _Answer:
             name = next(iter(criteria[::-1]), "map")
             yield from readings(self.working[name], posteriors=any("posterior" in key for key in keys))
             return
-        if classes.problem.observed is None or kinds - {*TOTALS, "posterior", "cost", "distance"}:
+        if classes.problem.observed is None or kinds - {*TOTALS, "posterior", "cost", "distance", "likelihoods"}:
             raise NoClosedForm("the working of this observation")
+        if "likelihoods" in kinds:
+            yield likelihood_ratio(self.classes)
         if "distance" in kinds:
             yield from distances(self.working["map"], asked=True)
             if kinds == {"distance"}:

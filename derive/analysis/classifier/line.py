@@ -176,15 +176,19 @@ class Line:
             mean, sd = moments[0], sp.sqrt(moments[1])
             tails = sp.Add(*(normal_mass((lo - mean) / sd, (hi - mean) / sd) for lo, hi, _ in parts))
             return found | {"tails": tails, "number": Estimate(number.value, number.error)}
-        if len(parts) == 1 and not self.lattice and (lower := parts[0][2].lower) is not None:
-            terms = sp.Add.make_args(sp.expand_mul(lower, deep=False) if not lower.is_polynomial() else lower.expand())
-            found["primitive"] = sp.Add(*(term for term in terms if term.has(X)))
+        if parts and not self.lattice and all(piece.lower is not None for *_, piece in parts):
+            found["primitives"] = [_without_constant(piece.lower) for *_, piece in parts]
         exact = self.exact and neat(sp.Add(*(self.exact[action][truth] for action in actions)), Facts())
         summed = self.lattice and exact and exact.has(Probability)
         rounded = any(end.is_Float for *ends, _ in found["integrals"] for end in ends)
         return found | {
             "number": Estimate(number.value, number.error) if summed or rounded else confirmed(number, exact)
         }
+
+
+def _without_constant(primitive: sp.Expr) -> sp.Expr:
+    terms = primitive.expand() if primitive.is_polynomial() else sp.expand_mul(primitive, deep=False)
+    return sp.Add(*(term for term in sp.Add.make_args(terms) if term.has(X)))
 
 
 def density_in_parts(law: Distribution) -> list[tuple[sp.Expr, Span]]:

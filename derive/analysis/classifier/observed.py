@@ -129,6 +129,13 @@ def _scored(working: Working, point: Sequence[sp.Expr], distances_do: bool) -> t
     return steps, [float(value) for value in values], "distance" if nearest else "score"
 
 
+def likelihood_ratio(classes: Classes) -> Step:
+    logs = classes.log_likelihoods([classes.problem.observed])[:, 0]
+    if not (abs(logs) < 300).all():
+        raise NoClosedForm("a ratio that can be written")
+    return step("likelihoods_at", likelihoods=np.exp(logs).tolist())
+
+
 def distances(working: Working, asked: bool) -> Iterator[Step]:
     """Mahalanobis's, from the observation to each mean."""
     classes = working.classes

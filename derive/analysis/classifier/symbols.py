@@ -39,9 +39,10 @@ def _with_positive_logs(total: sp.Expr) -> sp.Expr:
     """ln(b/a) for -ln(a/b)."""
 
     def turned(term: sp.Expr) -> sp.Expr:
-        weight, log = term.as_coeff_Mul()
-        is_ratio = isinstance(log, sp.log) and log.free_symbols and sp.denom(log.args[0]) != 1
-        return -weight * sp.log(1 / log.args[0]) if weight < 0 and is_ratio else term
+        logs = [one for one in sp.Mul.make_args(term) if isinstance(one, sp.log) and sp.denom(one.args[0]) != 1]
+        if logs and logs[0].free_symbols and term.as_coeff_Mul()[0] < 0:
+            return -term / logs[0] * sp.log(1 / logs[0].args[0])
+        return term
 
     return sp.Add(*map(turned, sp.Add.make_args(total)))
 
@@ -106,7 +107,7 @@ class InSymbols:
         if self.facts.sign(varying.as_independent(X, as_Add=False)[0]) == -1:
             sides = [neat(-side, self.facts) for side in sides]
         data = {
-            "sides": [sides[0], _with_positive_logs(sides[1])],
+            "sides": [*map(_with_positive_logs, sides)],
             "earlier": earlier,
             "savings": savings,
             "densities": [f for f, _ in self.rows],

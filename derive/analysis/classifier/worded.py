@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from derive.derivation.several import as_gaussian
+from derive.model.costs import TOTALS
 from derive.model.parts import Part, Story
 from derive.model.problem import ProblemRecord
 
@@ -13,6 +14,7 @@ _NAMED = {
     "posterior": r"posterior|probabilit|likely|p\(\\omega_. *(\\mid|\|)",
     "cost": "risk|expected (cost|loss)",
     "distance": "mahalanobis",
+    "likelihoods": "likelihood ratio",
 }
 
 
@@ -24,11 +26,18 @@ def spelt_out(words: Sequence[str], question: Part, problem: ProblemRecord) -> l
     """To classify an observation is to give the decision, and whatever else the question names on the way to it."""
     text = plain_text(question.text)
     lacking = {"distance": not all(map(as_gaussian, problem.hypotheses)), "cost": "costs" not in problem.given}
+    lacking["likelihoods"] = len(problem.hypotheses) > 2 or bool(problem.readings)
     meant = [f"observed.{key}" for key, pattern in _NAMED.items() if re.search(pattern, text) and not lacking.get(key)]
     found = [one for word in words for one in (meant if word == "observed" else [word])]
     # With a reject option, the chances of the actions come to two rates.
     if len(problem.costs) == len(problem.hypotheses) + 1 and "reject" in text and "confusion" not in text:
         found = ["rejection" if word == "confusion" else word for word in found]
+    if bounds := [name for name in ("bhattacharyya", "chernoff") if name in text and "kullback" not in text]:
+        found = [one for word in found for one in (bounds if word == "bounds" else [word])]
+    # The rates come before the total that is made of them.
+    for total in (word for word in TOTALS.values() if word in found):
+        rates = [word for word in found if word in (f"{total.partition('.')[0]}.{rate}" for rate in ("pfa", "pmiss"))]
+        found = [one for word in found if word not in rates for one in ([*rates, word] if word == total else [word])]
     at_a_point = any(word.startswith("observed") for word in words)
     if not at_a_point and ("posterior" in question.problem.ask or re.search(_POSTERIORS, text)):
         return ["posteriors", *(word for word in found if word != "discriminant" or "discriminant" in text)]

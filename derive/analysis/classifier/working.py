@@ -172,7 +172,8 @@ class Working:
             if classes.count > 2 or not (scores := self.scores):
                 raise NoClosedForm("the posteriors")
             yield from self._difference()
-            yield step("posterior_functions", odds=scores.terms(scores.formulas[1] - scores.formulas[0]))
+            gap = scores.terms(scores.formulas[1] - scores.formulas[0])
+            yield step("posterior_functions", odds=gap, decimals=scores.decimals)
         else:
             yield from self.densities()
             rows, odds = posteriors_on(self.line), self.line.log_odds()
@@ -293,7 +294,10 @@ class Working:
 
     def outcomes(self, asked: bool) -> Iterator[Step]:
         if self.classes.outcomes and (self.is_new("table") or asked):
-            yield self.step("outcomes_decided", **self.table(), asked=asked)
+            known = self.has_shown("functions") and self.is_plain and self.classes.count == 2 and self.criterion != "ml"
+            if known:  # The table of the posteriors has all that is compared.
+                self.seen[self._key("table")] = self.seen[self._key("functions")]
+            yield self.step("outcomes_decided", **self.table(), asked=asked, known=known, source=self.source("table"))
 
     def table(self) -> dict[str, Any]:
         """Each outcome with the quantities that are compared there, and its best actions."""
