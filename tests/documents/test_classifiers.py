@@ -112,3 +112,42 @@ def test_the_posterior_that_is_boxed_is_the_one_asked_for():
     _, (_, seen) = answers("llr", first, h0="N(0, 1)", h1="N(2, 1)")
     densities = stats.norm.pdf(0.5, [0, 2])
     assert rf"\boxed{{{densities[0] / densities.sum():.4f}}}" in seen
+
+
+def test_classes_in_symbols_are_set_equal_once_and_later_parts_put_numbers_in():
+    later = {"ask": "map.error", "values": {"a": 1, "b": 2}}
+    _, (rule, error) = answers("map.rule", later, h0="Rayleigh(a)", h1="Rayleigh(b)", assume=["a < b"])
+    t = 4 * np.sqrt(np.log(2) / 3)
+    assert "Takelogarithms" in rule and rule.count("boxed") == 1 and r"\gamma" not in rule + error
+    assert error.count("By(a)") == 1 and rf"\int_{{{t:.3f}}}" in error
+    assert rf"\boxed{{{(stats.rayleigh.sf(t) + stats.rayleigh.cdf(t, scale=2)) / 2:.4f}}}" in error
+
+
+def test_the_posteriors_are_found_as_functions_and_give_the_regions():
+    keys = {"h0": "Density(2*(1 - x), 0, 1)", "h1": "Density(2*x, 0, 1)", "priors": ["2/3", "1/3"]}
+    part = {"text": "Find the posteriors, and the regions.", "ask": "bayes.rule"}
+    _, (rule,) = answers(part, **keys, costs=[[0, 1], [1, 0], ["1/4", "1/4"]])
+    assert r"\boxed{\frac{x}{2-x}}" in rule and r"\frac{x}{2-x}=\frac{3}{4}" in rule
+
+
+def test_a_prior_that_overturns_the_nearer_mean_is_named_and_the_discriminants_stay_the_same():
+    at = {"text": "Classify it by the Mahalanobis distances.", "ask": "observed", "observed": [2.5, 2]}
+    covariance = [[2, 1], [1, 3]]
+    keys = {"h0": f"N([1, 0], {covariance})", "h1": f"N([3, 3], {covariance})", "priors": [0.7, 0.3]}
+    _, (_, decided, bounds) = answers("discriminant", at, ["map.error", "chernoff"], **keys)
+    w = np.linalg.solve(covariance, [1, 0])
+    assert f"{w @ [2.5, 2] - w[0] / 2 + np.log(0.7):.4f}" in decided and "nottheclasswiththenearermean" in decided
+    s = np.linspace(0, 1, 10001)
+    assert f"{min(0.7 ** (1 - s) * 0.3**s * np.exp(-s * (1 - s) * 1.8)):.4f}" in bounds and "theboundholds" in bounds
+
+
+def test_binary_features_have_weights_and_their_error_comes_from_the_table():
+    keys = {
+        "h0": "Independent([Bernoulli(0.1), Bernoulli(0.3)])",
+        "h1": "Independent([Bernoulli(0.8), Bernoulli(0.6)])",
+    }
+    _, (weights, error) = answers(
+        {"text": "Find the weights and the bias.", "ask": "discriminant"}, "map.error", **keys
+    )
+    assert rf"\boxed{{{np.log(0.8 * 0.9 / (0.1 * 0.2)):.3f}}}" in weights
+    assert r"0.04+0.06+0.035+0.015=\boxed{0.15}" in error and error.count("boxed") == 1

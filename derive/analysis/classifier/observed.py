@@ -8,7 +8,7 @@ import sympy as sp
 from scipy.special import softmax
 
 from derive.algebra import Facts, NoClosedForm
-from derive.analysis.classifier.classes import require_close
+from derive.analysis.classifier.classes import Classes, require_close
 from derive.analysis.classifier.discriminants import in_decimals
 from derive.analysis.classifier.line import shown
 from derive.analysis.classifier.working import Working
