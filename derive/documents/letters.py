@@ -2,12 +2,15 @@
 
 import re
 
+import sympy as sp
+
 from derive.model.problem import ProblemRecord
 
 _MATH = re.compile(r"\$\$?(.+?)\$|\\[(\[](.+?)\\[)\]]", re.DOTALL)
 _NOT_LETTERS = re.compile(r"\\(?:text|mathrm|operatorname|begin|end)\{[^{}]*\}|[_^](?:\{[^{}]*\}|\w)|\\[A-Za-z]+")
 _BOLD = r"(?:\\(?:mathbf|boldsymbol|bm|vec)\s*\{{?{0}\}}?|{0})"
 _COVARIANCE = re.compile(rf"covariance(?: matrix)?(?: is)?,? \$+\s*({_BOLD.format('[CKR]')})\s*(?:=|\$)")
+_ENERGY = re.compile(r"(?<![A-Za-z\\{])((?:\\mathcal\{E\}|E)(?:_[sb])?)(?![A-Za-z_(\[])(?: *= *([^$,]*))?")
 _OURS_TOO = {
     "L": r"log[- ]likelihood[- ]ratio,? \$L|LLR,? \$L|L(\([^()]*\))? *= *\\l(n|og)",
     "T": r"statistic,? (is )?\$T|(?<![\w^\\])T *(\([^()]*\))? *(=(?! *[\d.]+ *(\$|\\))|[<>]|\\[gl]e|\\gtrless)",
@@ -21,9 +24,14 @@ def _formulas(problem: ProblemRecord) -> str:
     return " , ".join(one or other for one, other in _MATH.findall(problem.words))
 
 
+def letters_in(problem: ProblemRecord) -> str:
+    """The teacher's formulas without their commands and scripts."""
+    return _NOT_LETTERS.sub(" ", _formulas(problem))
+
+
 def spent(problem: ProblemRecord) -> frozenset[str]:
     """Those of our letters that the teacher's formulas have for something else."""
-    letters = _NOT_LETTERS.sub(" ", _formulas(problem))
+    letters = letters_in(problem)
     return frozenset(one for one, same in _OURS_TOO.items() if one in letters and not re.search(same, problem.words))
 
 
@@ -31,7 +39,7 @@ def replacements(problem: ProblemRecord) -> tuple[tuple[str, str], ...]:
     """Symbols that the wording spells out, each with the one that this problem has in its place."""
     found, formulas = {}, _formulas(problem)
     if "w" in spent(problem):
-        free = [one for one in "hgvu" if one not in _NOT_LETTERS.sub(" ", formulas) and one not in problem.taken_names]
+        free = [one for one in "hgvu" if one not in letters_in(problem) and one not in problem.taken_names]
         found |= {r"\mathbf{w}": rf"\mathbf{{{free[0]}}}", "w_0": f"{free[0]}_0"} if free else {}
     if r"\Sigma" not in formulas and (covariance := _COVARIANCE.search(problem.words)):
         found[r"\boldsymbol{\Sigma}"] = f" {covariance[1]}"
@@ -43,3 +51,17 @@ def bracketed(problem: ProblemRecord) -> str:
     letters = re.findall(r"(?<![A-Za-z\\])([a-z])(?:_\w|\^2)?\[[ikmn\d]\]", _formulas(problem))
     sequences = {symbol.name for symbol in problem.symbols if not symbol.is_Symbol}
     return "".join(sorted({*letters, *(name for name in sequences if letters and len(name) == 1)}))
+
+
+def energy_letter(problem: ProblemRecord, total: sp.Sum) -> str:
+    """The teacher's letter if it is for this very sum, and otherwise one that is not theirs."""
+    theirs = _ENERGY.findall(_formulas(problem))
+    signal = total.function.as_base_exp()[0]
+    squares = (
+        rf"\\sum(?:[_^](?:\{{[^{{}}]*\}}|\w))*\s*{signal.base.name}(?:\^2|\[\w\]|_\w)+" if signal.is_Indexed else None
+    )
+    whole = any(signal in law.expressions() for law in problem.hypotheses[1:]) and "energy" in problem.words
+    for letter, meaning in theirs:
+        if squares and re.fullmatch(squares, meaning.strip(" .")) or whole and r"\sum" not in meaning:
+            return letter
+    return r"\mathcal{E}_0" if theirs or "E" in problem.taken_names else r"\mathcal{E}"

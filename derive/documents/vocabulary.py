@@ -50,8 +50,10 @@ def _math(tex: str) -> Markup:
 class Vocabulary:
     """Its public methods are the functions of the wording."""
 
-    def __init__(self, problem: ProblemRecord, notation: Notation) -> None:
+    def __init__(self, problem: ProblemRecord, notation: Notation, sums: Mapping[str, Any] | None = None) -> None:
         self._problem = problem
+        self._sums = sums or {}
+        """The values of the sums that have names."""
         self._notation = notation
         self.functions: set[str] = set()
         """The names of the mathematical functions that have been written."""
@@ -113,7 +115,8 @@ class Vocabulary:
             value = (value.value if value.exact is None else value.exact) if isinstance(value, Estimate) else value
             return value if isinstance(value, tuple) else sp.sympify(value, strict=True)
 
-        printer = TextbookPrinter(self._notation, {str(name): number(value) for name, value in values.items()})
+        known = {str(name): number(value) for name, value in {**self._sums, **values}.items()}
+        printer = TextbookPrinter(self._notation, known)
         tex = printer.doprint(expr)
         self.functions |= printer.functions
         return _math(tex)

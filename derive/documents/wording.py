@@ -70,11 +70,12 @@ class Wording:
     def __init__(
         self, worked: Worked, notation: Notation, width: float, templates: Folder = None, slides: bool = False
     ) -> None:
-        self.worked, self.notation = with_sums_named(_as_taught(worked)), notation
+        self.worked, sums = with_sums_named(_as_taught(worked), notation.preset == "engineering")
+        self.notation = notation
         self.width, self.templates, self.slides = width, templates, slides
         self._environment, self._files = _library(templates and Path(templates).resolve())
         self._modules: dict[str, Any] = {}
-        self._vocabulary = words = Vocabulary(worked.problem, notation)
+        self._vocabulary = words = Vocabulary(worked.problem, notation, sums)
         self._defined: set[str] = set()
         self._inner: Wording | None = None
         self._when: tuple[sp.Basic, ...] = ()
@@ -126,6 +127,10 @@ class Wording:
 
     def blocks(self, rule: str, /, **data: Any) -> tuple[Block, ...]:
         """A step, followed by the meaning of each abbreviation and special function that it is the first to use."""
+        if rule in ("named_sum", "named_value"):  # An earlier part may have said it.
+            if (said := f"{rule} {data['name']} {data.get('sum')} {data.get('value')}") in self._defined:
+                return ()
+            self._defined.add(said)
         abbreviations = self._vocabulary.abbreviations
         named = len(abbreviations)
         markup = self._markup(rule, data)
