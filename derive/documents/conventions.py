@@ -57,8 +57,10 @@ def sample_names(problem: ProblemRecord) -> frozenset[str]:
 
 
 def prior_letter(problem: ProblemRecord) -> str:
-    clash = any(f"p_{i}" in problem.taken_names and str(p) != f"p_{i}" for i, p in enumerate(problem.priors))
-    return r"\pi" if clash else "p"
+    problems = (problem, *(part.problem for part in problem.parts))
+    priors = {f"p_{i}" for one in problems for i, p in enumerate(one.priors) if str(p) == f"p_{i}"}
+    clash = {f"p_{i}" for i in range(len(problem.priors))} & problem.taken_names - priors
+    return r"\pi" if clash or re.search(r"\\pi_\{?[01]", problem.words) else "p"
 
 
 def is_about_detection(problem: ProblemRecord) -> bool:

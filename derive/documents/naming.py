@@ -50,11 +50,16 @@ class _Namer:
         self.values: dict[str, sp.Expr] = {}
 
     def steps(self, one: Step) -> Iterator[Step]:
-        if one.data.get("values") and not self.problem.composite:
+        if self.problem.composite:  # Each part starts at another step, so the name comes first.
+            yield from self._introduced(one)
+        elif one.data.get("values"):
             yield from self._valued()
         yield replace(one, data=_mapped(one.data, self._shortened))
         if one.rule == "sum_value" and one.data["sum"] in self.names:
             self.closed[self.names[one.data["sum"]]] = one.data["value"]
+        yield from self._introduced(one)
+
+    def _introduced(self, one: Step) -> Iterator[Step]:
         for total in (total for total in self.sums if total not in self.names):
             if total in _sums(one.data, self.problem):
                 self.names[total] = name = sp.Symbol(self._letter(total), real=True)
