@@ -7,7 +7,7 @@ import sympy as sp
 
 from derive.errors import InputError
 from derive.model.distributions import Named
-from derive.model.problem import ProblemRecord
+from derive.model.problem import ProblemRecord, put_values
 from derive.parsing import canonical_name
 
 
@@ -76,9 +76,14 @@ def stated_numbers(problem: ProblemRecord) -> frozenset[sp.Expr]:
 
 
 def squares(problem: ProblemRecord) -> frozenset[sp.Expr]:
-    """The variances and the squared means of normal laws, and a variance that a hypothesis names."""
+    """Normal variances and squared means, the variance of a mean, and one that a hypothesis names."""
+    problems = (problem, *(part.problem for part in problem.parts))
     normal = [law.arguments for law in problem.hypotheses if isinstance(law, Named) and law.family.name == "Normal"]
     found = {square for mean, variance in normal for square in (mean**2, variance)}
+    counts = {put_values(one.samples, one.values) for one in problems if one.samples is not None}
+    variances = {put_values(variance, one.values) for _, variance in normal for one in problems}
+    variances = {one for one in variances if one.is_Rational and not sp.sqrt(one).is_Rational}
+    found |= variances | {variance / count for variance in variances for count in counts}
     for condition in problem.composite.conditions if problem.composite else ():
         found |= {one.rhs for one in condition.atoms(sp.Rel) if one.lhs.is_Pow and one.lhs.exp == 2}
     return frozenset(one for one in found if one.is_Rational)

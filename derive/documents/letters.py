@@ -65,3 +65,15 @@ def energy_letter(problem: ProblemRecord, total: sp.Sum) -> str:
         if squares and re.fullmatch(squares, meaning.strip(" .")) or whole and r"\sum" not in meaning:
             return letter
     return r"\mathcal{E}_0" if theirs or "E" in problem.taken_names else r"\mathcal{E}"
+
+
+def of_the_data(problem: ProblemRecord, preset: str) -> str | None:
+    """The letter of the observation, from a list such as Z_1, ..., Z_n or a ratio L(y), where the teacher has no x."""
+    several = problem.composite and len(problem.composite.samples) > 1
+    if several or not problem.hypotheses or re.search("[xX]", letters_in(problem)):
+        return None
+    listed = "YZWT" if preset == "statistics" else "YZyzr"
+    found = re.search(
+        rf"(?<![A-Za-z\\])(?:([{listed}])_1, *(?:\w_2, *)?\\[lc]?dots|(?:L|\\Lambda)\(([yzr])\))", _formulas(problem)
+    )
+    return (found[1] or found[2]).lower() if found else None

@@ -134,7 +134,7 @@ def _rows(markup: str, notation: Notation) -> tuple[Row, ...]:
 
 def _as_exp(node: Node) -> str:
     power = source(node.scripts[0][1]) if node.head == "e" and len(node.scripts) == 1 else ""
-    if "/" not in power:
+    if "/" not in power and "^" not in power:
         return node.tex
     sign, (top, *bottom) = "-" * power.startswith("-"), split(parse(power.removeprefix("-")), "/")
     if len(bottom) == 1 and len(bottom[0]) == 1 and not any(one.head in SIGNS for one in top):

@@ -1,7 +1,7 @@
 """Give a name to a sum that a solution would otherwise write out again and again, such as a signal's energy."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import fields, is_dataclass, replace
 from typing import Any
 
@@ -33,10 +33,7 @@ def with_sums_named(worked: Worked, engineering: bool) -> tuple[Worked, dict[str
     if not repeated:
         return worked, {}
     namer = _Namer(problem, repeated)
-    sections = [
-        replace(section, steps=tuple(new for one in section.steps for new in namer.steps(one)))
-        for section in worked.sections
-    ]
+    sections = [replace(section, steps=tuple(namer.steps(section.steps))) for section in worked.sections]
     return replace(worked, sections=tuple(sections)), namer.values
 
 
@@ -49,10 +46,14 @@ class _Namer:
         self.closed: dict[sp.Symbol, sp.Expr] = {}
         self.values: dict[str, sp.Expr] = {}
 
-    def steps(self, one: Step) -> Iterator[Step]:
-        if self.problem.composite:  # Each part starts at another step, so the name comes first.
+    def steps(self, section: Sequence[Step]) -> Iterator[Step]:
+        for one in section if self.problem.composite else ():  # Each part starts at another step, so names come first.
             yield from self._introduced(one)
-        elif one.data.get("values"):
+        for one in section:
+            yield from self._in_place_of(one)
+
+    def _in_place_of(self, one: Step) -> Iterator[Step]:
+        if one.data.get("values") and not self.problem.composite:
             yield from self._valued()
         yield replace(one, data=_mapped(one.data, self._shortened))
         if one.rule == "sum_value" and one.data["sum"] in self.names:
@@ -86,6 +87,8 @@ class _Namer:
             value = put_values(self.closed.get(name, total), self.problem.values).doit()
             if value.is_number and value.is_finite:
                 self.values[name.name] = value if value.is_Rational and terminating(value, 5) else value.evalf(20)
+                if self.closed.get(name, total) == value:
+                    continue
                 used = {symbol.name for symbol in total.atoms(sp.Symbol)}
                 values = {key: one for key, one in self.problem.values.items() if key in used}
                 data = {"closed": self.closed.get(name), "terms": _terms(total, values), "values": values}

@@ -86,6 +86,8 @@ class Notation:
     priors: frozenset[sp.Expr] = frozenset()
     """Those that were given, if they differ."""
 
+    typed: frozenset[sp.Expr] = frozenset()
+    """The numbers that the teacher's words have in decimals."""
     fitted: bool = False
     """Whether parameters are estimated, so that ℓ is the log-likelihood."""
 
@@ -274,7 +276,9 @@ def notation_of(problem: ProblemRecord, choice: Choice = None) -> Notation:
     if preset not in PRESETS:
         raise InputError(f"notation: there is no preset '{preset}'. Choose from {', '.join(PRESETS)}.")
     theirs = borrowed(problem) | ({"density": "f"} if preset == "statistics" and not problem.draws else {})
-    if (letter := theirs.pop("x", None)) and not {letter, letter.upper()} & {*map(str, problem.symbols)}:
+    if (letter := theirs.pop("x", None) or letters.of_the_data(problem, preset)) and not {letter, letter.upper()} & {
+        *map(str, problem.symbols)
+    }:
         chosen.setdefault("x", letter)
     if (sequences := letters.bracketed(problem)) and not problem.in_matrices:
         theirs["brackets"] = sequences + chosen.get("x", "x") * chosen.get("x", "x").isalpha()
@@ -303,6 +307,7 @@ def notation_of(problem: ProblemRecord, choice: Choice = None) -> Notation:
         letters=letters.replacements(problem),
         squares=conventions.squares(problem),
         priors=frozenset(problem.priors if len(set(problem.priors)) > 1 else ()),
+        typed=frozenset(map(sp.Rational, re.findall(r"(?<![\d.])\d{1,9}\.\d{1,9}", problem.words))),
         fitted=bool(problem.composite),
     )
 

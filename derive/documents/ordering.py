@@ -40,8 +40,9 @@ def arranged(expr: sp.Expr, notation: Notation, decimal: bool = False) -> Produc
     if len(fractions) == 1 and not any(factor.is_Number for factor in below):
         above.remove(fractions[0])
         root = next((factor for factor in above if _is_root(factor) and factor.base.is_Integer), sp.S.One)
+        decimals = notation.decimals and sp.pi not in above
         whole = decimal and not below and terminating(fractions[0])
-        top, bottom = ([fractions[0], root], []) if whole else _coefficient(fractions[0], root, notation.decimals)
+        top, bottom = ([fractions[0], root], []) if whole else _coefficient(fractions[0], root, decimals)
         above, below = [*top, *(factor for factor in above if factor is not root)], [*bottom, *below]
     above, below = _in_order(above, notation.own), _in_order(below, notation.own)
     above, below = _under_one_root(above, below, notation.own)

@@ -196,13 +196,13 @@ class TextbookPrinter(LatexPrinter):
         return f"+ {fenced(tex) if tex.startswith('-') or term.is_Add else tex}"
 
     def _print_Mul(self, expr: sp.Expr) -> str:
-        if root := as_a_root(expr, self.notation):
-            return root
+        expr = as_a_root(expr, self.notation)
         weight, rest = expr.as_coeff_Mul()
         power = rest.is_Pow and rest.base.is_Rational and not rest.is_number
         chance = is_typed_decimal(weight, self.notation) and (
             power or rest in self.notation.integers and weight.q % 5 == 0
         )
+        chance = chance or abs(weight) in self.notation.typed & self.notation.stated and weight.q > 4
         product = arranged(expr, self.notation, chance or self._all_decimal and not self._cramped)
         sign = "-" * product.negative
         if all(self._value(factor.base if factor.is_Pow else factor) == 1 for factor in product.below) and not (

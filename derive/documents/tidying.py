@@ -32,6 +32,7 @@ def tidied(expr: sp.Basic, notation: Notation) -> sp.Basic:
     expr = expr.xreplace(changes)
     products = expr.atoms(sp.Mul) - {-sp.log(prior) for prior in notation.priors}
     flips = {term: found for term in products if (found := _positive_log(term)) is not None}
+    flips |= {expr: found} if expr.is_Mul and (found := _positive_log(expr, leading=True)) is not None else {}
     if not notation.statistics:
         tails = {term.as_coeff_Mul()[1] for term in sp.Add.make_args(expr)} | {
             q for q in expr.atoms(Q) if q.args[0].is_negative or q.is_number
@@ -79,12 +80,15 @@ def _without_a_power(log: sp.Expr) -> sp.Expr | None:
     return found[1] * (1 if number > 1 else -1) * sp.log(found[0]) if found else None
 
 
-def _positive_log(term: sp.Expr) -> sp.Expr | None:
-    """ln(3/2) for -ln(2/3), below a line too."""
+def _positive_log(term: sp.Expr, leading: bool = False) -> sp.Expr | None:
+    """ln(3/2) for -ln(2/3), below a line too. If the minus would lead a formula, also ln(b/a) for -ln(a/b)."""
     if not is_negative(term):
         return None
     for log, power in (factor.as_base_exp() for factor in term.args):
-        if isinstance(log, sp.log) and power in (1, -1) and log.args[0].is_Rational and log.args[0] < 1:
+        if not isinstance(log, sp.log) or power not in (1, -1):
+            continue
+        of_symbols = leading and all(side.free_symbols for side in sp.fraction(log.args[0]))
+        if of_symbols or log.args[0].is_Rational and log.args[0] < 1:
             return -term / log**power * sp.log(1 / log.args[0]) ** power
     return None
 
@@ -113,8 +117,9 @@ def as_typed(power: sp.Expr, notation: Notation) -> sp.Expr:
 
 
 def is_typed_decimal(number: sp.Expr, notation: Notation) -> bool:
-    """Whether the number stands in the laws or the priors of a problem that was set in decimals."""
-    return notation.decimals and (number in notation.stated or number in notation.priors)
+    """Whether the teacher gave the number in decimals."""
+    stated = number in notation.stated or number in notation.priors
+    return notation.decimals and stated or number in notation.typed and (stated or number != sp.S.Half)
 
 
 def as_a_prior(term: sp.Expr, notation: Notation) -> sp.Expr:
@@ -136,14 +141,16 @@ def as_a_square(number: sp.Rational, notation: Notation) -> str | None:
     return None
 
 
-def as_a_root(product: sp.Expr, notation: Notation) -> str | None:
+def as_a_root(product: sp.Expr, notation: Notation) -> sp.Expr:
     """√0.0002 for 1/(50√2), where 0.0002 is a variance."""
-    weight, root = product.as_coeff_Mul()
-    if not (weight.is_Rational and root.is_Pow and root.base.is_Integer and root.exp == sp.S.Half):
-        return None
-    square = weight**2 * root.base
-    typed = square in notation.squares and square.q > 1 and terminating(square)
-    return rf"{'-' * bool(weight < 0)}\sqrt{{{typed}}}" if typed else None
+    weight, rest = product.as_coeff_Mul()
+    factors = sp.Mul.make_args(rest)
+    roots = [one for one in factors if one.is_Pow and one.base.is_Integer and one.exp == sp.S.Half]
+    square = weight**2 * roots[0].base if weight.is_Rational and len(roots) == 1 else sp.S.One
+    if square.q == 1 or square not in notation.squares or not terminating(square) or product.has(sp.pi):
+        return product
+    others = [one for one in factors if one is not roots[0]] + [sp.S.NegativeOne] * bool(weight < 0)
+    return sp.Mul(sp.Pow(square, sp.S.Half, evaluate=False), *others, evaluate=False)
 
 
 def in_one_bracket(exponent: sp.Expr, notation: Notation) -> sp.Expr:

@@ -203,9 +203,17 @@ class Vocabulary:
             array = self._problem.in_matrices and isinstance(value, tuple)
             return self._tex(sp.MatrixSymbol(name, 1, 1)) if array else self._notation.symbol(name)
 
+        def statement(name: str, value: Any) -> str:
+            """A deviation that is a root was given by its square."""
+            letter = symbol(name, value)
+            root = isinstance(value, sp.Expr) and value.is_irrational and value.is_positive and (value**2).is_Rational
+            if root and f"{letter}^2" in self._problem.words:
+                return f"{letter}^2 = {self._value('', value**2)}"
+            return f"{letter} = {self._value(name, value)}"
+
         source = self._problem.source
         named = {str(name): value for name, value in values.items() if not (source and name in source.helpers)}
-        return self.series(_math(f"{symbol(k, v)} = {self._value(k, v)}") for k, v in named.items())
+        return self.series(_math(statement(k, v)) for k, v in named.items())
 
     def within(self, variable: Any, spans: Any, lattice: bool = False, strict: str = "") -> Markup:
         """The condition that the variable lies in the spans. `strict` names ends that are left out: "lo", "hi"."""

@@ -1,0 +1,70 @@
+"""A solution keeps to the teacher's letters, words and numbers."""
+
+import pytest
+import sympy as sp
+
+import derive
+from derive.documents.markup import END_TEXT, TEXT, _rows, read_prose
+from derive.documents.naming import _folded
+from derive.documents.notation import notation_of
+from derive.documents.printer import TextbookPrinter
+
+n, theta, T, a, b = sp.symbols("n theta T a b", real=True)
+
+
+def notation(statement="", h0="N(0, 1)", h1="N(1, 1)", **keys):
+    return notation_of(derive.Problem(h0=h0, h1=h1, statement=statement, **keys))
+
+
+@pytest.mark.parametrize(
+    ("statement", "wording", "shown"),
+    [
+        ("The likelihood ratio $L(x)$", r"\LLR", r"\ell"),
+        ("The log-likelihood ratio $L(x)$", r"\LLR", "L"),
+        ("A pulse $s(t)$ lasts $T$ seconds", r"\stat \ge \thr", r"U \ge \tau"),
+        (r"Decide when $T > t$", r"\stat \ge \thr", r"T \ge t"),
+        (r"The noise $\mathbf{w}$ has covariance $C$", r"\mathbf{w}, \boldsymbol{\Sigma}", r"\mathbf{h}, C"),
+        ("Decide when $x[0] > x[1]$", "x_0 + x_1", "x[0] + x[1]"),
+    ],
+)
+def test_our_letters_give_way(statement, wording, shown):
+    assert read_prose(f"${wording}$", notation(statement, samples=2))[0].content == shown
+
+
+@pytest.mark.parametrize(
+    ("preset", "ours", "shown"),
+    [
+        ("statistics", "Each sample of the samples", "Each observation of the observations"),
+        ("statistics", f"{TEXT}Ten samples{END_TEXT}", "Ten samples"),
+        ("pattern_recognition", "The MAP test picks a hypothesis", "The MAP rule picks a class"),
+        ("engineering", "the rejection region", "the detection region"),
+    ],
+)
+def test_our_words_are_the_course_s(preset, ours, shown):
+    assert read_prose(ours, notation(notation=preset))[0].content == shown
+
+
+@pytest.mark.parametrize(
+    ("keys", "formula", "shown"),
+    [
+        ({"h0": "N(0, 5000^2)"}, a / 50_000_000, r"\frac{a}{2 \cdot 5000^2}"),
+        ({}, sp.exp(a / 50_000_000), r"e^{a/(5 \times 10^{7})}"),
+        ({"h0": "N(0, 0.0002)"}, sp.sqrt(2) / 100, r"\sqrt{0.0002}"),
+        ({"statement": "Is it 12.5?"}, a - sp.Rational(25, 2), "a - 12.5"),
+        ({"priors": [0.8, 0.2]}, a - sp.log(5), r"a + \ln 0.2"),
+        ({}, sp.exp(n * theta - n * T), r"e^{-n (T - \theta)}"),
+        ({}, -n * sp.log(a / b), r"n \ln \frac{b}{a}"),
+    ],
+)
+def test_numbers_and_algebra_read_as_typed(keys, formula, shown):
+    assert TextbookPrinter(notation(**keys)).doprint(formula) == shown
+
+
+def test_a_display_has_one_way_to_write_a_long_exponential():
+    (row,) = _rows(r"e^{-x^2/(2 v)} + \exp(y)", notation())
+    assert r"\exp\!\left( -\frac{x^2}{2 v} \right)" in row.tex
+
+
+def test_a_closed_form_that_a_root_has_split_goes_back_under_its_name():
+    split = sp.sqrt(1 - a ** (2 * n)) / sp.sqrt(1 - a) / sp.sqrt(1 + a)
+    assert _folded(split, (1 - a ** (2 * n)) / (1 - a**2), b) == sp.sqrt(b)
