@@ -76,4 +76,5 @@ def of_the_data(problem: ProblemRecord, preset: str) -> str | None:
     found = re.search(
         rf"(?<![A-Za-z\\])(?:([{listed}])_1, *(?:\w_2, *)?\\[lc]?dots|(?:L|\\Lambda)\(([yzr])\))", _formulas(problem)
     )
-    return (found[1] or found[2]).lower() if found else None
+    found = found or re.search(r"\$([YRZyrz])\$ (?:has|is) (?:the |a )?(?:density|pdf|distrib)", problem.words)
+    return found[found.lastindex or 0].lower() if found else None

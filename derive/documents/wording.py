@@ -77,6 +77,8 @@ class Wording:
         self._modules: dict[str, Any] = {}
         self._vocabulary = words = Vocabulary(worked.problem, notation, sums)
         self._defined: set[str] = set()
+        self._unused: dict[str, Mapping[str, Any]] = {}
+        """The sums that have a name which no step has used yet."""
         self._inner: Wording | None = None
         self._when: tuple[sp.Basic, ...] = ()
         self._names = {name: getattr(words, name) for name in dir(Vocabulary) if not name.startswith("_")}
@@ -127,13 +129,14 @@ class Wording:
 
     def blocks(self, rule: str, /, **data: Any) -> tuple[Block, ...]:
         """A step, followed by the meaning of each abbreviation and special function that it is the first to use."""
-        if rule in ("named_sum", "named_value"):  # An earlier part may have said it.
-            if (said := f"{rule} {data['name']} {data.get('sum')} {data.get('value')}") in self._defined:
-                return ()
-            self._defined.add(said)
+        if rule in ("named_sum", "named_value") and not self._is_due(rule, data):
+            return ()
         abbreviations = self._vocabulary.abbreviations
         named = len(abbreviations)
         markup = self._markup(rule, data)
+        for name in [name for name in self._unused if re.search(rf"(?<![\w\\]){re.escape(name)}(?![a-z])", markup)]:
+            self._defined.add(f"{name} = {self._unused[name]['sum']}")
+            markup = f"{self.say('named_sum', **self._unused.pop(name))}{NEW_PARAGRAPH}{markup}"
         if len(abbreviations) > named:
             markup += NEW_PARAGRAPH + str(self.say("abbreviations", names=list(abbreviations.items())[named:]))
         fresh = self._vocabulary.functions - self._defined
@@ -146,6 +149,18 @@ class Wording:
         if blocks and self.slides and f"point_{rule}" in self._files:
             return Point(self.prose(f"point_{rule}", **data)), *blocks
         return blocks
+
+    def _is_due(self, rule: str, data: Mapping[str, Any]) -> bool:
+        """A name and its value are each given once. In a test of known laws, the name waits for its first use."""
+        name = data["name"].name
+        said = f"{name} = {data['sum' if rule == 'named_sum' else 'value']}"
+        if said in self._defined or name in self._unused:
+            return False
+        if rule == "named_sum" and not self.worked.problem.composite:
+            self._unused[name] = data
+            return False
+        self._defined.add(said)
+        return True
 
     def _markup(self, rule: str, data: Mapping[str, Any]) -> str:
         return str(self.say(rule, **data))
