@@ -43,6 +43,8 @@ _NAMED = {
     "neyman": r"neyman|\bNP\b|most powerful",
     "merit": r"\bsize\b|\bpower\b|\brisk\b(?! of (each|deciding))",
     "threshold": r"threshold",
+    "chance": r"posterior|probability that|how likely",
+    "verdict": r"classif|deci|assign|belong|conclu|which|should|action|\brisk",
     "ratio": r"likelihood|\bG?LRT\b",
 }
 
@@ -110,5 +112,7 @@ def _of_known_laws(problem: ProblemRecord, said: set[str], kind: str) -> Iterato
     if "power" in given:
         yield "design" if "rule" in given else "samples_needed" if problem.find is None else "strength_needed"
     yield from ["target_error"] * ("target_error" in given)
-    if data:
+    if data and "chance" in said and not said & {"verdict", "p_value"} and "priors" in given:
+        yield "observed.posterior"
+    elif data:
         yield "observed.p_value" if "p_value" in said and "false_alarm" not in given else "observed"

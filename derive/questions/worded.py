@@ -27,6 +27,7 @@ _SPOKEN_OF = {
     r"perform|how (well|often|likely)|chance|\bP_?\{?e\b",
     "total": r"\b(its|and( the)?) (\w+ )?(risk|error|probability of error|\$?P_?\{?e)\b",
     "both": r"(two|both|each) (types?|kinds?) of error|both error|two error prob|(first|second) kind|types? I and II",
+    "performance": r"performance",
     "chance": r"(?<!prior )(?<!posterior )probabilit|\brate\b|\b(that|this|the) minimum\b|its value",
     "verdict": r"evidence|conclu|\bdecide|\bdecision\b(?! (rule|region|bound))|significant\b|carry out|support|"
     r"(^|[.,] )(test|do|does|is|are|can|should|would)\b",
@@ -62,7 +63,12 @@ def as_worded(part: Part, kind: str, earlier: Sequence[str], later: Sequence[str
 def _with_unknowns(problem: ProblemRecord, said: set[str], others: Sequence[str]) -> list[str]:
     """A part that asks for a conclusion or an estimate has it, whatever a later part asks."""
     names = {POWER_FUNCTION: "pd", f"glrt.{POWER_FUNCTION}": "glrt.pd"} | {k: f"glrt.{v}" for k, v in _RATES.items()}
+    names |= {"power": "glrt.pd"} if problem.power is None else {}
+    names |= dict.fromkeys(("lrt", "likelihood_ratio"), "glrt")
     words = [names.get(word, word) for word in problem.ask]
+    true = any(one.name in problem.values for one in getattr(problem.composite, "unknowns", ()))
+    if "glrt" in words and said & {"pd", "performance"} and not true and not {"pd", POWER_FUNCTION} & {*others, *words}:
+        words.append("pd")
     tests = {"glrt", "glrt.rule", "glrt.p_value", "p_value"} & {*words}
     concludes = tests and "verdict" in said and {"observed", "false_alarm"} <= problem.given
     # The whole test has a p-value and a power, which the text may not ask for.
@@ -76,7 +82,7 @@ def _with_unknowns(problem: ProblemRecord, said: set[str], others: Sequence[str]
 def _of_a_pair(part: Part, ask: list[str], said: set[str], earlier: Sequence[str], later: Sequence[str]) -> list[str]:
     text, problem = part.words, part.problem
     test = "rule" if problem.rule is not None else "neyman_pearson"
-    ask = [f"{test}.{_RATES[word]}" if word in _RATES else word for word in ask]
+    ask = [_of_the_test(word, test, part) for word in ask]
     if {"observed", "false_alarm"} <= problem.given and "verdict" in said and "observed" not in (*ask, *later):
         ask += ["observed"] * any(word.endswith("p_value") or word == test for word in ask)
     if "design" in ask and problem.power is not None and not any("_needed" in word for word in (*ask, *earlier)):
@@ -99,6 +105,17 @@ def _of_a_pair(part: Part, ask: list[str], said: set[str], earlier: Sequence[str
             words[place : place + 1] = [f"{test}.{POWER_FUNCTION}", *[f"{test}.pd"] * bool(at)]
             break
     return words
+
+
+def _of_the_test(word: str, test: str, part: Part) -> str:
+    """A rate with no test's name is that of the given rule, or of the test at the level that the text gives."""
+    problem, level = part.problem, part.problem.false_alarm
+    if word in _RATES or word == "power" and problem.power is None:
+        return f"{test}.{_RATES.get(word, 'pd')}"
+    typed = level is not None and level.is_number and re.search(rf"{float(level):g}\b|\{{false_alarm", part.words)
+    if word in ("pd", "pmiss") and (test == "rule" or typed) or word == "pfa" and test == "rule":
+        return f"{test}.{word}"
+    return "neyman_pearson.rule" if word == "threshold" and typed and test != "rule" else word
 
 
 def _is_two_sided(problem: ProblemRecord) -> bool:
