@@ -9,6 +9,7 @@ import sympy as sp
 
 from derive.documents import digits
 from derive.documents.blocks import Block, Figures, Paragraph, Part, Run
+from derive.documents.borrowing import with_named_sum
 from derive.documents.comparing import Scores, comparison, scores_of
 from derive.documents.vocabulary import Vocabulary
 from derive.documents.wording import Wording
@@ -55,6 +56,7 @@ def as_asked(whole: Wording) -> Wording:
 class _PartWording(Wording):
     def __init__(self, whole: Wording, question: Question, solution: WorkedPart, shown: _Shown) -> None:
         problem = replace(solution.worked.problem, source=whole.worked.problem.source)
+        problem = with_named_sum(problem, whole.worked.formulas.get("statistic"))
         notation = replace(whole.notation, own=problem.own, taken=problem.taken_names)
         super().__init__(
             replace(solution.worked, problem=problem), notation, whole.width, whole.templates, whole.slides
@@ -321,7 +323,9 @@ class _PartWording(Wording):
 
     def _with_its_boxes(self, markup: str) -> str:
         """What only leads up to the answer has no box, and a formula that is asked for has one."""
-        asked = self.worked.formulas.keys() & {word for word in self.solution.wanted if "." not in word}
+        asked = self.worked.formulas.keys() & {
+            word for word in self.solution.wanted if not re.search(r"\.|_needed", word)
+        }
         for name in asked:
             markup = markup.replace(f"= {self._formula(name)}. \\]", rf"= \boxed{{{self._formula(name)}}} \]")
         return markup if asked or "roc" in self.solution.wanted else markup.replace(r"\boxed{", "{")

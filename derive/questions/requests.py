@@ -34,6 +34,8 @@ class Request:
     """Those whose working is shown."""
     context: tuple[str, ...] = ()
     """What else the way through the derivation is chosen for, such as the criterion that decides on an observation."""
+    given: frozenset[str] = frozenset()
+    """The keys that the part has, its own or the problem's."""
 
     @property
     def starts(self) -> list[str]:
@@ -69,7 +71,8 @@ def request(problem: ProblemRecord, kind: str, earlier: Sequence[Request], later
         owners = [*sorted({"minimax", "neyman_pearson"} & {*deciding} - by_level), *owners]
         context += deciding or ["neyman_pearson" if "p_value" in " ".join(words) else "map"]
     names = asked(replace(problem, ask=tuple(owners), given=problem.given | {"ask"}), kind)
-    return Request(tuple(dict.fromkeys(wanted)), names, tuple(name for name in context if name not in names))
+    others = tuple(name for name in context if name not in names)
+    return Request(tuple(dict.fromkeys(wanted)), names, others, problem.given)
 
 
 def _owners(words: Sequence[str], wanted: Sequence[str], questions: Sequence[Question], data: bool) -> list[str]:
@@ -123,7 +126,11 @@ def _deciding(words: Sequence[str], problem: ProblemRecord, earlier: Sequence[Re
     possible = [name for name in (*_SCORES, "rule") if keys.get(name, "observed") in problem.given or name == "map"]
     named = [name for name in possible if any(is_under(word, name) for word in words)]
     worked = [name for one in earlier for name in one.questions if name in possible]
-    return named or worked[-1:] or [name for name, key in keys.items() if key in problem.given][:1] or ["map"]
+    # A key that the part before did not have is this part's own, and so is meant to decide.
+    fresh = [name for name, key in keys.items() for last in earlier[-1:] if key in problem.given - last.given]
+    return (
+        named or fresh[:1] or worked[-1:] or [name for name, key in keys.items() if key in problem.given][:1] or ["map"]
+    )
 
 
 def _spelt_out(word: str, later: Sequence[str], problem: ProblemRecord) -> list[str]:

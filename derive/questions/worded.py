@@ -43,9 +43,11 @@ _RATES = {"size": "pfa", "alpha": "pfa", "beta": "pmiss"}
 def as_worded(part: Part, kind: str, earlier: Sequence[str], later: Sequence[str]) -> list[str]:
     """The part's `ask`, with a whole test narrowed to the results that its text names. The others are other parts'."""
     text = _LEAST.sub("best", part.words)  # "The minimum-error rule" asks for no error.
-    text = _PRICED.sub("", text)
+    text = " ".join(one for one in re.split(r"(?<=[.?;])\s", _PRICED.sub("", text)) if not _is_only_costs(one))
     said = {name for name, pattern in _SPOKEN_OF.items() if re.search(pattern, text, re.IGNORECASE)}
     said |= {"pfa", "pmiss"} if "both" in said else set()
+    if any(word.endswith("_needed") for word in part.problem.ask):  # The power that it speaks of is the target.
+        said -= {"pd", "pmiss"}
     if kind == "composite":
         return _with_unknowns(part.problem, said, [*earlier, *later])
     ask = [re.sub(r"^np\b", "neyman_pearson", word) for word in part.problem.ask]
@@ -57,7 +59,12 @@ def as_worded(part: Part, kind: str, earlier: Sequence[str], later: Sequence[str
     words = [f"{word}.rule" if only_rule and word in whole else word for word in words]
     # A total that the text names is given here, though a later part asks for it again.
     totals = [TOTALS[word] for word in words if word in ("map", "bayes") and "total" in said]
-    return words + [total for total in totals if total in later]
+    return [*dict.fromkeys((*words, *(total for total in totals if total in later)))]
+
+
+def _is_only_costs(sentence: str) -> bool:
+    asks = re.search(r"\b(find|compute|calculate|what|how|give|determine|derive|design)\b", sentence, re.IGNORECASE)
+    return bool(re.search(r"\bcost", sentence)) and not asks
 
 
 def _with_unknowns(problem: ProblemRecord, said: set[str], others: Sequence[str]) -> list[str]:
@@ -87,8 +94,8 @@ def _of_a_pair(part: Part, ask: list[str], said: set[str], earlier: Sequence[str
         ask += ["observed"] * any(word.endswith("p_value") or word == test for word in ask)
     if "design" in ask and problem.power is not None and not any("_needed" in word for word in (*ask, *earlier)):
         ask.insert(0, "samples_needed" if problem.find is None else "strength_needed")
-    ask = as_is_customary(ask, problem, "p_value" in said, earlier)
     ask = [*_before(ask, said, part, {*earlier, *later}), *ask]
+    ask = as_is_customary(ask, problem, "p_value" in said, earlier)
     if part.problem.hypotheses[0].discrete and part.problem.false_alarm is not None:
         ask = _on_counts(ask, "plain" in said and not re.search(r"(?<![-nt] )\brandomi", text), earlier, part)
     words = [one for word in ask for one in _narrowed(word, said, part)]
