@@ -1,9 +1,10 @@
 """Cut steps into beats, the pieces that a slide cannot part. Lengths are in ems."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import takewhile
 from typing import Any
 
 from derive.documents.blocks import (
@@ -31,7 +32,7 @@ _FOLLOWING = re.compile(
 """How a sentence starts if it leans on the one before it."""
 
 # What it costs to start a frame in each place, where one more frame costs 1.
-_MID_SENTENCE, _MID_STEP, _LEANING, _MID_SECTION = 6.0, 0.9, 0.9, 0.1
+_MID_SENTENCE, _MID_STEP, _LEANING, _MID_SECTION, _TERMS = 6.0, 0.9, 0.9, 0.1, 1.3
 FORCED = -1.0
 
 
@@ -92,10 +93,12 @@ def beats_of(part: Part) -> list[Beat]:
         own = next((block.prose for block in step if isinstance(block, Point)), None)
         point = point if own is None else own
         opening = (_MID_STEP / 2 if own is None else _MID_SECTION) * bool(beats)
-        for beat in _beats([*_singly(step)] if part.label or part.name else step, part, point, opening):
-            terms = _LEANING * (beat.opening != FORCED and _takes_terms(beat, beats[-1:]))
-            beats.append(replace(beat, opening=beat.opening + terms, borrowed=own is None))
-    return beats
+        blocks = (*_singly(step),) if part.label or part.name else tuple(step)
+        beats += [replace(beat, borrowed=own is None) for beat in _beats(blocks, part, point, opening)]
+    return [
+        replace(beat, opening=beat.opening + _TERMS * (beat.opening != FORCED and _parts_terms(beats, place)))
+        for place, beat in enumerate(beats)
+    ]
 
 
 def _singly(blocks: Sequence[Block]) -> Iterator[Block]:
@@ -104,14 +107,15 @@ def _singly(blocks: Sequence[Block]) -> Iterator[Block]:
         yield from (replace(block, figures=(one,)) for one in block.figures) if isinstance(block, Figures) else [block]
 
 
-def _takes_terms(beat: Beat, before: Sequence[Beat]) -> bool:
-    """Whether it computes with numbers that have just been found, and are not yet an answer."""
+def _parts_terms(beats: Sequence[Beat], place: int) -> bool:
+    """Whether a new frame here would part the next answer from numbers that were found for it."""
 
-    def numbers(blocks: Sequence[Block]) -> set[str]:
-        rows = (row for block in blocks if isinstance(block, Display) for row in block.rows)
+    def numbers(beats: Iterable[Beat]) -> set[str]:
+        rows = (row for beat in beats for block in beat.blocks if isinstance(block, Display) for row in block.rows)
         return {number for row in rows for number in re.findall(r"\d\.\d{3,}", row.tex)}
 
-    return any(numbers(beat.blocks) & numbers(one.blocks) and not one.has_answer for one in before)
+    before = takewhile(lambda beat: not beat.has_answer, beats[:place][::-1])
+    return bool(numbers(before) & numbers([beat for beat in beats[place:] if beat.has_answer][:1]))
 
 
 def _beats(step: Sequence[Block], part: Part, point: Prose, opening: float) -> Iterator[Beat]:

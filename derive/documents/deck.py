@@ -60,8 +60,9 @@ def _names(wording: Wording) -> Names:
         next(block.items for block in wording.blocks(macro) if isinstance(block, Items))
         for macro in ("titles_of_answers", "titles_of_working")
     )
-    rule, (statistic,) = wording.prose("title_of_a_rule"), wording.prose("symbol_of_statistic")
-    return Names(quantities, named["test"], asked, answers, working, rule, statistic.content)
+    statistic, *rates = (run.content for run in wording.prose("symbols_in_results") if run.math)
+    rule = wording.prose("title_of_a_rule")
+    return Names(quantities, named["test"], asked, answers, working, rule, statistic, (*map(spelling, rates),))
 
 
 def _setting(wording: Wording, question: Question) -> Setting:

@@ -264,18 +264,14 @@ def _frame(page: _Page, title: Prose, question: Prose) -> Frame:
 def _title(page: _Page, taken: Sequence[Prose], question: Prose, names: Names) -> Prose:
     """The first of these that no earlier frame has: the point of the chief step, a result, the question, a caption."""
     part, blocks = page.part, [block for beat in page.text for block in beat.blocks]
-    points = _points(page)
-    results = named(answers_in(blocks, names, brief=True)[::-1], part, names)
-    results = [one for one in results if not any(re.search(r"\\(frac|sum|overset|begin)", run.content) for run in one)]
-    worded = _short([result for result in results if not result[0].math])
+    points, results = _points(page, names), _results(blocks, part, names)
     if points and points[0][0].content.startswith(_VAGUE):
-        points[:0] = worded[:1]
-    captions = [one[2] for one in page.picture.figures] if page.picture else []
+        points[:0] = results[:1]
+    captions = [one[2] for one in page.picture.figures] if page.picture and not page.text else []
     sections = [] if part.label else [page.text[-1].part.title if page.text else part.title]
     answers = answers_in(blocks, names)
     plain = [*[names.rule] * any(map(is_rule, answers)), *names.answers * bool(answers), *names.working]
-    spare = _short([question, *results, *captions * (not page.text)])
-    choices = [title for title in (*points, *worded, *spare, *sections, *plain) if title]
+    choices = [title for title in (*points, *results, *_short([question, *captions]), *sections, *plain) if title]
     return next((title for title in choices if title not in taken), choices[0])
 
 
@@ -283,15 +279,27 @@ def _short(titles: Sequence[Prose]) -> list[Prose]:
     return [_without_stop(one) for one in titles if prose_width(one) < _TITLE_WIDTH]
 
 
-def _points(page: _Page) -> list[Prose]:
+def _results(blocks: Sequence[Block], part: Part, names: Names) -> list[Prose]:
+    """The answers in words that could be a title, the last one first."""
+    results = named(answers_in(blocks, names, brief=True)[::-1], part, names)
+    tall = re.compile(r"\\(frac|sum|overset|begin)")
+    return _short([one for one in results if not one[0].math and not any(tall.search(run.content) for run in one)])
+
+
+def _points(page: _Page, names: Names) -> list[Prose]:
     """Those of its steps, the chief one first. A step counts for its height, its picture and its answer."""
+
+    def point_of(beat: Beat) -> Prose:
+        """A step with no point of its own has its answer for one, or else adds to the step before it."""
+        if beat.borrowed and beat.has_answer and (results := _results(beat.blocks, beat.part, names)):
+            return results[0]
+        return beat.point if any(one.point == beat.point and not one.borrowed for one in page.text) else ()
+
     weights: dict[Prose, float] = {}
-    for place, (point, group) in enumerate(groupby(page.text, lambda beat: beat.point)):
+    for place, (point, group) in enumerate(groupby(page.text, point_of)):
         beats = list(group)
-        if all(beat.borrowed for beat in beats):  # The step that it speaks of is on an earlier frame.
-            continue
         weight = _used(beats, WIDTH) + 0.5 * place + 5 * any(offer is page.picture for offer in beats[0].offers)
-        weight += 6 * any(beat.has_answer for beat in beats)
+        weight += 10 * any(beat.has_answer for beat in beats)
         weights[point] = weights.get(point, 0) + weight * (1 if beats[-1].settled else 0.2)
     return sorted(filter(None, weights), key=lambda point: -weights[point])
 

@@ -18,6 +18,9 @@ WORKING = ("threshold", "errors")
 _SHAPE = re.compile(
     r"\\text\{(the|an?) (\w+ )?(line|plane|hyperplane|circle|sphere|ellipse|parabola|hyperbola|curve)\b"
 )
+_NAMING = re.compile(
+    r"(?:^|[.,:] |\b[Ss]o |\band )((?:[Tt]he|[A-Z]\w+'s)(?: [\w-]+){1,4}?)(?: then)? (is|are)(?: then)?$"
+)
 _NUMBER = re.compile(r"-?[\d.]+( ?\\times ?10\^\{?-?\d+\}?)?")
 
 
@@ -37,6 +40,8 @@ class Names:
     rule: Prose = ()
     """The title of a frame that ends in a rule."""
     statistic: str = ""
+    rates: tuple[str, ...] = ("", "")
+    """The spellings of the two axes of the ROC."""
 
     def lead(self, tex: str) -> Prose:
         if r"\gtrless" in tex or r"\lessgtr" in tex:
@@ -45,6 +50,8 @@ class Names:
         posterior = re.fullmatch(r"P\((\\omega|H)_\w\\mid.*\)", spelling(left))
         words = self.quantities.get("posterior" if posterior else spelling(left), ())
         words = words or self.quantities.get(re.sub(r"\(.*\)$", "()", spelling(left)), ())
+        if words == self.quantities.get(self.rates[1]) and self.rates[0] in spelling(right):
+            words = self.quantities.get("roc", ())
         if re.fullmatch(r"\\(wide)?hat[^-+(]*", spelling(left)):
             words = words or self.quantities.get("estimate", ())
         if right.startswith(r"\le") and spelling(left) in ("P_e", "P(error)"):
@@ -74,10 +81,10 @@ def named(answers: Sequence[Prose], part: Part, names: Names) -> list[Prose]:
 def answers_in(blocks: Sequence[Block], names: Names = Names(), brief: bool = False) -> list[Prose]:  # noqa: B008
     """In order. Where a quantity is boxed twice, as a formula and then as a number, the later one stands."""
     found: dict[object, Prose] = {}
-    for block in blocks:
+    for before, block in zip([None, *blocks], blocks, strict=False):
         if isinstance(block, Display):
             for tex in _boxed(block, 0.0 if brief else _WIDEST_MIDDLE):
-                box, lead = measure(tex, False), names.lead(tex)
+                box, lead = measure(tex, False), names.lead(tex) or _introduction(before, block)
                 if tex.startswith(r"\text{") and box.width < 3 * _WIDEST:
                     shape = names.quantities.get("boundary", ()) if _SHAPE.match(reveal(tex)) else ()
                     words = _as_prose(tex, shape)
@@ -92,6 +99,15 @@ def answers_in(blocks: Sequence[Block], names: Names = Names(), brief: bool = Fa
         elif isinstance(block, Paragraph):
             found |= {sentence: sentence for sentence in _bold_sentences(block.prose)}
     return list(found.values())
+
+
+def _introduction(before: Block | None, display: Display) -> Prose:
+    """The words that name a display's result in the sentence that leads to it, such as "the p-value is"."""
+    if not isinstance(before, Paragraph) or not (found := _NAMING.search(before.prose[-1].content.rstrip(": "))):
+        return ()
+    claims = [one for row in display.rows for one in statements(row.tex) if at_relation(one).left]
+    alone = len(claims) == 1 or found[2] == "are" and all(r"\boxed" in one for one in claims)
+    return (Run(f"{found[1][0].upper()}{found[1][1:]} {found[2]}"),) * alone
 
 
 def _boxed(display: Display, room: float) -> Iterator[str]:

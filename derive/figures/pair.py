@@ -279,7 +279,7 @@ class PairFigures(Catalogue):
         digits = rf" \approx {area:.3f}" if round(area, 3) != area else f" = {area:g}"
         if area > 0.999:
             digits = " > 0.999" if area < 1 else r" \approx 1"  # A float of 1 may have been rounded up.
-        caption = ("The ROC", *runs(self._at_values()), " The dots need no randomising." * bool(corners))
+        caption = ("The ROC", *runs(self._at_values()), " Each dot is a whole threshold." * bool(corners))
         dots = corner_layers(corners, self._marks(), log)
         return self._roc_frame([curve, *dots, *self._marks(), Note(Math("<auc>" + digits))], log, caption)
 

@@ -71,7 +71,7 @@ def plane_figure(problem: ProblemRecord, values: Values, weights: Array, criteri
         key = "Each contour holds 50% of its class's probability."
         if means := _means(problem, values):
             classes += [Points([x], [y], style=j) for j, (x, y) in enumerate(means)]
-            key = "The dots are the means, and each contour holds 50% of the probability."
+            key = "Each class has its mean and its 50% contour marked."
     else:
         classes, key = [Mark(*np.median(points, axis=0)) for points in draws], "Each dot is the centre of a class."
     layers += [*classes, *([Mark(seen[0], seen[1], Math("<observation>"))] if seen else [])]
