@@ -121,7 +121,7 @@ def _parts_terms(beats: Sequence[Beat], place: int) -> bool:
 def _beats(step: Sequence[Block], part: Part, point: Prose, opening: float) -> Iterator[Beat]:
     offers = tuple(block for block in step if isinstance(block, Figures) and _can_stand_beside(block))
     shown = [block for block in step if not isinstance(block, Point) and not getattr(block, "optional", False)]
-    groups = list(_together(shown))
+    groups = list(together(shown))
     for at, blocks in enumerate(groups):
         if isinstance(blocks[0], NewFrame):
             opening = FORCED
@@ -148,7 +148,7 @@ def _dependence(first: Block) -> float:
     return _MID_SENTENCE * isinstance(first, Display | Equations | Table)
 
 
-def _together(blocks: Sequence[Block]) -> Iterator[tuple[Block, ...]]:
+def together(blocks: Sequence[Block]) -> Iterator[tuple[Block, ...]]:
     """Each block, with a paragraph joined to what it leads to."""
     lead: tuple[Block, ...] = ()
     for block in blocks:
@@ -166,7 +166,7 @@ def _together(blocks: Sequence[Block]) -> Iterator[tuple[Block, ...]]:
 
 def _split(blocks: Sequence[Block]) -> Iterator[tuple[Block, ...]]:
     """What is too tall for a frame, in pieces that each fit one."""
-    for *lead, block in _together(fit(blocks, WIDTH)):
+    for *lead, block in together(fit(blocks, WIDTH)):
         field = {Equations: "lines", Table: "rows", Items: "items"}.get(type(block))
         entries = getattr(block, field) if field else ()
         pieces: list[Any] = [block]

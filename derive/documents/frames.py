@@ -9,17 +9,17 @@ from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from derive.documents.beats import FORCED, HEIGHT, WIDTH, Beat, beats_of
-from derive.documents.blocks import Block, Equations, Figures, Paragraph, Part, Point, Prose
-from derive.documents.fitting import height, prose_width, width_needed
-from derive.documents.results import WORKING, Names, answers_in, is_rule, named
+from derive.documents.blocks import Block, Equations, Figures, Items, Paragraph, Part, Point, Prose
+from derive.documents.fitting import height, width_needed
+from derive.documents.results import WORKING, Names
+from derive.documents.titles import titles_for, without_stop
 from derive.figures.record import Curve, Figure, Stems
 
 COLUMN = 23.0
 """In ems of the smaller type: the width that a picture leaves for the text."""
 _SMALL = 0.9
-_TITLE_WIDTH = 21.0
-_VAGUE = ("Find ", "What ", "How ", "The answer")
-"""How a title starts if it only names a task. A result says more."""
+_THIN = 0.25
+"""The share of a frame below which an answer has none to itself."""
 _LONGEST_QUESTION = 4.0
 """In ems of height. A longer one is not repeated above its answer."""
 
@@ -63,17 +63,33 @@ def frames_of(groups: Sequence[Sequence[Part]], names: Names) -> list[Frame]:
     """Each group starts a frame. Its sections may share one, unless they have titles of their own."""
     frames: list[Frame] = []
     seen: list[Figures] = []
+    last: _Page | None = None
     for run in (run for parts in groups for run in _runs(_with_figures_in_place(parts))):
         question = run[0].title if run[0].label else ()
         question = question if _question_height(question) < _LONGEST_QUESTION else ()
         pages = _pages([beat for part in run for beat in beats_of(part)], _question_height(question), seen)
-        for place, page in enumerate(pages):
+        if last and (shared := _shared(last, pages, _question_height(frames[-1].question))):
+            frames[-1], last = _frame(shared, frames[-1].title, frames[-1].question), shared
+            continue
+        for place, last in enumerate(pages):
             asked = () if place else question
-            taken = [frame.title for frame in frames if frame.part.case == page.part.case]
-            title = page.part.title if _has_own_title(page.part) and not place else _title(page, taken, asked, names)
-            frames.append(_frame(page, title, asked))
-            seen += [page.picture] if page.picture else []
+            taken = [frame.title for frame in frames if frame.part.case == last.part.case]
+            titles = titles_for(last.text, last.picture, last.part, asked, names)
+            title = next((title for title in titles if title not in taken), titles[0])
+            frames.append(_frame(last, last.part.title if _has_own_title(last.part) and not place else title, asked))
+            seen += [last.picture] if last.picture else []
     return frames
+
+
+def _shared(last: _Page, pages: Sequence[_Page], question: float) -> _Page | None:
+    """The frame before, with a part at its foot that would leave a frame of its own nearly empty."""
+    if len(pages) != 1 or pages[0].picture or not (last.text and last.part.label and (part := pages[0].part).label):
+        return None
+    heading = Beat((Items((part.title,), part.label),), part, (), 0.0)
+    shared = last._replace(text=(*last.text, heading, *pages[0].text), small=True)
+    fits = _used(shared.text, _width(shared)) * _SMALL + question < 0.92 * HEIGHT
+    thin = _used(pages[0].text, WIDTH) < _THIN * HEIGHT
+    return shared if thin and fits and math.isfinite(_cost(shared, HEIGHT)) else None
 
 
 def _runs(parts: Sequence[Part]) -> Iterator[list[Part]]:
@@ -248,9 +264,9 @@ def _lines(blocks: Sequence[Block]) -> int:
 
 
 def _frame(page: _Page, title: Prose, question: Prose) -> Frame:
-    picture, question = page.picture, () if _without_stop(question) == title else question
+    picture, question = page.picture, () if without_stop(question) == title else question
     if picture and not page.text:
-        if len(picture.figures) == 1 and title == _without_stop(picture.figures[0][2]):
+        if len(picture.figures) == 1 and title == without_stop(picture.figures[0][2]):
             picture = Figures(((*picture.figures[0][:2], ()),))
         return Frame(page.part, title, (Shown(picture, 1),), question=question)
     width = _width(page)
@@ -259,55 +275,6 @@ def _frame(page: _Page, title: Prose, question: Prose) -> Frame:
     if page.part.at_once:
         shown = tuple(Shown(one.block, 1) for one in shown)
     return Frame(page.part, title, shown, picture, tight, page.small, question)
-
-
-def _title(page: _Page, taken: Sequence[Prose], question: Prose, names: Names) -> Prose:
-    """The first of these that no earlier frame has: the point of the chief step, a result, the question, a caption."""
-    part, blocks = page.part, [block for beat in page.text for block in beat.blocks]
-    points, results = _points(page, names), _results(blocks, part, names)
-    if points and points[0][0].content.startswith(_VAGUE):
-        points[:0] = results[:1]
-    captions = [one[2] for one in page.picture.figures] if page.picture and not page.text else []
-    sections = [] if part.label else [page.text[-1].part.title if page.text else part.title]
-    answers = answers_in(blocks, names)
-    plain = [*[names.rule] * any(map(is_rule, answers)), *names.answers * bool(answers), *names.working]
-    choices = [title for title in (*points, *results, *_short([question, *captions]), *sections, *plain) if title]
-    return next((title for title in choices if title not in taken), choices[0])
-
-
-def _short(titles: Sequence[Prose]) -> list[Prose]:
-    return [_without_stop(one) for one in titles if prose_width(one) < _TITLE_WIDTH]
-
-
-def _results(blocks: Sequence[Block], part: Part, names: Names) -> list[Prose]:
-    """The answers in words that could be a title, the last one first."""
-    results = named(answers_in(blocks, names, brief=True)[::-1], part, names)
-    tall = re.compile(r"\\(frac|sum|overset|begin)")
-    return _short([one for one in results if not one[0].math and not any(tall.search(run.content) for run in one)])
-
-
-def _points(page: _Page, names: Names) -> list[Prose]:
-    """Those of its steps, the chief one first. A step counts for its height, its picture and its answer."""
-
-    def point_of(beat: Beat) -> Prose:
-        """A step with no point of its own has its answer for one, or else adds to the step before it."""
-        if beat.borrowed and beat.has_answer and (results := _results(beat.blocks, beat.part, names)):
-            return results[0]
-        return beat.point if any(one.point == beat.point and not one.borrowed for one in page.text) else ()
-
-    weights: dict[Prose, float] = {}
-    for place, (point, group) in enumerate(groupby(page.text, point_of)):
-        beats = list(group)
-        weight = _used(beats, WIDTH) + 0.5 * place + 5 * any(offer is page.picture for offer in beats[0].offers)
-        weight += 10 * any(beat.has_answer for beat in beats)
-        weights[point] = weights.get(point, 0) + weight * (1 if beats[-1].settled else 0.2)
-    return sorted(filter(None, weights), key=lambda point: -weights[point])
-
-
-def _without_stop(prose: Prose) -> Prose:
-    plain = [replace(run, italic=False) for run in prose]
-    plain[-1:] = (replace(run, content=run.content.removesuffix(".")) for run in plain[-1:])
-    return tuple(run for run in plain if run.content)
 
 
 def _in_turn(beats: Sequence[Sequence[Block]]) -> tuple[Shown, ...]:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import groupby
 from typing import NamedTuple
 
+from derive.documents.beats import together
 from derive.documents.blocks import Block, Display, Items, Paragraph, Part, Point, Prose, Row, Run, Table
 from derive.documents.breaking import at_relation, statements
 from derive.documents.formula import measure
@@ -30,7 +31,7 @@ def summary(parts: Sequence[Part], names: Names) -> tuple[Block, ...]:
     found = [(part, answers) for part in parts if part.title and (answers := answers_in(part.blocks, names))]
     asked = [(part, answers) for part, answers in found if part.name not in WORKING]
     if len(found) == 1 and not found[0][0].case:
-        return (Items(tuple(_sentences([answer]) for answer in _joined(found[0][1]))),)
+        return (Items(tuple(_sentences([answer]) for answer in joined(found[0][1]))),)
     items: list[Prose] = []
     before = ""
     for part, answers in asked if len(asked) > 1 or any(part.case for part, _ in found) else found:
@@ -38,9 +39,9 @@ def summary(parts: Sequence[Part], names: Names) -> tuple[Block, ...]:
         heading = tuple(replace(run, bold=not run.math) for run in (*part.title, *case, Run(". ")))
         lead, title = (prose[0].content.lower().removeprefix("the ") for prose in (answers[0], part.title))
         if before and part.name == f"{before}_errors":  # A test's errors stay with it.
-            items[-1] += _sentences(_joined(answers))
+            items[-1] += _sentences(joined(answers))
         else:
-            items.append((() if lead.startswith(title) and not case else heading) + _sentences(_joined(answers)))
+            items.append((() if lead.startswith(title) and not case else heading) + _sentences(joined(answers)))
         before = part.name
     return (Items(tuple(items)),) if items else ()
 
@@ -49,9 +50,9 @@ def summary_of_parts(parts: Sequence[Part], settings: Sequence[Setting], names: 
     """The answers to each of a teacher's parts, after the words that give the values which it has of its own."""
     items, undefined = [], _definition(parts, names.statistic)
     for part, setting in zip(parts, settings, strict=True):
-        every = [answer for block in part.blocks for answer in answers_in([block], names)]
+        every = [answer for blocks in together(part.blocks) for answer in answers_in(blocks, names)]
         answers = answers_in(part.blocks, names) if part.answers == 1 else [*dict.fromkeys(every)]
-        answers = named(_joined(answers[-max(part.answers, _MOST_ANSWERS) :]), part, names)
+        answers = named(joined(answers[-max(part.answers, _MOST_ANSWERS) :]), part, names)
         if not (answers := [*answers, *_reply(part)] if answers else _last_word(part, names)):
             continue
         for place, answer in enumerate(answers):
@@ -75,7 +76,7 @@ def _led_by(words: Prose, answer: Prose) -> Prose:
     return *words, Run(" "), replace(first, content=lowered), *rest
 
 
-def _joined(answers: Sequence[Prose]) -> list[Prose]:
+def joined(answers: Sequence[Prose]) -> list[Prose]:
     """Formulas that follow the same words, or none, make one sentence."""
     sentences: list[Prose] = []
     for lead, group in groupby(answers, lambda one: one[:-1] if one[-1].math and len(one) <= 3 else one):

@@ -1,0 +1,75 @@
+"""A frame's title, which says the point of what is on it."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import groupby
+
+from derive.documents.beats import WIDTH, Beat
+from derive.documents.blocks import Figures, Part, Prose, Run
+from derive.documents.fitting import prose_width
+from derive.documents.results import Names, answers_in, is_rule, named
+from derive.documents.summary import joined
+
+_WIDEST = 23.0
+_VAGUE = ("Find ", "What ", "How ")
+"""How a title starts if it only names a task. A result says more."""
+_TALL = re.compile(r"\\(frac|sum|overset|begin)")
+
+
+def titles_for(text: Sequence[Beat], picture: Figures | None, part: Part, question: Prose, names: Names) -> list[Prose]:
+    """The best first: the point of the chief step, a result, another point, the question, a caption, plain words."""
+    answers = answers_in([block for beat in text for block in beat.blocks], names, brief=True)
+    points, results = _points(text, picture, names), _results(text, names)
+    worded = [one for one in results if not one[0].math]
+    chief = [] if worded and points and points[0][0].content.startswith(_VAGUE) else points[:1]
+    captions = [one[2] for one in picture.figures] if picture and not text else []
+    sections = [] if part.label else [text[-1].part.title if text else part.title]
+    plain = [*[names.rule] * any(map(is_rule, answers)), *names.answers * bool(answers), *names.working]
+    spare = (*results, *_short([question, *captions]), *sections, *plain)
+    return [title for title in (*_listed(answers), *chief, *worded, *points, *spare) if title]
+
+
+def _short(titles: Sequence[Prose]) -> list[Prose]:
+    return [without_stop(one) for one in titles if prose_width(one) < _WIDEST]
+
+
+def _listed(answers: Sequence[Prose]) -> list[Prose]:
+    """The names of several quantities that share a frame, since the point of one would pass over the others."""
+    found = [re.fullmatch(r"The (.+) (is|gives)", one[0].content) for one in answers]
+    nouns = [*dict.fromkeys(one[1] for one in found if one)]
+    if len(nouns) < 2 or not all(found):
+        return []
+    return _short([(Run(f"The {', the '.join(nouns[:-1])} and the {nouns[-1]}"),)])
+
+
+def _results(text: Sequence[Beat], names: Names) -> list[Prose]:
+    """The answers that could be a title, the last one first. One word is too few."""
+    answers = joined(answers_in([block for beat in text for block in beat.blocks], names, brief=True))
+    answers = named(answers[::-1], text[0].part, names) if answers else []
+    flat = [one for one in answers if not any(_TALL.search(run.content) for run in one)]
+    return _short([one for one in flat if " " in "".join(run.content for run in one)])
+
+
+def _points(text: Sequence[Beat], picture: Figures | None, names: Names) -> list[Prose]:
+    """Those of the steps, the chief one first. A step counts for its height, its picture and its answer."""
+
+    def point_of(beat: Beat) -> Prose:
+        """A step with no point of its own has its answer for one, or else adds to the step before it."""
+        if beat.borrowed and (worded := [one for one in _results([beat], names) if not one[0].math]):
+            return worded[0]
+        return beat.point if any(one.point == beat.point and not one.borrowed for one in text) else ()
+
+    weights: dict[Prose, float] = {}
+    for place, (point, group) in enumerate(groupby(text, point_of)):
+        beats = list(group)
+        weight = sum(beat.at(WIDTH)[1] for beat in beats) + 0.5 * place
+        weight += 5 * any(offer is picture for offer in beats[0].offers) + 10 * any(beat.has_answer for beat in beats)
+        weights[point] = weights.get(point, 0) + weight * (1 if beats[-1].settled else 0.2)
+    return sorted(filter(None, weights), key=lambda point: -weights[point])
+
+
+def without_stop(prose: Prose) -> Prose:
+    plain = [replace(run, italic=False) for run in prose]
+    plain[-1:] = (replace(run, content=run.content.removesuffix(".")) for run in plain[-1:])
+    return tuple(run for run in plain if run.content)
