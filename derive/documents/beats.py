@@ -32,7 +32,7 @@ _FOLLOWING = re.compile(
 """How a sentence starts if it leans on the one before it."""
 
 # What it costs to start a frame in each place, where one more frame costs 1.
-_MID_SENTENCE, _MID_STEP, _LEANING, _MID_SECTION, _TERMS = 6.0, 0.9, 0.9, 0.1, 1.3
+_MID_SENTENCE, _MID_STEP, _LEANING, _MID_SECTION, _TERMS = 6.0, 0.9, 0.9, 0.1, 2.0
 FORCED = -1.0
 
 

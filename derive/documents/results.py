@@ -46,6 +46,8 @@ class Names:
     def lead(self, tex: str) -> Prose:
         if r"\gtrless" in tex or r"\lessgtr" in tex:
             return self.test
+        if re.match(r"(\\omega|H)_\w+,(\\omega|H)_\w+\\colon", spelling(tex)):
+            return self.quantities.get("boundary", ())
         left, right = (line := at_relation(tex)).left, line.right
         posterior = re.fullmatch(r"P\((\\omega|H)_\w\\mid.*\)", spelling(left))
         words = self.quantities.get("posterior" if posterior else spelling(left), ())

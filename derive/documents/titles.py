@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import groupby
 
 from derive.documents.beats import WIDTH, Beat
-from derive.documents.blocks import Figures, Part, Prose, Run
+from derive.documents.blocks import Figures, Paragraph, Part, Prose, Run
 from derive.documents.fitting import prose_width
 from derive.documents.results import Names, answers_in, is_rule, named
 from derive.documents.summary import joined
@@ -14,19 +14,20 @@ from derive.documents.summary import joined
 _WIDEST = 23.0
 _VAGUE = ("Find ", "What ", "How ")
 """How a title starts if it only names a task. A result says more."""
+_FINDING = re.compile(r"(?:^The|\. The|, the|[Ss]o the) ((?:[\w-]+ ){0,3}?[\w-]+) (?:is|are):? ?$")
 _TALL = re.compile(r"\\(frac|sum|overset|begin)")
 
 
 def titles_for(text: Sequence[Beat], picture: Figures | None, part: Part, question: Prose, names: Names) -> list[Prose]:
     """The best first: the point of the chief step, a result, another point, the question, a caption, plain words."""
-    answers = answers_in([block for beat in text for block in beat.blocks], names, brief=True)
+    answers = [one for beat in text for one in answers_in(beat.blocks, names, brief=True)]
     points, results = _points(text, picture, names), _results(text, names)
     worded = [one for one in results if not one[0].math]
     chief = [] if worded and points and points[0][0].content.startswith(_VAGUE) else points[:1]
     captions = [one[2] for one in picture.figures] if picture and not text else []
     sections = [] if part.label else [text[-1].part.title if text else part.title]
     plain = [*[names.rule] * any(map(is_rule, answers)), *names.answers * bool(answers), *names.working]
-    spare = (*results, *_short([question, *captions]), *sections, *plain)
+    spare = (*results, *_short([question, *captions]), *_found(text), *sections, *plain)
     return [title for title in (*_listed(answers), *chief, *worded, *points, *spare) if title]
 
 
@@ -41,6 +42,13 @@ def _listed(answers: Sequence[Prose]) -> list[Prose]:
     if len(nouns) < 2 or not all(found):
         return []
     return _short([(Run(f"The {', the '.join(nouns[:-1])} and the {nouns[-1]}"),)])
+
+
+def _found(text: Sequence[Beat]) -> list[Prose]:
+    """What the sentences say that they find, as in "the threshold is", the last one first."""
+    runs = [run for beat in text for block in beat.blocks if isinstance(block, Paragraph) for run in block.prose]
+    nouns = [noun for run in runs if not run.math for noun in _FINDING.findall(run.content)]
+    return [(Run(f"The {noun}"),) for noun in nouns[::-1]]
 
 
 def _results(text: Sequence[Beat], names: Names) -> list[Prose]:
