@@ -72,7 +72,7 @@ def _points(text: Sequence[Beat], picture: Figures | None, names: Names) -> list
     for place, (point, group) in enumerate(groupby(text, point_of)):
         beats = list(group)
         weight = sum(beat.at(WIDTH)[1] for beat in beats) + 0.5 * place
-        weight += 5 * any(offer is picture for offer in beats[0].offers) + 10 * any(beat.has_answer for beat in beats)
+        weight += 5 * any(offer is picture for offer in beats[0].offers) + 30 * any(beat.has_answer for beat in beats)
         weights[point] = weights.get(point, 0) + weight * (1 if beats[-1].settled else 0.2)
     return sorted(filter(None, weights), key=lambda point: -weights[point])
 
