@@ -50,6 +50,7 @@ def bracketed(problem: ProblemRecord) -> str:
     """The letters of the sequences that the teacher writes as x[k] or x[0]."""
     letters = re.findall(r"(?<![A-Za-z\\])([a-z])(?:_\w|\^2)?\[[ikmn\d]\]", _formulas(problem))
     sequences = {symbol.name for symbol in problem.symbols if not symbol.is_Symbol}
+    letters += ["x"] * any("_" in name for name in sequences)  # Such a sequence is always written s_0[k].
     return "".join(sorted({*letters, *(name for name in sequences if letters and len(name) == 1)}))
 
 

@@ -44,6 +44,7 @@ class _Namer:
         self.problem, self.sums = problem, sums
         self.names: dict[sp.Expr, sp.Symbol] = {}
         self.closed: dict[sp.Symbol, sp.Expr] = {}
+        self.used: set[sp.Symbol] = set()
         self.values: dict[str, sp.Expr] = {}
 
     def steps(self, section: Sequence[Step]) -> Iterator[Step]:
@@ -64,7 +65,9 @@ class _Namer:
         for total in (total for total in self.sums if total not in self.names):
             if total in _sums(one.data, self.problem):
                 self.names[total] = name = sp.Symbol(self._letter(total), real=True)
-                yield step("named_sum", name=name, sum=total, energy=_is_energy(total))
+                yield step(
+                    "named_sum", name=name, sum=total, energy=_is_energy(total) and not total.function.base.is_Add
+                )
 
     def _letter(self, total: sp.Sum) -> str:
         energies = [energy_letter(self.problem, total)] * _is_energy(total)
@@ -75,6 +78,7 @@ class _Namer:
 
     def _shortened(self, expr: sp.Basic) -> sp.Basic:
         expr = expr.xreplace(self.names)
+        self.used.update(name for name in self.names.values() if expr.has(name))
         for name, closed in self.closed.items():
             expr = _folded(expr, closed, name)
         return expr
@@ -82,7 +86,7 @@ class _Namer:
     def _valued(self) -> Iterator[Step]:
         """The value of each name, before the first step that works in numbers."""
         for total, name in self.names.items():
-            if name.name in self.values:
+            if name.name in self.values or name not in self.used:
                 continue
             value = put_values(self.closed.get(name, total), self.problem.values).doit()
             if value.is_number and value.is_finite:

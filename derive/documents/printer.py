@@ -260,6 +260,8 @@ class TextbookPrinter(LatexPrinter):
             return self._print_exp(sp.exp(sp.Mul(power, base.exp, evaluate=False), evaluate=False))
         if power == 2 and isinstance(base, sp.sin | sp.cos | sp.tan | sp.sinh | sp.cosh):
             return re.sub(r"^\\[a-z]+", r"\g<0>^2", self._print(base))
+        if power == 2 and base.is_Indexed and (entry := re.fullmatch(r"(\w+)(\[\w\])", self._print(base))):
+            return f"{entry[1]}^2{entry[2]}"
         if power == 2 and isinstance(base, Q):
             return "Q^2" + self._print(base)[1:]
         if is_higher_root(expr):

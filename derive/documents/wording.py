@@ -77,8 +77,8 @@ class Wording:
         self._modules: dict[str, Any] = {}
         self._vocabulary = words = Vocabulary(worked.problem, notation, sums)
         self._defined: set[str] = set()
-        self._unused: dict[str, Mapping[str, Any]] = {}
-        """The sums that have a name which no step has used yet."""
+        steps = (step for section in self.worked.sections for step in section.steps)
+        self._sums = {step.data["name"].name: step.data for step in steps if step.rule == "named_sum"}
         self._inner: Wording | None = None
         self._when: tuple[sp.Basic, ...] = ()
         self._names = {name: getattr(words, name) for name in dir(Vocabulary) if not name.startswith("_")}
@@ -134,9 +134,9 @@ class Wording:
         abbreviations = self._vocabulary.abbreviations
         named = len(abbreviations)
         markup = self._markup(rule, data)
-        for name in [name for name in self._unused if re.search(rf"(?<![\w\\]){re.escape(name)}(?![a-z])", markup)]:
-            self._defined.add(f"{name} = {self._unused[name]['sum']}")
-            markup = f"{self.say('named_sum', **self._unused.pop(name))}{NEW_PARAGRAPH}{markup}"
+        for name, definition in self._sums.items():
+            if re.search(rf"(?<![\w\\]){re.escape(name)}(?![a-z])", markup) and self._is_new(name, definition["sum"]):
+                markup = f"{self.say('named_sum', **definition)}{NEW_PARAGRAPH}{markup}"
         if len(abbreviations) > named:
             markup += NEW_PARAGRAPH + str(self.say("abbreviations", names=list(abbreviations.items())[named:]))
         fresh = self._vocabulary.functions - self._defined
@@ -151,16 +151,17 @@ class Wording:
         return blocks
 
     def _is_due(self, rule: str, data: Mapping[str, Any]) -> bool:
-        """A name and its value are each given once. In a test of known laws, the name waits for its first use."""
+        """Whether a sum's name or value is given here. Among known laws, a name waits for its first use."""
         name = data["name"].name
-        said = f"{name} = {data['sum' if rule == 'named_sum' else 'value']}"
-        if said in self._defined or name in self._unused:
-            return False
-        if rule == "named_sum" and not self.worked.problem.composite:
-            self._unused[name] = data
-            return False
+        if rule == "named_sum":
+            return bool(self.worked.problem.composite) and self._is_new(name, data["sum"])
+        return self._is_new(name, data["value"])
+
+    def _is_new(self, name: str, meaning: sp.Expr) -> bool:
+        """Notes that the reader is told this, and says whether it is the first time."""
+        new = (said := f"{name} = {meaning}") not in self._defined
         self._defined.add(said)
-        return True
+        return new
 
     def _markup(self, rule: str, data: Mapping[str, Any]) -> str:
         return str(self.say(rule, **data))

@@ -22,7 +22,7 @@ def notation(statement="", h0="N(0, 1)", h1="N(1, 1)", **keys):
         ("The likelihood ratio $L(x)$", r"\LLR", r"\ell"),
         ("The log-likelihood ratio $L(x)$", r"\LLR", "L"),
         ("A pulse $s(t)$ lasts $T$ seconds", r"\stat \ge \thr", r"U \ge \tau"),
-        (r"Decide when $T \ge t$", r"\stat \ge \thr", r"T \ge t"),
+        (r"Find the statistic $T(\mathbf{x})$", r"\stat \ge \thr", r"T \ge t"),
         (r"The noise $\mathbf{w}$ has covariance $C$", r"\mathbf{w}, \boldsymbol{\Sigma}", r"\mathbf{h}, C"),
         ("Decide when $x[0] > x[1]$", "x_0 + x_1", "x[0] + x[1]"),
     ],
