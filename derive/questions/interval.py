@@ -8,14 +8,16 @@ from typing import Any
 
 import numpy as np
 import sympy as sp
+from scipy import special
 
 from derive.errors import Unsupported
 from derive.evaluation.floats import evaluate
 from derive.model.problem import ProblemRecord, Values, put_values
 from derive.model.results import Estimate, Numbers, under, within
-from derive.model.steps import Section, step
+from derive.model.steps import Section, Step, step
 from derive.numerics.crossing import crossing
 from derive.questions.base import Page
+from derive.questions.large_sample import contrasts, free_point, regular, restriction_of, wald, why_not
 from derive.questions.unknowns import OfUnknowns
 from derive.verification.numbers import Check
 
@@ -57,20 +59,51 @@ def _points(test: Any) -> list[float]:
     return [float(point_with(tail, side, test.level / 2, span, False)) for side in (-1, 1)]
 
 
-def _rounded(ends: Numbers) -> dict[str, Any]:
-    """To three figures of the width, which four figures of each end may not show."""
+def _rounded(ends: Numbers, centre: Estimate | None = None) -> dict[str, Any]:
+    """To three figures of the width, which four figures of each end may not show. With a centre, that and the margin."""
     width = ends["hi"].value - ends["lo"].value if len(ends) == 2 else np.inf
-    if not ends or not 0 < width < abs(ends["lo"].value) / 2:
-        return dict(ends)
-    return {name: sp.Rational(str(round(end.value, 2 - int(np.floor(np.log10(width)))))) for name, end in ends.items()}
+    if not 1e-5 < width < 1e6 or not centre and width > abs(ends["lo"].value) / 2:
+        return dict(ends) | ({"centre": (centre, Estimate(width / 2))} if centre else {})
+    places = max(0, 2 - int(np.floor(np.log10(width / 2 if centre else width))))
+    found: dict[str, Any] = {name: f"{end.value:.{places}f}" for name, end in ends.items()}
+    if centre:
+        typed = f"{centre.value:.{places}f}"
+        found["centre"] = (
+            centre if centre.exact and float(typed) == float(centre.exact) else typed,
+            f"{width / 2:.{places}f}",
+        )
+    return found
 
 
-def _free_estimates(test: Any, data: list[Any]) -> dict[str, float]:
-    """With no restriction, though a one-sided H1 may not allow them."""
-    from derive.analysis.composite.spaces import Face
+def _large_sample(analysis: Any) -> tuple[sp.Expr, sp.Expr] | None:
+    """What H0 compares with a value, and that value, where Wald's interval stands in for an exact one."""
+    if "interval" not in analysis.problem.ask or analysis.cells or _is_exact(analysis) or why_not(analysis, "wald"):
+        return None
+    found = restriction_of(analysis)
+    if not found or len(found.gaps) > 1 or not analysis.hypotheses.stated.has_model:
+        return None
+    value, expression = found.gaps[0].as_independent(*analysis.unknowns, as_Add=True)
+    return (expression, -value) if found.null and not analysis.hypotheses.maxima[1][0].searched else None
 
-    scope, free = test.scope(data), test.analysis.hypotheses.maximum(Face({}), 1)
-    return {one.name: float(np.ravel(evaluate(value, scope))[0]) for one, value in free.estimates.items()}
+
+def _is_exact(analysis: Any) -> bool:
+    from derive.analysis.composite.usual import is_tabled
+
+    reduction = analysis.reduction
+    return _expression(analysis) is not None and (
+        bool(analysis.equalities) or is_tabled(reduction.pivot.law(reduction.edges[0]))
+    )
+
+
+def _wald_ends(test: Any, expression: sp.Expr, data: list[Any], information: Any = None) -> dict[str, float]:
+    from derive.analysis.composite.information import score_and_information
+
+    point = free_point(test, data)
+    if information is None:
+        information = score_and_information(test, data, point, regular(test.analysis))[1]
+    centre = float(evaluate(expression, test.scope(data) | point))
+    margin = -special.ndtri(test.level / 2) / np.sqrt(wald(np.ones(1), contrasts(test, data, point)[1], information))
+    return {"lo": centre - margin, "hi": centre + margin} if np.isfinite(margin) else {}
 
 
 def _unrestricted(check: Check, analysis: Any) -> Any:
@@ -100,7 +133,7 @@ def _ends(test: Any, points: list[float] | None, data: list[Any]) -> dict[str, f
     pivot, focus, facts = analysis.reduction.pivot, analysis.focus, analysis.hypotheses.facts
     fall = pivot.profile.xreplace({Z: pivot.peak}) - pivot.profile.xreplace({Z: pivot.at_value})
     inverse = solved_for(sp.Eq(focus.quantity, FOCUS), analysis.unknowns, facts.within(FOCUS, *focus.span))
-    estimates = _free_estimates(test, data)
+    estimates = free_point(test, data)
     scope[T.name] = evaluate(pivot.statistic, scope)
     sums = {one: sp.Float(np.ravel(evaluate(one, scope))[0]) for one in sp.Tuple(fall, pivot.at_value).atoms(sp.Sum)}
     best, found = float(np.ravel(evaluate(focus.quantity, scope | estimates))[0]), []
@@ -134,6 +167,26 @@ def _ends(test: Any, points: list[float] | None, data: list[Any]) -> dict[str, f
     return dict(zip(("lo", "hi"), sorted(ends), strict=True))
 
 
+def _holds(page: Page, null: sp.Expr, ends: Numbers) -> dict[str, Any]:
+    """H0's value, and whether the interval has it."""
+    null = put_values(null, page.values)
+    return (
+        {"null": null, "inside": bool(ends["lo"].value <= null <= ends["hi"].value)}
+        if len(ends) == 2 and null.is_number
+        else {}
+    )
+
+
+def _wald_step(page: Page, expression: sp.Expr, null: sp.Expr) -> Step:
+    from derive.analysis.composite.approximating import wald_interval
+
+    ends = within("interval.wald", page.numbers)
+    data = wald_interval(page, expression, ends)
+    rounded = _rounded(ends, data.get("estimate"))
+    data |= {"numbers": rounded, "equal": {}, "centre": rounded.get("centre"), **_holds(page, null, ends)}
+    return step("confidence_interval", expression=expression, large=True, **data)
+
+
 class Interval(OfUnknowns):
     def is_shown(self, problem: ProblemRecord) -> bool:
         return self.name in problem.ask or "ask" not in problem.given
@@ -142,7 +195,13 @@ class Interval(OfUnknowns):
         analysis = test.analysis
         if not analysis.equalities and self.name not in analysis.problem.ask:
             return {}
-        if _expression(analysis) is None or test.level is None or not 0 < test.level < 1 or not test.data:
+        if test.level is None or not 0 < test.level < 1 or not test.data:
+            return {}
+        if large := _large_sample(analysis):
+            with np.errstate(all="ignore"):
+                ends = test.on_data(partial(_wald_ends, test, large[0]))
+            return under("interval.wald", {name: Estimate(end) for name, end in ends.items()})
+        if _expression(analysis) is None:
             return {}
         with np.errstate(all="ignore"):
             found = test.on_data(partial(_ends, test, None)) if analysis.equalities else {}
@@ -156,8 +215,16 @@ class Interval(OfUnknowns):
         from scipy import stats
 
         test, expression = analysis.at(check.values), _expression(analysis)
+        if large := _large_sample(analysis):
+            data, names = test.data[0], [one.name for one in regular(analysis)]
+            information = _unrestricted(check, analysis).derivatives(data, free_point(test, data), names)[1]
+            wide, narrow = (_wald_ends(test, large[0], data, information * one) for one in (1 / 1.5, 1.5))
+            for end, want in _wald_ends(test, large[0], data).items():
+                check.equal(f"interval.wald.{end}", want)
+                check.between(f"interval.wald.{end}", *sorted((wide[end], narrow[end])))
+            return
         data, gamma = test.data[0], float(test.call("llr_of_statistic", test.threshold))
-        point, raw = _free_estimates(test, data), _unrestricted(check, analysis)
+        point, raw = free_point(test, data), _unrestricted(check, analysis)
         best = float(evaluate(expression, {**raw.raw.known, **point}))
         for name, side in (("interval.lo", -1), ("interval.hi", 1)) * ("interval.lo" in check):
             check.between(name, *sorted((best, side * np.inf)))
@@ -184,30 +251,36 @@ class Interval(OfUnknowns):
 
         if self.name not in page.problem.ask and "interval.lo" not in page.numbers:
             return ()
+        if large := _large_sample(page.analysis):
+            return [Section(self.name, (_wald_step(page, *large),))]
         if (expression := _expression(page.analysis)) is None or self.finding(page.analysis, page.values):
             return [Section(self.name, (step("no_interval", reason=self.finding(page.analysis, page.values)),))]
         own = {end: page.numbers[name] for end in ("lo", "hi") if (name := f"interval.{end}") in page.numbers}
         equal = within("interval.equal_tails", page.numbers)
-        data = {"expression": expression, "numbers": _rounded(own), "equal": _rounded(equal)}
         points = _points(page.test) if (own or equal) and not page.analysis.reduction.pivot.barred else []
-        data |= interval_working(page, expression, points)
+        data = {"expression": expression, **interval_working(page, expression, points)}
+        data |= {
+            "numbers": _rounded(own, own and data.get("estimate")),
+            "equal": _rounded(equal, equal and data.get("estimate")),
+        }
+        data["centre"] = (data["numbers"] or data["equal"]).get("centre")
+        sides = [side for side in page.analysis.model.conditions[0].args if not side.has(*page.analysis.unknowns)]
+        null = sides[0] if sides else page.analysis.focus.cuts[0]
+        data |= _holds(page, null, equal or own)
         before = pooled(page) if page.wanted and data.get("put_in") else []
         return [Section(self.name, (*before, step("confidence_interval", **data)))]
 
     def finding(self, analysis: Any, values: Values) -> str:
-        from derive.analysis.composite.usual import is_tabled
-
         need = 'it needs an h0 such as "mu = 5", and a continuous statistic whose exact law is the same at any value'
-        reduction = analysis.reduction
-        found = _expression(analysis) is not None and (
-            analysis.equalities or is_tabled(reduction.pivot.law(reduction.edges[0]))
-        )
+        found = _is_exact(analysis) or _large_sample(analysis)
         return need * (not found and self.name in analysis.problem.ask)
 
     def meaning(self, name: str, analysis: Any) -> str:
         from derive.parsing import to_text
 
         expression, kind = _expression(analysis), "two-sided " * ("equal_tails" in name)
+        if large := _large_sample(analysis):
+            expression, kind = large[0], "large-sample "
         return "" if expression is None else f"of the {kind}confidence interval for {to_text(expression)}"
 
 

@@ -4,13 +4,26 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import sympy as sp
+from scipy import special
 
 from derive.algebra import vanishes
-from derive.analysis.composite.carrying_out import in_numbers, value_of
 from derive.analysis.composite.information import information_formulas
+from derive.analysis.composite.pivots import named_law
+from derive.analysis.composite.putting_in import (
+    coming_out,
+    deviance,
+    expected_counts,
+    in_full,
+    in_numbers,
+    known_values,
+    pearson,
+    value_of,
+)
+from derive.analysis.composite.spaces import Face
 from derive.analysis.composite.usual import Fraction
 from derive.estimation.likelihood import hat
-from derive.model.results import Estimate
+from derive.evaluation.floats import evaluate
+from derive.model.results import Estimate, Numbers
 
 if TYPE_CHECKING:
     from derive.questions.base import Page
@@ -22,8 +35,8 @@ def large_sample_working(name: str, page: "Page", statistic: Estimate | None) ->
     if analysis.cells:
         if statistic is None:
             return {}
-        seen = page.test.data[0][0]
-        return {"pairs": list(zip(np.ravel(seen), np.ravel(page.test.call("expected", seen)), strict=True))}
+        expected = expected_counts(page, deviance if name == "wilks" else pearson)
+        return {"pairs": list(zip(np.ravel(page.test.data[0][0]), np.ravel(expected), strict=True))}
     found = _wilks(page) if name == "wilks" else _standardised(name, page)
     if not found or statistic is None:
         return found
@@ -35,6 +48,103 @@ def large_sample_working(name: str, page: "Page", statistic: Estimate | None) ->
     gap, variance = (value_of(found["in_estimates"][at], page) for at in (0, 1))
     parts = [in_numbers(Fraction(one), page) for one in found["in_estimates"]]
     return found | {"gap": gap, "variance": variance, "put_in": parts} if gap and variance and all(parts) else {}
+
+
+def z_working(name: str, page: "Page", restriction: Any, z: Estimate | None) -> dict[str, Any]:
+    """One restriction's test on the normal scale. `standard` is its working, where that gives the checked `z`."""
+    level, side = page.test and page.test.level, restriction.side
+    point = level and Estimate(float(-special.ndtri(level if side else level / 2) * (side or 1)))
+    data = {"z": z, "side": side, "point": point, "law": named_law("Normal", sp.S.Zero, sp.S.One)}
+    found = standard_error(page, restriction.gaps[0], None if name == "wald" else restriction.null)
+    if found and z:
+        at = [{key: float(getattr(one, "value", one)) for key, one in found[key].items()} for key in ("free", "point")]
+        value = found["estimates"] and evaluate(found["gap"], at[0]) / np.sqrt(evaluate(found["variance"], at[1]))
+        found = found if value != [] and np.isclose(value, z.value, rtol=1e-6, atol=1e-12) else {}
+    return data | {"standard": found}
+
+
+def wald_interval(page: "Page", expression: sp.Expr, ends: Numbers) -> dict[str, Any]:
+    """An estimate and its variance, with the numbers in where they give the checked ends."""
+    if not (found := standard_error(page, expression)):
+        return {}
+    data = {"law": named_law("Normal", sp.S.Zero, sp.S.One), "form": Fraction(*found["shown"])}
+    if not (ends and found["estimates"]):
+        return data
+    at, point = (
+        {key: float(getattr(one, "value", one)) for key, one in found["free"].items()},
+        -special.ndtri(page.test.level / 2),
+    )
+    centre, variance = (float(evaluate(one, at)) for one in (expression, found["variance"]))
+    if not np.isclose(centre + point * np.sqrt(variance), ends["hi"].value, rtol=1e-6):
+        return data
+    rows = [(name, value) for name, _, value in found["estimates"]]
+    numbers = {"form": Fraction(expression, found["variance"]), "values": found["free"], "rows": rows}
+    return data | {
+        "put_in": numbers,
+        "estimate": in_full(Estimate(centre)),
+        "points": [Estimate(-point), Estimate(point)],
+    }
+
+
+def standard_error(page: "Page", gap: sp.Expr, null: Any = None) -> dict[str, Any]:
+    """A gap and its variance in the unknowns, with the values to put in each: the free estimates, or else H0's."""
+    analysis = page.analysis
+    free = analysis.hypotheses.maximum(Face({}), 1)
+    information = information_formulas(analysis.hypotheses.channels[1], analysis.unknowns)
+    if not information or free.searched or null and (null.searched or not _is_linear(page, gap, information)):
+        return {}
+    variance = sp.Add(*(gap.diff(one) ** 2 / each for one, each in information.items()))
+    used = [one for one in analysis.unknowns if variance.has(one) or gap.has(one)]
+    hats = {one: hat(one) for one in used}
+    names = _null_names(page, null, used) if null else hats
+    found = {"gap": gap, "variance": variance, "shown": (gap.xreplace(hats), _at(variance, names))}
+    known = {key: one for key, one in known_values(page).items() if not isinstance(one, tuple)} if page.test else {}
+    rows, under_h0 = (_estimated(page, one, used) for one in (free, null or free))
+    for key, at in (("free", rows), ("point", under_h0)):
+        found[key] = known | {one.name: row[1] for one, row in at.items()}
+    pooled = {names[one]: row for one, row in under_h0.items() if null and "_hat" in names[one].name}
+    return found | {
+        "estimates": [(hats[one], *row) for one, row in rows.items() if gap.has(one) or not null],
+        "pooled": [(name, *row) for name, row in pooled.items()] * (len(gap.free_symbols & {*used}) > 1),
+    }
+
+
+def _null_names(page: "Page", null: Any, unknowns: list[sp.Symbol]) -> dict[sp.Symbol, sp.Symbol]:
+    """H0's value of p is p_0. The estimate that p_1 and p_2 share is that of p."""
+    found = {}
+    for one in unknowns:
+        value, stem = null.estimates[one], one.name.partition("_")[0]
+        sharing = [other for other in unknowns if null.estimates[other] == value]
+        if not page.analysis.names.has_data(value):
+            found[one] = value if value.is_Symbol else sp.Symbol(f"{one.name}_0")
+        else:
+            found[one] = found.get(sharing[0], sp.Symbol(f"{stem}_hat" if len(sharing) > 1 else f"{hat(one).name}_0"))
+    return found
+
+
+def _estimated(page: "Page", maximum: Any, unknowns: list[sp.Symbol]) -> dict[sp.Symbol, tuple[Any, Estimate]]:
+    """The working and the value of each estimate, if the data settle them all."""
+    found = {}
+    for one in unknowns if page.test and page.test.data else ():
+        formula = page.analysis.names.formulas.get(maximum.estimates[one], maximum.estimates[one])
+        if not (value := value_of(formula, page)):
+            return {}
+        found[one] = coming_out(in_numbers(Fraction(formula), page), value.value), value
+    return found
+
+
+def _scores(page: "Page", information: Any) -> dict[sp.Symbol, sp.Expr]:
+    channels = page.analysis.hypotheses.channels[1]
+    return {one: sp.Add(*(own.total(own.log_density.diff(one), [one]) for own in channels)) for one in information}
+
+
+def _is_linear(page: "Page", gap: sp.Expr, information: Any) -> bool:
+    """Where each score is I (estimate - unknown), U²/I is Wald's statistic with H0's variance."""
+    names, free = page.analysis.names, page.analysis.hypotheses.maximum(Face({}), 1).estimates
+    return not any(gap.diff(one).has(*information) for one in information) and all(
+        vanishes(score - information[one] * (names.formulas.get(free[one], free[one]) - one))
+        for one, score in _scores(page, information).items()
+    )
 
 
 def _wilks(page: "Page") -> dict[str, Any]:
@@ -54,17 +164,8 @@ def _standardised(name: str, page: "Page") -> dict[str, Any]:
     if len(analysis.equalities) != 1 or not information or free.searched or null.searched:
         return {}
     gap = analysis.equalities[0].lhs - analysis.equalities[0].rhs
-    if name == "score":
-        scores = {
-            one: sp.Add(*(own.total(own.log_density.diff(one), [one]) for own in channels)) for one in information
-        }
-        estimates = {one: analysis.names.formulas.get(free.estimates[one], free.estimates[one]) for one in information}
-        # Where each score is I (estimate - unknown), U²/I is Wald's statistic with H0's variance.
-        linear = not any(gap.diff(one).has(*information) for one in information)
-        if not (
-            linear and all(vanishes(scores[one] - each * (estimates[one] - one)) for one, each in information.items())
-        ):
-            return _by_the_score(page, scores, information)
+    if name == "score" and not _is_linear(page, gap, information):
+        return _by_the_score(page, _scores(page, information), information)
     variance = sp.Add(*(gap.diff(one) ** 2 / each for one, each in information.items()))
     point, mark = (free, "") if name == "wald" else (null, "_0")
     hats = {one: sp.Symbol(hat(one).name + mark) for one in information}

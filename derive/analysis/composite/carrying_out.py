@@ -1,7 +1,6 @@
 """The steps of a test in numbers: the statistic of the data, the critical region, the decision and the power."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,7 +8,24 @@ import sympy as sp
 
 from derive.algebra import line_in
 from derive.analysis.composite.pivots import T, Z
-from derive.analysis.composite.usual import Fraction, alternative, fraction_of, is_tabled
+from derive.analysis.composite.putting_in import (
+    coming_out,
+    expected_counts,
+    in_full,
+    in_numbers,
+    known_values,
+    value_of,
+)
+from derive.analysis.composite.spaces import Face
+from derive.analysis.composite.usual import (
+    Fraction,
+    alternative,
+    correlator,
+    fraction_of,
+    is_tabled,
+    plain,
+    with_energy,
+)
 from derive.estimation.likelihood import hat
 from derive.evaluation.floats import evaluate
 from derive.model.aggregates import Extreme
@@ -19,64 +35,6 @@ from derive.model.steps import Section, Step, step
 
 if TYPE_CHECKING:
     from derive.questions.base import Page
-
-
-def known_values(page: "Page") -> dict[str, Any]:
-    return {name: value for name, value in page.values.items() if name not in map(str, page.analysis.unknowns)}
-
-
-def in_full(number: Estimate) -> Estimate:
-    """With its exact form, if that is a short decimal, as the mean of typed data often is."""
-    short = f"{number.value:.7g}"
-    plain = (
-        not number.error and np.isfinite(number.value) and abs(float(short) - number.value) <= 1e-13 * abs(number.value)
-    )
-    return replace(number, exact=sp.Rational(short)) if plain else number
-
-
-def value_of(formula: sp.Expr, page: "Page", given: Any = ()) -> Estimate | None:
-    """On the data, if they settle it. `given` are the values of unknowns."""
-    test, more = page.test, {name: float(value) for name, value in dict(given).items()}
-
-    def at(data: Any) -> dict[str, float]:
-        with np.errstate(all="ignore"):
-            return {"": float(np.ravel(evaluate(formula, test.scope(data) | more))[0])}
-
-    found = test.on_data(at) if page.analysis.names.has_data(formula) else at(None)
-    return in_full(Estimate(found[""])) if found and np.isfinite(found[""]) else None
-
-
-def in_numbers(form: Fraction, page: "Page", given: Any = ()) -> dict[str, Any]:
-    """What `put` needs to write the numbers into a fraction, and the quantities that they are the values of."""
-    names, parts = page.analysis.names, form.parts
-    whole = {*parts.atoms(sp.Sum, Extreme)}
-    squares = {one for one in parts.atoms(sp.Pow) if one.base in names.formulas and abs(one.exp) == 2}
-    stand_ins = {one: sp.Symbol(f"quantity {place}") for place, one in enumerate(sp.ordered(whole))}
-    for place, one in enumerate(sp.ordered(one for one in squares if "_hat" not in one.base.name)):
-        if not one.base.name.endswith("_bar"):
-            stand_ins[one.base] = sp.sqrt(sp.Symbol(f"square {place}", positive=True))
-    written = form.xreplace(stand_ins)
-    meanings = {new.base if new.is_Pow else new: old**2 if new.is_Pow else old for old, new in stand_ins.items()}
-    samples = {one for one in written.parts.free_symbols if one.name in names.samples}
-    meanings = {one: one for one in (*samples, *names.formulas) if one in written.parts.free_symbols} | meanings
-    found = {symbol: value_of(meaning, page, given) for symbol, meaning in meanings.items()}
-    if None in found.values() or written.parts.has(sp.Indexed):
-        return {}
-    values = known_values(page) | dict(given) | {symbol.name: number for symbol, number in found.items()}
-    return {"form": written, "values": values, "rows": [(meanings[one], number) for one, number in found.items()]}
-
-
-def _comes_out(numbers: dict[str, Any], result: float) -> bool:
-    """With four figures in each part, the arithmetic that is shown must still give the result."""
-    rounded = {
-        name: float(one.exact or f"{one.value:.4g}") if isinstance(one, Estimate) else float(one)
-        for name, one in numbers["values"].items()
-        if not isinstance(one, tuple)
-    }
-    top, bottom, shares = numbers["form"]
-    formula = top / bottom / sp.sqrt(sp.Add(*(weight / size for weight, size in shares)) or 1)
-    with np.errstate(all="ignore"):
-        return bool(np.isclose(evaluate(formula, rounded), result, rtol=5e-3, atol=0))
 
 
 def null_law(page: "Page") -> Any:
@@ -96,19 +54,33 @@ def on_the_data(page: "Page") -> Iterator[Section]:
     )
     fixed = {str(one) for found in analysis.maxima[0] for one in found.face.changes}
     null = {name: one for name, one in null.items() if name not in fixed and one != free.get(name)}
+    if analysis.cells:  # Only H0 has parameters.
+        free, null = null, {}
     lead = page.lead() | {"values": _shown_values(page)}
     hats = {one.name: hat(one) for one in analysis.unknowns}
-    steps = [step("estimates_on_the_data", hats=hats, free=free, null=null, **lead)]
+    working = _estimates_worked(page, free) if any(word.startswith("mle") for word in page.wanted or ()) else {}
+    steps = [step("estimates_on_the_data", hats=hats, free=free, null=null, working=working, **lead)]
     if analysis.cells:
-        seen = test.data[0][0]
-        counts = {"seen": np.atleast_2d(seen), "expected": np.atleast_2d(test.call("expected", seen))}
+        counts = {"seen": np.atleast_2d(test.data[0][0]), "expected": np.atleast_2d(expected_counts(page))}
         steps.append(step("expected_counts", **counts, llr=numbers["observed.llr"]))
     else:
         steps += statistic_steps(page)
     # A part that asks what the data say wants the decision too.
     if page.wanted and "observed" in page.wanted and not any(word.startswith("glrt") for word in page.wanted):
         steps += _decision(page, within("glrt", numbers))
-    yield Section("on_the_data", tuple(steps))
+    yield Section("on_the_data", with_energy(analysis, steps))
+
+
+def _estimates_worked(page: "Page", estimates: Numbers) -> dict[str, Any]:
+    """The numbers in the formula of each estimate, where that gives it."""
+    analysis, found = page.analysis, {}
+    best = analysis.maxima[0][0] if analysis.cells else analysis.hypotheses.maximum(Face({}), 1)
+    for unknown, estimate in best.estimates.items():
+        formula = plain(analysis.names.formulas.get(estimate, estimate), analysis.names)
+        summarised = page.problem.summaries and formula.has(sp.Sum)
+        if unknown.name in estimates and not summarised and not isinstance(formula, Extreme):
+            found[unknown.name] = coming_out(in_numbers(Fraction(formula), page), estimates[unknown.name].value)
+    return found
 
 
 def _shown_values(page: "Page") -> dict[str, Any]:
@@ -124,9 +96,11 @@ def statistic_steps(page: "Page") -> list[Step]:
     pivot = reduction.pivot
     if pivot.structure == "gaussian_subspace" and pivot.facts["free"] is not None and (table := _anova(page)):
         return [step("analysis_of_variance", **table, statistic=statistic)]
-    numbers = in_numbers(fraction_of(pivot, page.analysis.names), page)
-    numbers = numbers if numbers and _comes_out(numbers, statistic.value) else {}
-    return [*pooled(page), step("statistic_on_the_data", statistic=statistic, numbers=numbers)]
+    form = correlator(page.analysis) or fraction_of(pivot, page.analysis.names)
+    data = {"statistic": statistic, "numbers": coming_out(in_numbers(form, page), statistic.value)}
+    if correlator(page.analysis):
+        data["estimate"] = pivot.facts["estimate"], value_of(pivot.facts["estimate"], page)
+    return [*pooled(page), *with_energy(page.analysis, [step("statistic_on_the_data", **data)])]
 
 
 def pooled(page: "Page") -> list[Step]:
@@ -188,10 +162,12 @@ def interval_working(page: "Page", expression: sp.Expr, points: list[float]) -> 
 
 
 def carried_out(page: "Page", numbers: Numbers) -> Iterator[Section]:
+    if page.wanted and "p_value" in numbers and "observed" not in page.problem.ask and not page.analysis.cells:
+        yield Section("on_the_data", tuple(statistic_steps(page)))
     if numbers:
         yield Section("glrt", tuple(_decision(page, numbers)))
     if "pd" in numbers:
-        yield Section("glrt_power", (_power(page, numbers),))
+        yield Section("glrt_power", with_energy(page.analysis, [_power(page, numbers)]))
 
 
 def _decision(page: "Page", numbers: Numbers) -> Iterator[Step]:

@@ -5,13 +5,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from derive.model.parts import Latex, Part
-from derive.model.steps import Section, Step, WorkedPart, step
+from derive.analysis.composite.verdicts import VERDICTS, Verdicts
+from derive.model.parts import Latex, Part, Story
+from derive.model.steps import Section, Step, Worked, WorkedPart, step
 
 _DERIVE = re.compile(r"\b(deriv(e|ation)|show|prove|construct|justify|verify|obtain|reduce|explain)", re.IGNORECASE)
 _RATIO = re.compile(r"likelihood|\bG?LRT?\b|\bG?LR test|\\Lambda|Λ|\bdetector\b", re.IGNORECASE)
 _APPLY = re.compile(r"\b(carry|perform|apply|conduct|use|compute|calculate|evaluate)\b", re.IGNORECASE)
 _DRAW = re.compile(r"\b(sketch|plot|draw|graph)", re.IGNORECASE)
+_REGION = re.compile(r"region|critical|threshold|\brule\b", re.IGNORECASE)
+_BY_NAME = re.compile(r"wald|score|rao|chi\b|χ|information", re.IGNORECASE)
 _ESTIMATION = ("model_log_likelihood", "maximum", "estimate_or_edge", "cell_likelihood")
 _RATIOS = ("reduced_ratio", "ratio_of_maxima", "cell_ratio")
 _ON_THE_DATA = ("statistic_on_the_data", "analysis_of_variance", "ratio_on_the_data")
@@ -22,10 +25,13 @@ _LARGE_SAMPLE = ("wilks", "wald", "score")
 def tailored(questions: Sequence[Part], parts: Sequence[WorkedPart]) -> tuple[WorkedPart, ...]:
     """A test is derived where a part says so, and otherwise carried out. Nothing is worked twice."""
     shown: list[Any] = []
-    found = []
-    for question, part in zip(questions, parts, strict=True):
-        words = " ".join(run.tex if isinstance(run, Latex) else str(run) for run in question.text)
-        sections = list(_Answer(part, words, shown).sections())
+    found, verdicts = [], Verdicts()
+    for place, (question, part) in enumerate(zip(questions, parts, strict=True)):
+        later = {word for one in parts[place + 1 :] for word in one.wanted}
+        answer = _Answer(part, _words(question.text), shown, verdicts, question.letter, question.problem.ask, later)
+        sections = list(answer.sections())
+        if not any("p_value" in word for word in question.problem.ask):  # Its verdict gives that, if it is wanted.
+            part = replace(part, results=tuple(name for name in part.results if "p_value" not in name))
         # What has all been shown before is left for the document to refer back to.
         sections = sections if any(one.steps for one in sections) else list(part.worked.sections)
         ratios = (one for section in sections for one in section.steps if one.rule == "reduced_ratio")
@@ -34,12 +40,39 @@ def tailored(questions: Sequence[Part], parts: Sequence[WorkedPart]) -> tuple[Wo
     return tuple(found)
 
 
+def tailored_whole(worked: Worked) -> Worked:
+    """A statement with data and no parts gets the test that tables give, unless it asks for a derivation."""
+    problem, words = worked.problem, _words(worked.problem.statement)
+    if not words or "observed.llr" not in worked.numbers or _DERIVE.search(words) or _RATIO.search(words):
+        return worked
+    questions = {section.question for section in worked.sections} - {"", "observed"}
+    if "ask" not in problem.given:
+        test = next((one for one in ("score", "equal_tails", "glrt") if one in questions), "wilks")
+        questions = {test, *questions & {"power"}, *["interval"] * ("interval" in words)}
+    power = ["glrt.pd"] * ("glrt.pd" in worked.numbers)
+    wanted = (*questions - {"glrt"}, *["glrt.rule", "glrt.p_value", *power] * ("glrt" in questions))
+    sections = tuple(one for one in worked.sections if one.question in ("", "observed", *questions))
+    answer = _Answer(WorkedPart(replace(worked, sections=sections), wanted), words, [], Verdicts(), "", (), set())
+    answer.shown += [("figure", "power_curve")] * (not power) + [("figure", "glrt_region")] * ("glrt" not in questions)
+    return replace(worked, sections=tuple(one for one in answer.sections() if one.steps))
+
+
+def _words(story: Story) -> str:
+    return " ".join(run.tex if isinstance(run, Latex) else str(run) for run in story)
+
+
 @dataclass
 class _Answer:
     part: WorkedPart
     words: str
     shown: list[Any]
     """What this part and those before it have shown."""
+    verdicts: Verdicts
+    letter: str
+    typed: Sequence[str]
+    """Its `ask`, as the teacher wrote it."""
+    later: set[str]
+    """What the parts after it want."""
     steps: dict[str, Step] = field(init=False)
 
     def __post_init__(self) -> None:
@@ -75,6 +108,30 @@ class _Answer:
         return (self.tests or bool(region)) and (named and self.tests or not plain or not numbers)
 
     @property
+    def decides(self) -> bool:
+        """A whole test comes to its decision, though a later part may ask for the p-value."""
+        if self.asks("p_value", "observed"):
+            return True
+        whole = "glrt.rule" in self.part.wanted and not any(word.endswith(".rule") for word in self.typed)
+        only_derived = self.derives and not _APPLY.search(self.words)
+        return whole and "glrt_verdict" in self.steps and "observed" not in self.later and not only_derived
+
+    @property
+    def by_tail(self) -> bool:
+        """Whether it decides by the p-value alone."""
+        return all(word.endswith("p_value") for word in self.part.wanted) and not _REGION.search(self.words)
+
+    @property
+    def by_z(self) -> bool:
+        """A course that does not name Wald's or the score test knows them as z tests."""
+        test = self.steps.get("score_test") or self.steps.get("wald_test")
+        spoken = re.search(r"\bz\b", self.words, re.IGNORECASE) or not _BY_NAME.search(self.words)
+        spoken = spoken and not (self.by_tail and ("chi-square",) in self.shown)
+        return "z_test" in self.steps or bool(
+            test and test.data.get("standard") and spoken and not self.asks("statistic", "wilks")
+        )
+
+    @property
     def _has_one_tail(self) -> bool:
         ratio = self.steps.get("reduced_ratio")
         return bool(ratio and (ratio.data["reduction"].side or self.asks("interval", "ump")))
@@ -101,7 +158,36 @@ class _Answer:
             return self._figure(one)
         if one.rule in (*_ESTIMATION, *_RATIOS, "test_of_size", "law_of_the_ratio") or one.rule.startswith("law_from"):
             return self._of_the_derivation(one)
-        return one if self._serves(one) else None
+        if self.by_z and one.rule in ("score_test", "wald_test", "large_sample_verdict"):
+            one = replace(one, rule="z_verdict" if one.rule in VERDICTS else "z_test")
+        return self._fitted(one) if self._serves(one) else None
+
+    def _fitted(self, one: Step) -> Step:
+        """With what its wording needs to know of this part and the others."""
+        problem = self.part.worked.problem
+        data = self.part.worked.numbers.get("observed.llr")
+        if one.rule in VERDICTS:
+            self.is_new("chi-square" if one.rule == "large_sample_verdict" else "verdict")
+            named = any("p_value" in word for word in self.typed)
+            one = step(one.rule, **one.data, alone=True)
+            return self.verdicts.ending(one, self.letter, self.words, named, self.by_tail, data)
+        if one.rule == "confidence_interval":
+            level = problem.false_alarm
+            return self.verdicts.interval(one, self.words, float(level) if level and level.is_number else None, data)
+        flags = {
+            "critical_region": lambda: {
+                "leads_on": self.decides and not _REGION.search(self.words) or not self.asks("rule", "threshold")
+            },
+            "power_function": lambda: {"stated": any(key[0] == "critical_region" for key in self.shown)},
+            "z_test": lambda: {"hypotheses": self._states_hypotheses()},
+        }
+        return step(one.rule, **one.data, **flags.get(one.rule, dict)())
+
+    def _states_hypotheses(self) -> bool:
+        problem = self.part.worked.problem
+        unstated = problem.statement and not re.search(r"H_?\{?0", problem.words)
+        wanted = unstated or re.search("hypotheses", self.words)
+        return bool(wanted and getattr(problem.composite, "has_model", False) and self.is_new("hypotheses"))
 
     def _of_the_derivation(self, one: Step) -> Step | None:
         if one.rule in _ESTIMATION:
@@ -125,7 +211,9 @@ class _Answer:
         needed = self.tests or self.asks(*_POWER, "ump") or "critical_region" in self.steps
         if ratio and one.rule.startswith("law_from") and needed and self.is_new("statistic"):
             rows = [row for row in ratio.data["all_rows"] if ("row", row) not in self.shown]
-            return step("test_statistic", **{**one.data, **ratio.data, "rows": rows})
+            own = {"rows": rows, "hypotheses": self._states_hypotheses()}
+            own |= {"energy": None} if any(key[0] == "maximum" for key in self.shown) else {}
+            return step("test_statistic", **{**one.data, **ratio.data, **own})
         return None
 
     def _of_the_estimates(self, one: Step) -> Step | None:
@@ -147,27 +235,33 @@ class _Answer:
     def _serves(self, one: Step) -> bool:
         numbers, data = self.part.worked.numbers, one.data
         if one.rule == "estimates_on_the_data":
-            used = self.asks("mle", "mle_h0", *_LARGE_SAMPLE) or "ratio_on_the_data" in self.steps
+            used = self.asks(*_LARGE_SAMPLE) or "ratio_on_the_data" in self.steps
+            used = self.asks("mle", "mle_h0") or used and not self.by_z
             return used and (self.is_new(one.rule, data["free"], data["null"]) or self.asks("mle", "mle_h0"))
         if one.rule == "ratio_on_the_data" and "wilks_test" in self.steps:
             return False
         if one.rule in (*_ON_THE_DATA, "expected_counts"):
             used = (
-                self.asks("glrt", "observed", "equal_tails")
-                or one.rule == "expected_counts"
-                and self.asks(*_LARGE_SAMPLE)
+                self.decides or self.asks("equal_tails") or one.rule == "expected_counts" and self.asks(*_LARGE_SAMPLE)
             )
             return used and (self.is_new(one.rule, numbers["observed.llr"]) or self.asks("statistic"))
         if one.rule in ("pooled_variance", "fisher_information"):
-            return not self.asks("mle", "mle_h0") and self.is_new(one.rule, one.data)
+            used = not self.by_z if one.rule == "fisher_information" else self.decides or self.asks("interval")
+            return used and self.is_new(one.rule, one.data)
+        if one.rule in ("z_test", "score_test", "wald_test", "wilks_test") and self.asks(*_LARGE_SAMPLE):
+            return self.is_new("found", data["name"], data["numbers"].get("statistic")) or not self.by_tail
         if one.rule in ("wilks_test", "large_sample_verdict") and not self.asks(*_LARGE_SAMPLE):
             return self.is_new(one.rule, data["numbers"], data["level"])
         if one.rule == "critical_region":
+            if self.by_tail:
+                return False
             alone = all(word.endswith((".rule", ".threshold", ".pfa", ".gamma")) for word in self.part.wanted)
             return self.is_new(one.rule, data["numbers"]["threshold"].value, data["level"]) or alone
         if one.rule == "power_function":
             return self.asks(*_POWER) and ("power_at" not in self.steps or "function" in self.words)
-        wishes = {"power_at": _POWER, "glrt_verdict": ("p_value", "observed"), "uniformity_with_unknowns": ("ump",)}
+        wishes = {"power_at": _POWER, "uniformity_with_unknowns": ("ump",)}
+        if one.rule == "glrt_verdict":
+            return self.decides
         return one.rule not in wishes or self.asks(*wishes[one.rule])
 
     def _figure(self, one: Step) -> Step | None:

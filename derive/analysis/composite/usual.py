@@ -1,5 +1,6 @@
 """A test in the form that textbooks give it: the statistic as a fraction, the ratio Λ, and the point of a table."""
 
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import sympy as sp
@@ -10,11 +11,13 @@ from derive.analysis.composite.pivots import Pivot, T, Z, centre_of
 from derive.analysis.composite.reduction import Reduction
 from derive.model.aggregates import Extreme
 from derive.model.distributions import Named
+from derive.model.steps import Step
 
 if TYPE_CHECKING:
     from derive.analysis.composite import CompositeAnalysis
 
 Rows = list[tuple[sp.Expr, sp.Expr]]
+ENERGY = sp.Symbol(r"\mathcal{E}", real=True)
 
 
 class Fraction(NamedTuple):
@@ -43,12 +46,49 @@ def fraction_of(pivot: Pivot, names: Definitions) -> Fraction:
         (one,) = facts["sums"]
         twice = 1 if one.single == sp.S.Half else 2  # A normal's rate is 1/(2 σ²).
         rate, scale = sp.fraction(2 * facts["at_cut"] / twice)
-        rate, scale = (rate / scale, sp.S.One) if rate != 1 and scale.is_number else (rate, scale)
+        if rate.is_number and scale.is_number:  # H0's variance or mean divides, unless the teacher gave a rate.
+            divides = rate == 1 or one.single == sp.S.Half or sp.denom(pivot.position).is_number
+            rate, scale = (sp.S.One, scale / rate) if divides else (rate / scale, sp.S.One)
+        elif rate != 1 and scale.is_number:
+            rate, scale = rate / scale, sp.S.One
         total = as_sums(sp.factor_terms(one.shape * one.mean), names)
         factors = [factor for factor in (sp.S(twice), rate, total) if factor != 1]
         return Fraction(sp.Mul(*factors, evaluate=not (rate.is_number and rate != 1)), scale)
     statistic = facts.get("plain", pivot.statistic)
     return Fraction(as_sums(statistic, names) if pivot.structure == "exponential_family" else plain(statistic, names))
+
+
+def energy_of(analysis: "CompositeAnalysis") -> sp.Expr | None:
+    """That of a known signal whose gain is tested, while it is a sum."""
+    facts = analysis.reduction.pivot.facts if analysis.reduction else {}
+    if facts.get("gains") != 1 or facts.get("cut") != 0 or analysis.hypotheses.stated.has_model:
+        return None
+    ((weight, energy),) = facts["shares"]
+    return energy if weight == 1 and isinstance(energy, sp.Sum) and energy.function.is_Pow else None
+
+
+def correlator(analysis: "CompositeAnalysis") -> Fraction | None:
+    """The statistic as the data's correlation with the signal, over the standard deviation of that."""
+    if not analysis.reduction or (energy := energy_of(analysis)) is None:
+        return None
+    facts = analysis.reduction.pivot.facts
+    top = analysis.names.formulas.get(facts["estimate"], facts["estimate"]) * energy
+    return Fraction(top, facts["spread"] * sp.sqrt(energy)) if isinstance(top, sp.Sum) else None
+
+
+def with_energy(analysis: "CompositeAnalysis", steps: Iterable[Step]) -> tuple[Step, ...]:
+    """The signal's energy under its name. Each step gets the sum as `energy`, for the first that uses it to define."""
+    if (energy := energy_of(analysis)) is None:
+        return tuple(steps)
+
+    def named(item: Any) -> Any:
+        if isinstance(item, sp.Basic | Fraction):
+            return item.xreplace({energy: ENERGY})
+        if isinstance(item, Mapping):
+            return {key: named(value) for key, value in item.items()}
+        return type(item)(map(named, item)) if type(item) in (list, tuple) else item
+
+    return tuple(Step(one.rule, named(one.data) | {"energy": energy}) for one in steps)
 
 
 def as_sums(formula: sp.Expr, names: Definitions) -> sp.Expr:
@@ -102,6 +142,9 @@ def _at_the_edge(reduction: Reduction) -> sp.Expr:
             edge, peak, weight = peak, edge, -weight
         powers.append(_power(edge if peak == 1 else compact(edge / peak), weight))
     rest = sp.expand(rest)
+    if pivot.barred and (common := sp.factor_terms(rest)).is_Mul:  # -n (T - θ), as a gap from the edge.
+        weight, gap = common.as_independent(T, as_Add=False)
+        rest = sp.Mul(-weight, -gap, evaluate=False) if (gap.diff(T) * pivot.barred).is_negative else common
     return sp.Mul(*powers, *[sp.exp(rest)] * (rest != 0), evaluate=False)
 
 
@@ -141,6 +184,7 @@ def alternative(analysis: "CompositeAnalysis") -> dict[str, Any]:
     if pivot.structure == "gaussian_contrast" and analysis.focus:
         top = analysis.focus.quantity - pivot.facts["cut"]
         shift = fraction_of(pivot, analysis.names)._replace(top=top, bottom=pivot.facts["true_spread"])
+        shift = shift if (energy := energy_of(analysis)) is None else Fraction(top * sp.sqrt(energy), shift.bottom)
     return {"general": pivot.law(z), "symbol": symbol, "value": value, "shift": shift, "z": z}
 
 

@@ -25,9 +25,9 @@ if TYPE_CHECKING:
 
 def derivation(analysis: "CompositeAnalysis") -> Iterator[Section]:
     writer = _Derivation(analysis)
-    yield Section("estimation", tuple(writer.counts() if analysis.cells else writer.estimates()))
-    yield Section("reduction", (writer.ratio(),))
-    yield Section("null_law", tuple(writer.law()))
+    yield Section("estimation", usual.with_energy(analysis, writer.counts() if analysis.cells else writer.estimates()))
+    yield Section("reduction", usual.with_energy(analysis, [writer.ratio()]))
+    yield Section("null_law", usual.with_energy(analysis, writer.law()))
 
 
 class _Derivation:
@@ -100,6 +100,9 @@ class _Derivation:
         for one, value in own.items():
             rows += self.definitions(value)
             rows += [(sp.Symbol(hat(one).name + mark), usual.plain(value, self.names))] * (one in plain)
+        if self.analysis.cells:  # Only H0 has parameters, so its estimates need no mark.
+            unmarked = {value: hat(one) for one, value in own.items() if value in named}
+            rows = [(name.xreplace(unmarked), value.xreplace(unmarked)) for name, value in rows]
         self.stated.update(own.items())
         rules = {rule: [one for one in own if found.rules[one] == rule] for rule in found.rules.values()}
         listed = [
@@ -149,6 +152,7 @@ class _Derivation:
             "all_rows": self._rows(self.names.used_by(statistic.parts)),
             "split": self._split(),
             "edge": self._edge(),
+            "correlator": usual.correlator(analysis),
         }
         return step("reduced_ratio", **data, statistic=statistic, reduction=reduction, nested=bool(analysis.equalities))
 
@@ -194,7 +198,9 @@ class _Derivation:
 
     def _edge(self) -> tuple[sp.Expr, sp.Expr] | None:
         """The tested quantity, and where H0 ends."""
-        focus = self.analysis.focus
+        focus, null = self.analysis.focus, self.analysis.model.conditions[0]
+        if null.is_Relational and not null.has(sp.Abs):
+            return null.lhs, null.rhs
         return (focus.quantity, focus.cuts[0]) if focus and len(focus.cuts) == 1 else None
 
     def law(self) -> Iterator[Step]:
@@ -205,6 +211,8 @@ class _Derivation:
         pivot, own = reduction.pivot, analysis.problem.own
         facts = dict(pivot.facts) | {"quantity": analysis.focus and analysis.focus.quantity}
         facts |= {"within": facts["within"].xreplace({T: own.t})} if "within" in facts else {}
+        extreme = usual.plain(pivot.statistic, self.names)
+        facts["observation"] = isinstance(extreme, Extreme) and extreme.args[0].is_Indexed
         wide = analysis.model.conditions[0].has(sp.Le, sp.Lt, sp.Ge, sp.Gt)
         laws = [pivot.law(edge) for edge in reduction.edges]
         tested = analysis.focus.quantity.free_symbols if analysis.focus else sp.Tuple(*analysis.equalities).free_symbols
@@ -215,21 +223,26 @@ class _Derivation:
         formulas = {name: analysis.formulas.get(name) for name in ("pfa", "threshold_for")}
         if isinstance(cut := formulas["threshold_for"], sp.Min | sp.Max) and reduction.flat in cut.args:
             formulas["threshold_for"] = next(one for one in cut.args if one != reduction.flat)
+        if "within" in facts and reduction.side == facts["side"] and not pivot.lattice and len(laws) == 1:
+            data["size"] = sp.powsimp(facts["within"].xreplace({facts["tested"]: reduction.edges[0]}) ** facts["count"])
         yield step(
             "test_of_size", **data, **formulas, reduction=reduction, edges=len(laws), nested=bool(analysis.equalities)
         )
         if "ump" not in analysis.problem.ask and uniformity(analysis) in ("monotone", "two_sided"):
             yield uniformity_step(analysis)
-        yield step("power_function", **alternative(analysis), reduction=reduction, roc=self._power())
+        power = {"roc": self._power(), "threshold_for": formulas["threshold_for"]}
+        yield step("power_function", **alternative(analysis), reduction=reduction, **power)
 
     def _power(self) -> sp.Expr | None:
         """At the threshold, in the named number."""
         if not self.reduction.side:
             return None
         inside = self.reduction.facts.within(T, *self.reduction.span)
-        return inside.tidy(self.reduction.rate(alternative(self.analysis)["z"])).xreplace(
-            {T: self.analysis.problem.own.t}
-        )
+        power = inside.tidy(self.reduction.rate(alternative(self.analysis)["z"]))
+        turned = {one: one.reversed for one in power.atoms(sp.Rel) if one.lhs == T}  # It is a function of the unknown.
+        if turned and power.is_Piecewise:
+            power = sp.Piecewise(*((value, turned.get(when, when)) for value, when in power.args), evaluate=False)
+        return power.xreplace({T: self.analysis.problem.own.t})
 
 
 def _log_likelihood(channel: Channel) -> sp.Expr:
