@@ -60,7 +60,7 @@ def _points(test: Any) -> list[float]:
 
 
 def _rounded(ends: Numbers, centre: Estimate | None = None) -> dict[str, Any]:
-    """To three figures of the width, which four figures of each end may not show. With a centre, that and the margin."""
+    """To three figures of the width, which four of each end may not show. With a centre, that and the margin too."""
     width = ends["hi"].value - ends["lo"].value if len(ends) == 2 else np.inf
     if not 1e-5 < width < 1e6 or not centre and width > abs(ends["lo"].value) / 2:
         return dict(ends) | ({"centre": (centre, Estimate(width / 2))} if centre else {})

@@ -57,10 +57,16 @@ def z_working(name: str, page: "Page", restriction: Any, z: Estimate | None) -> 
     data = {"z": z, "side": side, "point": point, "law": named_law("Normal", sp.S.Zero, sp.S.One)}
     found = standard_error(page, restriction.gaps[0], None if name == "wald" else restriction.null)
     if found and z:
-        at = [{key: float(getattr(one, "value", one)) for key, one in found[key].items()} for key in ("free", "point")]
-        value = found["estimates"] and evaluate(found["gap"], at[0]) / np.sqrt(evaluate(found["variance"], at[1]))
-        found = found if value != [] and np.isclose(value, z.value, rtol=1e-6, atol=1e-12) else {}
+        gap, variance = (_number(found[formula], found[at]) for formula, at in (("gap", "free"), ("variance", "point")))
+        found = found if np.isclose(gap / np.sqrt(variance), z.value, rtol=1e-6, atol=1e-12) else {}
     return data | {"standard": found}
+
+
+def _number(formula: sp.Expr, values: dict[str, Any]) -> float:
+    """NaN if the values do not settle it."""
+    if {one.name for one in formula.free_symbols} - values.keys():
+        return np.nan
+    return float(evaluate(formula, {name: float(getattr(one, "value", one)) for name, one in values.items()}))
 
 
 def wald_interval(page: "Page", expression: sp.Expr, ends: Numbers) -> dict[str, Any]:
@@ -70,11 +76,8 @@ def wald_interval(page: "Page", expression: sp.Expr, ends: Numbers) -> dict[str,
     data = {"law": named_law("Normal", sp.S.Zero, sp.S.One), "form": Fraction(*found["shown"])}
     if not (ends and found["estimates"]):
         return data
-    at, point = (
-        {key: float(getattr(one, "value", one)) for key, one in found["free"].items()},
-        -special.ndtri(page.test.level / 2),
-    )
-    centre, variance = (float(evaluate(one, at)) for one in (expression, found["variance"]))
+    point = -special.ndtri(page.test.level / 2)
+    centre, variance = (_number(one, found["free"]) for one in (expression, found["variance"]))
     if not np.isclose(centre + point * np.sqrt(variance), ends["hi"].value, rtol=1e-6):
         return data
     rows = [(name, value) for name, _, value in found["estimates"]]

@@ -28,7 +28,7 @@ def gaussian_pivot(
     residuals = tuple(channel.normal[0] - fit for channel, fit in zip(design.channels, fitted, strict=True))
     free = count - len(design.signals) if scales else None
     spread = (
-        names.name("S", sp.sqrt(design.inner(residuals, residuals) / free))
+        names.name("S_p" if len(names.samples) == 2 else "S", sp.sqrt(design.inner(residuals, residuals) / free))
         if scales
         else design.channels[0].facts.tidy(sp.sqrt(design.scale))
     )

@@ -7,7 +7,7 @@ from typing import Any
 
 from derive.analysis.composite.verdicts import VERDICTS, Verdicts
 from derive.model.parts import Latex, Part, Story
-from derive.model.steps import Section, Step, Worked, WorkedPart, step
+from derive.model.steps import Section, Step, WorkedPart, step
 
 _DERIVE = re.compile(r"\b(deriv(e|ation)|show|prove|construct|justify|verify|obtain|reduce|explain)", re.IGNORECASE)
 _RATIO = re.compile(r"likelihood|\bG?LRT?\b|\bG?LR test|\\Lambda|Λ|\bdetector\b", re.IGNORECASE)
@@ -38,23 +38,6 @@ def tailored(questions: Sequence[Part], parts: Sequence[WorkedPart]) -> tuple[Wo
         part = replace(part, results=tuple(name for name in part.results if name != "llr")) if any(ratios) else part
         found.append(replace(part, worked=replace(part.worked, sections=tuple(one for one in sections if one.steps))))
     return tuple(found)
-
-
-def tailored_whole(worked: Worked) -> Worked:
-    """A statement with data and no parts gets the test that tables give, unless it asks for a derivation."""
-    problem, words = worked.problem, _words(worked.problem.statement)
-    if not words or "observed.llr" not in worked.numbers or _DERIVE.search(words) or _RATIO.search(words):
-        return worked
-    questions = {section.question for section in worked.sections} - {"", "observed"}
-    if "ask" not in problem.given:
-        test = next((one for one in ("score", "equal_tails", "glrt") if one in questions), "wilks")
-        questions = {test, *questions & {"power"}, *["interval"] * ("interval" in words)}
-    power = ["glrt.pd"] * ("glrt.pd" in worked.numbers)
-    wanted = (*questions - {"glrt"}, *["glrt.rule", "glrt.p_value", *power] * ("glrt" in questions))
-    sections = tuple(one for one in worked.sections if one.question in ("", "observed", *questions))
-    answer = _Answer(WorkedPart(replace(worked, sections=sections), wanted), words, [], Verdicts(), "", (), set())
-    answer.shown += [("figure", "power_curve")] * (not power) + [("figure", "glrt_region")] * ("glrt" not in questions)
-    return replace(worked, sections=tuple(one for one in answer.sections() if one.steps))
 
 
 def _words(story: Story) -> str:

@@ -239,8 +239,8 @@ class _Derivation:
             return None
         inside = self.reduction.facts.within(T, *self.reduction.span)
         power = inside.tidy(self.reduction.rate(alternative(self.analysis)["z"]))
-        turned = {one: one.reversed for one in power.atoms(sp.Rel) if one.lhs == T}  # It is a function of the unknown.
-        if turned and power.is_Piecewise:
+        if power.is_Piecewise:  # It is a function of the unknown, which comes first in each condition.
+            turned = {one: one.reversed for one in power.atoms(sp.Rel) if one.lhs == T}
             power = sp.Piecewise(*((value, turned.get(when, when)) for value, when in power.args), evaluate=False)
         return power.xreplace({T: self.analysis.problem.own.t})
 
