@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from copy import copy
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -31,6 +31,23 @@ def _expression(analysis: Any) -> Any:
         return None
     value, expression = sorted(null.args, key=lambda side: side.has(*analysis.unknowns))
     return analysis.focus.quantity if value.has(*analysis.unknowns) else expression
+
+
+@lru_cache(maxsize=4)
+def _by_ratio(analysis: Any) -> Any:
+    """Two scales that H0 compares have an interval for their ratio, so H0 is restated in that."""
+    pivot, stated = analysis.reduction and analysis.reduction.pivot, analysis.problem.composite
+    if (
+        "interval" not in analysis.problem.ask
+        or not pivot
+        or pivot.structure != "gamma_ratio"
+        or pivot.at_value is not None
+    ):
+        return analysis
+    conditions = tuple(
+        one.func(one.lhs / one.rhs, 1) if one.is_Relational and one.rhs != 0 else one for one in stated.conditions
+    )
+    return analysis.related(replace(analysis.problem, composite=replace(stated, conditions=conditions)))
 
 
 def _tabled_law(test: Any) -> Any:
@@ -191,6 +208,9 @@ class Interval(OfUnknowns):
     def is_shown(self, problem: ProblemRecord) -> bool:
         return self.name in problem.ask or "ask" not in problem.given
 
+    def numbers(self, analysis: Any, values: Values) -> Numbers:
+        return super().numbers(_by_ratio(analysis), values)
+
     def answer(self, test: Any) -> Numbers:
         analysis = test.analysis
         if not analysis.equalities and self.name not in analysis.problem.ask:
@@ -214,6 +234,7 @@ class Interval(OfUnknowns):
             return
         from scipy import stats
 
+        analysis = _by_ratio(analysis)
         test, expression = analysis.at(check.values), _expression(analysis)
         if large := _large_sample(analysis):
             data, names = test.data[0], [one.name for one in regular(analysis)]
@@ -251,6 +272,7 @@ class Interval(OfUnknowns):
 
         if self.name not in page.problem.ask and "interval.lo" not in page.numbers:
             return ()
+        page = replace(page, analysis=_by_ratio(page.analysis))
         if large := _large_sample(page.analysis):
             return [Section(self.name, (_wald_step(page, *large),))]
         if (expression := _expression(page.analysis)) is None or self.finding(page.analysis, page.values):
@@ -272,14 +294,14 @@ class Interval(OfUnknowns):
 
     def finding(self, analysis: Any, values: Values) -> str:
         need = 'it needs an h0 such as "mu = 5", and a continuous statistic whose exact law is the same at any value'
-        found = _is_exact(analysis) or _large_sample(analysis)
+        found = _is_exact(_by_ratio(analysis)) or _large_sample(analysis)
         return need * (not found and self.name in analysis.problem.ask)
 
     def meaning(self, name: str, analysis: Any) -> str:
         from derive.parsing import to_text
 
-        expression, kind = _expression(analysis), "two-sided " * ("equal_tails" in name)
-        if large := _large_sample(analysis):
+        expression, kind = _expression(_by_ratio(analysis)), "two-sided " * ("equal_tails" in name)
+        if large := _large_sample(_by_ratio(analysis)):
             expression, kind = large[0], "large-sample "
         return "" if expression is None else f"of the {kind}confidence interval for {to_text(expression)}"
 

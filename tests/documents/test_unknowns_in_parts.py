@@ -25,8 +25,9 @@ def test_a_test_that_is_carried_out_is_not_derived():
     data = {"x": [5, 7, 6, 9], "y": [3, 4, 6, 2, 4]}
     numbers, (test, interval) = answers(keys | {"observed": data}, ("Test it.", "glrt", {}), ("Interval?", "ci", {}))
     want = stats.ttest_ind(*data.values())
-    assert "likelihood" not in test and "there is evidence" in test and "Weighting" not in interval
-    assert all(f"{one:.4g}" in test for one in (want.statistic, want.pvalue, stats.t.isf(0.025, 7)))
+    assert "likelihood" not in test and "There is evidence" in test and "Weighting" not in interval
+    assert all(f"{one:.4g}" in test for one in (want.statistic, stats.t.isf(0.025, 7)))
+    assert "p-value" not in test and "does not contain $0$" in interval and "as in (a)" in interval
     assert (numbers["b.interval.lo"], numbers["b.interval.hi"]) == pytest.approx(want.confidence_interval())
 
 
@@ -83,4 +84,4 @@ def test_a_ratio_with_no_exact_law_is_referred_to_chi_square():
     _, (text,) = answers(
         {"h0": "independent", "h1": "any", "observed": table, "false_alarm": 0.05}, ("Test.", "glrt", {})
     )
-    assert f"{stats.chi2_contingency(table, lambda_=0).statistic:.4g}" in text and "we reject" in text
+    assert f"{stats.chi2_contingency(table, lambda_=0).statistic:.4g}" in text and "There is evidence" in text

@@ -100,7 +100,7 @@ def standard_error(page: "Page", gap: sp.Expr, null: Any = None) -> dict[str, An
     used = [one for one in analysis.unknowns if variance.has(one) or gap.has(one)]
     hats = {one: hat(one) for one in used}
     names = _null_names(page, null, used) if null else hats
-    found = {"gap": gap, "variance": variance, "shown": (gap.xreplace(hats), _at(variance, names))}
+    found = {"gap": gap, "variance": variance, "shown": (gap.xreplace(hats), _at(variance, names)), "names": names}
     known = {key: one for key, one in known_values(page).items() if not isinstance(one, tuple)} if page.test else {}
     rows, under_h0 = (_estimated(page, one, used) for one in (free, null or free))
     for key, at in (("free", rows), ("point", under_h0)):
@@ -145,7 +145,7 @@ def _is_linear(page: "Page", gap: sp.Expr, information: Any) -> bool:
     """Where each score is I (estimate - unknown), U²/I is Wald's statistic with H0's variance."""
     names, free = page.analysis.names, page.analysis.hypotheses.maximum(Face({}), 1).estimates
     return not any(gap.diff(one).has(*information) for one in information) and all(
-        vanishes(score - information[one] * (names.formulas.get(free[one], free[one]) - one))
+        vanishes(names.written_out(score - information[one] * (free[one] - one)))
         for one, score in _scores(page, information).items()
     )
 

@@ -36,6 +36,8 @@ from derive.model.steps import Section, Step, step
 if TYPE_CHECKING:
     from derive.questions.base import Page
 
+_TESTS = ("glrt", "wilks", "wald", "score", "equal_tails", "conditional")
+
 
 def null_law(page: "Page") -> Any:
     """That of the statistic at H0's one edge, in numbers."""
@@ -66,7 +68,7 @@ def on_the_data(page: "Page") -> Iterator[Section]:
     else:
         steps += statistic_steps(page)
     # A part that asks what the data say wants the decision too.
-    if page.wanted and "observed" in page.wanted and not any(word.startswith("glrt") for word in page.wanted):
+    if page.wanted and "observed" in page.wanted and not any(word.startswith(_TESTS) for word in page.wanted):
         steps += _decision(page, within("glrt", numbers))
     yield Section("on_the_data", with_energy(analysis, steps))
 
@@ -77,7 +79,7 @@ def _estimates_worked(page: "Page", estimates: Numbers) -> dict[str, Any]:
     best = analysis.maxima[0][0] if analysis.cells else analysis.hypotheses.maximum(Face({}), 1)
     for unknown, estimate in best.estimates.items():
         formula = plain(analysis.names.formulas.get(estimate, estimate), analysis.names)
-        summarised = page.problem.summaries and formula.has(sp.Sum)
+        summarised = formula.has(sp.Sum) and any(one.kind != "sum" for one in page.problem.summaries)
         if unknown.name in estimates and not summarised and not isinstance(formula, Extreme):
             found[unknown.name] = coming_out(in_numbers(Fraction(formula), page), estimates[unknown.name].value)
     return found
@@ -178,7 +180,8 @@ def _decision(page: "Page", numbers: Numbers) -> Iterator[Step]:
         data |= {"simulated": bool(analysis.null_law and analysis.null_law.method == "simulated")}
         data |= {"equal": within("equal_tails", page.numbers), **_beside_the_threshold(page, numbers)}
         lead = page.lead() | {"values": _shown_values(page)}
-        yield step("critical_region", **data, cuts=_cuts(page, numbers), **lead)
+        data["cuts"] = _cuts(page, numbers)
+        yield step("critical_region", **data, **lead)
     if "p_value" in numbers:
         yield step("glrt_verdict", **data, seen=page.numbers.get("observed.statistic"))
 

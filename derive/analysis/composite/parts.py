@@ -93,7 +93,7 @@ class _Answer:
     @property
     def decides(self) -> bool:
         """A whole test comes to its decision, though a later part may ask for the p-value."""
-        if self.asks("p_value", "observed"):
+        if "glrt.p_value" in self.part.wanted or self.asks("observed") and not self.asks(*_LARGE_SAMPLE):
             return True
         whole = "glrt.rule" in self.part.wanted and not any(word.endswith(".rule") for word in self.typed)
         only_derived = self.derives and not _APPLY.search(self.words)

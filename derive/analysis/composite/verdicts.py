@@ -40,13 +40,18 @@ class Verdicts:
         before = [old for old in self.seen if old.data == data and old.level == level]
         same = next((old.letter for old in before if old.test == test and old.letter != letter), "")
         reduction = one.data.get("reduction")
-        comparable = level is not None and (one.rule != "glrt_verdict" or reduction and reduction.side)
+        comparable = level is not None and (
+            one.rule != "glrt_verdict" or reduction and (reduction.side or one.data.get("cuts"))
+        )
         flags = {"tail": named or bool(_P_VALUE.search(words)) or not comparable, "by_tail": by_tail}
         statistic = None if one.data.get("side") else numbers.get("statistic")
         others = [old for old in before if old.test != test and old.statistic and statistic and not same]
         two_sided = not one.data.get("side") and not (reduction and reduction.side and not reduction.folded)
         self.seen.append(Verdict(letter, test, level, rejects, data, statistic, one.rule == "z_verdict", two_sided))
-        earlier = others[-1]._replace(letter=others[-1].letter * (others[-1].letter != letter)) if others else None
+        earlier = [
+            old._replace(letter=old.letter * (old.letter != letter))
+            for old in {old.test: old for old in others}.values()
+        ]
         return step(one.rule, **one.data, **flags, agrees=same * by_tail, earlier=earlier)
 
     def interval(self, one: Step, words: str, level: float | None, data: Any) -> Step:

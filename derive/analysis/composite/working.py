@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import sympy as sp
 
-from derive.algebra import gather_logs
+from derive.algebra import gather_logs, invert, vanishes
 from derive.analysis.composite import usual
 from derive.analysis.composite.channels import Channel
 from derive.analysis.composite.estimates import Maximum
@@ -223,8 +223,7 @@ class _Derivation:
         formulas = {name: analysis.formulas.get(name) for name in ("pfa", "threshold_for")}
         if isinstance(cut := formulas["threshold_for"], sp.Min | sp.Max) and reduction.flat in cut.args:
             formulas["threshold_for"] = next(one for one in cut.args if one != reduction.flat)
-        if "within" in facts and reduction.side == facts["side"] and not pivot.lattice and len(laws) == 1:
-            data["size"] = sp.powsimp(facts["within"].xreplace({facts["tested"]: reduction.edges[0]}) ** facts["count"])
+        data |= self._size(facts) if "within" in facts and not pivot.lattice and len(laws) == 1 else {}
         yield step(
             "test_of_size", **data, **formulas, reduction=reduction, edges=len(laws), nested=bool(analysis.equalities)
         )
@@ -233,15 +232,25 @@ class _Derivation:
         power = {"roc": self._power(), "threshold_for": formulas["threshold_for"]}
         yield step("power_function", **alternative(analysis), reduction=reduction, **power)
 
+    def _size(self, facts: dict[str, Any]) -> dict[str, Any]:
+        """The chance that an extreme is far inside H0's edge, and the threshold at which that is the level."""
+        reduction, own = self.reduction, self.analysis.problem.own
+        if reduction.side not in (0, facts["side"]):
+            return {}
+        one = facts["within"].xreplace({facts["tested"]: reduction.edges[0]})
+        size, share = sp.powsimp(one ** facts["count"]), sp.Dummy(positive=True)
+        inside = reduction.facts.within(own.t, *reduction.span)
+        cut = None if reduction.side else invert(one, own.t, share, inside, -facts["side"])
+        if cut is None or not vanishes(inside.tidy(one.xreplace({own.t: cut})) - share):
+            return {"size": size}
+        return {"size": size, "cut": cut.xreplace({share: own.pfa ** (1 / facts["count"])})}
+
     def _power(self) -> sp.Expr | None:
         """At the threshold, in the named number."""
         if not self.reduction.side:
             return None
         inside = self.reduction.facts.within(T, *self.reduction.span)
         power = inside.tidy(self.reduction.rate(alternative(self.analysis)["z"]))
-        if power.is_Piecewise:  # It is a function of the unknown, which comes first in each condition.
-            turned = {one: one.reversed for one in power.atoms(sp.Rel) if one.lhs == T}
-            power = sp.Piecewise(*((value, turned.get(when, when)) for value, when in power.args), evaluate=False)
         return power.xreplace({T: self.analysis.problem.own.t})
 
 
