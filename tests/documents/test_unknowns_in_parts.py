@@ -85,3 +85,37 @@ def test_a_ratio_with_no_exact_law_is_referred_to_chi_square():
         {"h0": "independent", "h1": "any", "observed": table, "false_alarm": 0.05}, ("Test.", "glrt", {})
     )
     assert f"{stats.chi2_contingency(table, lambda_=0).statistic:.4g}" in text and "There is evidence" in text
+
+
+@pytest.mark.parametrize(("h0", "side"), [("p <= 0.3", 1), ("p >= 0.3", -1)])
+def test_a_proportion_has_a_one_sided_z_test_and_an_interval(h0, side):
+    keys = {"model": "Binomial(200, p)", "h0": h0, "observed": 73, "false_alarm": 0.05}
+    numbers, (test, _) = answers(keys, ("Use a z test.", "score", {}), ("Interval?", "interval", {}))
+    z = (0.365 - 0.3) / np.sqrt(0.3 * 0.7 / 200)
+    assert (numbers["a.score.statistic"], numbers["a.score.p_value"]) == pytest.approx((z, stats.norm.sf(side * z)))
+    assert "0.365 - 0.3" in test and "chi" not in test and ("not enough" in test) == (side < 0)
+    ends = stats.norm.interval(0.95, 0.365, np.sqrt(0.365 * 0.635 / 200))
+    assert (numbers["b.interval.wald.lo"], numbers["b.interval.wald.hi"]) == pytest.approx(ends)
+
+
+def test_two_variances_have_an_interval_for_their_ratio():
+    keys = {"model": {"x": "N(0, a^2)", "y": "N(0, b^2)"}, "h0": "a^2 = b^2", "false_alarm": 0.1}
+    numbers, _ = answers(keys | {"observed": {"x": [1, -3], "y": [1, 2, -1]}}, ("Interval?", "interval", {}))
+    ends = [numbers[f"a.interval.equal_tails.{end}"] for end in ("lo", "hi")]
+    assert ends == pytest.approx(list(2.5 / stats.f.isf([0.05, 0.95], 2, 3)))
+
+
+def test_a_fit_gives_its_estimate_and_compares_its_statistics():
+    keys = {"h0": "Multinomial(100, [(1 - t)^2, 2*t*(1 - t), t^2])", "h1": "any", "unknown": ["t"]}
+    keys |= {"observed": [30, 52, 18], "false_alarm": 0.05}
+    _, (fit, _, ratio) = answers(keys, ("Estimate.", "mle", {}), ("Test.", "pearson", {}), ("Compare.", "wilks", {}))
+    want = stats.chisquare([30, 52, 18], 100 * stats.binom.pmf([0, 1, 2], 2, 0.44))
+    assert r"\boxed{0.44}" in fit and f"${want.statistic:.4g}$ in (b)" in ratio
+
+
+def test_a_detector_of_unknown_gain_is_a_correlator():
+    keys = {"h0": "N(0, 4)", "h1": "N(A*s[k], 4)", "index": "k", "unknown": ["A"], "samples": "N", "false_alarm": 0.01}
+    data = {"values": {"s": [1, 2, -1]}, "observed": [1.5, 3, 0.5]}
+    _, (test, decision) = answers(keys | data, ("Derive the GLRT.", "glrt.rule", {}), ("Decide.", "observed", {}))
+    assert "correlator" in test and "energy" in test and r"\frac{7}{2 \sqrt{6}}" in decision
+    assert "p-value" not in decision

@@ -168,7 +168,7 @@ class _Answer:
 
     def _states_hypotheses(self) -> bool:
         problem = self.part.worked.problem
-        unstated = problem.statement and not re.search(r"H_?\{?0", problem.words)
+        unstated = not re.search(r"H_?\{?0", problem.words)
         wanted = unstated or re.search("hypotheses", self.words)
         return bool(wanted and getattr(problem.composite, "has_model", False) and self.is_new("hypotheses"))
 

@@ -106,6 +106,19 @@ def plain(formula: Any, names: Definitions) -> Any:
     return formula.xreplace({name: one for name, one in names.formulas.items() if isinstance(one, Extreme)})
 
 
+def renamed(formula: sp.Expr, changes: Any, subject: sp.Basic = T) -> sp.Expr:
+    """With `subject` first in the condition of each case, which SymPy would put in its own order."""
+    if not formula.is_Piecewise:
+        return formula.xreplace(changes)
+    cases = []
+    for value, when in formula.args:
+        if when.is_Relational:
+            when = when.reversed if when.rhs.has(subject) and not when.lhs.has(subject) else when
+            when = when.func(when.lhs.xreplace(changes), when.rhs.xreplace(changes), evaluate=False)
+        cases.append((value.xreplace(changes), when if when.is_Relational else when.xreplace(changes)))
+    return sp.Piecewise(*cases, evaluate=False)
+
+
 def is_tabled(law: Any) -> bool:
     if not isinstance(law, Named):
         return False

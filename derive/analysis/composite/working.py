@@ -146,8 +146,8 @@ class _Derivation:
         shown, small = {T: abs(self.statistic) if reduction.folded else self.statistic}, usual.small_ratio(analysis)
         statistic = usual.fraction_of(reduction.pivot, self.names)
         data = {
-            "forms": [*forms, *self._explained(), reduction.llr.xreplace(shown)],
-            "reciprocals": [] if small is None else [*reciprocals, small.xreplace(shown)],
+            "forms": [*forms, *self._explained(), usual.renamed(reduction.llr, shown)],
+            "reciprocals": [] if small is None else [*reciprocals, usual.renamed(small, shown)],
             "rows": self.definitions(statistic.parts, *forms),
             "all_rows": self._rows(self.names.used_by(statistic.parts)),
             "split": self._split(),
@@ -251,7 +251,7 @@ class _Derivation:
             return None
         inside = self.reduction.facts.within(T, *self.reduction.span)
         power = inside.tidy(self.reduction.rate(alternative(self.analysis)["z"]))
-        return power.xreplace({T: self.analysis.problem.own.t})
+        return usual.renamed(power, {T: self.analysis.problem.own.t}, alternative(self.analysis)["symbol"])
 
 
 def _log_likelihood(channel: Channel) -> sp.Expr:
