@@ -53,6 +53,13 @@ def _cofactor(expr: sp.Expr, divisor: sp.Expr) -> sp.Expr | None:
     return whole / part if (whole / part).is_number else None
 
 
+def _unscaled(quantity: sp.Expr) -> sp.Expr:
+    """mu - 100 for 25 mu / 36 - 625 / 9, which has the same sign."""
+    constant, term = quantity.as_coeff_Add()
+    slope, symbol = term.as_coeff_Mul()
+    return quantity / abs(slope) if constant and symbol.is_Symbol else quantity
+
+
 class Facts:
     """A set of assumptions about real parameters. Every answer that it gives is proved."""
 
@@ -104,7 +111,7 @@ class Facts:
         """The sign. If it is open, the error names the simplest quantity that would help to settle it."""
         sign = self.sign(expr)
         if sign is None:
-            raise OpenSign(self.open_factors(expr)[1][0])
+            raise OpenSign(_unscaled(self.open_factors(expr)[1][0]))
         return sign
 
     def compare(self, left: sp.Expr, right: sp.Expr) -> int:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from derive.analysis.base import Compared
 from derive.evaluation.substitution import agrees
-from derive.model.problem import ProblemRecord, Values
+from derive.model.problem import ProblemRecord, Values, names_in
 from derive.model.results import Closed, Estimate, Formulas, Numbers, within
 from derive.model.steps import Section, step
 from derive.questions import least_risk, neyman_pearson
@@ -17,6 +17,7 @@ from derive.verification.numbers import Check
 from derive.verification.trial import Trial, run
 
 _SHOWN = ("threshold", "randomisation", "pfa", "pd", "error")
+_OF_A_LEVEL = "neyman_pearson.threshold"
 _CRITERIA = {"map.": next(one for one in least_risk.QUESTIONS if one.name == "map")}
 
 
@@ -56,14 +57,23 @@ def designs(analysis: Any, values: Values) -> Iterator[Designed]:
             yield Designed(target, target.values_at(values, found.value), "design.unrandomised" if place else "design")
 
 
-def _constant_worked(page: Page, design: Designed) -> dict[str, Any]:
-    """The formula of a given rule's constant, for the values of the design to be put in."""
-    from derive.analysis.binary.asked import substitution  # Only documents need it.
+def _threshold_worked(page: Page, design: Designed) -> dict[str, Any]:
+    """The formula of the threshold, for the design's values to be put in; or else the sums behind a rule's rates."""
+    from derive.analysis.binary.asked import substitution  # Only documents need these.
+    from derive.analysis.binary.chances import chances
 
-    formula = page.closed(RULES[0]).formulas.get("rule.constant")
-    if formula is None or not agrees(page.numbers["design.threshold"], formula, design.values):
+    target, numbers = design.target, within(design.prefix, page.numbers)
+    question, name = (RULES[0], "rule.constant") if target.test == "rule." else (design.criterion, _OF_A_LEVEL)
+    formula = page.closed(question).formulas.get(name) if page.problem.samples == target.problem.samples else None
+    if formula is not None and "threshold" in numbers and _gives(formula, numbers["threshold"], design.values):
+        return {"formula": formula, "values": design.values, **substitution(formula, design.values)}
+    if target.test != "rule." or not target.rule.steps:
         return {}
-    return {"formula": formula, "values": design.values, **substitution(formula, design.values)}
+    return {"sums": chances(target.problem, target.rule.completed(design.values), target.problem.rule, numbers, True)}
+
+
+def _gives(formula: Any, number: Estimate, values: Values) -> bool:
+    return names_in(formula) <= values.keys() and agrees(number, formula, values)
 
 
 class Design(Question):
@@ -109,8 +119,7 @@ class Design(Question):
             data = {"unknown": target.unknown, "value": page.numbers[target.name], "test": target.test[:-1]}
             compared = {"statistic": None if case is None or case.statistic_is_llr else case.statistic}
             constant = target.problem.free_constant(design.values)
-            if constant is not None and target.test == "rule.":
-                data |= _constant_worked(page, design)
+            data |= _threshold_worked(page, design) if page.wanted else {}
             steps.append(
                 step(
                     "design", **data, **compared, numbers=numbers, direction=case and case.direction, constant=constant

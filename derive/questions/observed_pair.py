@@ -160,8 +160,8 @@ class ObservationOfPair(Observation):
         numbers = within("observed", page.numbers)
         if numbers and significance.is_asked(page):
             completed = [] if page.test else _for_any_alternative(page.analysis, page.values)
-            if (page.test or completed) and (found := significance.significance_step(page, numbers, completed)):
-                return [Section("observation", (found,))]
+            if (page.test or completed) and (found := significance.significance_steps(page, numbers, completed)):
+                return [Section("observation", found)]
         if numbers and page.test is None:
             return [Section("observation", (step("p_value_alone", numbers=numbers),))]
         asked = [name for name in _DECIDING if name in page.problem.ask and name in numbers]

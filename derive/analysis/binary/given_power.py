@@ -34,8 +34,8 @@ def tidied(power: sp.Expr, varied: sp.Symbol, facts: Facts) -> sp.Expr:
     # The formula holds only where the assumptions do, so the outer pieces end there.
     bounds = [one for one in facts.assumptions if isinstance(one, sp.Rel) and one.canonical.lhs == varied]
     below, above = ([one for one in bounds if one.canonical.rel_op[0] == side][-1:] for side in "><")
-    starts = [below, *([varied > hi] for _, hi in rows[:-1])]
-    stops = [*([varied <= hi] for _, hi in rows[:-1]), above]
+    starts = [below, *([varied > _in_decimals(hi)] for _, hi in rows[:-1])]
+    stops = [*([varied <= _in_decimals(hi)] for _, hi in rows[:-1]), above]
     pieces = ((piece, sp.And(*start, *stop)) for (piece, _), start, stop in zip(rows, starts, stops, strict=True))
     return sp.Piecewise(*pieces, evaluate=False)
 
@@ -68,8 +68,11 @@ def _piece_at(power: sp.Expr, point: dict[sp.Symbol, sp.Expr]) -> sp.Expr:
 
 
 def _shortest(piece: sp.Expr) -> sp.Expr:
-    """A tail of a sum of uniform variables is a power, or 1 less one."""
+    """A tail of a sum or an extreme of uniform variables is a power, or 1 less one."""
     forms = [piece]
+    scale, power = piece.as_coeff_Mul()
+    if power.is_Pow and power.exp.is_Integer and power.exp < -1 and (root := sp.root(scale, -power.exp)).is_Rational:
+        return sp.Pow(_in_decimals(root) / power.base, -power.exp, evaluate=False)
     for whole, sign in ((0, 1), (1, -1)) if piece.free_symbols and piece.is_polynomial() else ():
         tail = sp.Poly(sp.expand(sign * (piece - whole)), *piece.free_symbols)
         if (degree := tail.degree()) > 1:
@@ -77,3 +80,7 @@ def _shortest(piece: sp.Expr) -> sp.Expr:
             form = lead * (tail.gen + sp.expand(second / (degree * lead))) ** degree
             forms[:0] = [whole + sign * form] * (sp.expand(form - tail.as_expr()) == 0)
     return forms[0]
+
+
+def _in_decimals(number: sp.Expr) -> sp.Expr:
+    return sp.Float(number, 30) if number.is_Rational and number.q > 2 and 100 % number.q == 0 else number

@@ -42,7 +42,7 @@ def observation_step(page: Any, data: dict[str, Any], sides: Sequence[Estimate])
         if page.wanted and not any(word.startswith(weighed) for word in page.wanted):
             data["values"] = under_h0(page, extreme)
     edge = page.numbers.get("minimax.threshold" if decisions == ["minimax"] else "neyman_pearson.threshold")
-    return step("observation", **data, edge=edge)
+    return step("observation", **data, edge=edge, gives=("unrandomised.threshold",))
 
 
 def _joint(page: Any) -> list[float] | None:

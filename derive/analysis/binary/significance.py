@@ -33,18 +33,18 @@ def is_within(p_value: Estimate, level: float) -> bool:
     return p_value.value <= level * (1 + 1e-12)
 
 
-def significance_step(page: Any, numbers: Numbers, alternatives: Sequence[Any]) -> Step | None:
-    """None unless the statistic's own law gives the checked p-value. `alternatives` complete the page's values."""
+def significance_steps(page: Any, numbers: Numbers, alternatives: Sequence[Any]) -> tuple[Step, ...]:
+    """Empty unless the statistic's own law gives the checked p-value. `alternatives` complete the page's values."""
     problem = page.problem
     two_sided = P_VALUES[1] in (page.wanted or ()) or "p_value" not in numbers or _says_two_sided(page, numbers)
     p_value = numbers.get("p_value_two_sided" if two_sided else "p_value")
     if p_value is None or (seen := numbers.get("statistic")) is None or not math.isfinite(seen.value):
-        return None
+        return ()
     tail = Estimate(p_value.value / 2, p_value.error) if two_sided else p_value
     for values in alternatives or [page.values]:
         case = page.analysis.at(values).case
         if case.statistic is None or case.statistic_is_llr:
-            return None
+            return ()
         for side in (1, -1) if two_sided else (case.direction,):
             extreme = (sp.Ge if side > 0 else sp.Le)(case.statistic, exactly(seen), evaluate=False)
             if chance := chances(problem, values, extreme, {"pfa": tail}).get("pfa"):
@@ -54,8 +54,9 @@ def significance_step(page: Any, numbers: Numbers, alternatives: Sequence[Any]) 
                     "values": under_h0(page, extreme),
                     "gives": (*P_VALUES, "observed.statistic"),
                 }
-                return step("significance_test", **data, **conclusion(page, p_value, two_sided))
-    return None
+                data |= conclusion(page, p_value, two_sided)
+                return step("observed_statistic", **data), step("significance_test", **data)
+    return ()
 
 
 def conclusion(page: Any, p_value: Estimate, two_sided: bool = False) -> dict[str, Any]:
