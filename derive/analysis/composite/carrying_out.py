@@ -1,6 +1,7 @@
 """The steps of a test in numbers: the statistic of the data, the critical region, the decision and the power."""
 
 from collections.abc import Iterator
+from itertools import product
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -156,10 +157,11 @@ def interval_working(page: "Page", expression: sp.Expr, points: list[float]) -> 
     if pivot.structure not in ("gamma_sum", "gamma_ratio") or len(reduction.edges) > 1:
         return data
     pivotal = sp.factor_terms(pivot.statistic / pivot.truth)
-    for inverse in (False, True):
-        scale = sp.cancel(pivotal / expression if inverse else pivotal * expression)
+    for power, inverse in product((2, 1), (False, True)):
+        scale = sp.cancel(pivotal / expression**power if inverse else pivotal * expression**power)
         if not scale.has(*analysis.unknowns):
-            data |= {"scale": scale, "inverse": inverse, "value": value_of(scale, page) if points else None}
+            value = value_of(scale, page) if points else None
+            data |= {"scale": scale, "inverse": inverse, "value": value, "solved": expression**power}
     return data | {"pivotal": pivotal}
 
 

@@ -14,6 +14,7 @@ _RATIO = re.compile(r"likelihood|\bG?LRT?\b|\bG?LR test|\\Lambda|Λ|\bdetector\b
 _APPLY = re.compile(r"\b(carry|perform|apply|conduct|use|compute|calculate|evaluate)\b", re.IGNORECASE)
 _DRAW = re.compile(r"\b(sketch|plot|draw|graph)", re.IGNORECASE)
 _REGION = re.compile(r"region|critical|threshold|\brule\b", re.IGNORECASE)
+_TEST = re.compile(r"\btest\b(?! stat)|conclu|evidence|reject|compar", re.IGNORECASE)
 _BY_NAME = re.compile(r"wald|score|rao|chi\b|χ|information", re.IGNORECASE)
 _ESTIMATION = ("model_log_likelihood", "maximum", "estimate_or_edge", "cell_likelihood")
 _RATIOS = ("reduced_ratio", "ratio_of_maxima", "cell_ratio")
@@ -134,6 +135,8 @@ class _Answer:
             # What answers a question keeps its boxes.
             answers = section.name == "estimation" and self.asks("mle", "mle_h0")
             section = replace(section, question="observed") if answers else section
+            curve = section.name == "null_law" and self.asks(*_POWER) and "power_at" not in self.steps
+            section = replace(section, question="glrt") if curve else section
             yield replace(section, steps=tuple(kept for one in section.steps if (kept := self._kept(one))))
 
     def _kept(self, one: Step) -> Step | None:
@@ -182,6 +185,7 @@ class _Answer:
             return None
         if one.rule == "test_of_size" and self.asks("ump") and not self.derives:
             stated = any(key[0] == "critical_region" for key in self.shown)
+            stated = stated or one.data["reduction"].folded
             return one if one.data["reduction"].side and not stated and self.is_new(one.rule) else None
         if one.rule == "law_of_the_ratio" and wilks:
             return None
@@ -245,6 +249,8 @@ class _Answer:
         wishes = {"power_at": _POWER, "uniformity_with_unknowns": ("ump",)}
         if one.rule == "glrt_verdict":
             return self.decides
+        if one.rule in VERDICTS and all(word.endswith((".statistic", ".df")) for word in self.part.wanted):
+            return bool(_TEST.search(self.words))
         return one.rule not in wishes or self.asks(*wishes[one.rule])
 
     def _figure(self, one: Step) -> Step | None:

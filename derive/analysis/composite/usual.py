@@ -204,6 +204,8 @@ def alternative(analysis: "CompositeAnalysis") -> dict[str, Any]:
 def definition(symbol: sp.Symbol, names: Definitions) -> tuple[sp.Expr, sp.Expr]:
     """A spread reads better by its square, and a phase by its tangent."""
     formula = plain(names.formulas[symbol], names)
+    if not formula.has(sp.Indexed) and all(one.function.is_polynomial() for one in formula.atoms(sp.Sum)):
+        formula = formula.replace(lambda one: isinstance(one, sp.Sum), lambda one: sp.factor(sp.summation(*one.args)))
     if halves := [one.args[0] for one in formula.atoms(sp.atan) if formula.has(2 * one) or formula.has(sp.Mod)]:
         across, below = sp.fraction(halves[0])
         along = [one for one in sp.Add.make_args(below) if not names.formulas.get(one, one).is_Pow]
