@@ -92,7 +92,8 @@ def test_each_part_is_answered_once_and_ends_in_its_answer():
 
 def test_slides_keep_the_letters_and_end_in_the_answers():
     frames = re.findall(r"\\frametitle\{(.*?)\}\n(.*?)\\end\{frame\}", solved().latex("slides"), re.DOTALL)
-    assert [*dict.fromkeys(title[:3] for title, _ in frames)] == ["The", "(a)", "(b)", "(c)", "(d)", "Sum"]
+    starts = [one[:3] for title, _ in frames for one in re.split(r"(?<=\(\w\)), (?=\(\w\))", title)]
+    assert [*dict.fromkeys(starts)] == ["The", "(a)", "(b)", "(c)", "(d)", "Sum"]
     assert "1.316" in frames[-1][1] and f"{1 - power(2):.4f}" in frames[-1][1]
 
 

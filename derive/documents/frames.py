@@ -86,7 +86,8 @@ def _shared(last: _Page, pages: Sequence[_Page], question: float) -> _Page | Non
     if len(pages) != 1 or pages[0].picture or not (last.text and last.part.label and (part := pages[0].part).label):
         return None
     heading = Beat((Items((part.title,), part.label),), part, (), 0.0)
-    shared = last._replace(text=(*last.text, heading, *pages[0].text), small=True)
+    both = replace(last.part, label=f"{last.part.label}, {part.label}")
+    shared = last._replace(text=(*last.text, heading, *pages[0].text), small=True, part=both)
     fits = _used(shared.text, _width(shared)) * _SMALL + question < 0.92 * HEIGHT
     thin = _used(pages[0].text, WIDTH) < _THIN * HEIGHT
     return shared if thin and fits and math.isfinite(_cost(shared, HEIGHT)) else None
