@@ -108,7 +108,10 @@ def _short_way(route: Route, page: Any, data: dict[str, Any]) -> list[Section]:
         )
         if rule and rule["table"]:
             working.append(step("counts_table", rows=rule["table"]))
-    stated = step("rule_stated", **data, **(page.lead() if numbers else {}), reduction=route.reduction)
+    reduction = route.reduction
+    if reduction and (solved := reduction.solved) is not None:
+        reduction = replace(reduction, solved=solved.func(solved.lhs, _upright(solved.rhs), evaluate=False))
+    stated = step("rule_stated", **data, **(page.lead() if numbers else {}), reduction=reduction)
     laws = [one for one in route.steps_of("errors") if one.rule in ("term_law", "statistic_law", "extreme_law")]
     errors = [step("rule_errors", **data), *[step("score", **data)] * bool(numbers)]
     wanted = bool(numbers) or "pfa" in data["formulas"]

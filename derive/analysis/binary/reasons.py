@@ -137,7 +137,9 @@ def _moments(data: Any, case: RatioTest, facts: Facts, problem: ProblemRecord) -
     size, linear = problem.hypotheses[0].dimension, _noted(case, "statistic")
     listed = data["reason"] == "linear" and linear and problem.samples is None and isinstance(size, int) and size <= 4
     weights = [compact(linear["statistic"].diff(DATA[place])) for place in range(size or 0)] if listed else ()
-    return {"scaled": scaled if len(scaled) == 2 else (), "weight": weight if correlates else None, "weights": weights}
+    found = {"scaled": scaled if len(scaled) == 2 else (), "weight": weight if correlates else None, "weights": weights}
+    signals = [law.arguments[0] for law in case.hypotheses] if correlates else []  # type: ignore[attr-defined]
+    return found | {"signals": signals if all(one.has(sp.Indexed) for one in signals) else ()}
 
 
 def _change_of_variable(data: Any, case: RatioTest, facts: Facts, problem: ProblemRecord) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from derive.model.distributions import GaussianVector, Named
 from derive.model.families import NORMAL
 from derive.model.problem import ProblemRecord
 from derive.model.steps import Step, step
-from derive.model.symbols import DATA
+from derive.model.symbols import COMPLEX_DATA, DATA
 
 _MOST_CORNERS = 12
 _UNSEEN = 1e-3
@@ -44,7 +44,7 @@ def receiver(case: RatioTest, problem: ProblemRecord) -> list[Step]:
     if not isinstance(total, sp.Sum) or case.direction < 0:
         return []
     index, _, last = total.limits[0]
-    if total.function == DATA[index] ** 2:
+    if total.function in (DATA[index] ** 2, sp.Abs(COMPLEX_DATA[index]) ** 2):
         return [step("energy_detector")]
     weight = total.function / DATA[index]
     if weight.has(DATA) or not weight.has(index) or problem.hypotheses[0].discrete:
