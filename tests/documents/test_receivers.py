@@ -73,3 +73,10 @@ def test_a_minimax_risk_in_symbols():
         {"text": "Find the rule and its risk.", "ask": "minimax"}, h0="N(0, 1)", h1="N(m, 1)", assume=["m > 0"]
     )
     assert r"R_1=\boxed{Q(\frac{m}{2})}" in page
+
+
+def test_a_threshold_for_any_level_is_that_of_the_statistic_on_the_page():
+    ask = {"text": "Find the test for any false-alarm probability.", "ask": "neyman_pearson.rule"}
+    (page,) = parts(ask, h0="N(75, 100)", h1="N(78, 100)", samples="n")
+    rule = page[page.rindex(r"\boxed") :]
+    assert r"\bar{x}" in rule and r"\frac{10" in rule and "75n" not in rule

@@ -50,7 +50,8 @@ def sections(name: str, page: Any, closed: Closed, best: Balanced | None, **shar
         return [Section(name, (step(f"{name}_actions", **data, closed=formulas), *results))]
     if name in TOTALS and "general" not in (route.way, route.short_way):
         return _short_way(route, page, data)
-    opening = step(f"{name}_rule", **data, equation=_equation(name, route, numbers), normal=normal_moments(route))
+    solving = {"normal": normal_moments(route), "inverse": page.analysis.formulas.get("threshold_for")}
+    opening = step(f"{name}_rule", **data, **solving, equation=_equation(name, route, numbers))
     data |= substitution(data["formulas"].get("threshold"), page.values) | {"equation": opening.data["equation"]}
     results = list(_numeric_steps(page, best, data | page.lead())) if numbers else []
     limits = [step("prior_limits", **data)] if name == "map" and "roc" in page.problem.ask else []
