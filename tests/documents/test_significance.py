@@ -1,0 +1,63 @@
+"""Tests as a statistics course works them: p-values and conclusions, designs and power functions."""
+
+from functools import cache
+
+import pytest
+from scipy import stats
+
+import derive
+from derive.algebra import Facts
+from derive.documents import render
+from derive.model.symbols import parameter
+
+_PROBLEMS = {
+    "count": (
+        {"h0": "Binomial(20, 0.8)", "h1": "Binomial(20, p)", "assume": ["p < 0.8"], "false_alarm": 0.05},
+        {"text": "Find the p-value, and conclude.", "ask": "observed", "observed": 13},
+        {"text": "Find the critical region at this level.", "ask": "neyman_pearson"},
+    ),
+    "two sides": (
+        {"h0": "N(500, 16)", "h1": "N(mu, 16)", "assume": ["mu != 500"], "samples": 16, "false_alarm": 0.05},
+        {"text": "Carry out the test.", "ask": "observed", "observed": {"mean(x)": 502.3}},
+        {"text": "Find the p-value.", "ask": "p_value", "observed": {"mean(x)": 502.3}},
+    ),
+    "maximum": (
+        {"h0": "Uniform(0, 2)", "h1": "Uniform(0, theta)", "assume": ["theta < 2"], "samples": 5},
+        {"text": "Find the power function.", "ask": "power_function", "rule": "max(x) <= 1.2"},
+    ),
+    "design": (
+        {"h0": "N(75, 100)", "h1": "N(78, 100)", "samples": "n", "false_alarm": 0.05, "rule": "mean(x) >= c"},
+        {"text": "Find n and c.", "ask": "design", "power": 0.9},
+    ),
+}
+
+
+@cache
+def _page(name):
+    keys, *parts = _PROBLEMS[name]
+    solution = derive.solve(derive.Problem(**keys, part=parts, notation="statistics"))
+    return " ".join(render(solution.worked(solution.problem.values, figures=False), "solution", "md").split())
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("count", f"Since ${stats.binom.cdf(13, 20, 0.8):.4g} > 0.05$, we **do not reject"),
+        ("count", rf"X \le {stats.binom.ppf(0.05, 20, 0.8) - 1:.0f}}}"),
+        ("two sides", r"{4/\sqrt{16}} = 2.3"),
+        ("two sides", rf"\boxed{{{2 * stats.norm.sf(2.3):.4g}}}"),
+        ("maximum", r"\left( \frac{1.2}{\theta} \right)^5, & 1.2 < \theta < 2"),
+        ("design", rf"\boxed{{{75 + 10 * stats.norm.isf(0.05) / 96**0.5:.4g}}}"),
+    ],
+)
+def test_the_step_that_carries_the_marks(name, words):
+    assert words in _page(name)
+
+
+@pytest.mark.parametrize("name", _PROBLEMS)
+def test_no_ratio_and_no_coin_unless_asked(name):
+    assert "log-likelihood" not in _page(name) and "with probability" not in _page(name)
+
+
+def test_a_sign_is_seen_to_change_far_from_zero():
+    assert Facts().seen_signs(parameter("mu") - 30000) == {-1, 1}
