@@ -151,3 +151,9 @@ def test_binary_features_have_weights_and_their_error_comes_from_the_table():
     )
     assert rf"\boxed{{{np.log(0.8 * 0.9 / (0.1 * 0.2)):.3f}}}" in weights
     assert r"0.04+0.06+0.035+0.015=\boxed{0.15}" in error and error.count("boxed") == 1
+
+
+def test_a_given_threshold_has_one_probability_of_error():
+    given = {"text": "What is the error?", "ask": "rule", "rule": "x > 1.5"}
+    _, (_, error) = answers("map.error", given, h0="N(0, 1)", h1="N(2, 1)", priors=[0.6, 0.4])
+    assert rf"\boxed{{{0.6 * stats.norm.sf(1.5) + 0.4 * stats.norm.sf(0.5):.4f}}}" in error and "Neyman" not in error

@@ -13,6 +13,7 @@ from derive.analysis.classifier.actions import with_spare_actions
 from derive.analysis.classifier.bounds import bhattacharyya, chernoff
 from derive.analysis.classifier.classes import Classes
 from derive.analysis.classifier.errors import Errors
+from derive.analysis.classifier.given import GivenErrors
 from derive.analysis.classifier.observed import distances, likelihood_ratio, observation, readings
 from derive.analysis.classifier.symbols import OF_A_RULE, InSymbols, formula_key, threshold_of
 from derive.analysis.classifier.worded import plain_text, spelt_out, wants_numbers
@@ -45,13 +46,15 @@ def classifier_parts(problem: ProblemRecord, parts: Sequence[WorkedPart]) -> tup
         if part.wanted and not words & _OF_THE_RATIO:
             known = stated | {*worked.problem.values} if patterns and wants_numbers(question) else stated
             told = known if "=" in plain_text(question.text) and question.own_values else stated
-            asked = spelt_out(part.wanted, question, worked.problem)
+            asked = spelt_out(part.wanted, question, worked.problem, patterns)
             if _applies(worked.problem, part.wanted, known, patterns):
                 sections = _sections(worked, asked, seen, question.letter, told)
             elif patterns:
                 sections = _in_symbols(worked, asked, seen, question.letter)
         if sections:
-            wanted = tuple(word.replace("discriminant", "scores") for word in part.wanted)
+            wanted = tuple(
+                word.replace("discriminant", "scores").replace(".threshold", ".rule") for word in part.wanted
+            )
             part = WorkedPart(replace(worked, sections=sections), wanted)
         elif seen and part.wanted and all(word.startswith(_BOUNDS) for word in part.wanted):  # They need no ratio.
             sections = tuple(section for section in worked.sections if section.question)
@@ -158,13 +161,12 @@ class _Answer:
             first, *rest = ["bayes", *word.split(".")] if word.startswith("confusion") else word.split(".")
             if first in TOTALS:
                 yield from self._of_a_rule(self.working[first], rest)
+            elif word == "rule.error":
+                yield _section("map_errors", self._of_the_given_rule())
             elif first == "discriminant":
                 yield _section("class_discriminants", self.working["map"].discriminants(asked=True))
             elif first == "posteriors":
-                drawn = step(
-                    "classifier_figure", names=["posteriors"], beside=False, view="", wanted="plot|sketch|graph"
-                )
-                yield _section("class_posteriors", self.working["map"].posteriors(asked=True), drawn)
+                yield _section("class_posteriors", self.working["map"].posteriors(asked=True), self._posteriors_drawn())
             elif first == "weights":
                 yield _section("class_discriminants", self.working["map"].weights(asked=True))
             elif word == "distances":
@@ -195,6 +197,14 @@ class _Answer:
         if not asked:
             again = self._figure(name, beside=True)
             yield _section(f"{name}_errors", self._errors(working, keys), again)
+
+    def _of_the_given_rule(self) -> Iterator[Step]:
+        best, law = self.working["map"], self.classes.laws[0]
+        if law.dimension or law.discrete or len(self.classes.problem.costs) != 2:
+            raise NoClosedForm("the errors of this rule")
+        yield from GivenErrors(self.classes, "rule", best.seen, best.letter).total("error")
+        if best.source("error"):
+            yield step("least_error", least=self.classes.number("map.error"), source=best.source("error"))
 
     def _shorter_rule(self, working: Working) -> list[Section] | None:
         """The sections that the rule has already, where it needs no discriminants."""
@@ -257,6 +267,11 @@ class _Answer:
             working = self.working[name or ("bayes" if "cost" in kinds else "map")]
             first = not place
             yield from observation(working, posteriors * first, "cost" in kinds and name != "ml", decides=bool(name))
+
+    def _posteriors_drawn(self) -> Step:
+        """The picture has the MAP rule's regions, which would mislead beside another rule."""
+        other = any(word.startswith(("bayes", "ml")) for word in self.words)
+        return step("posteriors_drawn", names=["posteriors"] * (not self.classes.outcomes), other=other)
 
     def _figure(self, criterion: str, beside: bool = False, errors: bool = True) -> Step:
         names = [f"{kind}.{criterion}" for kind in ("regions", "densities") if not self.classes.outcomes]

@@ -32,6 +32,7 @@ def _steps(one: Step) -> Iterator[Step]:
         return
     found, closed, test = one.data["envelope"], one.data["closed"], one.data["test"]
     levels = [sp.factor(odds / (1 + odds)) for odds in found.odds]
+    levels = [min(level, sp.expand(level), key=sp.count_ops) for level in levels]
     yield step("risks_compared", actions=found.actions, levels=levels, provisos=one.data["provisos"])
     gammas, thresholds = ([closed.get(f"{key}.{k + 1}") for k in range(len(levels))] for key in ("gamma", "threshold"))
     plain = test["one_way"] and test["statistic"] is not None and not (test["on_ratio"] or test["ties"])

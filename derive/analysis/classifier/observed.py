@@ -12,12 +12,13 @@ from derive.analysis.classifier.classes import Classes, require_close
 from derive.analysis.classifier.discriminants import in_decimals
 from derive.analysis.classifier.line import shown
 from derive.analysis.classifier.working import Working
-from derive.analysis.readings import scored
+from derive.analysis.readings import marginal, scored
 from derive.codegen.laws import numeric_laws
 from derive.derivation.laws import as_table
 from derive.derivation.pieces import pieces
 from derive.evaluation.substitution import confirmed
-from derive.model.distributions import Distribution, Independent
+from derive.model.distributions import Distribution, GaussianVector, Independent, Named
+from derive.model.families import NORMAL
 from derive.model.results import Estimate
 from derive.model.steps import Step, step
 from derive.model.symbols import X
@@ -37,6 +38,10 @@ def observation(working: Working, posteriors: Sequence[int], risks: bool, decide
         classes.gaussians and not naive or working.has_shown("scores") and not posteriors or working.has_shown("gap")
     )
     found = [classes.number(f"observed.posterior.{j}") for j in range(classes.count)]
+    if criterion != "ml" and working.source("functions") and not by_scores:
+        yield from _by_formulas(working, found, posteriors)
+        yield from _decision(working, np.array([one.value for one in found]), found, risks, decides, "posterior")
+        return
     if by_scores:
         steps, logs, by = _scored(working, point, distances_do=not (posteriors or by_costs))
         joint: list[Any] = list(np.exp(logs))
@@ -59,16 +64,29 @@ def observation(working: Working, posteriors: Sequence[int], risks: bool, decide
             working.is_new(("posteriors", *point))
         data = {"joint": joint, "scores": logs if by_scores else None, "asked": posteriors}
         yield step("posteriors_at", **data, posteriors={j: found[j] for j in listed})
-    expected = np.array(working.costs, float) @ softmax(logs)
-    if by_costs:
-        totals = [Estimate(float(total)) for total in expected]
-        yield step("risks_at", costs=working.costs, posteriors=found, totals=totals, asked=risks)
+    yield from _decision(working, softmax(logs), found, risks, decides, "posterior" if posteriors else by)
+
+
+def _by_formulas(working: Working, found: Sequence[Estimate], asked: Sequence[int]) -> Iterator[Step]:
+    """The posteriors that an earlier part has as functions, at the observation."""
+    if working.is_new(("posteriors", *sp.flatten([working.classes.problem.observed]))) or asked:
+        yield step("posteriors_read", posteriors=found, asked=asked, source=working.source("functions"))
+
+
+def _decision(
+    working: Working, shares: Any, posteriors: Sequence[Estimate], risks: bool, decides: bool, by: str
+) -> Iterator[Step]:
+    """`shares` are the posteriors as the working has them, and `by` is what it compares if it needs no risks."""
+    classes, expected = working.classes, np.array(working.costs, float) @ shares
+    if risks or decides and working.criterion == "bayes" and not working.is_plain:
+        totals, by = [Estimate(float(total)) for total in expected], "risk"
+        yield step("risks_at", costs=working.costs, posteriors=posteriors, totals=totals, asked=risks)
     if decides:
         best = np.flatnonzero(tied(expected, expected.min(), 0.0)).tolist()
-        if classes.number(f"observed.{criterion}").value not in best:
+        if classes.number(f"observed.{working.criterion}").value not in best:
             raise NoClosedForm("working that agrees with the decision")
-        yield working.step("decided_at", best=best, by="risk" if by_costs else "posterior" if posteriors else by)
-        yield from _against_the_nearest(working, point, best)
+        yield working.step("decided_at", best=best, by=by)
+        yield from _against_the_nearest(working, sp.flatten([classes.problem.observed]), best)
 
 
 def _against_the_nearest(working: Working, point: Sequence[sp.Expr], best: Sequence[int]) -> Iterator[Step]:
@@ -172,7 +190,21 @@ def readings(working: Working, posteriors: bool) -> Iterator[Step]:
         checked = [classes.number(f"{prefix}.posterior.{j}") for j in range(classes.count)]
         row = {"point": point, "gaps": gap, "compared": compared, "best": best}
         rows.append(row | {"posteriors": checked, "risks": risks.tolist()})
+    if len(points) == 1 and isinstance(point := points[0], tuple) and None in point:
+        kept = [place for place, entry in enumerate(point) if entry is not None]
+        yield step(
+            "marginal_laws", features=[classes.features[place] for place in kept], laws=_marginals(classes, kept)
+        )
     yield working.step("readings_decided", rows=rows, by=by, source=working.source("scores"), posteriors=posteriors)
+
+
+def _marginals(classes: Classes, kept: list[int]) -> list[Distribution]:
+    def alone(law: Distribution) -> Distribution:
+        if len(kept) == 1 and isinstance(law, GaussianVector):
+            return Named(NORMAL, (law.mean[0], law.covariance[0][0]))
+        return law.parts[0] if len(kept) == 1 and isinstance(law, Independent) else law
+
+    return [alone(marginal(law, kept)) for law in classes.problem.hypotheses]
 
 
 def _likelihood(law: Distribution, point: Sequence[sp.Expr]) -> list[sp.Expr]:

@@ -79,7 +79,7 @@ class InSymbols:
         if "densities" not in self.seen:
             self.seen["densities"] = self.letter
             rows, stated = [[row] for row in self.rows], states_densities(self.problem)
-            yield step("densities_listed", rows=rows, lattice=self._lattice, stated=stated)
+            yield step("densities_listed", rows=rows, lattice=self._lattice, stated=stated, in_symbols=True)
 
     @property
     def _lattice(self) -> bool:

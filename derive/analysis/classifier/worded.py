@@ -22,7 +22,7 @@ def plain_text(text: Story) -> str:
     return "".join(str(getattr(run, "tex", run)) for run in text).lower()
 
 
-def spelt_out(words: Sequence[str], question: Part, problem: ProblemRecord) -> list[str]:
+def spelt_out(words: Sequence[str], question: Part, problem: ProblemRecord, patterns: bool) -> list[str]:
     """To classify an observation is to give the decision, and whatever else the question names on the way to it."""
     text = plain_text(question.text)
     lacking = {"distance": not all(map(as_gaussian, problem.hypotheses)), "cost": "costs" not in problem.given}
@@ -34,10 +34,7 @@ def spelt_out(words: Sequence[str], question: Part, problem: ProblemRecord) -> l
         found = ["rejection" if word == "confusion" else word for word in found]
     if bounds := [name for name in ("bhattacharyya", "chernoff") if name in text and "kullback" not in text]:
         found = [one for word in found for one in (bounds if word == "bounds" else [word])]
-    # The rates come before the total that is made of them.
-    for total in (word for word in TOTALS.values() if word in found):
-        rates = [word for word in found if word in (f"{total.partition('.')[0]}.{rate}" for rate in ("pfa", "pmiss"))]
-        found = [one for word in found if word not in rates for one in ([*rates, word] if word == total else [word])]
+    found = _with_totals(found, text if patterns else "")
     at_a_point = any(word.startswith("observed") for word in words)
     if not at_a_point and ("posterior" in question.problem.ask or re.search(_POSTERIORS, text)):
         return ["posteriors", *(word for word in found if word != "discriminant" or "discriminant" in text)]
@@ -45,6 +42,17 @@ def spelt_out(words: Sequence[str], question: Part, problem: ProblemRecord) -> l
     if one_function and len(problem.hypotheses) == 2 and _has_weights(problem):
         return ["weights" if word == "discriminant" else word for word in found]
     return found
+
+
+def _with_totals(words: list[str], text: str) -> list[str]:
+    """A classifier's error is one number, whatever its rule. Rates come before the total that is made of them."""
+    if "error" in text and not re.search(r"each|both|two|type|false|miss\b|conditional|given|risk|cost|powerful", text):
+        totals = {"ml.pfa": "ml.error", "ml.pmiss": "ml.error", "rule": "rule.error", "rule.risk": "rule.error"}
+        words = [*dict.fromkeys(totals.get(word, word) for word in words)]
+    for name, total in TOTALS.items():
+        rates = [word for word in words if word in (f"{name}.pfa", f"{name}.pmiss") and total in words]
+        words = [one for word in words if word not in rates for one in ([*rates, word] if word == total else [word])]
+    return words
 
 
 def _has_weights(problem: ProblemRecord) -> bool:
