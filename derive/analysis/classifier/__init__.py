@@ -112,6 +112,7 @@ def _in_symbols(worked: Worked, words: Sequence[str], seen: Shown, letter: str) 
         return sections
     for name in (name for name in TOTALS if f"{name}.rule" in words):  # The likelihood ratio's working finds it.
         seen.setdefault(formula_key(problem, name), letter)
+        seen.setdefault("densities", letter)
     return ()
 
 

@@ -90,9 +90,9 @@ def _decision(
 
 
 def _against_the_nearest(working: Working, point: Sequence[sp.Expr], best: Sequence[int]) -> Iterator[Step]:
-    """Once the distances are on the page, whether the decision is for the nearest mean."""
+    """Whether the decision is for the nearest mean."""
     laws = working.classes.gaussians
-    if len(best) > 1 or best[0] >= len(laws) or not working.has_shown(("distances", *point)):
+    if len(best) > 1 or best[0] >= len(laws):
         return
     squares = [law.squared_distance(sp.Matrix(point)) for law in laws]
     plain = [sum(entry**2 for entry in sp.Matrix(point) - law.mean) for law in laws]
@@ -102,7 +102,7 @@ def _against_the_nearest(working: Working, point: Sequence[sp.Expr], best: Seque
         "cost": not working.is_plain,
     }
     data = {"squares": squares, "plain": plain, "causes": [name for name, differs in causes.items() if differs]}
-    yield step("nearest_compared", best=best[0], **data)
+    yield step("nearest_compared", best=best[0], measured=working.has_shown(("distances", *point)), **data)
 
 
 def _region_of(working: Working) -> dict[str, Any] | None:

@@ -142,6 +142,7 @@ class Working:
                 "weights": weights,
                 "offset": offset,
                 "odds": priors[1] / priors[0],
+                "plain": self.is_plain,
             }
             yield step("gap_weights", **data, inverse=first.inverse, decimals=scores.decimals, asked=asked, again=again)
 
