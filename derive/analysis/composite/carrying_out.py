@@ -25,7 +25,6 @@ from derive.analysis.composite.usual import (
     fraction_of,
     is_tabled,
     plain,
-    with_energy,
 )
 from derive.estimation.likelihood import hat
 from derive.evaluation.floats import evaluate
@@ -71,7 +70,7 @@ def on_the_data(page: "Page") -> Iterator[Section]:
     # A part that asks what the data say wants the decision too.
     if page.wanted and "observed" in page.wanted and not any(word.startswith(_TESTS) for word in page.wanted):
         steps += _decision(page, within("glrt", numbers))
-    yield Section("on_the_data", with_energy(analysis, steps))
+    yield Section("on_the_data", tuple(steps))
 
 
 def _estimates_worked(page: "Page", estimates: Numbers) -> dict[str, Any]:
@@ -103,7 +102,7 @@ def statistic_steps(page: "Page") -> list[Step]:
     data = {"statistic": statistic, "numbers": coming_out(in_numbers(form, page), statistic.value)}
     if correlator(page.analysis):
         data["estimate"] = pivot.facts["estimate"], value_of(pivot.facts["estimate"], page)
-    return [*pooled(page), *with_energy(page.analysis, [step("statistic_on_the_data", **data)])]
+    return [*pooled(page), step("statistic_on_the_data", **data)]
 
 
 def pooled(page: "Page") -> list[Step]:
@@ -171,7 +170,7 @@ def carried_out(page: "Page", numbers: Numbers) -> Iterator[Section]:
     if numbers:
         yield Section("glrt", tuple(_decision(page, numbers)))
     if "pd" in numbers:
-        yield Section("glrt_power", with_energy(page.analysis, [_power(page, numbers)]))
+        yield Section("glrt_power", (_power(page, numbers),))
 
 
 def _decision(page: "Page", numbers: Numbers) -> Iterator[Step]:
@@ -185,7 +184,23 @@ def _decision(page: "Page", numbers: Numbers) -> Iterator[Step]:
         data["cuts"] = _cuts(page, numbers)
         yield step("critical_region", **data, **lead)
     if "p_value" in numbers:
-        yield step("glrt_verdict", **data, seen=page.numbers.get("observed.statistic"))
+        yield step(
+            "glrt_verdict",
+            **data,
+            tails=_as_extreme(page, numbers["p_value"]),
+            seen=page.numbers.get("observed.statistic"),
+        )
+
+
+def _as_extreme(page: "Page", p_value: Estimate) -> list[tuple[int, bool, Estimate]]:
+    """The two tails of counts in which L is at least the data's, and their chances, if those add up to the p-value."""
+    reduction, found = page.analysis.reduction, []
+    if not reduction or not reduction.pivot.lattice or len(reduction.edges) > 1:
+        return []
+    for cut, above in _cuts(page, {"gamma": page.numbers["observed.llr"]}):
+        chance = value_of(reduction.pivot.tails(reduction.edges[0])[not above], page, {T.name: cut.value})
+        found += [(int(cut.value), above, chance)] if chance else []
+    return found if np.isclose(sum(one[2].value for one in found), p_value.value, rtol=1e-9, atol=0) else []
 
 
 def _beside_the_threshold(page: "Page", numbers: Numbers) -> dict[str, Any]:

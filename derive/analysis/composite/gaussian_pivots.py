@@ -83,8 +83,16 @@ def _one_contrast(full: Maximum, focus: Focus, facts: dict[str, Any]) -> Pivot |
         at_value=(FOCUS - cut) / (spread * root),
         facts=facts
         | {"estimate": estimate, "variance": variance, "cut": cut, "error": spread * root}
-        | {"shares": shares, "true_spread": true_spread},
+        | {"shares": _as_typed(shares, full.projection.design), "true_spread": true_spread},
     )
+
+
+def _as_typed(shares: Sequence[tuple[sp.Expr, sp.Expr]], design: Any) -> Sequence[tuple[sp.Expr, sp.Expr]]:
+    """Each group's share of a variance as its own variance over its size, and not in lowest terms."""
+    groups = list(zip(design.channels, design.weights, strict=True))
+    if [energy for _, energy in shares] != [channel.size * weight for channel, weight in groups]:
+        return shares
+    return [(share / weight, channel.size) for (share, _), (channel, weight) in zip(shares, groups, strict=True)]
 
 
 def _several_contrasts(full: Maximum, null: Maximum, rank: int, facts: dict[str, Any]) -> Pivot:

@@ -9,7 +9,11 @@ from derive.analysis.composite.verdicts import VERDICTS, Verdicts
 from derive.model.parts import Latex, Part, Story
 from derive.model.steps import Section, Step, WorkedPart, step
 
-_DERIVE = re.compile(r"\b(deriv(e|ation)|show|prove|construct|justify|verify|obtain|reduce|explain)", re.IGNORECASE)
+_DERIVE = re.compile(
+    r"\b(deriv(e|ation)|prove|reduce|(show|justify|verify|explain) (that|why|how)"
+    r"|(construct|obtain)[^.]*\b(ratio|G?LRT))",
+    re.IGNORECASE,
+)
 _RATIO = re.compile(r"likelihood|\bG?LRT?\b|\bG?LR test|\\Lambda|Λ|\bdetector\b", re.IGNORECASE)
 _APPLY = re.compile(r"\b(carry|perform|apply|conduct|use|compute|calculate|evaluate)\b", re.IGNORECASE)
 _DRAW = re.compile(r"\b(sketch|plot|draw|graph)", re.IGNORECASE)
@@ -87,7 +91,7 @@ class _Answer:
         region = self.steps.get("critical_region")
         # Without a statistic whose one tail rejects, or without numbers, the derivation is all the test that there is.
         reduction = "reduced_ratio" in self.steps and self.steps["reduced_ratio"].data["reduction"]
-        plain = reduction and (reduction.side or self.asks("equal_tails") or not region)
+        plain = reduction and (reduction.side or self.asks("equal_tails") or not region or self.by_tail)
         numbers = {"glrt.threshold", "observed.llr"} & self.part.worked.numbers.keys()
         return (self.tests or bool(region)) and (named and self.tests or not plain or not numbers)
 
@@ -103,7 +107,8 @@ class _Answer:
     @property
     def by_tail(self) -> bool:
         """Whether it decides by the p-value alone."""
-        return all(word.endswith("p_value") for word in self.part.wanted) and not _REGION.search(self.words)
+        wanted = {*self.part.wanted} - {"observed"}
+        return bool(wanted) and all(word.endswith("p_value") for word in wanted) and not _REGION.search(self.words)
 
     @property
     def by_z(self) -> bool:
@@ -196,10 +201,11 @@ class _Answer:
             return step(one.rule, **one.data, leads_on=numbers) if self.is_new(one.rule) else None
         ratio = self.steps.get("reduced_ratio")
         needed = self.tests or self.asks(*_POWER, "ump") or "critical_region" in self.steps
-        if ratio and one.rule.startswith("law_from") and needed and self.is_new("statistic"):
+        if ratio and one.rule.startswith("law_from") and needed and self.is_new(one.rule, "named"):
+            if not self.is_new("statistic"):  # Its distribution may be all that is new.
+                return one if self.is_new(one.rule) else None
             rows = [row for row in ratio.data["all_rows"] if ("row", row) not in self.shown]
             own = {"rows": rows, "hypotheses": self._states_hypotheses()}
-            own |= {"energy": None} if any(key[0] == "maximum" for key in self.shown) else {}
             return step("test_statistic", **{**one.data, **ratio.data, **own})
         return None
 

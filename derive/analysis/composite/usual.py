@@ -1,6 +1,5 @@
 """A test in the form that textbooks give it: the statistic as a fraction, the ratio Λ, and the point of a table."""
 
-from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import sympy as sp
@@ -11,13 +10,11 @@ from derive.analysis.composite.pivots import Pivot, T, Z, centre_of
 from derive.analysis.composite.reduction import Reduction
 from derive.model.aggregates import Extreme
 from derive.model.distributions import Named
-from derive.model.steps import Step
 
 if TYPE_CHECKING:
     from derive.analysis.composite import CompositeAnalysis
 
 Rows = list[tuple[sp.Expr, sp.Expr]]
-ENERGY = sp.Symbol(r"\mathcal{E}", real=True)
 
 
 class Fraction(NamedTuple):
@@ -47,7 +44,7 @@ def fraction_of(pivot: Pivot, names: Definitions) -> Fraction:
         twice = 1 if one.single == sp.S.Half else 2  # A normal's rate is 1/(2 σ²).
         rate, scale = sp.fraction(2 * facts["at_cut"] / twice)
         if rate.is_number and scale.is_number:  # H0's variance or mean divides, unless the teacher gave a rate.
-            divides = rate == 1 or one.single == sp.S.Half or sp.denom(pivot.position).is_number
+            divides = one.single == sp.S.Half or sp.denom(pivot.position).is_number
             rate, scale = (sp.S.One, scale / rate) if divides else (rate / scale, sp.S.One)
         elif rate != 1 and scale.is_number:
             rate, scale = rate / scale, sp.S.One
@@ -74,21 +71,6 @@ def correlator(analysis: "CompositeAnalysis") -> Fraction | None:
     facts = analysis.reduction.pivot.facts
     top = analysis.names.formulas.get(facts["estimate"], facts["estimate"]) * energy
     return Fraction(top, facts["spread"] * sp.sqrt(energy)) if isinstance(top, sp.Sum) else None
-
-
-def with_energy(analysis: "CompositeAnalysis", steps: Iterable[Step]) -> tuple[Step, ...]:
-    """The signal's energy under its name. Each step gets the sum as `energy`, for the first that uses it to define."""
-    if (energy := energy_of(analysis)) is None:
-        return tuple(steps)
-
-    def named(item: Any) -> Any:
-        if isinstance(item, sp.Basic | Fraction):
-            return item.xreplace({energy: ENERGY})
-        if isinstance(item, Mapping):
-            return {key: named(value) for key, value in item.items()}
-        return type(item)(map(named, item)) if type(item) in (list, tuple) else item
-
-    return tuple(Step(one.rule, named(one.data) | {"energy": energy}) for one in steps)
 
 
 def as_sums(formula: sp.Expr, names: Definitions) -> sp.Expr:

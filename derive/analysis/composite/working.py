@@ -25,9 +25,9 @@ if TYPE_CHECKING:
 
 def derivation(analysis: "CompositeAnalysis") -> Iterator[Section]:
     writer = _Derivation(analysis)
-    yield Section("estimation", usual.with_energy(analysis, writer.counts() if analysis.cells else writer.estimates()))
-    yield Section("reduction", usual.with_energy(analysis, [writer.ratio()]))
-    yield Section("null_law", usual.with_energy(analysis, writer.law()))
+    yield Section("estimation", tuple(writer.counts() if analysis.cells else writer.estimates()))
+    yield Section("reduction", (writer.ratio(),))
+    yield Section("null_law", tuple(writer.law()))
 
 
 class _Derivation:
