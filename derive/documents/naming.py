@@ -44,7 +44,6 @@ class _Namer:
         self.problem, self.sums = problem, sums
         self.names: dict[sp.Expr, sp.Symbol] = {}
         self.closed: dict[sp.Symbol, sp.Expr] = {}
-        self.used: set[sp.Symbol] = set()
         self.values: dict[str, sp.Expr] = {}
 
     def steps(self, section: Sequence[Step]) -> Iterator[Step]:
@@ -78,7 +77,6 @@ class _Namer:
 
     def _shortened(self, expr: sp.Basic) -> sp.Basic:
         expr = expr.xreplace(self.names)
-        self.used.update(name for name in self.names.values() if expr.has(name))
         for name, closed in self.closed.items():
             expr = _folded(expr, closed, name)
         return expr
@@ -86,7 +84,7 @@ class _Namer:
     def _valued(self) -> Iterator[Step]:
         """The value of each name, before the first step that works in numbers."""
         for total, name in self.names.items():
-            if name.name in self.values or name not in self.used:
+            if name.name in self.values:
                 continue
             value = put_values(self.closed.get(name, total), self.problem.values).doit()
             if value.is_number and value.is_finite:

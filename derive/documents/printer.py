@@ -313,7 +313,7 @@ class TextbookPrinter(LatexPrinter):
         """A function such as ln or cos, whose simple argument needs no brackets."""
         tex, value = self._list(arguments), self._value(arguments[0])
         simple = value.is_Atom and "/" not in tex or isinstance(value, sp.Indexed | sp.Abs)
-        simple = simple or name == "log" and isinstance(value, sp.cosh | sp.besseli | sp.gamma)
+        simple = simple or tex.isdecimal() or name == "log" and isinstance(value, sp.cosh | sp.besseli | sp.gamma)
         fraction = name == "log" and [node.head for node in parse(tex)] == [r"\frac"]
         if len(arguments) == 1 and (simple or fraction) and not re.search(r"^-|\\times|\\cdot", tex):
             return f"{_NAMES[name]} {tex}"

@@ -82,7 +82,7 @@ class Wording:
         self._inner: Wording | None = None
         self._when: tuple[sp.Basic, ...] = ()
         self._names = {name: getattr(words, name) for name in dir(Vocabulary) if not name.startswith("_")}
-        self._names |= {"problem": worked.problem, "own": notation.own, "worked": worked, "slides": slides}
+        self._names |= {"problem": worked.problem, "own": notation.own, "worked": self.worked, "slides": slides}
         self._names |= {
             "sp": sp,
             "oo": sp.oo,
@@ -136,7 +136,10 @@ class Wording:
         markup = self._markup(rule, data)
         for name, definition in self._sums.items():
             if re.search(rf"(?<![\w\\]){re.escape(name)}(?![a-z])", markup) and self._is_new(name, definition["sum"]):
-                markup = f"{self.say('named_sum', **definition)}{NEW_PARAGRAPH}{markup}"
+                valued = definition.get("valued")
+                due = valued and self._is_new(name, valued["value"])
+                value = self.say("named_value", with_its_name=True, **definition["valued"]) if due else ""
+                markup = f"{self.say('named_sum', **definition)} {value}{NEW_PARAGRAPH}{markup}"
         if len(abbreviations) > named:
             markup += NEW_PARAGRAPH + str(self.say("abbreviations", names=list(abbreviations.items())[named:]))
         fresh = self._vocabulary.functions - self._defined
@@ -151,11 +154,12 @@ class Wording:
         return blocks
 
     def _is_due(self, rule: str, data: Mapping[str, Any]) -> bool:
-        """Whether a sum's name or value is given here. Among known laws, a name waits for its first use."""
+        """Whether a sum's name or value is given here. Among known laws, both wait for the name to be used."""
         name = data["name"].name
         if rule == "named_sum":
             return bool(self.worked.problem.composite) and self._is_new(name, data["sum"])
-        return self._is_new(name, data["value"])
+        self._sums[name] = {**self._sums[name], "valued": data}
+        return f"{name} = {self._sums[name]['sum']}" in self._defined and self._is_new(name, data["value"])
 
     def _is_new(self, name: str, meaning: sp.Expr) -> bool:
         """Notes that the reader is told this, and says whether it is the first time."""
