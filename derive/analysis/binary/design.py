@@ -126,7 +126,7 @@ class RuleDesign:
         if self.problem.free_constant(self.problem.values) is not None:
             return *self._designed(facts), None
         rule, provisos = self.in_symbols(facts, self.problem.values)
-        return rule.rates, provisos, rule
+        return {name: rate.replace(Q, _constant_apart) for name, rate in rule.rates.items()}, provisos, rule
 
     def _designed(self, facts: Facts) -> tuple[Formulas, Conditions]:
         """The free constant and the rates that it gives, with what they take for granted. Raises NoClosedForm."""
@@ -167,6 +167,13 @@ def _point_apart(z: sp.Expr) -> sp.Expr:
     """Q(z_α + shift), where the constant has left the normal point inside a bracket."""
     shift, point = sp.expand_mul(z).as_independent(Qinv, as_Add=True)
     return Q(point + sp.factor(shift)) if isinstance(point.as_coeff_Mul()[1], Qinv) else Q(z)
+
+
+def _constant_apart(z: sp.Expr) -> sp.Expr:
+    """Q(c + shift), where the rule is stated in standard errors."""
+    terms = sp.Add.make_args(sp.expand_mul(z))
+    bare = [term for term in terms if term.as_coeff_Mul()[1].is_Symbol and abs(term.as_coeff_Mul()[0]) == 1]
+    return Q(bare[0] + sp.factor(sp.Add(*terms) - bare[0])) if len(bare) == 1 and not z.is_Add else Q(z)
 
 
 def _always(sign: sp.Basic, facts: Facts) -> bool:

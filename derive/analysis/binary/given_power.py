@@ -12,7 +12,7 @@ from derive.model.special import Special
 def tidied(power: sp.Expr, varied: sp.Symbol, facts: Facts) -> sp.Expr:
     """Raises NoClosedForm unless the pieces end at numbers, and meet there."""
     if not power.has(sp.Piecewise):
-        return without_roots(power)
+        return power.replace(lambda one: isinstance(one, sp.Sum), lambda one: _from_zero(one, varied))
     if power.free_symbols != {varied} or power.has(Special, sp.Sum):
         raise NoClosedForm("the pieces of a power function")
     every = sorted({*_ends(power, varied)}, key=float)
@@ -53,6 +53,15 @@ def without_roots(power: sp.Expr) -> sp.Expr:
     return power.replace(
         lambda one: one.is_Pow and one.base.is_Mul and one.exp.is_Symbol, lambda one: undone(*one.args)
     )
+
+
+def _from_zero(total: sp.Sum, chance: sp.Symbol) -> sp.Sum:
+    """A binomial law's lower tail, where it is written as the upper tail of the failures."""
+    j, first, n = total.limits[0]
+    ways = sp.binomial(n, j)
+    if total.function != ways * chance ** (n - j) * (1 - chance) ** j:
+        return total
+    return sp.Sum(ways * chance**j * (1 - chance) ** (n - j), (j, 0, n - first))
 
 
 def _ends(power: sp.Expr, varied: sp.Symbol) -> Iterator[sp.Expr]:

@@ -87,6 +87,7 @@ def _in_symbols(
         rule=shown,
         provisos=provisos if stated is None else stated,
         normal=normal,
+        varied=alternative_parameters(page.problem),
         steps=_integrals(rule, page, provisos),
     )
 
@@ -124,7 +125,13 @@ def _constant_steps(
         if rate in formulas and wanted & {f"rule.{rate}", "rule" * (rate == "pd")}:
             general = rule.rates[rate] if rule else None
             found = {"formula": formulas[rate], "general": general, "gives": (f"rule.{rate}",)}
-            yield step("rate_at_the_constant", rate=rate, constant=constant, **found)
+            yield step(
+                "rate_at_the_constant",
+                rate=rate,
+                constant=constant,
+                varied=alternative_parameters(page.problem),
+                **found,
+            )
 
 
 def _of_h0(provisos: Conditions, page: Any) -> Conditions:
