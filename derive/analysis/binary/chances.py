@@ -209,7 +209,7 @@ def _summed(law: Distribution, region: Sequence[Interval], j: sp.Symbol) -> tupl
 def as_summed(power: sp.Expr | None, chance: Chance, problem: ProblemRecord) -> sp.Expr | None:
     """A binomial power function as the sums over its region, if they are found to give the same."""
     law = chance.law
-    if power is None or not power.has(sp.Sum) or not (isinstance(law, Named) and law.family is BINOMIAL):
+    if power is None or not power.has(sp.Sum, Special) or not (isinstance(law, Named) and law.family is BINOMIAL):
         return power
     with suppress(NoClosedForm, DeriveError), bounded():
         for sums in _summed(law, chance.region, problem.own.count) if law.arguments[0].is_Integer else ():
