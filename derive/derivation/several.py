@@ -171,7 +171,7 @@ def _with_sums_worked_out(test: RatioTest, work: Work) -> RatioTest:
     formulas = {name: formula for name in names if (formula := getattr(test, name)) is not None}
     values = sum_values(sp.Tuple(*formulas.values()), work.problem, work.facts)
     for total, value in values.items():
-        work.note("errors", "sum_value", sum=total, value=value)
+        work.note("errors", "sum_value", sum=total, value=value, term=total.function)
     if not values:
         return test
     laws = tuple(law.replaced(values) for law in test.laws)
