@@ -144,7 +144,9 @@ def _dependence(first: Block) -> float:
     """What it costs to part a block from the one before it."""
     if isinstance(first, Paragraph) and not first.prose[0].math:
         words = first.prose[0].content.lstrip()
-        leans = bool(_FOLLOWING.match(words)) or any(run.content.endswith(", this is") for run in first.prose)
+        leans = bool(_FOLLOWING.match(words)) or any(
+            re.search(r"\bthis (is|gives):?$", run.content) for run in first.prose
+        )
         return _MID_SENTENCE if words[:1].islower() else _LEANING * leans
     return _MID_SENTENCE * isinstance(first, Display | Equations | Table)
 

@@ -1,5 +1,6 @@
 """The slides of one problem: its statement, its working and a summary."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from derive.documents.blocks import Block, Figures, Items, Part, Point, Prose, Run, Table
@@ -24,13 +25,13 @@ def deck(wording: Wording, opening: Prose) -> list[Frame]:
     listed = [block for part in (lettered(wording, solved=False) if questions else ()) for block in _listed(part)]
     stated = (*wording.blocks("problem_statement", question=False), *listed, *wording.blocks("opening_picture"))
     groups.insert(0, [Part(opening, ((*stated, Point(wording.prose("title_of_tasks"))),), at_once=True)])
+    frames = frames_of(groups, names)
     if questions:
-        answers = summary_of_parts(parts, [_setting(wording, question) for question in questions], names)
-    else:
-        answers = summary(parts, names)
-    if answers:
-        groups.append([Part(wording.prose("title_of_summary"), (answers,), at_once=True)])
-    return frames_of(groups, names)
+        answers = summary_of_parts(parts, [_setting(wording, question, frames) for question in questions], names)
+    else:  # One frame of working is its own summary.
+        answers = summary(parts, names) if len(frames) > 2 else ()
+    closing = Part(wording.prose("title_of_summary"), (answers,), at_once=True)
+    return frames + frames_of([[closing]] * bool(answers), names)
 
 
 def _with_a_point(part: Part) -> Part:
@@ -65,7 +66,9 @@ def _names(wording: Wording) -> Names:
     return Names(quantities, named["test"], asked, answers, working, rule, statistic, (*map(spelling, rates),))
 
 
-def _setting(wording: Wording, question: Question) -> Setting:
+def _setting(wording: Wording, question: Question, frames: Sequence[Frame]) -> Setting:
     unknowns = question.problem.composite.unknowns if question.problem.composite else ()
     true_values = bool(question.own_values) and {*question.own_values} <= {*map(str, unknowns)}
-    return Setting(wording.prose("own_setting", question=question), not true_values)
+    titles = [frame.title for frame in frames if f"({question.letter})" in frame.part.label]
+    pointer = (*wording.prose("pointer_to_a_frame"), Run(" \u201c"), *titles[-1], Run("\u201d.")) if titles else ()
+    return Setting(wording.prose("own_setting", question=question), not true_values, pointer)

@@ -244,7 +244,7 @@ def _cost(page: _Page, room: float) -> float:
         overflow = _SHRUNK * (used > 1) + 20 * max(used - 1, 0)
         return cost + _SMALLER * page.small + _SPARSE * (max(1 - used / 0.6, 0) ** 2 + 0.25 * (used < 0.43)) + overflow
     narrow, wide = ([block for beat in page.text for block in beat.at(width)[0]] for width in (COLUMN, WIDTH))
-    if used > 1 or max(map(width_needed, narrow)) > COLUMN:
+    if used > 0.95 or max(map(width_needed, narrow)) > COLUMN:
         return math.inf
     broken = _lines(narrow) - _lines(wide)
     return cost + 0.1 * broken + _SPARSE * max(1 - used / 0.4, 0) ** 2

@@ -95,12 +95,19 @@ def answers_in(blocks: Sequence[Block], names: Names = Names(), brief: bool = Fa
                     found.pop(name, None)
                     # A rule comes before the numbers that describe it.
                     found = {name: words} | found if name == "rule" else found | {name: words}
-                elif box.width < _WIDEST and box.height < _TALLEST:
+                elif box.height < _TALLEST and _fits_in_lines(tex):
                     name = "test" if lead and lead == names.test else at_relation(tex).left or tex
                     found[name] = (*lead, *[Run(" ")] * bool(lead), Run(tex, True))
         elif isinstance(block, Paragraph):
             found |= {sentence: sentence for sentence in _bold_sentences(block.prose)}
     return list(found.values())
+
+
+def _fits_in_lines(tex: str) -> bool:
+    """A formula may run over two lines, but breaks only between its pieces."""
+    return measure(tex, False).width < 2 * _WIDEST and all(
+        measure(one.tex, False).width < _WIDEST for one in parse(tex)
+    )
 
 
 def _introduction(before: Block | None, display: Display) -> Prose:

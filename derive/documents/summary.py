@@ -7,12 +7,12 @@ from itertools import groupby
 from typing import NamedTuple
 
 from derive.documents.beats import together
-from derive.documents.blocks import Block, Display, Items, Paragraph, Part, Point, Prose, Row, Run, Table
+from derive.documents.blocks import Block, Display, Items, Paragraph, Part, Prose, Row, Run, Table
 from derive.documents.breaking import at_relation, statements
 from derive.documents.formula import measure
 from derive.documents.results import WORKING, Names, answers_in, is_rule, named
 
-_MOST_ANSWERS, _LONGEST_REMARK = 6, 200
+_MOST_ANSWERS, _LONGEST_REMARK = 4, 200
 _WANTS_WORDS = re.compile(
     r"\b(compare|comment|explain|interpret|agrees?|why|conclu\w+)\b|(^|[.?] )(is|are|does|do|can|would|which)\b",
     re.IGNORECASE,
@@ -24,6 +24,8 @@ class Setting(NamedTuple):
     """Those that give the values which a part has of its own."""
     shapes_rule: bool
     """False for the true value of an unknown, which changes how a test performs but not the test."""
+    pointer: Prose
+    """The words that send the reader to the part's last frame, for an answer that is too long to repeat."""
 
 
 def summary(parts: Sequence[Part], names: Names) -> tuple[Block, ...]:
@@ -52,8 +54,9 @@ def summary_of_parts(parts: Sequence[Part], settings: Sequence[Setting], names: 
     for part, setting in zip(parts, settings, strict=True):
         every = [answer for blocks in together(part.blocks) for answer in answers_in(blocks, names)]
         answers = answers_in(part.blocks, names) if part.answers == 1 else [*dict.fromkeys(every)]
-        answers = named(joined(answers[-max(part.answers, _MOST_ANSWERS) :]), part, names)
+        answers = named(joined(answers)[-max(part.answers, _MOST_ANSWERS) :], part, names)
         if not (answers := [*answers, *_reply(part)] if answers else _last_word(part, names)):
+            items += [Items((setting.pointer,), part.label)] * bool(setting.pointer)
             continue
         for place, answer in enumerate(answers):
             if undefined and any(_has_symbol(run, names.statistic) for run in answer):
@@ -129,7 +132,7 @@ def _sentences(answers: Sequence[Prose]) -> Prose:
 
 
 def _last_word(part: Part, names: Names) -> list[Prose]:
-    """Where nothing is boxed: a closing table of two columns, formula or remark, or else the last point."""
+    """Where nothing is boxed: a closing table of two columns, formula or remark."""
     match [block for block in part.blocks if block.kind != "figures"][-1:]:
         case [Table(header=(_, _), rows=rows)] if len(rows) <= 4:
             return [(*left, Run(": "), *right) for left, right in rows]
@@ -137,4 +140,4 @@ def _last_word(part: Part, names: Names) -> list[Prose]:
             return answers_in([Display(tuple(Row(rf"\boxed{{{row.tex}}}") for row in rows))], names)
         case [Paragraph(prose=prose)] if remark := _remark(prose):
             return remark
-    return [block.prose for step in part.steps for block in step if isinstance(block, Point) and block.prose][-1:]
+    return []

@@ -24,24 +24,24 @@ def titles_for(text: Sequence[Beat], picture: Figures | None, part: Part, questi
     points, results = _points(text, picture, names), _results(text, names)
     worded = [one for one in results if not one[0].math]
     chief = [] if worded and points and points[0][0].content.startswith(_VAGUE) else points[:1]
-    captions = [one[2] for one in picture.figures] if picture and not text else []
+    captions = [one[2] for one in picture.figures] if picture else []
     sections = [] if part.label else [text[-1].part.title if text else part.title]
     plain = [*[names.rule] * any(map(is_rule, answers)), *names.answers * bool(answers), *names.working]
-    spare = (*results, *_short([question, *captions]), *_found(text), *sections, *plain)
-    return [title for title in (*_listed(answers), *chief, *worded, *points, *spare) if title]
+    spare = (*results, *_listed(answers, 1), *_short([question]), *_found(text), *_short(captions), *sections, *plain)
+    return [title for title in (*_listed(answers, 2), *chief, *worded, *points, *spare) if title]
 
 
 def _short(titles: Sequence[Prose]) -> list[Prose]:
     return [without_stop(one) for one in titles if prose_width(one) < _WIDEST]
 
 
-def _listed(answers: Sequence[Prose]) -> list[Prose]:
-    """The names of several quantities that share a frame, since the point of one would pass over the others."""
-    found = [re.fullmatch(r"The (.+) (is|gives)", one[0].content) for one in answers]
+def _listed(answers: Sequence[Prose], least: int) -> list[Prose]:
+    """The names of the quantities on a frame. Where there are several, the point of one would pass over the others."""
+    found = [re.fullmatch(r"The (.+) (is|are|gives)", one[0].content) for one in joined(answers)]
     nouns = [*dict.fromkeys(one[1] for one in found if one)]
-    if len(nouns) < 2 or not all(found):
+    if len(nouns) < least or not all(found):
         return []
-    return _short([(Run(f"The {', the '.join(nouns[:-1])} and the {nouns[-1]}"),)])
+    return _short([(Run("The " + " and the ".join(filter(None, (", the ".join(nouns[:-1]), nouns[-1])))),)])
 
 
 def _found(text: Sequence[Beat]) -> list[Prose]:

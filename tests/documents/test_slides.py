@@ -13,7 +13,7 @@ from derive.documents.rendering import lettering
 from derive.documents.results import answers_in
 from derive.figures.drawing import PAGE
 from derive.figures.layout import lay_out
-from derive.figures.record import Fill, Mark, Math, Rule, runs
+from derive.figures.record import Fill, Mark, Math, Points, Rule, runs
 
 FRUIT = {"h0": "N(150, 20^2)", "h1": "N(180, 10^2)", "priors": ["2/3", "1/3"]}
 PARTS = [{"text": "Find the best rule.", "ask": "map.rule"}, {"text": "How often is it wrong?", "ask": "map.error"}]
@@ -120,3 +120,13 @@ def test_a_summary_gives_like_results_in_one_sentence():
     parts = [{"text": "Find the posteriors.", "ask": "observed.posterior", "observed": 165}]
     summary = frames(derive.solve(derive.Problem(part=parts, **FRUIT)))[-1][2]
     assert summary.count("posterior probabilit") == 1
+
+
+def test_a_result_of_an_unknown_kind_takes_the_words_that_lead_to_it():
+    blocks = [Paragraph((Run("So the odds ratio is"),)), Display((Row(r"v = \boxed{3}"),))]
+    assert "".join(run.content for run in answers_in(blocks)[0]) == "The odds ratio is v = 3"
+
+
+def test_the_plane_marks_the_means():
+    _, drawn = figures(h0="N([0, 0], [[1, 0], [0, 1]])", h1="N([2, 1], [[1, 0], [0, 1]])", ask=["ml"])
+    assert [(*one.x, *one.y) for one in drawn["regions"].layers if isinstance(one, Points)] == [(0, 0), (2, 1)]
