@@ -37,7 +37,8 @@ def spent(problem: ProblemRecord) -> frozenset[str]:
 
 def replacements(problem: ProblemRecord) -> tuple[tuple[str, str], ...]:
     """Symbols that the wording spells out, each with the one that this problem has in its place."""
-    found, formulas = {}, _formulas(problem)
+    found: dict[str, str] = {}
+    formulas = _formulas(problem)
     if "w" in spent(problem):
         free = [one for one in "hgvu" if one not in letters_in(problem) and one not in problem.taken_names]
         found |= {r"\mathbf{w}": rf"\mathbf{{{free[0]}}}", "w_0": f"{free[0]}_0"} if free else {}

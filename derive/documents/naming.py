@@ -107,7 +107,7 @@ def _terms(total: sp.Sum, values: Mapping[str, Any]) -> list[tuple[sp.Expr, Mapp
 def _folded(expr: sp.Basic, closed: sp.Expr, name: sp.Symbol) -> sp.Basic:
     """The name for a closed form such as (1 - r^2N)/(1 - r²), even where a root has split it."""
     brackets = [base for base, _ in (factor.as_base_exp() for factor in sp.Mul.make_args(closed)) if base.is_Add]
-    chief = max(brackets, key=sp.count_ops, default=None)
+    chief = max(brackets, key=sp.count_ops, default=sp.nan)
     if chief not in sp.Mul.make_args(closed) or not expr.has(chief, -chief):
         return expr
     stand_ins: dict[sp.Expr, sp.Expr] = {}
