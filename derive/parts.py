@@ -224,6 +224,7 @@ class SolutionInParts(Solution):
         found, words = _requested(part, earlier, after)
         curves = [word for word in words if word.endswith(f".{POWER_FUNCTION}")]
         context = (*found.context, *["llr"] * ("rule.shortfall" in found.wanted))
+        context += tuple(f"any_priors.{letter}" for letter in _for_any_priors(part, found, earlier)[-1:])
         asking = replace(part.problem, ask=(*found.questions, *context), given=part.problem.given | {"ask"})
         before = {word for one in earlier for word in one.request.wanted}
         by_roc = "roc" in before and not curves and {*found.wanted} <= {"neyman_pearson.pd", "neyman_pearson.pmiss"}
@@ -336,6 +337,15 @@ def _requested(part: Part, earlier: Sequence[SolvedPart], after: Sequence[Part])
     later += ["neyman_pearson.pd" if kind == "binary" else "glrt.pd"] * (POWER_FUNCTION in later)
     ask = tuple(dict.fromkeys(word.replace(f".{POWER_FUNCTION}", ".pd") for word in words))
     return request(replace(part.problem, ask=ask), kind, [one.request for one in earlier], later), words
+
+
+def _for_any_priors(part: Part, found: Request, earlier: Sequence[SolvedPart]) -> list[str]:
+    """The earlier parts that found this part's rule with the priors as symbols, where it has numbers for them."""
+    tests, problem = {"map", "bayes"} & {*found.questions}, part.problem
+    if not tests or problem.priors[0].free_symbols:
+        return []
+    same = (one for one in earlier if tests & {*one.request.questions} and one.part.problem.costs == problem.costs)
+    return [one.part.letter for one in same if one.part.problem.priors[0].free_symbols and not one.numbers()]
 
 
 def _left_to(later: Part, part: Part) -> Iterator[str]:

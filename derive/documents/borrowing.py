@@ -63,9 +63,10 @@ def borrowed(problem: ProblemRecord) -> dict[str, str]:
 
 
 def with_named_sum(problem: ProblemRecord, statistic: sp.Basic | None) -> ProblemRecord:
-    """With the teacher's letter for the sum of the samples, where that sum is our statistic."""
+    """With the teacher's letter for the sum of the samples, where that is the rule's statistic, or else ours."""
     named = _NAMED_SUM.search(problem.words)
-    summed = isinstance(statistic, sp.Sum) and getattr(statistic.function, "base", None) == DATA
+    statistics = [statistic] if problem.rule is None else problem.rule.atoms(sp.Sum) or [None]
+    summed = all(isinstance(one, sp.Sum) and getattr(one.function, "base", None) == DATA for one in statistics)
     if not (named and summed) or "T" in problem.notation or named[1] in map(str, problem.symbols):
         return problem
     return replace(problem, notation={**problem.notation, "T": named[1]}, taken_names=problem.taken_names - {named[1]})

@@ -328,7 +328,11 @@ class _PartWording(Wording):
         }
         for name in asked:
             markup = markup.replace(f"= {self._formula(name)}. \\]", rf"= \boxed{{{self._formula(name)}}} \]")
-        return markup if asked or "roc" in self.solution.wanted else markup.replace(r"\boxed{", "{")
+        return (
+            markup
+            if asked - {"roc", "auc"} or self._asks("roc", "auc") and self._section == "roc"
+            else markup.replace(r"\boxed{", "{")
+        )
 
     def _formula(self, name: str) -> str:
         """As the working would write it, though it does not count as written."""

@@ -45,7 +45,8 @@ _NAMED = {
     "threshold": r"threshold",
     "chance": r"posterior|probability that|how likely",
     "verdict": r"classif|deci|assign|belong|conclu|which|should|action|\brisk",
-    "ratio": r"likelihood|\bG?LRT\b",
+    "normal": r"\bz\W*(test|stat)|normal approx|large.sample",
+    "ratio": r"likelihood|wilks|-2 ?\\?l|\bG?LRT\b",
 }
 
 
@@ -63,7 +64,10 @@ def _among(said: set[str], *names: str) -> list[str]:
 def _with_unknowns(problem: ProblemRecord, said: set[str], known: Collection[str]) -> Iterator[str]:
     yield from _among(said, "mle")
     tests = _among(said, "wilks", "wald", "score", "conditional", "locally_best")
-    if not tests and getattr(problem.composite, "cells", ()) and "observed" in problem.given:
+    cells = problem.composite.cells if problem.composite else ()
+    if "normal" in said and "ratio" not in said and "score.p_value" in known and problem.hypotheses[0].discrete:
+        tests = ["score"]  # On counts, this is the z test.
+    elif not tests and cells and "observed" in problem.given:
         tests = ["wilks" if "ratio" in said else "score"]
     elif not tests and "equal_tails.p_value" in known and "ratio" not in said:
         tests = ["equal_tails"]

@@ -71,7 +71,7 @@ def _with_unknowns(problem: ProblemRecord, said: set[str], others: Sequence[str]
     """A part that asks for a conclusion or an estimate has it, whatever a later part asks."""
     names = {POWER_FUNCTION: "pd", f"glrt.{POWER_FUNCTION}": "glrt.pd"} | {k: f"glrt.{v}" for k, v in _RATES.items()}
     names |= {"power": "glrt.pd"} if problem.power is None else {}
-    names |= dict.fromkeys(("lrt", "likelihood_ratio"), "glrt")
+    names |= {"lrt": "glrt", "likelihood_ratio": "glrt", "roc": "pd"}
     words = [names.get(word, word) for word in problem.ask]
     true = any(one.name in problem.values for one in getattr(problem.composite, "unknowns", ()))
     if "glrt" in words and said & {"pd", "performance"} and not true and not {"pd", POWER_FUNCTION} & {*others, *words}:
