@@ -146,7 +146,7 @@ def test_a_part_may_vary_its_own_observation():
 def test_the_parts_of_a_test_with_unknown_parameters():
     parts = [
         {"text": "Derive it.", "ask": "statistic"},
-        {"text": "Carry it out.", "ask": "glrt", "observed": {"mean(x)": "m", "sd(x)": 2}},
+        {"text": "Carry it out, with its $p$ value.", "ask": "glrt", "observed": {"mean(x)": "m", "sd(x)": 2}},
         {"text": "Type II error?", "ask": "glrt.pmiss", "values": {"mu": 1, "sigma": 1.5}},
     ]
     keys = {"model": "N(mu, sigma^2)", "h0": "mu <= 0", "unknown": ["sigma"], "samples": 9, "false_alarm": 0.05}
