@@ -16,6 +16,7 @@ _PROBLEMS = {
         {"text": "Find the p-value, and conclude.", "ask": "observed", "observed": 13},
         {"text": "Find the critical region at this level.", "ask": "neyman_pearson"},
         {"text": "Find its power.", "ask": "neyman_pearson.power", "values": {"p": 0.6}},
+        {"text": "Find the power of this rule for every p.", "ask": "power_function", "rule": "x <= 3"},
     ),
     "two sides": (
         {"h0": "N(500, 16)", "h1": "N(mu, 16)", "assume": ["mu != 500"], "samples": 16, "false_alarm": 0.05},
@@ -46,6 +47,7 @@ def _page(name):
         ("count", f"Since ${stats.binom.cdf(13, 20, 0.8):.4g} > 0.05$, we **do not reject"),
         ("count", rf"X \le {stats.binom.ppf(0.05, 20, 0.8) - 1:.0f}}}"),
         ("count", rf"\boxed{{{stats.binom.cdf(12, 20, 0.6):.4g}}}"),
+        ("count", r"\boxed{\sum_{j=0}^3"),
         ("two sides", r"{4/\sqrt{16}} = 2.3"),
         ("two sides", rf"\boxed{{{2 * stats.norm.sf(2.3):.4g}}}"),
         ("maximum", r"\left( \frac{1.2}{\theta} \right)^5, & 1.2 < \theta < 2"),

@@ -6,13 +6,13 @@ from itertools import pairwise
 import sympy as sp
 
 from derive.algebra import Facts, NoClosedForm, line_in
-from derive.model.special import Special
+from derive.model.special import BetaI, Special
 
 
-def tidied(power: sp.Expr, varied: sp.Symbol, facts: Facts) -> sp.Expr:
+def tidied(power: sp.Expr, varied: sp.Symbol, facts: Facts, index: sp.Symbol) -> sp.Expr:
     """Raises NoClosedForm unless the pieces end at numbers, and meet there."""
     if not power.has(sp.Piecewise):
-        return power.replace(lambda one: isinstance(one, sp.Sum), lambda one: _from_zero(one, varied))
+        return power.replace(lambda one: isinstance(one, BetaI), lambda one: _from_zero(one, varied, index))
     if power.free_symbols != {varied} or power.has(Special, sp.Sum):
         raise NoClosedForm("the pieces of a power function")
     every = sorted({*_ends(power, varied)}, key=float)
@@ -55,13 +55,12 @@ def without_roots(power: sp.Expr) -> sp.Expr:
     )
 
 
-def _from_zero(total: sp.Sum, chance: sp.Symbol) -> sp.Sum:
-    """A binomial law's lower tail, where it is written as the upper tail of the failures."""
-    j, first, n = total.limits[0]
-    ways = sp.binomial(n, j)
-    if total.function != ways * chance ** (n - j) * (1 - chance) ** j:
-        return total
-    return sp.Sum(ways * chance**j * (1 - chance) ** (n - j), (j, 0, n - first))
+def _from_zero(tail: sp.Expr, p: sp.Symbol, j: sp.Symbol) -> sp.Expr:
+    """A binomial law's lower tail, which would be written as the upper tail of the failures."""
+    failures, count, chance = tail.args
+    if chance != 1 - p or not (n := failures + count - 1).is_Integer or not count.is_Integer:
+        return tail
+    return sp.Sum(sp.binomial(n, j) * p**j * (1 - p) ** (n - j), (j, 0, count - 1))
 
 
 def _ends(power: sp.Expr, varied: sp.Symbol) -> Iterator[sp.Expr]:

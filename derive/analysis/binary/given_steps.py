@@ -71,7 +71,7 @@ def _power_worked(found: Step, page: Any, data: dict[str, Any]) -> Step:
         return found
     integrals = [] if formula.has(sp.Piecewise) or found.data["values"] else data["steps"].get("pd", [])
     with suppress(NoClosedForm), bounded():
-        tidy = tidied(formula, varied[0], Facts(page.problem.assumptions))
+        tidy = tidied(formula, varied[0], Facts(page.problem.assumptions), page.problem.own.count)
         formula = tidy if agrees(power, tidy, page.values) else formula
     return step(found.rule, **{**found.data, "formula": formula, "integrals": integrals})
 
