@@ -14,7 +14,7 @@ from derive.errors import Unsupported
 from derive.evaluation.floats import evaluate
 from derive.model.problem import ProblemRecord, Values, put_values
 from derive.model.results import Estimate, Numbers, under, within
-from derive.model.steps import Section, Step, step
+from derive.model.steps import Section, step
 from derive.numerics.crossing import crossing
 from derive.questions.base import Page
 from derive.questions.large_sample import contrasts, free_point, regular, restriction_of, wald, why_not
@@ -74,22 +74,6 @@ def _points(test: Any) -> list[float]:
         return evaluate(tails[side < 0], scope | {T.name: t}) + 0 * t
 
     return [float(point_with(tail, side, test.level / 2, span, False)) for side in (-1, 1)]
-
-
-def _rounded(ends: Numbers, centre: Estimate | None = None) -> dict[str, Any]:
-    """To three figures of the width, which four of each end may not show. With a centre, that and the margin too."""
-    width = ends["hi"].value - ends["lo"].value if len(ends) == 2 else np.inf
-    if not 1e-5 < width < 1e6 or not centre and width > abs(ends["lo"].value) / 2:
-        return dict(ends) | ({"centre": (centre, Estimate(width / 2))} if centre else {})
-    places = max(0, 2 - int(np.floor(np.log10(width / 2 if centre else width))))
-    found: dict[str, Any] = {name: f"{end.value:.{places}f}" for name, end in ends.items()}
-    if centre:
-        typed = f"{centre.value:.{places}f}"
-        found["centre"] = (
-            centre if centre.exact and float(typed) == float(centre.exact) else typed,
-            f"{width / 2:.{places}f}",
-        )
-    return found
 
 
 def _large_sample(analysis: Any) -> tuple[sp.Expr, sp.Expr] | None:
@@ -184,26 +168,6 @@ def _ends(test: Any, points: list[float] | None, data: list[Any]) -> dict[str, f
     return dict(zip(("lo", "hi"), sorted(ends), strict=True))
 
 
-def _holds(page: Page, null: sp.Expr, ends: Numbers) -> dict[str, Any]:
-    """H0's value, and whether the interval has it."""
-    null = put_values(null, page.values)
-    return (
-        {"null": null, "inside": bool(ends["lo"].value <= null <= ends["hi"].value)}
-        if len(ends) == 2 and null.is_number
-        else {}
-    )
-
-
-def _wald_step(page: Page, expression: sp.Expr, null: sp.Expr) -> Step:
-    from derive.analysis.composite.approximating import wald_interval
-
-    ends = within("interval.wald", page.numbers)
-    data = wald_interval(page, expression, ends)
-    rounded = _rounded(ends, data.get("estimate"))
-    data |= {"numbers": rounded, "equal": {}, "centre": rounded.get("centre"), **_holds(page, null, ends)}
-    return step("confidence_interval", expression=expression, large=True, **data)
-
-
 class Interval(OfUnknowns):
     def is_shown(self, problem: ProblemRecord) -> bool:
         return self.name in problem.ask or "ask" not in problem.given
@@ -268,13 +232,14 @@ class Interval(OfUnknowns):
                 check.require(name, abs(fall - want) < 1e-3 * (1 + want), f"give L = {want:.6g}, not {fall:.6g}")
 
     def steps(self, page: Page) -> Iterable[Section]:
-        from derive.analysis.composite.carrying_out import interval_working, pooled
+        from derive.analysis.composite.carrying_out import pooled
+        from derive.analysis.composite.intervals import holds, interval_working, rounded, wald_step
 
         if self.name not in page.problem.ask and "interval.lo" not in page.numbers:
             return ()
         page = replace(page, analysis=_by_ratio(page.analysis))
         if large := _large_sample(page.analysis):
-            return [Section(self.name, (_wald_step(page, *large),))]
+            return [Section(self.name, (wald_step(page, *large),))]
         if (expression := _expression(page.analysis)) is None or self.finding(page.analysis, page.values):
             return [Section(self.name, (step("no_interval", reason=self.finding(page.analysis, page.values)),))]
         own = {end: page.numbers[name] for end in ("lo", "hi") if (name := f"interval.{end}") in page.numbers}
@@ -282,13 +247,13 @@ class Interval(OfUnknowns):
         points = _points(page.test) if (own or equal) and not page.analysis.reduction.pivot.barred else []
         data = {"expression": expression, **interval_working(page, expression, points)}
         data |= {
-            "numbers": _rounded(own, own and data.get("estimate")),
-            "equal": _rounded(equal, equal and data.get("estimate")),
+            "numbers": rounded(own, data.get("estimate") if own else None),
+            "equal": rounded(equal, data.get("estimate") if equal else None),
         }
         data["centre"] = (data["numbers"] or data["equal"]).get("centre")
         sides = [side for side in page.analysis.model.conditions[0].args if not side.has(*page.analysis.unknowns)]
         null = sides[0] if sides else page.analysis.focus.cuts[0]
-        data |= _holds(page, null, equal or own)
+        data |= holds(page, null, equal or own)
         before = pooled(page) if page.wanted and data.get("put_in") else []
         return [Section(self.name, (*before, step("confidence_interval", **data)))]
 

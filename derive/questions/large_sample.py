@@ -156,7 +156,7 @@ class LargeSample(OfUnknowns):
         with np.errstate(all="ignore"):
             statistic = test.on_data(lambda data: {"": self._statistic(test, data)}).get("", np.nan)
         free = _freedom(test.analysis)
-        found = {"df": free} if self.name == "wilks" else {}
+        found: dict[str, float] = {"df": free} if self.name == "wilks" else {}
         if np.isfinite(statistic):
             statistic = _signed(statistic, test, test.data[0]) if side else statistic
             tail = special.ndtr(-side * statistic) if side else special.chdtrc(free, statistic)
@@ -187,7 +187,7 @@ class LargeSample(OfUnknowns):
                 wald(*contrasts(test, data, point), information) if self.name == "wald" else _form(score, information)
             )
             ends = [_signed(one, test, data) if side else one for one in (want / 1.5, want * 1.5)]
-            check.between(name, *sorted(ends), 1e-3)
+            check.between(name, min(ends), max(ends), 1e-3)
 
     def _is_wanted(self, analysis: Any) -> bool:
         exact = analysis.reduction or analysis.null_law.method not in ("", "simulated", "listed")

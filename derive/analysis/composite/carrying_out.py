@@ -1,7 +1,6 @@
 """The steps of a test in numbers: the statistic of the data, the critical region, the decision and the power."""
 
 from collections.abc import Iterator
-from itertools import product
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -140,28 +139,6 @@ def in_the_tails(page: "Page") -> dict[str, Any]:
     if not (tails and tails[0] and tails[1]):
         return {"law": law if is_tabled(law) else None}
     return {"law": law if is_tabled(law) else None, "seen": seen, "low": tails[1].value < tails[0].value}
-
-
-def interval_working(page: "Page", expression: sp.Expr, points: list[float]) -> dict[str, Any]:
-    """An estimate and its standard error; or, for a scale, the pivot that lies between two points of a table."""
-    analysis = page.analysis
-    reduction, pivot = analysis.reduction, analysis.reduction.pivot
-    law = null_law(page)
-    data = {"law": law if is_tabled(law) else None, "points": [Estimate(one) for one in points]}
-    if pivot.structure == "gaussian_contrast" and expression == analysis.focus.quantity:
-        form = fraction_of(pivot, analysis.names)._replace(top=pivot.facts["estimate"])
-        found = {name: value_of(pivot.facts[name], page) for name in ("estimate", "error")} if points else {}
-        numbers = in_numbers(form, page) if found and all(found.values()) else {}
-        return data | {"form": form, "put_in": numbers, **found}
-    if pivot.structure not in ("gamma_sum", "gamma_ratio") or len(reduction.edges) > 1:
-        return data
-    pivotal = sp.factor_terms(pivot.statistic / pivot.truth)
-    for power, inverse in product((2, 1), (False, True)):
-        scale = sp.cancel(pivotal / expression**power if inverse else pivotal * expression**power)
-        if not scale.has(*analysis.unknowns):
-            value = value_of(scale, page) if points else None
-            data |= {"scale": scale, "inverse": inverse, "value": value, "solved": expression**power}
-    return data | {"pivotal": pivotal}
 
 
 def carried_out(page: "Page", numbers: Numbers) -> Iterator[Section]:
