@@ -157,7 +157,7 @@ def test_the_parts_of_a_test_with_unknown_parameters():
     _, a, b, c = re.split(
         r"\*\*\([a-c]\)\*\*", render(solution.worked(solution.problem.values, figures=False), format="md")
     )
-    assert "power" not in a + b and "reject" in b and "p-value" not in a + b + c and "1.860" in b and "reject" not in c
+    assert "power" not in a + b and "p-value" in b and "p-value" not in a + c and "1.860" in b and "reject" not in c
 
 
 def test_a_part_of_another_kind_of_problem():
