@@ -16,7 +16,7 @@ from derive.model.problem import ProblemRecord, Values
 from derive.model.results import Estimate, Numbers
 from derive.model.steps import Section, step
 from derive.questions.base import Page
-from derive.questions.unknowns import OfUnknowns
+from derive.questions.composite.base import OfUnknowns
 from derive.verification.numbers import Check
 
 _MOST_OUTCOMES = 10**7

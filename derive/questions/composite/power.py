@@ -20,7 +20,7 @@ from derive.model.results import Estimate, Numbers
 from derive.model.steps import Section, step
 from derive.model.symbols import parameter
 from derive.questions.base import Page
-from derive.questions.unknowns import OfUnknowns
+from derive.questions.composite.base import OfUnknowns
 from derive.verification.numbers import Check
 from derive.verification.trial import Trial, run
 

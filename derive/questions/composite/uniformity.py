@@ -7,7 +7,7 @@ from typing import Any
 from derive.model.problem import Values
 from derive.model.steps import Section
 from derive.questions.base import Page
-from derive.questions.unknowns import OfUnknowns
+from derive.questions.composite.base import OfUnknowns
 from derive.verification.numbers import Check
 
 _FINDINGS = {

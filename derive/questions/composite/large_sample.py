@@ -14,7 +14,7 @@ from derive.model.problem import ProblemRecord, Values
 from derive.model.results import Estimate, Numbers, under, within
 from derive.model.steps import Section, step
 from derive.questions.base import Page
-from derive.questions.unknowns import OfUnknowns, raw_check
+from derive.questions.composite.base import OfUnknowns, raw_check
 from derive.verification.numbers import Check
 
 

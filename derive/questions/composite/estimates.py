@@ -11,7 +11,7 @@ from derive.model.distributions import Mass, Named
 from derive.model.results import Estimate, Numbers
 from derive.model.steps import Section
 from derive.questions.base import Page
-from derive.questions.unknowns import OfUnknowns, raw_check
+from derive.questions.composite.base import OfUnknowns, raw_check
 from derive.verification.numbers import Check
 
 

@@ -17,8 +17,8 @@ from derive.model.results import Estimate, Numbers, under, within
 from derive.model.steps import Section, step
 from derive.numerics.crossing import crossing
 from derive.questions.base import Page
-from derive.questions.large_sample import contrasts, free_point, regular, restriction_of, wald, why_not
-from derive.questions.unknowns import OfUnknowns
+from derive.questions.composite.base import OfUnknowns
+from derive.questions.composite.large_sample import contrasts, free_point, regular, restriction_of, wald, why_not
 from derive.verification.numbers import Check
 
 

@@ -15,7 +15,7 @@ from derive.model.steps import Section, step
 from derive.model.symbols import X
 from derive.numerics.crossing import crossing
 from derive.questions.base import Page
-from derive.questions.unknowns import OfUnknowns, raw_check
+from derive.questions.composite.base import OfUnknowns, raw_check
 from derive.verification.numbers import Check
 
 

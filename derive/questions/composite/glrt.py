@@ -13,8 +13,8 @@ from derive.model.problem import ProblemRecord, Values
 from derive.model.results import Closed, Estimate, Numbers, known, under, within
 from derive.model.steps import Section
 from derive.questions.base import Page
-from derive.questions.large_sample import LargeSample
-from derive.questions.unknowns import OfUnknowns, raw_check
+from derive.questions.composite.base import OfUnknowns, raw_check
+from derive.questions.composite.large_sample import LargeSample
 from derive.verification.numbers import Check
 
 

@@ -1,0 +1,1 @@
+"""The questions about hypotheses that leave parameters unknown."""
