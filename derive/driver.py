@@ -11,7 +11,6 @@ from derive.answers import Answers
 from derive.errors import InputError, Unsupported, VerificationError
 from derive.model.precision import kept_precision
 from derive.model.problem import ProblemRecord
-from derive.parts import SolutionInParts
 from derive.questions import asked, questions_for
 from derive.solution import Solution
 from derive.stack import roomy
@@ -27,7 +26,11 @@ def solve(problem: ProblemRecord, progress: Progress | None = None) -> Solution:
         raise InputError("solve takes a problem: make one with derive.Problem(..) or derive.load(path).")
     problem = replace(problem, ask=asked(problem, kind_of(problem)))
     answer = partial(_answers, report=progress or (lambda stage: None))
-    return Solution(answer(problem)) if problem.source is None else SolutionInParts(problem, answer)
+    if problem.source is None:
+        return Solution(answer(problem))
+    from derive.parts.solution import SolutionInParts  # Most problems that a program solves have none.
+
+    return SolutionInParts(problem, answer)
 
 
 @roomy

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
     from derive.analysis.binary.uniformity import Uniformity
-    from derive.parts import SolvedPart
+    from derive.parts.solved import SolvedPart
 
 
 class Solution:

@@ -16,7 +16,7 @@ from derive.model.measured import in_decimals, measured_figures
 from derive.model.problem import ProblemRecord
 from derive.model.results import Conditions, Estimate, Result, where
 from derive.parsing import to_text
-from derive.questions.requests import is_under
+from derive.parts.requests import is_under
 from derive.solution import Solution
 
 _CRITERIA = {

@@ -8,7 +8,7 @@ from derive.model.parts import PLACEHOLDER, Latex, Story
 from derive.model.problem import ProblemRecord
 from derive.model.results import Result
 from derive.parsing import to_text
-from derive.parts import SolvedPart
+from derive.parts.solved import SolvedPart
 
 
 def plain(story: Story, problem: ProblemRecord) -> str:

@@ -8,7 +8,7 @@ import sympy as sp
 from derive.model.costs import TOTALS
 from derive.model.parts import Part
 from derive.model.problem import ProblemRecord, names_in
-from derive.questions.customs import as_is_customary
+from derive.parts.customs import as_is_customary
 
 POWER_FUNCTION = "power_function"
 _TESTS = ("neyman_pearson", "unrandomised", "rule", "ml", "map", "bayes", "minimax")
