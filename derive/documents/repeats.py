@@ -1,0 +1,212 @@
+"""The working of one of a teacher's parts, without the steps and figures that an earlier part has shown."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from derive.documents.blocks import Block
+from derive.documents.borrowing import with_named_sum
+from derive.documents.comparing import Scores
+from derive.documents.vocabulary import Vocabulary
+from derive.documents.wording import Wording
+from derive.model.parts import Part as Question
+from derive.model.steps import Section, WorkedPart
+
+_LEAD = re.compile(r"\\withvalues(briefly)?")
+"""Stands for the values while a step is compared with earlier ones. The macro `with_values` writes it."""
+_OWN_STEPS = ("teachers_words", "builds_on", "part_result", "two_discriminants", "evaluated", "compared_with")
+"""These are never left out."""
+
+
+@dataclass
+class Shown:
+    """What the reader has seen so far."""
+
+    steps: dict[str, tuple[str, str]] = field(default_factory=dict)
+    """The markup of each, with the letter of its part and the question that it answered."""
+    values: dict[str, Any] = field(default_factory=dict)
+    functions: set[str] = field(default_factory=set)
+    wanted: set[str] = field(default_factory=set)
+    """What the earlier parts asked for."""
+    scores: dict[str, Scores] = field(default_factory=dict)
+    thresholds: dict[str, tuple[str, Any, Any]] = field(default_factory=dict)
+    """For each criterion, the part that first wrote its threshold as a formula, that formula, and the level."""
+
+
+class Unrepeated(Wording):
+    def __init__(self, whole: Wording, question: Question, solution: WorkedPart, shown: Shown) -> None:
+        problem = replace(solution.worked.problem, source=whole.worked.problem.source)
+        problem = with_named_sum(problem, whole.worked.formulas.get("statistic"))
+        notation = replace(whole.notation, own=problem.own, taken=problem.taken_names)
+        super().__init__(
+            replace(solution.worked, problem=problem), notation, whole.width, whole.templates, whole.slides
+        )
+        self.question, self.solution, self.shown = question, solution, shown
+        self._defined = shown.functions
+        self._names |= {"part": question, "asks": self._asks, "asks_by_name": solution.wanted.__contains__}
+        self._modules.clear()  # They hold the names as they were.
+        self._unstated = set(question.own_values)
+        self._reused: dict[str, str] = {}
+        """The earlier parts whose steps were left out, each with "test" if it found one, or else a section."""
+        self._answering, self._section, self._drawn = "", "", False
+        self._in_cases = False
+        self._given: set[str] = set()
+        """The results that the steps have ended in."""
+        self._written: list[str] = []
+
+    def _asks(self, *words: str) -> bool:
+        """Whether the part wants one of these results, or the whole of a question that has it."""
+        wanted = self.solution.wanted
+        return any(f"{word}.".startswith(f"{one}.") or one.startswith(f"{word}.") for word in words for one in wanted)
+
+    def _steps(self, section: Section) -> tuple[tuple[Block, ...], ...]:
+        self._answering, self._section = section.question, section.name
+        if not section.question and (earlier := self._derived_before(section)):
+            self._reused.setdefault(earlier, section.name)
+            return ()
+        steps = super()._steps(self._shortened(section))
+        self._in_cases |= bool(steps and section.when)
+        return steps
+
+    def _shortened(self, section: Section) -> Section:
+        return section
+
+    def _derived_before(self, section: Section) -> str:
+        """The earlier part that has this section's result, though its words for it may be other than this one's."""
+        formulas = self.worked.formulas
+        if all(
+            word.endswith("_needed") or word in ("power", "target_error", "design", "ump")
+            for word in self.solution.wanted
+        ):
+            test = "map" if self._asks("map", "target_error") else "neyman_pearson"
+            if found := [letter for letter, question in self.shown.steps.values() if question == test]:
+                self._reused[found[0]] = "test"
+                return found[0]
+        if section.name not in ("ratio", "errors") or "llr" not in formulas or self.worked.problem.composite:
+            return ""
+        result = f"{section.name} of {formulas['llr']} {section.when} {section.about}"
+        first = self._first_shown(result)
+        if section.name == "ratio":
+            return first[0] if first and not self._asks("llr", "discriminant") else ""
+        powers = {"pd", "pmiss", "roc", "minimax.rule", *["neyman_pearson.pd"] * (not self.notation.statistics)}
+        if first and {*self.solution.wanted} <= {"roc", "auc"} and powers & self.shown.wanted:
+            return first[0]
+        # A level needs only H0's side of it.
+        levelled = self._asks("neyman_pearson", "unrandomised", "ump", "observed", "samples_needed", "strength_needed")
+        both = self._asks("pfa", "pd", "pmiss", "roc", "auc", "minimax", "ml", "map", "bayes")
+        return first[0] if first and (levelled or self._asks("power", "design")) and not both else ""
+
+    def _markup(self, rule: str, data: Mapping[str, Any]) -> str:
+        if "figure" in rule and "names" in data:
+            return self._figure(rule, data)
+        if rule == "densities" and self._first_shown(f"densities of {data}"):  # A slide may have shown them otherwise.
+            return ""
+        if rule == "error_rate" and self.shown.thresholds and self.question.own_values:  # The symbols had their turn.
+            data = {**data, "in_symbols": self._mentions("in terms of|expression|formula")}
+        markup = super()._markup(rule, {**data, "first": True})
+        words = " ".join(markup.split())
+        if rule == "evaluated":
+            self._written.append(words)
+            self._given.update(data.get("gives", ()))
+            return _LEAD.sub(lambda _: self._lead(self.worked.problem.values), markup)
+        if not words or rule in _OWN_STEPS:
+            return markup
+        # A classifier's working leaves out its own repeats.
+        earlier = None if self._answering == "classifier" else self._shown_before(rule, data, words)
+        states_rule = rule == "class_regions" or r"\begin{answer}" in markup
+        if (
+            earlier
+            and not (rule == "error_rate" and data["box"])
+            and not (states_rule and f"{self._answering}.rule" in self.solution.wanted)
+        ):
+            letter, question = earlier
+            if "densities" not in rule:
+                test = self._reused.get(letter) == "test" or question == self._answering not in ("", "observed")
+                self._reused[letter] = "test" if test else self._section
+            return ""
+        markup = self._with_new_figures(markup) if rule == "power_in_parameters" else markup
+        markup = markup if self._answering else self._with_its_boxes(markup)
+        self._written.append(" ".join(markup.split()))
+        self._given.update(data.get("gives", ()))
+        markup = _LEAD.sub(lambda found: self._lead(data.get("values", {}), bool(found[1])), markup)
+        return re.sub(r"\bHere\s+the\b", "The", markup)
+
+    def _shown_before(self, rule: str, data: Mapping[str, Any], words: str) -> tuple[str, str] | None:
+        """As `_first_shown`, allowing for the steps whose words depend on the way that led to them."""
+        earlier = self._first_shown(words)
+        if rule.endswith("_rule") and "criterion" in data:
+            again = self._first_shown(f"{rule} for {self._test}")
+            return earlier or (None if self._written else again)
+        if rule == "error_rate" and data["numbers"]:  # A rate that only leads up to the answer is worked once.
+            again = self._first_shown(f"{data['gives']} is {data['numbers'][data['rate']].value}")
+            return earlier or (None if data["box"] else again)
+        if rule == "target" and data["moves"]:  # Its bound has been solved for, and only the values are new.
+            again = self._first_shown(f"target {data['test']} {data['unknown']} {data['when']}")
+            return earlier or (again if data["valued"] else None)
+        if data.get("known") and rule == "stretches":
+            self._first_shown(" ".join(super()._markup(rule, {**data, "known": False}).split()))
+        return earlier
+
+    @property
+    def _test(self) -> tuple[Any, ...]:
+        """The keys that set the test which is being worked."""
+        problem = self.worked.problem
+        if self._answering in ("neyman_pearson", "ump"):
+            return (problem.false_alarm,)
+        return (problem.rule,) if self._answering == "rule" else (problem.priors, problem.costs)
+
+    def _figure(self, rule: str, data: Mapping[str, Any]) -> str:
+        markup = super()._markup(rule, data) if self._written and not self._drawn else ""
+        curve = self.slides or self._asks("roc") or rule == "figure" or self._mentions("sketch|plot|graph|draw|curve")
+        return self._with_new_figures(markup, curve)
+
+    def _with_new_figures(self, markup: str, curve: bool = True) -> str:
+        """A figure is drawn once for each test, beside some working. A part has one row of them."""
+
+        def is_new(name: str) -> bool:
+            if "power" not in name:
+                return self.slides or not self._first_shown(f"{name} {self._test}")
+            test = self.worked.problem.rule if name == "power.rule" else self.worked.problem.false_alarm
+            first = f"{name} {test}" not in self.shown.steps
+            return first and curve and not self._first_shown(f"{name} {test}")
+
+        def fresh(found: re.Match[str]) -> str:
+            names = list(filter(is_new, found[0].split()))
+            self._drawn = bool(names) and not self.slides
+            return " ".join(names)
+
+        return re.sub(r"(?<=\\figures\{)[^}]*", fresh, markup)
+
+    def _first_shown(self, words: str) -> tuple[str, str] | None:
+        """The earlier part that has these words, and its question, if any. Otherwise they are noted as this one's."""
+        first = self.shown.steps.setdefault(words, (self.question.letter, self._answering))
+        return None if first[0] == self.question.letter else first
+
+    def _with_its_boxes(self, markup: str) -> str:
+        """What only leads up to the answer has no box, and a formula that is asked for has one."""
+        asked = self.worked.formulas.keys() & {
+            word for word in self.solution.wanted if not re.search(r"\.|_needed", word)
+        }
+        for name in asked:
+            markup = markup.replace(f"= {self._formula(name)}. \\]", rf"= \boxed{{{self._formula(name)}}} \]")
+        return (
+            markup
+            if asked - {"roc", "auc"} or self._asks("roc", "auc") and self._section == "roc"
+            else markup.replace(r"\boxed{", "{")
+        )
+
+    def _formula(self, name: str) -> str:
+        """As the working would write it, though it does not count as written."""
+        return Vocabulary(self.worked.problem, self.notation).written(self.worked.formulas[name])
+
+    def _lead(self, used: Mapping[str, Any], brief: bool = False) -> str:
+        """The opening of a sentence that puts values in. It lists those that are new to the reader."""
+        problem, seen = self.worked.problem, self.shown.values
+        values = {
+            name: value for name, value in used.items() if name in map(str, problem.symbols) and name in problem.values
+        }
+        fresh = {name: value for name, value in values.items() if seen.get(name) != value or name in self._unstated}
+        seen.update(fresh)
+        self._unstated -= fresh.keys()
+        return str(self.say("with_new_values", values=values, fresh=fresh, brief=brief))
