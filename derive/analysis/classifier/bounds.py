@@ -8,7 +8,7 @@ import sympy as sp
 from derive.algebra import NoClosedForm
 from derive.analysis.classifier.classes import Classes, Gaussian, require_close
 from derive.analysis.classifier.discriminants import in_decimals
-from derive.analysis.classifier.working import Working
+from derive.analysis.classifier.scoring import Scoring
 from derive.derivation.divergences import as_normal
 from derive.model.steps import Step
 
@@ -20,13 +20,13 @@ def _gaussians(classes: Classes) -> list[Gaussian]:
     return laws
 
 
-def _true_error(working: Working) -> dict[str, Any]:
+def _true_error(working: Scoring) -> dict[str, Any]:
     """What a bound is compared with."""
     error = working.classes.numbers.get("map.error")
     return {"error": error, "known": working.has_shown("error"), "source": working.source("error")}
 
 
-def bhattacharyya(working: Working) -> Iterator[Step]:
+def bhattacharyya(working: Scoring) -> Iterator[Step]:
     classes = working.classes
     first, second = _gaussians(classes)
     covariance = (first.covariance + second.covariance) / 2
@@ -44,7 +44,7 @@ def bhattacharyya(working: Working) -> Iterator[Step]:
     yield working.step("gaussian_bound", **data, bound=bound, **_true_error(working))
 
 
-def chernoff(working: Working) -> Iterator[Step]:
+def chernoff(working: Scoring) -> Iterator[Step]:
     classes, s = working.classes, sp.Symbol("s", positive=True)
     (first, second), priors = _gaussians(classes), classes.problem.priors
     gap, mixed = second.mean - first.mean, s * first.covariance + (1 - s) * second.covariance

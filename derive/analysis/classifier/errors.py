@@ -11,7 +11,7 @@ from derive.analysis.binary.envelope import envelope
 from derive.analysis.classifier.classes import require_close
 from derive.analysis.classifier.discriminants import boundary, in_decimals
 from derive.analysis.classifier.line import normal_mass
-from derive.analysis.classifier.working import Working
+from derive.analysis.classifier.rules import Rules
 from derive.analysis.multiclass.gains import gains
 from derive.evaluation.substitution import confirmed
 from derive.model.costs import TOTALS
@@ -19,7 +19,7 @@ from derive.model.results import Estimate
 from derive.model.steps import Step, step
 
 
-class Errors(Working):
+class Errors(Rules):
     def chance(self, actions: Sequence[int], truth: int) -> dict[str, Any]:
         """What the macro `_chance` needs of the chance that the rule takes one of these actions under a class."""
         classes = self.classes

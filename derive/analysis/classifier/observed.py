@@ -11,7 +11,7 @@ from derive.algebra import Facts, NoClosedForm
 from derive.analysis.classifier.classes import Classes, require_close
 from derive.analysis.classifier.discriminants import in_decimals
 from derive.analysis.classifier.line import shown
-from derive.analysis.classifier.working import Working
+from derive.analysis.classifier.scoring import Scoring
 from derive.analysis.readings import marginal, scored
 from derive.codegen.laws import numeric_laws
 from derive.derivation.laws import as_table
@@ -25,7 +25,7 @@ from derive.model.symbols import X
 from derive.numerics.ties import tied
 
 
-def observation(working: Working, posteriors: Sequence[int], risks: bool, decides: bool) -> Iterator[Step]:
+def observation(working: Scoring, posteriors: Sequence[int], risks: bool, decides: bool) -> Iterator[Step]:
     """`posteriors` are the classes whose posteriors are asked for."""
     classes, criterion = working.classes, working.criterion
     point = sp.flatten([classes.problem.observed])
@@ -67,14 +67,14 @@ def observation(working: Working, posteriors: Sequence[int], risks: bool, decide
     yield from _decision(working, softmax(logs), found, risks, decides, "posterior" if posteriors else by)
 
 
-def _by_formulas(working: Working, found: Sequence[Estimate], asked: Sequence[int]) -> Iterator[Step]:
+def _by_formulas(working: Scoring, found: Sequence[Estimate], asked: Sequence[int]) -> Iterator[Step]:
     """The posteriors that an earlier part has as functions, at the observation."""
     if working.is_new(("posteriors", *sp.flatten([working.classes.problem.observed]))) or asked:
         yield step("posteriors_read", posteriors=found, asked=asked, source=working.source("functions"))
 
 
 def _decision(
-    working: Working, shares: Any, posteriors: Sequence[Estimate], risks: bool, decides: bool, by: str
+    working: Scoring, shares: Any, posteriors: Sequence[Estimate], risks: bool, decides: bool, by: str
 ) -> Iterator[Step]:
     """`shares` are the posteriors as the working has them, and `by` is what it compares if it needs no risks."""
     classes, expected = working.classes, np.array(working.costs, float) @ shares
@@ -89,7 +89,7 @@ def _decision(
         yield from _against_the_nearest(working, sp.flatten([classes.problem.observed]), best)
 
 
-def _against_the_nearest(working: Working, point: Sequence[sp.Expr], best: Sequence[int]) -> Iterator[Step]:
+def _against_the_nearest(working: Scoring, point: Sequence[sp.Expr], best: Sequence[int]) -> Iterator[Step]:
     """Whether the decision is for the nearest mean."""
     laws = working.classes.gaussians
     if len(best) > 1 or best[0] >= len(laws):
@@ -105,7 +105,7 @@ def _against_the_nearest(working: Working, point: Sequence[sp.Expr], best: Seque
     yield step("nearest_compared", best=best[0], measured=working.has_shown(("distances", *point)), **data)
 
 
-def _region_of(working: Working) -> dict[str, Any] | None:
+def _region_of(working: Scoring) -> dict[str, Any] | None:
     """The interval that holds one real observation, unless that is close to its end."""
     classes, x = working.classes, working.classes.problem.observed
     if classes.laws[0].dimension or classes.outcomes or any(working.line.tied()):
@@ -116,7 +116,7 @@ def _region_of(working: Working) -> dict[str, Any] | None:
     return {"action": action, "span": inside[0], "lattice": lattice} if inside else None
 
 
-def _scored(working: Working, point: Sequence[sp.Expr], distances_do: bool) -> tuple[list[Step], list[float], str]:
+def _scored(working: Scoring, point: Sequence[sp.Expr], distances_do: bool) -> tuple[list[Step], list[float], str]:
     """The discriminants at the point: those that the reader has seen, or else from the distances to the means."""
     classes, scores = working.classes, working.scores
     assert scores is not None
@@ -154,7 +154,7 @@ def likelihood_ratio(classes: Classes) -> Step:
     return step("likelihoods_at", likelihoods=np.exp(logs).tolist())
 
 
-def distances(working: Working, asked: bool) -> Iterator[Step]:
+def distances(working: Scoring, asked: bool) -> Iterator[Step]:
     """Mahalanobis's, from the observation to each mean."""
     classes = working.classes
     if not classes.gaussians or not working.scores:
@@ -171,7 +171,7 @@ def distances(working: Working, asked: bool) -> Iterator[Step]:
         yield step("distances_found", distances=found)
 
 
-def readings(working: Working, posteriors: bool) -> Iterator[Step]:
+def readings(working: Scoring, posteriors: bool) -> Iterator[Step]:
     """Several observations, or one with a missing feature."""
     classes, criterion, rows = working.classes, working.criterion, []
     points, priors = classes.problem.readings, np.array(classes.priors(criterion), float)

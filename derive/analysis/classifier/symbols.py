@@ -6,7 +6,8 @@ from typing import Any
 import sympy as sp
 
 from derive.algebra import Facts, NoClosedForm, neat
-from derive.analysis.classifier.working import Shown, states_densities
+from derive.analysis.classifier.scoring import states_densities
+from derive.analysis.classifier.working import Shown
 from derive.derivation.pieces import density, pieces
 from derive.model.costs import TOTALS, weights_of
 from derive.model.problem import ProblemRecord

@@ -18,6 +18,11 @@ _NAMED = {
 }
 
 
+def is_about_patterns(problem: ProblemRecord) -> bool:
+    notation = problem.notation
+    return notation.get("preset") == "pattern_recognition" or r"\omega" in notation.get("H_0", "")
+
+
 def plain_text(text: Story) -> str:
     return "".join(str(getattr(run, "tex", run)) for run in text).lower()
 

@@ -1,0 +1,125 @@
+"""The steps that find a classifier's rule: its boundaries in the plane, or its regions on a line."""
+
+from collections.abc import Iterator
+from itertools import combinations
+from typing import Any
+
+import sympy as sp
+
+from derive.algebra import NoClosedForm
+from derive.analysis.binary.envelope import envelope
+from derive.analysis.classifier.discriminants import boundary, in_decimals, terms_of
+from derive.analysis.classifier.line import shown
+from derive.analysis.classifier.posteriors import posteriors_on
+from derive.analysis.classifier.scoring import Scoring
+from derive.model.steps import Step, step
+
+_MOST_PAIRS = 6
+
+
+class Rules(Scoring):
+    def rule(self, asked: bool) -> Iterator[Step]:
+        classes = self.classes
+        if not self.is_new("rule") and not asked:
+            return
+        linear = asked and (self.has_shown("scores") or self.has_shown("gap"))
+        if self.gains and classes.laws[0].dimension and (linear or not classes.outcomes):
+            yield from self._boundaries(asked)
+        elif classes.outcomes:
+            yield from self._costs_compared()
+            yield from self.outcomes(asked)
+        elif classes.laws[0].dimension:
+            yield from self._costs_compared()
+            yield from self._levels_of_the_ratio(asked)
+        else:
+            yield from self._regions(asked)
+
+    def _costs_compared(self) -> Iterator[Step]:
+        """The conditional risks, and for two classes the posteriors at which the best action changes."""
+        if self.criterion == "bayes" and not self.is_plain and "risks" not in self.seen and self.is_new("risks"):
+            found = envelope(self.costs) if self.classes.count == 2 else None
+            levels = found and [odds / (1 + odds) for odds in found.odds]
+            yield step("risks_compared", costs=self.costs, actions=found and found.actions, levels=levels)
+
+    def _boundaries(self, asked: bool) -> Iterator[Step]:
+        yield from self._difference()
+        scores, gained = self.scores, self.gains
+        assert scores and gained
+        pairs = list(combinations(range(self.classes.count), 2))
+        if scores.kind == "logs" or len(pairs) > _MOST_PAIRS:
+            raise NoClosedForm("the boundaries")
+        rows: list[dict[str, Any]] = []
+        for i, j in pairs:
+            gap, level = scores.formulas[j] - scores.formulas[i], sp.log(gained[i] / gained[j])
+            row = {"pair": (i, j), "gap": scores.terms(gap), "level": level}
+            touch = scores.kind == "quadratic" or scores.touch(i, j, gained)
+            rows.append(row | {"boundary": boundary(gap - level, scores.features), "touch": touch})
+        data = {
+            "decimals": scores.decimals,
+            "source": self.source("scores") or self.source("gap"),
+            "asked": asked,
+            "gains": gained,
+        }
+        if len(rows) == 1:
+            yield self.step("one_boundary", **rows[0], **data)
+            return
+        yield self.step("boundaries", rows=rows, **data)
+        if asked and len(rows) == 3 and all(row["boundary"].shape != "none" for row in rows):
+            yield step("three_regions", rows=rows, decimals=scores.decimals)
+
+    def _levels_of_the_ratio(self, asked: bool) -> Iterator[Step]:
+        """Two classes in several features, with an action to spare: the posterior's levels, on g_2 - g_1."""
+        if self.classes.count > 2:
+            return
+        yield from self._difference()
+        scores, found = self.scores, envelope(self.costs)
+        assert scores
+        ends = [-sp.oo, *(in_decimals(sp.log(odds)) for odds in found.odds), sp.oo]
+        gap = terms_of(scores.formulas[1] - scores.formulas[0], scores.features, decimals=True)
+        regions = [(action, [tuple(ends[place : place + 2])]) for place, action in enumerate(found.actions)]
+        yield step("levels_of_the_gap", gap=gap, odds=found.odds, regions=regions, asked=asked)
+
+    def _levels(self) -> dict[tuple[int, ...], sp.Expr]:
+        """The second of two classes' posterior at which one action gives way to the next."""
+        found = envelope(self.costs) if self.classes.count == 2 and self.criterion != "ml" else None
+        changes = zip(found.actions, found.actions[1:], found.odds, strict=False) if found else ()
+        return {tuple(sorted(pair)): odds / (1 + odds) for *pair, odds in changes}
+
+    def _by_posterior(self, levels: dict[tuple[int, ...], sp.Expr]) -> Iterator[Step]:
+        line, plain = self.line, self.is_plain
+        rows = [(levels[one.actions], one.points) for one in line.meetings()]
+        yield from self._costs_compared()
+        if odds := line.log_odds():
+            yield self.step("levels_on_the_line", odds=odds, rows=rows, plain=plain, known=self.has_shown("functions"))
+        else:
+            yield from self.posteriors(asked=False)
+            yield self.step("posterior_levels", formula=posteriors_on(line)[0]["formulas"][1], rows=rows, plain=plain)
+
+    def _crossings(self) -> Iterator[Step]:
+        """The equations whose roots are the ends of the regions."""
+        line, plain = self.line, self.is_plain
+        scores = self.scores if plain and (self.has_shown("scores") or self.classes.count > 2) else None
+        yield from self.discriminants(asked=False) if scores else self.densities()
+        meetings, spare = line.meetings(), len(self.costs) > 2
+        levels = self._levels() if spare or self.has_shown("functions") and not scores else {}
+        if meetings and len(line.rows) == 1 and all(one.actions in levels for one in meetings):
+            yield from self._by_posterior(levels)
+            return
+        tabled = not line.lattice and 1 < len(line.rows) <= _MOST_PAIRS and not all(one.sides for one in meetings)
+        yield from self._costs_compared() if spare or tabled else ()
+        if tabled:
+            priors = [1] * self.classes.count if self.criterion == "ml" else self.classes.problem.priors
+            rows = line.compared(sp.diag(*priors).tolist() if plain else line.weights)
+            yield self.step("intervals_compared", rows=rows, plain=plain, tied=dict(line.tied()))
+            meetings = [one for one in meetings if one.sides]
+        data = {"scores": scores and scores.formulas, "plain": plain, "levels": levels if spare else {}}
+        yield self.step("regions_meet", meetings=meetings, source=self.source("scores"), tabled=tabled, **data)
+
+    def _regions(self, asked: bool) -> Iterator[Step]:
+        line = self.line
+        yield from [self.formula] if self.formula else self._crossings()
+        actions = dict.fromkeys(region.action for region in line.regions)
+        regions = [(action, [(shown(lo), shown(hi)) for lo, hi in line.spans([action])]) for action in actions]
+        never = [action for action in range(len(self.costs)) if action not in actions]
+        data = {"lattice": line.lattice, "never": never, "tied": list(line.tied()), "asked": asked}
+        yield self.step("regions_stated", regions=regions, **data)

@@ -1,0 +1,154 @@
+"""The steps that find what a classifier compares: its discriminants, their weights, and the posteriors."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import sympy as sp
+
+from derive.algebra import NoClosedForm
+from derive.analysis.classifier.discriminants import Scores, in_decimals
+from derive.analysis.classifier.line import density_in_parts
+from derive.analysis.classifier.posteriors import posteriors_on
+from derive.analysis.classifier.working import Working
+from derive.model.problem import ProblemRecord
+from derive.model.steps import Step, step
+
+
+def states_densities(problem: ProblemRecord) -> bool:
+    """Whether the teacher has written out their formulas, which then need no repeating."""
+    return bool(re.search(r"[pf]\(x *(?:\\mid|\|)[^)]*\) *= *(?! |N|U|\\math|\\oper|\\text)", problem.words))
+
+
+class Scoring(Working):
+    def inverse(self) -> Iterator[Step]:
+        if self.scores and self.classes.gaussians and self.is_new("inverse"):
+            laws = self.classes.gaussians[: 1 if self.classes.is_common else None]
+            yield step("covariance_inverted", laws=laws, decimals=self.scores.decimals)
+
+    def discriminants(self, asked: bool) -> Iterator[Step]:
+        if (scores := self.scores) is None:
+            if self.classes.outcomes:
+                yield step("joint_scores")
+                yield from self.outcomes(asked=False)
+                return
+            if self.classes.laws[0].dimension or self.classes.laws[0].discrete:
+                raise NoClosedForm("the discriminants")
+            rows = [density_in_parts(law) for law in self.classes.laws]
+            weighted = zip(self.classes.problem.priors, rows, strict=True)
+            self.is_new("densities")
+            yield step("weighted_scores", rows=[[(p * f, span) for f, span in parts] for p, parts in weighted])
+            return
+        fresh, again = self.is_new("scores"), not self.is_new("form")
+        if fresh and not again:
+            yield from self.densities() if scores.kind == "logs" and not scores.working["normal"] else ()
+            yield step(f"{scores.kind}_scores", **scores.working, weighted=scores.weighted)
+            yield from self.inverse()
+            yield from [step("linear_weights", **scores.working, weighted=scores.weighted)] * (scores.kind == "linear")
+        elif not (fresh or asked):
+            return
+        listed = [[(sp.S.One, g)] if scores.kind == "logs" else scores.terms(g) for g in scores.formulas]
+        yield step(
+            "scores_listed",
+            scores=listed,
+            decimals=scores.decimals,
+            asked=asked,
+            kind=scores.kind,
+            again=fresh and again,
+        )
+
+    def weights(self, asked: bool) -> Iterator[Step]:
+        """Of the difference of two linear discriminants."""
+        if self.classes.count != 2 or not (scores := self.scores) or scores.kind not in ("linear", "binary"):
+            raise NoClosedForm("the weights")
+        if scores.kind == "binary":
+            yield from self._binary_weights(scores, asked)
+            return
+        (first, second), priors = self.classes.gaussians, self.classes.priors(self.criterion)
+        if self.is_new("gap") or asked:
+            again = not self.is_new("direction") and not asked
+            yield from [step("linear_gap", weighted=scores.weighted)] * (not again)
+            yield from self.inverse()
+            weights, offset = (own[1] - own[0] for own in (scores.working["weights"], scores.working["offsets"]))
+            data = {
+                "gap": second.mean - first.mean,
+                "weights": weights,
+                "offset": offset,
+                "odds": priors[1] / priors[0],
+                "plain": self.is_plain,
+            }
+            yield step("gap_weights", **data, inverse=first.inverse, decimals=scores.decimals, asked=asked, again=again)
+
+    def _binary_weights(self, scores: Scores, asked: bool) -> Iterator[Step]:
+        if self.is_new("gap") or asked:
+            yield from [step("binary_scores", weighted=scores.weighted)] * self.is_new("form")
+            gap = scores.formulas[1] - scores.formulas[0]
+            weights = [in_decimals(gap.diff(x)) for x in scores.features]
+            offset = in_decimals(gap.xreplace(dict.fromkeys(scores.features, sp.S.Zero)))
+            data = {"chances": scores.working["chances"], "weighted": scores.weighted, "gap": scores.terms(gap)}
+            yield self.step("binary_weights", **data, weights=weights, offset=offset, asked=asked)
+
+    def distance(self, asked: bool) -> Iterator[Step]:
+        if not self.classes.is_common or self.classes.count != 2 or not self.scores:
+            raise NoClosedForm("the distance")
+        first, second = self.classes.gaussians
+        gap = second.mean - first.mean
+        if self.is_new("distance") or asked:
+            yield from self.inverse()
+            data = {"gap": gap, "weights": first.inverse * gap, "square": first.squared_distance(second.mean)}
+            yield step("means_apart", **data, inverse=first.inverse, decimals=self.scores.decimals, asked=asked)
+
+    def densities(self) -> Iterator[Step]:
+        law, problem = self.classes.laws[0], self.classes.problem
+        if not law.dimension and self.is_new("densities") and not {"risks", "densities"} & self.seen.keys():
+            rows = [density_in_parts(law) for law in self.classes.laws]
+            stated = states_densities(problem)
+            yield from [step("densities_listed", rows=rows, lattice=law.discrete, stated=stated)] * all(rows)
+
+    def posteriors(self, asked: bool) -> Iterator[Step]:
+        """As functions of the observation."""
+        classes = self.classes
+        if not self.is_new("functions") and not asked:
+            return
+        if classes.outcomes:
+            yield step("posteriors_tabled", **self.table())
+        elif classes.laws[0].dimension:
+            if classes.count > 2 or not (scores := self.scores):
+                raise NoClosedForm("the posteriors")
+            yield from self._difference()
+            gap = scores.terms(scores.formulas[1] - scores.formulas[0])
+            yield step("posterior_functions", odds=gap, decimals=scores.decimals)
+        else:
+            yield from self.densities()
+            rows, odds = posteriors_on(self.line), self.line.log_odds()
+            data = {"odds": odds} if odds else rows[0] if len(rows) == 1 else {"rows": rows}
+            yield step("posterior_functions", **data, lattice=self.line.lattice, asked=asked)
+
+    def _difference(self) -> Iterator[Step]:
+        """What is needed before the discriminants can be subtracted."""
+        direct = self.classes.is_common and self.classes.count == 2 and not self.has_shown("form")
+        direct |= self.has_shown("gap")
+        return self.weights(asked=False) if direct else self.discriminants(asked=False)
+
+    def outcomes(self, asked: bool) -> Iterator[Step]:
+        if self.classes.outcomes and (self.is_new("table") or asked):
+            known = self.has_shown("functions") and self.is_plain and self.classes.count == 2 and self.criterion != "ml"
+            if known:  # The table of the posteriors has all that is compared.
+                self.seen[self._key("table")] = self.seen[self._key("functions")]
+            yield self.step("outcomes_decided", **self.table(), asked=asked, known=known, source=self.source("table"))
+
+    def table(self) -> dict[str, Any]:
+        """Each outcome with the quantities that are compared there, and its best actions."""
+        weights, rows = self.classes.weights(self.criterion), []
+        priors = (1,) * self.classes.count if self.criterion == "ml" else self.classes.problem.priors
+        for point, masses in self.classes.outcomes.items():
+            risks = [sp.Add(*map(sp.Mul, row, masses)) for row in weights]
+            joint = list(map(sp.Mul, priors, masses))
+            if not any(joint):
+                continue
+            best = [action for action, risk in enumerate(risks) if risk == min(risks)]
+            row: dict[str, Any] = {"point": point, "masses": masses, "joint": joint, "best": best}
+            row["action"] = best[-1 if len(risks) == 2 else 0]
+            row["posteriors"] = [share / sum(joint) for share in joint]
+            rows.append(row | {"risks": [risk / sum(joint) for risk in risks]})
+        return {"rows": rows, "plain": self.is_plain}
