@@ -57,15 +57,28 @@ def sample_names(problem: ProblemRecord) -> frozenset[str]:
 
 
 def prior_letter(problem: ProblemRecord) -> str:
+    """Empty if the teacher writes P(H_0)."""
     problems = (problem, *(part.problem for part in problem.parts))
     priors = {f"p_{i}" for one in problems for i, p in enumerate(one.priors) if str(p) == f"p_{i}"}
     clash = {f"p_{i}" for i in range(len(problem.priors))} & problem.taken_names - priors
+    if not priors and re.search(r"P(?:r|\})? *[(\[] *H_\{?\w\}? *[)\]]", problem.words):
+        return ""
+    if (
+        not priors
+        and re.search(r"(?<!\w)P_[01] *=", problem.words)
+        and not {"P_0", "P_1"} & {*map(str, problem.symbols)}
+    ):
+        return "P"
     return r"\pi" if clash or re.search(r"\\pi_\{?[01]", problem.words) else "p"
 
 
 def is_about_detection(problem: ProblemRecord) -> bool:
     """Whether it speaks of a level or a ROC, and so of false alarms."""
     problems = [part.problem for part in problem.parts] or [problem]
+    if problem.parts and not re.search(
+        r"(?i)false.(alarm|positive)|detect|\bhits?\b|\bmiss(es)?\b|P_\{?[DF]", problem.words
+    ):
+        return any({"roc", "auc"} & {*one.ask} for one in problems)
     return any(one.false_alarm is not None or {"roc", "auc", "pd", "neyman_pearson"} & {*one.ask} for one in problems)
 
 

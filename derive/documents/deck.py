@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from derive.documents.blocks import Block, Figures, Items, Part, Point, Prose, Run, Table
 from derive.documents.frames import Frame, frames_of
+from derive.documents.glossing import glossed
 from derive.documents.parts import lettered
 from derive.documents.results import Names, spelling
 from derive.documents.summary import Setting, summary, summary_of_parts
@@ -15,7 +16,7 @@ from derive.model.parts import Part as Question
 def deck(wording: Wording, opening: Prose) -> list[Frame]:
     """`opening` titles the statement. Without it there is the working alone, with only the figures that it places."""
     questions, names = wording.worked.problem.parts, _names(wording)
-    parts = lettered(wording, solved=True) if questions else wording.parts()
+    parts = glossed(lettered(wording, solved=True) if questions else wording.parts(), wording)
     if not opening:
         parts = [replace(part, steps=tuple(map(_without_offers, part.steps))) for part in parts]
     groups = [[part] for part in parts if part.steps] if questions else [parts]

@@ -1,9 +1,12 @@
 """The letters that a teacher's words have spent, so that none of ours comes to mean two things."""
 
 import re
+from collections.abc import Mapping
+from itertools import permutations
 
 import sympy as sp
 
+from derive.documents.digits import terminating
 from derive.model.problem import ProblemRecord
 
 _MATH = re.compile(r"\$\$?(.+?)\$|\\[(\[](.+?)\\[)\]]", re.DOTALL)
@@ -11,6 +14,13 @@ _NOT_LETTERS = re.compile(r"\\(?:text|mathrm|operatorname|begin|end)\{[^{}]*\}|[
 _BOLD = r"(?:\\(?:mathbf|boldsymbol|bm|vec)\s*\{{?{0}\}}?|{0})"
 _COVARIANCE = re.compile(rf"covariance(?: matrix)?(?: is)?,? \$+\s*({_BOLD.format('[CKR]')})\s*(?:=|\$)")
 _ENERGY = re.compile(r"(?<![A-Za-z\\{])((?:\\mathcal\{E\}|E)(?:_[sb])?)(?![A-Za-z_(\[])(?: *= *([^$,]*))?")
+_DECIMAL = re.compile(r"(?<![\d.])(?:(?:(\d(?:\.\d{1,6})?) *\\(?:times|cdot) *)?10\^\{(-\d\d?)\}|\d{1,6}\.\d{1,9})")
+_ONE_OBSERVATION = re.compile(
+    r"(?:\b(?:[Ll]et|[Oo]bserv\w+|reading|measurement|counts?|output|voltage|variable|sample|feature|[Tt]he number),? "
+    r"\$([A-Za-z])\$(?! times)|number of [\w -]{1,40},? \$([A-Za-z])\$|\$([A-Za-z]) *\\sim"
+    r"|\$([A-Z])\$ (?:has|is|follows) (?:the |an? )?"
+    r"(?:density|pdf|distrib|normal|Gauss|Poisson|binomial|expon|uniform|\$N\())"
+)
 _OURS_TOO = {
     "L": r"log[- ]likelihood[- ]ratio,? \$L|LLR,? \$L|L(\([^()]*\))? *= *\\l(n|og)",
     "T": r"statistic,? (is )?\$T|(?<![\w^\\])T *(\([^()]*\))? *(=(?! *[\d.]+ *(\$|\\))|[<>]|\\[gl]e|\\gtrless)",
@@ -79,4 +89,30 @@ def of_the_data(problem: ProblemRecord, preset: str) -> str | None:
         rf"(?<![A-Za-z\\])(?:([{listed}])_1, *(?:\w_2, *)?\\[lc]?dots|(?:L|\\Lambda)\(([yzr])\))", _formulas(problem)
     )
     found = found or re.search(r"\$([YRZyrz])\$ (?:has|is) (?:the |a )?(?:density|pdf|distrib)", problem.words)
-    return found[found.lastindex or 0].lower() if found else None
+    if found or problem.composite or problem.samples is not None or problem.hypotheses[0].dimension:
+        return found[found.lastindex or 0].lower() if found else None
+    # The noise, n or w, has a law too, and other letters are ours.
+    allowed = "yrzv" + "kdm" * problem.hypotheses[0].discrete
+    named = (one[one.lastindex or 0].lower() for one in _ONE_OBSERVATION.finditer(problem.words))
+    return next((letter for letter in named if letter in allowed), None)
+
+
+def spellings(problem: ProblemRecord) -> tuple[tuple[str, str], ...]:
+    """Each fraction that the teacher always writes in one way, which is not ours: ours, and theirs."""
+    ways: dict[str, set[str]] = {}
+    for found in _DECIMAL.finditer(problem.words):
+        number = sp.Rational(f"{found[1] or 1}e{found[2]}" if found[2] else found[0])
+        if number.q > 1 and (ours := terminating(number)):
+            ways.setdefault(ours, set()).add(found[0])
+    kept = {ours: theirs.pop() for ours, theirs in ways.items() if len(theirs) == 1 and ours not in theirs}
+    # Beside 0.10, the opposite chance is 0.90.
+    opposite = {f"0.{10 - int(ours[2])}": theirs for ours, theirs in kept.items() if re.fullmatch(r"0\.\d0", theirs)}
+    return (*kept.items(), *((ours, f"{ours}0") for ours in opposite if ours not in ways))
+
+
+def products(problem: ProblemRecord, symbols: Mapping[str, str]) -> frozenset[tuple[str, str]]:
+    """The pairs of these symbols, by their letters, of which the teacher writes the first just before the second."""
+    formulas = re.sub(r"\\,|\s", "", _formulas(problem))
+    written = {name: tex for name, tex in symbols.items() if tex in formulas}
+    pairs = (pair for pair in permutations(written, 2) if written[pair[0]] + written[pair[1]] in formulas)
+    return frozenset((first.partition("_")[0], second.partition("_")[0]) for first, second in pairs)

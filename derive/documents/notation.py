@@ -88,6 +88,10 @@ class Notation:
 
     typed: frozenset[sp.Expr] = frozenset()
     """The numbers that the teacher's words have in decimals."""
+    spellings: tuple[tuple[str, str], ...] = ()
+    """Decimals as we write them, each with the teacher's way: 0.9 and 0.90, or 0.0001 and 10^{-4}."""
+    products: frozenset[tuple[str, str]] = frozenset()
+    """The parameters that stand side by side in the teacher's formulas, in that order."""
     fitted: bool = False
     """Whether parameters are estimated, so that ℓ is the log-likelihood."""
 
@@ -107,6 +111,9 @@ class Notation:
     @property
     def variate(self) -> str:
         return self.entry("x")
+
+    def as_typed(self, decimal: str) -> str:
+        return dict(self.spellings).get(decimal, decimal)
 
     def entry(self, name: str) -> str:
         """The letter of a sequence. That of a sample is a capital in statistics."""
@@ -189,7 +196,8 @@ class Notation:
         """The LaTeX of one of our own symbols, such as "pfa", "H1" or "prior1"."""
         if name.startswith("prior"):
             place = name.removeprefix("prior")
-            return f"P({self._class(place)})" if self.patterns else f"{self.prior}_{braced(self.number(place))}"
+            in_full = self.patterns or not self.prior
+            return f"P({self._class(place)})" if in_full else f"{self.prior}_{braced(self.number(place))}"
         return self._class(name[1:]) if name.startswith("H") else self.terms[name]
 
     def _class(self, place: str) -> str:
@@ -308,6 +316,8 @@ def notation_of(problem: ProblemRecord, choice: Choice = None) -> Notation:
         squares=conventions.squares(problem),
         priors=frozenset(problem.priors if len(set(problem.priors)) > 1 else ()),
         typed=frozenset(map(sp.Rational, re.findall(r"(?<![\d.])\d{1,9}\.\d{1,9}", problem.words))),
+        spellings=letters.spellings(problem),
+        products=letters.products(problem, {symbol.name: spelt(symbol.name) for symbol in problem.symbols}),
         fitted=bool(problem.composite),
     )
 

@@ -1,7 +1,7 @@
 """The order in which a textbook writes the factors of a product."""
 
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, pairwise
 
 import sympy as sp
 
@@ -44,10 +44,27 @@ def arranged(expr: sp.Expr, notation: Notation, decimal: bool = False) -> Produc
         whole = decimal and not below and terminating(fractions[0])
         top, bottom = ([fractions[0], root], []) if whole else _coefficient(fractions[0], root, decimals)
         above, below = [*top, *(factor for factor in above if factor is not root)], [*bottom, *below]
-    above, below = _in_order(above, notation.own), _in_order(below, notation.own)
+    above, below = (_as_typed(_in_order(side, notation.own), notation) for side in (above, below))
     above, below = _under_one_root(above, below, notation.own)
     after = _after_the_fraction(above, below, notation.own) if below else []
     return Product(negative, [factor for factor in above if factor not in after], below, after)
+
+
+def _as_typed(factors: list[sp.Expr], notation: Notation) -> list[sp.Expr]:
+    """λT for Tλ, and (λT)^x for T^x λ^x, where the teacher writes λT."""
+    for place, (one, after) in enumerate(pairwise(factors)):
+        (first, power), (second, other) = one.as_base_exp(), after.as_base_exp()
+        if not (first.is_Symbol and second.is_Symbol and power == other):
+            continue
+        pair = first.name.partition("_")[0], second.name.partition("_")[0]
+        forward, backward = pair in notation.products, pair[::-1] in notation.products
+        if (forward or backward) and power.is_Symbol:
+            joined = [sp.Pow(first * second, power, evaluate=False)]
+        else:
+            joined = [after, one] if backward and not forward else []
+        if joined:
+            return [*factors[:place], *joined, *factors[place + 2 :]]
+    return factors
 
 
 def _with_powers_joined(factors: list[sp.Expr]) -> list[sp.Expr]:

@@ -115,7 +115,7 @@ class TextbookPrinter(LatexPrinter):
 
     def _level(self, expr: sp.Basic) -> str:
         """A probability that names a point of a table."""
-        return expr.is_Rational and typed(expr, prefer=True) or self._print(expr)
+        return self.notation.as_typed(expr.is_Rational and typed(expr, prefer=True) or self._print(expr))
 
     def _list(self, items: Sequence[sp.Basic]) -> str:
         return ", ".join(map(self._print, items))
@@ -163,7 +163,7 @@ class TextbookPrinter(LatexPrinter):
         prefer = self.decimals or self.notation.decimals and (expr.q > 4 or abs(expr) > 2 or not self._cramped)
         prefer = prefer or self._all_decimal and not self._cramped or is_typed_decimal(abs(expr), self.notation)
         if (written := typed(expr, prefer)) is not None:
-            return written
+            return self.notation.as_typed(written)
         return f"{expr.p}/{expr.q}" if self._cramped else "-" * (expr.p < 0) + rf"\frac{{{abs(expr.p)}}}{{{expr.q}}}"
 
     def _print_Float(self, expr: sp.Float) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 from derive.documents.blocks import Part, Prose, Run
 from derive.documents.borrowing import with_named_sum
 from derive.documents.deck import deck
+from derive.documents.glossing import glossed
 from derive.documents.layouts import Folder, layout
 from derive.documents.macros import commands
 from derive.documents.notation import Choice, Notation, notation_of
@@ -94,8 +95,8 @@ def _notation(worked: Worked, choice: Choice) -> Notation:
 
 def _parts(wording: Wording, solved: bool) -> list[Part]:
     if wording.worked.problem.parts:
-        return lettered(wording, solved)
-    return as_asked(wording).parts() if solved else []
+        return glossed(lettered(wording, solved), wording)
+    return glossed(as_asked(wording).parts(), wording) if solved else []
 
 
 def render_deck(

@@ -10,9 +10,10 @@ from derive.documents.beats import together
 from derive.documents.blocks import Block, Display, Items, Paragraph, Part, Prose, Row, Run, Table
 from derive.documents.breaking import at_relation, statements
 from derive.documents.formula import measure
-from derive.documents.results import WORKING, Names, answers_in, is_rule, named
+from derive.documents.results import WORKING, Names, answers_in, is_rule, named, spelling
 
 _MOST_ANSWERS, _LONGEST_REMARK = 4, 200
+_OF_A_RATE = re.compile(r"P_\w+|P\(.*\)|R|AUC|\\alpha|(1-)?\\beta")
 _WANTS_WORDS = re.compile(
     r"\b(compare|comment|explain|interpret|agrees?|why|conclu\w+)\b|(^|[.?] )(is|are|does|do|can|would|which)\b",
     re.IGNORECASE,
@@ -40,10 +41,11 @@ def summary(parts: Sequence[Part], names: Names) -> tuple[Block, ...]:
         case = (Run(" ("), *part.case, Run(")")) if part.case and part.name in (*WORKING, "roc") else ()
         heading = tuple(replace(run, bold=not run.math) for run in (*part.title, *case, Run(". ")))
         lead, title = (prose[0].content.lower().removeprefix("the ") for prose in (answers[0], part.title))
+        answers = _in_symbols(joined(answers), names)
         if before and part.name == f"{before}_errors":  # A test's errors stay with it.
-            items[-1] += _sentences(joined(answers))
+            items[-1] += _sentences(answers)
         else:
-            items.append((() if lead.startswith(title) and not case else heading) + _sentences(joined(answers)))
+            items.append((() if lead.startswith(title) and not case else heading) + _sentences(answers))
         before = part.name
     return (Items(tuple(items)),) if items else ()
 
@@ -51,10 +53,11 @@ def summary(parts: Sequence[Part], names: Names) -> tuple[Block, ...]:
 def summary_of_parts(parts: Sequence[Part], settings: Sequence[Setting], names: Names) -> tuple[Block, ...]:
     """The answers to each of a teacher's parts, after the words that give the values which it has of its own."""
     items, undefined = [], _definition(parts, names.statistic)
+    said: Prose = ()
     for part, setting in zip(parts, settings, strict=True):
         every = [answer for blocks in together(part.blocks) for answer in answers_in(blocks, names)]
         answers = answers_in(part.blocks, names) if part.answers == 1 else [*dict.fromkeys(every)]
-        answers = named(joined(answers)[-max(part.answers, _MOST_ANSWERS) :], part, names)
+        answers = named(_in_symbols(joined(answers)[-max(part.answers, _MOST_ANSWERS) :], names), part, names)
         if not (answers := [*answers, *_reply(part)] if answers else _last_word(part, names)):
             items += [Items((setting.pointer,), part.label)] * bool(setting.pointer)
             continue
@@ -62,11 +65,26 @@ def summary_of_parts(parts: Sequence[Part], settings: Sequence[Setting], names: 
             if undefined and any(_has_symbol(run, names.statistic) for run in answer):
                 defines = any(run.content.startswith(f"{names.statistic} =") for run in answer)
                 answers[place], undefined = (*answer, *undefined * (not defines)), ()
-        if setting.words:
+        if setting.words and setting.words != said:
             place = 0 if setting.shapes_rule else next((at for at, one in enumerate(answers) if not is_rule(one)), 0)
             answers[place] = _led_by(setting.words, answers[place])
+        said = setting.words
         items.append(Items(tuple(_sentences([answer]) for answer in answers), part.label))
     return tuple(items)
+
+
+def _in_symbols(answers: Sequence[Prose], names: Names) -> list[Prose]:
+    """Several results whose symbols say what they are make one line, without their names."""
+
+    def is_plain(answer: Prose) -> bool:
+        left = spelling(at_relation(answer[-1].content).left) if len(answer) == 3 and answer[-1].math else ""
+        return bool(_OF_A_RATE.fullmatch(left)) and answer[:1] == names.quantities.get(left)
+
+    lines: list[Prose] = []
+    for plain, group in groupby(answers, is_plain):
+        alike = list(group)
+        lines += joined([one[-1:] for one in alike]) if plain and len(alike) > 1 else alike
+    return lines
 
 
 def _led_by(words: Prose, answer: Prose) -> Prose:

@@ -99,14 +99,20 @@ class Vocabulary:
     def decimal(self, value: Any) -> Markup:
         if isinstance(value, sp.Expr) and value.is_number and value.is_finite and value.is_real is not False:
             exact = digits.terminating(value, 6) if value.is_Rational else None
-            return _math(exact or digits.decimal(digits.as_decimal(value)))
+            return _math(self._notation.as_typed(exact or digits.decimal(digits.as_decimal(value))))
         return _math(self._tex(value))
 
-    def equals(self, value: Any, lines: float = 0.4) -> Markup:
-        """`= exact`, `\\approx decimal`, or both if the exact form takes no more than `lines`."""
+    def equals(self, value: Any, lines: float = 0.4, figures: str = "") -> Markup:
+        """`= exact`, `\\approx decimal`, or both if the exact form takes no more than `lines`.
+
+        `figures` takes the place of the rounded decimal.
+        """
         if isinstance(value, numbers.Integral):
             value = sp.Integer(value)
-        return _math(stated(value, self._notation, self._tex, lambda expr: self.fits(expr, lines)))
+        members = stated(value, self._notation, self._tex, lambda expr: self.fits(expr, lines))
+        if figures and (rounded := re.fullmatch(r"(.*\\approx )-?[\d.]+", members)):
+            members = rounded[1] + self._tex(figures)
+        return _math(members)
 
     def put(self, expr: sp.Basic, values: Mapping[Any, Any]) -> Markup:
         """The formula with the values written in, and nothing worked out."""

@@ -33,6 +33,8 @@ Interval = tuple[float, float, int]
 RANDOMISE = -1
 """The action where a coin decides."""
 _MOST_KEYED = 6
+_THINNEST = 0.015
+"""The height of a tail that can just be seen, as a share of the curves'."""
 _PLURALS = {"density": "densities", "mass": "mass functions", "tail": "tail probabilities"}
 
 
@@ -82,7 +84,11 @@ def density_figure(
     if not intervals:
         return bare
     ruled = Figure(across, up, (*laws, *regions), (*drawn, f", and the regions of {test}.", *remarks))
-    caption = (*drawn, f", with the errors of {test} shaded.", *remarks) if errors else ruled.caption
+    # A caption that spoke of shading would send the reader looking for what cannot be seen.
+    seen = {one.style for one in errors if np.max(one.y) > _THINNEST * np.quantile(heights, 0.99)}
+    thin = seen and len(heights) == 2 and len(seen) == 1 and all(row.min() > 0 for row in heights)
+    remarks = (*remarks, *[" One is too small to see."] * bool(thin and len(intervals) == 2))
+    caption = (*drawn, f", with the errors of {test} shaded.", *remarks) if seen else ruled.caption
     return Figure(across, up, (*errors, *ruled.layers), caption, stages={"laws": bare, "rule": ruled})
 
 
@@ -98,7 +104,8 @@ def tail_figure(profile: Profile, variable: sp.Basic | Math, seen: float, side: 
         layers += [Stems(x[~beyond], heights[~beyond]), Stems(x[beyond], heights[beyond], "p-value", 1)]
     elif beyond.any():
         tail = x[beyond]
-        layers += [Fill(np.r_[tail[0], tail, tail[-1]], np.r_[0, heights[beyond], 0], "p-value", 1), Curve(x, heights)]
+        layers += [Fill(np.r_[tail[0], tail, tail[-1]], np.r_[0, heights[beyond], 0], "p-value", 1, tail=True)]
+        layers.append(Curve(x, heights))
     else:
         layers.append(Curve(x, heights))
     caption = ("The distribution of ", variable, " under ", Math("<H0>"), ".")
@@ -150,7 +157,7 @@ def _tiled(intervals: Sequence[Interval], lo: float, hi: float) -> list[Interval
 
 def _errors(
     x: Array, heights: Array, intervals: Sequence[Interval], half: float, weighted: bool, coin: float
-) -> list[Layer]:
+) -> list[Fill]:
     """The area under each law where another class is chosen. Smaller areas come later, so that they show."""
     areas: list[tuple[float, int, Array, Array]] = []
     for lo, hi, action in intervals:
@@ -167,7 +174,7 @@ def _errors(
     areas.sort(key=lambda area: -area[0])
     rates = len(heights) == 2 and not weighted and all(i < 2 for *_, i in intervals)
     names = {0: Math("<pfa>"), 1: Math("<pmiss>")} if rates else {}
-    return [Fill(across, up, names.pop(j, ""), j, inline=not half) for _, j, across, up in areas]
+    return [Fill(across, up, names.pop(j, ""), j, inline=not half, tail=True) for _, j, across, up in areas]
 
 
 def _band(problem: ProblemRecord, lo: float, hi: float, action: int) -> Band:

@@ -30,11 +30,17 @@ class Pen:
     marker: str = "disc"
     width: float = 0.9
 
+    @property
+    def shade(self) -> Colour:
+        """Darker than the tint, and still light enough for black letters."""
+        red, green, blue = (round(0.25 * full + 0.75 * pale) for full, pale in zip(self.colour, self.tint, strict=True))
+        return red, green, blue
+
 
 # Neighbours differ in dash, marker and lightness as well as in hue, so that they can be told apart in grey.
 SERIES = (
     Pen((0, 0, 179), (184, 190, 250)),
-    Pen((204, 102, 0), (255, 226, 195), (4, 2.5), "open square"),
+    Pen((204, 102, 0), (255, 220, 175), (4, 2.5), "open square"),
     Pen((0, 115, 64), (160, 208, 176), (5, 2, 1, 2), "triangle"),
     Pen((166, 25, 92), (252, 228, 240), (1.2, 1.6), "open disc"),
     Pen((0, 115, 140), (164, 208, 222), (8, 2.5), "square"),

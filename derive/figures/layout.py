@@ -62,6 +62,10 @@ def _box(start: Iterable[float], end: Iterable[float]) -> Array:
     return np.array([[left, bottom], [right, bottom], [right, top], [left, top], [left, bottom]])
 
 
+def _colour_of(fill: Fill) -> Colour:
+    return pen(fill.style).shade if fill.tail else pen(fill.style).tint
+
+
 class _Layout:
     def __init__(self, figure: Figure, size: Size, lettering: Lettering, legend_above: bool) -> None:
         self.figure, self.lettering, self.legend_above = figure, lettering, legend_above
@@ -120,7 +124,7 @@ class _Layout:
                 outlines = [thinned(clipped_outline(path, self.corner)) for path in pieces(self._places(layer))]
                 self.cells[layer] = self.ink.add_area(outlines)
                 if outlines:
-                    self.drawing.areas.append((outlines, pen(layer.style).tint))
+                    self.drawing.areas.append((outlines, _colour_of(layer)))
             case Points():
                 places = self._visible(self._places(layer))
                 self._dots(Dots(places[:: len(places) // MOST_DOTS + 1], pen(layer.style), 1.8 - (len(places) > 60)))
@@ -206,7 +210,7 @@ class _Layout:
                 self.drawing.lines.append((np.array([place, place + [KEY - 0.15, 0]]), pen(layer.style)))
             elif isinstance(layer, Fill):
                 swatch = _box(place + [0.28, -0.12], place + [KEY - 0.13, 0.12])
-                self.drawing.areas.append(([swatch], pen(layer.style).tint))
+                self.drawing.areas.append(([swatch], _colour_of(layer)))
             else:
                 self.drawing.dots.append(Dots(np.array([place + [KEY - 0.3, 0]]), pen(layer.style)))
             self.drawing.texts.append(Text(place + [KEY, 0], layer.label, centred=False))

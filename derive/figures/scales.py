@@ -44,12 +44,18 @@ def with_ticks_at(axis: Scale, values: Sequence[float], length: float) -> Scale:
     """These values take the place of the ticks near them, if they have room and the axis is a plain one."""
 
     def apart(one: tuple[float, str], other: tuple[float, str]) -> bool:
-        return abs(one[0] - other[0]) / (axis.hi - axis.lo) * length > DIGIT * len(one[1] + other[1]) / 2 + 0.12
+        return abs(one[0] - other[0]) / (axis.hi - axis.lo) * length > DIGIT * len(one[1] + other[1]) / 2 + 0.22
 
     span = (axis.hi - axis.lo) * axis.unit
-    texts = {
-        value: f"{value if abs(value) > 1e-9 * span else 0:.4g}" for value in values if 0 <= axis.share(value) <= 1
-    }
+
+    def written(value: float) -> str:
+        """As in the text: four figures, or more where the laws are narrow and far from 0."""
+        if abs(value) <= 1e-9 * span:
+            return "0"
+        size, spread = (math.floor(math.log10(one)) for one in (abs(value), span / 7))
+        return f"{value:.{max(4, size + 2, size + 3 - spread)}g}"
+
+    texts = {value: written(value) for value in values if 0 <= axis.share(value) <= 1}
     own = [((value - axis.origin) / axis.unit, text) for value, text in texts.items()]
     exact = all("e" not in text and abs(float(text) - value) < span / 200 for value, text in texts.items())
     if not (axis.plain and exact and all(apart(*pair) for pair in combinations(own, 2))):

@@ -103,7 +103,11 @@ class Assumptions:
         return tuple(kept)
 
     def _roots(self, quantity: sp.Expr, spread: bool) -> list[sp.Expr]:
-        """Symbols that are positive by convention: sigma in a variance sigma^2, r in r^k, and E in sqrt(E)."""
+        """What is positive by convention: sigma in a variance sigma^2, r in r^k, E in sqrt(E), and both in a*T."""
+        factors = [factor for factor in sp.Mul.make_args(quantity) if not factor.is_positive]
+        bases = [factor.as_base_exp()[0] for factor in factors]
+        if len(bases) > 1 and all(one.is_Symbol and one != self.index and 1 in self.facts.signs(one) for one in bases):
+            return bases
         roots = []
         for term in sp.Add.make_args(quantity):
             for base, power in (factor.as_base_exp() for factor in sp.Mul.make_args(term)):

@@ -68,3 +68,28 @@ def test_a_display_has_one_way_to_write_a_long_exponential():
 def test_a_closed_form_that_a_root_has_split_goes_back_under_its_name():
     split = sp.sqrt(1 - a ** (2 * n)) / sp.sqrt(1 - a) / sp.sqrt(1 + a)
     assert _folded(split, (1 - a ** (2 * n)) / (1 - a**2), b) == sp.sqrt(b)
+
+
+@pytest.mark.parametrize(
+    ("statement", "number", "shown"),
+    [
+        ("$P_F = 10^{-4}$", "0.0001", "10^{-4}"),
+        (r"$2 \times 10^{-3}$", "0.002", r"2 \times 10^{-3}"),
+        ("A power of 0.90", "0.9", "0.90"),
+        ("A power of 0.90", "0.1", "0.10"),
+        ("Both 0.90 and 0.9", "0.9", "0.9"),
+        ("A gain of 2.0", "2", "2"),
+    ],
+)
+def test_a_decimal_keeps_the_teacher_s_spelling(statement, number, shown):
+    assert TextbookPrinter(notation(statement)).doprint(sp.Rational(number)) == shown
+
+
+def test_a_count_and_its_mean_are_written_as_the_teacher_has_them():
+    counts = notation(r"It counts $k$ photons, with mean $\theta T$.", "Poisson(theta*T)", "Poisson(2*theta*T)")
+    x = sp.Symbol("x", real=True)
+    assert TextbookPrinter(counts).doprint(T**x * theta**x) == r"(\theta T)^k"
+
+
+def test_each_factor_of_a_rate_is_positive():
+    assert {*map(str, derive.Problem(h0="Poisson(a*T)", h1="Poisson(1)").assumptions)} == {"a > 0", "T > 0"}

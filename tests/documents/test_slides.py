@@ -130,3 +130,8 @@ def test_a_result_of_an_unknown_kind_takes_the_words_that_lead_to_it():
 def test_the_plane_marks_the_means():
     _, drawn = figures(h0="N([0, 0], [[1, 0], [0, 1]])", h1="N([2, 1], [[1, 0], [0, 1]])", ask=["ml"])
     assert [(*one.x, *one.y) for one in drawn["regions"].layers if isinstance(one, Points)] == [(0, 0), (2, 1)]
+
+
+def test_the_priors_are_defined_once_before_they_are_used():
+    deck = derive.solve(derive.Problem(statement="Two fruits.", part=PARTS, **FRUIT)).latex("slides")
+    assert deck.count("The priors are") == 1 and deck.index("The priors are") < deck.index("p_0")
