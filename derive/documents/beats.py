@@ -26,6 +26,8 @@ from derive.figures.record import Stems
 
 WIDTH, HEIGHT = 37.4, 18.3
 """The room under a frame's title."""
+SMALL = 0.9
+"""The size of the smaller type."""
 _FOLLOWING = re.compile(
     r"(So|Hence|This|That is|Here|Then|Thus|Therefore|Its?|Their|These|In numbers|Equ[ai]\w+|(Weight|Add|Divid)ing)\b"
 )
@@ -73,7 +75,7 @@ class Beat:
     def at(self, width: float) -> tuple[tuple[Block, ...], float]:
         """Its blocks broken to a width, and their height."""
         if width not in self._fitted:
-            blocks = fit(self.blocks, width)
+            blocks = _fit(self.blocks, width)
             self._fitted[width] = blocks, _height(blocks, width)
         return self._fitted[width]
 
@@ -93,6 +95,8 @@ def beats_of(part: Part) -> list[Beat]:
         own = next((block.prose for block in step if isinstance(block, Point)), None)
         point = point if own is None else own
         opening = (_MID_STEP / 2 if own is None else _MID_SECTION) * bool(beats)
+        heading = len(step) == 1 and isinstance(step[0], Paragraph) and step[0].prose[0].content.startswith("Case ")
+        opening = FORCED if heading else opening
         blocks = (*_singly(step),) if part.label or part.name else tuple(step)
         beats += [replace(beat, borrowed=own is None) for beat in _beats(blocks, part, point, opening)]
     return [
@@ -126,7 +130,7 @@ def _beats(step: Sequence[Block], part: Part, point: Prose, opening: float) -> I
         if isinstance(blocks[0], NewFrame):
             opening = FORCED
             continue
-        wide = () if isinstance(blocks[0], Figures) else fit(blocks, WIDTH)
+        wide = () if isinstance(blocks[0], Figures) else _fit(blocks, WIDTH)
         tall = _height(wide, WIDTH) > HEIGHT * (0.5 if len(wide) > 3 else 1)
         for place, piece in enumerate(_split(blocks) if tall else [blocks]):
             cost = opening if place or opening == FORCED else opening + _dependence(piece[0])
@@ -169,12 +173,12 @@ def together(blocks: Sequence[Block]) -> Iterator[tuple[Block, ...]]:
 
 def _split(blocks: Sequence[Block]) -> Iterator[tuple[Block, ...]]:
     """What is too tall for a frame, in pieces that each fit one."""
-    for *lead, block in together(fit(blocks, WIDTH)):
+    for *lead, block in together(_fit(blocks, WIDTH)):
         field = {Equations: "lines", Table: "rows", Items: "items"}.get(type(block))
         entries = getattr(block, field) if field else ()
         pieces: list[Any] = [block]
         for count in range(2, len(entries) + 1):
-            if all(_height((*lead, piece), WIDTH) <= HEIGHT for piece in pieces):
+            if all(_height((*lead, piece), WIDTH) <= HEIGHT / SMALL for piece in pieces):
                 break
             size = -(-len(entries) // count)
             pieces = [
@@ -182,6 +186,12 @@ def _split(blocks: Sequence[Block]) -> Iterator[tuple[Block, ...]]:
             ]
         yield (*lead, pieces[0])
         yield from ((piece,) for piece in pieces[1:])
+
+
+def _fit(blocks: Sequence[Block], width: float) -> tuple[Block, ...]:
+    """The rows of a table lie closer than on a page, so that more tables stay whole."""
+    fitted = fit(blocks, width)
+    return tuple(replace(one, stretch=round(one.stretch - 0.2, 2)) if isinstance(one, Table) else one for one in fitted)
 
 
 def _height(blocks: Sequence[Block], width: float) -> float:

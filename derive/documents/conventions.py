@@ -69,7 +69,7 @@ def prior_letter(problem: ProblemRecord) -> str:
         and not {"P_0", "P_1"} & {*map(str, problem.symbols)}
     ):
         return "P"
-    return r"\pi" if clash or re.search(r"\\pi_\{?[01]", problem.words) else "p"
+    return r"\pi" if clash or re.search(r"\\pi_\{?[01]|p_[01] *\(", problem.words) else "p"
 
 
 def is_about_detection(problem: ProblemRecord) -> bool:

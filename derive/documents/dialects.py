@@ -13,7 +13,7 @@ _OF_CLASSES = {
     "hypotheses": "classes",
     r"(MAP|ML|Bayes|[Mm]inimax|[Tt]he|[Tt]his) test(?! (?:point|statistic|set))": r"\1 rule",
 }
-_OF_DETECTORS = {"(?:rejection|critical) region": "detection region"}
+_OF_DETECTORS = {"(?:rejection|critical) region": "detection region", "power function": "detection probability"}
 
 
 def in_dialect(prose: str, notation: Notation) -> str:

@@ -8,16 +8,15 @@ from functools import cache
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
-from derive.documents.beats import FORCED, HEIGHT, WIDTH, Beat, beats_of
+from derive.documents.beats import FORCED, HEIGHT, SMALL, WIDTH, Beat, beats_of
 from derive.documents.blocks import Block, Equations, Figures, Items, Paragraph, Part, Point, Prose
 from derive.documents.fitting import height, width_needed
 from derive.documents.results import WORKING, Names
-from derive.documents.titles import titles_for, without_stop
+from derive.documents.titles import both, titles_for, without_stop
 from derive.figures.record import Curve, Figure, Stems
 
 COLUMN = 23.0
 """In ems of the smaller type: the width that a picture leaves for the text."""
-_SMALL = 0.9
 _THIN = 0.25
 """The share of a frame below which an answer has none to itself."""
 _LONGEST_QUESTION = 4.0
@@ -69,13 +68,19 @@ def frames_of(groups: Sequence[Sequence[Part]], names: Names) -> list[Frame]:
         question = question if _question_height(question) < _LONGEST_QUESTION else ()
         pages = _pages([beat for part in run for beat in beats_of(part)], _question_height(question), seen)
         if last and (shared := _shared(last, pages, _question_height(frames[-1].question))):
-            frames[-1], last = _frame(shared, frames[-1].title, frames[-1].question), shared
-            continue
+            titles, plain = titles_for(pages[0].text, None, pages[0].part, (), names)
+            if title := both(frames[-1].title, (*titles, *plain)[0]):
+                frames[-1], last = _frame(shared, title, frames[-1].question), shared
+                continue
         for place, last in enumerate(pages):
             asked = () if place else question
-            taken = [frame.title for frame in frames if frame.part.case == last.part.case]
-            titles = titles_for(last.text, last.picture, last.part, asked, names)
-            title = next((title for title in titles if title not in taken), titles[0])
+            earlier = [frame for frame in frames if frame.part.case == last.part.case]
+            titles, plain = titles_for(last.text, last.picture, last.part, asked, names)
+            # A part's letter tells two titles apart, so that one which comes again is better than a plain one.
+            taken = [frame.title for frame in earlier]
+            own = [frame.title for frame in earlier if frame.part.label == last.part.label]
+            free = [one for one in titles if one not in taken] or [one for one in (*titles, *plain) if one not in own]
+            title = (*free, *titles, *plain)[0]
             frames.append(_frame(last, last.part.title if _has_own_title(last.part) and not place else title, asked))
             seen += [last.picture] if last.picture else []
     return frames
@@ -88,7 +93,7 @@ def _shared(last: _Page, pages: Sequence[_Page], question: float) -> _Page | Non
     heading = Beat((Items((part.title,), part.label),), part, (), 0.0)
     both = replace(last.part, label=f"{last.part.label}, {part.label}")
     shared = last._replace(text=(*last.text, heading, *pages[0].text), small=True, part=both)
-    fits = _used(shared.text, _width(shared)) * _SMALL + question < 0.92 * HEIGHT
+    fits = _used(shared.text, _width(shared)) * SMALL + question < 0.92 * HEIGHT
     thin = _used(pages[0].text, WIDTH) < _THIN * HEIGHT
     return shared if thin and fits and math.isfinite(_cost(shared, HEIGHT)) else None
 
@@ -108,7 +113,7 @@ def _has_own_title(part: Part) -> bool:
 
 
 def _question_height(question: Prose) -> float:
-    return _SMALL * height(Paragraph(question), WIDTH / _SMALL) - 0.1 if question else 0.0
+    return SMALL * height(Paragraph(question), WIDTH / SMALL) - 0.1 if question else 0.0
 
 
 def _with_figures_in_place(parts: Sequence[Part]) -> list[Part]:
@@ -185,7 +190,7 @@ def _pages(beats: Sequence[Beat], question: float, seen: Sequence[Figures]) -> l
             choices += [(rest + _LEFT_OUT, pages)] * (not _is_asked_for(beats[start]))
         for end in range(start + 1, len(beats) + 1):
             span = beats[start:end]
-            if len(span) > 1 and (span[-1].opening == FORCED or _used(span, WIDTH / _SMALL) * _SMALL > HEIGHT):
+            if len(span) > 1 and (span[-1].opening == FORCED or _used(span, WIDTH / SMALL) * SMALL > HEIGHT):
                 break
             for page in _layouts(span, shown):
                 cost = _cost(page, HEIGHT - question * (not start)) + max(span[0].opening, 0) * bool(start)
@@ -228,13 +233,13 @@ def _used(beats: Sequence[Beat], width: float) -> float:
 
 
 def _width(page: _Page) -> float:
-    return COLUMN if page.picture else WIDTH / _SMALL if page.small else WIDTH
+    return COLUMN if page.picture else WIDTH / SMALL if page.small else WIDTH
 
 
 def _cost(page: _Page, room: float) -> float:
     if not page.text:
         return 1 + _LONE_PICTURE
-    used = _used(page.text, _width(page)) * (_SMALL if page.small else 1) / room
+    used = _used(page.text, _width(page)) * (SMALL if page.small else 1) / room
     sections = sorted(_used([*beats], WIDTH) / HEIGHT for _, beats in groupby(page.text, lambda beat: id(beat.part)))
     cost = 1 + _MIXED * sum(min(share / 0.4, 1) ** 2 for share in sections[:-1]) + _CROWDED * max(used - 0.84, 0)
     cost += _TWO_QUESTIONS * sum(_closes_question(*pair) for pair in pairwise(page.text))
@@ -271,7 +276,7 @@ def _frame(page: _Page, title: Prose, question: Prose) -> Frame:
             picture = Figures(((*picture.figures[0][:2], ()),))
         return Frame(page.part, title, (Shown(picture, 1),), question=question)
     width = _width(page)
-    tight = _used(page.text, width) * (_SMALL if page.small else 1) > HEIGHT - _question_height(question)
+    tight = _used(page.text, width) * (SMALL if page.small else 1) > HEIGHT - _question_height(question)
     shown = _in_turn([beat.at(width)[0] for beat in page.text])
     if page.part.at_once:
         shown = tuple(Shown(one.block, 1) for one in shown)

@@ -57,6 +57,13 @@ def replacements(problem: ProblemRecord) -> tuple[tuple[str, str], ...]:
     return tuple(found.items())
 
 
+def transpose(problem: ProblemRecord) -> str:
+    """The teacher's sign for it."""
+    found = re.search(r"(?:[)\]]|matrix\}|\\math(?:bf)\{\w\})\^\{?(t|\\top)(?![a-z])", _formulas(problem))
+    vectors = any(law.dimension for law in problem.hypotheses)
+    return found[1] if found and vectors else r"\mathsf{T}"
+
+
 def bracketed(problem: ProblemRecord) -> str:
     """The letters of the sequences that the teacher writes as x[k] or x[0]."""
     letters = re.findall(r"(?<![A-Za-z\\])([a-z])(?:_\w|\^2)?\[[ikmn\d]\]", _formulas(problem))

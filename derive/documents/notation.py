@@ -34,8 +34,8 @@ _SPARES["statistic"] = ("U", "V", "Z")
 _OF_A_CLASS = {"pfa": (r"\mathrm{error}", 0), "pmiss": (r"\mathrm{error}", 1), "pd": (r"\mathrm{correct}", 1)}
 _TERMS = {"P_FA": "pfa", "P_D": "pd", "P_M": "pmiss", "AUC": "auc", "L": "llr", "T": "statistic", "t": "threshold"}
 _COMMANDS = {"PFA": "pfa", "PD": "pd", "PM": "pmiss", "AUC": "auc", "LLR": "llr", "stat": "statistic"}
-_COMMANDS |= {"thr": "threshold", "gam": "gamma", "idx": "index", "obs": "observation"}
-_OPERATORS = {"Prob": "P", "E": r"\mathrm{E}", "Var": r"\mathrm{Var}", "T": r"\mathsf{T}"}
+_COMMANDS |= {"thr": "threshold", "gam": "gamma", "idx": "index", "obs": "observation", "T": "transpose"}
+_OPERATORS = {"Prob": "P", "E": r"\mathrm{E}", "Var": r"\mathrm{Var}"}
 _OPERATORS |= {"argmax": r"\arg\max", "argmin": r"\arg\min"}
 
 _ACCENTS = {"hat": "hat", "bar": "bar", "tilde": "tilde", "bold": "boldsymbol"}
@@ -92,6 +92,7 @@ class Notation:
     """Decimals as we write them, each with the teacher's way: 0.9 and 0.90, or 0.0001 and 10^{-4}."""
     products: frozenset[tuple[str, str]] = frozenset()
     """The parameters that stand side by side in the teacher's formulas, in that order."""
+    transpose: str = r"\mathsf{T}"
     fitted: bool = False
     """Whether parameters are estimated, so that ℓ is the log-likelihood."""
 
@@ -170,7 +171,7 @@ class Notation:
             if name not in self.taken or name == own.index.name
         }
         x = self._capital(chosen.get("x", "x")) if self.several else chosen.get("x", "x")
-        return terms | {"observation": bold(x) if self.several else x}
+        return terms | {"transpose": self.transpose, "observation": bold(x) if self.several else x}
 
     def _borrowed_terms(self, terms: Mapping[str, str], reserved: set[str], used: set[str]) -> dict[str, str]:
         """The teacher's symbols, and others for those of ours that would then mean two things."""
@@ -318,6 +319,7 @@ def notation_of(problem: ProblemRecord, choice: Choice = None) -> Notation:
         typed=frozenset(map(sp.Rational, re.findall(r"(?<![\d.])\d{1,9}\.\d{1,9}", problem.words))),
         spellings=letters.spellings(problem),
         products=letters.products(problem, {symbol.name: spelt(symbol.name) for symbol in problem.symbols}),
+        transpose=letters.transpose(problem),
         fitted=bool(problem.composite),
     )
 

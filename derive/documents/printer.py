@@ -429,7 +429,7 @@ class TextbookPrinter(LatexPrinter):
     _print_ZeroMatrix = _print_OneMatrix = _print_Identity
 
     def _print_Transpose(self, expr: sp.Transpose) -> str:
-        return rf"{self._base(expr.arg)}^{{\mathsf{{T}}}}"
+        return rf"{self._base(expr.arg)}^{{{self.notation.transpose}}}"
 
     def _print_MatPow(self, expr: sp.MatPow) -> str:
         return f"{self._base(expr.base)}^{self._script(expr.exp)}"

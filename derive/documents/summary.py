@@ -9,11 +9,12 @@ from typing import NamedTuple
 from derive.documents.beats import together
 from derive.documents.blocks import Block, Display, Items, Paragraph, Part, Prose, Row, Run, Table
 from derive.documents.breaking import at_relation, statements
-from derive.documents.formula import measure
+from derive.documents.formula import RELATIONS, measure, parse, source
 from derive.documents.results import WORKING, Names, answers_in, is_rule, named, spelling
 
 _MOST_ANSWERS, _LONGEST_REMARK = 4, 200
-_OF_A_RATE = re.compile(r"P_\w+|P\(.*\)|R|AUC|\\alpha|(1-)?\\beta")
+_OF_A_RATE = re.compile(r"P_\w+|P\(error.*\)|R|AUC|\\alpha|(1-)?\\beta")
+_NUMBER = re.compile(r"-?[\d.]+( ?\\times ?10\^\{?-?\d+\}?)?")
 _WANTS_WORDS = re.compile(
     r"\b(compare|comment|explain|interpret|agrees?|why|conclu\w+)\b|(^|[.?] )(is|are|does|do|can|would|which)\b",
     re.IGNORECASE,
@@ -54,10 +55,13 @@ def summary_of_parts(parts: Sequence[Part], settings: Sequence[Setting], names: 
     """The answers to each of a teacher's parts, after the words that give the values which it has of its own."""
     items, undefined = [], _definition(parts, names.statistic)
     said: Prose = ()
+    given: set[Prose] = set()
     for part, setting in zip(parts, settings, strict=True):
         every = [answer for blocks in together(part.blocks) for answer in answers_in(blocks, names)]
         answers = answers_in(part.blocks, names) if part.answers == 1 else [*dict.fromkeys(every)]
         answers = named(_in_symbols(joined(answers)[-max(part.answers, _MOST_ANSWERS) :], names), part, names)
+        # What an earlier part has answered stands there.
+        answers, given = [one for one in answers if one not in given] or answers, {*given, *answers}
         if not (answers := [*answers, *_reply(part)] if answers else _last_word(part, names)):
             items += [Items((setting.pointer,), part.label)] * bool(setting.pointer)
             continue
@@ -67,10 +71,33 @@ def summary_of_parts(parts: Sequence[Part], settings: Sequence[Setting], names: 
                 answers[place], undefined = (*answer, *undefined * (not defines)), ()
         if setting.words and setting.words != said:
             place = 0 if setting.shapes_rule else next((at for at, one in enumerate(answers) if not is_rule(one)), 0)
+            place += "function" in answers[place][0].content and place + 1 < len(answers)
             answers[place] = _led_by(setting.words, answers[place])
         said = setting.words
         items.append(Items(tuple(_sentences([answer]) for answer in answers), part.label))
     return tuple(items)
+
+
+def _brief(answer: Prose) -> Prose:
+    """A verdict without the comparison that leads to it, and a number without its arithmetic."""
+    if answer[0].content.startswith("Since "):
+        for place, run in enumerate(answer):
+            if not run.math and (found := re.search(r", ((?:we|at the) .*)", run.content)):
+                return Run(found[1][0].upper() + found[1][1:]), *answer[place + 1 :]
+    *words, last = answer
+    nodes = parse(last.content) if last.math else ()
+    signs = [place for place, node in enumerate(nodes) if node.head in RELATIONS]
+    if not signs or any(nodes[place].head not in ("=", r"\approx") for place in signs):
+        return answer
+    number = source(nodes[signs[-1] + 1 :]).strip()
+    if not _NUMBER.fullmatch(number) or number == "0" or any(node.head == "," for node in nodes):
+        return answer
+    if words and "p-value" in words[0].content:
+        return *words, Run(number, True)
+    if len(signs) > 1 and re.search(r"\\cdot|\d \+ \d", source(nodes[signs[0] :])):
+        sign = "=" if all(nodes[place].head == "=" for place in signs) else r"\approx"
+        return *words, Run(f"{source(nodes[: signs[0]])} {sign} {number}", True)
+    return answer
 
 
 def _in_symbols(answers: Sequence[Prose], names: Names) -> list[Prose]:
@@ -98,9 +125,9 @@ def _led_by(words: Prose, answer: Prose) -> Prose:
 
 
 def joined(answers: Sequence[Prose]) -> list[Prose]:
-    """Formulas that follow the same words, or none, make one sentence."""
+    """In brief. Formulas that follow the same words, or none, make one sentence."""
     sentences: list[Prose] = []
-    for lead, group in groupby(answers, lambda one: one[:-1] if one[-1].math and len(one) <= 3 else one):
+    for lead, group in groupby(map(_brief, answers), lambda one: one[:-1] if one[-1].math and len(one) <= 3 else one):
         first, *others = group
         if others and lead and (single := re.fullmatch(r"(.*?)(y?) is", lead[0].content)):
             first = (Run(f"{single[1]}{'ies' if single[2] else 's'} are"), *first[1:])

@@ -3,32 +3,73 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from derive.documents.beats import WIDTH, Beat
-from derive.documents.blocks import Figures, Paragraph, Part, Prose, Run
+from derive.documents.blocks import Display, Figures, Paragraph, Part, Prose, Run
 from derive.documents.fitting import prose_width
 from derive.documents.results import Names, answers_in, is_rule, named
 from derive.documents.summary import joined
 
 _WIDEST = 23.0
-_VAGUE = ("Find ", "What ", "How ")
+_VAGUE = ("Find ", "What ", "How ", "Is ", "Solve ")
 """How a title starts if it only names a task. A result says more."""
 _FINDING = re.compile(r"(?:^The|\. The|, the|[Ss]o the) ((?:[\w-]+ ){0,3}?[\w-]+) (?:is|are):? ?$")
+_VERDICT = re.compile(r"\b[Ww]e ((?:do not )?reject )$")
+_SUBJECT = re.compile(r"(?:^The|, the) ((?!test )[\w -]+?) (?:is|are)\b")
+_COMMON = r"^(The|Decide|Reject|Do|By|One|No|We|Take|Find|An?)\b"
 _TALL = re.compile(r"\\(frac|sum|overset|begin)")
 
 
-def titles_for(text: Sequence[Beat], picture: Figures | None, part: Part, question: Prose, names: Names) -> list[Prose]:
-    """The best first: the point of the chief step, a result, another point, the question, a caption, plain words."""
+def titles_for(
+    text: Sequence[Beat], picture: Figures | None, part: Part, question: Prose, names: Names
+) -> tuple[list[Prose], list[Prose]]:
+    """The best first: a verdict, the point of the chief step, a result, another point, the question, a caption.
+
+    Then come plain words, for a frame that has none of these.
+    """
     answers = [one for beat in text for one in answers_in(beat.blocks, names, brief=True)]
     points, results = _points(text, picture, names), _results(text, names)
     worded = [one for one in results if not one[0].math]
     chief = [] if worded and points and points[0][0].content.startswith(_VAGUE) else points[:1]
     captions = [one[2] for one in picture.figures] if picture else []
     sections = [] if part.label else [text[-1].part.title if text else part.title]
-    plain = [*[names.rule] * any(map(is_rule, answers)), *names.answers * bool(answers), *names.working]
-    spare = (*results, *_listed(answers, 1), *_short([question]), *_found(text), *_short(captions), *sections, *plain)
-    return [title for title in (*_listed(answers, 2), *chief, *worded, *points, *spare) if title]
+    rule = [names.rule] * any(map(is_rule, answers))
+    spare = (*results, *_listed(answers, 1), *_subjects(answers), *rule, *_short([question]), *_found(text))
+    best = (*_verdicts(answers), *_listed(answers, 2), *chief, *worded, *points, *spare, *_short(captions), *sections)
+    going_on = [beat.point for beat in text[:1] if beat.point]
+    in_numbers = [(*point, Run(", in numbers")) for point in going_on if _has_figures(text)]
+    plain = [*going_on, *_short(in_numbers), *names.answers * bool(answers), *names.working]
+    return list(filter(None, best)), plain
+
+
+def _verdicts(answers: Sequence[Prose]) -> list[Prose]:
+    """A decision on the data, without its reasons."""
+    pairs = (pair for one in answers if not is_rule(one) for pair in pairwise(one))
+    found = [(said[1].capitalize(), null) for words, null in pairs if (said := _VERDICT.search(words.content))]
+    return [(Run(words), null) for words, null in found] if len(set(found)) == 1 else []
+
+
+def _subjects(answers: Sequence[Prose]) -> list[Prose]:
+    """What the answers are about, where the whole of one is too long."""
+    found = (_SUBJECT.search(one[0].content) for one in answers[::-1] if not one[0].math)
+    return _short([(Run(f"The {one[1]}"),) for one in found if one])
+
+
+def _has_figures(text: Sequence[Beat]) -> bool:
+    rows = (row for beat in text for block in beat.blocks if isinstance(block, Display) for row in block.rows)
+    return any(re.search(r"\d\.\d{3}", row.tex) for row in rows)
+
+
+def both(first: Prose, second: Prose) -> Prose:
+    """One title for a frame that answers two parts, if there is room for it."""
+    words = (
+        second[0]
+        if second[0].math
+        else replace(second[0], content=re.sub(_COMMON, lambda word: word[0].lower(), second[0].content))
+    )
+    title = (*first, Run("; "), words, *second[1:])
+    return title if prose_width(title) < _WIDEST + 2 else ()
 
 
 def _short(titles: Sequence[Prose]) -> list[Prose]:
@@ -39,6 +80,7 @@ def _listed(answers: Sequence[Prose], least: int) -> list[Prose]:
     """The names of the quantities on a frame. Where there are several, the point of one would pass over the others."""
     found = [re.fullmatch(r"The (.+) (is|are|gives)", one[0].content) for one in joined(answers)]
     nouns = [*dict.fromkeys(one[1] for one in found if one)]
+    nouns = [one for one in nouns if f"{one} function" not in nouns]
     if len(nouns) < least or not all(found):
         return []
     return _short([(Run("The " + " and the ".join(filter(None, (", the ".join(nouns[:-1]), nouns[-1])))),)])
