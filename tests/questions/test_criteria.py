@@ -120,7 +120,7 @@ def test_numbers_without_values_name_what_is_missing():
     [
         ("Cauchy(3, 1)", "Cauchy(5, 1)", r" x \ge 4}"),
         ("Cauchy(1, 1)", "Cauchy(-1, 1)", r" x \le 0}"),
-        ("N(0, 1)", "N(0, 4)", rf" x \le -{np.sqrt(8 * np.log(2) / 3):.3f} \text{{ or }}"),
+        ("N(0, 1)", "N(0, 4)", rf" \lvert x \rvert \ge {np.sqrt(8 * np.log(2) / 3):.3f}}}"),
     ],
 )
 def test_the_region_is_spelt_out(h0, h1, words):
