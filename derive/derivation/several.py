@@ -26,6 +26,7 @@ from derive.model.families import NORMAL
 from derive.model.symbols import COMPLEX_DATA, COMPLEX_X, DATA, X
 
 ZERO, ONE = sp.S.Zero, sp.S.One
+_MOST_OPEN = 3
 _MOST_COMPONENTS = 24
 
 
@@ -43,7 +44,9 @@ def several_test(laws: Sequence[Distribution], work: Work) -> RatioTest:
         if work.problem.on_mean and term.scale != 0:
             term = replace(rescaled(term, term.scale * count, work.facts), reason="mean")
         work.note("ratio", "sum_over_samples", term=_shown(single, work), result=_shown(term, work))
-    if not term.laws and (rows := _joint_rows(laws, work)):
+    # Outcomes cannot be put in order while so many chances are unknown.
+    unordered = len(work.problem.missing(work.problem.values)) > _MOST_OPEN
+    if not term.laws and not unordered and (rows := _joint_rows(laws, work)):
         outcomes = outcomes_of(rows, work.facts)
         work.note("ratio", "outcome_table", outcomes=outcomes)
         return replace(table_test(outcomes, work), llr=_shown(term, work))

@@ -9,12 +9,19 @@ from contextlib import suppress
 from dataclasses import replace
 
 from derive.algebra import NoClosedForm, bounded
+from derive.analysis.classifier import features
 from derive.analysis.classifier.actions import with_spare_actions
 from derive.analysis.classifier.answer import Answer
 from derive.analysis.classifier.classes import Classes
 from derive.analysis.classifier.symbols import InSymbols, formula_key
-from derive.analysis.classifier.worded import is_about_patterns, plain_text, spelt_out, wants_numbers
-from derive.analysis.classifier.working import Shown
+from derive.analysis.classifier.worded import (
+    is_about_patterns,
+    leads_with_the_first,
+    plain_text,
+    spelt_out,
+    wants_numbers,
+)
+from derive.analysis.classifier.working import REVERSED, Shown
 from derive.analysis.multiclass.structure import with_values_in
 from derive.model.costs import TOTALS
 from derive.model.parts import PLACEHOLDER, Latex
@@ -34,7 +41,7 @@ def classifier_parts(problem: ProblemRecord, parts: Sequence[WorkedPart]) -> tup
     runs = (run.tex if isinstance(run, Latex) else run for text in texts for run in text)
     stated = {name for run in runs if isinstance(run, str) for name in PLACEHOLDER.findall(run)}
     patterns = is_about_patterns(problem) or "discriminant" in words
-    seen: Shown = {}
+    seen: Shown = {REVERSED: ""} if patterns and leads_with_the_first(problem) else {}
     found = []
     for question, part in zip(problem.parts, parts, strict=True):
         worked, sections = part.worked, tuple[Section, ...]()
@@ -42,16 +49,21 @@ def classifier_parts(problem: ProblemRecord, parts: Sequence[WorkedPart]) -> tup
             known = stated | {*worked.problem.values} if patterns and wants_numbers(question) else stated
             told = known if "=" in plain_text(question.text) and question.own_values else stated
             asked = spelt_out(part.wanted, question, worked.problem, patterns)
-            if _applies(worked.problem, part.wanted, known, patterns):
+            general = features.chances_of(worked.problem) and features.FORM not in seen and not wants_numbers(question)
+            if patterns and general and not {*map(str, worked.problem.decision_parameters)} <= stated:
+                sections = _in_symbols(worked, asked, seen, question.letter)
+            if not sections and _applies(worked.problem, part.wanted, known, patterns):
                 sections = _sections(worked, asked, seen, question.letter, told)
-            elif patterns:
+            elif not sections and patterns:
                 sections = _in_symbols(worked, asked, seen, question.letter)
         if sections:
             wanted = tuple(
                 word.replace("discriminant", "scores").replace(".threshold", ".rule") for word in part.wanted
             )
             part = WorkedPart(replace(worked, sections=sections), wanted)
-        elif seen and part.wanted and all(word.startswith(_BOUNDS) for word in part.wanted):  # They need no ratio.
+        elif (
+            seen.keys() - {REVERSED} and part.wanted and all(word.startswith(_BOUNDS) for word in part.wanted)
+        ):  # They need no ratio.
             sections = tuple(section for section in worked.sections if section.question)
             part = replace(part, worked=replace(worked, sections=sections))
         elif sections := with_spare_actions(worked, bool(words & _OF_THE_RATIO)):
@@ -94,7 +106,11 @@ def _is_plain(problem: ProblemRecord) -> bool:
 def _in_symbols(worked: Worked, words: Sequence[str], seen: Shown, letter: str) -> tuple[Section, ...]:
     """Empty if any of the words cannot be answered in this way."""
     problem, trial = worked.problem, dict(seen)
-    if not _is_plain(problem) or len(problem.costs) != 2 or problem.hypotheses[0].dimension:
+    if not _is_plain(problem) or len(problem.costs) != 2:
+        return ()
+    if problem.hypotheses[0].dimension:
+        with suppress(NoClosedForm):
+            return features.in_symbols(problem, words, seen, letter) if features.chances_of(problem) else ()
         return ()
     with suppress(NoClosedForm), bounded():
         sections = tuple(InSymbols(worked, trial, letter).sections(words))

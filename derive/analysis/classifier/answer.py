@@ -9,6 +9,7 @@ from derive.analysis.classifier.errors import Errors
 from derive.analysis.classifier.given import GivenErrors
 from derive.analysis.classifier.observed import distances, likelihood_ratio, observation, readings
 from derive.analysis.classifier.symbols import OF_A_RULE, formula_key, threshold_of
+from derive.analysis.classifier.thresholds import BY_THRESHOLD, Thresholds
 from derive.analysis.classifier.worded import is_about_patterns
 from derive.analysis.classifier.working import Shown, Working
 from derive.model.costs import TOTALS
@@ -22,6 +23,7 @@ class Answer:
     def __init__(self, worked: Worked, classes: Classes, words: Sequence[str], seen: Shown, letter: str) -> None:
         self.worked, self.classes, self.words = worked, classes, words
         self.working = {name: Errors(classes, name, seen, letter) for name in TOTALS}
+        self.balanced = {name: Thresholds(classes, name, seen, letter, worked=worked) for name in BY_THRESHOLD}
         for name, working in self.working.items():
             source = seen.get(formula_key(worked.problem, name))
             if source and (rule := threshold_of(worked, name)) and rule["number"]:
@@ -33,8 +35,10 @@ class Answer:
             first, *rest = ["bayes", *word.split(".")] if word.startswith("confusion") else word.split(".")
             if first in TOTALS:
                 yield from self._of_a_rule(self.working[first], rest)
-            elif word == "rule.error":
-                yield _section("map_errors", self._of_the_given_rule())
+            elif first in BY_THRESHOLD:
+                yield from self._by_threshold(self.balanced[first], rest[0])
+            elif word in ("rule.error", "rule.risk"):
+                yield _section("map_errors" if rest == ["error"] else "class_risk", self._of_the_given_rule(rest[0]))
             elif first == "discriminant":
                 yield _section("class_discriminants", self.working["map"].discriminants(asked=True))
             elif first == "posteriors":
@@ -70,11 +74,21 @@ class Answer:
             again = self._figure(name, beside=True)
             yield _section(f"{name}_errors", self._errors(working, keys), again)
 
-    def _of_the_given_rule(self) -> Iterator[Step]:
+    def _by_threshold(self, working: Thresholds, key: str) -> Iterator[Section]:
+        name, asked = working.criterion, key in OF_A_RULE
+        yield _section(f"class_{name}", working.rule(asked), self._figure(name))
+        if not asked:
+            yield _section(f"{name}_errors", working.result(key), self._figure(name, beside=True))
+
+    def _of_the_given_rule(self, total: str) -> Iterator[Step]:
         best, law = self.working["map"], self.classes.laws[0]
         if law.dimension or law.discrete or len(self.classes.problem.costs) != 2:
             raise NoClosedForm("the errors of this rule")
-        yield from GivenErrors(self.classes, "rule", best.seen, best.letter).total("error")
+        given = GivenErrors(self.classes, "rule", best.seen, best.letter)
+        if total == "risk":
+            yield from self._errors(given, ["risk"])
+            return
+        yield from given.total("error")
         if best.source("error"):
             yield step("least_error", least=self.classes.number("map.error"), source=best.source("error"))
 
@@ -104,6 +118,9 @@ class Answer:
                 yield from working.total("reject")
             case ["risk"]:
                 yield from working.risk()
+                if working.criterion != "bayes" and (source := self.working["bayes"].source("risk")):
+                    least, own = (self.classes.number(f"{name}.risk") for name in ("bayes", working.criterion))
+                    yield step("least_risk_beside", least=least, own=own, source=source, criterion=working.criterion)
             case ["pfa" | "pmiss" as rate]:
                 both = {f"{working.criterion}.{one}" for one in ("pfa", "pmiss")} <= {*self.words}
                 yield from working.errors([0, 1] * (rate == "pfa") if both else [int(rate == "pmiss")], asked=True)
@@ -118,6 +135,11 @@ class Answer:
     def _observed(self, keys: Sequence[Sequence[str]]) -> Iterator[Step]:
         classes, kinds = self.classes, {key[0] for key in keys if key}
         criteria = [name for name in TOTALS if name in kinds]
+        if len(by := kinds & {*BY_THRESHOLD}) == len(kinds) == 1 and not classes.problem.readings:
+            balanced = self.balanced[by.pop()]
+            yield from balanced.rule(asked=False)
+            yield balanced.observed()
+            return
         if classes.problem.readings:
             name = next(iter(criteria[::-1]), "map")
             yield from readings(self.working[name], posteriors=any("posterior" in key for key in keys))

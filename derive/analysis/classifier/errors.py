@@ -14,7 +14,6 @@ from derive.analysis.classifier.line import normal_mass
 from derive.analysis.classifier.rules import Rules
 from derive.analysis.multiclass.gains import gains
 from derive.evaluation.substitution import confirmed
-from derive.model.costs import TOTALS
 from derive.model.results import Estimate
 from derive.model.steps import Step, step
 
@@ -138,7 +137,11 @@ class Errors(Rules):
             yield self.step("confusion_matrix", rows=rows)
 
     def risk(self) -> Iterator[Step]:
-        classes, costs, count = self.classes, self.costs, self.classes.count
+        """Under the problem's costs, whether or not the rule heeds them."""
+        classes, count = self.classes, self.classes.count
+        costs = classes.problem.costs[: len(self.costs)]
+        if self.criterion == "bayes":
+            self.is_new("risk")
         priors, wrong = classes.problem.priors, gains(costs[:count])
         free = wrong is not None and not any(costs[j][j] for j in range(count))
         if free and len(costs) == count + 1 and len({*wrong}) == len({*costs[-1]}) == 1:  # type: ignore[misc]
@@ -151,7 +154,7 @@ class Errors(Rules):
             yield from self.errors(range(count), asked=False)
             terms = [((costs[j - 1][j], *prior), chance) for j, (prior, chance) in enumerate(self._by_class("error"))]
             event = "risk of errors"
-        elif classes.outcomes:
+        elif classes.outcomes and self.criterion == "bayes":
             yield from self.outcomes(asked=False)
             least = ((sum(row["joint"]), min(row["risks"])) for row in self.table()["rows"])
             terms, event = [((p,), Estimate(float(risk), exact=risk)) for p, risk in least], "risk of outcomes"
@@ -159,7 +162,7 @@ class Errors(Rules):
             yield from self.confusion(asked=False)
             cells = ((i, j) for j in range(count) for i in range(len(costs)) if costs[i][j])
             terms, event = [((costs[i][j], priors[j]), self.chance([i], j)["number"]) for i, j in cells], "risk"
-        total, checked = _weighted(terms), classes.number(TOTALS["bayes"])
+        total, checked = _weighted(terms), classes.number(f"{self.criterion}.risk")
         require_close(total.value, checked.value, 5 * (checked.error + total.error))
         yield self.step("weighted_total", event=event, terms=terms, total=total, asked=True)
 

@@ -128,7 +128,9 @@ def _scored(working: Scoring, point: Sequence[sp.Expr], distances_do: bool) -> t
         return [found], [float(value) for value in values], "score"
     if working.has_shown("gap") and not (measured and nearest):
         first, second = scores.at(point)
-        found = step("gap_at", value=in_decimals(second - first), source=working.source("gap"))
+        found = step(
+            "gap_at", value=in_decimals(working.gap([first, second])), lead=working.lead, source=working.source("gap")
+        )
         return [found], [float(first), float(second)], "score"
     laws, priors = classes.gaussians, classes.priors(working.criterion)
     squares = [law.squared_distance(sp.Matrix(point)) for law in laws]

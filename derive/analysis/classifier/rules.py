@@ -9,6 +9,7 @@ import sympy as sp
 from derive.algebra import NoClosedForm
 from derive.analysis.binary.envelope import envelope
 from derive.analysis.classifier.discriminants import boundary, in_decimals, terms_of
+from derive.analysis.classifier.features import FORM
 from derive.analysis.classifier.line import shown
 from derive.analysis.classifier.posteriors import posteriors_on
 from derive.analysis.classifier.scoring import Scoring
@@ -22,7 +23,7 @@ class Rules(Scoring):
         classes = self.classes
         if not self.is_new("rule") and not asked:
             return
-        linear = asked and (self.has_shown("scores") or self.has_shown("gap"))
+        linear = asked and (self.has_shown("scores") or self.has_shown("gap") or FORM in self.seen)
         if self.gains and classes.laws[0].dimension and (linear or not classes.outcomes):
             yield from self._boundaries(asked)
         elif classes.outcomes:
@@ -48,6 +49,8 @@ class Rules(Scoring):
         pairs = list(combinations(range(self.classes.count), 2))
         if scores.kind == "logs" or len(pairs) > _MOST_PAIRS:
             raise NoClosedForm("the boundaries")
+        if len(pairs) == 1 and not self.lead:
+            pairs = [(1, 0)]
         rows: list[dict[str, Any]] = []
         for i, j in pairs:
             gap, level = scores.formulas[j] - scores.formulas[i], sp.log(gained[i] / gained[j])

@@ -8,6 +8,7 @@ import sympy as sp
 
 from derive.algebra import NoClosedForm
 from derive.analysis.classifier.discriminants import Scores, in_decimals
+from derive.analysis.classifier.features import FORM, linear_form
 from derive.analysis.classifier.line import density_in_parts
 from derive.analysis.classifier.posteriors import posteriors_on
 from derive.analysis.classifier.working import Working
@@ -67,26 +68,29 @@ class Scoring(Working):
         (first, second), priors = self.classes.gaussians, self.classes.priors(self.criterion)
         if self.is_new("gap") or asked:
             again = not self.is_new("direction") and not asked
-            yield from [step("linear_gap", weighted=scores.weighted)] * (not again)
+            yield from [step("linear_gap", weighted=scores.weighted, lead=self.lead)] * (not again)
             yield from self.inverse()
-            weights, offset = (own[1] - own[0] for own in (scores.working["weights"], scores.working["offsets"]))
+            weights, offset = map(self.gap, (scores.working["weights"], scores.working["offsets"]))
             data = {
-                "gap": second.mean - first.mean,
+                "gap": self.gap([first.mean, second.mean]),
+                "lead": self.lead,
                 "weights": weights,
                 "offset": offset,
-                "odds": priors[1] / priors[0],
+                "odds": priors[self.lead] / priors[1 - self.lead],
                 "plain": self.is_plain,
             }
             yield step("gap_weights", **data, inverse=first.inverse, decimals=scores.decimals, asked=asked, again=again)
 
     def _binary_weights(self, scores: Scores, asked: bool) -> Iterator[Step]:
         if self.is_new("gap") or asked:
-            yield from [step("binary_scores", weighted=scores.weighted)] * self.is_new("form")
-            gap = scores.formulas[1] - scores.formulas[0]
+            if (source := self.seen.get(FORM)) is None:
+                self.seen[FORM] = self.letter
+                yield linear_form(self.classes.problem, scores.weighted, asked=False)
+            gap = self.gap(scores.formulas)
             weights = [in_decimals(gap.diff(x)) for x in scores.features]
             offset = in_decimals(gap.xreplace(dict.fromkeys(scores.features, sp.S.Zero)))
             data = {"chances": scores.working["chances"], "weighted": scores.weighted, "gap": scores.terms(gap)}
-            yield self.step("binary_weights", **data, weights=weights, offset=offset, asked=asked)
+            yield self.step("binary_weights", **data, weights=weights, offset=offset, asked=asked, source=source)
 
     def distance(self, asked: bool) -> Iterator[Step]:
         if not self.classes.is_common or self.classes.count != 2 or not self.scores:
@@ -127,7 +131,7 @@ class Scoring(Working):
     def _difference(self) -> Iterator[Step]:
         """What is needed before the discriminants can be subtracted."""
         direct = self.classes.is_common and self.classes.count == 2 and not self.has_shown("form")
-        direct |= self.has_shown("gap")
+        direct |= self.has_shown("gap") or FORM in self.seen
         return self.weights(asked=False) if direct else self.discriminants(asked=False)
 
     def outcomes(self, asked: bool) -> Iterator[Step]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from derive.analysis.classifier.features import chances_of
 from derive.derivation.several import as_gaussian
 from derive.model.costs import TOTALS
 from derive.model.parts import Part, Story
@@ -10,6 +11,7 @@ from derive.model.problem import ProblemRecord
 
 _FIND = r"\b(?:find|compute|derive|give|write|plot|sketch|show|express|determine|calculate|obtain|what)\b"
 _POSTERIORS = rf"{_FIND}(?:(?!maximum|great|larg|rule)[^.])*(?:posterior|p\(\\omega_. *(?:\\mid|\|) *(?:\\mathbf)?\W?x)"
+_RISK = r"\brisk|expected (cost|loss)"
 _NAMED = {
     "posterior": r"posterior|probabilit|likely|p\(\\omega_. *(\\mid|\|)",
     "cost": "risk|expected (cost|loss)",
@@ -21,6 +23,15 @@ _NAMED = {
 def is_about_patterns(problem: ProblemRecord) -> bool:
     notation = problem.notation
     return notation.get("preset") == "pattern_recognition" or r"\omega" in notation.get("H_0", "")
+
+
+def leads_with_the_first(problem: ProblemRecord) -> bool:
+    """Whether the teacher's one discriminant is positive for the first class."""
+    text = " ".join(map(plain_text, (problem.statement, *(part.text for part in problem.parts))))
+    text = re.sub(r"\\(boldsymbol|mathbf|bm|vec)|[{}\s\\$]", "", text)
+    return len(problem.costs) == 2 and bool(
+        re.search(r"mu_?1-mu_?2|g_?1(\(x\))?-g_?2|omega_1(if|when)[^.,]*>0(?!\.\d)", text)
+    )
 
 
 def plain_text(text: Story) -> str:
@@ -40,10 +51,16 @@ def spelt_out(words: Sequence[str], question: Part, problem: ProblemRecord, patt
     if bounds := [name for name in ("bhattacharyya", "chernoff") if name in text and "kullback" not in text]:
         found = [one for word in found for one in (bounds if word == "bounds" else [word])]
     found = _with_totals(found, text if patterns else "")
+    if patterns and not re.search(r"detect|power|correct|p_\W*(\w+\W)?d\b", text):
+        found = [*dict.fromkeys(word.replace("neyman_pearson.pd", "neyman_pearson.pmiss") for word in found)]
+    if patterns and "costs" in problem.given and re.search(_RISK, text) and not re.search("most powerful|neyman", text):
+        found = ["rule.risk" if word == "rule" else word for word in found]
     at_a_point = any(word.startswith("observed") for word in words)
     if not at_a_point and ("posterior" in question.problem.ask or re.search(_POSTERIORS, text)):
         return ["posteriors", *(word for word in found if word != "discriminant" or "discriminant" in text)]
-    one_function = re.search(r"weight|bias|w_0", text) and not re.search(r"g_|functions|each class", text)
+    if chances_of(problem) and re.search("linear|weight", text):
+        found = [*dict.fromkeys("weights" if word == "map.rule" else word for word in found)]
+    one_function = re.search(r"weight|bias|w_0|g\(", text) and not re.search(r"g_[^-]*$|functions|each class", text)
     if one_function and len(problem.hypotheses) == 2 and _has_weights(problem):
         return ["weights" if word == "discriminant" else word for word in found]
     return found

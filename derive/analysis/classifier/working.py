@@ -14,8 +14,10 @@ from derive.analysis.multiclass.gains import gains
 from derive.model.costs import Costs, costs_of
 from derive.model.steps import Step, step
 
-_OF_THE_LAWS = ("inverse", "densities", "distance", "distances", "form", "direction")
+_OF_THE_LAWS = ("inverse", "densities", "distance", "distances", "form", "direction", "projection")
 _OF_THE_PRIORS = ("scores", "gap", "observed", "posteriors", "functions")
+REVERSED = "the first class leads"
+"""What `Shown` holds if the question's one discriminant is the first class's less the second's."""
 Shown = dict[Any, str]
 """What the reader has seen, each with the letter of its part."""
 
@@ -50,6 +52,11 @@ class Working:
         """The letter of the earlier part that showed it, if any."""
         return self.seen.get(self._key(what), "").replace(self.letter, "")
 
+    def first_source(self, what: str) -> str:
+        """The same, under whatever priors and costs."""
+        own = (what, self.classes.problem.hypotheses)
+        return next((one for key, one in self.seen.items() if key[:2] == own), "").replace(self.letter, "")
+
     def step(self, rule: str, /, **data: Any) -> Step:
         return step(rule, criterion=self.criterion, priors=self.classes.priors(self.criterion), **data)
 
@@ -71,6 +78,14 @@ class Working:
     @cached_property
     def scores(self) -> Scores | None:
         return scores_of(self.classes, self.criterion)
+
+    @property
+    def lead(self) -> int:
+        """Of two classes, the one for which the difference of the discriminants is positive."""
+        return int(REVERSED not in self.seen and not (self.scores and self.scores.kind == "binary"))
+
+    def gap(self, values: Sequence[sp.Expr]) -> sp.Expr:
+        return values[self.lead] - values[1 - self.lead]
 
     @cached_property
     def line(self) -> Line:
