@@ -1,4 +1,4 @@
-"""The risk of the MAP or the ML rule under the problem's costs, which those rules ignore."""
+"""A rule's mean cost, or its probability of error, under costs or priors that the rule itself ignores."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -6,24 +6,28 @@ from dataclasses import dataclass
 import numpy as np
 
 from derive.analysis.base import Analysis
-from derive.model.costs import as_numbers, confusion_name, weights_of
+from derive.model.costs import as_numbers, confusion_name, costs_of, weights_of
 from derive.model.problem import ProblemRecord, Values, put_values
 from derive.model.results import Estimate, Numbers
 from derive.model.steps import Section, step
 from derive.questions.base import Page, Question
 from derive.questions.least_risk import LeastRisk, LeastRiskOfClasses
+from derive.questions.neyman_pearson import NeymanPearson
 from derive.verification.numbers import Check
 
 
 @dataclass(frozen=True)
 class Loss(Question):
     criterion: str = "map"
+    scored_as: str = "bayes"
+    """The criterion whose costs count."""
 
     def is_default(self, problem: ProblemRecord) -> bool:
         return False
 
     def numbers(self, analysis: Analysis, values: Values) -> Numbers:
-        kind = LeastRisk if len(analysis.problem.hypotheses) == 2 else LeastRiskOfClasses
+        kind: type[Question] = LeastRisk if len(analysis.problem.hypotheses) == 2 else LeastRiskOfClasses
+        kind = NeymanPearson if self.criterion == "neyman_pearson" else kind
         return self._risk(analysis.problem, values, kind(self.criterion).numbers(analysis, values))
 
     def _chances(self, problem: ProblemRecord, found: Numbers) -> dict[tuple[int, ...], Estimate]:
@@ -36,7 +40,7 @@ class Loss(Question):
         return {place: found[key] for place, key in names.items()} if found.keys() >= {*names.values()} else {}
 
     def _risk(self, problem: ProblemRecord, values: Values, found: Numbers) -> Numbers:
-        weights, chances = as_numbers(weights_of(problem, "bayes"), values), self._chances(problem, found)
+        weights, chances = as_numbers(weights_of(problem, self.scored_as), values), self._chances(problem, found)
         if weights is None or not chances:
             return {}
         return {self.prefixes[0]: sum((float(weights[at]) * one for at, one in chances.items()), Estimate(0.0))}
@@ -49,16 +53,22 @@ class Loss(Question):
 
     def steps(self, page: Page) -> Iterable[Section]:
         problem, total = page.problem, page.numbers.get(self.prefixes[0])
+        costs, event = costs_of(problem, self.scored_as), self.prefixes[0].partition(".")[2]
         terms = [
-            ((put_values(problem.costs[i][j], page.values), put_values(problem.priors[j], page.values)), chance)
+            ((put_values(costs[i][j], page.values), put_values(problem.priors[j], page.values)), chance)
             for (i, j), chance in self._chances(problem, page.numbers).items()
-            if problem.costs[i][j] != 0
+            if costs[i][j] != 0
         ]
-        summed = step("weighted_total", criterion=self.criterion, event="risk", terms=terms, total=total, asked=True)
-        return [Section("class_risk", (summed,) * bool(total))]
+        summed = step("weighted_total", criterion=self.criterion, event=event, terms=terms, total=total, asked=True)
+        return [Section("class_risk" if event == "risk" else "map_errors", (summed,) * bool(total))]
 
 
 QUESTIONS = [
-    Loss(f"{name}_risk", ("binary", "multiclass"), prefixes=(f"{name}.risk",), rank=14, criterion=name)
-    for name in ("ml", "map")
+    Loss(f"{name}_{total}", kinds, prefixes=(f"{name}.{total}",), rank=31, criterion=name, scored_as=scored_as)
+    for name, total, scored_as, kinds in (
+        ("ml", "risk", "bayes", ("binary", "multiclass")),
+        ("map", "risk", "bayes", ("binary", "multiclass")),
+        ("neyman_pearson", "risk", "bayes", ("binary",)),
+        ("neyman_pearson", "error", "map", ("binary",)),
+    )
 ]

@@ -106,11 +106,10 @@ def _is_plain(problem: ProblemRecord) -> bool:
 def _in_symbols(worked: Worked, words: Sequence[str], seen: Shown, letter: str) -> tuple[Section, ...]:
     """Empty if any of the words cannot be answered in this way."""
     problem, trial = worked.problem, dict(seen)
-    if not _is_plain(problem) or len(problem.costs) != 2:
-        return ()
-    if problem.hypotheses[0].dimension:
+    if len(problem.costs) == 2 and not problem.composite and not problem.draws and features.chances_of(problem):
         with suppress(NoClosedForm):
-            return features.in_symbols(problem, words, seen, letter) if features.chances_of(problem) else ()
+            return features.in_symbols(problem, words, seen, letter)
+    if not _is_plain(problem) or len(problem.costs) != 2 or problem.hypotheses[0].dimension:
         return ()
     with suppress(NoClosedForm), bounded():
         sections = tuple(InSymbols(worked, trial, letter).sections(words))

@@ -8,6 +8,7 @@ from derive.analysis.classifier.classes import Classes
 from derive.analysis.classifier.errors import Errors
 from derive.analysis.classifier.given import GivenErrors
 from derive.analysis.classifier.observed import distances, likelihood_ratio, observation, readings
+from derive.analysis.classifier.scoring import states_densities
 from derive.analysis.classifier.symbols import OF_A_RULE, formula_key, threshold_of
 from derive.analysis.classifier.thresholds import BY_THRESHOLD, Thresholds
 from derive.analysis.classifier.worded import is_about_patterns
@@ -24,7 +25,7 @@ class Answer:
         self.worked, self.classes, self.words = worked, classes, words
         self.working = {name: Errors(classes, name, seen, letter) for name in TOTALS}
         self.balanced = {name: Thresholds(classes, name, seen, letter, worked=worked) for name in BY_THRESHOLD}
-        for name, working in self.working.items():
+        for name, working in (self.working | self.balanced).items():
             source = seen.get(formula_key(worked.problem, name))
             if source and (rule := threshold_of(worked, name)) and rule["number"]:
                 working.formula = step("threshold_at_values", source=source, **rule)
@@ -64,6 +65,8 @@ class Answer:
         name, asked = working.criterion, keys[0] in OF_A_RULE
         if keys[0] == "threshold" and self.worked.formulas.get("statistic") != X:
             raise NoClosedForm("a threshold on anything but the observation")
+        if not asked and working.has_shown("gap") and self.classes.outcomes and working.is_plain:
+            working.is_new("rule")  # The weights have given it.
         fresh = asked or not working.has_shown("rule")
         if (kept := self._shorter_rule(working)) is not None:
             working.is_new("rule"), working.is_new("densities")
@@ -102,7 +105,8 @@ class Answer:
         ):  # The question shows its parameters as numbers.
             return None
         if "densities_compared" in rules and len(working.costs) == 2:
-            return [section for section in sections if section.name in ("densities", name)]
+            listed = not states_densities(self.worked.problem)
+            return [one for one in sections if one.name == name or one.name == "densities" and listed]
         if "class_nearest" in rules and not self.classes.laws[0].dimension:
             steps = (one for section in sections for one in section.steps if one.rule in _OF_THE_NEAREST_MEAN)
             return [_section(f"class_{name}", steps, self._figure(name))]

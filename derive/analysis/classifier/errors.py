@@ -112,11 +112,11 @@ class Errors(Rules):
         yield from self.errors(range(self.classes.count), asked=False) if event == "error" else self.rejections()
         if self.is_new(event) or asked:
             terms = self._by_class(event)
-            yield self.step("weighted_total", event=event, terms=terms, total=_weighted(terms), asked=asked)
+            yield self.step("weighted_total", event=event, terms=terms, total=weighted(terms), asked=asked)
 
     def _losing_entries(self, asked: bool) -> Iterator[Step]:
         yield from self.outcomes(asked=False)
-        rows, total = self.table()["rows"], _weighted(self._by_class("error"))
+        rows, total = self.table()["rows"], weighted(self._by_class("error"))
         terms = [one for row in rows for i, one in enumerate(row["joint"]) if one and i != row["action"]]
         require_close(sum(terms), total.value)
         if self.is_new("error") or asked:
@@ -148,7 +148,7 @@ class Errors(Rules):
             yield from self.total("error", asked=False)
             yield from self.total("reject", asked=False)
             prices = {"error": costs[1][0], "reject": costs[-1][0]}
-            terms: list[Any] = [((cost,), _weighted(self._by_class(event))) for event, cost in prices.items()]
+            terms: list[Any] = [((cost,), weighted(self._by_class(event))) for event, cost in prices.items()]
             event = "risk of rejecting"
         elif free and len(costs) == count:
             yield from self.errors(range(count), asked=False)
@@ -162,12 +162,12 @@ class Errors(Rules):
             yield from self.confusion(asked=False)
             cells = ((i, j) for j in range(count) for i in range(len(costs)) if costs[i][j])
             terms, event = [((costs[i][j], priors[j]), self.chance([i], j)["number"]) for i, j in cells], "risk"
-        total, checked = _weighted(terms), classes.number(f"{self.criterion}.risk")
+        total, checked = weighted(terms), classes.number(f"{self.criterion}.risk")
         require_close(total.value, checked.value, 5 * (checked.error + total.error))
         yield self.step("weighted_total", event=event, terms=terms, total=total, asked=True)
 
 
-def _weighted(terms: Sequence[tuple[Sequence[sp.Expr], Estimate]]) -> Estimate:
+def weighted(terms: Sequence[tuple[Sequence[sp.Expr], Estimate]]) -> Estimate:
     weights, chances = [sp.Mul(*factors) for factors, _ in terms], [chance for _, chance in terms]
     value, error = np.array([(one.value, one.error) for one in chances]).reshape(-1, 2).T
     total = Estimate(float(np.array(weights, float) @ value), float(abs(np.array(weights, float)) @ error))

@@ -17,8 +17,9 @@ FORM = "weights of binary features"
 
 def chances_of(problem: ProblemRecord) -> list[list[sp.Expr]]:
     """Each class's chance of a 1 in each feature. Empty unless there are two classes of such features."""
-    laws = [law for law in problem.hypotheses if isinstance(law, Independent)]
-    masses = [[dict(table.entries) if (table := as_table(part)) else {} for part in law.parts] for law in laws]
+    laws = [law.parts for law in problem.hypotheses if isinstance(law, Independent) and problem.samples is None]
+    laws = laws or [[law] for law in problem.hypotheses if problem.samples is not None]  # One stands for them all.
+    masses = [[dict(table.entries) if (table := as_table(part)) else {} for part in parts] for parts in laws]
     binary = len(laws) == len(problem.hypotheses) == 2 and all({*one} == {0, 1} for row in masses for one in row)
     return [[one[1] for one in row] for row in masses] if binary else []
 
@@ -37,15 +38,19 @@ def linear_form(problem: ProblemRecord, weighted: bool, asked: bool) -> Step:
     own = [*map(_of_any_feature, chances)]
     if None in own and any(one.free_symbols for row in chances for one in row):
         raise NoClosedForm("one name for each class's chances")
+    if any(one is not None and not (one.is_Atom or one.is_Add or isinstance(one, sp.Indexed)) for one in own):
+        raise NoClosedForm("chances that are short enough to write")
     alike = None not in own and all(len({*row}) == 1 for row in chances)
+    if problem.index is not None and any(one.has(problem.index) for row in chances for one in row):
+        own, alike = [row[0].xreplace({problem.index: sp.Symbol("i")}) for row in chances], False
     names = sp.symbols("p_i q_i") if None in own else own
-    data = {"names": names, "named": None not in own, "alike": alike, "count": len(chances[0])}
+    data = {"names": names, "named": None not in own, "alike": alike, "count": problem.samples or len(chances[0])}
     return step("binary_form", **data, weighted=weighted, asked=asked)
 
 
 def in_symbols(problem: ProblemRecord, words: Sequence[str], seen: Shown, letter: str) -> tuple[Section, ...]:
-    if FORM in seen or not {*words} <= {"weights", "discriminant", "map.rule"}:
+    if FORM in seen or not {*words} <= {"weights", "discriminant", *["map.rule"] * (problem.samples is None)}:
         raise NoClosedForm("the working of binary features in symbols")
-    seen[FORM] = letter
     form = linear_form(problem, weighted=problem.priors[0] != problem.priors[1], asked=True)
+    seen[FORM] = letter
     return (Section("class_discriminants", (form,), question="classifier"),)

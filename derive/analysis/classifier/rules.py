@@ -8,6 +8,7 @@ import sympy as sp
 
 from derive.algebra import NoClosedForm
 from derive.analysis.binary.envelope import envelope
+from derive.analysis.classifier.classes import require_close
 from derive.analysis.classifier.discriminants import boundary, in_decimals, terms_of
 from derive.analysis.classifier.features import FORM
 from derive.analysis.classifier.line import shown
@@ -64,11 +65,23 @@ class Rules(Scoring):
             "gains": gained,
         }
         if len(rows) == 1:
+            yield from self._point_on_the_boundary(rows[0]["level"]) if asked and self.classes.is_common else ()
             yield self.step("one_boundary", **rows[0], **data)
             return
         yield self.step("boundaries", rows=rows, **data)
         if asked and len(rows) == 3 and all(row["boundary"].shape != "none" for row in rows):
             yield step("three_regions", rows=rows, decimals=scores.decimals)
+
+    def _point_on_the_boundary(self, level: sp.Expr) -> Iterator[Step]:
+        """Where a straight boundary cuts the line through the two means."""
+        laws, priors, scores = self.classes.gaussians, self.classes.priors(self.criterion), self.scores
+        if scores and level == 0:
+            gap, square = self.gap([law.mean for law in laws]), laws[0].squared_distance(laws[1].mean)
+            odds, middle = priors[self.lead] / priors[1 - self.lead], (laws[0].mean + laws[1].mean) / 2
+            point = middle - sp.log(odds) / square * gap
+            require_close(self.gap(scores.at(list(point))), 0, 1e-9)
+            data = {"gap": gap, "square": square, "odds": odds, "middle": middle, "lead": self.lead}
+            yield step("point_on_boundary", point=[*map(in_decimals, point)], **data)
 
     def _levels_of_the_ratio(self, asked: bool) -> Iterator[Step]:
         """Two classes in several features, with an action to spare: the posterior's levels, on g_2 - g_1."""

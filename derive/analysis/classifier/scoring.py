@@ -139,7 +139,8 @@ class Scoring(Working):
             known = self.has_shown("functions") and self.is_plain and self.classes.count == 2 and self.criterion != "ml"
             if known:  # The table of the posteriors has all that is compared.
                 self.seen[self._key("table")] = self.seen[self._key("functions")]
-            yield self.step("outcomes_decided", **self.table(), asked=asked, known=known, source=self.source("table"))
+            data = {"asked": asked, "known": known, "source": self.source("table"), "stated": self.has_shown("gap")}
+            yield self.step("outcomes_decided", **self.table(), **data)
 
     def table(self) -> dict[str, Any]:
         """Each outcome with the quantities that are compared there, and its best actions."""

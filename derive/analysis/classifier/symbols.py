@@ -20,6 +20,8 @@ _RATES = ("pfa", "pmiss")
 
 def formula_key(problem: ProblemRecord, criterion: str) -> tuple[Any, ...]:
     """What `Shown` holds once the reader has this rule in symbols."""
+    if criterion not in TOTALS:
+        return "formula", problem.hypotheses, criterion
     return "formula", problem.hypotheses, weights_of(problem, criterion)
 
 
@@ -66,6 +68,9 @@ class InSymbols:
             if word == "posteriors":
                 yield Section("class_posteriors", (*self._densities(), self._posteriors()), question="classifier")
                 continue
+            if criterion == "neyman_pearson" and key in (*OF_A_RULE, "pmiss"):
+                yield from self._at_the_level(key)
+                continue
             if criterion not in TOTALS or key not in (*OF_A_RULE, *_RATES) and word != TOTALS[criterion]:
                 raise NoClosedForm(f"the working of {word}")
             if formula_key(self.problem, criterion) not in self.seen:
@@ -74,7 +79,8 @@ class InSymbols:
             elif key in OF_A_RULE and self.seen[formula_key(self.problem, criterion)] != self.letter:
                 raise NoClosedForm("a rule that has been found already")
             if key not in OF_A_RULE:
-                yield Section(f"{criterion}_errors", (self._errors(criterion, key),), question="classifier")
+                errors = self._errors(criterion, key, self.seen[formula_key(self.problem, criterion)])
+                yield Section(f"{criterion}_errors", (errors,), question="classifier")
 
     def _densities(self) -> Iterator[Step]:
         if "densities" not in self.seen:
@@ -116,7 +122,28 @@ class InSymbols:
         yield step("densities_equated", criterion=criterion, **data, **rule, asked=asked)
         yield step("classifier_figure", names=[f"densities.{criterion}"] * asked, beside=False, view="")
 
-    def _errors(self, criterion: str, key: str) -> Step:
+    def _at_the_level(self, key: str) -> Iterator[Section]:
+        name, t = "neyman_pearson", self.problem.own.t
+        rule, own = threshold_of(self.worked, name), pieces(self.problem.hypotheses[0], self.facts)
+        if rule is None or rule["statistic"] != X or self._lattice or len(own) != 1:
+            raise NoClosedForm("a threshold on the observation")
+        level, side = self.problem.false_alarm, rule["direction"]
+        if (found := formula_key(self.problem, name), level) not in self.seen:
+            self.seen[found, level] = self.letter
+            if isinstance(level, sp.Symbol):  # Later parts may put any level into it.
+                self.seen[found] = self.letter
+            source = self.seen.get(("equated", self.problem.hypotheses), "").replace(self.letter, "")
+            data = {"criterion": name, "llr": self.llr, "source": source, "variable": X, "side": side}
+            fixed = step("level_in_symbols", tail=own[0].tail(side).xreplace({X: t}), level=level, **rule)
+            steps = (*self._densities(), step("ratio_monotone", **data), fixed)
+            yield Section(f"class_{name}", steps, question="classifier")
+        elif key in OF_A_RULE:
+            raise NoClosedForm("a rule that has been found already")
+        if key not in OF_A_RULE:
+            errors = self._errors(name, key, self.seen[found, level])
+            yield Section(f"{name}_errors", (errors,), question="classifier")
+
+    def _errors(self, criterion: str, key: str, source: str) -> Step:
         formulas, numbers, rule = self.worked.formulas, self.worked.numbers, threshold_of(self.worked, criterion)
         names = [f"{criterion}.{one}" for one in ([key] if key in _RATES else [*_RATES, key])]
         if rule is None or any(name not in formulas or formulas[name].has(sp.Piecewise) for name in names):
@@ -135,5 +162,5 @@ class InSymbols:
                 }
             rows += [row] * (name in names)
         total = None if key in _RATES else {"formula": formulas[names[-1]], "number": numbers.get(names[-1])}
-        source = self.seen[formula_key(self.problem, criterion)].replace(self.letter, "")
+        source = source.replace(self.letter, "")
         return step("errors_in_symbols", criterion=criterion, rows=rows, total=total, source=source, **rule)

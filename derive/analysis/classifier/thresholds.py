@@ -10,6 +10,7 @@ import sympy as sp
 from derive.algebra import Facts, NoClosedForm
 from derive.analysis.classifier.classes import normal_moments, require_close
 from derive.analysis.classifier.discriminants import in_decimals
+from derive.analysis.classifier.errors import weighted
 from derive.analysis.classifier.scoring import Scoring
 from derive.derivation.pieces import pieces
 from derive.model.problem import put_values
@@ -40,7 +41,9 @@ class Thresholds(Scoring):
     def _key(self, what: Any) -> Any:
         problem = self.classes.problem
         own = problem.costs if self.criterion == "minimax" else problem.false_alarm
-        return (super()._key(what)[:2], self.criterion, own) if what == "threshold" else super()._key(what)
+        return (
+            (super()._key(what)[:2], self.criterion, own) if "threshold" in sp.flatten([what]) else super()._key(what)
+        )
 
     def number(self, key: str) -> Estimate:
         return self.classes.number(f"{self.criterion}.{key}")
@@ -78,6 +81,7 @@ class Thresholds(Scoring):
         row = {"rate": rate, "truth": truth, "side": side, "number": self.number(rate)}
         if moments[truth]:
             mean, sd = moments[truth][0], sp.sqrt(moments[truth][1])
+            sd = sd if sd.is_Rational or moments[truth][1].is_Integer else sd.evalf(20)
             sign = 1 if folded else side
             row |= {"mean": mean, "sd": sd, "sign": sign, "z": in_decimals(sign * (at - mean) / sd)}
             tail = Q(sign * (t - mean) / sd)
@@ -96,36 +100,44 @@ class Thresholds(Scoring):
         return {"variable": None if self.classes.is_common else variable, "side": side, "threshold": threshold}
 
     def rule(self, asked: bool) -> Iterator[Step]:
-        if not self.is_new("threshold") and not asked:
-            return
         classes, data = self.classes, self._data()
-        earlier = self.first_source("rule")
         if classes.is_common and self.scores:
             data |= {"terms": self.scores.terms(self.compared.variable), "decimals": self.scores.decimals}
-            if self.is_new("projection"):
-                known = self.first_source("direction")
-                yield self.step(
-                    "projected", weights=self._direction, moments=self.compared.moments, known=known, **data
-                )
-            else:
-                yield self.step("same_comparison", source=self.source("projection"), **data)
-        elif self.is_new("projection"):
+        if not (fresh := self.is_new("threshold")) and not asked:
+            return
+        if fresh and self.formula:
+            yield self.formula
+        elif fresh:
+            yield from self._comparison(data)
+            yield self._equation(data)
+        yield step("threshold_rule", asked=asked, source=self.source("threshold"), **data)
+
+    def _comparison(self, data: dict[str, Any]) -> Iterator[Step]:
+        if not self.is_new("projection"):
+            yield self.step("same_comparison", source=self.source("projection"), **data)
+        elif self.classes.is_common:
+            known = self.first_source("direction")
+            yield from () if known else self.inverse()
+            yield self.step("projected", weights=self._direction, moments=self.compared.moments, known=known, **data)
+        else:
+            earlier = self.first_source("rule")
             yield from () if earlier else self.densities()
             llr = put_values(self.worked.formulas["llr"], self.worked.problem.values)
             yield self.step("ratio_monotone", llr=llr, source=earlier, **data)
-        else:
-            yield self.step("same_comparison", source=self.source("projection"), **data)
+
+    def _equation(self, data: dict[str, Any]) -> Step:
+        problem = self.classes.problem
         if self.criterion == "minimax":
-            rows = [self._chance("pfa"), self._chance("pmiss")]
-            yield step("risks_equalised", rows=rows, costs=classes.problem.costs, **data)
-        else:
-            yield step("error_fixed", row=self._chance("pfa"), level=classes.problem.false_alarm, **data)
-        yield step("threshold_rule", asked=asked, **data)
+            return step("risks_equalised", rows=[*map(self._chance, ("pfa", "pmiss"))], costs=problem.costs, **data)
+        return step("error_fixed", row=self._chance("pfa"), level=problem.false_alarm, **data)
 
     def result(self, key: str) -> Iterator[Step]:
         costs, source = self.classes.problem.costs, self.source("threshold")
         if key in _RATES:
-            yield step("chance_at_threshold", row=self._chance(key), source=source, **self._data())
+            self.is_new(("threshold", key))
+            yield step("chance_at_threshold", row=self._chance(key), source=source, asked=True, **self._data())
+        elif key == "error" or key == "risk" and self.criterion != "minimax":
+            yield from self._total(key)
         elif key == "risk":
             require_close(costs[1][0] * self.number("pfa").value, self.number("risk").value)
             yield step("equal_risk", row=self._chance("pfa"), cost=costs[1][0], risk=self.number("risk"))
@@ -135,6 +147,19 @@ class Thresholds(Scoring):
             yield step("prior_at_threshold", ratio=in_decimals(ratio), costs=costs, prior=self.number("prior"))
         else:
             raise NoClosedForm("the working of this result")
+
+    def _total(self, key: str) -> Iterator[Step]:
+        """The two errors, weighted by the priors that the rule ignores."""
+        problem = self.classes.problem
+        costs = problem.costs if key == "risk" else self.costs
+        if costs[0][0] or costs[1][1]:
+            raise NoClosedForm("the risk for these costs")
+        if self.is_new(("threshold", "pmiss")):
+            data = {"source": self.source("threshold"), "asked": False}
+            yield step("chance_at_threshold", row=self._chance("pmiss"), **data, **self._data())
+        terms = [((costs[1 - j][j], problem.priors[j]), self.number(rate)) for j, rate in enumerate(("pfa", "pmiss"))]
+        event = "risk of errors" if key == "risk" else key
+        yield self.step("weighted_total", event=event, terms=terms, total=weighted(terms), asked=True)
 
     def observed(self) -> Step:
         variable, side, threshold, _ = self.compared

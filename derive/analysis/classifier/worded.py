@@ -53,6 +53,9 @@ def spelt_out(words: Sequence[str], question: Part, problem: ProblemRecord, patt
     found = _with_totals(found, text if patterns else "")
     if patterns and not re.search(r"detect|power|correct|p_\W*(\w+\W)?d\b", text):
         found = [*dict.fromkeys(word.replace("neyman_pearson.pd", "neyman_pearson.pmiss") for word in found)]
+    if patterns and re.search(r"(overall|total|average) (probability of )?error", text):
+        found = [one for word in found for one in [word, *["neyman_pearson.error"] * (word == "neyman_pearson.pmiss")]]
+        found = [*dict.fromkeys(found)]
     if patterns and "costs" in problem.given and re.search(_RISK, text) and not re.search("most powerful|neyman", text):
         found = ["rule.risk" if word == "rule" else word for word in found]
     at_a_point = any(word.startswith("observed") for word in words)
