@@ -81,7 +81,6 @@ class Thresholds(Scoring):
         row = {"rate": rate, "truth": truth, "side": side, "number": self.number(rate)}
         if moments[truth]:
             mean, sd = moments[truth][0], sp.sqrt(moments[truth][1])
-            sd = sd if sd.is_Rational or moments[truth][1].is_Integer else sd.evalf(20)
             sign = 1 if folded else side
             row |= {"mean": mean, "sd": sd, "sign": sign, "z": in_decimals(sign * (at - mean) / sd)}
             tail = Q(sign * (t - mean) / sd)

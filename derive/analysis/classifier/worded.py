@@ -54,8 +54,9 @@ def spelt_out(words: Sequence[str], question: Part, problem: ProblemRecord, patt
     if patterns and not re.search(r"detect|power|correct|p_\W*(\w+\W)?d\b", text):
         found = [*dict.fromkeys(word.replace("neyman_pearson.pd", "neyman_pearson.pmiss") for word in found)]
     if patterns and re.search(r"(overall|total|average) (probability of )?error", text):
-        found = [one for word in found for one in [word, *["neyman_pearson.error"] * (word == "neyman_pearson.pmiss")]]
-        found = [*dict.fromkeys(found)]
+        found = [*dict.fromkeys(word.replace("neyman_pearson.pmiss", "neyman_pearson.error") for word in found)]
+        if "neyman_pearson.error" in found and re.search("this (rule|classifier|boundary|threshold)", text):
+            found = [word for word in found if word != "neyman_pearson.rule"]
     if patterns and "costs" in problem.given and re.search(_RISK, text) and not re.search("most powerful|neyman", text):
         found = ["rule.risk" if word == "rule" else word for word in found]
     at_a_point = any(word.startswith("observed") for word in words)
