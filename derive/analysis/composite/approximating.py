@@ -7,8 +7,9 @@ import sympy as sp
 from scipy import special
 
 from derive.algebra import vanishes
+from derive.analysis.composite.carrying_out import null_law
 from derive.analysis.composite.information import information_formulas
-from derive.analysis.composite.pivots import named_law
+from derive.analysis.composite.pivots import T, Z, named_law
 from derive.analysis.composite.putting_in import (
     coming_out,
     deviance,
@@ -20,10 +21,12 @@ from derive.analysis.composite.putting_in import (
     value_of,
 )
 from derive.analysis.composite.spaces import Face
-from derive.analysis.composite.usual import Fraction
+from derive.analysis.composite.usual import Fraction, definition, fraction_of, is_mean
 from derive.estimation.likelihood import hat
 from derive.evaluation.floats import evaluate
+from derive.model.aggregates import FiniteSum
 from derive.model.results import Estimate, Numbers
+from derive.model.symbols import X
 
 if TYPE_CHECKING:
     from derive.questions.base import Page
@@ -38,6 +41,9 @@ def large_sample_working(name: str, page: "Page", statistic: Estimate | None) ->
         expected = expected_counts(page, deviance if name == "wilks" else pearson)
         return {"pairs": list(zip(np.ravel(page.test.data[0][0]), np.ravel(expected), strict=True))}
     found = _wilks(page) if name == "wilks" else _standardised(name, page)
+    if found and name != "wilks":
+        used = [one for one in analysis.names.used_by(*found["in_estimates"]) if not is_mean(one, analysis.names)]
+        found["rows"] = [definition(one, analysis.names) for one in used]
     if not found or statistic is None:
         return found
     value = value_of(found["formula"], page)
@@ -156,27 +162,43 @@ def _wilks(page: "Page") -> dict[str, Any]:
     if ratio is None and analysis.reduction:
         statistic, llr = analysis.in_names()
         ratio = llr.xreplace({analysis.problem.own.statistic: statistic})
-    return {} if ratio is None or ratio.has(sp.Piecewise) else {"formula": 2 * ratio, "ratio": ratio}
+    if ratio is None or ratio.has(sp.Piecewise):
+        return {}
+    if analysis.hypotheses.channels[1][0].law.discrete:  # A count over its expected value.
+        sums = [one for one in ratio.atoms(sp.log) if one.args[0].is_Add]
+        ratio = ratio.xreplace({one: sp.log(sp.together(one.args[0]), evaluate=False) for one in sums})
+    return {"formula": 2 * ratio, "ratio": ratio}
 
 
 def _standardised(name: str, page: "Page") -> dict[str, Any]:
     """One equality's gap at the free estimates, squared, over its variance at those estimates or at H0's."""
     analysis = page.analysis
     channels, (null, free) = analysis.hypotheses.channels[1], (one[0] for one in analysis.maxima)
-    information = information_formulas(channels, analysis.unknowns)
+    information = information_formulas(channels, analysis.unknowns) or _of_a_gain(analysis)
     if len(analysis.equalities) != 1 or not information or free.searched or null.searched:
         return {}
     gap = analysis.equalities[0].lhs - analysis.equalities[0].rhs
-    if name == "score" and not _is_linear(page, gap, information):
-        return _by_the_score(page, _scores(page, information), information)
+    scale = [one for one in analysis.unknowns if one not in information]
+    if name == "score" and (len(information) == 1 or not _is_linear(page, gap, information)):
+        return _by_the_score(page, _scores(page, information), information, scale)
     variance = sp.Add(*(gap.diff(one) ** 2 / each for one, each in information.items()))
     point, mark = (free, "") if name == "wald" else (null, "_0")
-    hats = {one: sp.Symbol(hat(one).name + mark) for one in information}
+    hats = {one: sp.Symbol(hat(one).name + mark) for one in analysis.unknowns}
     if name == "score":
         hats |= {one: value.xreplace(hats) for one, value in null.face.changes.items()}
     pair = gap.xreplace(free.estimates), _at(variance, point.estimates)
     shown = gap.xreplace({one: hat(one) for one in information}), _at(variance, hats)
-    return {"information": information, "shown": shown, "in_estimates": pair, "formula": pair[0] ** 2 / pair[1]}
+    found = {"information": information, "shown": shown, "in_estimates": pair, "formula": pair[0] ** 2 / pair[1]}
+    return found | {"apart": scale}
+
+
+def _of_a_gain(analysis: Any) -> dict[sp.Symbol, sp.Expr]:
+    """The information on the one gain of a signal in Gaussian noise. It shares none with the noise's variance."""
+    pivot = analysis.reduction and analysis.reduction.pivot
+    if not pivot or pivot.structure != "gaussian_contrast" or pivot.facts["gains"] != 1:
+        return {}
+    gain = analysis.focus.quantity
+    return {gain: 1 / (pivot.facts["scale"] * pivot.facts["variance"])} if gain.is_Symbol else {}
 
 
 def _at(variance: sp.Expr, point: Any) -> sp.Expr:
@@ -184,15 +206,40 @@ def _at(variance: sp.Expr, point: Any) -> sp.Expr:
     return sp.Add(*(term.xreplace(point) for term in sp.Add.make_args(variance)), evaluate=False)
 
 
-def _by_the_score(page: "Page", scores: dict[sp.Symbol, sp.Expr], information: Any) -> dict[str, Any]:
+def _by_the_score(page: "Page", scores: dict[sp.Symbol, sp.Expr], information: Any, scale: Any) -> dict[str, Any]:
     if len(scores) > 1:
         return {}
     ((unknown, score),), point = scores.items(), page.analysis.maxima[0][0].estimates
-    pair = score.xreplace(point), information[unknown].xreplace(point)
-    return {
-        "information": information,
-        "shown": pair,
-        "in_estimates": pair,
-        "formula": pair[0] ** 2 / pair[1],
-        "score": score,
-    }
+    names, free = page.analysis.names, page.analysis.maxima[1][0].estimates[unknown]
+    # I (estimate - unknown) is the shortest form, where the score has it.
+    short = information[unknown] * (free - unknown)
+    score = short if not score.has(sp.Sum) and vanishes(names.written_out(score - short)) else sp.factor_terms(score)
+    pair = sp.factor_terms(score.xreplace(point)), information[unknown].xreplace(point)
+    found = {"information": information, "shown": pair, "in_estimates": pair, "formula": pair[0] ** 2 / pair[1]}
+    return found | {"score": score, "at": point[unknown], "apart": scale, "simplest": sp.factor_terms(found["formula"])}
+
+
+def locally_best_working(page: "Page", edge: sp.Expr, side: int, threshold: Estimate | None) -> dict[str, Any]:
+    """The score and the information; and U as a line in the usual statistic, if that gives the checked threshold."""
+    analysis, reduction = page.analysis, page.analysis.reduction
+    (unknown,), (channel,) = analysis.unknowns, analysis.hypotheses.channels[1]
+    term, index = channel.facts.tidy(channel.log_density.diff(unknown)), analysis.names.index
+    turned = [one for one in term.atoms(sp.sign) if one.args[0].diff(X).is_negative]
+    term = term.xreplace({one: -sp.sign(-one.args[0], evaluate=False) for one in turned})
+    weight, rest = sp.factor_terms(term).as_independent(X, index, as_Add=False)
+    entry = rest.xreplace({X: channel.data})
+    score = weight * (entry if channel.count is None else FiniteSum(entry, (index, 0, channel.count - 1)))
+    information = (information_formulas([channel], [unknown]) or _of_a_gain(analysis)).get(unknown)
+    if not (square := term.replace(sp.sign, lambda _: sp.S.One) ** 2).has(X) and term.is_Mul:
+        information = channel.total(square)  # A sign's square is 1.
+    found = {"score": score, "information": information and information.xreplace({unknown: edge})}
+    if not (reduction and reduction.side and threshold and page.test) or reduction.pivot.lattice:
+        return found
+    pivot = reduction.pivot
+    line = sp.expand(side * pivot.profile.xreplace({Z: pivot.truth}).diff(unknown).xreplace({unknown: edge}))
+    value = value_of(line, page, {T.name: page.test.threshold})
+    if not (value and not line.diff(T).has(T) and np.isclose(value.value, threshold.value, rtol=1e-6, atol=1e-9)):
+        return found
+    own = {"cut": Estimate(page.test.threshold), "known": known_values(page), "law": null_law(page)}
+    usual = {"form": fraction_of(pivot, analysis.names), "reduction": reduction}
+    return found | {"usual": own | usual | {"line": line.xreplace({T: page.problem.own.statistic})}}

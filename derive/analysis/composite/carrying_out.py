@@ -21,6 +21,7 @@ from derive.analysis.composite.usual import (
     Fraction,
     alternative,
     correlator,
+    every_one,
     fraction_of,
     is_tabled,
     plain,
@@ -31,6 +32,7 @@ from derive.model.aggregates import Extreme
 from derive.model.problem import put_values
 from derive.model.results import Estimate, Numbers, within
 from derive.model.steps import Section, Step, step
+from derive.model.symbols import X
 
 if TYPE_CHECKING:
     from derive.questions.base import Page
@@ -105,6 +107,34 @@ def statistic_steps(page: "Page") -> list[Step]:
 
 
 def pooled(page: "Page") -> list[Step]:
+    """From the data to each sample's mean and variance, and from those to the pooled variance."""
+    return [*_summarised(page), *_pooled_variance(page)]
+
+
+def _summarised(page: "Page") -> list[Step]:
+    """The total and the sum of squares of each normal sample that is given in full."""
+    analysis, facts = page.analysis, page.analysis.reduction.pivot.facts
+    channels, data = analysis.hypotheses.channels[1], page.test.data
+    if page.problem.summaries or not data or page.problem.index is not None or len(channels) != len(data[0]):
+        return []
+    rows = []
+    for channel, x in zip(channels, data[0], strict=True):
+        if not channel.gaussian or channel.normal[0] != X or not channel.normal[1].has(*analysis.unknowns):
+            return []
+        if x.ndim != 1 or x.size < 2:
+            return []
+        squares = np.sum((x - x.mean()) ** 2)
+        numbers = (
+            in_full(Estimate(float(f"{one:.12g}"))) for one in (x.sum(), x.mean(), squares, squares / (x.size - 1))
+        )
+        rows.append((channel.label, x.size, *numbers))
+    spread = "sums" in facts or facts.get("free") is not None
+    # S is the sample variance only where the model's variance has no known factor.
+    plain_variances = all(one.normal[2].as_base_exp()[0].is_Symbol for one in channels)
+    return [step("sample_summaries", rows=rows, spread=spread)] * (plain_variances or not spread)
+
+
+def _pooled_variance(page: "Page") -> list[Step]:
     """The spread from the samples' own variances, where it is their weighted mean."""
     facts, data = page.analysis.reduction.pivot.facts, page.test.data
     if facts.get("free") is None or not data or len(data[0]) < 2 or any(x.size < 2 for x in data[0]):
@@ -124,9 +154,33 @@ def _anova(page: "Page") -> dict[str, Any] | None:
     formulas = (facts["explained"], facts["explained"] / rank, free * facts["spread"] ** 2, facts["spread"] ** 2)
     found = [value_of(one, page) for one in (*formulas, formulas[0] + formulas[2])]
     groups = len(analysis.model.samples) == facts["gains"] == rank + 1 and analysis.problem.index is None
-    means = [one for one in analysis.names.used_by(facts["explained"]) if groups]
-    rows = [(one, number) for one in means if (number := value_of(one, page))]
-    return None if None in found else {"squares": found, "rank": rank, "free": free, "groups": groups, "rows": rows}
+    if None in found:
+        return None
+    return {"squares": found, "rank": rank, "free": free, "groups": groups} | (_groups(page, found) if groups else {})
+
+
+def _groups(page: "Page", squares: Any) -> dict[str, Any]:
+    """Each group's size, mean and sum of squares, and the overall mean, if they give the table's sums."""
+    data = page.test.data[0]
+    sizes, means = np.array([x.size for x in data]), np.array([x.mean() for x in data])
+    inside, overall = [np.sum((x - x.mean()) ** 2) for x in data], np.average(means, weights=sizes)
+    if not np.allclose([sizes @ (means - overall) ** 2, sum(inside)], [squares[0].value, squares[2].value]):
+        return {}
+
+    def shown(number: float) -> Estimate:
+        return in_full(Estimate(float(f"{number:.12g}")))
+
+    # A difference of means needs more figures than its square shows.
+    places = next(
+        (
+            at
+            for at in range(2, 9)
+            if np.isclose(sizes @ (means.round(at) - round(overall, at)) ** 2, squares[0].value, 3e-4)
+        ),
+        9,
+    )
+    rounded = [sp.Rational(f"{one:.{places}f}") for one in (*means, overall)]
+    return {"rows": list(zip(sizes.tolist(), rounded, map(shown, inside), strict=False)), "overall": rounded[-1]}
 
 
 def in_the_tails(page: "Page") -> dict[str, Any]:
@@ -147,7 +201,7 @@ def carried_out(page: "Page", numbers: Numbers) -> Iterator[Section]:
     if numbers:
         yield Section("glrt", tuple(_decision(page, numbers)))
     if "pd" in numbers:
-        yield Section("glrt_power", (_power(page, numbers),))
+        yield Section("glrt_power", (step("power_at", **power_working(page, numbers, _cuts(page, numbers))),))
 
 
 def _decision(page: "Page", numbers: Numbers) -> Iterator[Step]:
@@ -188,6 +242,8 @@ def _beside_the_threshold(page: "Page", numbers: Numbers) -> dict[str, Any]:
     pivot = reduction.pivot
     if pivot.lattice:
         return {"next": (int(t - reduction.side), Estimate(float(page.test.call("pfa", t - reduction.side))))}
+    if pivot.structure == "extreme":
+        return _solved(page, t)
     if pivot.structure == "gaussian_contrast":
         quantity, cut = pivot.facts["estimate"], t * pivot.facts["error"]
         quantity, cut = (
@@ -204,13 +260,23 @@ def _beside_the_threshold(page: "Page", numbers: Numbers) -> dict[str, Any]:
     return {"units": (abs(quantity) if reduction.folded else quantity, number)} if number else {}
 
 
-def _power(page: "Page", numbers: Numbers) -> Step:
+def _solved(page: "Page", t: float) -> dict[str, Any]:
+    """The threshold's formula, with the values that make it `t`."""
+    formula, own = page.analysis.formulas.get("threshold_for"), page.problem.own
+    given = {own.pfa.name: page.problem.false_alarm}
+    for one in () if formula is None else formula.args if isinstance(formula, sp.Min | sp.Max) else [formula]:
+        if (value := value_of(one, page, {own.pfa.name: page.test.level})) and np.isclose(value.value, t):
+            return {"solved": (one, known_values(page) | given)}
+    return {}
+
+
+def power_working(page: "Page", numbers: Numbers, cuts: Any) -> dict[str, Any]:
     analysis, reduction = page.analysis, page.analysis.reduction
     truth = {one.name: page.values[one.name] for one in analysis.true_values}
     data: dict[str, Any] = {"numbers": numbers, "truth": truth, "reduction": reduction}
     named = alternative(analysis) if reduction else {}
     if not named or not (value := value_of(named["value"], page, truth)):
-        return step("power_at", **data)
+        return data
     known = known_values(page) | truth
     law = named["general"] and named["general"].map(lambda part: put_values(part, known))
     data |= {"law": law, "null": null_law(page), "value": value}
@@ -218,8 +284,18 @@ def _power(page: "Page", numbers: Numbers) -> Step:
         data |= {"symbol": named["symbol"], "shift": named["shift"], "put_in": in_numbers(named["shift"], page, truth)}
     if reduction.pivot.structure == "extreme" and 0 < numbers["pd"].value < 1 and not reduction.pivot.lattice:
         facts = reduction.pivot.facts
-        data["within"] = sp.Pow(facts["within"].xreplace({T: analysis.problem.own.t}), facts["count"], evaluate=False)
-    return step("power_at", **data)
+        data["within"] = every_one(facts["within"].xreplace({T: analysis.problem.own.t}), facts["count"])
+    return data | {"tails": _tails_at_the_truth(page, cuts, numbers["pd"])}
+
+
+def _tails_at_the_truth(page: "Page", cuts: Any, power: Estimate) -> list[tuple[Estimate, bool, Estimate]]:
+    """The pieces of a two-sided region and their chances, if those add up to the power."""
+    pivot, found = page.analysis.reduction.pivot, []
+    truth = {one.name: page.values[one.name] for one in page.analysis.true_values}
+    for cut, above in cuts:
+        chance = value_of(pivot.tails(pivot.truth)[not above], page, truth | {T.name: cut.value})
+        found += [(cut, above, chance)] if chance else []
+    return found if np.isclose(sum(one[2].value for one in found), power.value, rtol=1e-7, atol=0) else []
 
 
 def _cuts(page: "Page", numbers: Numbers) -> list[tuple[Estimate, bool]]:

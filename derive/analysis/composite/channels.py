@@ -105,6 +105,11 @@ class Channel:
         return found
 
     @property
+    def density(self) -> sp.Expr:
+        """In `X`, within the support."""
+        return self.facts.within(X, *self.support).tidy(self._density[0])
+
+    @property
     def support(self) -> Span:
         return self._density[1]
 
@@ -112,7 +117,7 @@ class Channel:
     def log_density(self) -> sp.Expr:
         """In `X`, within the support."""
         inside = self.facts.within(X, *self.support)
-        formula = inside.tidy(self._density[0])
+        formula = self.density
         return (
             sp.log(formula) if formula.has(sp.Piecewise) and not self.gaussian else inside.tidy(log_of(formula, inside))
         )

@@ -20,6 +20,8 @@ _DRAW = re.compile(r"\b(sketch|plot|draw|graph)", re.IGNORECASE)
 _REGION = re.compile(r"region|critical|threshold|\brule\b", re.IGNORECASE)
 _TEST = re.compile(r"\btest\b(?! stat)|conclu|evidence|reject|compar", re.IGNORECASE)
 _BY_NAME = re.compile(r"wald|score|rao|chi\b|χ|information", re.IGNORECASE)
+_BOTH = re.compile(r"\b(each|both|either|null)\b[^.]*hypothes|H_?\{?0|\brestricted", re.IGNORECASE)
+_LAW = re.compile(r"distribut|\bsize|\blevel|region|critical|threshold|\\(sim|chi|alpha)", re.IGNORECASE)
 _ESTIMATION = ("model_log_likelihood", "maximum", "estimate_or_edge", "cell_likelihood")
 _RATIOS = ("reduced_ratio", "ratio_of_maxima", "cell_ratio")
 _ON_THE_DATA = ("statistic_on_the_data", "analysis_of_variance", "ratio_on_the_data")
@@ -41,6 +43,8 @@ def tailored(questions: Sequence[Part], parts: Sequence[WorkedPart]) -> tuple[Wo
         sections = sections if any(one.steps for one in sections) else list(part.worked.sections)
         ratios = (one for section in sections for one in section.steps if one.rule == "reduced_ratio")
         part = replace(part, results=tuple(name for name in part.results if name != "llr")) if any(ratios) else part
+        if any(one.rule in ("reduced_ratio", "test_statistic", "size_equation") for s in sections for one in s.steps):
+            part = replace(part, results=tuple(name for name in part.results if name not in ("statistic", "pfa")))
         found.append(replace(part, worked=replace(part.worked, sections=tuple(one for one in sections if one.steps))))
     return tuple(found)
 
@@ -79,6 +83,8 @@ class _Answer:
 
     @property
     def derives(self) -> bool:
+        if self.asks("wald", "score", "locally_best") and not (self.cells or self.asks("llr", "wilks", "glrt")):
+            return False  # They do not rest on the ratio.
         if (
             self.asks("llr")
             or _DERIVE.search(self.words)
@@ -126,6 +132,10 @@ class _Answer:
         return bool(ratio and (ratio.data["reduction"].side or self.asks("interval", "ump")))
 
     @property
+    def _differentiates(self) -> bool:
+        return "locally_best_test" in self.steps or "fisher_information" in self.steps and not self.by_z
+
+    @property
     def cells(self) -> bool:
         return bool(getattr(self.part.worked.problem.composite, "cells", ()))
 
@@ -136,7 +146,7 @@ class _Answer:
         return True
 
     def sections(self) -> Iterator[Section]:
-        for section in self.part.worked.sections:
+        for section in self._in_order():
             # What answers a question keeps its boxes.
             answers = section.name == "estimation" and self.asks("mle", "mle_h0")
             section = replace(section, question="observed") if answers else section
@@ -144,23 +154,55 @@ class _Answer:
             section = replace(section, question="glrt") if curve else section
             yield replace(section, steps=tuple(kept for one in section.steps if (kept := self._kept(one))))
 
+    def _in_order(self) -> Sequence[Section]:
+        """The monotone ratio comes before the test that it shows to be best."""
+        sections = list(self.part.worked.sections)
+        names = [one.name for one in sections]
+        if "ump" not in names or "null_law" not in names or self.derives:
+            return sections
+        best, at = sections.pop(names.index("ump")), names.index("null_law")
+        law = sections[at]
+        sections[at : at + 1] = replace(law, steps=law.steps[:1]), best, replace(law, steps=law.steps[1:])
+        return sections
+
     def _kept(self, one: Step) -> Step | None:
         if one.rule == "figure":
             return self._figure(one)
+        only_reduces = {*self.part.wanted} <= {"statistic", "llr"} and not _LAW.search(self.words)
+        if only_reduces and self.derives and one.rule.startswith(("law_from", "size_equation", "test_of_size")):
+            return None
+        if one.rule == "size_equation":
+            return self._size(one)
         if one.rule in (*_ESTIMATION, *_RATIOS, "test_of_size", "law_of_the_ratio") or one.rule.startswith("law_from"):
             return self._of_the_derivation(one)
         if self.by_z and one.rule in ("score_test", "wald_test", "large_sample_verdict"):
             one = replace(one, rule="z_verdict" if one.rule in VERDICTS else "z_test")
         return self._fitted(one) if self._serves(one) else None
 
+    def _size(self, one: Step) -> Step | None:
+        """Before the first threshold, and wherever it is asked for."""
+        asked, region = "pfa" in self.part.wanted, "critical_region" in self.steps and not self.by_tail
+        if not ((self.derives or region) and self.is_new(one.rule) or asked):
+            return None
+        self.is_new(one.rule)
+        return step(one.rule, **one.data, boxed=asked, solves=region, derived=self.derives)
+
     def _fitted(self, one: Step) -> Step:
         """With what its wording needs to know of this part and the others."""
         problem = self.part.worked.problem
         data = self.part.worked.numbers.get("observed.llr")
+        if one.rule in ("score_test", "wald_test") and one.data.get("rows"):
+            one = step(one.rule, **{**one.data, "rows": [row for row in one.data["rows"] if self.is_new("row", row)]})
         if one.rule in VERDICTS:
             self.is_new("chi-square" if one.rule == "large_sample_verdict" else "verdict")
             named = any("p_value" in word for word in self.typed)
-            one = step(one.rule, **one.data, alone=True)
+            ends = one.data["numbers"].get("lo") if one.rule == "equal_tails_test" and not self.by_tail else None
+            stated = (
+                bool(ends)
+                and not self.is_new("tails", ends)
+                and len(one.data["numbers"].keys() - {"lo", "hi", "pfa"}) > 0
+            )
+            one = step(one.rule, **one.data, alone=True, stated=stated)
             return self.verdicts.ending(one, self.letter, self.words, named, self.by_tail, data)
         if one.rule == "confidence_interval":
             level = problem.false_alarm
@@ -191,6 +233,7 @@ class _Answer:
         if one.rule == "test_of_size" and self.asks("ump") and not self.derives:
             stated = any(key[0] == "critical_region" for key in self.shown)
             stated = stated or one.data["reduction"].folded
+            one = step(one.rule, **{**one.data, "solved": False, "on_edge": False})
             return one if one.data["reduction"].side and not stated and self.is_new(one.rule) else None
         if one.rule == "law_of_the_ratio" and wilks:
             return None
@@ -205,7 +248,7 @@ class _Answer:
             if not self.is_new("statistic"):  # Its distribution may be all that is new.
                 return one if self.is_new(one.rule) else None
             rows = [row for row in ratio.data["all_rows"] if ("row", row) not in self.shown]
-            own = {"rows": rows, "hypotheses": self._states_hypotheses()}
+            own = {"rows": rows, "hypotheses": self._states_hypotheses(), "boxed": "statistic" in self.part.wanted}
             return step("test_statistic", **{**one.data, **ratio.data, **own})
         return None
 
@@ -213,11 +256,13 @@ class _Answer:
         restricted = one.rule == "estimate_or_edge" or bool(one.data.get("restriction"))
         if one.rule == "cell_likelihood":
             wanted = self.derives
+        elif one.rule == "model_log_likelihood" and self._differentiates:
+            wanted = True
         elif self.asks("mle", "mle_h0") and not self.derives:
-            wanted = not restricted or self.asks("mle_h0")
+            wanted = not restricted or self.asks("mle_h0") or bool(_BOTH.search(self.words))
         else:
             wanted = self.derives or self.cells and self.asks(*_LARGE_SAMPLE)
-        wanted = wanted and not (restricted and self.part.wanted == ("mle",))
+        wanted = wanted and not (restricted and self.part.wanted == ("mle",) and not _BOTH.search(self.words))
         if not (wanted and self.is_new(one.rule, *map(one.data.get, ("label", "place", "restriction")))):
             return None
         self.shown += [("row", row) for row in one.data.get("rows", ())]
@@ -238,8 +283,12 @@ class _Answer:
                 self.decides or self.asks("equal_tails") or one.rule == "expected_counts" and self.asks(*_LARGE_SAMPLE)
             )
             return used and (self.is_new(one.rule, numbers["observed.llr"]) or self.asks("statistic"))
-        if one.rule in ("pooled_variance", "fisher_information"):
-            used = not self.by_z if one.rule == "fisher_information" else self.decides or self.asks("interval")
+        if one.rule in ("sample_summaries", "pooled_variance", "fisher_information"):
+            used = (
+                not self.by_z
+                if one.rule == "fisher_information"
+                else self.decides or self.asks("interval", "equal_tails")
+            )
             return used and self.is_new(one.rule, one.data)
         if one.rule in ("z_test", "score_test", "wald_test", "wilks_test") and self.asks(*_LARGE_SAMPLE):
             return self.is_new("found", data["name"], data["numbers"].get("statistic")) or not self.by_tail
@@ -251,7 +300,8 @@ class _Answer:
             alone = all(word.endswith((".rule", ".threshold", ".pfa", ".gamma")) for word in self.part.wanted)
             return self.is_new(one.rule, data["numbers"]["threshold"].value, data["level"]) or alone
         if one.rule == "power_function":
-            return self.asks(*_POWER) and ("power_at" not in self.steps or "function" in self.words)
+            at_a_value = "power_at" in self.steps or "equal_tails.pd" in self.part.worked.numbers
+            return self.asks(*_POWER) and (not at_a_value or "function" in self.words)
         wishes = {"power_at": _POWER, "uniformity_with_unknowns": ("ump",)}
         if one.rule == "glrt_verdict":
             return self.decides

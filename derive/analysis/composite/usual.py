@@ -135,7 +135,7 @@ def _at_the_edge(reduction: Reduction) -> sp.Expr:
         edge, peak = (term.args[0].xreplace(point) for point in at)
         if peak != 1 and weight.could_extract_minus_sign() and not weight.is_Add:
             edge, peak, weight = peak, edge, -weight
-        powers.append(_power(edge if peak == 1 else compact(edge / peak), weight))
+        powers.append(whole_power(edge if peak == 1 else compact(edge / peak), weight))
     rest = sp.expand(rest)
     if pivot.barred and (common := sp.factor_terms(rest)).is_Mul:  # -n (T - θ), as a gap from the edge.
         weight, gap = common.as_independent(T, as_Add=False)
@@ -143,7 +143,7 @@ def _at_the_edge(reduction: Reduction) -> sp.Expr:
     return sp.Mul(*powers, *[sp.exp(rest)] * (rest != 0), evaluate=False)
 
 
-def _power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
+def whole_power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
     """One that stays whole: (T/20)^10, with no 20^10 in it."""
     return (
         base if exponent == 1 else sp.Pow(sp.UnevaluatedExpr(base) if base.is_Mul else base, exponent, evaluate=False)
@@ -160,9 +160,9 @@ def reciprocal(llr: sp.Expr) -> sp.Expr:
         if not isinstance(one, sp.log):
             rest += term
         elif weight.could_extract_minus_sign() or weight.as_coeff_Add()[0] < 0 or sp.denom(one.args[0]) == 1:
-            powers.append(_power(one.args[0], -weight))
+            powers.append(whole_power(one.args[0], -weight))
         else:
-            powers.append(_power(1 / one.args[0], weight))
+            powers.append(whole_power(1 / one.args[0], weight))
     return sp.Mul(*powers, *[sp.exp(-rest)] * (rest != 0), evaluate=False)
 
 
@@ -193,8 +193,51 @@ def definition(symbol: sp.Symbol, names: Definitions) -> tuple[sp.Expr, sp.Expr]
         along = [one for one in sp.Add.make_args(below) if not names.formulas.get(one, one).is_Pow]
         if len(along) == 1 and below.is_Add:
             return sp.tan(symbol), across / along[0]
+    formula = opened(formula)
     roots = [factor for factor in sp.Mul.make_args(formula) if factor.is_Pow and factor.exp == sp.S.Half]
     if not roots:
         return symbol, formula
     square = formula**2
     return symbol**2, sp.factor_terms(square) if square.is_Add and square.has(sp.Sum) else square
+
+
+def in_letters(analysis: Any) -> Fraction | None:
+    """The statistic as a course learns it, with letters for the sizes and for H0's value, if those are numbers."""
+    pivot, focus, channels = analysis.reduction.pivot, analysis.focus, analysis.hypotheses.channels[1]
+    if analysis.problem.index is not None or not focus or len(channels) != len(analysis.model.samples):
+        return None
+    if len(focus.cuts) != 1 or any(one.count is None or not one.count.is_Integer for one in channels):
+        return None
+    form, facts, tested = fraction_of(pivot, analysis.names), pivot.facts, focus.quantity
+    sizes = [sp.Symbol("n" if len(channels) == 1 else f"n_{one.label}", positive=True) for one in channels]
+    base = tested.as_base_exp()[0]
+    null = sp.Symbol(f"{base.name}_0", positive=True) if base.is_Symbol and "_" not in base.name else None
+    sigma, found = sp.Symbol("sigma", positive=True), None
+    if pivot.structure == "gaussian_contrast" and [size for _, size in form.shares] == [one.count for one in channels]:
+        weights = [weight for weight, _ in form.shares]
+        if len(channels) == 1 and null and weights == [1] and channels[0].normal[1] == tested:
+            top = facts["estimate"] - (null if facts["cut"].is_number else facts["cut"])
+            found = Fraction(top, sigma if form.bottom.is_number else form.bottom, ((sp.S.One, sizes[0]),))
+        elif len(channels) == 2 and facts["free"] is not None and weights == [1, 1]:
+            found = form._replace(shares=tuple(zip(weights, sizes, strict=True)))
+    elif pivot.structure == "gamma_sum" and len(channels) == 1 and null and channels[0].gaussian:
+        (one,), variance = facts["sums"], channels[0].normal[2]
+        if len(one.nuisances) == 1 and variance in (base, base**2) and form.bottom.is_number:
+            square = one.mean.as_coeff_Mul()[1]
+            found = Fraction(sp.Mul(sizes[0] - 1, square, evaluate=False), variance.xreplace({base: null}))
+    used = {one.name for one in (*analysis.problem.parameters, *analysis.unknowns)}
+    new = {one.name for one in found.parts.free_symbols - form.parts.free_symbols} if found else used
+    return None if new & used else found
+
+
+def every_one(chance: sp.Expr, count: sp.Expr) -> sp.Expr:
+    """The chance that each of `count` independent events happens."""
+    if isinstance(chance, sp.exp):
+        return sp.exp(sp.factor_terms(count * chance.args[0]), evaluate=False)
+    return whole_power(chance, count)
+
+
+def opened(formula: sp.Expr) -> sp.Expr:
+    """A mean less a constant, and not minus a bracket over n."""
+    bracket = formula.is_Mul and any(one.is_Add and one.has(sp.Sum) for one in formula.args)
+    return sp.expand_mul(formula, deep=False) if bracket and formula.as_coeff_Mul()[0] < 0 else formula

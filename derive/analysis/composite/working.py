@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 import sympy as sp
 
-from derive.algebra import gather_logs, invert, vanishes
+from derive.algebra import invert, vanishes
 from derive.analysis.composite import usual
 from derive.analysis.composite.channels import Channel
 from derive.analysis.composite.estimates import Maximum
 from derive.analysis.composite.formulas import by_logarithms
-from derive.analysis.composite.pivots import T, Z
+from derive.analysis.composite.monotone import uniformity, uniformity_step
+from derive.analysis.composite.pivots import T
 from derive.analysis.composite.spaces import holds
 from derive.analysis.composite.usual import Rows, alternative
 from derive.estimation.likelihood import hat
@@ -38,6 +39,7 @@ class _Derivation:
         self.statistic = sp.Symbol(analysis.problem.own.statistic.name, real=True)
         self.defined: set[sp.Symbol] = set()
         self.log_likelihood = sp.S.Zero
+        self.likelihood: list[list[sp.Expr]] = []
         self.stated: set[tuple[sp.Symbol, sp.Expr]] = set()
 
     def definitions(self, *formulas: sp.Basic | None) -> Rows:
@@ -86,6 +88,8 @@ class _Derivation:
         self.log_likelihood = kept = kept.xreplace(self._sums())
         moving = [one for one in channels if sp.Tuple(*one.support).has(*unknowns)]
         data = {"formula": kept, "constant": dropped != 0, "supports": [(one.data, one.support) for one in moving]}
+        if label is None and len(channels) == 1 and channels[0].count is not None and not self.analysis.cells:
+            self.likelihood = data["likelihood"] = _likelihood(channels[0], whole.xreplace(self._sums()))
         return step("model_log_likelihood", **data, label=label, unknowns=tuple(unknowns), rows=self.definitions(kept))
 
     def _sums(self) -> dict[sp.Symbol, sp.Expr]:
@@ -99,7 +103,7 @@ class _Derivation:
         rows: Rows = [row for _, estimate in _polar_gains(found) for row in self.definitions(estimate)]
         for one, value in own.items():
             rows += self.definitions(value)
-            rows += [(sp.Symbol(hat(one).name + mark), usual.plain(value, self.names))] * (one in plain)
+            rows += [(sp.Symbol(hat(one).name + mark), usual.opened(usual.plain(value, self.names)))] * (one in plain)
         if self.analysis.cells:  # Only H0 has parameters, so its estimates need no mark.
             unmarked = {value: hat(one) for one, value in own.items() if value in named}
             rows = [(name.xreplace(unmarked), value.xreplace(unmarked)) for name, value in rows]
@@ -116,6 +120,9 @@ class _Derivation:
         restriction = [sp.Eq(*change, evaluate=False) for change in found.face.changes.items()]
         data |= {"scores": [] if found.face.changes else self._scores(found), "gains": _polar_gains(found)}
         data["slopes"] = {_slope(found.channels, one) for one in rules.get("edge", ())}
+        if not found.face.changes and not self.analysis.hypotheses.stated.has_model:
+            edges = (one.face.changes for one in self.analysis.maxima[1] if one.face.on_edge)
+            data["edges"] = [change for one in edges if len(one) == 1 for change in one.items()]
         return step("maximum", **data, listed=listed, restriction=restriction, place=place)
 
     def _scores(self, found: Maximum) -> Rows:
@@ -151,6 +158,8 @@ class _Derivation:
             "rows": self.definitions(statistic.parts, *forms),
             "all_rows": self._rows(self.names.used_by(statistic.parts)),
             "split": self._split(),
+            "letters": usual.in_letters(analysis),
+            "likelihood": self.likelihood,
             "edge": self._edge(),
             "correlator": usual.correlator(analysis),
         }
@@ -211,6 +220,7 @@ class _Derivation:
         pivot, own = reduction.pivot, analysis.problem.own
         facts = dict(pivot.facts) | {"quantity": analysis.focus and analysis.focus.quantity}
         facts |= {"within": facts["within"].xreplace({T: own.t})} if "within" in facts else {}
+        facts |= {"chance": usual.every_one(facts["within"], facts["count"])} if "within" in facts else {}
         extreme = usual.plain(pivot.statistic, self.names)
         facts["observation"] = isinstance(extreme, Extreme) and extreme.args[0].is_Indexed
         wide = analysis.model.conditions[0].has(sp.Le, sp.Lt, sp.Ge, sp.Gt)
@@ -224,12 +234,16 @@ class _Derivation:
         if isinstance(cut := formulas["threshold_for"], sp.Min | sp.Max) and reduction.flat in cut.args:
             formulas["threshold_for"] = next(one for one in cut.args if one != reduction.flat)
         data |= self._size(facts) if "within" in facts and not pivot.lattice and len(laws) == 1 else {}
+        if (size := self._false_alarms()) is not None:
+            data["solved"] = True
+            yield step("size_equation", **data | {"size": size}, **formulas, reduction=reduction)
         yield step(
             "test_of_size", **data, **formulas, reduction=reduction, edges=len(laws), nested=bool(analysis.equalities)
         )
         if "ump" not in analysis.problem.ask and uniformity(analysis) in ("monotone", "two_sided"):
             yield uniformity_step(analysis)
-        power = {"roc": self._power(), "threshold_for": formulas["threshold_for"]}
+        roc = self._power_past_an_edge(facts, data["cut"]) if "cut" in data else self._power()
+        power = {"roc": roc, "threshold_for": formulas["threshold_for"]}
         yield step("power_function", **alternative(analysis), reduction=reduction, **power)
 
     def _size(self, facts: dict[str, Any]) -> dict[str, Any]:
@@ -243,7 +257,26 @@ class _Derivation:
         cut = None if reduction.side else invert(one, own.t, share, inside, -facts["side"])
         if cut is None or not vanishes(inside.tidy(one.xreplace({own.t: cut})) - share):
             return {"size": size}
-        return {"size": size, "cut": cut.xreplace({share: own.pfa ** (1 / facts["count"])})}
+        root = own.pfa ** (1 / facts["count"])
+        return {"size": size, "cut": cut.xreplace({sp.log(share): sp.log(own.pfa) / facts["count"], share: root})}
+
+    def _power_past_an_edge(self, facts: dict[str, Any], cut: sp.Expr) -> sp.Expr:
+        """The test rejects beyond `cut`, and on the side of H0's value that H0 cannot give."""
+        tested, edge, own = facts["tested"], self.reduction.edges[0], self.analysis.problem.own
+        beyond = usual.every_one(facts["within"].xreplace({own.t: edge}), facts["count"])
+        ends, before = (edge, cut)[:: facts["side"]], sp.Lt if facts["side"] > 0 else sp.Le
+        chances = (1 - (1 - own.pfa) * beyond, own.pfa * beyond, sp.S.One)[:: facts["side"]]
+        whens = (*(before(tested, end, evaluate=False) for end in ends), True)
+        return sp.Piecewise(*zip(chances, whens, strict=True), evaluate=False)
+
+    def _false_alarms(self) -> sp.Expr | None:
+        """The size of one tail, at a threshold where it is neither 0 nor 1."""
+        reduction = self.reduction
+        if not reduction.side or reduction.pivot.lattice or len(reduction.edges) > 1:
+            return None
+        size = reduction.facts.within(T, *reduction.span).tidy(reduction.rate(reduction.edges[0]))
+        moving = [value for value, _ in size.args if value.has(T)] if size.is_Piecewise else [size]
+        return sp.powsimp(moving[0]).xreplace({T: self.analysis.problem.own.t}) if len(moving) == 1 else None
 
     def _power(self) -> sp.Expr | None:
         """At the threshold, in the named number."""
@@ -264,6 +297,22 @@ def _log_likelihood(channel: Channel) -> sp.Expr:
     return -channel.size / 2 * sp.log(2 * sp.pi * form[2], evaluate=False) - square / (2 * form[2])
 
 
+def _likelihood(channel: Channel, logarithm: sp.Expr) -> list[list[sp.Expr]]:
+    """The product of the densities, and its factors when multiplied out, unless one would be a product still."""
+    product = sp.Product(channel.density.xreplace({X: channel.data}), (channel.names.index, 0, channel.size - 1))
+    if any(one.has(sp.log, sp.loggamma, sp.Piecewise) for one in logarithm.atoms(sp.Sum)):
+        return [[product]]
+    powers, rest = [], sp.S.Zero
+    for term in sp.Add.make_args(logarithm):
+        weight, one = term.as_independent(sp.log, as_Add=False)
+        if isinstance(one, sp.log):
+            powers.append(usual.whole_power(one.args[0], weight))
+        else:
+            rest += term
+    gathered = [*powers, *[sp.exp(rest, evaluate=False)] * (rest != 0)]
+    return [gathered] if channel.gaussian else [[product], gathered]
+
+
 def _derivative(formula: sp.Expr, unknown: sp.Symbol) -> sp.Expr:
     """With the factors that the chain rule gives outside the sums."""
     found = sp.S.Zero
@@ -276,7 +325,7 @@ def _derivative(formula: sp.Expr, unknown: sp.Symbol) -> sp.Expr:
         base, power = total.function.as_base_exp()
         factor, slope = (power * base.diff(unknown)).as_independent(total.variables[0], as_Add=False)
         found += weight.diff(unknown) * total + weight * factor * FiniteSum(slope * base ** (power - 1), *total.limits)
-    return found
+    return found.replace(lambda one: one.is_Pow and one.base.is_Add, lambda one: sp.factor_terms(one.base) ** one.exp)
 
 
 def _slope(channels: Iterable[Channel], unknown: sp.Symbol) -> int | None:
@@ -291,32 +340,3 @@ def _polar_gains(found: Maximum) -> list[tuple[sp.Expr, sp.Expr]]:
         return []
     gains = found.projection.estimates(dict.fromkeys(found.projection.design.signals, "a_hat"))
     return [(gain, estimate) for gain, estimate in gains.items() if not gain.is_Symbol]
-
-
-def uniformity(analysis: "CompositeAnalysis") -> str:
-    """Why there is a uniformly most powerful test, or why not, where one unknown has a monotone likelihood ratio."""
-    reduction = analysis.reduction
-    if not reduction or len(analysis.unknowns) > 1:
-        return "nuisance" if reduction else ""
-    if reduction.side and not reduction.folded and reduction.pivot.structure != "gaussian_subspace":
-        return "monotone"
-    focus = analysis.focus
-    inside = analysis.equalities and focus and len(focus.cuts) == 1 and focus.cuts[0] not in focus.span
-    return "two_sided" if inside and not reduction.pivot.barred else ""
-
-
-def uniformity_step(analysis: "CompositeAnalysis") -> Step:
-    reason, focus, reduction = uniformity(analysis), analysis.focus, analysis.reduction
-    data = {"quantity": focus and focus.quantity, "cut": focus and focus.cuts and focus.cuts[0]}
-    if reason == "monotone" and reduction and focus and focus.quantity.is_Symbol and not reduction.pivot.barred:
-        pivot, name = reduction.pivot, focus.quantity.name
-        values = [sp.Symbol(f"{name}_{mark}", real=True) for mark in "ab"]
-        first, second = (
-            pivot.profile.diff(T).xreplace({Z: pivot.truth.xreplace({focus.quantity: one})}) for one in values
-        )
-        data |= (
-            {"values": values, "slope": slope}
-            if not (slope := sp.factor_terms(gather_logs(second - first))).has(T)
-            else {}
-        )
-    return step("uniformity_with_unknowns", reason=reason, **data, lattice=bool(reduction and reduction.pivot.lattice))

@@ -48,7 +48,7 @@ class EqualTails(OfUnknowns):
             check.between("equal_tails.pd", *(bound.sum() for bound in raw.tails(1, raw.centre, ends)))
 
     def steps(self, page: Page) -> Iterable[Section]:
-        from derive.analysis.composite.carrying_out import in_the_tails, statistic_steps
+        from derive.analysis.composite.carrying_out import in_the_tails, power_working, statistic_steps
 
         if not page.analysis.has_unequal_tails:
             return [Section(self.name, (step("tails_are_equal"),))] * (self.name in page.problem.ask)
@@ -60,6 +60,8 @@ class EqualTails(OfUnknowns):
         }
         before = statistic_steps(page) if page.wanted and "p_value" in numbers else []
         data |= in_the_tails(page) if numbers else {}
+        if {"lo", "hi", "pd"} <= numbers.keys():
+            data["power"] = power_working(page, numbers, [(numbers["lo"], False), (numbers["hi"], True)])
         return [Section(self.name, (*before, step("equal_tails_test", **data)))] * bool(
             numbers or self.name in page.problem.ask
         )

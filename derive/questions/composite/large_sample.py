@@ -214,7 +214,11 @@ class LargeSample(OfUnknowns):
             return [Section(self.name, (step("z_test", **data), step("z_verdict", **data)))]
         working = large_sample_working(self.name, page, numbers.get("statistic"))
         steps = step(f"{self.name}_test", **data, **working), step("large_sample_verdict", **data)
-        before = [step("fisher_information", information=working["information"])] if "information" in working else []
+        before = (
+            [step("fisher_information", information=working["information"], apart=working.get("apart"))]
+            if "information" in working
+            else []
+        )
         return [Section(self.name, (*before, *steps))]
 
     def finding(self, analysis: Any, values: Values) -> str:

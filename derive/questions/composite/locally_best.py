@@ -109,14 +109,13 @@ class LocallyBest(OfUnknowns):
         check.unchecked.discard("locally_best.threshold")
 
     def steps(self, page: Page) -> Iterable[Section]:
-        _, edge, side = _score(page.analysis)
-        data = {
-            "tested": page.analysis.unknowns[0],
-            "edge": edge,
-            "side": side,
-            "statistic": self._statistic(page.analysis),
-        }
-        return [Section(self.name, (step("locally_best_test", **data, numbers=within(self.name, page.numbers)),))]
+        from derive.analysis.composite.approximating import locally_best_working
+
+        analysis, numbers = page.analysis, within(self.name, page.numbers)
+        _, edge, side = _score(analysis)
+        data = {"tested": analysis.unknowns[0], "edge": edge, "side": side, "statistic": self._statistic(analysis)}
+        data |= locally_best_working(page, edge, side, numbers.get("threshold"))
+        return [Section(self.name, (step("locally_best_test", **data, numbers=numbers),))]
 
     def meaning(self, name: str, analysis: Any) -> str:
         return "the score at H0, signed towards H1" if name.endswith(("statistic", "threshold")) else ""

@@ -26,12 +26,12 @@ class UniformityOfGlrt(OfUnknowns):
         """It has no numbers."""
 
     def steps(self, page: Page) -> Iterable[Section]:
-        from derive.analysis.composite.working import uniformity_step
+        from derive.analysis.composite.monotone import uniformity_step
 
         return [Section("ump", (uniformity_step(page.analysis),))]
 
     def finding(self, analysis: Any, values: Values) -> str:
-        from derive.analysis.composite.working import uniformity
+        from derive.analysis.composite.monotone import uniformity
 
         return _FINDINGS[uniformity(analysis)]
 
