@@ -197,7 +197,8 @@ def over_samples(term: Term, count: sp.Expr, work: Work) -> Term:
     """The term of `count` independent samples, from that of the sample with the problem's index."""
     index, facts = work.own.index, work.facts
     if term.scale.has(index):
-        term = rescaled(term, compact(term.scale).as_independent(index, as_Add=False)[0], facts)
+        steady, moving = compact(term.scale).as_independent(index, as_Add=False)
+        term = rescaled(term, steady * moving.primitive()[0], facts)
     if term.laws:
         work.note("errors", "term_law", term=term.statistic, laws=term.laws)
     laws = _both([summed(law, index, count, facts) for law in term.laws])

@@ -1,5 +1,6 @@
 """Give a name to a sum that a solution would otherwise write out again and again, such as a signal's energy."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import fields, is_dataclass, replace
@@ -10,9 +11,10 @@ import sympy as sp
 from derive.documents.conventions import sample_names
 from derive.documents.digits import terminating
 from derive.documents.letters import energy_letter, letters_in
-from derive.model.distributions import Distribution
+from derive.model.distributions import Distribution, Named
+from derive.model.families import NORMAL
 from derive.model.problem import ProblemRecord, put_values
-from derive.model.steps import Step, Worked, step
+from derive.model.steps import Section, Step, Worked, step
 
 _FEWEST_STEPS = 3
 _MOST_TERMS = 6
@@ -23,13 +25,15 @@ def with_sums_named(worked: Worked, engineering: bool) -> tuple[Worked, dict[str
 
     It returns the values of the names too.
     """
-    problem = worked.problem
+    problem, signals = worked.problem, _two_signals(worked.problem)
+    if signals:
+        worked = _with_energies_apart(worked, signals)
     steps = [one for section in worked.sections for one in section.steps]
     uses = Counter(total for one in steps for total in _sums(one.data, problem))
     if problem.composite:  # Its estimates have names already.
         repeated = [total for total in sp.ordered(uses) if engineering and _is_energy(total)]
     else:
-        repeated = [total for total in sp.ordered(uses) if uses[total] >= _FEWEST_STEPS]
+        repeated = [total for total in sp.ordered(uses) if uses[total] >= _FEWEST_STEPS or _of_signals(total, signals)]
     if not repeated:
         return worked, {}
     namer = _Namer(problem, repeated)
@@ -37,13 +41,65 @@ def with_sums_named(worked: Worked, engineering: bool) -> tuple[Worked, dict[str
     return replace(worked, sections=tuple(sections)), namer.values
 
 
+def _two_signals(problem: ProblemRecord) -> tuple[sp.Expr, ...]:
+    """The known sequences that are the means under two hypotheses, as in binary signalling."""
+    means = tuple(law.arguments[0] for law in problem.hypotheses if isinstance(law, Named) and law.family is NORMAL)
+    known = len(problem.hypotheses) == len({*means}) == 2 and not problem.composite
+    return means if known and all(mean.is_Indexed for mean in means) else ()
+
+
+def _of_signals(total: sp.Sum, signals: Sequence[sp.Expr]) -> str:
+    """The subscript of its name, if it is the energy of one of the two signals or of their difference."""
+    if not signals:
+        return ""
+    first, second = signals
+    return {first**2: "0", second**2: "1", (second - first) ** 2: "d", (first - second) ** 2: "d"}.get(
+        total.function, ""
+    )
+
+
+def _with_energies_apart(worked: Worked, signals: Sequence[sp.Expr]) -> Worked:
+    """With each sum of the signals' squares as a multiple of the difference of their energies."""
+
+    def apart(total: sp.Sum) -> sp.Expr:
+        if _of_signals(total, signals) == "d":
+            return total.func((signals[1] - signals[0]) ** 2, *total.limits)
+        weight = sp.cancel(total.function / (signals[1] ** 2 - signals[0] ** 2))
+        if weight.has(sp.Indexed, *total.variables):
+            return total
+        first, second = (total.func(signal**2, *total.limits) for signal in signals)
+        return weight * (second - first)
+
+    def changed(expr: sp.Basic) -> sp.Basic:
+        return expr.xreplace({total: apart(total) for total in expr.atoms(sp.Sum) if total.has(signals[0])})
+
+    def steps(section: Section) -> tuple[Step, ...]:
+        return tuple(replace(one, data=_mapped(one.data, changed)) for one in section.steps)
+
+    return replace(worked, sections=tuple(replace(section, steps=steps(section)) for section in worked.sections))
+
+
+def _as_difference(expr: sp.Basic, first: sp.Symbol, second: sp.Symbol) -> sp.Basic:
+    """With the two energies together, as in (E_1 - E_0)/2."""
+    if isinstance(expr, sp.Rel) and expr.has(second):
+        return expr.func(*(_as_difference(side, first, second) for side in expr.args), evaluate=False)
+    if not isinstance(expr, sp.Add | sp.Mul) or not expr.has(second):
+        return expr
+    weight, rest = expr.diff(second), expr.xreplace({first: sp.S.Zero, second: sp.S.Zero})
+    if weight.has(first, second) or weight + expr.diff(first) != 0:
+        return expr
+    gap = sp.Mul(*sp.Mul.make_args(weight), second - first, evaluate=False)
+    return gap if rest == 0 else sp.Add(gap, *sp.Add.make_args(rest), evaluate=False)
+
+
 class _Namer:
     """Goes through the steps in turn."""
 
     def __init__(self, problem: ProblemRecord, sums: list[sp.Expr]) -> None:
-        self.problem, self.sums = problem, sums
+        self.problem, self.sums, self.signals = problem, sums, _two_signals(problem)
         self.names: dict[sp.Expr, sp.Symbol] = {}
         self.closed: dict[sp.Symbol, sp.Expr] = {}
+        self.plain: dict[sp.Expr, sp.Expr] = {}
         self.values: dict[str, sp.Expr] = {}
 
     def steps(self, section: Sequence[Step]) -> Iterator[Step]:
@@ -55,20 +111,35 @@ class _Namer:
     def _in_place_of(self, one: Step) -> Iterator[Step]:
         if one.data.get("values") and not self.problem.composite:
             yield from self._valued()
+        if one.rule == "sum_value" and not one.data["value"].has(sp.Add):  # Its value is as short as a name.
+            yield one
+            self.plain[one.data["sum"]] = one.data["value"]
+            return
+        if one.rule == "sum_value":
+            yield from self._introduced(one)
         yield replace(one, data=_mapped(one.data, self._shortened))
         if one.rule == "sum_value" and one.data["sum"] in self.names:
             self.closed[self.names[one.data["sum"]]] = one.data["value"]
         yield from self._introduced(one)
 
     def _introduced(self, one: Step) -> Iterator[Step]:
-        for total in (total for total in self.sums if total not in self.names):
+        for total in (
+            total
+            for total in self.sums[:: -1 if self.signals else 1]
+            if total not in self.names and total not in self.plain
+        ):
             if total in _sums(one.data, self.problem):
                 self.names[total] = name = sp.Symbol(self._letter(total), real=True)
-                yield step(
-                    "named_sum", name=name, sum=total, energy=_is_energy(total) and not total.function.base.is_Add
-                )
+                signal = total.function.base if _of_signals(total, self.signals) else None
+                energy = _is_energy(total) and not total.function.base.is_Add
+                yield step("named_sum", name=name, sum=total, energy=energy, signal=signal)
 
     def _letter(self, total: sp.Sum) -> str:
+        if script := _of_signals(total, self.signals):
+            plain = re.search(r"(?<![A-Za-z{])E_[01i]", self.problem.words) and "E_0" not in map(
+                str, self.problem.symbols
+            )
+            return f"E_{script}" if plain else rf"\mathcal{{E}}_{script}"
         energies = [energy_letter(self.problem, total)] * _is_energy(total)
         taken = {name.partition("_")[0] for name in self.problem.taken_names} | {*self.problem.notation.values()}
         taken |= {name.name for name in self.names.values()}
@@ -76,10 +147,11 @@ class _Namer:
         return next(name for name in (*energies, *others, f"S_{len(self.names)}") if name not in taken)
 
     def _shortened(self, expr: sp.Basic) -> sp.Basic:
-        expr = expr.xreplace(self.names)
+        expr = expr.xreplace(self.names | self.plain)
         for name, closed in self.closed.items():
             expr = _folded(expr, closed, name)
-        return expr
+        energies = {_of_signals(total, self.signals): name for total, name in self.names.items()}
+        return _as_difference(expr, energies["0"], energies["1"]) if energies.keys() >= {"0", "1"} else expr
 
     def _valued(self) -> Iterator[Step]:
         """The value of each name, before the first step that works in numbers."""

@@ -80,3 +80,44 @@ def test_a_threshold_for_any_level_is_that_of_the_statistic_on_the_page():
     (page,) = parts(ask, h0="N(75, 100)", h1="N(78, 100)", samples="n")
     rule = page[page.rindex(r"\boxed") :]
     assert r"\bar{x}" in rule and r"\frac{10" in rule and "75n" not in rule
+
+
+def test_two_signals_are_told_apart_at_half_the_difference_of_their_energies():
+    ask = {"text": "Find the receiver, with the energies $E_0$ and $E_1$.", "ask": "map.rule"}
+    (page,) = parts(ask, h0="N(s0[n], 2)", h1="N(s1[n], 2)", samples="N", index="n", priors=[0.5, 0.5])
+    assert r"T\ge\frac{E_1-E_0}{2}" in page[page.rindex(r"\boxed") :]
+
+
+def test_a_signals_sum_is_worked_out_before_the_moments():
+    ask = {"text": "Find the ROC.", "ask": "roc"}
+    (page,) = parts(ask, h0="N(0, 1)", h1="N(r^n, 1)", samples="N", index="n", assume=["0 < r < 1"])
+    assert page.index("geometric") < page.index("Var")
+
+
+def test_the_least_favourable_prior_comes_from_the_ratio_and_integrals_are_worked():
+    first, second = parts(
+        {"text": "Find the minimax rule and the least favourable prior.", "ask": "minimax"},
+        {"text": "Find the error.", "ask": "map.error", "priors": [0.5, 0.5]},
+        h0="Exponential(mean=1)",
+        h1="Exponential(mean=2)",
+    )
+    ratio = 1 / (np.sqrt(5) - 1)  # At the threshold, u = exp(-t/2) solves u² = 1 - u.
+    assert f"{ratio:.4f}" in first and rf"\boxed{{{1 / (1 + ratio):.4f}}}" in first and r"e^{\gamma}" not in first
+    assert f"e^{{-{2 * np.log(2):.3f}}}" in second
+
+
+def test_a_root_is_not_taken_unseen():
+    (page,) = parts({"text": "Find the rule.", "ask": "ml.rule"}, h0="Uniform(0, 1)", h1="Density(3x^2, 0, 1)")
+    assert r"x^2\ge\frac{1}{3}" in page and "squareroots" in page
+
+
+def test_a_symmetric_region_is_stated_on_the_size():
+    (page,) = parts({"text": "Find the rule.", "ask": "ml.rule"}, h0="N(0, 1)", h1="Laplace(0, 1)")
+    near, far = 1 + np.array([-1, 1]) * np.sqrt(1 + np.log(2 / np.pi))
+    assert rf"\rvert\le{near:.4f}" in page and rf"\rvert\ge{far:.3f}" in page
+
+
+def test_the_roc_of_two_squared_samples_is_a_power():
+    ask = {"text": "Find the ROC for two samples.", "ask": "roc", "values": {"N": 2}}
+    (page,) = parts(ask, h0="N(0, 1)", h1="N(0, v)", samples="N", assume=["v > 1"])
+    assert "^{1/v}" in page[page.rindex(r"\boxed") :]

@@ -79,7 +79,10 @@ def _cleared(llr: sp.Expr, gamma: sp.Expr, facts: Facts) -> tuple[sp.Expr, sp.Ex
     top, bottom = term.args[0].as_numer_denom()
     if facts.sign(bottom) != 1:
         return None
-    bound = exp_of((gamma - constant) / terms[term], facts)
+    power = abs(terms[term]) if terms[term].is_Integer else 1
+    top, bottom, bound = top**power, bottom**power, exp_of(power * (gamma - constant) / terms[term], facts)
+    if abs(terms[term]) != power:  # Clearing it would take a root unseen.
+        return None
     above, below = bound.as_numer_denom() if bound.is_Rational else (bound, 1)
     left, right = (
         side if by == 1 else sp.Mul(by, side, evaluate=not side.is_Add) for by, side in ((below, top), (above, bottom))

@@ -14,6 +14,7 @@ from derive.analysis.binary.given import CHANCES, GivenRule, Tail, chance_of, gi
 from derive.analysis.binary.intervals import Interval
 from derive.analysis.binary.means import is_on_the_mean, on_the_mean
 from derive.analysis.binary.rates import with_values_in
+from derive.analysis.binary.region import sizes_in
 from derive.derivation.pieces import pieces
 from derive.errors import DeriveError
 from derive.evaluation.digits import precisely
@@ -57,6 +58,13 @@ class Chance:
     given: bool = False
     """Whether it is of the problem's given rule, whose quantity need not be the test's statistic."""
 
+    @property
+    def sizes(self) -> list[Interval] | None:
+        """The region as one of the quantity's size, where that takes fewer intervals."""
+        if self.law is None or self.law.discrete or not all(end.is_number for one in self.region for end in one[:2]):
+            return None
+        return sizes_in(self.region)
+
 
 def chances(
     problem: ProblemRecord, values: Values, rule: sp.Basic, numbers: Numbers, own: bool = False
@@ -78,6 +86,8 @@ def chances(
 
 def _gives(chance: sp.Expr, number: Estimate, values: Values) -> bool:
     found = float(precisely(chance, values))
+    if number.exact in (0, 1):
+        return bool(chance == number.exact)
     return 0 < number.value < 1 and abs(found - number.value) <= 1e-6 * min(found, 1 - found) + 10 * number.error
 
 
@@ -96,10 +106,28 @@ def _worked(
     elif (tails := chance_of(near, given.tails[truth])).has(Special) and not _is_elementary(tails):
         working = (tails,)  # These are read from a table.
     else:
-        integral = integral_over(near, law, Facts(), given.quantity)
-        working = () if integral is None else (sp.Tuple(*integral.args) if integral.is_Add else integral,)
-    shown = tuple(map(with_decimals, working))
+        working = _integrated(near, law, given.quantity, tails)
+    shown = tuple(_with_short_arguments(with_decimals(form)) for form in working)
     return Chance(given.quantity, 1, law and _in_figures(law), near, (near, shown) != (tuple(region), working), shown)
+
+
+def _integrated(region: Sequence[Interval], law: Any, quantity: sp.Expr, value: sp.Expr) -> tuple[sp.Expr, ...]:
+    """The integral, as twice one half if the halves are alike, and what it comes to."""
+    if (integral := integral_over(region, law, Facts(), quantity)) is None:
+        return ()
+    if integral.is_Add:
+        left, right = sorted(integral.args, key=lambda one: one.limits[0][1])[:: len(integral.args) - 1]
+        (x, lo, hi), pair = right.limits[0], len(integral.args) == 2
+        mirrored = pair and left == sp.Integral(right.function.xreplace({x: -x}), (x, -hi, -lo))
+        integral = sp.Mul(2, right, evaluate=False) if mirrored else sp.Tuple(*integral.args)
+    calls = value.atoms(sp.exp, sp.atan)
+    plain = calls and not value.has(Special) and all(call.args[0].is_Rational for call in calls)
+    return (integral, value) if plain else (integral,)
+
+
+def _with_short_arguments(form: sp.Expr) -> sp.Expr:
+    calls = (call for call in form.atoms(sp.exp, sp.atan) if call.args[0].is_Rational and not form.has(sp.Integral))
+    return form.xreplace({call: call.func(near) for call in calls if (near := _short(call.args[0])) != call.args[0]})
 
 
 def _is_elementary(tails: sp.Expr) -> bool:
@@ -116,6 +144,7 @@ def _in_decimals(number: sp.Expr, places: int | None = None) -> sp.Expr:
     if (number * 10**4).is_Integer:
         return number
     value = float(precisely(number, {}))
+    places = 1 if places is None and 1000 <= abs(value) < 10**6 else places
     return sp.Rational(f"{value:.{_FIGURES}g}" if places is None else f"{value:.{max(places, 0)}f}")
 
 
@@ -128,7 +157,7 @@ def _in_figures(law: Distribution) -> Distribution:
 
 
 def _normal(quantity: sp.Expr, law: Named, region: Sequence[Interval], count: int) -> Chance:
-    """An end keeps enough places for its score to come out right."""
+    """An end has the figures of the rule: four, or those that put it within a hundredth of the deviation."""
     mean, variance = law.arguments
     deviation = math.sqrt(precisely(variance, {}))
     places = 3 - math.floor(math.log10(deviation))
@@ -138,8 +167,9 @@ def _normal(quantity: sp.Expr, law: Named, region: Sequence[Interval], count: in
             return None
         z = (end - mean) / sp.sqrt(variance)
         whole = bool((z * 1000).is_Integer)
-        small = bool(abs(end) < 1) and places == _FIGURES - 1  # It keeps the four figures that the rule has.
-        return Score(_short(end, places + small), z if whole else _short(z.evalf(15), 3), whole)
+        size = math.floor(math.log10(abs(precisely(end, {})) or 1))
+        kept = max(places - 1, min(_FIGURES - 1 - size, places + 2), int(size < 6))
+        return Score(_short(end, kept), z if whole else _short(z.evalf(15), 3), whole)
 
     scores = tuple((score(lo), score(hi)) for lo, hi, _ in region)
     near = tuple(

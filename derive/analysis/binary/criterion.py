@@ -16,21 +16,23 @@ from derive.analysis.binary.balancing import Balanced
 from derive.analysis.binary.boundary import solved_for_a_component
 from derive.analysis.binary.chances import moments
 from derive.analysis.binary.envelope import is_ordinary
+from derive.analysis.binary.equalising import ratio_at_threshold, two_risks
 from derive.analysis.binary.numeric import FloatTest
 from derive.analysis.binary.operating import Point
 from derive.analysis.binary.receivers import in_white_noise
-from derive.analysis.binary.region import region
-from derive.analysis.binary.working import Route
+from derive.analysis.binary.region import region, sizes_in
+from derive.analysis.binary.working import Route, sums_first
 from derive.codegen.laws import numeric_laws
 from derive.evaluation.digits import precisely
 from derive.evaluation.substitution import at_values, confirmed
-from derive.model.costs import TOTALS, conditional_risks
+from derive.model.costs import TOTALS
 from derive.model.problem import Values, put_values
 from derive.model.results import Closed, Estimate, Numbers, within
 from derive.model.steps import Section, Step, step
 from derive.model.symbols import X
 
 _MOST_ROWS = 10
+_OF_LAWS = ("sum_value", "term_law", "statistic_law", "extreme_law")
 
 
 def sections(name: str, page: Any, closed: Closed, best: Balanced | None, **shared: Any) -> list[Section]:
@@ -50,6 +52,8 @@ def sections(name: str, page: Any, closed: Closed, best: Balanced | None, **shar
         return [Section(name, (step(f"{name}_actions", **data, closed=formulas), *results))]
     if name in TOTALS and "general" not in (route.way, route.short_way):
         return _short_way(route, page, data)
+    if name == "minimax" and "prior" in numbers:
+        data["at_threshold"] = ratio_at_threshold(route, numbers)
     solving = {"normal": normal_moments(route), "inverse": page.analysis.formulas.get("threshold_for")}
     opening = step(f"{name}_rule", **data, **solving, equation=_equation(name, route, numbers))
     data |= substitution(data["formulas"].get("threshold"), page.values) | {"equation": opening.data["equation"]}
@@ -84,7 +88,7 @@ def _equation(criterion: str, route: Route, numbers: Numbers) -> tuple[sp.Expr, 
     pfa, pd = (rate.xreplace({sp.ceiling(t): t, sp.floor(t): t}) for rate in rows[0][1:])
     if criterion == "minimax":
         inside = not numbers or math.isfinite(numbers["gamma"].value)
-        return conditional_risks(problem.costs, pfa, 1 - pd) if inside else None
+        return two_risks(problem.costs, pfa, pd) if inside else None
     return None if problem.false_alarm is None else (pfa, problem.false_alarm)
 
 
@@ -93,6 +97,11 @@ def _short_way(route: Route, page: Any, data: dict[str, Any]) -> list[Section]:
     name, numbers = data["criterion"], data["numbers"]
     rule = rule_on_the_data(page.test, numbers) if numbers else None
     data = data | {"weights": route.weights(name), "rule": rule}
+    of_errors, peel = sums_first(route.steps_of("errors")), route.noted("peel")
+
+    def in_the_ratio(one: Step) -> bool:
+        return one.rule == "sum_value" and bool(peel) and peel["start"].has(one.data["sum"])
+
     earlier = next((word.partition(".")[2] for word in route.ask if word.startswith("any_priors.")), None)
     if earlier and route.short_way != "table" and _has_a_threshold(route, data):
         working = [step("priors_put_in", letter=earlier, **data)]
@@ -107,13 +116,15 @@ def _short_way(route: Route, page: Any, data: dict[str, Any]) -> list[Section]:
         working = sorted(
             [step("ratio_compared", **data), *found], key=lambda one: one.rule not in ("statistic", "fold")
         )
+        working = [*filter(in_the_ratio, of_errors), *working]
+        of_errors = [one for one in of_errors if not in_the_ratio(one)]
         if rule and rule["table"]:
             working.append(step("counts_table", rows=rule["table"]))
     reduction = route.reduction
     if reduction and (solved := reduction.solved) is not None:
         reduction = replace(reduction, solved=solved.func(solved.lhs, _upright(solved.rhs), evaluate=False))
     stated = step("rule_stated", **data, **(page.lead() if numbers else {}), reduction=reduction)
-    laws = [one for one in route.steps_of("errors") if one.rule in ("term_law", "statistic_law", "extreme_law")]
+    laws = [one for one in of_errors if one.rule in _OF_LAWS]
     errors = [step("rule_errors", **data), *[step("score", **data)] * bool(numbers)]
     wanted = bool(numbers) or "pfa" in data["formulas"]
     nearer = [step("nearer_signal")] * (data["weights"][0] == data["weights"][1] and in_white_noise(page.problem))
@@ -140,7 +151,7 @@ def _with_gamma_in(route: Route, data: dict[str, Any]) -> Iterator[Step]:
             moves = [replace(move, relation=put(move.relation)) for move in one.data["moves"]]
             yield step("peel", start=put(one.data["start"]), moves=_with_plain_root(moves), known=True)
         elif one.rule in ("statistic", "fold", "monotone") or one.rule == "stretches" and one.data["monotone"]:
-            yield step(one.rule, **one.data, known=True)
+            yield step(one.rule, **one.data, known=True, level=data["numbers"].get("gamma"))
 
 
 def _upright(product: sp.Expr) -> sp.Expr:
@@ -227,6 +238,7 @@ def rule_on_the_data(test: FloatTest, numbers: Numbers, in_flat: bool = False) -
         "count": test.direction * math.ceil(test.direction * t.value - 1e-9) if counted else None,
         "outcomes": _outcomes(test, gamma.value),
         "region": intervals,
+        "sizes": None if test.problem.hypotheses[0].discrete else sizes_in(intervals or ()),
         "table": _table_of_counts(test, gamma.value, intervals),
         "boundary": None if broken else _boundary(test, gamma),
     }

@@ -1,6 +1,7 @@
 """The values of one real observation for which a test decides H1, as intervals that a reader can use."""
 
 import math
+from collections.abc import Sequence
 from contextlib import suppress
 from fractions import Fraction
 from functools import partial
@@ -50,6 +51,15 @@ def region(test: FloatTest, gamma: float, t: Estimate) -> list[Interval] | None:
             found = [(Estimate(float(lo)), Estimate(float(hi))) for lo, hi, _ in solved[0] or ()]
     shown = partial(_shown, forms=forms, counts=law.discrete)
     return [Interval(shown(lo), shown(hi)) for lo, hi in found] if found and len(found) <= _MOST_INTERVALS else None
+
+
+def sizes_in(intervals: Sequence[Interval]) -> list[Interval] | None:
+    """The intervals of |x|, if there are several of x and they are symmetric about 0."""
+    ends = [float(getattr(end, "value", end)) for interval in intervals for end in interval[:2]]
+    if len(ends) < 4 or not np.allclose(ends, np.negative(ends[::-1]), rtol=1e-7, atol=0):
+        return None
+    middle, *rest = intervals[len(intervals) // 2 :]
+    return [middle._replace(lo=-sp.oo) if len(intervals) % 2 else middle, *rest]
 
 
 def _support(laws: list[Any]) -> Span:

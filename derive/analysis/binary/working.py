@@ -14,7 +14,7 @@ from derive.algebra import Facts, NoClosedForm, bounded, vanishes
 from derive.analysis.binary.boundary import Reduction, reduction
 from derive.analysis.binary.closed import ClosedTest
 from derive.analysis.binary.reasons import explained, ratio_as_asked
-from derive.analysis.binary.receivers import corners, receiver
+from derive.analysis.binary.receivers import corners, factor_out, receiver, roc_at_values
 from derive.derivation.joining import over_tests
 from derive.model.costs import TOTALS, costs_of, priors_of, regrets
 from derive.model.derivation import RatioTest
@@ -189,10 +189,13 @@ class Route:
         return names[: {"densities": 1, "ratio": 2, "general": 4 + ("roc" in self.ask)}[self.way]]
 
     def _explained(self, one: Step, case: RatioTest) -> Step:
+        if one.rule == "linear_discriminant":
+            matrices = {key: factor_out(one.data[key], self._facts(case)) for key in ("precision", "weights")}
+            return step(one.rule, **one.data, factored=matrices)
         return explained(one, case, self._facts(case), self.analysis.problem)
 
     def _shown(self, section: Section, case: RatioTest) -> Section:
-        steps = [self._explained(one, case) for one in section.steps]
+        steps = sums_first([self._explained(one, case) for one in section.steps])
         if self.way == "free" and section.name == "threshold":
             steps = list(_without_gamma(steps, case.when))
         if self.way == "free" and "roc" not in self.ask and self.noted("regions") and self.analysis.at(self.values):
@@ -216,10 +219,23 @@ class Route:
             return [*steps, ratio_as_asked(case, self._facts(case))]
         if section == "threshold" and problem.words:
             return [*steps, *receiver(case, problem)]
+        if section == "roc" and test is None and (simpler := roc_at_values(case, self.values, self._facts(case))):
+            return [simpler if one.rule == "roc_eliminate" else one for one in steps]
         if section == "roc" and case.lattice and test is not None and test.case is case:
             points = {"corners": corners(test), "direction": case.direction, "values": self.values}
             return [step(one.rule, **one.data, **points) if one.rule in _OF_CORNERS else one for one in steps]
         return steps
+
+
+def sums_first(steps: Sequence[Step]) -> list[Step]:
+    """A sum over the signal is worked out before the moments that need it."""
+    sums = [one for one in steps if one.rule == "sum_value"]
+    terms = [sp.expand(one.data["term"]) for one in sums]
+    found = (
+        step(one.rule, **one.data, likewise=place > 0, repeated=terms[place] in terms[:place])
+        for place, one in enumerate(sums)
+    )
+    return [*found, *(one for one in steps if one.rule != "sum_value")]
 
 
 def _without_gamma(steps: Sequence[Step], when: Conditions) -> Iterator[Step]:
