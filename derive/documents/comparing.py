@@ -6,7 +6,11 @@ from collections.abc import Iterator, Mapping
 from derive.model.results import Estimate
 from derive.model.steps import Step, WorkedPart, step
 
-_COMPARES = re.compile(r"\b(compar(e|ison)|better|worse|improve|gain|lose|lost|increase|reduce|change)", re.IGNORECASE)
+_COMPARES = re.compile(
+    r"\b(compar(e|ison)|better|worse|improve|gain|lose|lost|increase|reduce|change"
+    r"|(smaller|larger|greater|lower|higher)(\?| than (in|before|that)))",
+    re.IGNORECASE,
+)
 _BESIDE = {key: key for key in ("error", "risk", "pd", "pmiss", "pfa", "samples_needed")} | {"bound": "error"}
 """What each quantity is compared with, the chief one first."""
 

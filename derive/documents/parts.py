@@ -9,12 +9,16 @@ import sympy as sp
 from derive.documents import digits
 from derive.documents.blocks import Block, Figures, Paragraph, Part, Run
 from derive.documents.comparing import comparison, scores_of
+from derive.documents.markup import read_blocks
 from derive.documents.recalling import Recalling
 from derive.documents.repeats import Shown
+from derive.documents.replies import reply
 from derive.documents.wording import Wording
 from derive.model.steps import Step, Worked, WorkedPart, step
 
 _BOXED = re.compile(r"\\boxed\{.*?(?:\\\]|\\\\ |\\qquad)|\\begin\{answer\}.*?\\end\{answer\}")
+_GOES_ON = re.compile(r"(So|Hence|Thus|Therefore|Then),? ")
+_BEST = r"best (critical|rejection|test)|most powerful|neyman|\bNP\b"
 _MOST_RESULTS = 6
 """More than these are read from the working's own table."""
 
@@ -39,6 +43,7 @@ class _PartWording(Recalling):
         steps = [text[bool(heading) :], *(self._solution() if solved else ())]
         if solved:
             heading = tuple(replace(run, italic=True) for run in heading)
+        self._note_numbers()
         self.shown.wanted.update(self.solution.wanted)
         self.shown.scores[question.letter] = scores_of(self.solution)
         marks = "" if question.points is None else f"{float(question.points):g}"
@@ -47,7 +52,8 @@ class _PartWording(Recalling):
 
     def _solution(self) -> list[tuple[Block, ...]]:
         if by_formula := self._by_earlier_formulas():
-            return [*(self.blocks("evaluated", **data) for data in by_formula), *self._compared()]
+            evaluated = [self.blocks("evaluated", **data) for data in by_formula]
+            return [*evaluated, *self._compared(), *self._replied()]
         working: list[tuple[Block, ...]] = []
         for section in self.parts():
             case = [(Paragraph(tuple(replace(run, bold=True) for run in section.case)),)] * (
@@ -60,12 +66,30 @@ class _PartWording(Recalling):
         closing = [self.blocks(one.rule, **one.data) for one in self._closing()]
         closing += self._compared()
         self._note_thresholds()
+        steps = self._opened([*filter(None, (*working, *closing))])
+        return [*steps, *self._replied(), self.blocks("teachers_words", text=self.question.answer), *pictures]
+
+    def _opened(self, steps: list[tuple[Block, ...]]) -> list[tuple[Block, ...]]:
+        """With the words that say which earlier part the working goes on from."""
         sources = self._sources()
         opening = self.blocks("builds_on", letters=sources, what=sources and self._reused[sources[-1]])
-        match opening, working[:1]:
-            case [Paragraph(lead)], [[Paragraph(first), *rest]] if not first[0].bold:
-                opening, working[0] = (), (Paragraph((*lead, Run(" "), *first)), *rest)
-        return [opening, *working, *closing, self.blocks("teachers_words", text=self.question.answer), *pictures]
+        match steps:
+            case [[Paragraph([first, *others]), *rest], *later] if sources and not first.bold:
+                if goes_on := _GOES_ON.match(first.content):
+                    lead, first = self.prose("by_parts", letters=sources), Run(first.content[goes_on.end() :])
+                elif re.search(r"\([a-z]\)", first.content) and not first.math or not opening:  # It names its source.
+                    return steps
+                else:
+                    lead = opening[0].prose if isinstance(opening[0], Paragraph) else ()
+                return [(Paragraph((*lead, Run(" "), first, *others)), *rest), *later]
+        return [opening, *steps]
+
+    def _replied(self) -> list[tuple[Block, ...]]:
+        if self.question.answer or "?" not in self.question.words:
+            return []
+        working = [block for one in self._written for block in read_blocks(one, self.notation, lambda _: [])]
+        found = reply(self.question, working, scores_of(self.solution))
+        return [self.blocks(one.rule, **one.data) for one in found]
 
     def _compared(self) -> list[tuple[Block, ...]]:
         """Unless the teacher's own words, or the working, make the comparison."""
@@ -87,6 +111,8 @@ class _PartWording(Recalling):
         if "discriminant" in wanted and len(priors := worked.problem.priors) == 2:
             llr = worked.formulas.get("llr")
             yield step("two_discriminants", formula=None if llr is None else llr + sp.log(priors[1] / priors[0]))
+        if "statistic" in wanted and {*wanted} <= {"llr", "statistic"} and self._mentions(_BEST):
+            yield from [step("best_form")] * (not worked.problem.composite)
         for name in [name for name in results if name not in self._given] if len(results) <= _MOST_RESULTS else ():
             if boxed and name.endswith(".distance") and name not in wanted and not self._mentions("distance"):
                 continue
@@ -95,7 +121,8 @@ class _PartWording(Recalling):
             # These stand in the sentence that leads to a box.
             beside = boxed and number and name.endswith((".threshold", ".gamma", ".randomisation"))
             if given not in (" ".join(self._written[-3:]) if beside else boxed) and (number or name in wanted):
-                yield step("part_result", key=name, number=number, formula=worked.formulas.get(name), boxed=bool(boxed))
+                data = {"number": number, "formula": worked.formulas.get(name), "letter": self._found_in(name)}
+                yield step("part_result", key=name, boxed=bool(boxed), **data)
 
 
 class _TaskWording(_PartWording):

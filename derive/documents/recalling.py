@@ -30,6 +30,21 @@ class Recalling(Unrepeated):
         return letter if formula == self.worked.formulas.get(name) else ""
 
     def _shortened(self, section: Section) -> Section:
+        return self._by_the_posterior(section) if section.question == "observed" else self._from_the_formula(section)
+
+    def _by_the_posterior(self, section: Section) -> Section:
+        """The MAP decision between two hypotheses, where an earlier part has the posterior of one."""
+        pair = len(self.worked.problem.hypotheses) == 2 and {*self.solution.wanted} - {"observed"} == {"observed.map"}
+        for place in range(2 * pair):
+            name = f"observed.posterior.{place}"
+            if (letter := self._found_in(name)) and abs((number := self.worked.numbers[name]).value - 0.5) > 1e-4:
+                self._reused.clear()
+                return replace(
+                    section, steps=(step("decided_by_posterior", place=place, number=number, letter=letter),)
+                )
+        return section
+
+    def _from_the_formula(self, section: Section) -> Section:
         """Without the steps that would solve for the threshold again."""
         test, rules = section.name, [one.rule for one in section.steps]
         if not (letter := self._threshold_from(test)) or not {"rule_stated", "criterion_numbers"} & {*rules}:
@@ -56,6 +71,7 @@ class Recalling(Unrepeated):
             if (
                 earlier
                 and number
+                and formula.free_symbols
                 and self._was_written(name)
                 and self._vocabulary.fits(formula, 0.6)
                 and not formula.has(sp.Piecewise, sp.Sum)

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from derive.documents import digits
 from derive.documents.blocks import Block
 from derive.documents.borrowing import with_named_sum
 from derive.documents.comparing import Scores
@@ -15,7 +16,19 @@ from derive.model.steps import Section, WorkedPart
 
 _LEAD = re.compile(r"\\withvalues(briefly)?")
 """Stands for the values while a step is compared with earlier ones. The macro `with_values` writes it."""
-_OWN_STEPS = ("teachers_words", "builds_on", "part_result", "two_discriminants", "evaluated", "compared_with")
+_DRESS = re.compile(r"\\boxed|\\(?:begin|end)\{answer\}|\*\*|[{}\s]|[.,](?!\d)")
+"""All that tells a step that ends in an answer from the same step on the way to another."""
+_ANSWER = re.compile(r"\\begin\{answer\}.*?\\end\{answer\}", re.DOTALL)
+_OWN_STEPS = (
+    "teachers_words",
+    "builds_on",
+    "yes_or_no",
+    "best_form",
+    "part_result",
+    "two_discriminants",
+    "evaluated",
+    "compared_with",
+)
 """These are never left out."""
 
 
@@ -29,6 +42,8 @@ class Shown:
     functions: set[str] = field(default_factory=set)
     wanted: set[str] = field(default_factory=set)
     """What the earlier parts asked for."""
+    numbers: dict[tuple[str, float], str] = field(default_factory=dict)
+    """The part that worked out each result, by its name and value."""
     scores: dict[str, Scores] = field(default_factory=dict)
     thresholds: dict[str, tuple[str, Any, Any]] = field(default_factory=dict)
     """For each criterion, the part that first wrote its threshold as a formula, that formula, and the level."""
@@ -115,6 +130,10 @@ class Unrepeated(Wording):
         # A classifier's working leaves out its own repeats.
         earlier = None if self._answering == "classifier" else self._shown_before(rule, data, words)
         states_rule = rule == "class_regions" or r"\begin{answer}" in markup
+        if recalled := self._recalled(rule, data, markup, earlier):
+            self._written.append(" ".join(recalled.split()))
+            self._given.update(data.get("gives", ()))
+            return recalled
         if (
             earlier
             and not (rule == "error_rate" and data["box"])
@@ -132,9 +151,37 @@ class Unrepeated(Wording):
         markup = _LEAD.sub(lambda found: self._lead(data.get("values", {}), bool(found[1])), markup)
         return re.sub(r"\bHere\s+the\b", "The", markup)
 
+    def _recalled(self, rule: str, data: Mapping[str, Any], markup: str, earlier: tuple[str, str] | None) -> str:
+        """An answer that an earlier part has worked out on its way is only quoted."""
+        if (
+            rule == "error_rate"
+            and data["box"]
+            and data["numbers"]
+            and not self._mentions("in terms of|express|formula")
+        ):
+            letter = self._found_in(f"{data['criterion']}.{data['rate']}")
+            number = data["numbers"][data["rate"]]
+            return str(self.say("rate_recalled", rate=data["rate"], number=number, letter=letter)) if letter else ""
+        if earlier and f"{self._answering}.rule" in self.solution.wanted and (answer := _ANSWER.search(markup)):
+            return f"{self.say('rule_recalled', letter=earlier[0])} {answer[0]}"
+        return ""
+
+    def _note_numbers(self) -> None:
+        written = " ".join(self._written)
+        for name, number in self.worked.numbers.items():
+            worked = name in self._given or name in self.solution.results or name.endswith(".threshold")
+            if worked and digits.decimal(number.value, number.error) in written:
+                self.shown.numbers.setdefault((name, number.value), self.question.letter)
+
+    def _found_in(self, name: str) -> str:
+        number = self.worked.numbers.get(name)
+        return self.shown.numbers.get((name, number.value), "") if number else ""
+
     def _shown_before(self, rule: str, data: Mapping[str, Any], words: str) -> tuple[str, str] | None:
         """As `_first_shown`, allowing for the steps whose words depend on the way that led to them."""
         earlier = self._first_shown(words)
+        undressed = self._first_shown(_DRESS.sub("", words))
+        earlier = earlier or (None if r"\boxed" in words and self._answering else undressed)
         if rule.endswith("_rule") and "criterion" in data:
             again = self._first_shown(f"{rule} for {self._test}")
             return earlier or (None if self._written else again)

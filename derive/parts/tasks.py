@@ -65,7 +65,7 @@ def _with_unknowns(problem: ProblemRecord, said: set[str], known: Collection[str
     yield from _among(said, "mle")
     tests = _among(said, "wilks", "wald", "score", "conditional", "locally_best")
     cells = problem.composite.cells if problem.composite else ()
-    if "normal" in said and "ratio" not in said and "score.p_value" in known and problem.hypotheses[0].discrete:
+    if "normal" in said and "ratio" not in said and "observed" in problem.given and problem.hypotheses[0].discrete:
         tests = ["score"]  # On counts, this is the z test.
     elif not tests and cells and "observed" in problem.given:
         tests = ["wilks" if "ratio" in said else "score"]

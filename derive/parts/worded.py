@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import sympy as sp
 
@@ -31,12 +32,22 @@ _SPOKEN_OF = {
     "chance": r"(?<!prior )(?<!posterior )probabilit|\brate\b|\b(that|this|the) minimum\b|its value",
     "verdict": r"evidence|conclu|\bdecide|\bdecision\b(?! (rule|region|bound))|significant\b|carry out|support|"
     r"(^|[.,] )(test|do|does|is|are|can|should|would)\b",
+    "normal": r"normal approx|approximate (p\W*value|test)|\bz\W*(test|stat)|central limit",
+    "exact": r"\bexact",
+    "form": r"\b(of|has|have|takes?) the form|\bform of\b|\b(what|which) form\b",
+    "show": r"\b(show|prove|verify)\b",
+    "level": r"\blevel\b|\b(find|determine|give|compute)\b[^.]*(threshold|constant|critical value|\b[ck]\b)|\d ?\\?%",
     "estimate": r"\b(find|compute|give|calculate|obtain|derive)\b[^.]*(\bestimat(e|or)|\bMLE)",
     "find": r"\b(find|derive|construct|obtain|determine|give)\b(?!.*\b(no|not|whether|exists?)\b)",
 }
 _LEAST = re.compile(r"(minim\w+|least|smallest)[- ](the )?(probability.of.)?(error|risk)(.rate)?(?![.?]|$)", re.I)
 _PRICED = re.compile(r"\b(an?|each|every) (miss|false.alarm|type \w+ error)(ed detection)?\b(?! (prob|rate))", re.I)
 """As in "a miss costs 5", which asks for no rate."""
+_POSTERIOR = re.compile(
+    r"(?:P[(\[]|posterior(?: probability)? (?:of|that) (?:class )?)(H|\\omega)_\{?(\d)\}?(?! *[)\]])"
+)
+_SCORE = dict.fromkeys(("z_test", "pearson", "rao"), "score")
+_WITH_UNKNOWNS = ("glrt", "equal_tails", "wilks", "wald", "score", "conditional", *_SCORE)
 _RATES = {"size": "pfa", "alpha": "pfa", "beta": "pmiss"}
 
 
@@ -49,17 +60,65 @@ def as_worded(part: Part, kind: str, earlier: Sequence[str], later: Sequence[str
     if any(word.endswith("_needed") for word in part.problem.ask):  # The power that it speaks of is the target.
         said -= {"pd", "pmiss"}
     if kind == "composite":
-        return _with_unknowns(part.problem, said, [*earlier, *later])
+        problem = replace(part.problem, ask=_by_its_test(part.problem, said, earlier))
+        return _with_unknowns(problem, said, [*earlier, *later])
     ask = [re.sub(r"^np\b", "neyman_pearson", word) for word in part.problem.ask]
     posterior = "observed.posterior" if "observed" in part.problem.given else "discriminant"
     ask = [posterior if word == "posterior" and not part.problem.conditions else word for word in ask]
+    ask = _of_one_class(ask, part)
+    if kind == "binary" and _asks_for_the_form(said, part.problem):
+        ask = ["statistic" if word in ("neyman_pearson", "neyman_pearson.rule") else word for word in ask]
     words = _of_a_pair(part, ask, said, earlier, later) if kind == "binary" else ask
     only_rule = "test" in said and not said & {"score", "pd", "pmiss"} and kind != "table"
     whole = ("neyman_pearson", *("ml", "map", "bayes") * (not said & {"pfa", "chance"}))
     words = [f"{word}.rule" if only_rule and word in whole else word for word in words]
     # A total that the text names is given here, though a later part asks for it again.
     totals = [TOTALS[word] for word in words if word in ("map", "bayes") and "total" in said]
-    return [*dict.fromkeys((*words, *(total for total in totals if total in later)))]
+    return [*dict.fromkeys((*words, *(total for total in totals if _is_left(total, later))))]
+
+
+def _is_left(total: str, later: Sequence[str]) -> bool:
+    """Whether a whole test would leave its total to a later part, which asks for it or for one of its rates."""
+    return any(word == total or word.startswith(f"{total.partition('.')[0]}.p") for word in later)
+
+
+def _asks_for_the_form(said: set[str], problem: ProblemRecord) -> bool:
+    """Whether it wants the best test only up to its constant."""
+    unsized = not said & {"pfa", "pd", "pmiss", "level"}
+    return unsized and ("form" in said or "show" in said and problem.false_alarm is None)
+
+
+def _of_one_class(ask: list[str], part: Part) -> list[str]:
+    """The posterior of the one class that the text names, as in P(H_0 | x)."""
+    problem, named = part.problem, {*_POSTERIOR.findall(part.words)}
+    if len(named) != 1 or "observed" not in problem.given or problem.readings or "first_class" in problem.notation:
+        return ask
+    ((letter, number),) = named
+    ours = (letter == "H") != (problem.notation.get("preset") == "pattern_recognition")
+    labels = {int(one) for one in re.findall(rf"{re.escape(letter)}_\{{?(\d)", problem.words)}
+    first = int(letter != "H")
+    if (
+        not ours
+        or not labels <= {*range(first, first + len(problem.hypotheses))}
+        or re.search("posteriors|each|both|all", part.words)
+    ):
+        return ask
+    if letter == "H" and len(problem.hypotheses) > 2 and 0 not in labels:
+        return ask
+    own = f"observed.posterior.{int(number) - first}"
+    return [own if word == "observed.posterior" else word for word in ask] + [own] * ("observed" in ask)
+
+
+def _by_its_test(problem: ProblemRecord, said: set[str], earlier: Sequence[str]) -> tuple[str, ...]:
+    """A p-value is that of the test in hand, and on counts the normal approximation is the z test."""
+    tests = [word.partition(".")[0] for word in (*earlier, *problem.ask) if word.startswith(_WITH_UNKNOWNS)]
+    test = _SCORE.get(tests[-1], tests[-1]) if tests and "exact" not in said else "glrt"
+    counts = problem.hypotheses[0].discrete and not getattr(problem.composite, "cells", ())
+    if "normal" in said and "exact" not in said and counts and test != "wald":
+        names = {"glrt": "score", "observed": "score", "glrt.p_value": "score.p_value", "p_value": "score.p_value"}
+    else:
+        names = {"p_value": f"{test}.p_value"} if test != "glrt" else {}
+    return tuple(names.get(word, word) for word in problem.ask)
 
 
 def _is_only_costs(sentence: str) -> bool:
