@@ -14,11 +14,13 @@ from derive.documents.recalling import Recalling
 from derive.documents.repeats import Shown
 from derive.documents.replies import reply
 from derive.documents.wording import Wording
+from derive.model.results import Estimate
 from derive.model.steps import Step, Worked, WorkedPart, step
 
 _BOXED = re.compile(r"\\boxed\{.*?(?:\\\]|\\\\ |\\qquad)|\\begin\{answer\}.*?\\end\{answer\}")
 _GOES_ON = re.compile(r"(So|Hence|Thus|Therefore|Then),? ")
 _BEST = r"best (critical|rejection|test)|most powerful|neyman|\bNP\b"
+_SUM = r"(?<!\d)\\alpha *\+ *\\beta"
 _MOST_RESULTS = 6
 """More than these are read from the working's own table."""
 
@@ -66,7 +68,8 @@ class _PartWording(Recalling):
         closing = [self.blocks(one.rule, **one.data) for one in self._closing()]
         closing += self._compared()
         self._note_thresholds()
-        steps = self._opened([*filter(None, (*working, *closing))])
+        reason = self.blocks("least_sum") if "ml.rule" in self.solution.wanted and self._mentions(_SUM) else ()
+        steps = self._opened([*filter(None, (reason, *working, *closing))])
         return [*steps, *self._replied(), self.blocks("teachers_words", text=self.question.answer), *pictures]
 
     def _opened(self, steps: list[tuple[Block, ...]]) -> list[tuple[Block, ...]]:
@@ -113,6 +116,15 @@ class _PartWording(Recalling):
             yield step("two_discriminants", formula=None if llr is None else llr + sp.log(priors[1] / priors[0]))
         if "statistic" in wanted and {*wanted} <= {"llr", "statistic"} and self._mentions(_BEST):
             yield from [step("best_form")] * (not worked.problem.composite)
+        rates = [
+            worked.numbers[name] for name in results if name.endswith((".pfa", ".pmiss")) and name in worked.numbers
+        ]
+        if len(rates) == 2 and self._mentions(_SUM) and worked.problem.notation.get("preset") == "statistics":
+            yield step(
+                "sum_of_errors",
+                rates=rates,
+                total=Estimate(rates[0].value + rates[1].value, rates[0].error + rates[1].error),
+            )
         for name in [name for name in results if name not in self._given] if len(results) <= _MOST_RESULTS else ():
             if boxed and name.endswith(".distance") and name not in wanted and not self._mentions("distance"):
                 continue

@@ -1,12 +1,13 @@
-"""A part that only puts its values into a formula that an earlier part has found."""
+"""A part that only applies what an earlier part has found: a formula, a rule or a posterior."""
 
 from dataclasses import replace
 from typing import Any
 
 import sympy as sp
 
+from derive.documents import digits
 from derive.documents.repeats import Unrepeated
-from derive.model.steps import Section, step
+from derive.model.steps import Section, Step, step
 
 _TESTS = ("ml", "map", "bayes", "minimax", "neyman_pearson")
 
@@ -30,19 +31,41 @@ class Recalling(Unrepeated):
         return letter if formula == self.worked.formulas.get(name) else ""
 
     def _shortened(self, section: Section) -> Section:
-        return self._by_the_posterior(section) if section.question == "observed" else self._from_the_formula(section)
+        if section.question != "observed":
+            return self._from_the_formula(section)
+        tests = [word.removeprefix("observed.") for word in self.solution.wanted if word.startswith("observed.")]
+        problem = self.worked.problem
+        if tests not in (["ml"], ["map"], ["bayes"]) or len(problem.costs) != 2 or problem.readings:
+            return section
+        decided = tests == ["map"] and self._by_the_posterior() or self._by_the_threshold(tests[0])
+        return replace(section, steps=(decided,)) if decided else section
 
-    def _by_the_posterior(self, section: Section) -> Section:
-        """The MAP decision between two hypotheses, where an earlier part has the posterior of one."""
-        pair = len(self.worked.problem.hypotheses) == 2 and {*self.solution.wanted} - {"observed"} == {"observed.map"}
-        for place in range(2 * pair):
+    def _by_the_posterior(self) -> Step | None:
+        """The MAP decision, where an earlier part has the posterior of either hypothesis."""
+        for place in (0, 1):
             name = f"observed.posterior.{place}"
             if (letter := self._found_in(name)) and abs((number := self.worked.numbers[name]).value - 0.5) > 1e-4:
                 self._reused.clear()
-                return replace(
-                    section, steps=(step("decided_by_posterior", place=place, number=number, letter=letter),)
-                )
-        return section
+                return step("decided_by_posterior", place=place, number=number, letter=letter)
+        return None
+
+    def _by_the_threshold(self, test: str) -> Step | None:
+        """The decision by a rule that the reader has, if it sets x, a sum or a mean against a number."""
+        numbers, formulas, name = self.worked.numbers, self.worked.formulas, f"{test}.threshold"
+        statistic, direction = formulas.get("statistic"), formulas.get("direction")
+        if not {name, "observed.statistic", f"observed.{test}"} <= numbers.keys() or direction not in (1, -1):
+            return None
+        value, edge, choice = numbers["observed.statistic"], numbers[name], numbers[f"observed.{test}"].value
+        letter, on_mean = self._found_in(name), self.worked.problem.on_mean
+        known = (
+            letter or self._asks(f"{test}.rule") and digits.decimal(edge.value, edge.error) in " ".join(self._written)
+        )
+        plain = on_mean or isinstance(statistic, sp.Symbol | sp.Sum)
+        agrees = value.value != edge.value and choice == ((value.value > edge.value) == (direction == 1))
+        if not (known and plain and agrees) or self._mentions(r"posterior|likelihood|expected cost|risk|\\mid|\|"):
+            return None
+        self._reused = {letter: "test"} if letter else self._reused
+        return step("rule_applied", side=None if on_mean else statistic, value=value, edge=edge, choice=int(choice))
 
     def _from_the_formula(self, section: Section) -> Section:
         """Without the steps that would solve for the threshold again."""

@@ -24,6 +24,7 @@ _OWN_STEPS = (
     "builds_on",
     "yes_or_no",
     "best_form",
+    "sum_of_errors",
     "part_result",
     "two_discriminants",
     "evaluated",
@@ -42,8 +43,8 @@ class Shown:
     functions: set[str] = field(default_factory=set)
     wanted: set[str] = field(default_factory=set)
     """What the earlier parts asked for."""
-    numbers: dict[tuple[str, float], str] = field(default_factory=dict)
-    """The part that worked out each result, by its name and value."""
+    numbers: dict[str, str] = field(default_factory=dict)
+    """The part that worked out each result, by its `_identity`."""
     scores: dict[str, Scores] = field(default_factory=dict)
     thresholds: dict[str, tuple[str, Any, Any]] = field(default_factory=dict)
     """For each criterion, the part that first wrote its threshold as a formula, that formula, and the level."""
@@ -159,9 +160,11 @@ class Unrepeated(Wording):
             and data["numbers"]
             and not self._mentions("in terms of|express|formula")
         ):
-            letter = self._found_in(f"{data['criterion']}.{data['rate']}")
-            number = data["numbers"][data["rate"]]
-            return str(self.say("rate_recalled", rate=data["rate"], number=number, letter=letter)) if letter else ""
+            for source in (rate := data["rate"], {"pd": "pmiss", "pmiss": "pd"}.get(rate)):
+                letter, numbers = self._found_in(f"{data['criterion']}.{source}"), data["numbers"]
+                if letter and (source == rate or 1e-3 < numbers[rate].value < 1 - 1e-3):
+                    self._reused.clear()
+                    return str(self.say("rate_recalled", rate=rate, source=source, numbers=numbers, letter=letter))
         if earlier and f"{self._answering}.rule" in self.solution.wanted and (answer := _ANSWER.search(markup)):
             return f"{self.say('rule_recalled', letter=earlier[0])} {answer[0]}"
         return ""
@@ -169,19 +172,24 @@ class Unrepeated(Wording):
     def _note_numbers(self) -> None:
         written = " ".join(self._written)
         for name, number in self.worked.numbers.items():
-            worked = name in self._given or name in self.solution.results or name.endswith(".threshold")
-            if worked and digits.decimal(number.value, number.error) in written:
-                self.shown.numbers.setdefault((name, number.value), self.question.letter)
+            on_the_way = name in self._given or name.endswith(".threshold")
+            if name in self.solution.results or on_the_way and digits.decimal(number.value, number.error) in written:
+                self.shown.numbers.setdefault(self._identity(name), self.question.letter)
 
     def _found_in(self, name: str) -> str:
-        number = self.worked.numbers.get(name)
-        return self.shown.numbers.get((name, number.value), "") if number else ""
+        return self.shown.numbers.get(self._identity(name), "") if name in self.worked.numbers else ""
+
+    def _identity(self, name: str) -> str:
+        """Equal numbers are not the same result if they come from other values."""
+        problem = self.worked.problem
+        values = sorted((one.name, problem.values.get(one.name)) for one in problem.symbols)
+        return f"{name} {self.worked.numbers[name].value} {values} {problem.rule}"
 
     def _shown_before(self, rule: str, data: Mapping[str, Any], words: str) -> tuple[str, str] | None:
         """As `_first_shown`, allowing for the steps whose words depend on the way that led to them."""
         earlier = self._first_shown(words)
         undressed = self._first_shown(_DRESS.sub("", words))
-        earlier = earlier or (None if r"\boxed" in words and self._answering else undressed)
+        earlier = earlier if r"\boxed" in words and self._answering else undressed or earlier
         if rule.endswith("_rule") and "criterion" in data:
             again = self._first_shown(f"{rule} for {self._test}")
             return earlier or (None if self._written else again)

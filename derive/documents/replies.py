@@ -14,7 +14,7 @@ _QUESTION = re.compile(
     r"(?:^|[.?,;:] +(?:and )?)((?:is|are|do|does|can|would|should|will|was)\b(?:[^?.]|\.\d)*)\?", re.I
 )
 _DOUBT = re.compile(
-    r"\b(not|no|or|fail\w*|never|wrong\w*|\w*correct\w*|also|still|same|always|and|both|if|had|were|would have)\b|n't",
+    r"\b(not|no|or|fail\w*|never|wrong\w*|\w*correct\w*|also|still|same|always|and|both|if|had|were)\b|n't",
     re.I,
 )
 _NULL = r"(H_?\{?0\}?|the null( hypothesis)?)"
@@ -88,6 +88,8 @@ def _by_verdict(question: str, answers: Sequence[str], ruled: bool) -> Iterator[
             yield from (not one for one in re.findall(r"the rule is (not )?most powerful", answer * plain))
         elif _REJECTS.search(question) or "evidence" in question and not _OF_THE_NULL.search(question):
             yield from (not one for one in re.findall(r"(not |fail to )?reject h_\{?0", answer * plain))
+        elif re.fullmatch(r"is (a|the) (target|signal) (declared|detected)( present)?", question, re.I):
+            yield from (one == "1" for one in re.findall(r"(?<!not )decide h_\{?(\d)", answer * plain))
         elif (asked := _CHOOSES.search(question)) and len(_CLASS.findall(question)) == 1:
             label = spelling(asked[4]).lower()
             chosen = re.findall(r"(?<!not )decide ((?:h|\\omega)_\{?\d)", answer * plain)

@@ -1,5 +1,6 @@
 """What a part's own text adds to its `ask`: which of a test's results it speaks of."""
 
+import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -34,7 +35,7 @@ _SPOKEN_OF = {
     r"(^|[.,] )(test|do|does|is|are|can|should|would)\b",
     "normal": r"normal approx|approximate (p\W*value|test)|\bz\W*(test|stat)|central limit",
     "exact": r"\bexact",
-    "form": r"\b(of|has|have|takes?) the form|\bform of\b|\b(what|which) form\b",
+    "form": r"\b(of|has|have|takes?) the form|\bform of\b|\b(what|which) form\b|for (large|small) values",
     "show": r"\b(show|prove|verify)\b",
     "level": r"\blevel\b|\b(find|determine|give|compute)\b[^.]*(threshold|constant|critical value|\b[ck]\b)|\d ?\\?%",
     "estimate": r"\b(find|compute|give|calculate|obtain|derive)\b[^.]*(\bestimat(e|or)|\bMLE)",
@@ -48,6 +49,8 @@ _POSTERIOR = re.compile(
 )
 _SCORE = dict.fromkeys(("z_test", "pearson", "rao"), "score")
 _WITH_UNKNOWNS = ("glrt", "equal_tails", "wilks", "wald", "score", "conditional", *_SCORE)
+_POINTS_BACK = re.compile(r"\b(its|resulting|corresponding|(this|that|your) (test|rule|detector|receiver))\b", re.I)
+_LEVELLED = ("neyman_pearson", "unrandomised", "rule")
 _RATES = {"size": "pfa", "alpha": "pfa", "beta": "pmiss"}
 
 
@@ -148,7 +151,7 @@ def _with_unknowns(problem: ProblemRecord, said: set[str], others: Sequence[str]
 def _of_a_pair(part: Part, ask: list[str], said: set[str], earlier: Sequence[str], later: Sequence[str]) -> list[str]:
     text, problem = part.words, part.problem
     test = "rule" if problem.rule is not None else "neyman_pearson"
-    ask = [_of_the_test(word, test, part) for word in ask]
+    ask = [_of_the_test(word, test, part, earlier) for word in ask]
     if {"observed", "false_alarm"} <= problem.given and "verdict" in said and "observed" not in (*ask, *later):
         ask += ["observed"] * any(word.endswith("p_value") or word == test for word in ask)
     if "design" in ask and problem.power is not None and not any("_needed" in word for word in (*ask, *earlier)):
@@ -173,15 +176,26 @@ def _of_a_pair(part: Part, ask: list[str], said: set[str], earlier: Sequence[str
     return words
 
 
-def _of_the_test(word: str, test: str, part: Part) -> str:
-    """A rate with no test's name is that of the given rule, or of the test at the level that the text gives."""
+def _of_the_test(word: str, test: str, part: Part, earlier: Sequence[str]) -> str:
+    """A rate with no test's name is that of the given rule, of the test at the text's level, or of "this test"."""
     problem, level = part.problem, part.problem.false_alarm
     if word in _RATES or word == "power" and problem.power is None:
         return f"{test}.{_RATES.get(word, 'pd')}"
-    typed = level is not None and level.is_number and re.search(rf"{float(level):g}\b|\{{false_alarm", part.words)
+    typed = level is not None and level.is_number and ("{false_alarm" in part.words or _has_number(part.words, level))
+    last = [one.partition(".")[0] for one in earlier if one.startswith(_TESTS)][-1:]
+    if word in ("pfa", "pd", "pmiss") and last and test != "rule" and not typed and _POINTS_BACK.search(part.words):
+        free = re.search(r"in terms of|function of|expression", part.words) or last[0] in _LEVELLED and level is None
+        return word if free else f"{last[0]}.{word}"
     if word in ("pd", "pmiss") and (test == "rule" or typed) or word == "pfa" and test == "rule":
         return f"{test}.{word}"
     return "neyman_pearson.rule" if word == "threshold" and typed and test != "rule" else word
+
+
+def _has_number(text: str, number: sp.Expr) -> bool:
+    """As 0.001, 0.1%, 1e-3 or 10^{-3}."""
+    text = re.sub(r"(?:(?<=\d) *\\(?:times|cdot) *10|(?<![\d.])(1)0)\^\{?(-\d+)\}?", r"\1e\2", text)
+    found = re.findall(r"(\d*\.?\d+(?:e-\d+)?) ?(\\?%)?", text)
+    return any(math.isclose(float(digits) / (100 if percent else 1), number) for digits, percent in found)
 
 
 def _is_two_sided(problem: ProblemRecord) -> bool:
