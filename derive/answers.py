@@ -213,7 +213,9 @@ class Answers:
     @kept_precision()
     def worked(self, values: Values, figures: bool, wanted: tuple[str, ...] | None = None) -> Worked:
         """What a document is written from: the analysis's sections, then each question's, then the figures."""
-        from derive.analysis.binary.theory import without_needless_theory  # Only documents need these.
+        from derive.analysis.binary.noncoherent import with_random_working  # Only documents need these.
+        from derive.analysis.binary.priors import with_bayes_factor
+        from derive.analysis.binary.theory import without_needless_theory
         from derive.analysis.classifier import classifier_whole
 
         def closed(question: Question) -> Closed:
@@ -236,7 +238,7 @@ class Answers:
             else:
                 own = list(question.steps(page))
             sections += (replace(section, question=question.name) for section in own)
-        sections = without_needless_theory(sections, page)
+        sections = with_random_working(with_bayes_factor(without_needless_theory(sections, page), page), page)
         drawn = analysis.figures(values, numbers) if figures and analysis.at(values) is not None else {}
         if (makers := getattr(drawn, "makers", None)) is not None:
             makers |= {name: draw for one in self.shown for name, draw in one.figures(page).items()}

@@ -211,7 +211,7 @@ class Reduction:
             for one in case.sections:
                 sections.append(replace(one, about=about, when=tuple(map(put, one.when))))
                 if one.name == "threshold" and not case.statistic_is_llr:
-                    back = step("random_in_data", statistic=formulas["statistic"])
+                    back = step("random_in_data", statistic=formulas["statistic"], unnamed=case.statistic == X)
                     sections.append(Section("", (back,), sections[-1].when))
         return replace(
             case,
@@ -239,7 +239,8 @@ def _density(law: Distribution, facts: Facts) -> tuple[sp.Expr, Span]:
 def reduction_of(problem: ProblemRecord, closed: bool) -> Reduction:
     """If waves are orthogonal only at the given frequency and length, the test holds for those."""
     found = _attempt(problem, (), closed)
-    if found is None or found.shared:
+    # A teacher's question is about its own carrier, whose quadratures are meant to be orthogonal.
+    if found is None or found.shared or len(found.sums) > 1 and problem.words:
         waves = [
             wave for law in problem.hypotheses for part in law.expressions() for wave in part.atoms(sp.sin, sp.cos)
         ]

@@ -37,6 +37,8 @@ class Sufficient:
     """The sums over a known signal, by the names that the laws call them."""
     positive: tuple[sp.Expr, ...] = ()
     """What must be positive for the laws to exist, or for an amplitude, not 0."""
+    turned: tuple[sp.Expr, sp.Expr] | None = None
+    """Where a phase turns a known mean against noise alone: that mean's squared size, and the noise's variance."""
 
 
 def of_complex(laws: Sequence[Distribution], draws: Sequence[Sequence[Draw]], facts: Facts) -> Sufficient | None:
@@ -53,7 +55,11 @@ def of_complex(laws: Sequence[Distribution], draws: Sequence[Sequence[Draw]], fa
         )
         sizes = (factor.as_base_exp()[0] for power in powers for factor in sp.Mul.make_args(power))
         known = tuple(size for size in sizes if size.is_Symbol and size not in symbols)
-        return Sufficient((sp.Abs(COMPLEX_X) ** 2,), tuple(found), "phase", positive=known)
+        steady = powers[0] == 0 and circular[0].variance == circular[1].variance
+        turned = (powers[1], circular[0].variance)
+        steady = steady and not sp.Tuple(*turned).has(*symbols)
+        statistic = (sp.Abs(COMPLEX_X) ** 2,)
+        return Sufficient(statistic, tuple(found), "phase", positive=known, turned=turned if steady else None)
     variance = circular[0].variance
     if (
         any(is_complex(law.mean) or law.variance != variance for law in circular)

@@ -12,7 +12,7 @@ from derive.evaluation.substitution import agrees
 from derive.model.costs import as_numbers
 from derive.model.problem import Values
 from derive.model.results import Closed, Estimate, Numbers
-from derive.model.steps import Section, step
+from derive.model.steps import Section
 from derive.questions.base import Page, Question
 from derive.verification.numbers import Check
 
@@ -83,17 +83,9 @@ class Bounds(Question):
             check.between("chernoff.bound", *np.exp((1 - s) * first + s * second + mu(s)))
 
     def steps(self, page: Page) -> Iterable[Section]:
-        from derive.analysis.binary.bounds import tilt_symbol
+        from derive.analysis.binary.overlap import bound_sections  # Only documents need it.
 
-        data = {
-            "formulas": page.closed(self).formulas,
-            "numbers": page.with_exact_forms(self),
-            "s": tilt_symbol(page.problem),
-        }
-        yield Section("divergences", (step("divergences", **data, **(page.lead() if page.test else {})),))
-        valued = step("bound_numbers", **data, gives=("bhattacharyya.distance", "chernoff.s", "chernoff.exponent"))
-        bounds = [step("error_bounds", **data), valued, step("figure", names=("chernoff",))]
-        yield Section("error_bounds", tuple(bounds[: 3 if "chernoff.s" in page.numbers else 1]))
+        return bound_sections(page, page.closed(self).formulas, page.with_exact_forms(self))
 
     def figures(self, page: Page) -> Mapping[str, Callable[[], Any]]:
         from derive.analysis.binary.bounds import divergences_at, tilt_symbol

@@ -7,8 +7,10 @@ from operator import methodcaller
 from typing import Any
 
 import numpy as np
+import sympy as sp
 from scipy.special import ndtr, ndtri
 
+from derive.evaluation.digits import precisely
 from derive.model.costs import as_numbers
 from derive.model.problem import ProblemRecord, Values
 from derive.model.results import Closed, Estimate, Numbers, under, within
@@ -93,12 +95,37 @@ class NormalApproximation(Question):
         if reason := self._moments(page.analysis, page.values)[1]:
             return [Section("clt", (step("no_clt", reason=reason),))]
         numbers = within("clt", page.with_exact_forms(self))
-        data = {"formulas": within("clt", page.closed(self).formulas), "numbers": numbers, "test": shape(page)}
-        put_in = [step("clt_numbers", **data, exact=page.numbers, **page.lead())] if numbers else []
-        return [Section("clt", (step("clt", **data), *put_in))]
+        formulas, problem = within("clt", page.closed(self).formulas), page.problem
+        data = {"formulas": formulas, "numbers": numbers, "test": shape(page), "exact": page.numbers}
+        steps = [step("clt_moments", **data, term=_one_term(problem, data["test"], formulas)), step("clt", **data)]
+        if numbers:
+            level = _probability(problem.false_alarm, page.values)
+            data |= {"quantile": level and Estimate(float(-ndtri(level))), **page.lead()}
+            steps.append(step("clt_numbers", **data, gives=[f"clt.{name}" for name in (*_MOMENTS, "threshold", "pd")]))
+        if "samples_needed" in numbers and isinstance(formula := formulas.get("samples_needed"), sp.ceiling):
+            data["numbers"] = {**numbers, "least_count": Estimate(float(precisely(formula.args[0], page.values)))}
+        return [Section("clt", (*steps, step("clt_samples", **data, gives=("clt.samples_needed",))))]
 
     def meaning(self, name: str, analysis: Any) -> str:
         return "of the statistic" if name[4:] in _MOMENTS else "by the normal approximation"
+
+
+def _one_term(problem: ProblemRecord, test: Any, formulas: Any) -> dict[str, Any] | None:
+    """The moments of one term, where the statistic is the sum or the mean of like terms."""
+    statistic, count, index = test["statistic"], problem.samples, problem.own.index
+    if statistic is None or count is None or problem.draws or "mean.0" not in formulas:
+        return None
+    total = statistic if isinstance(statistic, sp.Sum) else statistic * count
+    if not isinstance(total, sp.Sum) or any(
+        part.has(index) for law in problem.hypotheses for part in law.expressions()
+    ):
+        return None
+    scale = statistic / total
+    moments = [
+        (formulas[f"mean.{true}"] / (scale * count), formulas[f"variance.{true}"] / (scale**2 * count))
+        for true in (0, 1)
+    ]
+    return {"formula": total.function, "moments": moments, "whole": scale == 1}
 
 
 def _probability(formula: Any, values: Values) -> Any:

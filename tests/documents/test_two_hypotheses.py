@@ -76,7 +76,7 @@ def test_the_ratio_is_sketched_range_by_range():
 def test_working_on_a_sufficient_statistic_is_shown_once():
     keys = {"h0": "CN(0, 1)", "h1": "CN(2*exp(j*phi), 1)", "random": {"phi": "U(0, 2*pi)"}}
     text = page(("Find the detector.", "statistic"), ("Find its errors.", "pfa pd"), **keys)
-    assert text.count(r"\ln\frac{p(") == 1
+    assert text.count(r"\int_0^{2\pi}") == 1
 
 
 def test_a_part_gets_only_its_own_bound():
