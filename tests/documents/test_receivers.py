@@ -121,3 +121,9 @@ def test_the_roc_of_two_squared_samples_is_a_power():
     ask = {"text": "Find the ROC for two samples.", "ask": "roc", "values": {"N": 2}}
     (page,) = parts(ask, h0="N(0, 1)", h1="N(0, v)", samples="N", assume=["v > 1"])
     assert "^{1/v}" in page[page.rindex(r"\boxed") :]
+
+
+def test_a_result_in_symbols_takes_the_values_that_it_has():
+    ask = {"text": "Find the test and its power.", "ask": "neyman_pearson", "values": {"N": 1}, "false_alarm": "alpha"}
+    (page,) = parts(ask, h0="Exponential(rate=2)", h1="Exponential(rate=1)", samples="N")
+    assert r"\sqrt{\alpha}" in page[page.rindex(r"\boxed") :]

@@ -13,6 +13,7 @@ from derive.analysis.binary.given import GivenRule, given_rule
 from derive.analysis.binary.means import on_the_mean
 from derive.analysis.binary.operating import RATES
 from derive.analysis.binary.rates import with_values_in
+from derive.analysis.binary.specialising import results_at_values
 from derive.analysis.binary.uniformity import alternative_parameters
 from derive.evaluation.substitution import agrees, at_values
 from derive.model.problem import Values, names_in
@@ -76,6 +77,11 @@ def as_asked(name: str, sections: Sequence[Section], page: Any) -> list[Section]
         weights = [one.data["weight"] for one in laws if one.data.get("weight") is not None]
         laws = [step("correlation_moments", weight=weight) for weight in weights if errors]
     limits = [step("prior_limits", **data)] * any(key.startswith("prior_always") for key in keys)
+    if not data["numbers"] and not data["test"]["lattice"]:
+        results = ["threshold"] * ("rule" in keys) + [key for key in keys if key in (*RATES, "error", "risk")]
+        errors += results_at_values(
+            data["formulas"], results, page.values, page.analysis.route(page.values).closed.facts
+        )
     return [replace(first, steps=tuple(rule)), Section(f"{name}_errors", (*laws, *errors, *limits))]
 
 
@@ -136,7 +142,12 @@ def _condition(page: Any, data: dict[str, Any]) -> sp.Basic | None:
     if rule["outcomes"] and not page.problem.hypotheses[0].dimension and page.problem.samples is None:
         return sp.Or(*(sp.Eq(X, point) for point in rule["outcomes"]["all"]))
     if rule["region"]:
-        return sp.Or(*(sp.And(exactly(lo) <= X, exactly(hi) >= X) for lo, hi, _ in rule["region"]))
+        ends = [exactly(end) for interval in rule["region"] for end in interval[:2]]
+        laws = page.analysis.route(page.values).noted("densities")
+        if laws and not laws["discrete"] and laws["supports"][0] == laws["supports"][1] is not None:
+            lo, hi = laws["supports"][0]  # Nothing lies beyond these, so they are no ends of either region.
+            ends = [-sp.oo if end == lo else sp.oo if end == hi else end for end in ends]
+        return sp.Or(*(sp.And(lo <= X, hi >= X) for lo, hi in zip(ends[::2], ends[1::2], strict=True)))
     return beyond(page, rule["threshold"])
 
 

@@ -8,12 +8,10 @@ from typing import Any
 import sympy as sp
 
 from derive.algebra import Facts, NoClosedForm, bounded, neat
-from derive.evaluation.substitution import at_values
 from derive.model.derivation import Derivation, RatioTest
 from derive.model.distributions import GaussianVector, Named
 from derive.model.families import NORMAL
-from derive.model.problem import ProblemRecord, Values
-from derive.model.special import GammaQinv, Special
+from derive.model.problem import ProblemRecord
 from derive.model.steps import Step, step
 from derive.model.symbols import COMPLEX_DATA, DATA
 
@@ -65,22 +63,6 @@ def factor_out(matrix: sp.MatrixBase | None, facts: Facts) -> tuple[sp.Expr, sp.
         if below.free_symbols and (sign := facts.sign(below)):
             rest = matrix.applyfunc(lambda entry: sp.cancel(sign * below * entry))
             return neat(sign / below, facts), rest.applyfunc(lambda entry: neat(entry, facts))
-    return None
-
-
-def roc_at_values(case: RatioTest, values: Values, facts: Facts) -> Step | None:
-    """The ROC at values that free it of special functions, as two samples do for an energy detector."""
-    formulas = [one for one in (case.pfa, case.pd, case.roc) if one is not None]
-    if not values or len(formulas) < 3 or not formulas[2].has(Special):
-        return None
-    with suppress(NoClosedForm), bounded():
-        inside = facts.given(*(t > 0 for t in formulas[0].free_symbols - formulas[2].free_symbols))
-        pfa, pd, roc = (inside.tidy(at_values(one, values)) for one in formulas)
-        roc = roc.xreplace({one: -sp.log(one.args[1]) for one in roc.atoms(GammaQinv) if one.args[0] == 1})
-        if isinstance(roc, sp.exp) and len(logs := roc.atoms(sp.log)) == 1:
-            roc = (log := logs.pop()).args[0] ** (roc.exp / log)
-        if not sp.Tuple(pfa, pd, roc).has(Special, sp.Piecewise):
-            return step("roc_at_values", values=values, rates=(pfa, pd), roc=roc)
     return None
 
 

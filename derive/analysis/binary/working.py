@@ -14,7 +14,8 @@ from derive.algebra import Facts, NoClosedForm, bounded, vanishes
 from derive.analysis.binary.boundary import Reduction, reduction
 from derive.analysis.binary.closed import ClosedTest
 from derive.analysis.binary.reasons import explained, ratio_as_asked
-from derive.analysis.binary.receivers import corners, factor_out, receiver, roc_at_values
+from derive.analysis.binary.receivers import corners, factor_out, receiver
+from derive.analysis.binary.specialising import roc_at_values
 from derive.derivation.joining import over_tests
 from derive.model.costs import TOTALS, costs_of, priors_of, regrets
 from derive.model.derivation import RatioTest
@@ -119,7 +120,7 @@ class Route:
     def reduction(self) -> Reduction | None:
         """The comparison of one real observation's weighted densities, where it comes to a polynomial."""
         problem, ratio = self.analysis.problem, self.noted("log_ratio")
-        if "llr" in self.ask:  # An earlier part has found the ratio.
+        if "llr" in self.ask and self.noted("peel"):  # An earlier part has found a ratio that can be solved.
             return None
         if not ratio or ratio["single"] or ratio["numerator"] is None or self.noted("support_split"):
             return None
