@@ -12,6 +12,7 @@ _FULL_SIZE = r"\displaystyle "
 _INDENT = r"\quad "
 _INDENT_WIDTH = 1.6
 _NARROWEST = 6.0
+_SHORT_END = 8.0
 
 
 def width_of(tex: str) -> float:
@@ -65,7 +66,10 @@ def _broken(tex: str, width: float) -> list[str]:
     lines: list[str] = []
     whole = False
     for statement in statements(tex):
-        for link in _cut(parse(statement), lambda _, node: node.head in RELATIONS):
+        links = _cut(parse(statement), lambda _, node: node.head in RELATIONS)
+        if len(links) > 2 and width_of(links[-1]) < _SHORT_END and width_of(" ".join(links[-2:])) <= width:
+            links[-2:] = [" ".join(links[-2:])]  # A number is not left alone on the last line.
+        for link in links:
             if whole and width_of(f"{lines[-1]} {link}") <= width:
                 lines[-1] += f" {link}"
                 continue
@@ -84,8 +88,15 @@ def _wrapped(tex: str, width: float) -> list[str]:
     if width_of(tex) <= width:
         return [tex]
     room = max(width - _INDENT_WIDTH, _NARROWEST)
-    lines = packed(_chunks(parse(tex), room), room)
+    lines = _evenly(_chunks(parse(tex), room), room)
     return [re.sub(r"^\\TIMES", r"\\times", line).replace(r"\TIMES ", "") for line in lines]
+
+
+def _evenly(chunks: Sequence[str], width: float) -> list[str]:
+    """On as few lines as they need, and those of about one length."""
+    fewest = packed(chunks, width)
+    narrower = (packed(chunks, width * share / 20) for share in range(10, 20))
+    return next((lines for lines in narrower if len(lines) == len(fewest)), fewest)
 
 
 def _cut(nodes: Nodes, between: Callable[[Node, Node], bool]) -> list[str]:

@@ -76,7 +76,7 @@ def _paragraph(prose: Prose, width: float) -> list[Block]:
 
 @lru_cache(maxsize=4096)
 def _display(display: Display, width: float) -> tuple[Block, ...]:
-    rows = tuple(replace(row, tex=with_roomy_cases(row.tex)) for row in display.rows)
+    rows = tuple(replace(row, tex=with_roomy_cases(_without_a_stop(row.tex))) for row in display.rows)
     if any(row.reason for row in rows):
         return _with_reasons(rows, width)
     if len(rows) == 1:
@@ -86,6 +86,14 @@ def _display(display: Display, width: float) -> tuple[Block, ...]:
         rows = tuple(map(Row, parts))
     lines = [line for row in aligned(tuple(row.tex for row in rows), width) for line in row]
     return (_equations(lines, len(lines) > 1, width),)
+
+
+def _without_a_stop(tex: str) -> str:
+    """A box ends its sentence by itself."""
+    nodes = parse(tex) if r"\boxed" in tex else ()
+    if [node.head for node in nodes[-2:]] == [r"\boxed", "."]:
+        return tex.rstrip(". ")
+    return re.sub(r" *(?<!\\right)\.\s*\}\s*$", "}", tex) if nodes and nodes[-1].head == r"\boxed" else tex
 
 
 def _equations(lines: Sequence[Line], is_aligned: bool, width: float) -> Equations:

@@ -264,9 +264,11 @@ def _closes_question(beat: Beat, after: Beat) -> bool:
 
 
 def _lines(blocks: Sequence[Block]) -> int:
-    """Of mathematics, with more for each break inside a box, which looks worse."""
+    """Of mathematics, with more for each break inside a box or a member of a chain, which looks worse."""
     lines = (line for block in blocks if isinstance(block, Equations) for line in block.lines)
-    return sum(1 + 3 * f"{line.left} {line.right}".count("\\\\") for line in lines)
+    return sum(
+        1 + 3 * f"{line.left} {line.right}".count("\\\\") + 5 * line.right.startswith(r"\quad") for line in lines
+    )
 
 
 def _frame(page: _Page, title: Prose, question: Prose) -> Frame:

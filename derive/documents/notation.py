@@ -221,6 +221,7 @@ class Notation:
     def expand(self, tex: str) -> str:
         """The wording's mathematics, with its notation commands replaced by plain LaTeX."""
         tex = re.sub(r"\\prior\{([^{}]*)\}", lambda match: f" {self.term('prior' + match[1].strip())}", tex)
+        tex = re.sub(r"(?<== )0\.\d+(?= *($|,|\.(?!\d)))", lambda found: self.as_typed(found[0]), tex)
         tex = re.sub(r"(?<![A-Za-z])x(?=_\{?\\idx)", lambda _: self.variate, tex)
         tex = re.sub(r"(?<![A-Za-z_^])p(?=\([^()]*\\mid \\H)", self.terms["density"], tex)
         if self.terms["pd"] == _POWER and self.terms["pmiss"] == r"\beta" and r"\PM = 1 - \PD" not in tex:

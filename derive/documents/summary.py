@@ -60,8 +60,8 @@ def summary_of_parts(parts: Sequence[Part], settings: Sequence[Setting], names: 
         every = [answer for blocks in together(part.blocks) for answer in answers_in(blocks, names)]
         answers = answers_in(part.blocks, names) if part.answers == 1 else [*dict.fromkeys(every)]
         answers = named(_in_symbols(joined(answers)[-max(part.answers, _MOST_ANSWERS) :], names), part, names)
-        # What an earlier part has answered stands there.
-        answers, given = [one for one in answers if one not in given] or answers, {*given, *answers}
+        # A rule that an earlier part has found stands there.
+        answers, given = [one for one in answers if one not in given or not is_rule(one)] or answers, {*given, *answers}
         if not (answers := [*answers, *_reply(part)] if answers else _last_word(part, names)):
             items += [Items((setting.pointer,), part.label)] * bool(setting.pointer)
             continue
@@ -137,7 +137,7 @@ def joined(answers: Sequence[Prose]) -> list[Prose]:
 
 
 def _has_symbol(run: Run, symbol: str) -> bool:
-    return run.math and bool(re.search(rf"(?<![\w^{{\\]){re.escape(symbol)}(?![\w^])", run.content))
+    return run.math and bool(re.search(rf"(?<![\w^{{\\]){re.escape(symbol)}(?!\w)", run.content))
 
 
 def _definition(parts: Sequence[Part], symbol: str) -> Prose:
@@ -162,7 +162,10 @@ def _reply(part: Part) -> list[Prose]:
     """The remark that closes a part, where the question wants a verdict or a comparison in words."""
     *_, last = (block for block in part.blocks if block.kind != "figures")
     wanted = _WANTS_WORDS.search("".join(run.content for run in part.title))
-    return _remark(last.prose) if wanted and isinstance(last, Paragraph) and not answers_in([last]) else []
+    decided = any(re.match("Do not reject|Reject", one[0].content) for one in answers_in(part.blocks))
+    return (
+        _remark(last.prose) if wanted and not decided and isinstance(last, Paragraph) and not answers_in([last]) else []
+    )
 
 
 def _remark(prose: Prose) -> list[Prose]:

@@ -210,10 +210,12 @@ class Vocabulary:
             return self._tex(sp.MatrixSymbol(name, 1, 1)) if array else self._notation.symbol(name)
 
         def statement(name: str, value: Any) -> str:
-            """A deviation that is a root was given by its square."""
+            """A deviation was given by its square if it is a root, or if the teacher's words give that."""
             letter = symbol(name, value)
             root = isinstance(value, sp.Expr) and value.is_irrational and value.is_positive and (value**2).is_Rational
-            if root and f"{letter}^2" in self._problem.words:
+            words = self._problem.words.replace(" ", "")
+            squared = isinstance(value, sp.Rational) and f"{letter}^2=" in words and f"{letter}=" not in words
+            if squared and value > 0 or root and f"{letter}^2" in words:
                 return f"{letter}^2 = {self._value('', value**2)}"
             return f"{letter} = {self._value(name, value)}"
 

@@ -77,6 +77,10 @@ class LatexWriter(Writer):
 class SlideWriter(LatexWriter):
     drawing = "tikz"  # A long deck has to compile within the time that Overleaf allows.
 
+    def text(self, text: str) -> str:
+        """In a narrow column, a part's letter would often be left alone on a line."""
+        return re.sub(r"(?<=[a-z]) (?=\([a-z]\))", "~", super().text(text))
+
 
 class MarkdownWriter(Writer):
     """GitHub reads Markdown inside mathematics too, so nothing in it may look like an escape or like emphasis."""

@@ -70,7 +70,8 @@ def density_figure(
     laws = [series(x, row, _key(problem, j, profile, variable, bool(weights)), j) for j, row in enumerate(heights)]
     cuts = [start for start, _, _ in intervals[1:]]
     ticked = (np.interp(cuts, x, profile.heights.sum(axis=0)) > 0) & (not half)
-    mark = threshold if len(cuts) == 1 and not half else ""  # Between two outcomes, the line is not at the threshold.
+    # Between two outcomes, the line is not at the threshold. Where weighted curves cross, its number is enough.
+    mark = threshold if len(cuts) == 1 and not half and not weights else ""
     regions: list[Layer] = [Rule(cut, mark, bool(tick)) for cut, tick in zip(cuts, ticked, strict=True)]
     regions += [_band(problem, *interval) for interval in intervals]
     if intervals and variable == X and (seen := observed_point(problem)) and lo <= seen[0] <= hi:
@@ -87,7 +88,9 @@ def density_figure(
     # A caption that spoke of shading would send the reader looking for what cannot be seen.
     seen = {one.style for one in errors if np.max(one.y) > _THINNEST * np.quantile(heights, 0.99)}
     thin = seen and len(heights) == 2 and len(seen) == 1 and all(row.min() > 0 for row in heights)
-    remarks = (*remarks, *[" One is too small to see."] * bool(thin and len(intervals) == 2))
+    if thin and len(intervals) == 2:
+        unseen = "One error" if weights else Math("<pmiss>" if 0 in seen else "<pfa>")
+        remarks = (" ", unseen, " is too small to see.", *remarks)
     caption = (*drawn, f", with the errors of {test} shaded.", *remarks) if seen else ruled.caption
     return Figure(across, up, (*errors, *ruled.layers), caption, stages={"laws": bare, "rule": ruled})
 
@@ -104,7 +107,7 @@ def tail_figure(profile: Profile, variable: sp.Basic | Math, seen: float, side: 
         layers += [Stems(x[~beyond], heights[~beyond]), Stems(x[beyond], heights[beyond], "p-value", 1)]
     elif beyond.any():
         tail = x[beyond]
-        layers += [Fill(np.r_[tail[0], tail, tail[-1]], np.r_[0, heights[beyond], 0], "p-value", 1, tail=True)]
+        layers += [Fill(np.r_[tail[0], tail, tail[-1]], np.r_[0, heights[beyond], 0], "p-value", 1)]
         layers.append(Curve(x, heights))
     else:
         layers.append(Curve(x, heights))
@@ -174,7 +177,7 @@ def _errors(
     areas.sort(key=lambda area: -area[0])
     rates = len(heights) == 2 and not weighted and all(i < 2 for *_, i in intervals)
     names = {0: Math("<pfa>"), 1: Math("<pmiss>")} if rates else {}
-    return [Fill(across, up, names.pop(j, ""), j, inline=not half, tail=True) for _, j, across, up in areas]
+    return [Fill(across, up, names.pop(j, ""), j, inline=not half) for _, j, across, up in areas]
 
 
 def _band(problem: ProblemRecord, lo: float, hi: float, action: int) -> Band:

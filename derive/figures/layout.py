@@ -62,10 +62,6 @@ def _box(start: Iterable[float], end: Iterable[float]) -> Array:
     return np.array([[left, bottom], [right, bottom], [right, top], [left, top], [left, bottom]])
 
 
-def _colour_of(fill: Fill) -> Colour:
-    return pen(fill.style).shade if fill.tail else pen(fill.style).tint
-
-
 class _Layout:
     def __init__(self, figure: Figure, size: Size, lettering: Lettering, legend_above: bool) -> None:
         self.figure, self.lettering, self.legend_above = figure, lettering, legend_above
@@ -124,7 +120,8 @@ class _Layout:
                 outlines = [thinned(clipped_outline(path, self.corner)) for path in pieces(self._places(layer))]
                 self.cells[layer] = self.ink.add_area(outlines)
                 if outlines:
-                    self.drawing.areas.append((outlines, _colour_of(layer)))
+                    self.drawing.areas.append((outlines, self._colour_of(layer)))
+                    self._underline(layer, np.vstack(outlines))
             case Points():
                 places = self._visible(self._places(layer))
                 self._dots(Dots(places[:: len(places) // MOST_DOTS + 1], pen(layer.style), 1.8 - (len(places) > 60)))
@@ -136,6 +133,20 @@ class _Layout:
                 self._line(np.array([[across, 0], [across, self.corner[1]]]), DOTTED)
             case Band():
                 self._band(layer)
+
+    def _is_tail(self, fill: Fill) -> bool:
+        """Whether it is a probability under a curve, which may be thin."""
+        y = np.asarray(fill.y)
+        return not self.figure.equal and fill.style != "guide" and y[0] == y[-1] == y.min() == 0
+
+    def _colour_of(self, fill: Fill) -> Colour:
+        return pen(fill.style).shade if self._is_tail(fill) else pen(fill.style).tint
+
+    def _underline(self, fill: Fill, outline: Array) -> None:
+        """A tail that is too thin to see is marked along the axis, unless a band shows where it lies."""
+        if self._is_tail(fill) and not self.strip and outline[:, 1].max(initial=0) < 0.12 and len(outline):
+            ends = np.array([[outline[:, 0].min(), 0.04], [outline[:, 0].max(), 0.04]])
+            self._line(ends, Pen(pen(fill.style).colour, width=2.4))
 
     def _line(self, path: Array, stroke: Pen) -> None:
         self.drawing.lines.append((path, stroke))
@@ -210,7 +221,7 @@ class _Layout:
                 self.drawing.lines.append((np.array([place, place + [KEY - 0.15, 0]]), pen(layer.style)))
             elif isinstance(layer, Fill):
                 swatch = _box(place + [0.28, -0.12], place + [KEY - 0.13, 0.12])
-                self.drawing.areas.append(([swatch], _colour_of(layer)))
+                self.drawing.areas.append(([swatch], self._colour_of(layer)))
             else:
                 self.drawing.dots.append(Dots(np.array([place + [KEY - 0.3, 0]]), pen(layer.style)))
             self.drawing.texts.append(Text(place + [KEY, 0], layer.label, centred=False))

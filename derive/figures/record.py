@@ -67,8 +67,6 @@ class Fill(Series):
 
     style: Style = "guide"
     inline: bool = True
-    tail: bool = False
-    """Whether it is a probability under a curve. It may be thin, and so has a stronger colour."""
 
 
 @dataclass(frozen=True)
