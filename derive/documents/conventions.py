@@ -52,6 +52,20 @@ def first_class(problem: ProblemRecord, preset: str, choice: object, renamed: Ma
     return int(patterns if choice is None else str(choice) == "1" and (patterns or len(problem.priors) > 2))
 
 
+def has_truth_first(problem: ProblemRecord, first: int) -> bool:
+    """Whether the costs that the teacher's words give fit the table only with their subscripts the other way round."""
+    stated = re.findall(
+        r"(?:lambda|[LCc])_\{(\d),? ?(\d)\} *= *(\d{1,9}(?:\.\d{1,9})?)(?![\d/]| *\\[a-z]*_)", problem.words
+    )
+    ours = theirs = 0
+    for costs in {one.costs for one in (problem, *(part.problem for part in problem.parts))}:
+        entries = {(i + first, j + first): cost for i, row in enumerate(costs) for j, cost in enumerate(row)}
+        for i, j, number in stated:
+            straight, turned = (entries.get((int(a), int(b))) == sp.Rational(number) for a, b in ((i, j), (j, i)))
+            ours, theirs = ours + (straight and not turned), theirs + (turned and not straight)
+    return theirs > 0 == ours
+
+
 def sample_names(problem: ProblemRecord) -> frozenset[str]:
     return frozenset(sample.name for sample in problem.composite.samples) if problem.composite else frozenset("x")
 

@@ -92,7 +92,7 @@ def _mathematics(markup: str, notation: Notation) -> str:
     """Plain LaTeX. What stands in `\\text` keeps its punctuation hidden until a format writes it."""
     tex = re.sub(r"\\text\{[^{}]*\}", lambda found: re.sub(f"[{TEXT}{END_TEXT}]", "", found[0]), markup)
     tex = tex.replace(TEXT, r"\text{").replace(END_TEXT, "}").replace(NEW_PARAGRAPH, " ")
-    tex = _renumbered(tex, notation) if notation.first_class else tex
+    tex = _renumbered(tex, notation) if notation.first_class or notation.truth_first else tex
     tex = _NOT_OURS.sub(lambda found: found[1] or notation.relettered(found[0]), tex) if notation.letters else tex
     tex = re.sub(rf"{MATH}1{END_MATH}\s*\\cdot(?![a-z])\s*(?={MATH}(?!-))", "", tex)
     tex = re.sub(rf"\+\s*{MATH}-", f"- {MATH}", tex)
@@ -109,6 +109,7 @@ def _renumbered(tex: str, notation: Notation) -> str:
         if tex.count(MATH, 0, found.start()) > tex.count(END_MATH, 0, found.start()):
             return found[0]
         places = re.findall(rf"(?<={MATH})\d+|\w", found[2])
+        places = places[::-1] if found[1] == "C" and notation.truth_first else places
         letter = r"\lambda" if found[1] == "C" and notation.losses else found[1]
         return f" {letter}_{{{''.join(map(notation.number, places))}}}"
 

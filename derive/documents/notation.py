@@ -93,6 +93,8 @@ class Notation:
     products: frozenset[tuple[str, str]] = frozenset()
     """The parameters that stand side by side in the teacher's formulas, in that order."""
     transpose: str = r"\mathsf{T}"
+    truth_first: bool = False
+    """Whether the first subscript of a cost is the true class, and the second the decision."""
     fitted: bool = False
     """Whether parameters are estimated, so that ℓ is the log-likelihood."""
 
@@ -321,6 +323,7 @@ def notation_of(problem: ProblemRecord, choice: Choice = None) -> Notation:
         spellings=letters.spellings(problem),
         products=letters.products(problem, {symbol.name: spelt(symbol.name) for symbol in problem.symbols}),
         transpose=letters.transpose(problem),
+        truth_first=conventions.has_truth_first(problem, conventions.first_class(problem, preset, first, chosen)),
         fitted=bool(problem.composite),
     )
 

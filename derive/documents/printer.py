@@ -84,8 +84,9 @@ class TextbookPrinter(LatexPrinter):
 
     def _print(self, expr: Any, **options: Any) -> str:
         if expr is sp.I:
+            taken = {*self.notation.parameters, self.notation.terms["index"]}
             letters = "ij" if self.notation.statistics else "ji"
-            return next((letter for letter in letters if letter not in self.notation.taken), r"\mathrm{j}")
+            return next((letter for letter in letters if letter not in taken), r"\mathrm{j}")
         if isinstance(expr, sp.Add | sp.Mul | sp.Pow | Special):
             expr = in_tables(expr, self.notation)
         if isinstance(expr, Extreme):

@@ -93,3 +93,8 @@ def test_a_count_and_its_mean_are_written_as_the_teacher_has_them():
 
 def test_each_factor_of_a_rate_is_positive():
     assert {*map(str, derive.Problem(h0="Poisson(a*T)", h1="Poisson(1)").assumptions)} == {"a > 0", "T > 0"}
+
+
+@pytest.mark.parametrize(("stated", "shown"), [("C_{10} = 5", "C_{10}"), ("C_{01} = 5", "C_{01}")])
+def test_a_cost_has_its_subscripts_in_the_teacher_s_order(stated, shown):
+    assert read_prose("$C_{10}$", notation(f"${stated}$", costs=[[0, 2], [5, 0]]))[0].content == shown

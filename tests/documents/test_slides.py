@@ -11,6 +11,7 @@ import derive
 from derive.documents.blocks import Display, Paragraph, Row, Run
 from derive.documents.rendering import lettering
 from derive.documents.results import answers_in
+from derive.documents.summary import joined
 from derive.figures.drawing import PAGE
 from derive.figures.layout import lay_out
 from derive.figures.record import Fill, Mark, Math, Points, Rule, runs
@@ -135,3 +136,10 @@ def test_the_plane_marks_the_means():
 def test_the_priors_are_defined_once_before_they_are_used():
     deck = derive.solve(derive.Problem(statement="Two fruits.", part=PARTS, **FRUIT)).latex("slides")
     assert deck.count("The priors are") == 1 and deck.index("The priors are") < deck.index("p_0")
+
+
+def test_a_summary_has_no_arithmetic_and_no_reasons():
+    total = (Run("The risk is"), Run(" "), Run(r"R = 0.6 \cdot 0.1 + 0.4 \cdot 0.3 = 0.18", True))
+    verdict = (Run("Since "), Run("3 > 2", True), Run(", we reject "), Run("H_0", True))
+    said = ["".join(run.content for run in one).split() for one in joined([total, verdict])]
+    assert said == [["The", "risk", "is", "R", "=", "0.18"], ["We", "reject", "H_0"]]
