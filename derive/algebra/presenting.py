@@ -100,6 +100,10 @@ def _polished(expr: sp.Expr, facts: Facts) -> sp.Expr:
             bases[power] = bases.get(power, ONE) * base
     for power, base in bases.items():
         factors.append((1 / base) ** -power if power.could_extract_minus_sign() and base.is_Mul else base**power)
+    return _without_leading_minus(sign, factors, facts)
+
+
+def _without_leading_minus(sign: sp.Expr, factors: list[sp.Expr], facts: Facts) -> sp.Expr:
     product = sp.Mul(sign, *factors)
     brackets = [factor for factor in factors if factor.is_Add and facts.plain_sign(factor) is None]
     if brackets and product.is_Mul and product.as_coeff_Mul()[0] < 0:
@@ -120,6 +124,10 @@ def gather_logs(expr: sp.Expr) -> sp.Expr:
         if not (rebuilt.is_Mul and rebuilt.is_number):
             return rebuilt
         parts = [rebuilt]
+    return _sum_with_logs_joined(parts)
+
+
+def _sum_with_logs_joined(parts: list[sp.Expr]) -> sp.Expr:
     arguments: dict[sp.Expr, sp.Expr] = {}
     numbers, others = defaultdict(list), []
     for part in parts:

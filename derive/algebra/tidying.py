@@ -16,6 +16,15 @@ if TYPE_CHECKING:
 _MOST_PRIMES = 5
 
 
+def _extreme(parts: tuple[sp.Expr, ...], greatest: bool, facts: "Facts") -> sp.Expr | None:
+    """The part that is always the greatest, or the least, if there is one."""
+    side = 1 if greatest else -1
+    for part in parts:
+        if all(facts.signs(side * (part - other)) <= NONNEGATIVE for other in parts if other != part):
+            return part
+    return None
+
+
 def tidy(expr: sp.Expr, facts: "Facts") -> sp.Expr:
     if not expr.args or isinstance(expr, sp.Indexed | sp.Sum | sp.Derivative | sp.Subs):
         return expr
@@ -33,11 +42,8 @@ def tidy(expr: sp.Expr, facts: "Facts") -> sp.Expr:
         return power_of(parts[0], parts[1], facts)
     if isinstance(expr, sp.Abs):
         return _magnitude(parts[0], facts)
-    if isinstance(expr, sp.Min | sp.Max):
-        side = 1 if isinstance(expr, sp.Max) else -1
-        for part in parts:
-            if all(facts.signs(side * (part - other)) <= NONNEGATIVE for other in parts if other != part):
-                return part
+    if isinstance(expr, sp.Min | sp.Max) and (extreme := _extreme(parts, isinstance(expr, sp.Max), facts)) is not None:
+        return extreme
     if isinstance(expr, Special):
         parts = tuple(map(compact, parts))
     result = expr if parts == expr.args else expr.func(*parts)

@@ -10,6 +10,15 @@ from derive.algebra.arithmetic import affordable
 _TRIES_EACH = 60
 
 
+def _adjusted(
+    values: dict[sp.Symbol, sp.Expr], assumptions: tuple[sp.Basic, ...], integers: frozenset[sp.Symbol]
+) -> dict[sp.Symbol, sp.Expr]:
+    """The values, scaled to meet the equations and rounded where they must be whole."""
+    for equation in (condition for condition in assumptions if isinstance(condition, sp.Eq)):
+        values |= _scaled_to_meet(equation, values)
+    return values | {symbol: sp.ceiling(values[symbol]) for symbol in integers & values.keys()}
+
+
 def find_witnesses(
     symbols: Iterable[sp.Symbol],
     solved: Mapping[sp.Basic, sp.Expr],
@@ -33,10 +42,7 @@ def find_witnesses(
         drawn = {slack: _draw(random, spread, signed=not slack.is_nonnegative) for slack in free}
         if not all(affordable(form, drawn) for form in forms.values()):
             continue
-        values = {symbol: form.xreplace(drawn) for symbol, form in forms.items()}
-        for equation in (condition for condition in assumptions if isinstance(condition, sp.Eq)):
-            values |= _scaled_to_meet(equation, values)
-        values |= {symbol: sp.ceiling(values[symbol]) for symbol in integers & values.keys()}
+        values = _adjusted({symbol: form.xreplace(drawn) for symbol, form in forms.items()}, assumptions, integers)
         if values not in found and _admissible(values, assumptions):
             found.append(values)
             if len(found) == count:

@@ -121,16 +121,18 @@ class Observation(Argument):
         return joined("and", [*(within(part.args[0], part.args[1], (*part.args, NONE)[2], 1) for part in quick), *slow])
 
 
+def _widest(law: Compound, lower: Scope) -> Distribution:
+    """A law with the support of all draws together: an end that moves with a draw is left open."""
+    drawn, line = [one.symbol for one in law.draws], (-sp.oo, sp.oo)
+    ends = (side if end.has(*drawn) else end for end, side in zip(_ends(law.base, lower) or line, line, strict=True))
+    return (Mass if _on_integers(law.base) else Density)(sp.S.One, *ends)
+
+
 def _support(law: Distribution, x: Node, lower: Scope) -> Node:
     """Where one observation can come from the law. A continuous law's support includes its ends."""
     match law:
-        case Compound(base, draws):
-            ends = _ends(base, lower) or (-sp.oo, sp.oo)
-            fixed = (
-                side if end.has(*(one.symbol for one in draws)) else end
-                for end, side in zip(ends, (-sp.oo, sp.oo), strict=True)
-            )
-            return _support((Mass if _on_integers(base) else Density)(sp.S.One, *fixed), x, lower)
+        case Compound():
+            return _support(_widest(law, lower), x, lower)
         case Mixture(_, parts):
             return joined("or", [_support(part, x, lower) for part in parts])
         case Independent(parts):

@@ -116,6 +116,14 @@ class _Search(Generic[Result]):
             raise _TooManyCases
         yield when, result
 
+    def _chosen_by_values(self, options: list[sp.Basic], examples: str) -> sp.Basic:
+        for option in filter(self._at_values, options):
+            return option
+        raise Unsupported(
+            f"the answer splits into more than {MOST_CASES} cases. Add an assumption to `assume`, "
+            f"such as {examples}, or give the parameters values."
+        )
+
     def _options(self, failure: NoClosedForm, facts: Facts, known: Conditions) -> tuple[Conditions, list[Conditions]]:
         """What to assume in all cases, and the conditions to split on. Both are empty if splitting cannot help."""
         if not isinstance(failure, OpenSign) or len(known) >= _MOST_ATTEMPTS:
@@ -134,13 +142,7 @@ class _Search(Generic[Result]):
             return (), []
         options = [option for sign, option in ((1, above), (-1, below), (0, level)) if sign in signs]
         if self.follow_values:
-            chosen = [option for option in options if self._at_values(option)]
-            if not chosen:
-                raise Unsupported(
-                    f"the answer splits into more than {MOST_CASES} cases. Add an assumption to `assume`, "
-                    f"such as {above} or {below}, or give the parameters values."
-                )
-            return (), [(chosen[0],)]
+            return (), [(self._chosen_by_values(options, f"{above} or {below}"),)]
         if level in options and not self._removes_a_parameter(level) and not self._at_values(level):
             return (relation_of(quantity, sp.Ne),), [(option,) for option in options if option != level]
         return (), [(option,) for option in options]

@@ -26,17 +26,22 @@ def is_extreme(cells: Sequence[Cell]) -> bool:
     return len(finite) <= 1 and finite != levels and not any(level.has(X) for level in finite)
 
 
-def extreme_test(cells: Sequence[Cell], sample: sp.Expr, count: sp.Expr, lattice: bool, work: Work) -> RatioTest:
-    index = work.own.index
-    line = Line(tuple(cells), X, X, lattice)
-    if count.is_Integer and count > _HIGHEST_POWER or not line.has_tails:
-        raise NoClosedForm("the law of the extreme")
-    if any(piece.density.has(index) or piece.lo.has(index) for cell in cells for piece in cell.laws):
-        raise NoClosedForm("the law of the extreme")
-    line = unturned(line, work)
+def _shared_cells(line: Line) -> list[int]:
+    """The places of the cells that both laws reach, which must lie side by side."""
     shared = [place for place, cell in enumerate(line.cells) if cell.llr is not None and cell.llr not in INFINITIES]
     if not shared or shared != list(range(shared[0], shared[-1] + 1)):
         raise NoClosedForm("the law of the extreme")
+    return shared
+
+
+def extreme_test(cells: Sequence[Cell], sample: sp.Expr, count: sp.Expr, lattice: bool, work: Work) -> RatioTest:
+    index = work.own.index
+    line = Line(tuple(cells), X, X, lattice)
+    varies = any(piece.density.has(index) or piece.lo.has(index) for cell in cells for piece in cell.laws)
+    if count.is_Integer and count > _HIGHEST_POWER or not line.has_tails or varies:
+        raise NoClosedForm("the law of the extreme")
+    line = unturned(line, work)
+    shared = _shared_cells(line)
     level = work.neat(count * line.cells[shared[0]].llr)
     if shared[0] > 0 and shared[-1] < len(line.cells) - 1:
         return _three_outcomes(line, shared, count, work)

@@ -108,6 +108,20 @@ def _product(*matrices: sp.Matrix) -> sp.Matrix:
     return result
 
 
+def _scale_of(weights: sp.Matrix, work: Work) -> sp.Expr:
+    """The factor that is taken out of the weights, to leave the simplest statistic."""
+    # The general form and the matched filter name their statistic, w'x, whatever the values.
+    if "dimension" in work.problem.given or "matched" in work.problem.given and not weights.free_symbols:
+        return ONE
+    scale = common_factor([weight for weight in weights if weight != 0] or [ONE])
+    if clears_to_long_integers(list(weights), scale):
+        return ONE
+    # Cases that differ only in the sign of a symbolic factor share one statistic.
+    if work.facts.sign(scale) == -1 and (scale.is_number or (weights / scale).applyfunc(compact).free_symbols):
+        return -scale
+    return scale
+
+
 def _linear(laws: Sequence[GaussianVector], data: sp.Matrix, work: Work) -> Term:
     mean0, mean1 = (sp.Matrix(law.mean) for law in laws)
     difference, precision = mean1 - mean0, None
@@ -119,15 +133,7 @@ def _linear(laws: Sequence[GaussianVector], data: sp.Matrix, work: Work) -> Term
     else:
         precision = inverse_of(sp.Matrix(entries))[0]
         weights = _product(precision, difference)
-        scale = common_factor([weight for weight in weights if weight != 0] or [ONE])
-        if clears_to_long_integers(list(weights), scale):
-            scale = ONE
-        # Cases that differ only in the sign of a symbolic factor share one statistic.
-        if work.facts.sign(scale) == -1 and (scale.is_number or (weights / scale).applyfunc(compact).free_symbols):
-            scale = -scale
-        # The general form and the matched filter name their statistic, w'x, whatever the values.
-        matched = "matched" in work.problem.given and not weights.free_symbols
-        scale = ONE if matched or "dimension" in work.problem.given else scale
+        scale = _scale_of(weights, work)
         direction = (weights / scale).applyfunc(compact)
     if all(weight == 0 for weight in weights):
         return Term(ONE, ZERO, ZERO)

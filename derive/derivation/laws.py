@@ -86,9 +86,8 @@ def _mixed(weights: Sequence[sp.Expr], parts: Sequence[Distribution]) -> Distrib
     return Mixture(tuple(shares.values()), tuple(shares))
 
 
-def _added(left: Distribution, right: Distribution, facts: Facts, splitting: bool = False) -> Distribution:
-    if (closed := closed_sum(left, right, facts)) is not None:
-        return closed
+def _added_by_parts(left: Distribution, right: Distribution, facts: Facts) -> Distribution | None:
+    """The sum where one side is a table or a small mixture, taken one outcome or part at a time."""
     tables = as_table(left), as_table(right)
     if tables[0] and tables[1]:
         return _table([(a + b, p * q) for (a, p), (b, q) in product(tables[0].entries, tables[1].entries)])
@@ -100,6 +99,14 @@ def _added(left: Distribution, right: Distribution, facts: Facts, splitting: boo
             sums = [_added(part, other, facts) for part in one.parts]
             if not any(isinstance(part, SumOf) for part in sums):
                 return _mixed(one.weights, sums)
+    return None
+
+
+def _added(left: Distribution, right: Distribution, facts: Facts, splitting: bool = False) -> Distribution:
+    if (closed := closed_sum(left, right, facts)) is not None:
+        return closed
+    if (mixed := _added_by_parts(left, right, facts)) is not None:
+        return mixed
     if not (left.discrete or right.discrete):
         try:
             return convolved(left, right, facts)

@@ -195,6 +195,12 @@ def monotone_parts(expr: sp.Expr, lo: sp.Expr, hi: sp.Expr, facts: Facts) -> lis
     return [(start, end, last_slope * (-1) ** (len(points) - place)) for place, (start, end) in enumerate(spans)]
 
 
+def _sign_changes_of_wave(factor: sp.Expr, lo: sp.Expr, hi: sp.Expr, facts: Facts) -> tuple[int, list[sp.Expr]]:
+    zeros = [(turn + sp.S.Half * int(isinstance(factor, sp.cos))) * sp.pi for turn in range(-2, 3)]
+    roots = [zero for zero in zeros if facts.compare(lo, zero) < 0 < facts.compare(hi, zero)]
+    return facts.within(X, (roots or [lo])[-1], hi).settled_sign(factor), roots
+
+
 def _sign_changes(factor: sp.Expr, lo: sp.Expr, hi: sp.Expr, facts: Facts) -> tuple[int, list[sp.Expr]]:
     """The factor's sign just below `hi`, and the points between the ends where it changes."""
     if not factor.has(X):
@@ -207,9 +213,7 @@ def _sign_changes(factor: sp.Expr, lo: sp.Expr, hi: sp.Expr, facts: Facts) -> tu
         ]
     inside = facts.within(X, lo, hi)
     if isinstance(factor, sp.sin | sp.cos) and factor.args[0] == X and (hi - lo).is_number and hi - lo <= 2 * sp.pi:
-        zeros = [(turn + sp.S.Half * int(isinstance(factor, sp.cos))) * sp.pi for turn in range(-2, 3)]
-        roots = [zero for zero in zeros if facts.compare(lo, zero) < 0 < facts.compare(hi, zero)]
-        return facts.within(X, (roots or [lo])[-1], hi).settled_sign(factor), roots
+        return _sign_changes_of_wave(factor, lo, hi, facts)
     slope = inside.sign(derivative(factor))
     if slope:
         start, end = (facts.compare(limit_at(factor, X, point, inside), sp.S.Zero) for point in (lo, hi))

@@ -107,14 +107,19 @@ def note_densities(laws: Sequence[Distribution], work: Work, **which: object) ->
     return found
 
 
+def _note_supports(cells: Sequence[Cell], lattice: bool, work: Work) -> None:
+    """Notes where only one of the laws can give the observation."""
+    only0, only1 = (_spans([cell for cell in cells if cell.llr == level], lattice) for level in (-sp.oo, sp.oo))
+    if only0 or only1:
+        work.note("ratio", "support_split", only0=only0, only1=only1)
+
+
 def scalar_ratio(laws: Sequence[Distribution], work: Work, **which: object) -> tuple[list[Cell], sp.Expr]:
     """The cells of one observation and L as one formula, with the working noted."""
     facts, lattice = work.facts, laws[0].discrete
     cells = cells_of([pieces(law, facts) for law in laws], facts, lattice)
     formulas = [pair[0] if pair else None for pair in note_densities(laws, work, **which)]
-    only0, only1 = (_spans([cell for cell in cells if cell.llr == level], lattice) for level in (-sp.oo, sp.oo))
-    if only0 or only1:
-        work.note("ratio", "support_split", only0=only0, only1=only1)
+    _note_supports(cells, lattice, work)
     shared = [cell for cell in cells if cell.llr is not None and cell.llr not in INFINITIES]
     whole = None
     if shared and all(formula is not None and not formula.has(sp.Piecewise) for formula in formulas):

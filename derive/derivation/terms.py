@@ -55,6 +55,16 @@ def _both(laws: Sequence[Distribution | None]) -> tuple[Distribution, ...]:
     return found if len(found) == len(laws) else ()
 
 
+def _tabled(tables: list[Table], work: Work) -> Term:
+    facts = work.facts
+    if work.problem.samples is not None and _is_symbolic(tables):
+        return _counted(tables, work)
+    outcomes = outcomes_of(table_rows(tables), facts)
+    work.note("ratio", "outcome_table", outcomes=outcomes)
+    events = [sp.Or(*(sp.Eq(X, point) for point in outcome.points)) for outcome in outcomes]
+    return _stepped([(event, *outcome[1:]) for event, outcome in zip(events, outcomes, strict=True)])
+
+
 def scalar_term(laws: Sequence[Distribution], work: Work, **which: object) -> Term:
     """The term of one real observation, with the working noted."""
     facts = work.facts
@@ -63,12 +73,7 @@ def scalar_term(laws: Sequence[Distribution], work: Work, **which: object) -> Te
         isinstance(law, Table) or isinstance(law, Mass) and law.formula.has(*KINKED) for law in laws
     ):
         note_densities(laws, work, **which)
-        if work.problem.samples is not None and _is_symbolic(tables):
-            return _counted(tables, work)
-        outcomes = outcomes_of(table_rows(tables), facts)
-        work.note("ratio", "outcome_table", outcomes=outcomes)
-        events = [sp.Or(*(sp.Eq(X, point) for point in outcome.points)) for outcome in outcomes]
-        return _stepped([(event, *outcome[1:]) for event, outcome in zip(events, outcomes, strict=True)])
+        return _tabled(tables, work)
     cells, llr = scalar_ratio(laws, work, **which)
     live = [cell for cell in cells if cell.llr is not None]
     if llr.has(sp.Piecewise):

@@ -126,6 +126,14 @@ class _Maker:
         with np.errstate(all="ignore"):
             return evaluate(term, {**self.scope, "x": x}) + 0 * x
 
+    def _has(self, x: Any, sums: Sequence[Summary]) -> bool:
+        scale = np.abs(x).max() * self.size
+        return all(
+            abs(_measure(one.kind, self.terms(one.term, x)) - float(one.value))
+            <= 1e-11 * abs(one.value) + 1e-15 * scale
+            for one in sums
+        )
+
     def data(self, summaries: Sequence[Summary], variant: int) -> Any:
         own = [one for one in summaries if one.sample == self.name]
         if any(one.kind in ("min", "max") and one.term != X for one in own):
@@ -141,15 +149,7 @@ class _Maker:
         x = np.r_[pinned, self._start(given, lo, hi, variant)[len(pinned) :]]
         x = self._fitted(x, sums, lo, hi, len(pinned)) if sums else x
         x = np.r_[pinned, _rounded(x[len(pinned) :])] if self.whole else x
-        scale = np.abs(x).max() * self.size
-        if not (
-            self.lo <= lo <= hi <= self.hi
-            and all(
-                abs(_measure(one.kind, self.terms(one.term, x)) - float(one.value))
-                <= 1e-11 * abs(one.value) + 1e-15 * scale
-                for one in sums
-            )
-        ):
+        if not (self.lo <= lo <= hi <= self.hi and self._has(x, sums)):
             counts = " Counts have a whole sum." * self.whole
             raise InputError(
                 f"observed: no {self.size} samples that the model allows have "

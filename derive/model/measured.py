@@ -34,15 +34,19 @@ def _figures(number: sp.Rational) -> int:
     return len(quotient.as_tuple().digits) if quotient.as_integer_ratio() == (number.p, number.q) else 0
 
 
+def _decimal(expr: sp.Expr, figures: int, number: Callable[[str], sp.Expr]) -> sp.Expr:
+    # A number that is rounded to a whole one would pass for exact.
+    value = expr.evalf(30)
+    places = len(str(int(abs(value)))) + 1 if number is sp.Rational and abs(value) < 10**12 else 0
+    return number(str(value.evalf(max(figures, places))))
+
+
 def in_decimals(expr: sp.Basic, figures: int, number: Callable[[str], sp.Expr] = sp.Rational) -> sp.Basic:
     """The formula for display, with each long constant worked out as a decimal of the type `number`."""
     if not _has_long_number(expr) or expr.is_Integer and (abs(expr) < 10**figures or number is sp.Rational):
         return expr
     if _is_constant(expr):
-        # A number that is rounded to a whole one would pass for exact.
-        value = expr.evalf(30)
-        places = len(str(int(abs(value)))) + 1 if number is sp.Rational and abs(value) < 10**12 else 0
-        return number(str(value.evalf(max(figures, places))))
+        return _decimal(expr, figures, number)
     parts = expr.args
     if expr.is_Add or expr.is_Mul:
         if expr.is_Mul and number is sp.Float:  # SymPy would take a float out of an exponent itself, unrounded.

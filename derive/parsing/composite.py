@@ -39,6 +39,13 @@ def _is_word(item: Any, word: str) -> bool:
     return isinstance(item, str) and item.strip().lower() == word
 
 
+def _in_parts(values: Mapping[str, Any], name: str, parts: tuple[str, str]) -> dict[str, Any]:
+    table = dict(values)
+    if name in table:
+        table |= dict(zip(parts, parse_number(table.pop(name), name, False).as_real_imag(), strict=True))
+    return table
+
+
 def with_real_unknowns(keys: dict[str, Any], overrides: Mapping[str, Any]) -> tuple[dict[str, Any], Mapping[str, Any]]:
     """An unknown `g` whose value is complex becomes `g_re + j*g_im`, in the laws and in the values."""
     unknown, values = keys.get("unknown"), keys.get("values", {})
@@ -49,14 +56,12 @@ def with_real_unknowns(keys: dict[str, Any], overrides: Mapping[str, Any]) -> tu
     for name in [word for word in words if isinstance(word, str) and word.isidentifier()]:
         if not is_written_complex([one[name] for one in (values, overrides) if name in one]):
             continue
-        parts, keys = (f"{name}_re", f"{name}_im"), dict(keys)
+        parts = f"{name}_re", f"{name}_im"
         words = [one for word in words for one in (parts if word == name else [word])]
-        for key in (key for key in ("h0", "h1") if isinstance(keys.get(key), str)):
-            keys[key] = re.sub(rf"(?<![A-Za-z_\\]){name}\b", f"({parts[0]} + 1j*{parts[1]})", keys[key])
-        values, overrides = dict(values), dict(overrides)
-        for table in (table for table in (values, overrides) if name in table):
-            table |= dict(zip(parts, parse_number(table.pop(name), name, False).as_real_imag(), strict=True))
-        keys |= {"unknown": words, "values": values}
+        pattern, whole = rf"(?<![A-Za-z_\\]){name}\b", f"({parts[0]} + 1j*{parts[1]})"
+        laws = {key: re.sub(pattern, whole, keys[key]) for key in ("h0", "h1") if isinstance(keys.get(key), str)}
+        values, overrides = _in_parts(values, name, parts), _in_parts(overrides, name, parts)
+        keys = {**keys, **laws, "unknown": words, "values": values}
     return keys, overrides
 
 
@@ -80,6 +85,23 @@ def split_choices(item: Any) -> tuple[list[Any], dict[sp.Symbol, tuple[sp.Expr, 
         choices[parameter(canonical_name(name))] = values
         plain.append(f"{to_text(values[0])} <= {name} <= {to_text(values[-1])}")
     return plain, choices
+
+
+def _check_unknowns(unknowns: set[sp.Symbol], choices: Any, scope: Scope) -> None:
+    if gains := sorted(scope.complex_names.intersection(map(str, unknowns))):
+        raise Unsupported(
+            f"unknown: {gains[0]} has a complex value. Write it as a + j*b, with the real unknowns a and b."
+        )
+    if stray := choices.keys() - unknowns:
+        raise InputError(f"assume: only an unknown has a list of choices, and {min(map(str, stray))} is not one")
+
+
+def _free_cells(samples: list[Sample]) -> tuple[int, ...]:
+    """The shape of the counts, where H1 allows any probabilities."""
+    first = samples[0]
+    if len(samples) > 1 or first.count is not None or not isinstance(first.laws[0], Multinomial):
+        raise InputError('h1: "any" needs one vector of counts, with h0 = "Multinomial(n, [..])" or "independent"')
+    return (first.laws[0].dimension or 0,)
 
 
 def read_composite(
@@ -107,19 +129,12 @@ def read_composite(
     conditions = _conditions(keys, scope, modelled) if "model" in keys else (sp.true, sp.true)
     named = conditions[0].free_symbols | conditions[1].free_symbols
     unknowns = _unknowns(keys.get("unknown", []), modelled) | named & modelled
-    if gains := sorted(scope.complex_names.intersection(map(str, unknowns))):
-        raise Unsupported(
-            f"unknown: {gains[0]} has a complex value. Write it as a + j*b, with the real unknowns a and b."
-        )
-    if stray := choices.keys() - unknowns:
-        raise InputError(f"assume: only an unknown has a list of choices, and {min(map(str, stray))} is not one")
+    _check_unknowns(unknowns, choices, scope)
     if clash := {symbol.name for symbol in parameters | named} & texts.keys():
         raise InputError(f"model: {min(clash)} names both a sample and a parameter")
     limits.check(len(unknowns), limits.UNKNOWNS, "unknown parameters")
     first = samples[0]
-    if anything and (len(samples) > 1 or first.count is not None or not isinstance(first.laws[0], Multinomial)):
-        raise InputError('h1: "any" needs one vector of counts, with h0 = "Multinomial(n, [..])" or "independent"')
-    cells = (first.laws[0].dimension or 0,) * anything
+    cells = _free_cells(samples) if anything else ()
     return ProblemRecord(
         first.laws,
         parameters=tuple(sorted(parameters | named, key=lambda symbol: symbol.name)),

@@ -90,6 +90,18 @@ class RawModel:
                 found &= _holds(fact, scope, 0.0 if listed or fact in self.problem.implied and slack < 1e-10 else slack)
         return found
 
+    def _edges(self, place: int, points: Points, count: int, edge: bool) -> list[tuple[Any, Any]]:
+        """Each relation that some points are to meet exactly, and which points those are."""
+        relations = [
+            one for one in sp.ordered(self.composite.conditions[place].atoms(sp.Rel)) if not isinstance(one, sp.Ne)
+        ]
+        bounds = [one for one in (*relations, *self.problem.assume * (not edge)) if not isinstance(one, sp.Eq | sp.Ne)]
+        bounds = [one for one in bounds if names_in(one) & points.keys() and names_in(one) <= {*self.known, *points}]
+        chosen = self.random.integers(0, max(len(bounds), 1) * (1 if edge else 3), count)
+        return [(one, True) for one in relations if isinstance(one, sp.Eq)] + [
+            (one, chosen == at) for at, one in enumerate(bounds)
+        ]
+
     def near(self, place: int, centre: Mapping[str, float], scales: Any, edge: bool = False) -> Points:
         """Points of a hypothesis round a centre. A third of them lie on its edges, or all that can with `edge`."""
         random, points = self.random, {}
@@ -101,15 +113,7 @@ class RawModel:
             if choices := self.composite.choices.get(sp.Symbol(name, real=True)):
                 points[name] = random.choice(np.array(choices, float), len(scales))
             points[name] = np.rint(points[name] + 3 * moves) if name in self.whole else points[name]
-        relations = [
-            one for one in sp.ordered(self.composite.conditions[place].atoms(sp.Rel)) if not isinstance(one, sp.Ne)
-        ]
-        bounds = [one for one in (*relations, *self.problem.assume * (not edge)) if not isinstance(one, sp.Eq | sp.Ne)]
-        bounds = [one for one in bounds if names_in(one) & points.keys() and names_in(one) <= {*self.known, *points}]
-        chosen = random.integers(0, max(len(bounds), 1) * (1 if edge else 3), len(scales))
-        rows = [(one, True) for one in relations if isinstance(one, sp.Eq)] + [
-            (one, chosen == at) for at, one in enumerate(bounds)
-        ]
+        rows = self._edges(place, points, len(scales), edge)
         free = [
             name
             for name in names
