@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 import pytest
-from scipy import integrate, stats
+from scipy import integrate, optimize, stats
 
 import derive
 from derive.documents import render
@@ -149,7 +149,7 @@ def test_binary_features_have_weights_and_their_error_comes_from_the_table():
     _, (weights, error) = answers(
         {"text": "Find the weights and the bias.", "ask": "discriminant"}, "map.error", **keys
     )
-    assert rf"\boxed{{{np.log(0.8 * 0.9 / (0.1 * 0.2)):.3f}}}" in weights
+    assert rf"\boxed{{{np.log(0.1 * 0.2 / (0.8 * 0.9)):.3f}}}" in weights
     assert r"0.04+0.06+0.035+0.015=\boxed{0.15}" in error and error.count("boxed") == 1
 
 
@@ -157,3 +157,29 @@ def test_a_given_threshold_has_one_probability_of_error():
     given = {"text": "What is the error?", "ask": "rule", "rule": "x > 1.5"}
     _, (_, error) = answers("map.error", given, h0="N(0, 1)", h1="N(2, 1)", priors=[0.6, 0.4])
     assert rf"\boxed{{{0.6 * stats.norm.sf(1.5) + 0.4 * stats.norm.sf(0.5):.4f}}}" in error and "Neyman" not in error
+
+
+def test_neyman_pearson_and_minimax_only_move_the_threshold_and_the_map_rule_has_a_risk():
+    level = {"ask": "neyman_pearson", "false_alarm": 0.05}
+    keys = {"h0": "N(0, 1)", "h1": "N(3, 1)", "priors": [0.7, 0.3], "costs": [[0, 4], [1, 0]]}
+    solution, (_, risk, fixed, minimax) = answers("bayes", "map.risk", level, "minimax", **keys)
+    t = 1.5 + np.log(7 / 3) / 3
+    expected = 0.7 * stats.norm.sf(t) + 1.2 * stats.norm.cdf(t - 3)
+    assert solution.numbers()["b.map.risk"] == pytest.approx(expected) and rf"\boxed{{{expected:.4f}}}" in risk
+    assert "asin(a)" in fixed and rf"\boxed{{{stats.norm.cdf(stats.norm.isf(0.05) - 3):.5f}}}" in fixed
+    t = optimize.brentq(lambda t: stats.norm.sf(t) - 4 * stats.norm.cdf(t - 3), 0, 3)
+    assert "Q(t)=4Q(3-t)" in minimax and f"x>{t:.3f}" in minimax and "FA" not in fixed + minimax
+
+
+def test_binary_features_in_symbols_have_the_teachers_names():
+    laws = [f"Independent([Bernoulli({name}_1), Bernoulli({name}_2)])" for name in "ab"]
+    later = {"ask": "weights", "values": {"a_1": 0.8, "a_2": 0.7, "b_1": 0.3, "b_2": 0.4}}
+    _, (form, numbers) = answers("discriminant", later, hypotheses=laws)
+    assert r"w_i=\ln\frac{a_i(1-b_i)}{b_i(1-a_i)}" in form
+    assert r"\prod" not in numbers and rf"\boxed{{{np.log(0.8 * 0.7 / (0.3 * 0.2)):.3f}}}" in numbers
+
+
+def test_the_weights_follow_the_teachers_order_and_the_boundary_has_its_point():
+    parts = {"text": "Find $g_1 - g_2$.", "ask": "weights"}, {"text": "Find $x_0$.", "ask": "map.rule"}
+    _, (weights, boundary) = answers(*parts, h0="N([0, 0], 1)", h1="N([2, 0], 1)", priors=[0.8, 0.2])
+    assert rf"\boxed{{{2 + np.log(4):.3f}}}" in weights and rf"\boxed{{({1 + np.log(4) / 2:.3f},0)" in boundary

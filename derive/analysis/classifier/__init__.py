@@ -13,9 +13,11 @@ from derive.analysis.classifier import features
 from derive.analysis.classifier.actions import with_spare_actions
 from derive.analysis.classifier.answer import Answer
 from derive.analysis.classifier.classes import Classes
+from derive.analysis.classifier.line import density_in_parts
 from derive.analysis.classifier.symbols import InSymbols, formula_key
 from derive.analysis.classifier.worded import (
     is_about_patterns,
+    is_on_the_posterior,
     leads_with_the_first,
     plain_text,
     spelt_out,
@@ -31,6 +33,7 @@ from derive.model.steps import Section, Worked, WorkedPart, step
 _MOST_CLASSES, _MOST_FEATURES = 6, 6
 _OF_THE_RATIO = {"llr", "statistic", "threshold", "pfa", "pd", "pmiss", "roc", "auc"}
 """A problem that asks for one of these is about the likelihood-ratio test."""
+_SCORES = (".error", ".risk", ".pfa", ".pmiss", ".pd")
 _BOUNDS = ("bounds", "chernoff", "bhattacharyya")
 
 
@@ -41,11 +44,12 @@ def classifier_parts(problem: ProblemRecord, parts: Sequence[WorkedPart]) -> tup
     runs = (run.tex if isinstance(run, Latex) else run for text in texts for run in text)
     stated = {name for run in runs if isinstance(run, str) for name in PLACEHOLDER.findall(run)}
     patterns = is_about_patterns(problem) or "discriminant" in words
+    by_ratio = words & _OF_THE_RATIO - ({"llr"} if patterns and _has_one_ratio(problem) else set())
     seen: Shown = {REVERSED: ""} if patterns and leads_with_the_first(problem) else {}
     found = []
     for question, part in zip(problem.parts, parts, strict=True):
         worked, sections = part.worked, tuple[Section, ...]()
-        if part.wanted and not words & _OF_THE_RATIO:
+        if part.wanted and not by_ratio:
             known = stated | {*worked.problem.values} if patterns and wants_numbers(question) else stated
             told = known if "=" in plain_text(question.text) and question.own_values else stated
             asked = spelt_out(part.wanted, question, worked.problem, patterns)
@@ -57,16 +61,20 @@ def classifier_parts(problem: ProblemRecord, parts: Sequence[WorkedPart]) -> tup
             elif not sections and patterns:
                 sections = _in_symbols(worked, asked, seen, question.letter)
         if sections:
-            wanted = tuple(
-                word.replace("discriminant", "scores").replace(".threshold", ".rule") for word in part.wanted
+            scores = [word for word in asked if word.endswith(_SCORES)]
+            others = (word for word in part.wanted if not (scores and word.endswith(_SCORES)))
+            renamed = (
+                word.replace("discriminant", "scores").replace("llr", "ratio").replace(".threshold", ".rule")
+                for word in others
             )
+            wanted = (*renamed, *scores)
             part = WorkedPart(replace(worked, sections=sections), wanted)
         elif (
             seen.keys() - {REVERSED} and part.wanted and all(word.startswith(_BOUNDS) for word in part.wanted)
         ):  # They need no ratio.
             sections = tuple(section for section in worked.sections if section.question)
             part = replace(part, worked=replace(worked, sections=sections))
-        elif sections := with_spare_actions(worked, bool(words & _OF_THE_RATIO)):
+        elif sections := with_spare_actions(worked, bool(by_ratio), is_on_the_posterior(question)):
             seen.setdefault("risks", question.letter)
             results = tuple(name for name in part.results if not name.startswith(("confusion", "bayes")))
             part = replace(part, worked=replace(worked, sections=sections), results=results)
@@ -101,6 +109,17 @@ def _is_plain(problem: ProblemRecord) -> bool:
     if not 2 <= len(laws) <= _MOST_CLASSES or problem.in_matrices or problem.samples is not None:
         return False
     return not (problem.composite or problem.draws or problem.classes or laws[0].complex or problem.conditions)
+
+
+def _has_one_ratio(problem: ProblemRecord) -> bool:
+    """Whether two densities in numbers are each one formula, on one interval."""
+    laws = problem.hypotheses
+    if not _is_plain(problem) or len(laws) != 2 or laws[0].dimension or laws[0].discrete or problem.decision_parameters:
+        return False
+    with suppress(NoClosedForm), bounded():
+        first, second = map(density_in_parts, laws)
+        return len(first) == len(second) == 1 and first[0][1] == second[0][1]
+    return False
 
 
 def _in_symbols(worked: Worked, words: Sequence[str], seen: Shown, letter: str) -> tuple[Section, ...]:

@@ -11,13 +11,18 @@ _OF_TWO_ACTIONS = ("threshold", "errors")
 """The sections on a test with one threshold, which this rule is not."""
 
 
-def with_spare_actions(worked: Worked, keep: bool) -> tuple[Section, ...]:
-    """Empty unless such a rule is asked for. With `keep`, the test on one threshold has been asked for too."""
+def with_spare_actions(worked: Worked, keep: bool, levels_only: bool = False) -> tuple[Section, ...]:
+    """Empty unless such a rule is asked for. With `keep`, the test on one threshold has been asked for too.
+
+    With `levels_only`, the rule is wanted on the posterior and not on the data.
+    """
     sections, problem = worked.sections, worked.problem
     if len(problem.hypotheses) != 2 or len(problem.costs) == 2 or not {"bayes", "rejection"} & {*problem.ask}:
         return ()
     kept = (section for section in sections if keep or section.question or section.name not in _OF_TWO_ACTIONS)
-    return tuple(replace(section, steps=tuple(new for one in section.steps for new in _steps(one))) for section in kept)
+    found = [replace(section, steps=tuple(new for one in section.steps for new in _steps(one))) for section in kept]
+    levels = [replace(part, steps=(one,)) for part in found for one in part.steps if one.rule == "risks_compared"]
+    return tuple(levels if levels and levels_only else found)
 
 
 def _is_ladder(one: Step) -> bool:

@@ -40,6 +40,8 @@ class Answer:
                 yield from self._by_threshold(self.balanced[first], rest[0])
             elif word in ("rule.error", "rule.risk"):
                 yield _section("map_errors" if rest == ["error"] else "class_risk", self._of_the_given_rule(rest[0]))
+            elif word in ("llr", "ratio"):
+                yield _section("class_ratio", self.working["map"].ratio(logarithm=word == "llr"))
             elif first == "discriminant":
                 yield _section("class_discriminants", self.working["map"].discriminants(asked=True))
             elif first == "posteriors":
@@ -101,7 +103,7 @@ class Answer:
         rules = {one.rule for section in sections for one in section.steps}
         symbols = self.worked.problem.decision_parameters and not self.classes.laws[0].dimension
         if (
-            working.has_shown("scores") or working.has_shown("functions") or symbols
+            any(map(working.has_shown, ("scores", "functions", "ratio"))) or symbols
         ):  # The question shows its parameters as numbers.
             return None
         if "densities_compared" in rules and len(working.costs) == 2:
@@ -159,12 +161,13 @@ class Answer:
         every = ["posterior"] in keys or [] in keys and "map" in criteria
         posteriors = [j for j in range(classes.count) if every or ["posterior", str(j)] in keys]
         criteria.sort(key="ml".__eq__)  # The posteriors lead to the others' decisions, and not to this one.
-        if criteria == ["ml"] and (posteriors or "cost" in kinds):
+        # The risks are those of the problem's costs, which only the Bayes rule heeds.
+        if not criteria or criteria == ["ml"] and posteriors or "cost" in kinds and "bayes" not in criteria:
             criteria = ["", *criteria]
-        for place, name in enumerate(criteria or [""]):
+        for place, name in enumerate(criteria):
             working = self.working[name or ("bayes" if "cost" in kinds else "map")]
-            first = not place
-            yield from observation(working, posteriors * first, "cost" in kinds and name != "ml", decides=bool(name))
+            risks = "cost" in kinds and working.criterion == "bayes"
+            yield from observation(working, posteriors * (not place), risks, decides=bool(name))
 
     def _posteriors_drawn(self) -> Step:
         """The picture has the MAP rule's regions, which would mislead beside another rule."""

@@ -37,7 +37,16 @@ class Scores:
         return self.working.get("decimals", self.kind == "binary")
 
     def terms(self, formula: sp.Expr) -> Terms:
-        return terms_of(formula, self.features, self.decimals)
+        """The logarithm of a prior stays as it was typed."""
+        priors = {sp.log(1 / prior): sp.log(prior, evaluate=False) for prior in self.working["priors"] if self.weighted}
+        found = terms_of(formula, self.features, self.decimals)
+        own = formula in self.formulas
+        return [(-w, priors[term]) if own and w == -1 and term in priors else (w, term) for w, term in found]
+
+    def listed(self) -> list[Terms]:
+        """One that is not a polynomial in the features stays whole."""
+        split = self.kind != "logs" or self.working["normal"] and self.working["degree"] == 1
+        return [self.terms(g) if split else [(sp.S.One, g)] for g in self.formulas]
 
     def touch(self, first: int, second: int, gains: Sequence[sp.Expr]) -> bool:
         """Whether two linear discriminants, each with the logarithm of its gain, tie anywhere above all the others."""

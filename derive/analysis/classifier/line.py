@@ -237,6 +237,9 @@ def _simplified(sides: Sequence[Terms], facts: Facts) -> tuple[Terms, sp.Expr] |
     if (varying / X**2).is_Rational and (level != 0 or constant.has(sp.log)):  # A lone square keeps its exact form.
         sign = sp.sign(varying / X**2)
         return [(sign * varying / X**2, X**2)], neat(sp.logcombine(sign * (level - constant)), Facts())
+    if sp.degree(gap, X) == 1 and (slope := sp.logcombine(gap.coeff(X))).has(sp.log):
+        sign = sp.sign(slope)
+        return [(sp.S.One, X * sp.logcombine(sign * slope))], neat(sp.logcombine(sign * (level - constant)), Facts())
     if sp.degree(gap, X) < 2:
         return (terms_of(gap, [X], decimals=False), level) if gap.coeff(X).is_Rational and gap.has(X) else None
     return _plainly(sp.expand((gap - level) / sp.LC(gap, X))), sp.S.Zero

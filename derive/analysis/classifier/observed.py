@@ -62,7 +62,12 @@ def observation(working: Scoring, posteriors: Sequence[int], risks: bool, decide
         listed = range(classes.count) if by_costs or not posteriors else posteriors
         if len(listed) == classes.count or classes.count == 2:
             working.is_new(("posteriors", *point))
-        data = {"joint": joint, "scores": logs if by_scores else None, "asked": posteriors}
+        data = {
+            "source": working.source(("observed", by, *point)),
+            "joint": joint,
+            "scores": logs if by_scores else None,
+            "asked": posteriors,
+        }
         yield step("posteriors_at", **data, posteriors={j: found[j] for j in listed})
     yield from _decision(working, softmax(logs), found, risks, decides, "posterior" if posteriors else by)
 
@@ -128,8 +133,15 @@ def _scored(working: Scoring, point: Sequence[sp.Expr], distances_do: bool) -> t
         return [found], [float(value) for value in values], "score"
     if working.has_shown("gap") and not (measured and nearest):
         first, second = scores.at(point)
+        gap = working.gap(scores.formulas)
+        put = [(in_decimals(gap.diff(x)), at) for x, at in zip(scores.features, point, strict=True) if gap.has(x)]
+        put.append((in_decimals(gap.xreplace(dict.fromkeys(scores.features, sp.S.Zero))), None))
         found = step(
-            "gap_at", value=in_decimals(working.gap([first, second])), lead=working.lead, source=working.source("gap")
+            "gap_at",
+            terms=put,
+            value=in_decimals(working.gap([first, second])),
+            lead=working.lead,
+            source=working.source("gap"),
         )
         return [found], [float(first), float(second)], "score"
     laws, priors = classes.gaussians, classes.priors(working.criterion)

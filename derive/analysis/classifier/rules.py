@@ -128,14 +128,22 @@ class Rules(Scoring):
             rows = line.compared(sp.diag(*priors).tolist() if plain else line.weights)
             yield self.step("intervals_compared", rows=rows, plain=plain, tied=dict(line.tied()))
             meetings = [one for one in meetings if one.sides]
-        data = {"scores": scores and scores.formulas, "plain": plain, "levels": levels if spare else {}}
+        data: dict[str, Any] = {"scores": scores and scores.listed(), "plain": plain, "levels": levels if spare else {}}
+        if self.has_shown("ratio") and self.gains and not (scores or tabled):
+            weights = line.weights
+            savings = weights[1][0] - weights[0][0], weights[0][1] - weights[1][1]
+            level = savings[1 - self.lead] / savings[self.lead]
+            data["ratio"] = {"lead": self.lead, "level": level, "source": self.source("ratio")}
+            data["quotient"] = self._quotient[-1] if len(line.rows) == 1 else None
         yield self.step("regions_meet", meetings=meetings, source=self.source("scores"), tabled=tabled, **data)
 
     def _regions(self, asked: bool) -> Iterator[Step]:
         line = self.line
-        yield from [self.formula] if self.formula else self._crossings()
+        if not self.source("rule"):
+            yield from [self.formula] if self.formula else self._crossings()
         actions = dict.fromkeys(region.action for region in line.regions)
         regions = [(action, [(shown(lo), shown(hi)) for lo, hi in line.spans([action])]) for action in actions]
         never = [action for action in range(len(self.costs)) if action not in actions]
-        data = {"lattice": line.lattice, "never": never, "tied": list(line.tied()), "asked": asked}
+        data: dict[str, Any] = {"lattice": line.lattice, "never": never, "tied": list(line.tied()), "asked": asked}
+        data["source"] = self.source("rule")
         yield self.step("regions_stated", regions=regions, **data)

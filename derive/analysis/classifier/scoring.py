@@ -2,11 +2,14 @@
 
 import re
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
+import numpy as np
 import sympy as sp
 
-from derive.algebra import NoClosedForm
+from derive.algebra import Facts, NoClosedForm, log_of
+from derive.analysis.classifier.classes import require_close
 from derive.analysis.classifier.discriminants import Scores, in_decimals
 from derive.analysis.classifier.features import FORM, linear_form
 from derive.analysis.classifier.line import density_in_parts
@@ -14,6 +17,7 @@ from derive.analysis.classifier.posteriors import posteriors_on
 from derive.analysis.classifier.working import Working
 from derive.model.problem import ProblemRecord
 from derive.model.steps import Step, step
+from derive.model.symbols import X
 
 
 def states_densities(problem: ProblemRecord) -> bool:
@@ -48,10 +52,9 @@ class Scoring(Working):
             yield from [step("linear_weights", **scores.working, weighted=scores.weighted)] * (scores.kind == "linear")
         elif not (fresh or asked):
             return
-        listed = [[(sp.S.One, g)] if scores.kind == "logs" else scores.terms(g) for g in scores.formulas]
         yield step(
             "scores_listed",
-            scores=listed,
+            scores=scores.listed(),
             decimals=scores.decimals,
             asked=asked,
             kind=scores.kind,
@@ -108,6 +111,29 @@ class Scoring(Working):
             rows = [density_in_parts(law) for law in self.classes.laws]
             stated = states_densities(problem)
             yield from [step("densities_listed", rows=rows, lattice=law.discrete, stated=stated)] * all(rows)
+
+    @cached_property
+    def _quotient(self) -> list[sp.Expr]:
+        """Two densities on a line, and their ratio."""
+        top, bottom = (density_in_parts(self.classes.laws[i])[0][0] for i in (self.lead, 1 - self.lead))
+        found = sp.factor(top / bottom) if (top / bottom).is_rational_function(X) else sp.powsimp(top / bottom)
+
+        def collected(power: sp.Expr) -> sp.Expr:
+            whole = sp.expand(power)
+            return sp.exp(sp.together(whole) if len(sp.Add.make_args(whole)) > 2 else whole)
+
+        return [top, bottom, found.replace(sp.exp, collected)]
+
+    def ratio(self, logarithm: bool) -> Iterator[Step]:
+        classes, (top, bottom, found) = self.classes, self._quotient
+        inside = Facts().within(X, *density_in_parts(classes.laws[0])[0][1])
+        shown = sp.expand(log_of(found, inside)) if logarithm else found
+        points = classes.numeric[0].sample(np.random.default_rng(0), 3)
+        logs = self.gap(list(classes.log_likelihoods(points)))
+        require_close([shown.xreplace({X: sp.Float(x)}) for x in points], logs if logarithm else np.exp(logs), 1e-9)
+        yield from self.densities()
+        self.is_new("ratio")
+        yield step("ratio_found", lead=self.lead, top=top, bottom=bottom, ratio=shown, logarithm=logarithm)
 
     def posteriors(self, asked: bool) -> Iterator[Step]:
         """As functions of the observation."""

@@ -89,6 +89,7 @@ class Thresholds(Scoring):
             if not own:
                 raise NoClosedForm("a threshold inside each class's range")
             tail = own[0].tail(1 if folded else side).xreplace({X: t})
+            tail = min(tail, sp.factor(tail), key=sp.count_ops) if tail.is_polynomial(t) else tail
         if folded:
             tail = 2 * tail if side > 0 else 1 - 2 * tail
         require_close(tail.xreplace({t: at}).evalf(), row["number"].value, 1e-9)
@@ -122,7 +123,9 @@ class Thresholds(Scoring):
             earlier = self.first_source("rule")
             yield from () if earlier else self.densities()
             llr = put_values(self.worked.formulas["llr"], self.worked.problem.values)
-            yield self.step("ratio_monotone", llr=llr, source=earlier, **data)
+            yield self.step(
+                "ratio_monotone", llr=llr, source=earlier, inverted=self.has_shown("ratio") and not self.lead, **data
+            )
 
     def _equation(self, data: dict[str, Any]) -> Step:
         problem = self.classes.problem

@@ -28,7 +28,9 @@ def is_about_patterns(problem: ProblemRecord) -> bool:
 def leads_with_the_first(problem: ProblemRecord) -> bool:
     """Whether the teacher's one discriminant is positive for the first class."""
     text = " ".join(map(plain_text, (problem.statement, *(part.text for part in problem.parts))))
-    text = re.sub(r"\\(boldsymbol|mathbf|bm|vec)|[{}\s\\$]", "", text)
+    text = re.sub(r"\\(boldsymbol|mathbf|bm|vec|mid|vert|left|right)|[{}\s\\$|]", "", text)
+    if not problem.hypotheses[0].dimension:  # The courses put the first class on top of the likelihood ratio.
+        return not re.search(r"omega_2\)/?[pf]\(xomega_1", text)
     return len(problem.costs) == 2 and bool(
         re.search(r"mu_?1-mu_?2|g_?1(\(x\))?-g_?2|omega_1(if|when)[^.,]*>0(?!\.\d)", text)
     )
@@ -45,6 +47,9 @@ def spelt_out(words: Sequence[str], question: Part, problem: ProblemRecord, patt
     lacking["likelihoods"] = len(problem.hypotheses) > 2 or bool(problem.readings)
     meant = [f"observed.{key}" for key, pattern in _NAMED.items() if re.search(pattern, text) and not lacking.get(key)]
     found = [one for word in words for one in (meant if word == "observed" else [word])]
+    if "observed.cost" in found and not re.search(r"\bmap\b|a.posteriori|minimum.error", text):
+        found = [*dict.fromkeys(word.replace("observed.map", "observed.bayes") for word in found)]
+    found = ["ratio" if word == "llr" and not re.search(r"\blog|\\ln", text) else word for word in found]
     # With a reject option, the chances of the actions come to two rates.
     if len(problem.costs) == len(problem.hypotheses) + 1 and "reject" in text and "confusion" not in text:
         found = ["rejection" if word == "confusion" else word for word in found]
@@ -86,6 +91,13 @@ def _has_weights(problem: ProblemRecord) -> bool:
     if first and second:
         return first.covariance == second.covariance
     return bool(problem.hypotheses[0].dimension and problem.hypotheses[0].discrete)
+
+
+def is_on_the_posterior(question: Part) -> bool:
+    """Whether it only asks to show a rule that it states in posterior probabilities."""
+    text = plain_text(question.text)
+    shown = re.search(rf"(show|prove) that.*({_NAMED['posterior']})", text) and question.problem.ask == ("bayes.rule",)
+    return bool(shown) and not re.search(r"\b(find|regions?|boundar|interval)", text)
 
 
 def wants_numbers(question: Part) -> bool:

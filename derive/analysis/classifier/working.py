@@ -14,7 +14,7 @@ from derive.analysis.multiclass.gains import gains
 from derive.model.costs import Costs, costs_of
 from derive.model.steps import Step, step
 
-_OF_THE_LAWS = ("inverse", "densities", "distance", "distances", "form", "direction", "projection")
+_OF_THE_LAWS = ("inverse", "densities", "distance", "distances", "form", "direction", "projection", "ratio")
 _OF_THE_PRIORS = ("scores", "gap", "observed", "posteriors", "functions")
 REVERSED = "the first class leads"
 """What `Shown` holds if the question's one discriminant is the first class's less the second's."""
