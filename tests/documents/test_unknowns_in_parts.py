@@ -119,3 +119,32 @@ def test_a_detector_of_unknown_gain_is_a_correlator():
     _, (test, decision) = answers(keys | data, ("Derive the GLRT.", "glrt.rule", {}), ("Decide.", "observed", {}))
     assert "correlator" in test and "energy" in test and r"\frac{7}{2 \sqrt{6}}" in decision
     assert "p-value" not in decision
+
+
+def test_raw_data_are_summed_and_the_formula_comes_before_the_numbers():
+    keys = {"model": "N(mu, sigma^2)", "h0": "sigma = 0.5", "h1": "sigma > 0.5", "unknown": ["mu"], "false_alarm": 0.05}
+    _, (text,) = answers(keys | {"observed": [1, 2, 6]}, ("Test.", "glrt", {}))
+    assert all(one in text for one in (r"\frac{(n - 1) S^2}{\sigma_0^2}", r"\frac{9}{3}", r"\frac{14}{2}", "7}{0.25}"))
+
+
+def test_an_unknown_level_has_its_ratio_its_size_and_raos_statistic():
+    keys = {"h0": "N(0, sigma^2)", "h1": "N(A, sigma^2)", "unknown": ["A"], "samples": "N", "false_alarm": 0.01}
+    parts = [("UMP?", "ump", {}), ("Threshold?", "glrt.threshold", {}), ("Derive Rao's test.", "rao", {})]
+    _, (best, threshold, rao) = answers(keys | {"values": {"N": 4, "sigma": 1}}, *parts)
+    assert r"\frac{N A^2}{2 \sigma^2}" in best and "Q(t)" in threshold and r"\frac{N \bar{x}^2}{\sigma^2}" in rao
+
+
+def test_an_unknown_edge_has_its_likelihood_and_its_power_function():
+    keys = {"model": "Uniform(0, theta)", "h0": "theta = 1", "samples": 8, "false_alarm": 0.05}
+    parts = [("Derive the test.", "glrt.rule", {}), ("Power?", "glrt.pd", {"values": {"theta": 1.25}})]
+    _, (test, power, curve) = answers(keys, *parts, ("Find the power function.", "power_function", {}))
+    assert r"\prod" in test and "P(T > 1)" in power and f"{1 - 0.95 * 0.8**8:.4g}" in power and "cases" in curve
+
+
+def test_welchs_test_rounds_its_degrees_of_freedom_down():
+    keys = {"model": {"x": "N(a, u^2)", "y": "N(b, v^2)"}, "h0": "b - a >= 1", "unknown": ["u", "v"]}
+    data = {"x": [34, 46, 39, 42, 48, 37], "y": [30, 38, 35, 29, 41]}
+    numbers, (text,) = answers(keys | {"observed": data, "false_alarm": 0.05}, ("Test.", "welch", {}))
+    t = (41 - 34.6 + 1) / np.sqrt(28.8 / 6 + 26.3 / 5)
+    assert (numbers["a.welch.df"], numbers["a.welch.p_value"]) == pytest.approx((8, stats.t.sf(t, 8)))
+    assert "round down" in text and "There is evidence" in text

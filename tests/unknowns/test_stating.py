@@ -81,3 +81,8 @@ def test_no_two_steps_share_a_name():
     files = (Path(__file__).parents[2] / "templates" / "steps").glob("*.j2")
     names = Counter(name for file in files for name in re.findall(r"macro ([a-zA-Z]\w*)", file.read_text("utf-8")))
     assert [name for name, count in names.items() if count > 1] == []
+
+
+def test_a_list_may_have_the_thresholds_letter():
+    keys = {"model": "N(b*t[k], 1)", "h0": "b = 0", "index": "k", "observed": [1, 3], "values": {"t": [1, 2]}}
+    assert derive.solve(derive.Problem(**keys)).numbers()["mle.b"] == pytest.approx(7 / 5)

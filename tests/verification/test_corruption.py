@@ -48,6 +48,8 @@ PROBLEMS = {
     | {"priors": [0.5, 0.3, 0.2], "costs": [[0, 1, 2], [1, 0, 1], [2, 1, 0]], "observed": 1.2},
     "unknown spread": {"model": "N(mu, s^2)", "h0": "mu = 1", "unknown": ["s"], "observed": [1.2, 2.9, 0.4, 2.2, 3.1]}
     | {"false_alarm": 0.1, "power": 0.9, "values": {"mu": 2, "s": 1.5}},
+    "two means": {"model": {"x": "N(a, s^2)", "y": "N(b, s^2)"}, "h0": "a = b", "unknown": ["s"], "false_alarm": 0.1}
+    | {"observed": {"x": [5, 7, 6, 9], "y": [3, 4, 6, 2, 4]}},
     "unknown rate": {"model": "Exponential(r)", "h0": "r = 1", "observed": [1.2, 2.9, 0.4, 2.2], "false_alarm": 0.1}
     | {"values": {"r": 0.4}},
     "one side": {"model": "N(a, 1)", "h0": "a <= 0", "observed": [0.3, 1.4], "false_alarm": 0.1, "values": {"a": 1}},

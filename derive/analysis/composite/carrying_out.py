@@ -37,7 +37,7 @@ from derive.model.symbols import X
 if TYPE_CHECKING:
     from derive.questions.base import Page
 
-_TESTS = ("glrt", "wilks", "wald", "score", "equal_tails", "conditional")
+_TESTS = ("glrt", "wilks", "wald", "score", "equal_tails", "conditional", "welch", "z_of_means")
 
 
 def null_law(page: "Page") -> Any:
@@ -62,6 +62,12 @@ def on_the_data(page: "Page") -> Iterator[Section]:
     lead = page.lead() | {"values": _shown_values(page)}
     hats = {one.name: hat(one) for one in analysis.unknowns}
     working = _estimates_worked(page, free) if any(word.startswith("mle") for word in page.wanted or ()) else {}
+    # An estimate that another is worked from comes first, and is not among what the data have.
+    order = [one.name for one in analysis.names.formulas]
+    place = {name: order.index(hats[name].name) if hats[name].name in order else len(order) for name in free}
+    free = {name: free[name] for name in sorted(free, key=place.__getitem__)} if working else free
+    for one in filter(None, working.values()):
+        one["rows"] = [row for row in one["rows"] if str(row[0]) not in map(str, hats.values())]
     steps = [step("estimates_on_the_data", hats=hats, free=free, null=null, working=working, **lead)]
     if analysis.cells:
         counts = {"seen": np.atleast_2d(test.data[0][0]), "expected": np.atleast_2d(expected_counts(page))}
@@ -108,12 +114,13 @@ def statistic_steps(page: "Page") -> list[Step]:
 
 def pooled(page: "Page") -> list[Step]:
     """From the data to each sample's mean and variance, and from those to the pooled variance."""
-    return [*_summarised(page), *_pooled_variance(page)]
+    facts = page.analysis.reduction.pivot.facts
+    return [*summarised(page, "sums" in facts or facts.get("free") is not None), *_pooled_variance(page)]
 
 
-def _summarised(page: "Page") -> list[Step]:
+def summarised(page: "Page", spread: bool) -> list[Step]:
     """The total and the sum of squares of each normal sample that is given in full."""
-    analysis, facts = page.analysis, page.analysis.reduction.pivot.facts
+    analysis = page.analysis
     channels, data = analysis.hypotheses.channels[1], page.test.data
     if page.problem.summaries or not data or page.problem.index is not None or len(channels) != len(data[0]):
         return []
@@ -128,7 +135,6 @@ def _summarised(page: "Page") -> list[Step]:
             in_full(Estimate(float(f"{one:.12g}"))) for one in (x.sum(), x.mean(), squares, squares / (x.size - 1))
         )
         rows.append((channel.label, x.size, *numbers))
-    spread = "sums" in facts or facts.get("free") is not None
     # S is the sample variance only where the model's variance has no known factor.
     plain_variances = all(one.normal[2].as_base_exp()[0].is_Symbol for one in channels)
     return [step("sample_summaries", rows=rows, spread=spread)] * (plain_variances or not spread)

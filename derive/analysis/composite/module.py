@@ -1,5 +1,6 @@
 """The generated module of a generalised likelihood-ratio test."""
 
+import re
 import textwrap
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
@@ -122,6 +123,9 @@ class Module:
             for one in self.problem.parameters
             if one not in self.analysis.unknowns or power and one in self.analysis.true_values
         ]
+        for word in {*arguments} & {one.name for one in self.problem.parameters}:  # Such as a list of times, t.
+            arguments = [f"{one}_value" if one == word else one for one in arguments]
+            body = re.sub(rf"(?<![\w.]){word}\b", f"{word}_value", body)
         self.writer.function(title, arguments, body, summary=self.words[title], parameters=taken)
 
     def of_blocks(self, function: str, *more: str) -> str:

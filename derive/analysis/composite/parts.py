@@ -26,6 +26,7 @@ _ESTIMATION = ("model_log_likelihood", "maximum", "estimate_or_edge", "cell_like
 _RATIOS = ("reduced_ratio", "ratio_of_maxima", "cell_ratio")
 _ON_THE_DATA = ("statistic_on_the_data", "analysis_of_variance", "ratio_on_the_data")
 _POWER = ("pd", "pmiss", "roc")
+_UNPOOLED = ("welch", "z_of_means")
 _LARGE_SAMPLE = ("wilks", "wald", "score")
 
 
@@ -37,6 +38,8 @@ def tailored(questions: Sequence[Part], parts: Sequence[WorkedPart]) -> tuple[Wo
         later = {word for one in parts[place + 1 :] for word in one.wanted}
         answer = _Answer(part, _words(question.text), shown, verdicts, question.letter, question.problem.ask, later)
         sections = list(answer.sections())
+        if any(one.rule == "unpooled_interval" for section in sections for one in section.steps):
+            part = replace(part, results=tuple(name for name in part.results if "interval" not in name))
         if not any("p_value" in word for word in question.problem.ask):  # Its verdict gives that, if it is wanted.
             part = replace(part, results=tuple(name for name in part.results if "p_value" not in name))
         # What has all been shown before is left for the document to refer back to.
@@ -83,7 +86,9 @@ class _Answer:
 
     @property
     def derives(self) -> bool:
-        if self.asks("wald", "score", "locally_best") and not (self.cells or self.asks("llr", "wilks", "glrt")):
+        if self.asks("wald", "score", "locally_best", *_UNPOOLED) and not (
+            self.cells or self.asks("llr", "wilks", "glrt")
+        ):
             return False  # They do not rest on the ratio.
         if (
             self.asks("llr")
@@ -166,6 +171,20 @@ class _Answer:
         return sections
 
     def _kept(self, one: Step) -> Step | None:
+        if (
+            self.asks(*_UNPOOLED)
+            and not self.asks("glrt", "mle")
+            and one.rule.startswith(("law_from", "glrt", "statistic_on", "critical"))
+        ):
+            return None
+        if one.rule.startswith("unpooled") and not self.is_new(
+            one.rule,
+            one.data["name"],
+            one.data["rows"],
+            one.data["null"],
+            one.data["found"] if one.rule == "unpooled_interval" else None,
+        ):
+            return None
         if one.rule == "figure":
             return self._figure(one)
         only_reduces = {*self.part.wanted} <= {"statistic", "llr"} and not _LAW.search(self.words)
@@ -212,6 +231,10 @@ class _Answer:
                 "leads_on": self.decides and not _REGION.search(self.words) or not self.asks("rule", "threshold")
             },
             "power_function": lambda: {"stated": any(key[0] == "critical_region" for key in self.shown)},
+            **dict.fromkeys(
+                ("sample_summaries", "unpooled_error"),
+                lambda: {"hypotheses": not self.asks("interval") and self._states_hypotheses()},
+            ),
             "z_test": lambda: {"hypotheses": self._states_hypotheses()},
         }
         return step(one.rule, **one.data, **flags.get(one.rule, dict)())
@@ -287,7 +310,7 @@ class _Answer:
             used = (
                 not self.by_z
                 if one.rule == "fisher_information"
-                else self.decides or self.asks("interval", "equal_tails")
+                else self.decides or self.asks("interval", "equal_tails", *_UNPOOLED)
             )
             return used and self.is_new(one.rule, one.data)
         if one.rule in ("z_test", "score_test", "wald_test", "wilks_test") and self.asks(*_LARGE_SAMPLE):
