@@ -29,8 +29,9 @@ _RATES = {
 }
 _OBSERVATION = re.compile(
     r"\$ ([yYrR])(?: *\\sim|\[|_1, *\\[lc]?dots| *= [^$]*\+ *[nw]\b)|[fp](?:_\w)?\(([yr]) *[;|)\\]"
+    r"|H_\w *(?::|\\colon) *([yYrR]) *(?:=|\\sim)"
 )
-_OBSERVED = re.compile(r"(?:envelope|observation|observe|sample|output|variable) \$([yYrR])\$")
+_OBSERVED = re.compile(r"(?:envelope|observation|observe|sample|output|variable) \$([yYrR])\$|\$([YR])\$ (?:is|has)\b")
 _OF_THE_MODEL = re.compile(r"H_|\\sim|[fp](_\w)?\(|e\^|\\exp")
 _OF_A_TEST = re.compile(r"\\gtrless|\\lessgtr|P[(_]")
 _NAMED_SUM = re.compile(r"\$([SUVWYZ]) *= *(\\sum(_\S+|_\{[^}]*\}\S*)? *X_i|X_1 *\+[^$^]*X_\{?\w+\}?) *([$<>]|\\[gl]e)")

@@ -21,7 +21,9 @@ def scores_of(part: WorkedPart) -> Scores:
     """By quantity, the name and the number of what the part asks for."""
     numbers = part.worked.numbers
     asked = (name for word in part.wanted for name in (word, f"{word}.bound") if name in numbers)
-    return {key: (name, numbers[name]) for name in asked if (key := name.rpartition(".")[2]) in _BESIDE}
+    found = {key: (name, numbers[name]) for name in asked if (key := name.rpartition(".")[2]) in _BESIDE}
+    # Without costs, a risk is a probability of error.
+    return {"error": found["risk"]} | found if "risk" in found and "costs" not in part.worked.problem.given else found
 
 
 def comparison(words: str, own: Scores, earlier: Mapping[str, Scores]) -> Iterator[Step]:

@@ -12,7 +12,8 @@ from derive.documents.comparing import comparison, scores_of
 from derive.documents.markup import read_blocks
 from derive.documents.recalling import Recalling
 from derive.documents.repeats import Shown
-from derive.documents.replies import reply
+from derive.documents.replies import reply, verdict_of
+from derive.documents.results import answers_in
 from derive.documents.wording import Wording
 from derive.model.results import Estimate
 from derive.model.steps import Step, Worked, WorkedPart, step
@@ -45,7 +46,7 @@ class _PartWording(Recalling):
         steps = [text[bool(heading) :], *(self._solution() if solved else ())]
         if solved:
             heading = tuple(replace(run, italic=True) for run in heading)
-        self._note_numbers()
+        self._note_working()
         self.shown.wanted.update(self.solution.wanted)
         self.shown.scores[question.letter] = scores_of(self.solution)
         marks = "" if question.points is None else f"{float(question.points):g}"
@@ -88,10 +89,10 @@ class _PartWording(Recalling):
         return [opening, *steps]
 
     def _replied(self) -> list[tuple[Block, ...]]:
-        if self.question.answer or "?" not in self.question.words:
-            return []
         working = [block for one in self._written for block in read_blocks(one, self.notation, lambda _: [])]
-        found = reply(self.question, working, scores_of(self.solution))
+        answers = ["".join(run.content for run in answer).lower() for answer in answers_in(working)]
+        found = list(reply(self.question, answers, scores_of(self.solution), self.shown.verdicts))
+        self.shown.verdicts += verdict_of(self.question, answers)
         return [self.blocks(one.rule, **one.data) for one in found]
 
     def _compared(self) -> list[tuple[Block, ...]]:

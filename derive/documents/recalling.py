@@ -62,6 +62,7 @@ class Recalling(Unrepeated):
         )
         plain = on_mean or isinstance(statistic, sp.Symbol | sp.Sum)
         agrees = value.value != edge.value and choice == ((value.value > edge.value) == (direction == 1))
+        plain = plain and all(0 < numbers[key].value < 1 for key in [f"{test}.pfa"] if key in numbers)
         if not (known and plain and agrees) or self._mentions(r"posterior|likelihood|expected cost|risk|\\mid|\|"):
             return None
         self._reused = {letter: "test"} if letter else self._reused

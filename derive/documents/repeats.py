@@ -9,6 +9,7 @@ from derive.documents import digits
 from derive.documents.blocks import Block
 from derive.documents.borrowing import with_named_sum
 from derive.documents.comparing import Scores
+from derive.documents.replies import Verdict
 from derive.documents.vocabulary import Vocabulary
 from derive.documents.wording import Wording
 from derive.model.parts import Part as Question
@@ -19,11 +20,18 @@ _LEAD = re.compile(r"\\withvalues(briefly)?")
 _DRESS = re.compile(r"\\boxed|\\(?:begin|end)\{answer\}|\*\*|[{}\s]|[.,](?!\d)")
 """All that tells a step that ends in an answer from the same step on the way to another."""
 _ANSWER = re.compile(r"\\begin\{answer\}.*?\\end\{answer\}", re.DOTALL)
+_PROVISO = re.compile(r"\s*We (?:take it|may take)(?:\$[^$]*\$|[^$.])*\.(?=\s)")
+_ROWS = re.compile(r"(?<=\\\[)(?:(?!\\\]|\\begin).)*?\\\\", re.DOTALL)
+"""The first row of a display that has several."""
+_LEAST_REPEAT = 60
+"""Fewer characters may recur by chance."""
+_NO_TESTS = ("", "observed", "bounds", "clt", "posterior_law")
 _OWN_STEPS = (
     "teachers_words",
     "builds_on",
     "yes_or_no",
     "best_form",
+    "decision_changes",
     "sum_of_errors",
     "part_result",
     "two_discriminants",
@@ -39,6 +47,9 @@ class Shown:
 
     steps: dict[str, tuple[str, str]] = field(default_factory=dict)
     """The markup of each, with the letter of its part and the question that it answered."""
+    working: dict[str, str] = field(default_factory=dict)
+    """The markup of each part, without its `_DRESS`."""
+    verdicts: list[Verdict] = field(default_factory=list)
     values: dict[str, Any] = field(default_factory=dict)
     functions: set[str] = field(default_factory=set)
     wanted: set[str] = field(default_factory=set)
@@ -61,6 +72,7 @@ class Unrepeated(Wording):
         self.question, self.solution, self.shown = question, solution, shown
         self._defined = shown.functions
         self._names |= {"part": question, "asks": self._asks, "asks_by_name": solution.wanted.__contains__}
+        self._names["cited"] = self._said_in
         self._modules.clear()  # They hold the names as they were.
         self._unstated = set(question.own_values)
         self._reused: dict[str, str] = {}
@@ -142,9 +154,10 @@ class Unrepeated(Wording):
         ):
             letter, question = earlier
             if "densities" not in rule:
-                test = self._reused.get(letter) == "test" or question == self._answering not in ("", "observed")
+                test = self._reused.get(letter) == "test" or question == self._answering not in _NO_TESTS
                 self._reused[letter] = "test" if test else self._section
             return ""
+        markup = self._without_repeats(markup, rule)
         markup = self._with_new_figures(markup) if rule == "power_in_parameters" else markup
         markup = markup if self._answering else self._with_its_boxes(markup)
         self._written.append(" ".join(markup.split()))
@@ -169,8 +182,20 @@ class Unrepeated(Wording):
             return f"{self.say('rule_recalled', letter=earlier[0])} {answer[0]}"
         return ""
 
-    def _note_numbers(self) -> None:
+    def _without_repeats(self, markup: str, rule: str) -> str:
+        """Without a proviso, or a first rate that only leads up to the answer, that an earlier part has given."""
+        if (proviso := _PROVISO.match(markup)) and self._said_in(proviso[0]):
+            markup = markup[proviso.end() :]
+        row = _ROWS.search(markup) if rule == "error_probabilities" and not self._asks("pfa") else None
+        return markup.replace(row[0], " ", 1) if row and self._said_in(row[0].removesuffix("\\\\")) else markup
+
+    def _said_in(self, markup: str) -> str:
+        """The first earlier part that has this markup."""
+        return next((letter for letter, said in self.shown.working.items() if _DRESS.sub("", markup) in said), "")
+
+    def _note_working(self) -> None:
         written = " ".join(self._written)
+        self.shown.working[self.question.letter] = _DRESS.sub("", written)
         for name, number in self.worked.numbers.items():
             on_the_way = name in self._given or name.endswith(".threshold")
             if name in self.solution.results or on_the_way and digits.decimal(number.value, number.error) in written:
@@ -190,6 +215,9 @@ class Unrepeated(Wording):
         earlier = self._first_shown(words)
         undressed = self._first_shown(_DRESS.sub("", words))
         earlier = earlier if r"\boxed" in words and self._answering else undressed or earlier
+        plain = len(words) > _LEAST_REPEAT and not re.search(r"\\boxed|\{answer\}|\*\*|\\withvalues", words)
+        if not earlier and plain and (letter := self._said_in(words)):  # It was the end of a longer step.
+            return letter, self._answering
         if rule.endswith("_rule") and "criterion" in data:
             again = self._first_shown(f"{rule} for {self._test}")
             return earlier or (None if self._written else again)

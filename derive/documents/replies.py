@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
-from derive.documents.blocks import Block
 from derive.documents.comparing import Scores
-from derive.documents.results import answers_in, spelling
+from derive.documents.results import spelling
 from derive.model.parts import Part
 from derive.model.steps import Step, step
 
@@ -14,11 +14,17 @@ _QUESTION = re.compile(
     r"(?:^|[.?,;:] +(?:and )?)((?:is|are|do|does|can|would|should|will|was)\b(?:[^?.]|\.\d)*)\?", re.I
 )
 _DOUBT = re.compile(
-    r"\b(not|no|or|fail\w*|never|wrong\w*|\w*correct\w*|also|still|same|always|and|both|if|had|were)\b|n't",
+    r"\b(not|no|or|fail\w*|never|wrong\w*|\w*correct\w*|also|same|always|and|both|if|had|were)\b|n't",
     re.I,
 )
 _NULL = r"(H_?\{?0\}?|the null( hypothesis)?)"
-_OF_THE_NULL = re.compile(r"fair|fit|independen|consistent|equal|support|claim|unbiased|follow|\bfor\b|H_?\{?0", re.I)
+_EVIDENCE = re.compile(
+    r"(evidence|\b(we|you|one) conclude|data (show|suggest|indicate))\b.*([<>]|\\ne|\b(differ|greater|more|less"
+    r"|fewer|higher|lower|larger|smaller|longer|shorter|exceed|above|below"
+    r"|increas|decreas|reduc|improv|chang|bias|loaded|associat))",
+    re.I,
+)
+"""Of a departure, which only H1 can state. A claim or a fit may be either hypothesis."""
 _REJECTS = re.compile(
     rf"\b(we|you|one|test|it) reject( {_NULL}| at\b|$)|^\w+ {_NULL} (be )?rejected|evidence (against|to reject) {_NULL}"
     r"|^is (the (result|difference)|this|it) (statistically )?significant\b",
@@ -36,19 +42,55 @@ _QUANTITIES = {
 _BELOW, _ABOVE = r"below|under|(?:less|smaller|lower) than", r"above|exceed|(?:more|greater|larger|higher) than"
 _LIMIT = r"(?P<limit>\d*\.?\d+)(?P<percent> ?\\?%)?"
 _AGAINST = rf"(?:(?P<below>{_BELOW}|at most)|{_ABOVE}|at least|reach) {_LIMIT}"
+_DETECTS = re.compile(r"is (a|the) (target|signal) (declared|detected)( present)?", re.I)
+_CHANGES = re.compile(
+    r"\w+ (the|your|our) (decision|conclusion|classification)( (?:for|in|of) [^a-z]*\w?[^a-z]*)? change", re.I
+)
+_CONDITIONAL = r"\b(when|if|where|provided|probability|tie|as far as)\b"
 
 
-def reply(part: Part, working: Sequence[Block], scores: Scores) -> Iterator[Step]:
+@dataclass(frozen=True)
+class Verdict:
+    part: Part
+    choice: str
+
+
+def verdict_of(part: Part, answers: Sequence[str]) -> list[Verdict]:
+    """Its one decision on the data, if it has one. `answers` are those that its working states, in lower case."""
+    plain = spelling(" ".join(one for one in answers if not re.search(_CONDITIONAL, one)))
+    choices = {"h_0" if kept else "h_1" for kept in re.findall(r"(not|failto)?rejecth_0", plain)}
+    choices |= {*re.findall(r"(?<!not)decide((?:h|\\omega)_\d)", plain)}
+    return [Verdict(part, one) for one in choices if len(choices) == 1]
+
+
+def reply(part: Part, answers: Sequence[str], scores: Scores, earlier: Sequence[Verdict]) -> Iterator[Step]:
     """From the answers that the working states, or from the number that the part asks for."""
     questions = _QUESTION.findall(" ".join(part.words.split()))
-    if len(questions) != 1 or _DOUBT.search(question := questions[0]):
+    if len(questions) != 1 or part.answer:
         return
-    answers = ["".join(run.content for run in answer).lower() for answer in answers_in(working)]
-    if by_number := _by_number(question, scores):
+    question = questions[0]
+    verdicts = verdict_of(part, answers) if _is_at_its_level(question, part.problem.false_alarm) else []
+    if changes := _CHANGES.match(question):
+        if changes.end() == len(question) or part.words.strip().startswith(question):
+            yield from (one for verdict in verdicts for one in _changed(verdict, earlier))
+    elif _DOUBT.search(question):
+        return
+    elif by_number := _by_number(question, scores):
         yield by_number
-    elif _is_at_its_level(question, part.problem.false_alarm):
-        found = {*_by_verdict(question, answers, part.problem.rule is not None)}
+    else:
+        found = {*_by_merit(question, answers, part.problem.rule is not None)}
+        found |= {one.choice == asked for one in verdicts if (asked := _asked(question))[:1] == one.choice[:1]}
         yield from (step("yes_or_no", yes=yes) for yes in found if len(found) == 1)
+
+
+def _changed(verdict: Verdict, earlier: Sequence[Verdict]) -> Iterator[Step]:
+    """Against the part that is named, or else against all earlier decisions, if they agree."""
+    before = [one for one in earlier if f"({one.part.letter})" in verdict.part.words] or earlier
+    keys = ("false_alarm", "priors", "costs", "values", "observed", "summaries", "rule")
+    if len({one.choice for one in before}) == 1:
+        last = before[-1]
+        if any(getattr(last.part.problem, key) != getattr(verdict.part.problem, key) for key in keys):
+            yield step("decision_changes", yes=last.choice != verdict.choice, letter=last.part.letter)
 
 
 def _is_at_its_level(question: str, level: Any) -> bool:
@@ -76,21 +118,21 @@ def _by_number(question: str, scores: Scores) -> Step | None:
     return None
 
 
-def _by_verdict(question: str, answers: Sequence[str], ruled: bool) -> Iterator[bool]:
-    """What each stated answer says to the question. `ruled`: whether "it" may be a given rule."""
-    for answer in answers:
-        plain = not re.search(r"\b(when|if|provided|probability|tie|as far as)\b", answer)
+def _by_merit(question: str, answers: Sequence[str], ruled: bool) -> Iterator[bool]:
+    """Whether a test is most powerful, or uniformly so. `ruled`: whether "it" may be a given rule."""
+    for answer in (one for one in answers if not re.search(_CONDITIONAL, one)):
         if re.search(r"\bUMP\b|uniformly most", question):
             one_side = not ruled and not re.search(r"\\ne|≠|!=|two.sided|against|\bfor\b", question)
-            yield from [True] * (plain and one_side and "the test is uniformly most powerful" in answer)
+            yield from [True] * (one_side and "the test is uniformly most powerful" in answer)
             yield from [False] * answer.startswith("no uniformly most powerful test exists")
         elif re.search(r"most powerful|\boptimal\b", question):
-            yield from (not one for one in re.findall(r"the rule is (not )?most powerful", answer * plain))
-        elif _REJECTS.search(question) or "evidence" in question and not _OF_THE_NULL.search(question):
-            yield from (not one for one in re.findall(r"(not |fail to )?reject h_\{?0", answer * plain))
-        elif re.fullmatch(r"is (a|the) (target|signal) (declared|detected)( present)?", question, re.I):
-            yield from (one == "1" for one in re.findall(r"(?<!not )decide h_\{?(\d)", answer * plain))
-        elif (asked := _CHOOSES.search(question)) and len(_CLASS.findall(question)) == 1:
-            label = spelling(asked[4]).lower()
-            chosen = re.findall(r"(?<!not )decide ((?:h|\\omega)_\{?\d)", answer * plain)
-            yield from (spelling(one) == label for one in chosen if one[0] == label[0])
+            yield from (not one for one in re.findall(r"the rule is (not )?most powerful", answer))
+
+
+def _asked(question: str) -> str:
+    """The decision that would make the answer yes."""
+    evidence = _EVIDENCE.search(question) and not re.search("against|reject|claim", question)
+    if _REJECTS.search(question) or evidence or _DETECTS.fullmatch(question):
+        return "h_1"
+    chosen = _CHOOSES.search(question)
+    return spelling(chosen[4]).lower() if chosen and len(_CLASS.findall(question)) == 1 else ""

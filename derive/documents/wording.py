@@ -98,7 +98,7 @@ class Wording:
         self._names |= {"Decide": lambda place: _capitalised(self.say("decision", place=place))}
         self._names |= {"action": lambda place: self.say("action_label", place=place)}
         self._names |= {"mentions": self._mentions, "borrowed": notation.terms}
-        self._names |= {"part": None, "asks": lambda *results: True}
+        self._names |= {"part": None, "asks": lambda *results: True, "cited": lambda words: False}
         self._names["words"] = terms = SimpleNamespace()
         vars(terms).update({term: self.say(f"word_for_{term}") for term in ("pfa", "pd", "pmiss")})
 
@@ -228,7 +228,7 @@ class Wording:
             # A copy, so that in a teacher's part it knows what has been shown.
             inner, worked = copy(self), replace(self.worked, problem=problem)
             Wording.__init__(inner, worked, notation, self.width, self.templates, self.slides)
-            inner._names |= {name: self._names[name] for name in ("part", "asks")}
+            inner._names |= {name: self._names[name] for name in ("part", "asks", "cited")}
             inner._modules.clear()  # They hold the names as they were.
             self._inner = inner
         self._inner._defined, self._inner._when = self._defined, self._when

@@ -10,6 +10,7 @@ import sympy as sp
 from derive.model.costs import TOTALS
 from derive.model.parts import Part
 from derive.model.problem import ProblemRecord, names_in
+from derive.parts.classes import of_one_class
 from derive.parts.customs import as_is_customary
 
 POWER_FUNCTION = "power_function"
@@ -44,12 +45,9 @@ _SPOKEN_OF = {
 _LEAST = re.compile(r"(minim\w+|least|smallest)[- ](the )?(probability.of.)?(error|risk)(.rate)?(?![.?]|$)", re.I)
 _PRICED = re.compile(r"\b(an?|each|every) (miss|false.alarm|type \w+ error)(ed detection)?\b(?! (prob|rate))", re.I)
 """As in "a miss costs 5", which asks for no rate."""
-_POSTERIOR = re.compile(
-    r"(?:P[(\[]|posterior(?: probability)? (?:of|that) (?:class )?)(H|\\omega)_\{?(\d)\}?(?! *[)\]])"
-)
 _SCORE = dict.fromkeys(("z_test", "pearson", "rao"), "score")
 _WITH_UNKNOWNS = ("glrt", "equal_tails", "wilks", "wald", "score", "conditional", *_SCORE)
-_POINTS_BACK = re.compile(r"\b(its|resulting|corresponding|(this|that|your) (test|rule|detector|receiver))\b", re.I)
+_ANY_THRESHOLD = re.compile(r"in terms of|function of|express|formula|(?<!this )(?<!that )threshold|gamma|\\eta", re.I)
 _LEVELLED = ("neyman_pearson", "unrandomised", "rule")
 _RATES = {"size": "pfa", "alpha": "pfa", "beta": "pmiss"}
 
@@ -68,11 +66,17 @@ def as_worded(part: Part, kind: str, earlier: Sequence[str], later: Sequence[str
     ask = [re.sub(r"^np\b", "neyman_pearson", word) for word in part.problem.ask]
     posterior = "observed.posterior" if "observed" in part.problem.given else "discriminant"
     ask = [posterior if word == "posterior" and not part.problem.conditions else word for word in ask]
-    ask = _of_one_class(ask, part)
+    ask = of_one_class(ask, part)
     if kind == "binary" and _asks_for_the_form(said, part.problem):
         ask = ["statistic" if word in ("neyman_pearson", "neyman_pearson.rule") else word for word in ask]
     words = _of_a_pair(part, ask, said, earlier, later) if kind == "binary" else ask
     only_rule = "test" in said and not said & {"score", "pd", "pmiss"} and kind != "table"
+    if "ml" in words and "pd" in said and "pmiss" not in said and kind == "binary":
+        words = [
+            one
+            for word in words
+            for one in (["ml.rule", *["ml.pfa"] * ("pfa" in said), "ml.pd"] if word == "ml" else [word])
+        ]
     whole = ("neyman_pearson", *("ml", "map", "bayes") * (not said & {"pfa", "chance"}))
     words = [f"{word}.rule" if only_rule and word in whole else word for word in words]
     # A total that the text names is given here, though a later part asks for it again.
@@ -89,27 +93,6 @@ def _asks_for_the_form(said: set[str], problem: ProblemRecord) -> bool:
     """Whether it wants the best test only up to its constant."""
     unsized = not said & {"pfa", "pd", "pmiss", "level"}
     return unsized and ("form" in said or "show" in said and problem.false_alarm is None)
-
-
-def _of_one_class(ask: list[str], part: Part) -> list[str]:
-    """The posterior of the one class that the text names, as in P(H_0 | x)."""
-    problem, named = part.problem, {*_POSTERIOR.findall(part.words)}
-    if len(named) != 1 or "observed" not in problem.given or problem.readings or "first_class" in problem.notation:
-        return ask
-    ((letter, number),) = named
-    ours = (letter == "H") != (problem.notation.get("preset") == "pattern_recognition")
-    labels = {int(one) for one in re.findall(rf"{re.escape(letter)}_\{{?(\d)", problem.words)}
-    first = int(letter != "H")
-    if (
-        not ours
-        or not labels <= {*range(first, first + len(problem.hypotheses))}
-        or re.search("posteriors|each|both|all", part.words)
-    ):
-        return ask
-    if letter == "H" and len(problem.hypotheses) > 2 and 0 not in labels:
-        return ask
-    own = f"observed.posterior.{int(number) - first}"
-    return [own if word == "observed.posterior" else word for word in ask] + [own] * ("observed" in ask)
 
 
 def _by_its_test(problem: ProblemRecord, said: set[str], earlier: Sequence[str]) -> tuple[str, ...]:
@@ -177,14 +160,14 @@ def _of_a_pair(part: Part, ask: list[str], said: set[str], earlier: Sequence[str
 
 
 def _of_the_test(word: str, test: str, part: Part, earlier: Sequence[str]) -> str:
-    """A rate with no test's name is that of the given rule, of the test at the text's level, or of "this test"."""
+    """A rate with no test's name is that of the given rule, of the test at the text's level, or of the last one."""
     problem, level = part.problem, part.problem.false_alarm
     if word in _RATES or word == "power" and problem.power is None:
         return f"{test}.{_RATES.get(word, 'pd')}"
     typed = level is not None and level.is_number and ("{false_alarm" in part.words or _has_number(part.words, level))
     last = [one.partition(".")[0] for one in earlier if one.startswith(_TESTS)][-1:]
-    if word in ("pfa", "pd", "pmiss") and last and test != "rule" and not typed and _POINTS_BACK.search(part.words):
-        free = re.search(r"in terms of|function of|expression", part.words) or last[0] in _LEVELLED and level is None
+    if word in ("pfa", "pd", "pmiss") and last and test != "rule" and not typed:
+        free = _ANY_THRESHOLD.search(part.words) or last[0] in _LEVELLED and level is None
         return word if free else f"{last[0]}.{word}"
     if word in ("pd", "pmiss") and (test == "rule" or typed) or word == "pfa" and test == "rule":
         return f"{test}.{word}"

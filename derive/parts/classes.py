@@ -1,0 +1,40 @@
+"""The one class whose posterior a part's text asks for, as in P(H_0 | x)."""
+
+import re
+
+from derive.model.parts import Part
+
+_BY_LABEL = re.compile(
+    r"(?:P[(\[]|posterior(?: probability)? (?:of|that) (?:class )?)(H|\\omega)_\{?(\d)\}?(?! *[})\]])"
+)
+_SEVERAL = re.compile(r"\b(posteriors|probabilities|each|both|all|no|not|wrong|incorrect|mistaken|false)\b")
+
+
+def of_one_class(ask: list[str], part: Part) -> list[str]:
+    """`ask`, with the posterior narrowed to that class."""
+    problem = part.problem
+    if "observed" not in problem.given or problem.readings or _SEVERAL.search(part.words):
+        return ask
+    places = _by_label(part) or _by_name(part)
+    if len(places) != 1:
+        return ask
+    own = f"observed.posterior.{places.pop()}"
+    return [own if word == "observed.posterior" else word for word in ask] + [own] * ("observed" in ask)
+
+
+def _by_label(part: Part) -> set[int]:
+    """Only where the teacher numbers the classes as the solution will."""
+    problem = part.problem
+    first = int(problem.notation.get("preset") == "pattern_recognition")
+    letter, count = r"\omega" if first else "H", len(problem.hypotheses)
+    labels = {int(one) for one in re.findall(rf"{re.escape(letter)}_\{{?(\d)", problem.words)}
+    renamed = problem.notation.keys() & {"first_class", "H_0", "H0"}
+    if renamed or not labels <= {*range(first, first + count)} or not first and count > 2 and 0 not in labels:
+        return set()
+    return {int(number) - first for theirs, number in _BY_LABEL.findall(part.words) if theirs == letter}
+
+
+def _by_name(part: Part) -> set[int]:
+    asked = " ".join(re.findall(r"probability (?:that|of) (?!error)[^.?,]*", part.words))
+    names = enumerate(part.problem.names or ())
+    return {place for place, name in names if re.search(rf"(?<![\w-]){re.escape(name)}\b", asked, re.IGNORECASE)}
