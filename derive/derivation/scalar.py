@@ -1,5 +1,6 @@
 """One real observation."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -26,6 +27,7 @@ from derive.model.symbols import X, parameter
 _MOST_FOLDS = 2
 _LONGEST_CENTRE = 8
 """A longer one is given a name in the working."""
+_LISTED = re.compile(r"\btab[lu]|\blist|\border|(each|every|all)[^.]*(value|outcome)", re.IGNORECASE)
 _SHORT_TABLE = 12
 """A family's law on this many points or fewer is also shown as a table."""
 
@@ -40,7 +42,9 @@ def scalar_test(laws: Sequence[Distribution], work: Work) -> RatioTest:
     outcomes: tuple[Outcome, ...] = ()
     if len(tables) == 2 and len(tables[0].entries) <= _SHORT_TABLE:
         outcomes = outcomes_of(table_rows(tables), work.facts)
-        work.note("ratio", "outcome_table", outcomes=outcomes)
+        # A teacher who does not ask for them would not list so many.
+        if len(outcomes) <= 5 or not work.problem.sets_a_task or _LISTED.search(work.problem.words):
+            work.note("ratio", "outcome_table", outcomes=outcomes)
     return replace(line_test(line, work, outcomes), llr=llr)
 
 

@@ -153,7 +153,7 @@ class ObservationOfPair(Observation):
 
     def steps(self, page: Page) -> Iterable[Section]:
         from derive.analysis.binary import significance  # Only documents need these.
-        from derive.analysis.binary.observed import observation_step
+        from derive.analysis.binary.observed import observation_steps
 
         if page.problem.readings:
             return self._readings_worked(page)
@@ -168,7 +168,7 @@ class ObservationOfPair(Observation):
         data = {"numbers": numbers, "decisions": asked or ["map" if "map" in numbers else "ml"], "test": shape(page)}
         data |= {**page.lead(), "tied": self._ties(page)} if numbers else {}
         sides = self._sides(page.analysis, page.values) if "rule" in numbers else []
-        return [Section("observation", (observation_step(page, data, sides),))]
+        return [Section("observation", observation_steps(page, data, sides))]
 
     def _by_the_rule(self, problem: ProblemRecord, values: Values, x: Any) -> bool:
         """Data that stand for their summaries meet them only to rounding, so a near tie is taken for one."""

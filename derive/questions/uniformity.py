@@ -1,5 +1,6 @@
 """Is the Neyman-Pearson test uniformly most powerful over H1's own parameters?"""
 
+import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from derive.analysis.binary.uniformity import Uniformity
 
 
+_OF_A_FAMILY = re.compile(r"Karlin|monotone|\bMLR\b", re.IGNORECASE)
 _ONLY_WRITTEN_OUT = "uniformity is judged only where the vectors are written into the hypotheses"
 
 
@@ -50,6 +52,8 @@ class UniformlyMostPowerful(Question):
         """It has no numbers. Its verdict is read from the statistic and the direction, which have been checked."""
 
     def steps(self, page: Page) -> Iterable[Section]:
+        from derive.analysis.binary import monotone  # Only documents need it.
+
         if (found := self._verdict(page.analysis, page.values)) is None:
             reason = self.finding(page.analysis, page.values)
             return [Section("withheld", (step("withheld", part=self.name, reason=reason),))] * bool(reason)
@@ -59,7 +63,15 @@ class UniformlyMostPowerful(Question):
             power = page.closed(LEVELLED[0]).formulas.get("neyman_pearson.pd") if levelled else found.cases[0].roc
         power = None if power is None or power.has(sp.Min, sp.floor) else power
         closed = all(case.pd is not None for case in found.cases)
-        return [Section("ump", (step("uniformity", verdict=found, power=power, closed=closed),))]
+        one_sided = bool(monotone.ONE_SIDED_NULL.search(page.problem.words))
+        steps = [step("uniformity", verdict=found, power=power, closed=closed)]
+        alike = monotone.has_the_best_form(page.analysis, page.values, found) if page.wanted else None
+        if (one_sided or _OF_A_FAMILY.search(page.problem.words)) and (
+            family := monotone.monotone_family(page.problem, found)
+        ):
+            data = {"verdict": found, "family": family, "one_sided": one_sided, "ruled": alike is not None}
+            steps = [step("monotone_family", **data), step("karlin_rubin", **data)]
+        return [Section("ump", (*steps, *[step("rule_against_the_best", alike=alike)] * (alike is not None)))]
 
     def finding(self, analysis: Any, values: Values) -> str:
         if (found := self._verdict(analysis, values)) is None:

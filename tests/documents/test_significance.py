@@ -1,5 +1,6 @@
 """Tests as a statistics course works them: p-values and conclusions, designs and power functions."""
 
+import math
 from functools import cache
 
 import pytest
@@ -27,16 +28,37 @@ _PROBLEMS = {
         {"h0": "Uniform(0, 2)", "h1": "Uniform(0, theta)", "assume": ["theta < 2"], "samples": 5},
         {"text": "Find the power function.", "ask": "power_function", "rule": "max(x) <= 1.2"},
     ),
+    "product": (
+        {"h0": "Uniform(0, 1)", "h1": "Density(2x, 0, 1)", "samples": 2, "rule": "x[0]*x[1] >= 3/4"},
+        {"text": "Find the size.", "ask": "rule.size"},
+    ),
     "design": (
         {"h0": "N(75, 100)", "h1": "N(78, 100)", "samples": "n", "false_alarm": 0.05, "rule": "mean(x) >= c"},
         {"text": "Find n and c.", "ask": "design", "power": 0.9},
     ),
 }
+_WITH_A_RATIO = {
+    "posterior": (
+        {"h0": "Poisson(1)", "h1": "Poisson(3)", "priors": [0.8, 0.2], "costs": [[0, 5], [2, 0]], "observed": 3},
+        {"text": "Find the posterior probability of $H_0$.", "ask": "observed.posterior.0"},
+        {"text": "Find the expected loss of each decision.", "ask": "observed.cost"},
+    ),
+    "one-sided null": (
+        {"h0": "Poisson(2)", "h1": "Poisson(m)", "assume": ["m < 2"], "samples": 3},
+        {"text": r"Is there a UMP test of $H_0: m \ge 2$?", "ask": "ump"},
+    ),
+    "linear": (
+        {"h0": "N(0, 4)", "h1": "N(3, 4)", "samples": 2, "rule": "x[0] + 2*x[1] > 7"},
+        {"text": "Find the size.", "ask": "rule.size"},
+        {"text": "Is it most powerful?", "ask": "rule.shortfall"},
+    ),
+}
+_NULL = 0.8 * stats.poisson.pmf(3, 1) / (0.8 * stats.poisson.pmf(3, 1) + 0.2 * stats.poisson.pmf(3, 3))
 
 
 @cache
 def _page(name):
-    keys, *parts = _PROBLEMS[name]
+    keys, *parts = (_PROBLEMS | _WITH_A_RATIO)[name]
     solution = derive.solve(derive.Problem(**keys, part=parts, notation="statistics"))
     return " ".join(render(solution.worked(solution.problem.values, figures=False), "solution", "md").split())
 
@@ -51,6 +73,13 @@ def _page(name):
         ("two sides", r"{4/\sqrt{16}} = 2.3"),
         ("two sides", rf"\boxed{{{2 * stats.norm.sf(2.3):.4g}}}"),
         ("maximum", r"\left( \frac{1.2}{\theta} \right)^5, & 1.2 < \theta < 2"),
+        ("maximum", r"\int_0^{1.2} \frac{1}{\theta}"),
+        ("product", rf"e^{{-u}} \thinspace du \approx \boxed{{{0.25 + 0.75 * math.log(0.75):.4g}}}"),
+        ("posterior", rf"\boxed{{{_NULL:.4g}}}"),
+        ("posterior", rf"2 \cdot {_NULL:.4g} \approx \boxed{{{2 * _NULL:.4g}}}"),
+        ("one-sided null", r"**uniformly most powerful** of its size for $m \ge 2$"),
+        ("linear", r"4 + 2^2 \cdot 4 = 20"),
+        ("linear", rf"{stats.norm.sf(7 / 20**0.5 - 6 / 8**0.5):.4g}. $$ This is more"),
         ("design", rf"\boxed{{{75 + 10 * stats.norm.isf(0.05) / 96**0.5:.4g}}}"),
     ],
 )

@@ -10,14 +10,17 @@ import sympy as sp
 from derive.algebra import Facts, NoClosedForm, OpenSign, bounded
 from derive.analysis.binary.chances import as_summed, chances, table_points, with_decimals
 from derive.analysis.binary.given import GivenRule, given_rule
+from derive.analysis.binary.given_power import in_figures, integrals_behind, tidied
 from derive.analysis.binary.means import on_the_mean
 from derive.analysis.binary.operating import RATES
 from derive.analysis.binary.rates import with_values_in
 from derive.analysis.binary.specialising import results_at_values
 from derive.analysis.binary.uniformity import alternative_parameters
+from derive.derivation.pieces import pieces
 from derive.evaluation.substitution import agrees, at_values
+from derive.model.distributions import Named
 from derive.model.problem import Values, names_in
-from derive.model.results import Estimate, within
+from derive.model.results import Estimate, Numbers, within
 from derive.model.special import Probability, Quantile, Special
 from derive.model.steps import Section, Step, step
 from derive.model.symbols import X
@@ -100,7 +103,9 @@ def _unrandomised(page: Any, data: dict[str, Any]) -> list[Section]:
     errors = rate_steps(
         "unrandomised", keys, page, condition, {**data, "numbers": numbers, "formulas": {}, "wide": None}
     )
-    rule = step("unrandomised_rule", **data, gives=("unrandomised.pfa", "unrandomised.threshold"))
+    size = None if condition is None else chances(page.problem, page.values, condition, numbers).get("pfa")
+    gives = ("unrandomised.pfa", "unrandomised.threshold")
+    rule = step("unrandomised_rule", **data, attained=(numbers["pfa"], size), gives=gives)
     return [
         Section("neyman_pearson", (rule,)),
         Section("neyman_pearson_errors", tuple(e for e in errors if e.data.get("rate") != "pfa")),
@@ -179,7 +184,7 @@ def rate_steps(
     """A step for each rate among the keys. `condition` is where the test decides H1, if that is known in numbers."""
     numbers, formulas, problem = data["numbers"], data["formulas"], page.problem
     if "power_function" in keys and (varied := _varied(name, page)):
-        yield _power_function(page, condition, data, varied)
+        yield from _power_worked(_power_function(page, condition, data, varied), page, numbers)
     elif "power_function" in keys:
         keys = [*keys, "pd"]
     rates = [rate for rate in RATES if rate in keys]
@@ -276,6 +281,32 @@ def _power_function(page: Any, condition: sp.Basic | None, data: dict[str, Any],
         values=others,
         name=data["criterion"],
     )
+
+
+def _power_worked(found: Step, page: Any, numbers: Numbers) -> Iterator[Step]:
+    """The power function with its pieces in order, after the integrals behind them."""
+    formula, varied, chance = (found.data[key] for key in ("formula", "varied", "chance"))
+    if formula is not None and len(varied) == 1 and not found.data["coin"]:
+        problem = with_values_in(replace(page.problem, rule=sp.true), found.data["values"])
+        facts = Facts(problem.assumptions)
+        with suppress(NoClosedForm), bounded():
+            tidy = tidied(formula, varied[0], facts)
+            formula = in_figures(tidy) if agrees(numbers["pd"], tidy, page.values) else formula
+        rows = None
+        with suppress(NoClosedForm, TypeError), bounded():
+            if (
+                chance
+                and not (formula.has(Special) or problem.hypotheses[0].discrete)
+                and formula.free_symbols == {*varied}
+            ):
+                parts = pieces(chance.law or problem.hypotheses[1], facts)
+                rows = integrals_behind(formula, varied[0], facts, chance, parts)
+        if rows and (chance.law is None or isinstance(formula, sp.Piecewise) or not isinstance(chance.law, Named)):
+            yield step("power_by_integrals", chance=chance, varied=varied, rows=rows, parts=parts)
+            chance = replace(chance, law=None)
+        elif rows:
+            found = step(found.rule, **found.data, integrals=[rows[0][0]])
+    yield step(found.rule, **{**found.data, "formula": formula, "chance": chance})
 
 
 def _rule_of(condition: sp.Basic | None, page: Any, values: Values) -> GivenRule:

@@ -91,7 +91,7 @@ def _looked_at(
         quantity, condition = _as_ratio(rule)
         laws = tuple(ratio_law(quantity, law, problem, facts) for law in hypotheses)
         return quantity, condition, laws, [_tail_of(law, facts, piecewise) for law in laws]
-    quantity, condition = _quantity(rule)
+    quantity, condition = _in_logarithms(*_quantity(rule), hypotheses, facts)
     if isinstance(quantity, Extreme):
         return quantity, condition, (), [_extreme_tail(quantity, law, facts, piecewise) for law in hypotheses]
     if isinstance(quantity, FiniteSum) and counted(quantity.function) is not None:
@@ -122,6 +122,21 @@ def _quantity(rule: sp.Basic) -> tuple[sp.Expr, sp.Basic]:
     if len(found) != 1 or condition.has(*ALL_DATA):
         raise NoClosedForm("a rule on several quantities")
     return found.pop(), condition
+
+
+def _in_logarithms(
+    quantity: sp.Expr, condition: sp.Basic, laws: Sequence[Distribution], facts: Facts
+) -> tuple[sp.Expr, sp.Basic]:
+    """A rule on a product of positive samples as one on a sum, whose terms are positive if the samples are below 1."""
+    weight, product = quantity.as_coeff_Mul()
+    if not (product.is_Mul and all(one.is_Indexed for one in product.args)) or laws[0].dimension:
+        return quantity, condition
+    lo, hi = _support(laws, facts)
+    if lo.is_infinite or not facts.holds(lo >= 0) or facts.settled_sign(edge := condition.rhs / weight) != 1:
+        return quantity, condition
+    side = -1 if hi.is_finite and facts.holds(hi <= 1) else 1
+    relation = condition.func if side * weight > 0 else condition.reversed.func
+    return side * sp.Add(*map(sp.log, product.args)), relation(X, side * sp.log(edge))
 
 
 def _as_ratio(rule: sp.Basic) -> tuple[sp.Expr, sp.Basic]:

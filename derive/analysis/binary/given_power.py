@@ -1,18 +1,22 @@
 """A given rule's power function as a course writes it: its pieces in order, each on an interval of the parameter."""
 
-from collections.abc import Iterator
-from itertools import pairwise
+from collections.abc import Iterator, Sequence
+from itertools import pairwise, product
+from typing import Any
 
 import sympy as sp
 
 from derive.algebra import Facts, NoClosedForm, line_in
-from derive.model.special import BetaI, Special
+from derive.derivation.pieces import Piece
+from derive.model.aggregates import Extreme, SampleMax
+from derive.model.special import Special
+from derive.model.symbols import DATA, X, parameter
 
 
-def tidied(power: sp.Expr, varied: sp.Symbol, facts: Facts, index: sp.Symbol) -> sp.Expr:
+def tidied(power: sp.Expr, varied: sp.Symbol, facts: Facts) -> sp.Expr:
     """Raises NoClosedForm unless the pieces end at numbers, and meet there."""
     if not power.has(sp.Piecewise):
-        return power.replace(lambda one: isinstance(one, BetaI), lambda one: _from_zero(one, varied, index))
+        return power.replace(sp.exp, _as_a_power)
     if power.free_symbols != {varied} or power.has(Special, sp.Sum):
         raise NoClosedForm("the pieces of a power function")
     every = sorted({*_ends(power, varied)}, key=float)
@@ -55,12 +59,80 @@ def without_roots(power: sp.Expr) -> sp.Expr:
     )
 
 
-def _from_zero(tail: sp.Expr, p: sp.Symbol, j: sp.Symbol) -> sp.Expr:
-    """A binomial law's lower tail, which would be written as the upper tail of the failures."""
-    failures, count, chance = tail.args
-    if chance != 1 - p or not (n := failures + count - 1).is_Integer or not count.is_Integer:
-        return tail
-    return sp.Sum(sp.binomial(n, j) * p**j * (1 - p) ** (n - j), (j, 0, count - 1))
+def in_figures(power: sp.Expr) -> sp.Expr:
+    """Pieces that hold the surds of an irrational constant, with decimals for those."""
+    if not isinstance(power, sp.Piecewise) or not any(one.is_number for one in power.atoms(sp.Pow)):
+        return power
+
+    def rounded(part: Any) -> Any:
+        if isinstance(part, sp.Expr) and part.is_number:
+            return part if part.is_Rational else sp.Float(f"{float(part):.4g}", 15)
+        if part.is_Add:
+            number, rest = part.as_independent(*part.free_symbols)
+            return rounded(number) + sp.Add(*map(rounded, sp.Add.make_args(rest)))
+        return part.func(*map(rounded, part.args)) if part.args else part
+
+    return sp.Piecewise(*((rounded(value), rounded(when)) for value, when in power.args), evaluate=False)
+
+
+def integrals_behind(
+    power: sp.Expr, varied: sp.Symbol, facts: Facts, chance: Any, parts: Sequence[Piece]
+) -> list[tuple[sp.Expr, sp.Basic]]:
+    """For each piece of the power that moves, the integral that gives it. `parts` are those of the density."""
+    found = []
+    for value, when in power.args if isinstance(power, sp.Piecewise) else [(power, sp.true)]:
+        if value.has(varied):
+            at = {varied: _inside(varied, [*facts.assumptions, *sp.And.make_args(when)])}
+            form = _chance_as_integral(chance, parts, at)
+            # The ends of the region are rounded.
+            if not abs((form.subs(at).evalf(8) - value.subs(at)).evalf(8)) < 2e-3:
+                raise NoClosedForm("the integral behind a power function")
+            found.append((form, when))
+    return found
+
+
+def _inside(varied: sp.Symbol, conditions: Sequence[sp.Basic]) -> sp.Expr:
+    own = [one for one in conditions if isinstance(one, sp.Rel) and one.free_symbols == {varied}]
+    ends = sorted({sp.S.Zero, *_ends(sp.Tuple(*own), varied)}, key=float)
+    for point in (*((lo + hi) / 2 for lo, hi in pairwise(ends)), ends[-1] + sp.S.Half, ends[0] - sp.S.Half):
+        if all(one.subs(varied, point) for one in own):
+            return sp.Rational(f"{float(point):.6g}")
+    raise NoClosedForm("a point of a power function")
+
+
+def _chance_as_integral(chance: Any, parts: Sequence[Piece], at: dict[sp.Symbol, sp.Expr]) -> sp.Expr:
+    extreme = chance.quantity if isinstance(chance.quantity, Extreme) else None
+    x = X if extreme is not None or chance.quantity == X else parameter("u")
+
+    def place(end: sp.Expr) -> float:
+        return float(end.subs(at))
+
+    def over(spans: Sequence[Sequence[sp.Expr]]) -> list[sp.Expr]:
+        cuts = ((max(a, one.lo, key=place), min(b, one.hi, key=place), one) for (a, b), one in product(spans, parts))
+        return [sp.Integral(one.density.xreplace({X: x}), (x, a, b)) for a, b, one in cuts if place(a) < place(b)]
+
+    def rest(form: sp.Expr) -> sp.Expr:
+        return sp.Add(1, sp.Mul(-1, form, evaluate=False), evaluate=False)
+
+    edges = [-sp.oo, *(end for one in chance.region for end in one[:2]), sp.oo]
+    inside, outside = over([one[:2] for one in chance.region]), over([*zip(edges[::2], edges[1::2], strict=True)])
+    if extreme is None and inside:
+        return rest(outside[0]) if len(outside) == 1 < len(inside) else sp.Add(*inside, evaluate=False)
+    if (
+        extreme is None
+        or extreme.args[0] != DATA[extreme.args[1]]
+        or not len(chance.region) == len(inside) == len(outside) == 1
+    ):
+        raise NoClosedForm("the integral behind a power function")
+    direct = (chance.region[0].lo == -sp.oo) == isinstance(extreme, SampleMax)
+    every = sp.Pow((inside if direct else outside)[0], extreme.args[2], evaluate=False)
+    return every if direct else rest(every)
+
+
+def _as_a_power(exponent: sp.Expr) -> sp.Expr:
+    """exp(-θ ln(4/3)) as (3/4)^θ."""
+    number, rest = sp.factor_terms(exponent).as_independent(*exponent.free_symbols, as_Add=False)
+    return sp.Pow(base, rest, evaluate=False) if (base := sp.exp(number)).is_Rational else sp.exp(exponent)
 
 
 def _ends(power: sp.Expr, varied: sp.Symbol) -> Iterator[sp.Expr]:

@@ -7,18 +7,24 @@ from typing import Any
 import sympy as sp
 
 from derive.algebra import Facts, NoClosedForm, bounded
-from derive.analysis.binary.asked import keys_of, rate_steps, substitution, under_h0
-from derive.analysis.binary.chances import chances, integral_over, moments
+from derive.analysis.binary.asked import beyond, keys_of, rate_steps, substitution, under_h0
+from derive.analysis.binary.balancing import neyman_pearson
+from derive.analysis.binary.chances import Chance, chances, integral_over, moments
 from derive.analysis.binary.given import CHANCES, GivenRule
-from derive.analysis.binary.given_power import tidied
+from derive.analysis.binary.given_laws import term_law
 from derive.analysis.binary.means import on_the_mean
-from derive.analysis.binary.uniformity import alternative_parameters
+from derive.analysis.binary.monotone import ONE_SIDED_NULL, has_the_best_form, monotone_family
+from derive.analysis.binary.rates import with_values_in
+from derive.analysis.binary.uniformity import alternative_parameters, uniformity
+from derive.derivation.pieces import pieces
 from derive.evaluation.settings import values_where
 from derive.evaluation.substitution import agrees
-from derive.model.problem import names_in
-from derive.model.results import Closed, Conditions, Formulas, Numbers, within
+from derive.model.distributions import Density, Distribution
+from derive.model.problem import Values, names_in, put_values
+from derive.model.results import Closed, Conditions, Estimate, Formulas, Numbers, within
 from derive.model.special import Special
 from derive.model.steps import Step, step
+from derive.model.symbols import X
 
 
 def rule_steps(page: Any, closed: Closed) -> Iterator[Step]:
@@ -32,6 +38,8 @@ def rule_steps(page: Any, closed: Closed) -> Iterator[Step]:
         sized = constant is None or bool(numbers and page.analysis.rule.constant(page.values).jump)
         keys += [*["pfa"] * sized, "pd", "shortfall", *["risk"] * bool({"costs", "priors"} & problem.given)]
     rule = closed.working if "pfa" in formulas else None
+    if page.wanted and {"pfa", "constant"} & {*keys} and ONE_SIDED_NULL.search(problem.words):
+        yield from _at_the_edge(page)
     if constant is not None:
         yield from _constant_steps(page, constant, formulas, numbers, closed)
     elif not numbers or page.wanted is None and rule:
@@ -40,6 +48,14 @@ def rule_steps(page: Any, closed: Closed) -> Iterator[Step]:
         data: dict[str, Any] = {"numbers": numbers, "formulas": formulas, "provisos": closed.provisos}
         data["steps"] = _integrals(rule, page, closed.provisos)
         yield from _in_numbers(page, keys, constant, data, "rule.pfa" in closed.formulas)
+
+
+def _at_the_edge(page: Any) -> Iterator[Step]:
+    """Why the size over a one-sided null hypothesis is the chance of rejecting at its edge."""
+    if not page.problem.in_matrices:
+        found = uniformity(page.analysis.derivation, page.analysis.module, page.values, search=False)
+        if (family := monotone_family(page.problem, found)) and has_the_best_form(page.analysis, page.values, found):
+            yield step("size_at_the_edge", theta=found.parameters[0], family=family)
 
 
 def _in_numbers(page: Any, keys: Sequence[str], constant: Any, data: dict[str, Any], closed: bool) -> Iterator[Step]:
@@ -56,24 +72,61 @@ def _in_numbers(page: Any, keys: Sequence[str], constant: Any, data: dict[str, A
     needed += ("pfa", "pd")[constant is not None :] * bool(compared and numbers["shortfall"].value)
     steps = list(rate_steps("rule", needed, page, condition, data, boxed=keys))
     for one in sorted(steps, key=lambda one: one.data.get("rate") != "pfa"):
-        yield _power_worked(one, page, data) if one.rule == "power_in_parameters" else one
+        if one.rule == "error_rate" and one.data["chance"]:
+            place, chance = int(one.data["rate"] != "pfa"), one.data["chance"]
+            yield from _law_worked(place, chance, page, "pfa" in needed)
+        if one.rule == "power_in_parameters" and (chance := one.data["chance"]) and chance.law is not None:
+            yield from _logarithms(1, chance, page, one.data["values"], True)
+        yield one
     if "risk" in keys and "risk" in numbers:
         least = page.numbers.get("bayes.risk") if compared else None
         yield step("given_rule_risk", numbers=numbers, least=least, gives=("rule.risk",))
     if compared:
-        yield step("given_rule_shortfall", numbers=numbers, gives=("rule.shortfall", "rule.best_pd"))
+        best = _best_test(page, numbers) if numbers["shortfall"].value else {}
+        yield step("given_rule_shortfall", numbers=numbers, best=best, gives=("rule.shortfall", "rule.best_pd"))
 
 
-def _power_worked(found: Step, page: Any, data: dict[str, Any]) -> Step:
-    """The power function with its pieces in order, or else with the integral behind it."""
-    formula, varied, power = found.data["formula"], found.data["varied"], data["numbers"]["pd"]
-    if formula is None or len(varied) != 1:
-        return found
-    integrals = [] if formula.has(sp.Piecewise) or found.data["values"] else data["steps"].get("pd", [])
+def _law_worked(place: int, chance: Chance, page: Any, after_h0: bool) -> Iterator[Step]:
+    """Where the law of a rule on a few like samples comes from, under one hypothesis."""
+    laws, quantity = with_values_in(page.problem, page.values).hypotheses, chance.quantity
+    weights = {entry: quantity.coeff(entry) for entry in sp.ordered(quantity.atoms(sp.Indexed))}
+    if not 1 < len(weights) <= 4 or not quantity.is_Add or laws[0].dimension or page.problem.index is not None:
+        return
     with suppress(NoClosedForm), bounded():
-        tidy = tidied(formula, varied[0], Facts(page.problem.assumptions), page.problem.own.count)
-        formula = tidy if agrees(power, tidy, page.values) else formula
-    return step(found.rule, **{**found.data, "formula": formula, "integrals": integrals})
+        linear = sp.expand(quantity - sum(entry * weight for entry, weight in weights.items())) == 0
+        normal = [moments(law, Facts()) for law in laws]
+        if linear and (own := normal[place]):
+            again = bool(after_h0 and place and normal[0] and normal[0][1] == own[1])
+            data = {"weights": [*weights.values()], "mean": own[0], "variance": own[1] ** 2, "again": again}
+            yield step("moments_of_a_rule", **data, place=place, quantity=quantity, law=chance.law)
+    yield from _logarithms(place, chance, page, page.values, not (after_h0 and place))
+
+
+def _logarithms(place: int, chance: Chance, page: Any, values: Values, first: bool) -> Iterator[Step]:
+    """How a rule on a product became one on a sum, and the law of a term."""
+    if chance.quantity.is_Add and chance.quantity.has(sp.log) and not page.problem.rule.has(sp.log):
+        yield from [step("rule_in_logarithms", chance=chance)] * first
+        problem, term = with_values_in(page.problem, values), next(sp.ordered(chance.quantity.args))
+        with suppress(NoClosedForm), bounded():
+            one = term.xreplace(dict.fromkeys(term.atoms(sp.Indexed), X))
+            law = term_law(one, problem.hypotheses[place], Facts(problem.assumptions))
+            yield from [step("law_of_a_logarithm", place=place, term=term, law=law)] * (problem.index is None)
+
+
+def _convolved(place: int, quantity: sp.Expr, law: Distribution | None) -> Iterator[Step]:
+    """The density of a sum that belongs to no family."""
+    with suppress(NoClosedForm), bounded():
+        if isinstance(law, Density) and (total := quantity.doit()).is_Add and all(one.is_Indexed for one in total.args):
+            yield step("convolution_of_a_rule", place=place, quantity=quantity, parts=pieces(law, Facts()))
+
+
+def _best_test(page: Any, numbers: Numbers) -> dict[str, Any]:
+    """The working of the most powerful test of the rule's size, where it needs no coin."""
+    best = neyman_pearson(page.test, numbers["pfa"].value)
+    if best.share != 1 or page.test.case.statistic_is_llr or (region := beyond(page, Estimate(best.wide.t))) is None:
+        return {}
+    found = chances(page.problem, page.values, region, {"pfa": numbers["pfa"], "pd": numbers["best_pd"]})
+    return found if len(found) == 2 else {}
 
 
 def _in_symbols(
@@ -105,10 +158,12 @@ def _constant_steps(
         for at in (design.completed(page.values, end) for end in (found.value, found.jump[1])):
             size = design.rates.rate("pfa", at)
             tests.append((size, chances(page.problem, at, page.problem.rule, {"pfa": size}, own=True).get("pfa")))
-        yield step("constant_on_a_count", **data, tests=tests)
+        yield step("constant_on_a_count", **data, tests=tests, attained=tests[0])
         return
     rule, provisos = _in_its_constant(page, numbers, closed)
     if rule is not None:
+        convolution = list(_convolved(0, rule.quantity, rule.laws[0] if rule.laws else None))
+        yield from convolution
         yield _in_symbols(
             page,
             rule,
@@ -117,8 +172,10 @@ def _constant_steps(
             formulas={"pfa": rule.rates["pfa"]},
             rates=["pfa"],
             boxed=False,
+            convolved=bool(convolution),
         )
     own = tuple(sign for sign in closed.provisos if sign not in _of_h0(provisos, page) and not numbers)
+    data["root"] = _as_one_root(formulas.get("constant"), page)
     yield step("rule_constant", **data, provisos=own, **substitution(formulas.get("constant"), page.values))
     wanted = {word.replace("power_function", "pd") for word in page.wanted or ("rule.pd",)}
     for rate in ("pd", "pmiss"):
@@ -132,6 +189,19 @@ def _constant_steps(
                 varied=alternative_parameters(page.problem),
                 **found,
             )
+
+
+def _as_one_root(constant: sp.Expr | None, page: Any) -> sp.Expr | None:
+    """A product of surds as the root of the level, or of 1 less it, that it comes from."""
+    level, count = page.problem.false_alarm, put_values(page.problem.samples or sp.S.One, page.values)
+    if constant is None or not constant.is_number or constant.is_Rational or not level.is_Rational or count == 1:
+        return None
+    for base in (level, 1 - level) if count.is_Integer else ():
+        near = sp.Rational(f"{float(constant / base ** (1 / count)):.6g}")
+        if abs((constant - near * base ** (1 / count)).evalf(30)) < 1e-25:
+            root = sp.Pow(base, 1 / count, evaluate=False)
+            return root if near == 1 else sp.Mul(near, root, evaluate=False)
+    return None
 
 
 def _of_h0(provisos: Conditions, page: Any) -> Conditions:

@@ -246,7 +246,9 @@ def with_any_count(problem: ProblemRecord) -> ProblemRecord:
     """The same hypotheses, on a symbolic number of samples."""
     if isinstance(problem.samples, sp.Symbol):
         return problem
-    count = parameter(next(name for name in ("n", "N", "n_s", "n_samples") if name not in problem.taken_names))
+    # The teacher's own n is the number of samples, if there are several.
+    taken = {*map(str, problem.symbols), str(problem.index)} if problem.samples is not None else problem.taken_names
+    count = parameter(next(name for name in ("n", "N", "n_s", "n_samples") if name not in taken))
     return replace(
         problem,
         samples=count,
