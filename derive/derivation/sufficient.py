@@ -99,7 +99,7 @@ def of_quadratures(laws: Sequence[Distribution], draws: Sequence[Sequence[Draw]]
     pairs = sorted(set(filter(None, moved)))
     if {*map(len, pairs)} != {2} or sorted(sum(pairs, ())) != list(range(len(vectors[0].mean))):
         return None
-    found = []
+    found, circles = [], []
     for law, own in zip(vectors, draws, strict=True):
         sizes = []
         for i, j in pairs:
@@ -108,8 +108,13 @@ def of_quadratures(laws: Sequence[Distribution], draws: Sequence[Sequence[Draw]]
             if not vanishes(variance - law.covariance[j][j]) or (power := _power_at_any_phase(turned, own)) is None:
                 return None
             sizes.append(squared_normals(2 * ONE, power, variance, facts))
+            circles.append((power, 2 * variance))
         found.append(Independent(tuple(sizes)) if len(sizes) > 1 else sizes[0])
-    return Sufficient(tuple(DATA[i] ** 2 + DATA[j] ** 2 for i, j in pairs), tuple(found), "phase")
+    lit = max(circles, key=lambda circle: circle[0] != 0)
+    dark, symbols = (ZERO, lit[1]), [draw.symbol for own in draws for draw in own]
+    keyed = circles in ([dark, lit], [lit, dark, dark, lit], [dark, lit, lit, dark])
+    steady = lit if keyed and not sp.Tuple(*lit).has(*symbols) else None
+    return Sufficient(tuple(DATA[i] ** 2 + DATA[j] ** 2 for i, j in pairs), tuple(found), "phase", turned=steady)
 
 
 def _power_at_any_phase(law: ComplexNormal, draws: Sequence[Draw]) -> sp.Expr | None:

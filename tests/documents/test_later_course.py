@@ -44,3 +44,9 @@ def test_one_sided_hypotheses_take_their_part_of_the_posterior():
     text = page(("Find the posterior.", "posterior"), ("How probable is it?", "observed.posterior.0"), **keys)
     assert text.count("completingthesquare") == 1 and "110.4,69.23" in text
     assert f"{stats.norm.cdf(100, 1435 / 13, math.sqrt(900 / 13)):.4f}" in text
+
+
+def test_the_greater_envelope_decides_between_orthogonal_signals():
+    keys = {"h0": "N([0, 0, 2*cos(u), 2*sin(u)], 1)", "h1": "N([2*cos(u), 2*sin(u), 0, 0], 1)"}
+    text = page(("Find the best receiver and its error.", "map"), random={"u": "U(0, 2*pi)"}, **keys)
+    assert r"x_0^2+x_1^2\gex_2^2+x_3^2" in text and f"{math.exp(-1) / 2:.4f}" in text

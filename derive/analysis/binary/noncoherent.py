@@ -6,24 +6,57 @@ from typing import Any
 
 import sympy as sp
 
-from derive.algebra import Facts
-from derive.derivation.averaging import is_phase
+from derive.algebra import Facts, compact
+from derive.analysis.binary.keying import by_symmetry
+from derive.derivation.averaging import is_of, is_phase
+from derive.model.distributions import GaussianVector
+from derive.model.families import NORMAL
 from derive.model.steps import Section, Step, step
+
+_MOST_ROWS = 3
 
 
 def with_random_working(sections: Sequence[Section], page: Any) -> list[Section]:
     if not any(one.name == "random" for one in sections):
-        return list(sections)
+        return _with_estimator(sections, page.problem)
+    if mirrored := by_symmetry(sections, page):
+        return mirrored
     shown = [replace(one, steps=tuple(_shortened(one))) for one in sections]
     averaging = [one for section in shown if section.name == "random" for one in section.steps]
     phase = next((one.data for one in averaging if one.rule == "random_statistic" and one.data["found"].turned), None)
     cases = [case for case in page.analysis.cases if not case.is_blind]
-    if phase is None or phase["each"] or len(cases) > 1 or cases[0].statistic_is_llr or cases[0].direction < 0:
+    if (
+        phase is None
+        or phase["each"]
+        or len(phase["names"]) > 1
+        or len(cases) != 1
+        or cases[0].statistic_is_llr
+        or cases[0].direction < 0
+    ):
         return shown
     square = phase["found"].statistic[0]
     if cases[0].reduced.statistic != (cases[0].statistic,):
         return shown
     return list(_by_the_envelope(shown, page.problem, square, *phase["found"].turned, _sums(averaging)))
+
+
+def _with_estimator(sections: Sequence[Section], problem: Any) -> list[Section]:
+    """The test for a Gaussian signal in Gaussian noise, read as a correlation with the signal's estimate."""
+    laws = problem.hypotheses
+    if "estimat" not in problem.words.lower() or len(laws) != 2 or problem.in_matrices:
+        return list(sections)
+    if all(is_of(law, NORMAL) and law.arguments[0] == 0 for law in laws):
+        noise, both = (law.arguments[1] for law in laws)
+        gain = compact((both - noise) / both)
+        added = Facts(problem.assumptions, problem.integers).signs(both - noise) <= {0, 1}
+    elif all(isinstance(law, GaussianVector) and not any(law.mean) for law in laws) and problem.samples is None:
+        noise, both = (sp.ImmutableMatrix(law.covariance) for law in laws)
+        added = both.rows <= _MOST_ROWS and (both - noise).is_positive_semidefinite is not False
+        gain = ((both - noise) * both.inv()).applyfunc(compact) if added else None
+    else:
+        return list(sections)
+    reading = (step("estimator_correlator", gain=gain, noise=noise),) * added
+    return [replace(one, steps=(*one.steps, *reading)) if one.name == "threshold" else one for one in sections]
 
 
 def _sums(averaging: Sequence[Step]) -> list[sp.Symbol]:

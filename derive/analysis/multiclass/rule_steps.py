@@ -7,7 +7,7 @@ from typing import Any
 
 import sympy as sp
 
-from derive.algebra import NoClosedForm, neat
+from derive.algebra import NoClosedForm, neat, vanishes
 from derive.algebra.forms import size
 from derive.analysis.multiclass.gains import log_priors
 from derive.analysis.multiclass.numeric import Classifier
@@ -79,9 +79,16 @@ class RuleSteps:
         problem, line = self.problem, self.structure.line
         variable = statistic_symbols(problem, [line.formula])[0] if line and problem.samples is not None else None
         own = self._has_own_components()
-        return step(
-            "class_nearest", variance=self.variance, variable=variable, own=own, final=not self.structure.statistics
-        )
+        data = {"own": own, "final": not self.structure.statistics, "circle": self._is_on_a_circle()}
+        return step("class_nearest", variance=self.variance, variable=variable, **data)
+
+    def _is_on_a_circle(self) -> bool:
+        """Whether the means are points of a plane, all at one distance from its origin."""
+        means = [law.mean for law in map(as_normal, self.problem.hypotheses) if law]
+        if self.problem.samples is not None or {*map(len, means)} != {2}:
+            return False
+        first, *others = (sp.expand(a**2 + b**2) for a, b in means)
+        return all(vanishes(other - first) for other in others)
 
     def _has_own_components(self) -> bool:
         """Whether each class raises the mean of one component, all by the same amount."""
