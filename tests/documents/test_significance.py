@@ -23,6 +23,7 @@ _PROBLEMS = {
         {"h0": "N(500, 16)", "h1": "N(mu, 16)", "assume": ["mu != 500"], "samples": 16, "false_alarm": 0.05},
         {"text": "Carry out the test.", "ask": "observed", "observed": {"mean(x)": 502.3}},
         {"text": "Find the p-value.", "ask": "p_value", "observed": {"mean(x)": 502.3}},
+        {"text": "Find the power function.", "ask": "power_function", "rule": "abs(mean(x) - 500) > 2"},
     ),
     "maximum": (
         {"h0": "Uniform(0, 2)", "h1": "Uniform(0, theta)", "assume": ["theta < 2"], "samples": 5},
@@ -70,6 +71,8 @@ def _page(name):
         ("count", rf"X \le {stats.binom.ppf(0.05, 20, 0.8) - 1:.0f}}}"),
         ("count", rf"\boxed{{{stats.binom.cdf(12, 20, 0.6):.4g}}}"),
         ("count", r"\boxed{\sum_{j=0}^3"),
+        ("two sides", r"\frac{498 - \mu}"),
+        ("two sides", r"\frac{502 - \mu}"),
         ("two sides", r"{4/\sqrt{16}} = 2.3"),
         ("two sides", rf"\boxed{{{2 * stats.norm.sf(2.3):.4g}}}"),
         ("maximum", r"\left( \frac{1.2}{\theta} \right)^5, & 1.2 < \theta < 2"),

@@ -8,7 +8,7 @@ from typing import Any
 import sympy as sp
 
 from derive.algebra import Facts, NoClosedForm, OpenSign, bounded
-from derive.analysis.binary.chances import as_summed, chances, table_points, with_decimals
+from derive.analysis.binary.chances import Chance, Score, as_summed, chances, table_points, with_decimals
 from derive.analysis.binary.given import GivenRule, given_rule
 from derive.analysis.binary.given_power import in_figures, integrals_behind, tidied
 from derive.analysis.binary.means import on_the_mean
@@ -18,7 +18,8 @@ from derive.analysis.binary.specialising import results_at_values
 from derive.analysis.binary.uniformity import alternative_parameters
 from derive.derivation.pieces import pieces
 from derive.evaluation.substitution import agrees, at_values
-from derive.model.distributions import Named
+from derive.model.distributions import Distribution, Named
+from derive.model.families import NORMAL
 from derive.model.problem import Values, names_in
 from derive.model.results import Estimate, Numbers, within
 from derive.model.special import Probability, Quantile, Special
@@ -259,7 +260,7 @@ def _power_function(page: Any, condition: sp.Basic | None, data: dict[str, Any],
             worked := chances(page.problem, page.values, condition, numbers, given).get("pfa")
         ):
             laws = _rule_of(condition, page, others).laws
-            chance = replace(worked, law=laws[1] if laws else None)
+            chance = _for_any_alternative(worked, laws[1] if laws else None)
     with suppress(NoClosedForm), bounded():
         if data.get("wide") and data["counted"]:
             formula, coin = None, numbers["randomisation"]
@@ -283,6 +284,20 @@ def _power_function(page: Any, condition: sp.Basic | None, data: dict[str, Any],
     )
 
 
+def _for_any_alternative(size: Chance, law: Distribution | None) -> Chance:
+    """The same event under this law. Ends that lie equally far from H0's mean do not from its mean."""
+    if not size.scores:
+        return replace(size, law=law)
+    if not isinstance(law, Named) or law.family is not NORMAL:
+        return replace(size, law=law, scores=())
+    mean, variance = law.arguments
+
+    def moved(end: Score | None) -> Score | None:
+        return end and end._replace(z=(end.end - mean) / sp.sqrt(variance))
+
+    return replace(size, law=law, scores=tuple((moved(lo), moved(hi)) for lo, hi in size.scores))
+
+
 def _power_worked(found: Step, page: Any, numbers: Numbers) -> Iterator[Step]:
     """The power function with its pieces in order, after the integrals behind them."""
     formula, varied, chance = (found.data[key] for key in ("formula", "varied", "chance"))
@@ -301,7 +316,8 @@ def _power_worked(found: Step, page: Any, numbers: Numbers) -> Iterator[Step]:
             ):
                 parts = pieces(chance.law or problem.hypotheses[1], facts)
                 rows = integrals_behind(formula, varied[0], facts, chance, parts)
-        if rows and (chance.law is None or isinstance(formula, sp.Piecewise) or not isinstance(chance.law, Named)):
+        several = chance and chance.quantity != X and not isinstance(chance.law, Named)
+        if rows and (several or isinstance(formula, sp.Piecewise)):
             yield step("power_by_integrals", chance=chance, varied=varied, rows=rows, parts=parts)
             chance = replace(chance, law=None)
         elif rows:

@@ -9,14 +9,14 @@ import sympy as sp
 from derive.algebra import Facts, NoClosedForm, line_in
 from derive.derivation.pieces import Piece
 from derive.model.aggregates import Extreme, SampleMax
-from derive.model.special import Special
+from derive.model.special import GammaP, Special
 from derive.model.symbols import DATA, X, parameter
 
 
 def tidied(power: sp.Expr, varied: sp.Symbol, facts: Facts) -> sp.Expr:
     """Raises NoClosedForm unless the pieces end at numbers, and meet there."""
     if not power.has(sp.Piecewise):
-        return power.replace(sp.exp, _as_a_power)
+        return power.replace(GammaP, _by_parts).replace(sp.exp, _as_a_power)
     if power.free_symbols != {varied} or power.has(Special, sp.Sum):
         raise NoClosedForm("the pieces of a power function")
     every = sorted({*_ends(power, varied)}, key=float)
@@ -127,6 +127,13 @@ def _chance_as_integral(chance: Any, parts: Sequence[Piece], at: dict[sp.Symbol,
     direct = (chance.region[0].lo == -sp.oo) == isinstance(extreme, SampleMax)
     every = sp.Pow((inside if direct else outside)[0], extreme.args[2], evaluate=False)
     return every if direct else rest(every)
+
+
+def _by_parts(shape: sp.Expr, point: sp.Expr) -> sp.Expr:
+    """The gamma integral that a rule on a product of two or three samples comes to."""
+    if shape not in (2, 3) or not point.has(sp.log):
+        return GammaP(shape, point)
+    return 1 - sum(point**j / sp.factorial(j) for j in range(shape)) * sp.exp(-point)
 
 
 def _as_a_power(exponent: sp.Expr) -> sp.Expr:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import sympy as sp
@@ -9,22 +10,19 @@ import sympy as sp
 from derive.algebra import Facts, NoClosedForm, bounded
 from derive.analysis.binary.asked import beyond, keys_of, rate_steps, substitution, under_h0
 from derive.analysis.binary.balancing import neyman_pearson
-from derive.analysis.binary.chances import Chance, chances, integral_over, moments
-from derive.analysis.binary.given import CHANCES, GivenRule
-from derive.analysis.binary.given_laws import term_law
+from derive.analysis.binary.chances import chances, integral_over, moments
+from derive.analysis.binary.given import CHANCES, GivenRule, given_rule
+from derive.analysis.binary.given_working import convolved, in_logarithms, law_worked
 from derive.analysis.binary.means import on_the_mean
 from derive.analysis.binary.monotone import ONE_SIDED_NULL, has_the_best_form, monotone_family
 from derive.analysis.binary.rates import with_values_in
 from derive.analysis.binary.uniformity import alternative_parameters, uniformity
-from derive.derivation.pieces import pieces
 from derive.evaluation.settings import values_where
 from derive.evaluation.substitution import agrees
-from derive.model.distributions import Density, Distribution
-from derive.model.problem import Values, names_in, put_values
+from derive.model.problem import names_in, put_values
 from derive.model.results import Closed, Conditions, Estimate, Formulas, Numbers, within
 from derive.model.special import Special
 from derive.model.steps import Step, step
-from derive.model.symbols import X
 
 
 def rule_steps(page: Any, closed: Closed) -> Iterator[Step]:
@@ -74,50 +72,31 @@ def _in_numbers(page: Any, keys: Sequence[str], constant: Any, data: dict[str, A
     for one in sorted(steps, key=lambda one: one.data.get("rate") != "pfa"):
         if one.rule == "error_rate" and one.data["chance"]:
             place, chance = int(one.data["rate"] != "pfa"), one.data["chance"]
-            yield from _law_worked(place, chance, page, "pfa" in needed)
+            yield from law_worked(place, chance, page, "pfa" in needed)
         if one.rule == "power_in_parameters" and (chance := one.data["chance"]) and chance.law is not None:
-            yield from _logarithms(1, chance, page, one.data["values"], True)
+            yield from in_logarithms(1, chance, page, one.data["values"], True)
         yield one
     if "risk" in keys and "risk" in numbers:
         least = page.numbers.get("bayes.risk") if compared else None
         yield step("given_rule_risk", numbers=numbers, least=least, gives=("rule.risk",))
     if compared:
         best = _best_test(page, numbers) if numbers["shortfall"].value else {}
-        yield step("given_rule_shortfall", numbers=numbers, best=best, gives=("rule.shortfall", "rule.best_pd"))
+        ends = None if numbers["shortfall"].value else _level_ends(page, condition)
+        yield step(
+            "given_rule_shortfall", numbers=numbers, best=best, ends=ends, gives=("rule.shortfall", "rule.best_pd")
+        )
 
 
-def _law_worked(place: int, chance: Chance, page: Any, after_h0: bool) -> Iterator[Step]:
-    """Where the law of a rule on a few like samples comes from, under one hypothesis."""
-    laws, quantity = with_values_in(page.problem, page.values).hypotheses, chance.quantity
-    weights = {entry: quantity.coeff(entry) for entry in sp.ordered(quantity.atoms(sp.Indexed))}
-    if not 1 < len(weights) <= 4 or not quantity.is_Add or laws[0].dimension or page.problem.index is not None:
-        return
-    with suppress(NoClosedForm), bounded():
-        linear = sp.expand(quantity - sum(entry * weight for entry, weight in weights.items())) == 0
-        normal = [moments(law, Facts()) for law in laws]
-        if linear and (own := normal[place]):
-            again = bool(after_h0 and place and normal[0] and normal[0][1] == own[1])
-            data = {"weights": [*weights.values()], "mean": own[0], "variance": own[1] ** 2, "again": again}
-            yield step("moments_of_a_rule", **data, place=place, quantity=quantity, law=chance.law)
-    yield from _logarithms(place, chance, page, page.values, not (after_h0 and place))
-
-
-def _logarithms(place: int, chance: Chance, page: Any, values: Values, first: bool) -> Iterator[Step]:
-    """How a rule on a product became one on a sum, and the law of a term."""
-    if chance.quantity.is_Add and chance.quantity.has(sp.log) and not page.problem.rule.has(sp.log):
-        yield from [step("rule_in_logarithms", chance=chance)] * first
-        problem, term = with_values_in(page.problem, values), next(sp.ordered(chance.quantity.args))
+def _level_ends(page: Any, rule: sp.Basic) -> tuple[sp.Expr, sp.Expr, float] | None:
+    """The two ends of a rule on one observation, and the log ratio there, if that is the same at both."""
+    law = page.problem.hypotheses[0]
+    if page.problem.samples is None and not (law.discrete or law.dimension or law.complex or page.test.flats):
         with suppress(NoClosedForm), bounded():
-            one = term.xreplace(dict.fromkeys(term.atoms(sp.Indexed), X))
-            law = term_law(one, problem.hypotheses[place], Facts(problem.assumptions))
-            yield from [step("law_of_a_logarithm", place=place, term=term, law=law)] * (problem.index is None)
-
-
-def _convolved(place: int, quantity: sp.Expr, law: Distribution | None) -> Iterator[Step]:
-    """The density of a sum that belongs to no family."""
-    with suppress(NoClosedForm), bounded():
-        if isinstance(law, Density) and (total := quantity.doit()).is_Add and all(one.is_Indexed for one in total.args):
-            yield step("convolution_of_a_rule", place=place, quantity=quantity, parts=pieces(law, Facts()))
+            region = given_rule(with_values_in(replace(page.problem, rule=rule), page.values), Facts()).region
+            if len(ends := [end for one in region for end in one[:2] if end.is_Rational]) == 2:
+                low, high = (float(page.test.call("llr", float(end))) for end in ends)
+                return (ends[0], ends[1], low) if abs(low - high) < 1e-9 else None
+    return None
 
 
 def _best_test(page: Any, numbers: Numbers) -> dict[str, Any]:
@@ -162,7 +141,7 @@ def _constant_steps(
         return
     rule, provisos = _in_its_constant(page, numbers, closed)
     if rule is not None:
-        convolution = list(_convolved(0, rule.quantity, rule.laws[0] if rule.laws else None))
+        convolution = list(convolved(0, rule.quantity, rule.laws[0] if rule.laws else None))
         yield from convolution
         yield _in_symbols(
             page,

@@ -30,6 +30,8 @@ class Family(NamedTuple):
     slope: sp.Expr | None
     """The statistic's coefficient in the log ratio of the second value to the first. None for an end of the support."""
     rising: bool
+    logged: bool = False
+    """Whether the slope is that of the statistic's logarithm."""
 
 
 def monotone_family(problem: ProblemRecord, found: Uniformity) -> Family | None:
@@ -39,10 +41,14 @@ def monotone_family(problem: ProblemRecord, found: Uniformity) -> Family | None:
     (theta,), (case,), law = found.parameters, found.cases, problem.hypotheses[1]
     ranges = [one for one in problem.assume if isinstance(one, sp.Rel) and theta in one.args and one.rel_op[0] in "<>"]
     needs = [one > 0 for one in law.family.positive(*law.arguments)] if isinstance(law, Named) else []
+    needs += [theta > 0] * (law.replaced({theta: -theta}) == law)  # A standard deviation.
     others = [fact for fact in problem.assume if not fact.has(theta)]
     name, taken = theta.name.partition("_")[0], {*map(str, problem.symbols)}
     low, high = "12" if taken.isdisjoint({f"{name}_1", f"{name}_2"}) and name not in ("p", "pi") else "ab"  # Priors.
     pair = parameter(f"{name}_{low}"), parameter(f"{name}_{high}")
+    t, llr = problem.own.t, case.llr_of_statistic
+    if logged := llr.has(sp.log(t)) and not llr.xreplace({sp.log(t): 1}).has(t):
+        llr = llr.xreplace({sp.log(t): t})
     with suppress(NoClosedForm), bounded():
         facts = Facts([*others, *problem.implied, *needs], problem.integers)
         for fact in (one if one.lhs == theta else one.reversed for one in ranges):
@@ -51,11 +57,13 @@ def monotone_family(problem: ProblemRecord, found: Uniformity) -> Family | None:
             if isinstance(case.statistic, Extreme):
                 if rising and _ends_at(theta, fact.rhs, case.statistic, problem, facts):
                     return Family(fact.rhs, side, pair, None, rising)
-            elif (line := line_in(case.llr_of_statistic, problem.own.t)) and not case.flats:
+            elif (line := line_in(llr, t)) and not case.flats:
                 null = all(compact(one.subs(theta, fact.rhs)) == 0 for one in line)
                 if null and facts.sign(compact(line[0].diff(theta))) == (1 if rising else -1):
                     slope = sp.expand(line[0].subs(theta, pair[1]) - line[0].subs(theta, pair[0]))
-                    return Family(fact.rhs, side, pair, sp.factor_terms(sp.logcombine(slope, force=True)), rising)
+                    return Family(
+                        fact.rhs, side, pair, sp.factor_terms(sp.logcombine(slope, force=True)), rising, logged
+                    )
     return None
 
 

@@ -20,6 +20,8 @@ from derive.model.problem import names_in, put_values
 from derive.model.results import Estimate
 from derive.model.steps import Step, step
 
+_FINDS_A_RULE = re.compile(r"\b(find|derive|design|determine|give)\b[^.?]*\b(rule|test|detector|region|receiver)", re.I)
+
 
 def observation_steps(page: Any, data: dict[str, Any], sides: Sequence[Estimate]) -> tuple[Step, ...]:
     """`sides` are those of the given rule on the data, if they are known."""
@@ -57,6 +59,9 @@ def _posterior_steps(page: Any, data: dict[str, Any]) -> Iterator[Step]:
     weighed = {*asked, *decided}
     if "posterior.1" not in numbers or problem.conditions or not weighed <= {"posterior", "cost", "map", "bayes"}:
         return
+    if applied := _rule_applied(page, data, asked):
+        yield applied
+        return
     shared = {key: data[key] for key in ("numbers", "values", "first", "case")}
     shared |= {"places": _places(page), "gives": ("observed.posterior.0", "observed.posterior.1")}
     if likelihoods := _likelihoods(page):
@@ -78,6 +83,23 @@ def _posterior_steps(page: Any, data: dict[str, Any]) -> Iterator[Step]:
     for name in decided:
         verdict = {"choice": int(numbers[name].value), "tied": name in data["tied"]}
         yield step("posterior_decision", criterion=name, **verdict, costed=costed and name == "bayes")
+
+
+def _rule_applied(page: Any, data: dict[str, Any], asked: Sequence[str]) -> Step | None:
+    """The decision by the threshold that another part finds, where the teacher never speaks of a posterior."""
+    words, numbers, test = page.problem.words, data["numbers"], data["test"]
+    if len(asked) != 1 or not _FINDS_A_RULE.search(words) or re.search("posterior|expected", words, re.IGNORECASE):
+        return None
+    edge, seen = page.numbers.get(f"{asked[0]}.threshold"), numbers.get("statistic")
+    if not (edge and seen and test["one_way"]) or test["on_ratio"] or asked[0] in data["tied"]:
+        return None
+    choice = int(numbers[asked[0]].value)
+    if not math.isfinite(edge.value) or (test["direction"] * (seen.value - edge.value) >= 0) != bool(choice):
+        return None
+    if test["lattice"]:
+        edge = Estimate(test["direction"] * math.ceil(test["direction"] * edge.value - 1e-9))
+    side = None if page.problem.on_mean else page.test.case.statistic
+    return step("rule_applied", side=side, value=seen, edge=edge, choice=choice)
 
 
 def _places(page: Any) -> list[int]:
