@@ -183,3 +183,23 @@ def test_the_weights_follow_the_teachers_order_and_the_boundary_has_its_point():
     parts = {"text": "Find $g_1 - g_2$.", "ask": "weights"}, {"text": "Find $x_0$.", "ask": "map.rule"}
     _, (weights, boundary) = answers(*parts, h0="N([0, 0], 1)", h1="N([2, 0], 1)", priors=[0.8, 0.2])
     assert rf"\boxed{{{2 + np.log(4):.3f}}}" in weights and rf"\boxed{{({1 + np.log(4) / 2:.3f},0)" in boundary
+
+
+def test_conditional_risks_have_the_costs_after_a_part_that_ignored_them():
+    at = {"text": "Find the conditional risks and the best action.", "ask": "observed", "observed": 0.5}
+    _, (_, risks) = answers("map.rule", at, h0="N(0, 1)", h1="N(2, 1)", costs=[[0, 5], [1, 0]])
+    densities = stats.norm.pdf(0.5, [0, 2])
+    assert rf"\boxed{{{5 * densities[1] / densities.sum():.3f}}}" in risks and r"decide}\omega_2" in risks
+
+
+def test_the_likelihood_ratio_has_the_first_class_on_top_and_the_rule_compares_it():
+    _, (ratio, rule) = answers("llr", "map.rule", h0="Exp(3)", h1="Exp(1)", priors=[0.6, 0.4])
+    assert r"\boxed{3e^{-2x}}" in ratio and r"\frac{P(\omega_2)}{P(\omega_1)}=\frac{2}{3}" in rule
+
+
+def test_gaussian_classes_in_any_dimension_have_the_textbook_weights():
+    keys = {"dimension": "d", "h0": "N(mu_1, Sigma)", "h1": "N(mu_2, Sigma)"}
+    _, (posterior, error) = answers("posterior", "map.error", **keys)
+    assert "logisticsigmoid" in posterior and r"\boxed{P(\mathrm{error})=Q(\frac{\Delta}{2})}" in error.replace(
+        r"\!", ""
+    )

@@ -14,6 +14,7 @@ from derive.analysis.classifier.actions import with_spare_actions
 from derive.analysis.classifier.answer import Answer
 from derive.analysis.classifier.classes import Classes
 from derive.analysis.classifier.line import density_in_parts
+from derive.analysis.classifier.matrices import InMatrices
 from derive.analysis.classifier.symbols import InSymbols, formula_key
 from derive.analysis.classifier.worded import (
     is_about_patterns,
@@ -128,6 +129,11 @@ def _in_symbols(worked: Worked, words: Sequence[str], seen: Shown, letter: str) 
     if len(problem.costs) == 2 and not problem.composite and not problem.draws and features.chances_of(problem):
         with suppress(NoClosedForm):
             return features.in_symbols(problem, words, seen, letter)
+    if problem.in_matrices and problem.samples is None and not problem.classes and not problem.values:
+        with suppress(NoClosedForm):
+            sections = tuple(InMatrices(problem, trial, letter).sections(words))
+            seen |= trial
+            return sections
     if not _is_plain(problem) or len(problem.costs) != 2 or problem.hypotheses[0].dimension:
         return ()
     with suppress(NoClosedForm), bounded():

@@ -175,6 +175,8 @@ class Line:
         if moments:
             mean, sd = moments[0], sp.sqrt(moments[1])
             tails = sp.Add(*(normal_mass((lo - mean) / sd, (hi - mean) / sd) for lo, hi, _ in parts))
+            if (mean, sd) != (0, 1) and len(parts) < 3 and (mean * 10**4).is_Integer:
+                found["standardised"] = [(shown(lo), shown(hi), mean, sd) for lo, hi, _ in parts]
             return found | {"tails": tails, "number": Estimate(number.value, number.error)}
         if parts and not self.lattice and all(piece.lower is not None for *_, piece in parts):
             found["primitives"] = [_without_constant(piece.lower) for *_, piece in parts]

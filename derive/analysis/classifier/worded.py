@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from typing import Any
 
 from derive.analysis.classifier.features import chances_of
 from derive.derivation.several import as_gaussian
@@ -29,6 +30,8 @@ def leads_with_the_first(problem: ProblemRecord) -> bool:
     """Whether the teacher's one discriminant is positive for the first class."""
     text = " ".join(map(plain_text, (problem.statement, *(part.text for part in problem.parts))))
     text = re.sub(r"\\(boldsymbol|mathbf|bm|vec|mid|vert|left|right)|[{}\s\\$|]", "", text)
+    if problem.in_matrices:
+        return not re.search(r"mu_?2-mu_?1|g_?2(\(x\))?-g_?1", text)
     if not problem.hypotheses[0].dimension:  # The courses put the first class on top of the likelihood ratio.
         return not re.search(r"omega_2\)/?[pf]\(xomega_1", text)
     return len(problem.costs) == 2 and bool(
@@ -87,7 +90,8 @@ def _with_totals(words: list[str], text: str) -> list[str]:
 
 
 def _has_weights(problem: ProblemRecord) -> bool:
-    first, second = map(as_gaussian, problem.hypotheses)
+    laws: Any = problem.hypotheses
+    first, second = laws if problem.in_matrices else map(as_gaussian, laws)
     if first and second:
         return first.covariance == second.covariance
     return bool(problem.hypotheses[0].dimension and problem.hypotheses[0].discrete)
