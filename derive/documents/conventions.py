@@ -24,7 +24,8 @@ def first_sample(problem: ProblemRecord, preset: str, choice: object) -> int:
     if str(choice) not in ("None", "0", "1"):
         raise InputError(f"notation: first_index is 0 or 1, not {choice}")
     if not _uses_the_index(problem):
-        typed = re.search(r"\b[xX]_1\b", problem.words) and not re.search(r"\b[xX]_0", problem.words)
+        ones = r"\b[xXyYZ]_1\b|\b[ik] *= *1, *(2, *)?\\[lc]?dots"
+        typed = re.search(ones, problem.words) and not re.search(r"\b[xXyYZ]_0", problem.words)
         from_one = preset != "engineering" or first_class(problem, preset, None, problem.notation) or typed
         return int(bool(from_one) and not problem.topic) if choice is None else int(str(choice))
     if str(choice) == "1":
@@ -66,21 +67,29 @@ def has_truth_first(problem: ProblemRecord, first: int) -> bool:
     return theirs > 0 == ours
 
 
+def names_of_costs(problem: ProblemRecord) -> frozenset[str]:
+    problems = (problem, *(part.problem for part in problem.parts))
+    costs = sp.Tuple(*(cost for one in problems for row in one.costs for cost in row))
+    laws = sp.Tuple(*(expr for law in problem.hypotheses for expr in law.expressions()))
+    return frozenset(map(str, costs.free_symbols - laws.free_symbols))
+
+
 def sample_names(problem: ProblemRecord) -> frozenset[str]:
     return frozenset(sample.name for sample in problem.composite.samples) if problem.composite else frozenset("x")
 
 
-def prior_letter(problem: ProblemRecord) -> str:
+def prior_letter(problem: ProblemRecord, first: int) -> str:
     """Empty if the teacher writes P(H_0)."""
     problems = (problem, *(part.problem for part in problem.parts))
     priors = {f"p_{i}" for one in problems for i, p in enumerate(one.priors) if str(p) == f"p_{i}"}
     clash = {f"p_{i}" for i in range(len(problem.priors))} & problem.taken_names - priors
     if not priors and re.search(r"P(?:r|\})? *[(\[] *H_\{?\w\}? *[)\]]", problem.words):
         return ""
+    named = re.search(rf"prior[\w ]{{0,20}} \$P_{first}\b", problem.words)
     if (
-        not priors
-        and re.search(r"(?<!\w)P_[01] *=", problem.words)
-        and not {"P_0", "P_1"} & {*map(str, problem.symbols)}
+        named
+        and not priors
+        and (str(problem.priors[0]) == f"P_{first}" or f"P_{first}" not in map(str, problem.symbols))
     ):
         return "P"
     return r"\pi" if clash or re.search(r"\\pi_\{?[01]|p_[01] *\(", problem.words) else "p"

@@ -1,5 +1,6 @@
 """The slides of one problem: its statement, its working and a summary."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -19,6 +20,7 @@ def deck(wording: Wording, opening: Prose) -> list[Frame]:
     parts = glossed(lettered(wording, solved=True) if questions else wording.parts(), wording)
     if not opening:
         parts = [replace(part, steps=tuple(map(_without_offers, part.steps))) for part in parts]
+    parts = _with_sketches_where_asked(parts)
     groups = [[part] for part in parts if part.steps] if questions else [parts]
     if not opening:
         return frames_of(groups, names)
@@ -33,6 +35,24 @@ def deck(wording: Wording, opening: Prose) -> list[Frame]:
         answers = summary(parts, names) if len(frames) > 2 else ()
     closing = Part(wording.prose("title_of_summary"), (answers,), at_once=True)
     return frames + frames_of([[closing]] * bool(answers), names)
+
+
+def _with_sketches_where_asked(parts: Sequence[Part]) -> list[Part]:
+    """A curve that a part asks to have drawn is not given away by an earlier one."""
+    parts = list(parts)
+    for place, part in enumerate(parts):
+        words = "".join(run.content for run in part.title)
+        asked = re.search(r"(?i)\b(?:sketch|plot|graph|draw)\b", words) and re.search(r"(?i)power|roc", words)
+        if not asked or not part.label or any(isinstance(block, Figures) for block in part.blocks):
+            continue
+        for at, earlier in enumerate(parts[:place]):
+            curves = [one for one in earlier.blocks if isinstance(one, Figures) and len(one.figures) == 1]
+            if curves := [one for one in curves if one.figures[0][0].startswith(asked[0].lower())]:
+                steps = (tuple(block for block in step if block not in curves) for step in earlier.steps)
+                parts[at] = replace(earlier, steps=tuple(filter(None, steps)))
+                parts[place] = replace(part, steps=(*part.steps, (replace(curves[0], optional=False),)))
+                break
+    return parts
 
 
 def _with_a_point(part: Part) -> Part:

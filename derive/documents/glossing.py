@@ -7,6 +7,8 @@ from dataclasses import replace
 from derive.documents.blocks import Block, Display, Equations, Paragraph, Part, Prose, Table
 from derive.documents.wording import Wording
 
+_WEIGHED = re.compile("map|bayes|posterior|minimax|bound|chernoff|bhattacharyya|discriminant|error")
+
 
 def glossed(parts: Sequence[Part], wording: Wording) -> list[Part]:
     problem, notation = wording.worked.problem, wording.notation
@@ -20,6 +22,9 @@ def glossed(parts: Sequence[Part], wording: Wording) -> list[Part]:
     questions = {f"({question.letter})": question.problem for question in problem.parts}
 
     def with_meanings(step: tuple[Block, ...], part: Part) -> tuple[Block, ...]:
+        setting = questions.get(part.label, problem)
+        if "priors" not in setting.given and not _WEIGHED.search(" ".join(setting.ask)):
+            return step  # Here p_1 could only be the chance of a success.
         used = [word for word, symbol in due.items() if any(re.search(symbol, tex) for tex in _formulas(step))]
         fresh = [word for word in used if not _is_defined(word, due[word], step)]
         places = (
@@ -36,7 +41,7 @@ def glossed(parts: Sequence[Part], wording: Wording) -> list[Part]:
             and isinstance(step[place - 1], Paragraph | Display | Equations)
         ):
             place -= 1
-        meanings = wording.prose("meanings", words=fresh, setting=questions.get(part.label, problem))
+        meanings = wording.prose("meanings", words=fresh, setting=setting)
         return (*step[:place], Paragraph(meanings), *step[place:])
 
     return [replace(part, steps=tuple(with_meanings(step, part) for step in part.steps)) for part in parts]

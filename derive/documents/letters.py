@@ -16,8 +16,10 @@ _COVARIANCE = re.compile(rf"covariance(?: matrix)?(?: is)?,? \$+\s*({_BOLD.forma
 _ENERGY = re.compile(r"(?<![A-Za-z\\{])((?:\\mathcal\{E\}|E)(?:_[sb])?)(?![A-Za-z_(\[])(?: *= *([^$,]*))?")
 _DECIMAL = re.compile(r"(?<![\d.])(?:(?:(\d(?:\.\d{1,6})?) *\\(?:times|cdot) *)?10\^\{(-\d\d?)\}|\d{1,6}\.\d{1,9})")
 _ONE_OBSERVATION = re.compile(
-    r"(?:\b(?:[Ll]et|[Oo]bserv\w+|reading|measurement|counts?|output|voltage|variable|sample|feature|[Tt]he number),? "
+    r"(?:\b(?:[Ll]et|[Oo]bserv\w+|reading|envelope|measurement|counts?|output|voltage"
+    r"|variable|sample|feature|[Tt]he number),? "
     r"\$([A-Za-z])\$(?! times)|number of [\w -]{1,40},? \$([A-Za-z])\$|\$([A-Za-z]) *\\sim"
+    r"|\$([A-Za-z])\$,? (?:is |be |denotes? )?the number of"
     r"|\$([A-Z])\$ (?:has|is|follows) (?:the |an? )?"
     r"(?:density|pdf|distrib|normal|Gauss|Poisson|binomial|expon|uniform|\$N\())"
 )
@@ -96,12 +98,23 @@ def of_the_data(problem: ProblemRecord, preset: str) -> str | None:
         rf"(?<![A-Za-z\\])(?:([{listed}])_1, *(?:\w_2, *)?\\[lc]?dots|(?:L|\\Lambda)\(([yzr])\))", _formulas(problem)
     )
     found = found or re.search(r"\$([YRZyrz])\$ (?:has|is) (?:the |a )?(?:density|pdf|distrib)", problem.words)
-    if found or problem.composite or problem.samples is not None or problem.hypotheses[0].dimension:
+    single = not problem.composite and problem.samples is None and not problem.hypotheses[0].dimension
+    if not single:
+        found = found or re.search(rf"(?<![A-Za-z\\])([{listed}])(?:_[ik]|\[[ikn]\]) *(?:=|\\sim)", _formulas(problem))
+    if found or not single:
         return found[found.lastindex or 0].lower() if found else None
     # The noise, n or w, has a law too, and other letters are ours.
     allowed = "yrzv" + "kdm" * problem.hypotheses[0].discrete
     named = (one[one.lastindex or 0].lower() for one in _ONE_OBSERVATION.finditer(problem.words))
-    return next((letter for letter in named if letter in allowed), None)
+    lone = re.findall(r"(?<![A-Za-z])[yY](?![A-Za-z])", letters_in(problem))
+    return next((letter for letter in named if letter in allowed), "y" if lone else None)
+
+
+def of_the_boundary(problem: ProblemRecord) -> str | None:
+    """A threshold on one observation that is named after it, as x_0 or x^*."""
+    found = re.search(r"(?:threshold|boundary)[^.$]{0,30}\$(x_0|x\^\*) *[=$]", problem.words)
+    single = problem.samples is None and len(problem.hypotheses) == 2 and not problem.hypotheses[0].dimension
+    return found[1] if found and single and "x_0" not in map(str, problem.symbols) else None
 
 
 def spellings(problem: ProblemRecord) -> tuple[tuple[str, str], ...]:

@@ -10,6 +10,7 @@ from sympy.printing.latex import greek_letters_set, other_symbols
 
 from derive.documents import conventions, letters
 from derive.documents.borrowing import borrowed
+from derive.documents.shorthands import Shorthand, shorthands
 from derive.errors import InputError
 from derive.model.measured import measured_figures
 from derive.model.problem import ProblemRecord
@@ -95,6 +96,9 @@ class Notation:
     transpose: str = r"\mathsf{T}"
     truth_first: bool = False
     """Whether the first subscript of a cost is the true class, and the second the decision."""
+    shorthands: tuple[Shorthand, ...] = ()
+    costs: frozenset[str] = frozenset()
+    """The parameters that stand only in the costs."""
     fitted: bool = False
     """Whether parameters are estimated, so that ℓ is the log-likelihood."""
 
@@ -109,7 +113,7 @@ class Notation:
     @property
     def losses(self) -> bool:
         """Whether costs are written as λ."""
-        return self.patterns and not any(name.startswith("lambda") for name in self.parameters)
+        return self.patterns and not any(name.startswith("lambda") for name in self.parameters - self.costs)
 
     @property
     def variate(self) -> str:
@@ -199,7 +203,7 @@ class Notation:
         """The LaTeX of one of our own symbols, such as "pfa", "H1" or "prior1"."""
         if name.startswith("prior"):
             place = name.removeprefix("prior")
-            in_full = self.patterns or not self.prior
+            in_full = self.patterns and self.prior != "P" or not self.prior
             return f"P({self._class(place)})" if in_full else f"{self.prior}_{braced(self.number(place))}"
         return self._class(name[1:]) if name.startswith("H") else self.terms[name]
 
@@ -292,10 +296,15 @@ def notation_of(problem: ProblemRecord, choice: Choice = None) -> Notation:
         *map(str, problem.symbols)
     }:
         chosen.setdefault("x", letter)
+        index = re.search(rf"(?i)(?<![a-z\\]){letter}_([ik])\b", problem.words)
+        theirs = {"index": index[1]} | theirs if index and problem.index is None else theirs
+    if (cut := letters.of_the_boundary(problem)) and "x" not in chosen:
+        theirs.setdefault("threshold", cut)
     if (sequences := letters.bracketed(problem)) and not problem.in_matrices:
         theirs["brackets"] = sequences + chosen.get("x", "x") * chosen.get("x", "x").isalpha()
     if alternative := theirs.pop("H_1", None):
         chosen = {"H_1": alternative} | chosen
+    first_class = conventions.first_class(problem, preset, first, chosen)
     return Notation(
         preset,
         overrides=tuple((canonical_name(name), _checked(name, tex)) for name, tex in chosen.items()),
@@ -303,10 +312,10 @@ def notation_of(problem: ProblemRecord, choice: Choice = None) -> Notation:
         taken=problem.taken_names,
         several=problem.samples is not None or any(law.dimension for law in problem.hypotheses),
         decimals=bool(measured := measured_figures(problem)) or conventions.is_in_decimals(problem),
-        prior=conventions.prior_letter(problem),
+        prior=conventions.prior_letter(problem, first_class),
         measured=measured,
         first_sample=conventions.first_sample(problem, preset, first),
-        first_class=conventions.first_class(problem, preset, first, chosen),
+        first_class=first_class,
         samples=conventions.sample_names(problem),
         integers=problem.integers,
         counts=not problem.composite and any(law.discrete for law in problem.hypotheses),
@@ -323,7 +332,9 @@ def notation_of(problem: ProblemRecord, choice: Choice = None) -> Notation:
         spellings=letters.spellings(problem),
         products=letters.products(problem, {symbol.name: spelt(symbol.name) for symbol in problem.symbols}),
         transpose=letters.transpose(problem),
-        truth_first=conventions.has_truth_first(problem, conventions.first_class(problem, preset, first, chosen)),
+        truth_first=conventions.has_truth_first(problem, first_class),
+        shorthands=shorthands(problem),
+        costs=conventions.names_of_costs(problem),
         fitted=bool(problem.composite),
     )
 

@@ -13,6 +13,7 @@ from derive.documents.digits import as_decimal, decimal, in_tenths, terminating,
 from derive.documents.formula import measure, parse
 from derive.documents.notation import Notation, bold, braced, spelt
 from derive.documents.ordering import OPERATORS, arranged, facing_the_variable, is_higher_root, standardised, upright
+from derive.documents.shorthands import shortened
 from derive.documents.sums import terms_of
 from derive.documents.tables import Tabled, in_tables
 from derive.documents.tidying import (
@@ -213,6 +214,8 @@ class TextbookPrinter(LatexPrinter):
         with self._nested():
             above, below = self._factors(product.above), self._factors(product.below)
         unclear = _TALL.search(above + below) or "/" in above + below or expr.has(sp.log)
+        if self._cramped and product.after and expr.has(Special) and above != "1" and (above + below).isdecimal():
+            return f"{sign}({above}/{below}) \\, {self._factors(product.after, bare=False)}"
         if self._cramped and not unclear and measure(above + below).width < _LONGEST_SLASHED:
             with self._nested():
                 above = self._factors([*product.above, *product.after], bare=False)
@@ -289,8 +292,9 @@ class TextbookPrinter(LatexPrinter):
     def _function(self, expr: sp.Function) -> str | None:
         name, arguments = type(expr).__name__, expr.args
         if name in ("Q", "Phi"):
+            z = arguments[0] if self.values else shortened(arguments[0], self.notation.shorthands)
             with self._in_decimals(_reads_in_decimals(arguments[0])):
-                return _applied(_CALLED.get(name, name), self._print(standardised(arguments[0])))
+                return _applied(_CALLED.get(name, name), self._print(standardised(z)))
         if isinstance(expr, BetaI):
             return _applied(f"I_{self._script(arguments[2])}", self._list(arguments[:2]))
         if isinstance(expr, Special | Tabled | sp.besseli):

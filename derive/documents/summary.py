@@ -60,6 +60,7 @@ def summary_of_parts(parts: Sequence[Part], settings: Sequence[Setting], names: 
         every = [answer for blocks in together(part.blocks) for answer in answers_in(blocks, names)]
         answers = answers_in(part.blocks, names) if part.answers == 1 else [*dict.fromkeys(every)]
         answers = named(_in_symbols(joined(answers)[-max(part.answers, _MOST_ANSWERS) :], names), part, names)
+        answers = joined(answers)
         # A rule that an earlier part has found stands there.
         answers, given = [one for one in answers if one not in given or not is_rule(one)] or answers, {*given, *answers}
         if not (answers := [*answers, *_reply(part)] if answers else _last_word(part, names)):
@@ -92,7 +93,8 @@ def _brief(answer: Prose) -> Prose:
     number = source(nodes[signs[-1] + 1 :]).strip()
     if not _NUMBER.fullmatch(number) or number == "0" or any(node.head == "," for node in nodes):
         return answer
-    if words and "p-value" in words[0].content:
+    arithmetic = re.match(r"\d|\\frac\{\d|(Q|\\Phi)\W", last.content) and not re.match(r"1 ?- ?\\", last.content)
+    if words and words[0].content.endswith(" is") and ("p-value" in words[0].content or arithmetic):
         return *words, Run(number, True)
     if len(signs) > 1 and re.search(r"\\cdot|\d \+ \d", source(nodes[signs[0] :])):
         sign = "=" if all(nodes[place].head == "=" for place in signs) else r"\approx"

@@ -96,7 +96,7 @@ def _found(text: Sequence[Beat]) -> list[Prose]:
 def _results(text: Sequence[Beat], names: Names) -> list[Prose]:
     """The answers that could be a title, the last one first. One word is too few."""
     answers = joined(answers_in([block for beat in text for block in beat.blocks], names, brief=True))
-    answers = named(answers[::-1], text[0].part, names) if answers else []
+    answers = [joined([one])[0] for one in named(answers[::-1], text[0].part, names)] if answers else []
     flat = [one for one in answers if not any(_TALL.search(run.content) for run in one)]
     return _short([one for one in flat if " " in "".join(run.content for run in one)])
 

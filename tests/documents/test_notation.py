@@ -8,6 +8,7 @@ from derive.documents.markup import END_TEXT, TEXT, _rows, read_prose
 from derive.documents.naming import _folded
 from derive.documents.notation import notation_of
 from derive.documents.printer import TextbookPrinter
+from derive.model.special import Q
 
 n, theta, T, a, b = sp.symbols("n theta T a b", real=True)
 
@@ -98,3 +99,12 @@ def test_each_factor_of_a_rate_is_positive():
 @pytest.mark.parametrize(("stated", "shown"), [("C_{10} = 5", "C_{10}"), ("C_{01} = 5", "C_{01}")])
 def test_a_cost_has_its_subscripts_in_the_teacher_s_order(stated, shown):
     assert read_prose("$C_{10}$", notation(f"${stated}$", costs=[[0, 2], [5, 0]]))[0].content == shown
+
+
+@pytest.mark.parametrize(
+    ("statement", "shown"),
+    [("Let $d = a/b$.", "Q(d/2)"), ("Let $d^2 = a^2/b^2$.", "Q(d/2)"), ("Let $d = a^2/b$.", "Q(a/(2 b))")],
+)
+def test_a_tail_has_the_teacher_s_name_for_its_argument(statement, shown):
+    named = notation(statement, "N(0, b^2)", "N(a, b^2)", assume=["a > 0"])
+    assert TextbookPrinter(named, cramped=True).doprint(Q(a / b / 2)) == shown
