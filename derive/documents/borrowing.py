@@ -32,6 +32,7 @@ _OBSERVATION = re.compile(
     r"|H_\w *(?::|\\colon) *([yYrR]) *(?:=|\\sim)"
 )
 _OBSERVED = re.compile(r"(?:envelope|observation|observe|sample|output|variable) \$([yYrR])\$|\$([YR])\$ (?:is|has)\b")
+_COUNT = re.compile(r"\bcounts?,? \$[kK](\$|_[01i])")
 _OF_THE_MODEL = re.compile(r"H_|\\sim|[fp](_\w)?\(|e\^|\\exp")
 _OF_A_TEST = re.compile(r"\\gtrless|\\lessgtr|P[(_]")
 _NAMED_SUM = re.compile(r"\$([SUVWYZ]) *= *(\\sum(_\S+|_\{[^}]*\}\S*)? *X_i|X_1 *\+[^$^]*X_\{?\w+\}?) *([$<>]|\\[gl]e)")
@@ -82,6 +83,9 @@ def _of_the_data(problem: ProblemRecord, formulas: str) -> dict[str, str]:
     found, data = {}, _OBSERVATION.search(formulas) or _OBSERVED.search(problem.words)
     if not re.search(r"(?<![A-Za-z\\])[xX](?![a-z])", formulas) and data:
         found["x"] = data[data.lastindex or 0].lower()
+    elif not re.search(r"(?<![A-Za-z\\])[xX](?![a-z])", formulas) and _COUNT.search(problem.words):
+        free = problem.index is None and {"k", "K", "i"}.isdisjoint(map(str, problem.symbols))
+        found |= {"x": "k", "index": "i"} if free and problem.hypotheses[0].discrete else {}
     if re.search(r"(?<![A-Za-z\\])f(_\w)?\([xyr]", formulas):
         found["density"] = "f"
     return found | _of_sequences(problem, formulas, found.get("x", "x"))

@@ -101,7 +101,8 @@ def _mathematics(found: re.Match[str], names: set[str], valued: set[str], rename
     """As typed, unless it is written in the way of the problem language, or uses a symbol that is renamed."""
     text, display = next(filter(None, found.groups())).strip(), bool(found["display"] or found["bracketed"])
     plain = not re.search(r"\\|[{_^]\{", text)
-    words = set(re.findall(r"[A-Za-z]{2,}", text)) - GREEK_NAMES - FUNCTIONS
+    # As[n] is a product, and no word.
+    words = set(re.findall(r"[A-Za-z]{2,}", re.sub(r"\b[A-Za-z]{2}\[", "[", text))) - GREEK_NAMES - FUNCTIONS
     if plain and (found["padded"] and words or re.match(r"[\d.,]+\w*[,;.]? +[A-Za-z]{2,}\b", text) and words):
         return [found[0]]  # Money.
     used: set[str] = set()
