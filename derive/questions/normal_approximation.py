@@ -96,7 +96,8 @@ class NormalApproximation(Question):
             return [Section("clt", (step("no_clt", reason=reason),))]
         numbers = within("clt", page.with_exact_forms(self))
         formulas, problem = within("clt", page.closed(self).formulas), page.problem
-        data = {"formulas": formulas, "numbers": numbers, "test": shape(page), "exact": page.numbers}
+        data: dict[str, Any] = {"formulas": formulas, "numbers": numbers, "test": shape(page)}
+        data["exact"] = page.numbers
         steps = [step("clt_moments", **data, term=_one_term(problem, data["test"], formulas)), step("clt", **data)]
         if numbers:
             level = _probability(problem.false_alarm, page.values)

@@ -30,7 +30,7 @@ class Posterior(Question):
         with suppress(NoClosedForm), bounded():
             if self.is_default(analysis.problem):
                 found = conjugate(analysis.problem, values, data_of(analysis, values))
-                return found and found.posterior
+                return found.posterior if found else None
         return None
 
     def numbers(self, analysis: Any, values: Values) -> Numbers:

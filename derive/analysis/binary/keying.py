@@ -8,9 +8,8 @@ import sympy as sp
 
 from derive.algebra import Facts, compact
 from derive.derivation.averaging import is_of
-from derive.derivation.laws import members
 from derive.evaluation.digits import precisely
-from derive.model.families import NONCENTRAL_CHI_SQUARED, NORMAL, RAYLEIGH
+from derive.model.families import NORMAL, RAYLEIGH
 from derive.model.random import unpacked
 from derive.model.steps import Section, Step, step
 
@@ -22,7 +21,7 @@ def by_symmetry(sections: Sequence[Section], page: Any) -> list[Section] | None:
     problem, wanted = page.problem, {*(page.wanted or ())}
     if not wanted or wanted - _OF_THE_RECEIVER or problem.samples is not None or len({*problem.priors}) > 1:
         return None
-    if not (found := _antipodal(problem) or _orthogonal(sections)):
+    if not (found := _antipodal(problem) or _orthogonal(sections, problem)):
         return None
     (rule, error), question = found, "map" if wanted - {"ml.rule"} else "ml"
     number = page.numbers.get("map.error")
@@ -52,7 +51,7 @@ def _antipodal(problem: Any) -> tuple[Step, Step] | None:
     return (rule, step("fading_error", **data)) if side else None
 
 
-def _orthogonal(sections: Sequence[Section]) -> tuple[Step, Step] | None:
+def _orthogonal(sections: Sequence[Section], problem: Any) -> tuple[Step, Step] | None:
     """Each signal turns, at a uniform phase, in a plane of its own."""
     steps = (one for section in sections for one in section.steps if one.rule == "random_statistic")
     taken = next((one.data for one in steps if one.data["found"].turned and len(one.data["names"]) == 2), None)
@@ -60,7 +59,7 @@ def _orthogonal(sections: Sequence[Section]) -> tuple[Step, Step] | None:
         return None
     found = taken["found"]
     power, variance = found.turned
-    lit = any(base.family is NONCENTRAL_CHI_SQUARED for base, _, _ in members(found.laws[0].parts[0]))
-    order = slice(None, None, 1 if lit else -1)
+    signal: Any = unpacked(problem.hypotheses[0])[0]
+    order = slice(None, None, -1 if signal.mean[0] == 0 else 1)  # The plane of H0's signal comes first.
     data = {"names": taken["names"][order], "squares": found.statistic[order], "power": power, "variance": variance}
     return step("greater_envelope", **data), step("envelope_error", **data, formula=sp.exp(-power / (2 * variance)) / 2)

@@ -37,7 +37,7 @@ def with_random_working(sections: Sequence[Section], page: Any) -> list[Section]
     square = phase["found"].statistic[0]
     if cases[0].reduced.statistic != (cases[0].statistic,):
         return shown
-    return list(_by_the_envelope(shown, page.problem, square, *phase["found"].turned, _sums(averaging)))
+    return list(_by_the_envelope(shown, page.problem, square, phase["found"].turned, _sums(averaging)))
 
 
 def _with_estimator(sections: Sequence[Section], problem: Any) -> list[Section]:
@@ -85,9 +85,10 @@ def _is_gaussian(one: Step) -> bool:
 
 
 def _by_the_envelope(
-    sections: Sequence[Section], problem: Any, square: sp.Expr, power: sp.Expr, variance: sp.Expr, sums: Any
+    sections: Sequence[Section], problem: Any, square: sp.Expr, turned: Any, sums: Any
 ) -> Iterator[Section]:
-    """`square` is the squared size of a complex statistic, whose mean has this `power` under H1 and is 0 under H0."""
+    """`square` is the squared size of a complex statistic, whose mean is 0 under H0 and is `turned` under H1."""
+    power, variance = turned
     facts = Facts(problem.assumptions, problem.integers).given(*(name > 0 for name in sums))
     if isinstance(square, sp.Add):
         first, second = sorted((term.base for term in square.args), key=str)

@@ -89,7 +89,7 @@ def conjugate(problem: ProblemRecord, values: Values, x: Any) -> Conjugate | Non
     factors = weights(given[0], np.size(x)), weights(prior[0].xreplace({X: theta}), 1)
     both = {term: sum(one.get(term, 0) for one in factors) for term in factors[0] | factors[1]}
     law = _by_form(both, theta, tuple(prior[1]))
-    return law and Conjugate(theta, *factors, law)
+    return Conjugate(theta, *factors, law) if law else None
 
 
 def _by_form(weights: dict[sp.Expr, Any], theta: sp.Expr, support: tuple[Any, ...]) -> Named | None:
@@ -154,7 +154,7 @@ class _Weighing:
         yield from self._of_two_parts() if self.point is None else self._against_a_point()
         for criterion in ("map", "bayes"):
             if self._asks(f"observed.{criterion}"):
-                yield step("posterior_decision", criterion=criterion, numbers=self.numbers)
+                yield step("weighed_decision", criterion=criterion, numbers=self.numbers)
 
     @property
     def _conjugate(self) -> Conjugate:
