@@ -79,7 +79,8 @@ def as_asked(name: str, sections: Sequence[Section], page: Any) -> list[Section]
     errors = _errors(name, keys, data, page)
     if not any(one.rule != "score" and not one.data.get("chance") for one in errors):
         weights = [one.data["weight"] for one in laws if one.data.get("weight") is not None]
-        laws = [step("correlation_moments", weight=weight) for weight in weights if errors]
+        linear = [step(one.rule, **one.data, brief=True) for one in laws if one.data.get("reason") == "linear"]
+        laws = [*linear, *(step("correlation_moments", weight=weight) for weight in weights)] if errors else []
     limits = [step("prior_limits", **data)] * any(key.startswith("prior_always") for key in keys)
     if not data["numbers"] and not data["test"]["lattice"]:
         results = ["threshold"] * ("rule" in keys) + [key for key in keys if key in (*RATES, "error", "risk")]
@@ -134,10 +135,12 @@ def _at_any_threshold(page: Any) -> dict[str, list[sp.Expr]]:
     """H1's rates as formulas in the threshold, where an earlier step has not shown them."""
     route = page.analysis.route(page.values)
     rates = route.noted("error_probabilities")
-    if not rates or len(route.cases) > 1 or len(rates["rows"]) > 1 or rates["lattice"] or "roc" in page.problem.ask:
+    if not rates or len(route.cases) > 1 or rates["lattice"] or "roc" in page.problem.ask:
         return {}
-    power = rates["rows"][0][2]
-    integrals = [] if power.has(Special) else list(rates["integrals"] or ())[1:]
+    power, *others = {row[2] for row in rates["rows"]}
+    if others:
+        return {}
+    integrals = [] if power.has(Special) or len(rates["rows"]) > 1 else list(rates["integrals"] or ())[1:]
     return {"pd": [*integrals, power], "pmiss": [*(1 - one for one in integrals), 1 - power]}
 
 

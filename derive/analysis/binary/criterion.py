@@ -82,6 +82,8 @@ def _equation(criterion: str, route: Route, numbers: Numbers) -> tuple[sp.Expr, 
     if numbers and len(rows) > 1:
         at = numbers["threshold"].value
         rows = [row for row in rows if precisely(row[0].lo, route.values) < at < precisely(row[0].hi, route.values)]
+    elif criterion == "neyman_pearson":
+        rows = list({row[1]: row for row in rows if row[1].has(problem.own.t)}.values())
     if len(rows) != 1 or not rows[0][1].has(problem.own.t):
         return None
     t = problem.own.t

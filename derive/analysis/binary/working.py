@@ -99,12 +99,15 @@ class Route:
             return False
         if not threshold.has(sp.Piecewise):
             return True
-        if not peel or not peel["moves"] or self.noted("stretches"):
+        stretches = self.noted("stretches")
+        stepped = bool(stretches) and stretches["monotone"] and not any(row[2] for row in stretches["rows"])
+        if not stepped and (not peel or not peel["moves"] or stretches):
             return False
         with suppress(NoClosedForm), bounded():
             closed, weights = self.closed.costed, self.weights(criterion)
             gamma = {closed.own.gamma: closed.log(weights[0] / weights[1])}
-            own, solved = (closed.put(one, gamma) for one in (threshold, peel["moves"][-1].relation.rhs))
+            own = closed.put(threshold, gamma)
+            solved = own if stepped else closed.put(peel["moves"][-1].relation.rhs, gamma)
             return own is not None and solved is not None and not own.has(sp.Piecewise) and vanishes(own - solved)
         return False
 
