@@ -17,9 +17,10 @@ from derive.model.problem import ProblemRecord, Values
 from derive.model.results import Numbers, Result, under
 from derive.model.steps import Worked, WorkedPart
 from derive.parsing import read_problem, values_with
+from derive.parts.attained import widest_level
 from derive.parts.requests import Request, is_under, refuse_unanswered, request
 from derive.parts.solved import SolvedPart
-from derive.parts.worded import POWER_FUNCTION, as_worded
+from derive.parts.worded import POWER_FUNCTION, as_worded, repeating
 from derive.solution import Solution
 
 _MOST_KEPT = 64
@@ -76,6 +77,7 @@ class SolutionInParts(Solution):
         context = (*found.context, *["llr"] * ("rule.shortfall" in found.wanted))
         context += tuple(f"any_priors.{letter}" for letter in _for_any_priors(part, found, earlier)[-1:])
         asking = replace(part.problem, ask=(*found.questions, *context), given=part.problem.given | {"ask"})
+        asking = replace(asking, false_alarm=widest_level(part, found.wanted))
         before = {word for one in earlier for word in one.request.wanted}
         by_roc = "roc" in before and not curves and {*found.wanted} <= {"neyman_pearson.pd", "neyman_pearson.pmiss"}
         valued = not curves or any(word.endswith((".pd", ".power")) for word in words)
@@ -181,6 +183,7 @@ class SolutionInParts(Solution):
 def _requested(part: Part, earlier: Sequence[SolvedPart], after: Sequence[Part]) -> tuple[Request, list[str]]:
     """What a part comes to, and the words that its `ask` and its text make together."""
     kind, later = kind_of(part.problem), [word for other in after for word in _left_to(other, part)]
+    part = repeating(part, [one.part for one in earlier])
     words = as_worded(part, kind, [word for one in earlier for word in one.request.wanted], later)
     if kind == "binary":
         later = [word.replace(POWER_FUNCTION, "pd") if "." in word else word for word in later if "_needed" not in word]

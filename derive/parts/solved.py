@@ -11,6 +11,7 @@ from derive.model.parts import Part
 from derive.model.problem import Values
 from derive.model.results import Numbers, Result
 from derive.model.steps import Section, Worked, WorkedPart, step
+from derive.parts.attained import at_the_typed_level
 from derive.parts.requests import Request, is_under
 from derive.questions.alternatives import is_of_h0, with_any_alternative
 
@@ -95,6 +96,7 @@ class SolvedPart:
         wanted = (*(word for word in self.request.wanted if self.at_a_value or not word.endswith(".pd")), *self.curves)
         values = with_any_alternative(self.answers, self.values, wanted)
         worked = self.answers.worked(values, figures, (*wanted, *["by_roc"] * self.by_roc))
+        worked = at_the_typed_level(worked, self.part.problem.false_alarm)
         if values is not self.values:
             own = {name: number for name, number in worked.numbers.items() if is_of_h0(name, wanted)}
             problem = replace(worked.problem, values=self.values)

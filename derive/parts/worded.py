@@ -52,6 +52,14 @@ _LEVELLED = ("neyman_pearson", "unrandomised", "rule")
 _RATES = {"size": "pfa", "alpha": "pfa", "beta": "pmiss"}
 
 
+def repeating(part: Part, before: Sequence[Part]) -> Part:
+    """With the text of the parts that it says to repeat: those that it names, or else the last."""
+    if not re.search(r"\b(repeat|redo|rework)\b", part.words, re.IGNORECASE):
+        return part
+    named = [one for one in before if f"({one.letter})" in part.words] or before[-1:]
+    return replace(part, text=(*(run for one in named for run in (*one.text, " ")), *part.text))
+
+
 def as_worded(part: Part, kind: str, earlier: Sequence[str], later: Sequence[str]) -> list[str]:
     """The part's `ask`, with a whole test narrowed to the results that its text names. The others are other parts'."""
     text = _LEAST.sub("best", part.words)  # "The minimum-error rule" asks for no error.

@@ -90,3 +90,9 @@ def test_a_yes_or_no_is_given_only_where_it_is_sure(question, yes):
     before, part = (Part("a", (question,), read_problem(_PAIR | {"false_alarm": level}, {})) for level in (0.01, 0.05))
     found = reply(part, ["we reject h_0"], {"pd": ("rule.pd", Estimate(0.8))}, [Verdict(before, "h_0")])
     assert [one.data["yes"] for one in found] == [yes] * (yes is not None)
+
+
+def test_a_size_that_was_rounded_down_names_its_test():
+    part = {"text": "Find the best test of size 0.0107.", "ask": "neyman_pearson.rule", "false_alarm": 0.0107}
+    problem = derive.Problem(h0="Binomial(10, 1/2)", h1="Binomial(10, 1/4)", part=[part], notation="statistics")
+    assert derive.solve(problem).numbers()["a.unrandomised.pfa"] == pytest.approx(11 / 1024)
