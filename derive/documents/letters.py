@@ -110,6 +110,12 @@ def of_the_data(problem: ProblemRecord, preset: str) -> str | None:
     return next((letter for letter in named if letter in allowed), "y" if lone else None)
 
 
+def of_the_classes(problem: ProblemRecord) -> str | None:
+    """The letter C, where the teacher counts classes from C_1 and has no ω."""
+    found = re.search(r"(\\mathcal\{C\})_1|(?:class(?:es)?,? \$|\\mid *|\| *)(C)_1", problem.words)
+    return found[found.lastindex or 0] if found and not re.search(r"\\omega|C\}?_0", problem.words) else None
+
+
 def of_the_boundary(problem: ProblemRecord) -> str | None:
     """A threshold on one observation that is named after it, as x_0 or x^*."""
     found = re.search(r"(?:threshold|boundary)[^.$]{0,30}\$(x_0|x\^\*) *[=$]", problem.words)

@@ -228,6 +228,7 @@ class Notation:
         """The wording's mathematics, with its notation commands replaced by plain LaTeX."""
         tex = re.sub(r"\\prior\{([^{}]*)\}", lambda match: f" {self.term('prior' + match[1].strip())}", tex)
         tex = re.sub(r"(?<== )0\.\d+(?= *($|,|\.(?!\d)))", lambda found: self.as_typed(found[0]), tex)
+        tex = re.sub(r"(= 0\.\d+) \1(?= *($|,|\.(?!\d)))", r"\1", tex)  # Two spellings may have become one.
         tex = re.sub(r"(?<![A-Za-z])x(?=_\{?\\idx)", lambda _: self.variate, tex)
         tex = re.sub(r"(?<![A-Za-z_^])p(?=\([^()]*\\mid \\H)", self.terms["density"], tex)
         if self.terms["pd"] == _POWER and self.terms["pmiss"] == r"\beta" and r"\PM = 1 - \PD" not in tex:
@@ -304,6 +305,8 @@ def notation_of(problem: ProblemRecord, choice: Choice = None) -> Notation:
         theirs["brackets"] = sequences + chosen.get("x", "x") * chosen.get("x", "x").isalpha()
     if alternative := theirs.pop("H_1", None):
         chosen = {"H_1": alternative} | chosen
+    if preset == "pattern_recognition" and (classes := letters.of_the_classes(problem)) and first is None:
+        chosen = {"H_0": f"{classes}_1"} | chosen
     first_class = conventions.first_class(problem, preset, first, chosen)
     return Notation(
         preset,

@@ -60,7 +60,7 @@ def summary_of_parts(parts: Sequence[Part], settings: Sequence[Setting], names: 
         every = [answer for blocks in together(part.blocks) for answer in answers_in(blocks, names)]
         answers = answers_in(part.blocks, names) if part.answers == 1 else [*dict.fromkeys(every)]
         answers = named(_in_symbols(joined(answers)[-max(part.answers, _MOST_ANSWERS) :], names), part, names)
-        answers = joined(answers)
+        answers = [one for one in joined(answers) if not one[0].content.startswith("The answer ")] or answers
         # A rule that an earlier part has found stands there.
         answers, given = [one for one in answers if one not in given or not is_rule(one)] or answers, {*given, *answers}
         if not (answers := [*answers, *_reply(part)] if answers else _last_word(part, names)):
@@ -86,6 +86,8 @@ def _brief(answer: Prose) -> Prose:
             if not run.math and (found := re.search(r", ((?:we|at the) .*)", run.content)):
                 return Run(found[1][0].upper() + found[1][1:]), *answer[place + 1 :]
     *words, last = answer
+    if last.math and (boundary := re.fullmatch(r"(.*?) *\\colon *\\quad *(.*)", last.content)):
+        return *words, Run(rf"{boundary[2]} \text{{ for }} ({boundary[1]})", True)
     nodes = parse(last.content) if last.math else ()
     signs = [place for place, node in enumerate(nodes) if node.head in RELATIONS]
     if not signs or any(nodes[place].head not in ("=", r"\approx") for place in signs):
@@ -172,7 +174,11 @@ def _reply(part: Part) -> list[Prose]:
 
 def _remark(prose: Prose) -> list[Prose]:
     """A short paragraph that can stand by itself."""
-    whole = prose[0].math or prose[0].content[:1].isupper() and not prose[0].content.startswith(("Here ", "Equival"))
+    whole = (
+        prose[0].math
+        or prose[0].content[:1].isupper()
+        and not prose[0].content.startswith(("Here ", "Equival", "The answer "))
+    )
     short = sum(len(run.content) for run in prose) < _LONGEST_REMARK
     return [(*prose[:-1], replace(prose[-1], content=prose[-1].content.removesuffix(".")))] * (whole and short)
 

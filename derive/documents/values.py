@@ -26,7 +26,7 @@ def stated(value: Any, notation: Notation, tex: Callable[[sp.Expr], str], fits: 
     if not exact.is_number or exact.is_infinite:
         return f"= {tex(exact)}"
     if exact.is_Rational and digits.terminating(exact):
-        return _decimal_fraction(exact, tex(exact))
+        return _decimal_fraction(exact, tex(exact), notation)
     if exact.is_real is False or exact.is_finite is False:
         return f"= {tex(exact)}"
     # A probability too small for a float still has its figures in the exact form.
@@ -34,7 +34,7 @@ def stated(value: Any, notation: Notation, tex: Callable[[sp.Expr], str], fits: 
     rounded = digits.decimal(value.value, value.error) if estimate else digits.decimal(digits.as_decimal(exact))
     exact = tidied(exact, notation)
     if exact.is_Rational and digits.terminating(exact):
-        return _decimal_fraction(exact, tex(exact))
+        return _decimal_fraction(exact, tex(exact), notation)
     members = [f"= {tex(exact)}"] if _is_telling(exact) and fits(exact) else []
     # Among measured numbers, the printer rounds a formula's constants.
     if notation.measured and members and in_decimals(exact, notation.measured) != exact:
@@ -54,8 +54,8 @@ def in_figures(value: Any) -> str:
     return rf"\approx {digits.decimal(number, error)}"
 
 
-def _decimal_fraction(exact: sp.Rational, fraction: str) -> str:
-    typed = digits.terminating(exact) or ""
+def _decimal_fraction(exact: sp.Rational, fraction: str, notation: Notation) -> str:
+    typed = notation.as_typed(digits.terminating(exact) or "")
     if exact.q > 1 and (exact.q == 5 or abs(exact) > 5):  # Nobody writes 22403/5 for 4480.6.
         return f"= {typed}"
     if exact.q in (128, 256, 512, 1024) and not digits.terminating(exact, 5):  # A count of equally likely ways.

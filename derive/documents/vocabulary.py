@@ -72,7 +72,7 @@ class Vocabulary:
         if isinstance(value, str):
             return re.sub(f"[{MATH}{END_MATH}]", " ", self.written(value)).strip()
         if isinstance(value, Estimate):
-            return digits.decimal(value.value, value.error)
+            return self._notation.as_typed(digits.decimal(value.value, value.error))
         if isinstance(value, Span):
             ends = "(" if value.lo == -sp.oo else "[", ")" if value.hi == sp.oo else "]"
             return fenced(self._tex(tuple(value)), *ends)
@@ -130,7 +130,7 @@ class Vocabulary:
     def figures(self, number: Estimate) -> Markup:
         """`= 3.75` or `≈ 3.333`, with no exact form."""
         exact = number.exact is not None and number.exact.is_Rational and digits.terminating(number.exact)
-        return _math(f"= {exact}" if exact else in_figures(number))
+        return _math(f"= {self._notation.as_typed(exact)}" if exact else in_figures(number))
 
     def boxed(self, value: Any, lines: float = 0.4) -> Markup:
         """As `equals`, with a box round its last member."""

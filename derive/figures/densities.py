@@ -86,12 +86,12 @@ def density_figure(
         return bare
     ruled = Figure(across, up, (*laws, *regions), (*drawn, f", and the regions of {test}.", *remarks))
     # A caption that spoke of shading would send the reader looking for what cannot be seen.
-    seen = {one.style for one in errors if np.max(one.y) > _THINNEST * np.quantile(heights, 0.99)}
-    thin = seen and len(heights) == 2 and len(seen) == 1 and all(row.min() > 0 for row in heights)
+    visible = {one.style for one in errors if np.max(one.y) > _THINNEST * np.quantile(heights, 0.99)}
+    thin = len(heights) == 2 and len(visible) == 1 and all(row.min() > 0 for row in heights)
     if thin and len(intervals) == 2:
-        unseen = "One error" if weights else Math("<pmiss>" if 0 in seen else "<pfa>")
+        unseen = "One error" if weights else Math("<pmiss>" if 0 in visible else "<pfa>")
         remarks = (" ", unseen, " is too small to see.", *remarks)
-    caption = (*drawn, f", with the errors of {test} shaded.", *remarks) if seen else ruled.caption
+    caption = (*drawn, f", with the errors of {test} shaded.", *remarks) if visible else ruled.caption
     return Figure(across, up, (*errors, *ruled.layers), caption, stages={"laws": bare, "rule": ruled})
 
 
