@@ -22,6 +22,7 @@ _TEST = re.compile(r"\btest\b(?! stat)|conclu|evidence|reject|compar", re.IGNORE
 _BY_NAME = re.compile(r"wald|score|rao|chi\b|χ|information", re.IGNORECASE)
 _BOTH = re.compile(r"\b(each|both|either|null)\b[^.]*hypothes|H_?\{?0|\brestricted", re.IGNORECASE)
 _LAW = re.compile(r"distribut|\bsize|\blevel|region|critical|threshold|\\(sim|chi|alpha)", re.IGNORECASE)
+_A_TEST = re.compile(r"(\bG?LRT|\btest|detector)\b(?! stat)", re.IGNORECASE)
 _ESTIMATION = ("model_log_likelihood", "maximum", "estimate_or_edge", "cell_likelihood")
 _RATIOS = ("reduced_ratio", "ratio_of_maxima", "cell_ratio")
 _ON_THE_DATA = ("statistic_on_the_data", "analysis_of_variance", "ratio_on_the_data")
@@ -264,7 +265,8 @@ class _Answer:
             if one.rule in _RATIOS:
                 self.is_new("statistic")
             numbers = one.rule in ("test_of_size", "law_of_the_ratio") and "critical_region" in self.steps
-            return step(one.rule, **one.data, leads_on=numbers) if self.is_new(one.rule) else None
+            more = {"concludes": self._concludes(one.data["reduction"])} if one.rule == "reduced_ratio" else {}
+            return step(one.rule, **one.data, **more, leads_on=numbers) if self.is_new(one.rule) else None
         ratio = self.steps.get("reduced_ratio")
         needed = self.tests or self.asks(*_POWER, "ump") or "critical_region" in self.steps
         if ratio and one.rule.startswith("law_from") and needed and self.is_new(one.rule, "named"):
@@ -274,6 +276,14 @@ class _Answer:
             own = {"rows": rows, "hypotheses": self._states_hypotheses(), "boxed": "statistic" in self.part.wanted}
             return step("test_statistic", **{**one.data, **ratio.data, **own})
         return None
+
+    def _concludes(self, reduction: Any) -> bool:
+        """A part that asks for the test, and stops at the ratio, ends with the form of the region."""
+        two_tails = reduction.turn is not None and not (reduction.pivot.barred or reduction.pivot.lattice)
+        shaped = reduction.side or two_tails and self.steps["reduced_ratio"].data["nested"]
+        return bool(
+            shaped and self.part.wanted == ("llr",) and "statistic" not in self.later and _A_TEST.search(self.words)
+        )
 
     def _of_the_estimates(self, one: Step) -> Step | None:
         restricted = one.rule == "estimate_or_edge" or bool(one.data.get("restriction"))
@@ -288,6 +298,8 @@ class _Answer:
         wanted = wanted and not (restricted and self.part.wanted == ("mle",) and not _BOTH.search(self.words))
         if not (wanted and self.is_new(one.rule, *map(one.data.get, ("label", "place", "restriction")))):
             return None
+        if one.data.get("information") and "information" in self.words and self.asks("mle"):
+            one = step(one.rule, **one.data, informs=self.is_new("fisher_information", one.data["information"]))
         self.shown += [("row", row) for row in one.data.get("rows", ())]
         return step(
             one.rule, **one.data, boxed=self.asks("mle", "mle_h0") and "observed.llr" not in self.part.worked.numbers
@@ -312,7 +324,7 @@ class _Answer:
                 if one.rule == "fisher_information"
                 else self.decides or self.asks("interval", "equal_tails", *_UNPOOLED)
             )
-            return used and self.is_new(one.rule, one.data)
+            return used and self.is_new(one.rule, data.get("information", data))
         if one.rule in ("z_test", "score_test", "wald_test", "wilks_test") and self.asks(*_LARGE_SAMPLE):
             return self.is_new("found", data["name"], data["numbers"].get("statistic")) or not self.by_tail
         if one.rule in ("wilks_test", "large_sample_verdict") and not self.asks(*_LARGE_SAMPLE):

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import sympy as sp
 
-from derive.algebra import compact, terms_in, vanishes
+from derive.algebra import compact, gather_logs, terms_in, vanishes
 from derive.analysis.composite.channels import Definitions
 from derive.analysis.composite.pivots import Pivot, T, Z, centre_of
 from derive.analysis.composite.reduction import Reduction
@@ -211,7 +211,7 @@ def in_letters(analysis: Any) -> Fraction | None:
     form, facts, tested = fraction_of(pivot, analysis.names), pivot.facts, focus.quantity
     sizes = [sp.Symbol("n" if len(channels) == 1 else f"n_{one.label}", positive=True) for one in channels]
     base = tested.as_base_exp()[0]
-    null = sp.Symbol(f"{base.name}_0", positive=True) if base.is_Symbol and "_" not in base.name else None
+    null = sp.Symbol(f"{base.name.partition('_')[0]}_0", positive=True) if base.is_Symbol else None
     sigma, found = sp.Symbol("sigma", positive=True), None
     if pivot.structure == "gaussian_contrast" and [size for _, size in form.shares] == [one.count for one in channels]:
         weights = [weight for weight, _ in form.shares]
@@ -241,3 +241,19 @@ def opened(formula: sp.Expr) -> sp.Expr:
     """A mean less a constant, and not minus a bracket over n."""
     bracket = formula.is_Mul and any(one.is_Add and one.has(sp.Sum) for one in formula.args)
     return sp.expand_mul(formula, deep=False) if bracket and formula.as_coeff_Mul()[0] < 0 else formula
+
+
+def slopes(reduction: Reduction, statistic: sp.Symbol) -> tuple[sp.Expr, sp.Expr] | None:
+    """The derivatives of ln Λ and of L, where it is not plain to see which way they go."""
+    pivot = reduction.pivot
+    if (
+        pivot.structure not in ("gamma_sum", "gamma_ratio", "exponential_family")
+        or not reduction.side
+        and reduction.turn is None
+    ):
+        return None
+    # At the peak, the profile's slope in Z is zero.
+    edge, peak = (pivot.profile.diff(T).xreplace({Z: point}) for point in (reduction.edges[0], pivot.peak))
+    found = (gather_logs(one) if one.has(sp.log) else sp.factor(one) for one in (edge - peak, peak - edge))
+    first, second = (one.xreplace({T: statistic}) for one in found)
+    return first, second

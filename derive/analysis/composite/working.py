@@ -10,6 +10,7 @@ from derive.analysis.composite import usual
 from derive.analysis.composite.channels import Channel
 from derive.analysis.composite.estimates import Maximum
 from derive.analysis.composite.formulas import by_logarithms
+from derive.analysis.composite.information import information_formulas
 from derive.analysis.composite.monotone import uniformity, uniformity_step
 from derive.analysis.composite.pivots import T
 from derive.analysis.composite.spaces import holds
@@ -123,6 +124,10 @@ class _Derivation:
         if not found.face.changes and not self.analysis.hypotheses.stated.has_model:
             edges = (one.face.changes for one in self.analysis.maxima[1] if one.face.on_edge)
             data["edges"] = [change for one in edges if len(one) == 1 for change in one.items()]
+        if not found.face.changes and len(own) == 1 and [*rules] in (["score"], ["least_squares"]):
+            data["information"] = (
+                information_formulas(found.channels, [*own]) if len(self.analysis.unknowns) == 1 else {}
+            )
         return step("maximum", **data, listed=listed, restriction=restriction, place=place)
 
     def _scores(self, found: Maximum) -> Rows:
@@ -158,6 +163,7 @@ class _Derivation:
             "rows": self.definitions(statistic.parts, *forms),
             "all_rows": self._rows(self.names.used_by(statistic.parts)),
             "split": self._split(),
+            "slope": usual.slopes(reduction, self.statistic) if small is not None else None,
             "letters": usual.in_letters(analysis),
             "likelihood": self.likelihood,
             "edge": self._edge(),
