@@ -74,8 +74,9 @@ def _closed(page: Any) -> ClosedBounds | None:
     """In the values' case, or in the only one."""
     cases = [page.test.case] if page.test else [case for case in page.analysis.cases if not case.is_blind]
     tests = [test for test in getattr(page.analysis, "closed_tests", ()) if test.case in cases]
+    plain = not page.problem.draws and not page.problem.in_matrices
     with suppress(NoClosedForm):
-        return ClosedBounds(tests[0]) if len(tests) == 1 and not page.problem.draws else None
+        return ClosedBounds(tests[0]) if len(tests) == 1 and plain else None
     return None
 
 
@@ -90,7 +91,7 @@ def _least(numbers: Numbers, priors: Any) -> Estimate | None:
 
 def _slope(formulas: Formulas, s: sp.Symbol) -> sp.Expr | None:
     mu: Any = formulas.get("chernoff.mu")
-    if mu is None or mu.has(sp.Piecewise, sp.Sum, sp.oo, -sp.oo):
+    if mu is None or mu.has(sp.Piecewise, sp.Sum, sp.MatrixExpr, sp.oo, -sp.oo):
         return None
     return sp.factor(mu.diff(s)) if mu.is_polynomial(s) else mu.diff(s)
 
