@@ -23,6 +23,7 @@ _ANSWER = re.compile(r"\\begin\{answer\}.*?\\end\{answer\}", re.DOTALL)
 _PROVISO = re.compile(r"\s*We (?:take it|may take)(?:\$[^$]*\$|[^$.])*\.(?=\s)")
 _ROWS = re.compile(r"(?<=\\\[)(?:(?!\\\]|\\begin).)*?\\\\", re.DOTALL)
 """The first row of a display that has several."""
+_NULL_LAW = re.compile(r"\\\[(.*?)\\text\{ under \} \\H0")
 _LEAST_REPEAT = 60
 """Fewer characters may recur by chance."""
 _NO_TESTS = ("", "observed", "bounds", "clt", "posterior_law")
@@ -218,6 +219,9 @@ class Unrepeated(Wording):
         plain = len(words) > _LEAST_REPEAT and not re.search(r"\\boxed|\{answer\}|\*\*|\\withvalues", words)
         if not earlier and plain and (letter := self._said_in(words)):  # It was the end of a longer step.
             return letter, self._answering
+        if rule == "statistic_law" and len(laws := _NULL_LAW.findall(words)) == 1 == words.count(r"\["):
+            letter = self._said_in(rf"\H0\colon {laws[0]}")  # Both laws were given.
+            return earlier or ((letter, "") if letter else None)
         if rule.endswith("_rule") and "criterion" in data:
             again = self._first_shown(f"{rule} for {self._test}")
             return earlier or (None if self._written else again)

@@ -38,7 +38,9 @@ _SPOKEN_OF = {
     "exact": r"\bexact",
     "form": r"\b(of|has|have|takes?) the form|\bform of\b|\b(what|which) form\b|for (large|small) values",
     "show": r"\b(show|prove|verify)\b",
-    "level": r"\blevel\b|\b(find|determine|give|compute)\b[^.]*(threshold|constant|critical value|\b[ck]\b)|\d ?\\?%",
+    "level": r"\blevel\b",
+    "constant": r"\b(find|determine|give|compute|where)\b[^.]*(threshold|constant|critical value|\b[ck]\b)|\d ?\\?%",
+    "lettered": r"([<>]=?|\\[gl]eq?\b|\\gtrless) *([ckt]|\\gamma|\\eta|\\tau)\b",
     "estimate": r"\b(find|compute|give|calculate|obtain|derive)\b[^.]*(\bestimat(e|or)|\bMLE)",
     "find": r"\b(find|derive|construct|obtain|determine|give)\b(?!.*\b(no|not|whether|exists?)\b)",
 }
@@ -99,8 +101,12 @@ def _is_left(total: str, later: Sequence[str]) -> bool:
 
 def _asks_for_the_form(said: set[str], problem: ProblemRecord) -> bool:
     """Whether it wants the best test only up to its constant."""
-    unsized = not said & {"pfa", "pd", "pmiss", "level"}
-    return unsized and ("form" in said or "show" in said and problem.false_alarm is None)
+    if said & {"pd", "pmiss", "constant"}:
+        return False
+    levelled, sized = problem.false_alarm is not None, bool(said & {"pfa", "level"})
+    if {"show", "lettered"} <= said:
+        return not (levelled and sized)
+    return not sized and ("form" in said or "show" in said and not levelled)
 
 
 def _by_its_test(problem: ProblemRecord, said: set[str], earlier: Sequence[str]) -> tuple[str, ...]:
