@@ -34,8 +34,8 @@ class Loss(Question):
         """Of each decision under each class. Empty unless they are all known."""
         count, name = len(problem.priors), self.criterion
         if count == 2 and (size := found.get(f"{name}.pfa")):
-            rates = {(0, 1): found[f"{name}.pmiss"], (1, 1): found[f"{name}.pd"]}
-            return {(0, 0): Estimate(1 - size.value, size.error), (1, 0): size} | rates
+            rates = Estimate(1 - size.value, size.error), found[f"{name}.pmiss"], size, found[f"{name}.pd"]
+            return dict(zip(np.ndindex(2, 2), rates, strict=True))
         names = {place: confusion_name(name, *place) for place in np.ndindex(count, count)}
         return {place: found[key] for place, key in names.items()} if found.keys() >= {*names.values()} else {}
 

@@ -203,3 +203,10 @@ def test_gaussian_classes_in_any_dimension_have_the_textbook_weights():
     assert "logisticsigmoid" in posterior and r"\boxed{P(\mathrm{error})=Q(\frac{\Delta}{2})}" in error.replace(
         r"\!", ""
     )
+
+
+def test_features_that_are_alike_are_counted():
+    keys = {"h0": "Bernoulli(p)", "h1": "Bernoulli(1 - p)", "samples": "d", "assume": ["p > 1/2"]}
+    later = {"ask": "map.error", "values": {"p": 0.8, "d": 5}}
+    _, (rule, error) = answers("map.rule", later, statement="The features are binary.", **keys)
+    assert r"\sum_ix_i>\frac{d}{2}" in rule and rf"\boxed{{{stats.binom.cdf(2, 5, 0.8):.5f}}}" in error

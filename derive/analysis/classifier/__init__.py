@@ -128,7 +128,10 @@ def _in_symbols(worked: Worked, words: Sequence[str], seen: Shown, letter: str) 
     problem, trial = worked.problem, dict(seen)
     if len(problem.costs) == 2 and not problem.composite and not problem.draws and features.chances_of(problem):
         with suppress(NoClosedForm):
-            return features.in_symbols(problem, words, seen, letter)
+            sections = tuple(features.in_symbols(worked, words, trial, letter))
+            seen |= trial
+            return sections
+        trial = dict(seen)
     if problem.in_matrices and problem.samples is None and not problem.classes and not problem.values:
         with suppress(NoClosedForm):
             sections = tuple(InMatrices(problem, trial, letter).sections(words))

@@ -46,8 +46,8 @@ class Answer:
                 yield _section("class_discriminants", self.working["map"].discriminants(asked=True))
             elif first == "posteriors":
                 yield _section("class_posteriors", self.working["map"].posteriors(asked=True), self._posteriors_drawn())
-            elif first == "weights":
-                yield _section("class_discriminants", self.working["map"].weights(asked=True))
+            elif first in ("weights", "linear"):
+                yield _section("class_discriminants", self.working["map"].weights(asked=first == "weights"))
             elif word == "distances":
                 yield _section("distance", distances(self.working["map"], asked=True))
             elif word == "distance":

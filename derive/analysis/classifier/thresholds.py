@@ -57,16 +57,26 @@ class Thresholds(Scoring):
             raise NoClosedForm("the minimax rule for these costs")
         if classes.is_common:
             (first, second), gamma = classes.gaussians, self.number("gamma")
-            moments = [(self._direction.dot(law.mean), first.squared_distance(second.mean)) for law in (first, second)]
+            moments: list[Any] = [
+                (self._direction.dot(law.mean), first.squared_distance(second.mean)) for law in (first, second)
+            ]
             side = 1 if self.lead else -1
             threshold = Estimate(side * gamma.value + float(moments[0][0] + moments[1][0]) / 2, gamma.error)
             return Comparison(self._direction.dot(sp.Matrix(classes.features)), side, threshold, moments)
-        statistic, side, threshold = formulas.get("statistic"), formulas.get("direction"), self.number("threshold")
-        if statistic not in (X, X**2, abs(X)) or side not in (1, -1) or formulas["llr"].has(sp.Piecewise):
+        statistic: Any = formulas.get("statistic")
+        side, threshold = formulas.get("direction", 0), self.number("threshold")
+        moments = [*map(normal_moments, classes.laws)]
+        centred = isinstance(statistic, sp.Abs) and (statistic.args[0] - X).is_Rational and all(moments)
+        if (
+            statistic not in (X, X**2, abs(X))
+            and not centred
+            or side not in (1, -1)
+            or formulas["llr"].has(sp.Piecewise)
+        ):
             raise NoClosedForm("a threshold on the observation")
         if statistic == X**2:
             threshold = Estimate(max(threshold.value, 0) ** 0.5, threshold.error)
-        return Comparison(X if statistic == X else abs(X), int(side), threshold, [*map(normal_moments, classes.laws)])
+        return Comparison(abs(X) if statistic == X**2 else statistic, int(side), threshold, moments)
 
     @cached_property
     def _direction(self) -> sp.Matrix:
@@ -77,9 +87,14 @@ class Thresholds(Scoring):
         """As a function of the threshold, and as the checked number."""
         (variable, side, threshold, moments), (truth, action) = self.compared, _RATES[rate]
         t, at, side = self.classes.problem.own.t, sp.Float(threshold.value), side if action else -side
-        folded = variable == abs(X)
-        row = {"rate": rate, "truth": truth, "side": side, "number": self.number(rate)}
-        if moments[truth]:
+        folded, centre = isinstance(variable, sp.Abs), X - variable.args[0] if isinstance(variable, sp.Abs) else 0
+        row: dict[str, Any] = {"rate": rate, "truth": truth, "side": side, "number": self.number(rate)}
+        if folded and moments[truth] and (centre or moments[truth][0]):  # The two tails differ.
+            gap, sd, folded = centre - moments[truth][0], sp.sqrt(moments[truth][1]), False
+            row["halves"] = [{"mean": -way * gap, "sd": sd, "sign": 1, "folded": False} for way in (1, -1)]
+            tail = Q((t + gap) / sd) + Q((t - gap) / sd)
+            tail = tail if side > 0 else 1 - tail
+        elif moments[truth]:
             mean, sd = moments[truth][0], sp.sqrt(moments[truth][1])
             sign = 1 if folded else side
             row |= {"mean": mean, "sd": sd, "sign": sign, "z": in_decimals(sign * (at - mean) / sd)}

@@ -71,7 +71,8 @@ def spelt_out(words: Sequence[str], question: Part, problem: ProblemRecord, patt
     if not at_a_point and ("posterior" in question.problem.ask or re.search(_POSTERIORS, text)):
         return ["posteriors", *(word for word in found if word != "discriminant" or "discriminant" in text)]
     if chances_of(problem) and re.search("linear|weight", text):
-        found = [*dict.fromkeys("weights" if word == "map.rule" else word for word in found)]
+        linear = {"map.rule": ["map.rule" if problem.samples else "weights"], "bayes.rule": ["linear", "bayes.rule"]}
+        found = [*dict.fromkeys(one for word in found for one in linear.get(word, [word]))]
     one_function = re.search(r"weight|bias|w_0|g\(", text) and not re.search(r"g_[^-]*$|functions|each class", text)
     if one_function and len(problem.hypotheses) == 2 and _has_weights(problem):
         return ["weights" if word == "discriminant" else word for word in found]
