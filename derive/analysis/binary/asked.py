@@ -188,7 +188,7 @@ def rate_steps(
     """A step for each rate among the keys. `condition` is where the test decides H1, if that is known in numbers."""
     numbers, formulas, problem = data["numbers"], data["formulas"], page.problem
     if "power_function" in keys and (varied := _varied(name, page)):
-        yield from _power_worked(_power_function(page, condition, data, varied), page, numbers)
+        yield from _power_worked(_power_function(page, condition, data, varied), page, numbers, data["test"])
     elif "power_function" in keys:
         keys = [*keys, "pd"]
     rates = [rate for rate in RATES if rate in keys]
@@ -301,9 +301,14 @@ def _for_any_alternative(size: Chance, law: Distribution | None) -> Chance:
     return replace(size, law=law, scores=tuple((moved(lo), moved(hi)) for lo, hi in size.scores))
 
 
-def _power_worked(found: Step, page: Any, numbers: Numbers) -> Iterator[Step]:
+def _power_worked(found: Step, page: Any, numbers: Numbers, test: dict[str, Any]) -> Iterator[Step]:
     """The power function with its pieces in order, after the integrals behind them."""
     formula, varied, chance = (found.data[key] for key in ("formula", "varied", "chance"))
+    if formula is not None and found.data["coin"]:
+        law = None
+        with suppress(NoClosedForm), bounded():
+            law = next(iter(_rule_of(beyond(page, numbers["threshold"]), page, found.data["values"]).laws[1:]), None)
+        yield step("power_with_a_coin", law=law, varied=varied, test=test, numbers=numbers)
     if formula is not None and len(varied) == 1 and not found.data["coin"]:
         problem = with_values_in(replace(page.problem, rule=sp.true), found.data["values"])
         facts = Facts(problem.assumptions)

@@ -159,7 +159,9 @@ def _shortest(piece: sp.Expr) -> sp.Expr:
     forms = [piece]
     scale, power = piece.as_coeff_Mul()
     if power.is_Pow and power.exp.is_Integer and power.exp < -1 and (root := sp.root(scale, -power.exp)).is_Rational:
-        return sp.Pow(_in_decimals(root) / power.base, -power.exp, evaluate=False)
+        return sp.Pow(
+            (sp.Float(root, 30) if root.q == 2 else _in_decimals(root)) / power.base, -power.exp, evaluate=False
+        )
     for whole, sign in ((0, 1), (1, -1)) if piece.free_symbols and piece.is_polynomial() else ():
         tail = sp.Poly(sp.expand(sign * (piece - whole)), *piece.free_symbols)
         if (degree := tail.degree()) > 1:

@@ -73,6 +73,9 @@ def _in_numbers(page: Any, keys: Sequence[str], constant: Any, data: dict[str, A
         if one.rule == "error_rate" and one.data["chance"]:
             place, chance = int(one.data["rate"] != "pfa"), one.data["chance"]
             yield from law_worked(place, chance, page, "pfa" in needed)
+            if convolution := list(convolved(place, chance.quantity, chance.law)):
+                yield from convolution
+                one = step("rate_of_a_sum", **one.data)
         if one.rule == "power_in_parameters" and (chance := one.data["chance"]) and chance.law is not None:
             yield from in_logarithms(1, chance, page, one.data["values"], True)
         yield one

@@ -47,5 +47,5 @@ def in_logarithms(place: int, chance: Chance, page: Any, values: Values, first: 
 def convolved(place: int, quantity: sp.Expr, law: Distribution | None) -> Iterator[Step]:
     """The density of a sum that belongs to no family."""
     with suppress(NoClosedForm), bounded():
-        if isinstance(law, Density) and (total := quantity.doit()).is_Add and all(one.is_Indexed for one in total.args):
+        if isinstance(law, Density) and quantity.is_Add and all(one.is_Indexed for one in quantity.args):
             yield step("convolution_of_a_rule", place=place, quantity=quantity, parts=pieces(law, Facts()))

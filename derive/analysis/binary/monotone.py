@@ -91,6 +91,9 @@ def has_the_best_form(analysis: Any, values: Values, found: Uniformity) -> bool 
         best, own = test.power_at(rates["pfa"]), rates["pd"]
         if (gap := best.value - own.value) > 1e-6 + 10 * (best.error + own.error):
             return False
+        rule, case = problem.rule, found.cases[0]
+        if isinstance(rule, sp.Rel) and rule.lhs == case.statistic and "x" not in names_in(rule.rhs):
+            return True if rule.rel_op[0] == "><"[case.direction < 0] and rates["pfa"].value > 0 else None
         # A strictly monotone ratio leaves a most powerful test no choice of region.
         plain = not test.flats and rates["pfa"].value + 1e-4 < best.value < 1 - 1e-4
         return True if plain and abs(gap) + best.error + own.error < 1e-9 else None
