@@ -1,5 +1,6 @@
 """ML, MAP and Bayes: the rule of least risk, under equal priors, under the given ones, and under the given costs."""
 
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -17,6 +18,7 @@ from derive.questions.thresholds import check_rates, check_threshold, criterion_
 from derive.verification.choices import confusion_bounds, crossings, ladder_bounds, mean_bounds
 from derive.verification.numbers import Check
 
+_OF_AN_ERROR = re.compile(r"equally (likely|probable)|equal prior|equiprobable|probability of error|error probability")
 _PRIOR_LIMITS = ("prior_always_h1", "prior_always_h0")
 
 
@@ -90,7 +92,8 @@ class LeastRisk(Question):
 
 def _scores_ml(problem: ProblemRecord) -> bool:
     """Whether the ML rule is asked for under priors, which it ignores but which weight its errors."""
-    return "ml" in problem.ask and {"ask", "priors"} <= problem.given
+    spoken = _OF_AN_ERROR.search(problem.words)
+    return "ml" in problem.ask and "ask" in problem.given and ("priors" in problem.given or bool(spoken))
 
 
 class LeastRiskOfClasses(LeastRisk):

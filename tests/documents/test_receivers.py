@@ -127,3 +127,9 @@ def test_a_result_in_symbols_takes_the_values_that_it_has():
     ask = {"text": "Find the test and its power.", "ask": "neyman_pearson", "values": {"N": 1}, "false_alarm": "alpha"}
     (page,) = parts(ask, h0="Exponential(rate=2)", h1="Exponential(rate=1)", samples="N")
     assert r"\sqrt{\alpha}" in page[page.rindex(r"\boxed") :]
+
+
+def test_the_ml_rule_has_an_error_without_priors_if_the_words_ask_for_it():
+    ask = {"text": "The two are equally likely. Find its error.", "ask": "ml.error"}
+    (page,) = parts(ask, h0="N(0, 1)", h1="N(2, 1)")
+    assert "equalpriors" in page and rf"\boxed{{{stats.norm.sf(1):.4f}}}" in page
