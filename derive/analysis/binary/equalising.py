@@ -1,7 +1,6 @@
 """The working of a minimax test: the two risks that it makes equal, and the ratio that gives its prior."""
 
 import math
-from collections.abc import Sequence
 from contextlib import suppress
 
 import sympy as sp
@@ -16,7 +15,7 @@ from derive.model.results import Estimate, Numbers
 from derive.model.special import Q
 
 
-def two_risks(costs: Sequence[Sequence[sp.Expr]], pfa: sp.Expr, pd: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
+def two_risks(costs: tuple[tuple[sp.Expr, ...], ...], pfa: sp.Expr, pd: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
     """With the chance of a miss as one tail, or else in its own brackets."""
     missed = Q(sp.together(sp.expand(-pd.args[0]))) if isinstance(pd, Q) else 1 - pd
     under0, under1 = conditional_risks(costs, pfa, missed)
