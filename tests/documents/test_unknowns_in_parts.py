@@ -138,7 +138,7 @@ def test_an_unknown_edge_has_its_likelihood_and_its_power_function():
     keys = {"model": "Uniform(0, theta)", "h0": "theta = 1", "samples": 8, "false_alarm": 0.05}
     parts = [("Derive the test.", "glrt.rule", {}), ("Power?", "glrt.pd", {"values": {"theta": 1.25}})]
     _, (test, power, curve) = answers(keys, *parts, ("Find the power function.", "power_function", {}))
-    assert r"\prod" in test and "P(T > 1)" in power and f"{1 - 0.95 * 0.8**8:.4g}" in power and "cases" in curve
+    assert r"\prod" in test and "T > 1" in power and f"{1 - 0.95 * 0.8**8:.4g}" in power and "cases" in curve
 
 
 def test_welchs_test_rounds_its_degrees_of_freedom_down():
@@ -148,3 +148,9 @@ def test_welchs_test_rounds_its_degrees_of_freedom_down():
     t = (41 - 34.6 + 1) / np.sqrt(28.8 / 6 + 26.3 / 5)
     assert (numbers["a.welch.df"], numbers["a.welch.p_value"]) == pytest.approx((8, stats.t.sf(t, 8)))
     assert "round down" in text and "There is evidence" in text
+
+
+def test_the_ratio_is_one_where_the_estimate_is_out_of_range():
+    keys = {"model": "N(0, 1 + v)", "assume": ["v >= 0"], "h0": "v = 0", "samples": 6, "false_alarm": 0.05}
+    _, (text,) = answers(keys, ("Derive the LRT.", "glrt.rule", {}))
+    assert r"1, & T \le 6" in text

@@ -113,7 +113,9 @@ def small_ratio(analysis: "CompositeAnalysis") -> sp.Expr | None:
     if not reduction or len(reduction.edges) > 1:
         return None
     pivot, llr = reduction.pivot, reduction.llr
-    if analysis.equalities:
+    # Where H0 is an end of the unknown's range, the estimate may be H0's value, and Λ is then 1.
+    at_an_end = reduction.side and llr.is_Piecewise and not pivot.barred
+    if analysis.equalities and not at_an_end:
         return reciprocal(llr) if pivot.barred else _at_the_edge(reduction)
     if not (reduction.side and llr.is_Piecewise and len(llr.args) == 2) or reduction.folded:
         return None
