@@ -116,7 +116,8 @@ class _PartWording(Recalling):
             llr = worked.formulas.get("llr")
             yield step("two_discriminants", formula=None if llr is None else llr + sp.log(priors[1] / priors[0]))
         if "statistic" in wanted and {*wanted} <= {"llr", "statistic"} and self._mentions(_BEST):
-            yield from [step("best_form")] * (not worked.problem.composite)
+            cited = any("Pearson lemma" in one for one in self._written)
+            yield from [step("best_form")] * (not worked.problem.composite and not cited)
         rates = [
             worked.numbers[name] for name in results if name.endswith((".pfa", ".pmiss")) and name in worked.numbers
         ]
