@@ -196,7 +196,7 @@ def test_a_misspelt_symbol_is_named():
 def test_our_symbols_step_aside():
     problem = derive.Problem(h0="N(0, L^2)", h1="N(alpha, L^2)", assume=["alpha > 0"], notation="statistics")
     tex = derive.solve(problem).latex()
-    assert r"\ell(x)" in tex and r"P_{\mathrm{FA}}" in tex
+    assert r"\mathrm{LLR}(x)" in tex and r"P_{\mathrm{FA}}" in tex
 
 
 def test_a_course_has_its_own_templates(tmp_path):
