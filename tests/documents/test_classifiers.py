@@ -210,3 +210,10 @@ def test_features_that_are_alike_are_counted():
     later = {"ask": "map.error", "values": {"p": 0.8, "d": 5}}
     _, (rule, error) = answers("map.rule", later, statement="The features are binary.", **keys)
     assert r"\sum_ix_i>\frac{d}{2}" in rule and rf"\boxed{{{stats.binom.cdf(2, 5, 0.8):.5f}}}" in error
+
+
+def test_a_problem_without_parts_keeps_its_neyman_pearson_test():
+    problem = derive.Problem(
+        h0="Exp(2)", h1="Exp(1)", false_alarm=0.1, ask=["neyman_pearson"], notation="pattern_recognition"
+    )
+    assert f"{np.log(10) / 2:.3f}" in render(derive.solve(problem).worked({}, figures=False), "solution", "md")

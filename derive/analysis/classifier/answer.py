@@ -36,7 +36,7 @@ class Answer:
             first, *rest = ["bayes", *word.split(".")] if word.startswith("confusion") else word.split(".")
             if first in TOTALS:
                 yield from self._of_a_rule(self.working[first], rest)
-            elif first in BY_THRESHOLD:
+            elif first in BY_THRESHOLD and rest:
                 yield from self._by_threshold(self.balanced[first], rest[0])
             elif word in ("rule.error", "rule.risk"):
                 yield _section("map_errors" if rest == ["error"] else "class_risk", self._of_the_given_rule(rest[0]))

@@ -66,13 +66,9 @@ class Thresholds(Scoring):
         statistic: Any = formulas.get("statistic")
         side, threshold = formulas.get("direction", 0), self.number("threshold")
         moments = [*map(normal_moments, classes.laws)]
+        smooth = "llr" in formulas and not formulas["llr"].has(sp.Piecewise)
         centred = isinstance(statistic, sp.Abs) and (statistic.args[0] - X).is_Rational and all(moments)
-        if (
-            statistic not in (X, X**2, abs(X))
-            and not centred
-            or side not in (1, -1)
-            or formulas["llr"].has(sp.Piecewise)
-        ):
+        if statistic not in (X, X**2, abs(X)) and not centred or side not in (1, -1) or not smooth:
             raise NoClosedForm("a threshold on the observation")
         if statistic == X**2:
             threshold = Estimate(max(threshold.value, 0) ** 0.5, threshold.error)
