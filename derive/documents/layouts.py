@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
+from jinja2.debug import rewrite_traceback_stack
 
 from derive.documents.compiling import LUALATEX
 from derive.documents.text import UNICODE_TEXT, escape_latex
@@ -60,7 +61,8 @@ def reporting_faults(templates: Folder) -> Iterator[None]:
         if templates is None:
             raise
         folder = Path(templates).resolve()
-        theirs = [call for call in traceback.extract_tb(fault.__traceback__) if folder in Path(call.filename).parents]
+        calls = traceback.extract_tb(rewrite_traceback_stack().__traceback__)  # With the templates' own line numbers.
+        theirs = [call for call in calls if folder in Path(call.filename).parents]
         if theirs:
             raise InputError(f"{theirs[-1].filename}, line {theirs[-1].lineno}: {fault}") from fault
         if isinstance(fault, UnicodeDecodeError):

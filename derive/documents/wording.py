@@ -64,6 +64,19 @@ def _library(templates: Folder) -> tuple[jinja2.Environment, dict[str, list[str]
     return environment, files
 
 
+@lru_cache(maxsize=256)
+def _required(environment: jinja2.Environment, file: str, rule: str) -> list[str]:
+    """The data that a macro declares with no default."""
+    assert environment.loader is not None
+    macros = environment.parse(environment.loader.get_source(environment, file)[0]).find_all(jinja2.nodes.Macro)
+    return [
+        one.name
+        for macro in macros
+        if macro.name == rule
+        for one in macro.args[: len(macro.args) - len(macro.defaults)]
+    ]
+
+
 class Wording:
     """The wording of one worked problem, broken to a width in ems."""
 
@@ -106,12 +119,19 @@ class Wording:
         """The markup of a macro, which is given those of the data that it declares."""
         if rule not in self._files:
             raise LookupError(f"no file in templates/steps has a macro named {rule}")
-        file = self._files[rule][0]
+        file, *replaced = self._files[rule]
         with reporting_faults(self.templates):
-            if file not in self._modules:
-                self._modules[file] = self._environment.get_template(file).make_module(self._names)
-            macro = getattr(self._modules[file], rule)
+            macro = self._macro(file, rule)
+            if replaced:  # A course's macro that expects what the step lacks must stop, not leave a gap in a sentence.
+                known = self._macro(replaced[-1], rule).arguments
+                lacking = (name for name in _required(self._environment, file, rule) if name not in known)
+                data = {name: jinja2.StrictUndefined(f"the step {rule} has no '{name}'") for name in lacking} | data
             return macro(**{name: data[name] for name in macro.arguments if name in data})
+
+    def _macro(self, file: str, rule: str) -> Any:
+        if file not in self._modules:
+            self._modules[file] = self._environment.get_template(file).make_module(self._names)
+        return getattr(self._modules[file], rule)
 
     def _noted(self, rule: str) -> list[Mapping[str, Any]]:
         """The data of every step with this rule in the case that is being written."""

@@ -207,6 +207,14 @@ def test_a_course_has_its_own_templates(tmp_path):
     assert r"\usepackage{course}" in tex and "2. Evidence" in tex and "3. Threshold" in tex
 
 
+def test_a_macro_that_uses_what_its_step_lacks_is_named(tmp_path):
+    (tmp_path / "steps").mkdir()
+    macro = "<% macro title_ratio(inside, word='Evidence') %><< word >><% if inside %>!<% endif %><% endmacro %>"
+    (tmp_path / "steps" / "mine.j2").write_text(macro)
+    with pytest.raises(InputError, match=r"mine.j2, line 1: the step title_ratio has no 'inside'"):
+        render(worked("two_exponentials"), templates=tmp_path)
+
+
 @pytest.mark.parametrize("text", ["\n<% if %>", "\n<< no_such_name >>"])
 def test_a_fault_in_a_template_is_given_with_its_place(tmp_path, text):
     (tmp_path / "document.tex.j2").write_text(text)
