@@ -185,6 +185,9 @@ class Comparison:
             if (t := self.get(f"{part}.threshold")) is not None:
                 self.same_region(f"{part}.threshold", t, gamma)
             self.near_rates(f"{part}.", self.truth.rates(gamma), self.truth.tight)
+            if part == "ml":  # Its error is under the problem's priors, which its threshold ignores.
+                pfa, pd = self.truth.rates(gamma)
+                risk = (1 - self.prior) * pfa + self.prior * (1 - pd)
             self.near(f"{part}.{'risk' if part == 'bayes' else 'error'}", risk, self.truth.tight * costs.max())
 
     def prior_limits(self):

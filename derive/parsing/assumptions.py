@@ -21,6 +21,8 @@ class Assumptions:
     index: sp.Symbol | None = None
     integers: set[sp.Symbol] = field(default_factory=set)
     implied: list[sp.Rel] = field(default_factory=list)
+    negative: frozenset[str] = frozenset()
+    """The names that may be given a negative value, and so are not positive just for being factors."""
     _facts: Facts | None = None
 
     @property
@@ -106,7 +108,8 @@ class Assumptions:
         """What is positive by convention: sigma in a variance sigma^2, r in r^k, E in sqrt(E), and both in a*T."""
         factors = [factor for factor in sp.Mul.make_args(quantity) if not factor.is_positive]
         bases = [factor.as_base_exp()[0] for factor in factors]
-        if len(bases) > 1 and all(one.is_Symbol and one != self.index and 1 in self.facts.signs(one) for one in bases):
+        free = [one for one in bases if one.is_Symbol and one != self.index and one.name not in self.negative]
+        if len(bases) > 1 and free == bases and all(1 in self.facts.signs(one) for one in bases):
             return bases
         roots = []
         for term in sp.Add.make_args(quantity):

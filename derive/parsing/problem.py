@@ -1,5 +1,6 @@
 """The keys of a problem file into a checked record."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import fields, replace
 from typing import Any
@@ -65,7 +66,7 @@ def _read(keys: dict[str, Any], overrides: Mapping[str, Any], elsewhere: set[str
     scope = Scope(index=index, defined=defined, complex_names=complex_names([*tables, overrides]))
     assumed = replace(scope, names=set())
     stated, choices = split_choices(keys.get("assume", []))
-    assumptions = _assumptions(stated, user_symbols, assumed)
+    assumptions = replace(_assumptions(stated, user_symbols, assumed), negative=_with_minus(*tables, overrides))
     with reading("assume"), guarded():
         _check_possible(assumptions, valued)
     if composite and (sized := keys.keys() & {"classes", "dimension"}):
@@ -125,6 +126,12 @@ def _assumptions(item: Any, user_symbols: dict[str, sp.Basic], scope: Scope) -> 
                 limits.check(len(stated), limits.ASSUMPTIONS, "assumptions")
     integers = {parameter(name) for name, symbol in user_symbols.items() if symbol.is_integer and name != "x"}
     return Assumptions(tuple(stated), scope.index, integers)
+
+
+def _with_minus(*tables: Mapping[str, Any]) -> frozenset[str]:
+    """The names whose values or choices are typed with a minus sign, other than an exponent's."""
+    entries = (entry for given in tables for entry in given.items())
+    return frozenset(canonical_name(str(name)) for name, value in entries if re.search(r"(?<![eE^])-", str(value)))
 
 
 def _check_possible(assumptions: Assumptions, valued: set[str]) -> None:
