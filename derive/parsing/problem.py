@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import fields, replace
+from numbers import Real
 from typing import Any
 
 import sympy as sp
@@ -129,9 +130,14 @@ def _assumptions(item: Any, user_symbols: dict[str, sp.Basic], scope: Scope) -> 
 
 
 def _with_minus(*tables: Mapping[str, Any]) -> frozenset[str]:
-    """The names whose values or choices are typed with a minus sign, other than an exponent's."""
-    entries = (entry for given in tables for entry in given.items())
-    return frozenset(canonical_name(str(name)) for name, value in entries if re.search(r"(?<![eE^])-", str(value)))
+    """The names whose values or choices are negative, or typed with a minus sign that is not an exponent's."""
+
+    def signed(item: Any) -> bool:
+        if isinstance(item, list | tuple | Mapping):
+            return any(map(signed, item.values() if isinstance(item, Mapping) else item))
+        return bool(re.search(r"(?<![eE^])-", item) if isinstance(item, str) else isinstance(item, Real) and item < 0)
+
+    return frozenset(canonical_name(str(name)) for given in tables for name, item in given.items() if signed(item))
 
 
 def _check_possible(assumptions: Assumptions, valued: set[str]) -> None:
