@@ -8,8 +8,8 @@ import sympy as sp
 
 from derive.model.problem import ProblemRecord
 from derive.model.symbols import DATA
+from derive.parsing.statement import formulas_in
 
-_MATH = re.compile(r"\$\$?(.+?)\$|\\[(\[](.+?)\\[)\]]", re.DOTALL)
 _GREEK = r"\\(?:gamma|eta|tau|lambda|kappa|xi|zeta)(?![a-z])"
 _LETTER = rf"((?:{_GREEK}|[cCkK]|t|V_T)(?:'+|\^\*|_\\alpha|_0)?)"
 _COMPARED = re.compile(
@@ -41,37 +41,61 @@ _POWER = re.compile(r"power(?: function)?,? \$(\\beta|\\pi|\\gamma|K|Q)(?:\(|\$)
 
 def borrowed(problem: ProblemRecord) -> dict[str, str]:
     """The teacher's LaTeX for our terms. "ratio_threshold" is what the ratio itself is compared with."""
-    formulas = [one or other for one, other in _MATH.findall(problem.words)]
-    found = {}
-    for rate, pattern in _RATES.items():
-        if symbol := re.search(rf"(?<![\w\\]){pattern}(?![\w}}])", " ".join(formulas)):
-            found[rate] = symbol[0] if re.fullmatch(r"P_(\w|\{\w+\}|\{\\mathrm\{\w+\}\})", symbol[0]) else ""
-    if any(tex and "mathrm" not in tex for tex in found.values()):  # The three are set in one style.
-        found = {"pfa": "P_{FA}", "pd": "P_D", "pmiss": "P_M"} | {rate: tex for rate, tex in found.items() if tex}
-    if problem.priors[2:] == () and (alternative := re.search(r"H_(?:[aA]|\{[aA]\})(?!\w)", " ".join(formulas))):
+    formulas = formulas_in(problem.words)
+    found, joined = _of_the_rates(problem, " ".join(formulas)), " $ ".join(["", *formulas, ""])
+    if problem.priors[2:] == () and (alternative := re.search(r"H_(?:[aA]|\{[aA]\})(?!\w)", joined)):
         found["H_1"] = alternative[0]
-    if power := _POWER.search(problem.words):
-        found |= {"pd": power[1]} | ({"pmiss": r"1 - \beta"} if power[1] == r"\beta" else {})
     if len(problem.hypotheses) == 2 and not problem.composite and problem.rule is None:
-        # A letter in a density or a hypothesis, as in x > τ, is a parameter of the story.
-        model = " ".join(one for one in formulas if _OF_THE_MODEL.search(one) and not _OF_A_TEST.search(one))
-        letters = [one for one in _thresholds(problem, formulas) if not re.search(_alone(one[1]), model)]
-        found |= dict(reversed(letters))
+        found |= _of_the_thresholds(problem, formulas)
     if problem.hypotheses and not (problem.composite or problem.draws or problem.hypotheses[0].dimension):
-        found |= _of_the_data(problem, " $ ".join(["", *formulas, ""]))
+        found |= _of_the_data(problem, joined)
     elif problem.composite and len(problem.composite.samples) == 1:
-        found |= _of_sequences(problem, " $ ".join(["", *formulas, ""]), "x")
+        found |= _of_sequences(problem, joined, "x")
     return {term: tex for term, tex in found.items() if tex}
 
 
-def with_named_sum(problem: ProblemRecord, statistic: sp.Basic | None) -> ProblemRecord:
+def _of_the_rates(problem: ProblemRecord, formulas: str) -> dict[str, str]:
+    found = {}
+    for rate, pattern in _RATES.items():
+        if symbol := re.search(rf"(?<![\w\\]){pattern}(?![\w}}])", formulas):
+            found[rate] = symbol[0] if re.fullmatch(r"P_(\w|\{\w+\}|\{\\mathrm\{\w+\}\})", symbol[0]) else ""
+    if any(tex and "mathrm" not in tex for tex in found.values()):  # The three are set in one style.
+        found = {"pfa": "P_{FA}", "pd": "P_D", "pmiss": "P_M"} | {rate: tex for rate, tex in found.items() if tex}
+    if power := _POWER.search(problem.words):
+        found |= {"pd": power[1]} | ({"pmiss": r"1 - \beta"} if power[1] == r"\beta" else {})
+    return found
+
+
+def _of_the_thresholds(problem: ProblemRecord, formulas: list[str]) -> dict[str, str]:
+    """A letter in a density or a hypothesis, as in x > τ, is the story's. So is one that each sample is counted by."""
+    model = " ".join(one for one in formulas if _OF_THE_MODEL.search(one) and not _OF_A_TEST.search(one))
+    inner = {str(name) for total in _sums_in_rules(problem) for name in total.function.free_symbols}
+    letters = [(term, letter) for term, letter in _thresholds(problem, formulas) if letter.lstrip("\\") not in inner]
+    return {term: letter for term, letter in reversed(letters) if not re.search(_alone(letter), model)}
+
+
+def with_named_sum(problem: ProblemRecord, statistic: sp.Basic | None, whole: ProblemRecord) -> ProblemRecord:
     """With the teacher's letter for the sum of the samples, where that is the rule's statistic, or else ours."""
     named = _NAMED_SUM.search(problem.words)
     statistics = [statistic] if problem.rule is None else problem.rule.atoms(sp.Sum) or [None]
     summed = all(isinstance(one, sp.Sum) and getattr(one.function, "base", None) == DATA for one in statistics)
-    if not (named and summed) or "T" in problem.notation or named[1] in map(str, problem.symbols):
+    letter = named[1] if named else _as_in_a_rule(whole)
+    if not (letter and summed) or "T" in problem.notation or letter in map(str, problem.symbols):
         return problem
-    return replace(problem, notation={**problem.notation, "T": named[1]}, taken_names=problem.taken_names - {named[1]})
+    return replace(problem, notation={**problem.notation, "T": letter}, taken_names=problem.taken_names - {letter})
+
+
+def _as_in_a_rule(problem: ProblemRecord) -> str:
+    """The working of a given rule calls its sum Y, so a test on the same sum in another part does too."""
+    terms = {getattr(total.function, "base", None) for total in _sums_in_rules(problem)}
+    free = not any(re.search(r"(?<![A-Za-z\\])[YyT](?![a-z])", one) for one in formulas_in(problem.words))
+    return "Y" if terms == {DATA} and free and "x" not in problem.notation else ""
+
+
+def _sums_in_rules(problem: ProblemRecord) -> set[sp.Sum]:
+    return {
+        total for part in problem.parts if part.problem.rule is not None for total in part.problem.rule.atoms(sp.Sum)
+    }
 
 
 def _alone(letter: str) -> str:

@@ -24,8 +24,8 @@ def first_sample(problem: ProblemRecord, preset: str, choice: object) -> int:
     if str(choice) not in ("None", "0", "1"):
         raise InputError(f"notation: first_index is 0 or 1, not {choice}")
     if not _uses_the_index(problem):
-        ones = r"\b[xXyYZrRk]_1\b|\b[ik] *= *1, *(2, *)?\\[lc]?dots"
-        typed = re.search(ones, problem.words) and not re.search(r"\b[xXyYZrRk]_0", problem.words)
+        ones = r"\b[xXyYzZrRk]_1\b|\b[ik] *= *1, *(2, *)?\\[lc]?dots"
+        typed = re.search(ones, problem.words) and not re.search(r"\b[xXyYzZrRk]_0", problem.words)
         from_one = preset != "engineering" or first_class(problem, preset, None, problem.notation) or typed
         return int(bool(from_one) and not problem.topic) if choice is None else int(str(choice))
     if str(choice) == "1":

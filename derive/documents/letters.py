@@ -8,11 +8,11 @@ import sympy as sp
 
 from derive.documents.digits import terminating
 from derive.model.problem import ProblemRecord
+from derive.parsing.statement import formulas_in
 
-_MATH = re.compile(r"\$\$?(.+?)\$|\\[(\[](.+?)\\[)\]]", re.DOTALL)
 _NOT_LETTERS = re.compile(r"\\(?:text|mathrm|operatorname|begin|end)\{[^{}]*\}|[_^](?:\{[^{}]*\}|\w)|\\[A-Za-z]+")
 _BOLD = r"(?:\\(?:mathbf|boldsymbol|bm|vec)\s*\{{?{0}\}}?|{0})"
-_COVARIANCE = re.compile(rf"covariance(?: matrix)?(?: is)?,? \$+\s*({_BOLD.format('[CKR]')})\s*(?:=|\$)")
+_COVARIANCE = re.compile(rf"covariance(?: matrix)?(?: is)?[,:]?\s+(?:\$+|\\\[)\s*({_BOLD.format('[CKR]')})\s*(?:=|\$)")
 _ENERGY = re.compile(r"(?<![A-Za-z\\{])((?:\\mathcal\{E\}|E)(?:_[sb])?)(?![A-Za-z_(\[])(?: *= *([^$,]*))?")
 _DECIMAL = re.compile(r"(?<![\d.])(?:(?:(\d(?:\.\d{1,6})?) *\\(?:times|cdot) *)?10\^\{(-\d\d?)\}|\d{1,6}\.\d{1,9})")
 _ONE_OBSERVATION = re.compile(
@@ -27,13 +27,13 @@ _OURS_TOO = {
     "L": r"log[- ]likelihood[- ]ratio,? \$L|LLR,? \$L|L(\([^()]*\))? *= *\\l(n|og)",
     "T": r"statistic,? (is )?\$T|(?<![\w^\\])T *(\([^()]*\))? *(=(?! *[\d.]+ *(\$|\\))|[<>]|\\[gl]e|\\gtrless)",
     "t": r"(threshold|value),? \$t|([<>]|\\[gl]eq?|\\gtrless) *t *[$.,)]|\$t\$[- ](test|stat|dist)",
-    "w": r"weight|w\}?\^\{?(T|t|\\top|\\mathsf)",
+    "w": r"weight|w\}?(_\w)?\^\{?(T|t|\\top|\\mathsf)",
 }
 """Words which show that the teacher means by a letter what we do."""
 
 
 def _formulas(problem: ProblemRecord) -> str:
-    return " , ".join(one or other for one, other in _MATH.findall(problem.words))
+    return " , ".join(formulas_in(problem.words))
 
 
 def letters_in(problem: ProblemRecord) -> str:

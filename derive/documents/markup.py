@@ -99,6 +99,7 @@ def _mathematics(markup: str, notation: Notation) -> str:
     tex = re.sub(rf"(-|\\cdot|\\times)(\s*){MATH}(-.*?){END_MATH}", r"\1\2\\left(\3\\right)", tex)
     tex = re.sub(rf"(\\(?!H{MATH})[A-Za-z]+){END_MATH}?(?={MATH})|(\\[A-Za-z]+){END_MATH}(?=[A-Za-z])", r"\1\2 ", tex)
     tex = notation.expand(re.sub(f"[{MATH}{END_MATH}]", "", tex))
+    tex = re.sub(r"(?<![A-Za-z])P\(([^()]*\\sum[^()]*)\)", r"P\\!\\left(\1\\right)", tex)
     return re.sub(r"(?<!\\) (?=[,.](?!\d))", "", re.sub(r"\s+", " ", tex)).strip()
 
 

@@ -9,7 +9,7 @@ import sympy as sp
 from sympy.printing.latex import LatexPrinter
 
 from derive.documents.conditions import chains, exclusive_conditions
-from derive.documents.digits import as_decimal, decimal, in_tenths, terminating, typed
+from derive.documents.digits import FIGURES, as_decimal, decimal, in_tenths, terminating, typed
 from derive.documents.formula import measure, parse
 from derive.documents.notation import Notation, bold, braced, spelt
 from derive.documents.ordering import OPERATORS, arranged, facing_the_variable, is_higher_root, standardised, upright
@@ -75,6 +75,8 @@ class TextbookPrinter(LatexPrinter):
         """The names of the functions written so far, so that a document can define the special ones."""
         self._cramped = cramped
         self._all_decimal = False
+        self.figures = FIGURES
+        """Those of a rounded number."""
 
     def doprint(self, expr: Any) -> str:
         if isinstance(expr, sp.Rational) and expr.q > 1 and abs(expr.p) > max(10**4, 10 * expr.q):
@@ -131,7 +133,9 @@ class TextbookPrinter(LatexPrinter):
 
     def _print_Symbol(self, expr: sp.Symbol, style: str = "plain") -> str:
         if (value := self._value(expr)) is not expr:
-            return TextbookPrinter(self.notation, decimals=True, cramped=self._cramped).doprint(value)
+            printer = TextbookPrinter(self.notation, decimals=True, cramped=self._cramped)
+            printer.figures = self.figures
+            return printer.doprint(value)
         return expr.name if expr.name.startswith("\\") else self.notation.symbol(expr.name)
 
     _print_Dummy = _print_Symbol
@@ -169,7 +173,7 @@ class TextbookPrinter(LatexPrinter):
         return f"{expr.p}/{expr.q}" if self._cramped else "-" * (expr.p < 0) + rf"\frac{{{abs(expr.p)}}}{{{expr.q}}}"
 
     def _print_Float(self, expr: sp.Float) -> str:
-        return decimal(as_decimal(expr))
+        return decimal(as_decimal(expr), figures=self.figures)
 
     def _print_Add(self, expr: sp.Expr, order: None = None) -> str:
         terms = terms_of(expr, self.notation, bool(self.values))
@@ -413,8 +417,9 @@ class TextbookPrinter(LatexPrinter):
                 return r"\ddots" if row == column else r"\vdots" if row is None else r"\cdots"
             return self._print(expr[row, column])
 
-        short = self.notation.decimals and all(one.is_Rational and terminating(one, 4) for one in expr)
-        with self._nested(not short):
+        short = all(one.is_Rational and terminating(one, 4) for one in expr)
+        short = short and (self.notation.decimals or bool(self.notation.typed) and any(one.q % 5 == 0 for one in expr))
+        with self._nested(not short), self._in_decimals(short or self._all_decimal):
             rows = [" & ".join(entry(row, column) for column in shown(expr.cols)) for row in shown(expr.rows)]
         return r"\begin{pmatrix} " + r" \\ ".join(rows) + r" \end{pmatrix}"
 

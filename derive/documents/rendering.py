@@ -90,7 +90,8 @@ def render(
 def _notation(worked: Worked, choice: Choice) -> Notation:
     pages = (worked, *(part.worked for part in worked.parts))
     summed = not any(page.problem.on_mean or page.problem.composite for page in pages)
-    return notation_of(with_named_sum(worked.problem, worked.formulas.get("statistic") if summed else None), choice)
+    statistic = worked.formulas.get("statistic") if summed else None
+    return notation_of(with_named_sum(worked.problem, statistic, worked.problem), choice)
 
 
 def _parts(wording: Wording, solved: bool) -> list[Part]:

@@ -65,7 +65,7 @@ class Shown:
 class Unrepeated(Wording):
     def __init__(self, whole: Wording, question: Question, solution: WorkedPart, shown: Shown) -> None:
         problem = replace(solution.worked.problem, source=whole.worked.problem.source)
-        problem = with_named_sum(problem, whole.worked.formulas.get("statistic"))
+        problem = with_named_sum(problem, whole.worked.formulas.get("statistic"), whole.worked.problem)
         notation = replace(whole.notation, own=problem.own, taken=problem.taken_names)
         super().__init__(
             replace(solution.worked, problem=problem), notation, whole.width, whole.templates, whole.slides

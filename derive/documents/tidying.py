@@ -70,8 +70,10 @@ def _divided_through(z: sp.Expr) -> sp.Expr | None:
 
 
 def _without_a_power(log: sp.Expr) -> sp.Expr | None:
-    """3 ln 3 for ln 27, and 5 ln 10 for ln 100000. Small numbers and short decimals, such as 4 and 0.01, stay."""
+    """3 ln 3 for ln 27, and (ln 2)/2 for ln √2. Small numbers and short decimals, such as 4 and 0.01, stay."""
     number = log.args[0]
+    if number.is_number and not number.is_Rational and number.is_positive and (number**2).is_Rational:
+        return sp.log(number**2) / 2
     if not (number.is_Rational and number > 0 and _LEAST_POWER < number.p * number.q < 10**30):
         return None
     if number.p * number.q % 5 == 0 and number.p * number.q < 1000:

@@ -1,6 +1,6 @@
 """From a result to its number: the exact form if it tells a reader something, what the tables give, and the figures."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import sympy as sp
@@ -10,12 +10,17 @@ from derive.documents.notation import Notation
 from derive.documents.ordering import is_higher_root
 from derive.documents.tables import looked_up
 from derive.documents.tidying import tidied
+from derive.evaluation.digits import precisely
+from derive.evaluation.floats import Unresolved
 from derive.model.measured import in_decimals
+from derive.model.problem import names_in
 from derive.model.results import Estimate
 from derive.model.special import Probability, Quantile
 
 _MOST_OPERATIONS = 6
 """In the argument of a tail that is shown exactly."""
+_VISIBLE_SLIP = 3e-3
+"""The relative error that shows in a result's third figure."""
 
 
 def stated(value: Any, notation: Notation, tex: Callable[[sp.Expr], str], fits: Callable[[sp.Expr], bool]) -> str:
@@ -52,6 +57,29 @@ def in_figures(value: Any) -> str:
     if number not in (0, 1) and (whole := digits.unrounded(number, error)):
         return f"= {whole}"
     return rf"\approx {digits.decimal(number, error)}"
+
+
+def figures_needed(expr: sp.Basic, values: Mapping[str, Any], others: Mapping[str, Any]) -> int:
+    """For the rounded values in a formula, so that a reader who works it out gets its result.
+
+    Four figures will not do in exp(-8(20.58 - 20.4)). `others` are the values of the names that stay as letters.
+    """
+    floats = {name: value for name, value in values.items() if isinstance(value, sp.Float)}
+    scope = {**others, **values}
+    if not isinstance(expr, sp.Expr) or not floats.keys() & names_in(expr) or names_in(expr) - scope.keys():
+        return digits.FIGURES
+    try:
+        result = precisely(expr, scope, 15)
+    except Unresolved:
+        return digits.FIGURES
+
+    def slip(figures: int) -> float:
+        rounded = {name: float(f"{float(value):.{figures}g}") for name, value in floats.items()}
+        return float(abs(precisely(expr, scope | rounded, 15) / result - 1)) if result else 0.0
+
+    if not slip(digits.FIGURES) > _VISIBLE_SLIP:
+        return digits.FIGURES
+    return next((count for count in range(digits.FIGURES + 1, 9) if slip(count) < _VISIBLE_SLIP / 5), 9)
 
 
 def _decimal_fraction(exact: sp.Rational, fraction: str, notation: Notation) -> str:

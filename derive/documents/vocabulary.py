@@ -19,7 +19,7 @@ from derive.documents.notation import Notation
 from derive.documents.printer import TextbookPrinter, fenced, is_compound
 from derive.documents.story import story_markup
 from derive.documents.text import hide
-from derive.documents.values import in_figures, stated
+from derive.documents.values import figures_needed, in_figures, stated
 from derive.model.derivation import Span
 from derive.model.distributions import Distribution
 from derive.model.parts import Story
@@ -123,6 +123,7 @@ class Vocabulary:
 
         known = {str(name): number(value) for name, value in {**self._sums, **values}.items()}
         printer = TextbookPrinter(self._notation, known)
+        printer.figures = figures_needed(expr, known, self._problem.values)
         tex = printer.doprint(expr)
         self.functions |= printer.functions
         return _math(tex)

@@ -12,7 +12,7 @@ from derive.model import distributions as laws
 from derive.model.complex_parts import is_complex
 from derive.model.families import FAMILIES, NORMAL, Family
 from derive.model.general import unit
-from derive.model.symbols import X
+from derive.model.symbols import X, parameter
 from derive.parsing import combining
 from derive.parsing.arrays import ArrayReader
 from derive.parsing.assumptions import Assumptions
@@ -247,10 +247,21 @@ class LawReader(ArrayReader):
         ):
             spread = {word: node for word, node in bound.items() if word != "mean"}
             variance = self._arguments(NORMAL, {"mean": parse_tree("0"), **spread}, circular=False)[1]
-            return laws.GaussianVector(mean, tuple(map(tuple, (variance * sp.eye(len(mean))).tolist())))
+            covariance = self._without_identity(variance) * sp.eye(len(mean))
+            return laws.GaussianVector(mean, tuple(map(tuple, covariance.tolist())))
         with self.at(bound["variance"]):
             rows = checked_covariance(self.matrix(bound["variance"]), len(mean), self.assumptions)
         return laws.GaussianVector(mean, rows)
+
+    def _without_identity(self, variance: sp.Expr) -> sp.Expr:
+        """In a covariance such as sigma^2*I, an I with no value is the matrix, and no parameter."""
+        identity = parameter("I")
+        if "I" in self.scope.defined or identity not in sp.Mul.make_args(variance):
+            return variance
+        self.scope.names.discard("I")
+        self.assumptions.forget([one for one in self.assumptions.implied if one.has(identity)], set())
+        self.assumptions.need_positive(variance / identity, "the variance", spread=True)
+        return variance / identity
 
     def _formula(self, name: str, bound: dict[str, Node]) -> laws.Distribution:
         _require(bound, name, ("formula", "lo", "hi"))

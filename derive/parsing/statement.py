@@ -80,6 +80,11 @@ def read_story(item: Any, key: str, names: set[str], valued: set[str], renamed: 
     return tuple(run for kind, runs in groups for run in (["".join(runs)] if kind is str else runs))
 
 
+def formulas_in(words: str) -> list[str]:
+    """The mathematics of a text, as it was typed."""
+    return [next(filter(None, found.groups())) for found in _MATHEMATICS.finditer(words)]
+
+
 def _with_commands(text: str) -> str:
     """In mathematics, a tab or a line break before letters is a command that double quotes swallowed."""
     return with_backslashes(re.sub(r"\t(?=(?:o|op)\b)", r"\\t", re.sub(r"\n(?=(?:e|otin|abla)\b)", r"\\n", text)))

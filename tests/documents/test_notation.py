@@ -1,5 +1,7 @@
 """A solution keeps to the teacher's letters, words and numbers."""
 
+import math
+
 import pytest
 import sympy as sp
 
@@ -8,6 +10,7 @@ from derive.documents.markup import END_TEXT, TEXT, _rows, read_prose
 from derive.documents.naming import _folded
 from derive.documents.notation import notation_of
 from derive.documents.printer import TextbookPrinter
+from derive.documents.vocabulary import Vocabulary
 from derive.model.special import Q
 
 n, theta, T, a, b = sp.symbols("n theta T a b", real=True)
@@ -108,3 +111,24 @@ def test_a_cost_has_its_subscripts_in_the_teacher_s_order(stated, shown):
 def test_a_tail_has_the_teacher_s_name_for_its_argument(statement, shown):
     named = notation(statement, "N(0, b^2)", "N(a, b^2)", assume=["a > 0"])
     assert TextbookPrinter(named, cramped=True).doprint(Q(a / b / 2)) == shown
+
+
+def test_letters_after_a_display_are_still_the_teachers():
+    found = notation(r"Let $$f(x) = e^{-x}$$ be the density. The engineer tests $H_0$ against $H_a$.")
+    assert (found.term("H1"), found.terms["threshold"]) == ("H_a", "t")
+
+
+def test_a_first_threshold_on_each_sample_is_not_the_tests_own():
+    parts = [
+        {"text": "Find the best test.", "ask": "neyman_pearson"},
+        {"text": "Count the samples above a threshold $c$.", "ask": "rule.constant", "rule": "sum(x > c) >= 2"},
+    ]
+    assert notation(samples=4, false_alarm=0.1, part=parts).terms["threshold"] == "t"
+
+
+def test_a_rounded_value_keeps_the_figures_that_its_formula_needs():
+    problem = derive.Problem(h0="N(0, 1)", h1="N(1, 1)")
+    words, cut = Vocabulary(problem, notation_of(problem)), 20 - math.log(0.01) / 8
+    assert "20.5756" in words.put(sp.exp(-8 * (a - b)), {"a": cut, "b": sp.Rational("20.4")})
+    assert math.exp(-8 * (20.5756 - 20.4)) == pytest.approx(math.exp(-8 * (cut - 20.4)), abs=1e-4)
+    assert "20.58" in words.put(a * b, {"a": cut, "b": 2})

@@ -201,3 +201,9 @@ def test_sympy_symbols_bring_their_assumptions():
 def test_other_sympy_objects_are_refused(item):
     with pytest.raises(InputError):
         both(item)
+
+
+@pytest.mark.parametrize(("typed", "plain"), [("N_0/2*I", "N_0/2"), ("sigma^2*I", "sigma^2"), ("I", "1")])
+def test_i_in_a_covariance_is_the_identity(typed, plain):
+    first, second = (Problem(h0=f"N([0, 0], {one})", h1=f"N([1, 2], {one})") for one in (typed, plain))
+    assert (first.hypotheses, first.parameters, first.implied) == (second.hypotheses, second.parameters, second.implied)

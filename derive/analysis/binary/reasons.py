@@ -148,8 +148,9 @@ def _change_of_variable(data: Any, case: RatioTest, facts: Facts, problem: Probl
     if laws is None or laws["discrete"] or None in (*laws["densities"], *laws["supports"]):
         return {}
     term = data["term"].replace(lambda part: isinstance(part, sp.Indexed) and part.base.name == "x", lambda _: X)
-    taken = problem.taken_names | {*problem.notation.values(), *re.findall(r"\b([yuv])(?:\b|_)", problem.words.lower())}
-    y = parameter(next(name for name in ("y", "u", "v", "y_term") if name not in taken))
+    taken = problem.taken_names | {*problem.notation.values(), *re.findall(r"\b([yvw])(?:\b|_)", problem.words.lower())}
+    # Not u: where T is taken, the whole sum is U.
+    y = parameter(next(name for name in ("y", "w", "v", "y_term") if name not in taken))
     support = laws["supports"][0]
     facts = facts.within(X, *support)
     slope = facts.sign(term.diff(X)) if term.diff(X).has(X) else None
