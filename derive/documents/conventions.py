@@ -120,9 +120,12 @@ def squares(problem: ProblemRecord) -> frozenset[sp.Expr]:
     variances = {put_values(variance, one.values) for _, variance in normal for one in problems}
     variances = {one for one in variances if one.is_Rational and not sp.sqrt(one).is_Rational}
     found |= variances | {variance / count for variance in variances for count in counts}
-    for condition in problem.composite.conditions if problem.composite else ():
-        found |= {one.rhs for one in condition.atoms(sp.Rel) if one.lhs.is_Pow and one.lhs.exp == 2}
-    return frozenset(one for one in found if one.is_Rational)
+    return frozenset(one for one in found | _tested_squares(problem) if one.is_Rational)
+
+
+def _tested_squares(problem: ProblemRecord) -> set[sp.Expr]:
+    relations = sp.Tuple(*(problem.composite.conditions if problem.composite else ())).atoms(sp.Rel)
+    return {one.rhs for one in relations if one.lhs.is_Pow and one.lhs.exp == 2}
 
 
 def is_in_decimals(problem: ProblemRecord) -> bool:

@@ -183,6 +183,12 @@ def _scripted(node: Node, style: int) -> Box:
     return Box(base.width + width, above, max(base.below, lowered - 0.35))
 
 
+def _in_brackets(inner: Box, growing: bool, scale: float) -> Box:
+    bracket = 0.39 if not growing or inner.height < 1.3 else 0.6 if inner.height < 1.9 else 0.78
+    above, below = max(inner.above + 0.1 * growing, 0.75 * scale), max(inner.below + 0.1 * growing, 0.25 * scale)
+    return Box(inner.width + 2 * bracket * scale, above, below)
+
+
 def _base(node: Node, style: int) -> Box:
     head, scale = node.head, _scale(style)
     if head.startswith(r"\begin"):
@@ -201,13 +207,7 @@ def _base(node: Node, style: int) -> Box:
     if node.parts:
         inner = _row(node.parts[0], 0 if head == r"\boxed" else style)
         if node.fence:
-            bracket = 0.39 if head != r"\left" or inner.height < 1.3 else 0.6 if inner.height < 1.9 else 0.78
-            grown = 0.1 * (head == r"\left")
-            return Box(
-                inner.width + 2 * bracket * scale,
-                max(inner.above + grown, 0.75 * scale),
-                max(inner.below + grown, 0.25 * scale),
-            )
+            return _in_brackets(inner, head == r"\left", scale)
         wider, higher, lower = {r"\sqrt": (0.95, 0.2, 0.05), r"\boxed": (0.64, 0.32, 0.32)}.get(head, (0, 0, 0))
         weight = 1.12 if head in (r"\mathbf", r"\boldsymbol") else 0.92 if head == r"\mathrm" else 1.0
         return Box(inner.width * weight + wider * scale, inner.above + higher, inner.below + lower)

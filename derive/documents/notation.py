@@ -152,10 +152,7 @@ class Notation:
         used, modelled = (
             {chosen.get(name) or spelt(name) for name in names} for names in (self.taken, self.parameters)
         )
-        # In a story, and as the level, α and β can only mean the chances of the two errors.
-        terms = {term: _ENGINEERING[term] if tex in modelled else tex for term, tex in PRESETS[self.preset].items()}
-        if self.patterns and not self.detects:
-            terms |= {rate: rf"P({word} \mid {self._class(str(i))})" for rate, (word, i) in _OF_A_CLASS.items()}
+        terms = self._rates(modelled)
         # To a statistician, L is the likelihood and ℓ its logarithm.
         ratios = () if self.statistics else ("L",) if self.fitted else ("L", r"\ell")
         terms["llr"] = next((tex for tex in ratios if tex not in used | self.spent), r"\mathrm{LLR}")
@@ -179,6 +176,13 @@ class Notation:
         x = self._capital(chosen.get("x", "x")) if self.several else chosen.get("x", "x")
         return terms | {"transpose": self.transpose, "observation": bold(x) if self.several else x}
 
+    def _rates(self, modelled: set[str]) -> dict[str, str]:
+        """In a story, and as the level, α and β can only mean the chances of the two errors."""
+        terms = {term: _ENGINEERING[term] if tex in modelled else tex for term, tex in PRESETS[self.preset].items()}
+        if self.patterns and not self.detects:
+            terms |= {rate: rf"P({word} \mid {self._class(str(i))})" for rate, (word, i) in _OF_A_CLASS.items()}
+        return terms
+
     def _borrowed_terms(self, terms: Mapping[str, str], reserved: set[str], used: set[str]) -> dict[str, str]:
         """The teacher's symbols, and others for those of ours that would then mean two things."""
         theirs = {term: tex for term, tex in self.borrowed if tex not in reserved}
@@ -192,6 +196,9 @@ class Notation:
             theirs["threshold"] = letter
         if "pd" not in theirs and "pmiss" in theirs and theirs["pmiss"].startswith("1 -"):
             del theirs["pmiss"]
+        return self._with_spares(theirs, terms, used)
+
+    def _with_spares(self, theirs: dict[str, str], terms: Mapping[str, str], used: set[str]) -> dict[str, str]:
         for term, spares in _SPARES.items():
             if term not in theirs and terms[term] in {*theirs.values(), *self.spent}:
                 taken = {*used, *self.spent, *theirs.values(), *terms.values()}
@@ -292,21 +299,7 @@ def notation_of(problem: ProblemRecord, choice: Choice = None) -> Notation:
     preset, first = conventions.preset_for(problem, chosen.pop("preset", None)), chosen.pop("first_index", None)
     if preset not in PRESETS:
         raise InputError(f"notation: there is no preset '{preset}'. Choose from {', '.join(PRESETS)}.")
-    theirs = borrowed(problem) | ({"density": "f"} if preset == "statistics" and not problem.draws else {})
-    if (letter := theirs.pop("x", None) or letters.of_the_data(problem, preset)) and not {letter, letter.upper()} & {
-        *map(str, problem.symbols)
-    }:
-        chosen.setdefault("x", letter)
-        index = re.search(rf"(?i)(?<![a-z\\]){letter}_([ik])\b", problem.words)
-        theirs = {"index": index[1]} | theirs if index and problem.index is None else theirs
-    if (cut := letters.of_the_boundary(problem)) and "x" not in chosen:
-        theirs.setdefault("threshold", cut)
-    if (sequences := letters.bracketed(problem)) and not problem.in_matrices:
-        theirs["brackets"] = sequences + chosen.get("x", "x") * chosen.get("x", "x").isalpha()
-    if alternative := theirs.pop("H_1", None):
-        chosen = {"H_1": alternative} | chosen
-    if preset == "pattern_recognition" and (classes := letters.of_the_classes(problem)) and first is None:
-        chosen = {"H_0": f"{classes}_1"} | chosen
+    theirs, chosen = _from_the_words(problem, preset, first, chosen)
     first_class = conventions.first_class(problem, preset, first, chosen)
     return Notation(
         preset,
@@ -340,6 +333,27 @@ def notation_of(problem: ProblemRecord, choice: Choice = None) -> Notation:
         costs=conventions.names_of_costs(problem),
         fitted=bool(problem.composite),
     )
+
+
+def _from_the_words(
+    problem: ProblemRecord, preset: str, first: str | None, chosen: dict[str, str]
+) -> tuple[dict[str, str], dict[str, str]]:
+    """The teacher's symbols for our terms, and the chosen symbols with those of the data and the classes added."""
+    theirs = borrowed(problem) | ({"density": "f"} if preset == "statistics" and not problem.draws else {})
+    letter = theirs.pop("x", None) or letters.of_the_data(problem, preset)
+    if letter and {letter, letter.upper()}.isdisjoint(map(str, problem.symbols)):
+        chosen.setdefault("x", letter)
+        index = re.search(rf"(?i)(?<![a-z\\]){letter}_([ik])\b", problem.words)
+        theirs = {"index": index[1]} | theirs if index and problem.index is None else theirs
+    if (cut := letters.of_the_boundary(problem)) and "x" not in chosen:
+        theirs.setdefault("threshold", cut)
+    if (sequences := letters.bracketed(problem)) and not problem.in_matrices:
+        theirs["brackets"] = sequences + chosen.get("x", "x") * chosen.get("x", "x").isalpha()
+    if alternative := theirs.pop("H_1", None):
+        chosen = {"H_1": alternative} | chosen
+    if preset == "pattern_recognition" and (classes := letters.of_the_classes(problem)) and first is None:
+        chosen = {"H_0": f"{classes}_1"} | chosen
+    return theirs, chosen
 
 
 def _checked(name: str, tex: str) -> str:

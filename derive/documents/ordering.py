@@ -35,7 +35,7 @@ def arranged(expr: sp.Expr, notation: Notation, decimal: bool = False) -> Produc
     With `decimal`, a coefficient that is a short decimal stays whole.
     """
     negative, above, below = _numerator_and_denominator(_with_plain_brackets(expr))
-    above = _with_powers_joined(above)
+    above = _with_roots_of_decimals(_with_powers_joined(above))
     fractions = [factor for factor in above if factor.is_Rational and factor != 1]
     if len(fractions) == 1 and not any(factor.is_Number for factor in below):
         above.remove(fractions[0])
@@ -68,11 +68,16 @@ def _as_typed(factors: list[sp.Expr], notation: Notation) -> list[sp.Expr]:
 
 
 def _with_powers_joined(factors: list[sp.Expr]) -> list[sp.Expr]:
-    """a^(m + n) for a^m a^n; and 10^-0.25 and 0.05^(1/3), which SymPy turns into 10^(3/4)/10 and 50^(1/3)/10."""
+    """a^(m + n) for a^m a^n."""
     for first, second in combinations([one for one in factors if one.is_Pow and not one.exp.is_number], 2):
         if first.base == second.base and first.is_commutative:
             power = sp.Pow(first.base, sp.factor_terms(first.exp + second.exp), evaluate=False)
             return _with_powers_joined([power if one is first else one for one in factors if one is not second])
+    return factors
+
+
+def _with_roots_of_decimals(factors: list[sp.Expr]) -> list[sp.Expr]:
+    """10^-0.25 and 0.05^(1/3), which SymPy turns into 10^(3/4)/10 and 50^(1/3)/10."""
     roots = [one for one in factors if is_higher_root(one) and one.base.is_Integer]
     powers = dict(one.args for one in roots)
     if powers.keys() == {2, 5} and (excess := powers[2] - powers[5]).q <= 2:
@@ -82,14 +87,17 @@ def _with_powers_joined(factors: list[sp.Expr]) -> list[sp.Expr]:
     weights = [one for one in factors if one.is_Rational and one != 1]
     if len(roots) != 1 or len(weights) != 1:
         return factors
-    (base, power), weight = roots[0].args, weights[0]
-    others = [one for one in factors if one not in (*roots, *weights)]
+    joined = _weight_in_the_root(weights[0], *roots[0].args)
+    return [*joined, *(one for one in factors if one not in (*roots, *weights))] if joined else factors
+
+
+def _weight_in_the_root(weight: sp.Rational, base: sp.Integer, power: sp.Rational) -> list[sp.Expr]:
     shift = min(range(-30, 31), key=lambda k: ((weight / base**k).q, (weight / base**k).p))
     if (rest := weight / base**shift) == 1 or base == 10 and rest.q == 1 < weight.q and rest < 10:
-        return [rest, sp.Pow(base, power + shift, evaluate=False), *others]
+        return [rest, sp.Pow(base, power + shift, evaluate=False)]
     if power.p == 1 < weight.q and power.q < 30 and terminating(whole := weight**power.q * base, 2):
-        return [sp.Pow(whole, power, evaluate=False), *others]
-    return factors
+        return [sp.Pow(whole, power, evaluate=False)]
+    return []
 
 
 def is_higher_root(factor: sp.Expr) -> bool:
@@ -133,13 +141,7 @@ def _numerator_and_denominator(expr: sp.Expr) -> tuple[bool, list[sp.Expr], list
     for factor in map(upright, factors_of(expr)):
         if factor.is_Number:
             above.append(abs(factor))
-        elif (
-            factor.is_Pow
-            and factor.is_commutative
-            and factor.exp.is_Rational
-            and factor.exp < 0
-            and not is_higher_root(factor)
-        ):
+        elif _divides(factor):
             below += factors_of(factor.base) if factor.exp == -1 else [sp.Pow(factor.base, -factor.exp, evaluate=False)]
         elif factor.is_Add and all(map(is_negative, factor.args)):
             above.append(-factor)
@@ -148,12 +150,23 @@ def _numerator_and_denominator(expr: sp.Expr) -> tuple[bool, list[sp.Expr], list
             above += factor.primitive() if factor.primitive()[0].is_Integer else [factor]
         else:
             above.append(factor)
-    brackets = [one for one in below if one.is_Add and len(one.args) == 2]
-    if len(brackets) == 1 and negative and brackets[0].as_coeff_Add()[0] < 0:  # 14/(20 - T) for -14/(T - 20).
-        negative, below = False, [-one if one is brackets[0] else one for one in below]
-    elif len(below) == 1 and brackets and (content := brackets[0].primitive()[0]).is_Integer and content > 1:
-        below = below if any(one.is_Number and one != 1 for one in above) else list(brackets[0].primitive())
+    negative, below = _with_plain_denominator(negative, above, below)
     return negative, above, below
+
+
+def _divides(factor: sp.Expr) -> bool:
+    power = factor.is_Pow and factor.is_commutative and factor.exp.is_Rational
+    return bool(power and factor.exp < 0 and not is_higher_root(factor))
+
+
+def _with_plain_denominator(negative: bool, above: list[sp.Expr], below: list[sp.Expr]) -> tuple[bool, list[sp.Expr]]:
+    """14/(20 - T) for -14/(T - 20), and x/(2(a + b)) for x/(2a + 2b)."""
+    brackets = [one for one in below if one.is_Add and len(one.args) == 2]
+    if len(brackets) == 1 and negative and brackets[0].as_coeff_Add()[0] < 0:
+        return False, [-one if one is brackets[0] else one for one in below]
+    if len(below) == 1 and brackets and (content := brackets[0].primitive()[0]).is_Integer and content > 1:
+        below = below if any(one.is_Number and one != 1 for one in above) else list(brackets[0].primitive())
+    return negative, below
 
 
 def upright(power: sp.Expr) -> sp.Expr:

@@ -12,7 +12,15 @@ from derive.documents.conditions import chains, exclusive_conditions
 from derive.documents.digits import FIGURES, as_decimal, decimal, in_tenths, terminating, typed
 from derive.documents.formula import measure, parse
 from derive.documents.notation import Notation, bold, braced, spelt
-from derive.documents.ordering import OPERATORS, arranged, facing_the_variable, is_higher_root, standardised, upright
+from derive.documents.ordering import (
+    OPERATORS,
+    Product,
+    arranged,
+    facing_the_variable,
+    is_higher_root,
+    standardised,
+    upright,
+)
 from derive.documents.shorthands import shortened
 from derive.documents.sums import terms_of
 from derive.documents.tables import Tabled, in_tables
@@ -201,31 +209,38 @@ class TextbookPrinter(LatexPrinter):
             return f"- {tex[1:]}"
         return f"+ {fenced(tex) if tex.startswith('-') or term.is_Add else tex}"
 
-    def _print_Mul(self, expr: sp.Expr) -> str:
-        expr = as_a_root(expr, self.notation)
+    def _has_decimal_weight(self, expr: sp.Expr) -> bool:
+        """Whether a product's coefficient stays a decimal, as the teacher's 0.2 does in 0.2 · 0.8^x."""
         weight, rest = expr.as_coeff_Mul()
         power = rest.is_Pow and rest.base.is_Rational and not rest.is_number
         chance = is_typed_decimal(weight, self.notation) and (
             power or rest in self.notation.integers and weight.q % 5 == 0
         )
         chance = chance or abs(weight) in self.notation.typed & self.notation.stated and weight.q > 4
-        product = arranged(expr, self.notation, chance or self._all_decimal and not self._cramped)
+        return bool(chance or self._all_decimal and not self._cramped)
+
+    def _print_Mul(self, expr: sp.Expr) -> str:
+        expr = as_a_root(expr, self.notation)
+        product = arranged(expr, self.notation, self._has_decimal_weight(expr))
         sign = "-" * product.negative
         if all(self._value(factor.base if factor.is_Pow else factor) == 1 for factor in product.below) and not (
             product.below and product.after
         ):
             return sign + self._factors(product.above, bare=not sign)
+        return sign + self._quotient(expr, product)
+
+    def _quotient(self, expr: sp.Expr, product: Product) -> str:
         with self._nested():
             above, below = self._factors(product.above), self._factors(product.below)
         unclear = _TALL.search(above + below) or "/" in above + below or expr.has(sp.log)
         if self._cramped and product.after and expr.has(Special) and above != "1" and (above + below).isdecimal():
-            return f"{sign}({above}/{below}) \\, {self._factors(product.after, bare=False)}"
+            return f"({above}/{below}) \\, {self._factors(product.after, bare=False)}"
         if self._cramped and not unclear and measure(above + below).width < _LONGEST_SLASHED:
             with self._nested():
                 above = self._factors([*product.above, *product.after], bare=False)
             single = len(product.below) == 1 and not is_compound(below) and not _OF_FACTORS.search(below)
-            return f"{sign}{above}/{below if single else fenced(below)}"
-        fraction = rf"{sign}\frac{{{above}}}{{{below}}}"
+            return f"{above}/{below if single else fenced(below)}"
+        fraction = rf"\frac{{{above}}}{{{below}}}"
         after = self._factors(product.after, bare=False) if product.after else ""
         return f"{fraction} " + r"\cdot " * after[0].isdigit() + after if after else fraction
 
@@ -266,12 +281,8 @@ class TextbookPrinter(LatexPrinter):
             return self._print(base)
         if isinstance(base, sp.exp) and not power.is_number:
             return self._print_exp(sp.exp(sp.Mul(power, base.exp, evaluate=False), evaluate=False))
-        if power == 2 and isinstance(base, sp.sin | sp.cos | sp.tan | sp.sinh | sp.cosh):
-            return re.sub(r"^\\[a-z]+", r"\g<0>^2", self._print(base))
-        if power == 2 and base.is_Indexed and (entry := re.fullmatch(r"(\w+)(\[\w\])", self._print(base))):
-            return f"{entry[1]}^2{entry[2]}"
-        if power == 2 and isinstance(base, Q):
-            return "Q^2" + self._print(base)[1:]
+        if power == 2 and (square := self._squared_by_name(base)):
+            return square
         if is_higher_root(expr):
             level = base == 10 and terminating(power, 3)  # It comes from decibels.
             return f"{self._base(base)}^{{{level or f'{power.p}/{power.q}'}}}"
@@ -281,6 +292,14 @@ class TextbookPrinter(LatexPrinter):
             return rf"\sqrt{{{base.is_Rational and typed(base, prefer=True) or self._print(base)}}}"
         base = facing_the_variable(base, self.notation.own) if power.is_Integer and power % 2 == 0 else base
         return f"{self._base(base)}^{self._script(power)}"
+
+    def _squared_by_name(self, base: sp.Expr) -> str | None:
+        """As in cos²x, s²[k] and Q²(z)."""
+        if isinstance(base, sp.sin | sp.cos | sp.tan | sp.sinh | sp.cosh):
+            return re.sub(r"^\\[a-z]+", r"\g<0>^2", self._print(base))
+        if base.is_Indexed and (entry := re.fullmatch(r"(\w+)(\[\w\])", self._print(base))):
+            return f"{entry[1]}^2{entry[2]}"
+        return "Q^2" + self._print(base)[1:] if isinstance(base, Q) else None
 
     def _base(self, base: sp.Expr) -> str:
         tex, value = self._print(base), self._value(base)

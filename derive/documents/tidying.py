@@ -29,7 +29,11 @@ def tidied(expr: sp.Basic, notation: Notation) -> sp.Basic:
     changes = {tail: _written_out(tail) for tail in expr.atoms(GammaP, GammaQ) if _is_elementary(tail)}
     changes |= {log: found for log in expr.atoms(sp.log) if (found := _without_a_power(log)) is not None}
     changes |= {tail: Q(z) for tail in expr.atoms(Q) if (z := _divided_through(tail.args[0])) is not None}
-    expr = expr.xreplace(changes)
+    return _without_minus_signs(expr.xreplace(changes), notation)
+
+
+def _without_minus_signs(expr: sp.Expr, notation: Notation) -> sp.Expr:
+    """Those before a logarithm, and those inside a tail."""
     products = expr.atoms(sp.Mul) - {-sp.log(prior) for prior in notation.priors}
     flips = {term: found for term in products if (found := _positive_log(term)) is not None}
     flips |= {expr: found} if expr.is_Mul and (found := _positive_log(expr, leading=True)) is not None else {}

@@ -40,6 +40,12 @@ def stated(value: Any, notation: Notation, tex: Callable[[sp.Expr], str], fits: 
     exact = tidied(exact, notation)
     if exact.is_Rational and digits.terminating(exact):
         return _decimal_fraction(exact, tex(exact), notation)
+    return " ".join([*_before_the_figures(exact, rounded, notation, tex, fits), rf"\approx {rounded}"])
+
+
+def _before_the_figures(
+    exact: sp.Expr, rounded: str, notation: Notation, tex: Callable[[sp.Expr], str], fits: Callable[[sp.Expr], bool]
+) -> list[str]:
     members = [f"= {tex(exact)}"] if _is_telling(exact) and fits(exact) else []
     # Among measured numbers, the printer rounds a formula's constants.
     if notation.measured and members and in_decimals(exact, notation.measured) != exact:
@@ -48,7 +54,7 @@ def stated(value: Any, notation: Notation, tex: Callable[[sp.Expr], str], fits: 
         read = looked_up(exact, notation)
         if read is not None and _is_telling(read) and fits(read) and tex(read) != rounded:
             members.append(rf"\approx {tex(read)}")
-    return " ".join([*members, rf"\approx {rounded}"])
+    return members
 
 
 def in_figures(value: Any) -> str:

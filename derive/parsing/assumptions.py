@@ -106,10 +106,7 @@ class Assumptions:
 
     def _roots(self, quantity: sp.Expr, spread: bool) -> list[sp.Expr]:
         """What is positive by convention: sigma in a variance sigma^2, r in r^k, E in sqrt(E), and both in a*T."""
-        factors = [factor for factor in sp.Mul.make_args(quantity) if not factor.is_positive]
-        bases = [factor.as_base_exp()[0] for factor in factors]
-        free = [one for one in bases if one.is_Symbol and one != self.index and one.name not in self.negative]
-        if len(bases) > 1 and free == bases and all(1 in self.facts.signs(one) for one in bases):
+        if bases := self._plain_factors(quantity):
             return bases
         roots = []
         for term in sp.Add.make_args(quantity):
@@ -120,6 +117,12 @@ class Assumptions:
                 if squared or (term == quantity and not power.is_Integer):
                     roots.append(base)
         return roots
+
+    def _plain_factors(self, quantity: sp.Expr) -> list[sp.Expr]:
+        """The names in a product of two or more, if each may be positive."""
+        bases = [factor.as_base_exp()[0] for factor in sp.Mul.make_args(quantity) if not factor.is_positive]
+        free = [one for one in bases if one.is_Symbol and one != self.index and one.name not in self.negative]
+        return bases if len(bases) > 1 and free == bases and all(1 in self.facts.signs(one) for one in bases) else []
 
     def _simplest(self, quantity: sp.Expr, relation: type[sp.Rel]) -> list[sp.Basic]:
         """Conditions that together say `relation(quantity, 0)`, as one would write them."""
