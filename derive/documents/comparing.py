@@ -7,7 +7,7 @@ from derive.model.results import Estimate
 from derive.model.steps import Step, WorkedPart, step
 
 _COMPARES = re.compile(
-    r"\b(compar(e|ison)|better|worse|improve|gain|lose|lost|increase|reduce|change|happens|[ae]ffect"
+    r"\b(compar(e|ison)|better|worse|improve|gain|lose|lost|increase|reduce|change|tight|happens|[ae]ffect"
     r"|(smaller|larger|greater|lower|higher)(\?| than (in|before|that)))",
     re.IGNORECASE,
 )

@@ -12,13 +12,15 @@ from derive.parsing.statement import formulas_in
 
 _NOT_LETTERS = re.compile(r"\\(?:text|mathrm|operatorname|begin|end)\{[^{}]*\}|[_^](?:\{[^{}]*\}|\w)|\\[A-Za-z]+")
 _BOLD = r"(?:\\(?:mathbf|boldsymbol|bm|vec)\s*\{{?{0}\}}?|{0})"
-_COVARIANCE = re.compile(rf"covariance(?: matrix)?(?: is)?[,:]?\s+(?:\$+|\\\[)\s*({_BOLD.format('[CKR]')})\s*(?:=|\$)")
+_COVARIANCE = re.compile(rf"covariance(?: matrix)?(?: is)?[,:]?\s+\$({_BOLD.format('[CKRS]')})\s*(?:=|\$)")
+_NORMAL = re.compile(rf"N\}}?\([^,()]{{1,60}}, *({_BOLD.format('[CKRS]')})\)")
+_MEAN = re.compile(rf"({_BOLD.format('m')})_\{{?[01ijk]\b")
 _ENERGY = re.compile(r"(?<![A-Za-z\\{])((?:\\mathcal\{E\}|E)(?:_[sb])?)(?![A-Za-z_(\[])(?: *= *([^$,]*))?")
 _DECIMAL = re.compile(r"(?<![\d.])(?:(?:(\d(?:\.\d{1,6})?) *\\(?:times|cdot) *)?10\^\{(-\d\d?)\}|\d{1,6}\.\d{1,9})")
 _ONE_OBSERVATION = re.compile(
     r"(?:\b(?:[Ll]et|[Oo]bserv\w+|reading|envelope|measurement|counts?|output|voltage"
     r"|variable|sample|feature|[Tt]he number),? "
-    r"\$([A-Za-z])\$(?! times)|number of [\w -]{1,40},? \$([A-Za-z])\$|\$([A-Za-z]) *\\sim"
+    r"\$([A-Za-z])\$(?! times)|number of [\w -]{1,40},? \$([A-Za-z])\$|(?:\$|H_\w *(?::|\\colon) *)([A-Za-z]) *\\sim"
     r"|\$([A-Za-z])\$,? (?:is |be |denotes? )?the number of"
     r"|\$([A-Z])\$ (?:has|is|follows) (?:the |an? )?"
     r"(?:density|pdf|distrib|normal|Gauss|Poisson|binomial|expon|uniform|\$N\())"
@@ -54,8 +56,11 @@ def replacements(problem: ProblemRecord) -> tuple[tuple[str, str], ...]:
     if "w" in spent(problem):
         free = [one for one in "hgvu" if one not in letters_in(problem) and one not in problem.taken_names]
         found |= {r"\mathbf{w}": rf"\mathbf{{{free[0]}}}", "w_0": f"{free[0]}_0"} if free else {}
-    if r"\Sigma" not in formulas and (covariance := _COVARIANCE.search(problem.words)):
+    covariance = _COVARIANCE.search(problem.words) or _NORMAL.search(formulas)
+    if r"\Sigma" not in formulas and covariance:
         found[r"\boldsymbol{\Sigma}"] = f" {covariance[1]}"
+    if r"\mu" not in formulas and (mean := _MEAN.search(formulas)):
+        found[r"\boldsymbol{\mu}"] = f" {mean[1]}"
     return tuple(found.items())
 
 

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from derive.documents.blocks import Block, Display, Items, NewFrame, Paragraph, Prose, Row, Run, Table
 from derive.documents.dialects import in_dialect
-from derive.documents.formula import SIGNS, Node, parse, source, split
+from derive.documents.formula import SIGNS, Node, Nodes, parse, source, split
 from derive.documents.notation import Notation
 from derive.documents.text import hide, reveal
 
@@ -93,7 +93,7 @@ def _mathematics(markup: str, notation: Notation) -> str:
     tex = re.sub(r"\\text\{[^{}]*\}", lambda found: re.sub(f"[{TEXT}{END_TEXT}]", "", found[0]), markup)
     tex = tex.replace(TEXT, r"\text{").replace(END_TEXT, "}").replace(NEW_PARAGRAPH, " ")
     tex = _renumbered(tex, notation) if notation.first_class or notation.truth_first else tex
-    tex = _NOT_OURS.sub(lambda found: found[1] or notation.relettered(found[0]), tex) if notation.letters else tex
+    tex = _NOT_OURS.sub(lambda found: found[1] or notation.relettered(found[0]), tex)
     tex = re.sub(rf"{MATH}1{END_MATH}\s*\\cdot(?![a-z])\s*(?={MATH}(?!-))", "", tex)
     tex = re.sub(rf"\+\s*{MATH}-", f"- {MATH}", tex)
     tex = re.sub(rf"(-|\\cdot|\\times)(\s*){MATH}(-.*?){END_MATH}", r"\1\2\\left(\3\\right)", tex)
@@ -140,9 +140,12 @@ def _as_exp(node: Node) -> str:
         return node.tex
     sign, (top, *bottom) = "-" * power.startswith("-"), split(parse(power.removeprefix("-")), "/")
     if len(bottom) == 1 and len(bottom[0]) == 1 and not any(one.head in SIGNS for one in top):
-        below = bottom[0][0].parts[0] if bottom[0][0].head == "(" and not bottom[0][0].scripts else bottom[0]
-        power = rf"{sign}\frac{{{source(top)}}}{{{source(below)}}}"
+        power = rf"{sign}\frac{{{_unbracketed(top)}}}{{{_unbracketed(bottom[0])}}}"
     return rf"\exp\!\left( {power} \right) "
+
+
+def _unbracketed(nodes: Nodes) -> str:
+    return source(nodes[0].parts[0] if len(nodes) == 1 and nodes[0].head == "(" and not nodes[0].scripts else nodes)
 
 
 def _table(markup: str, notation: Notation) -> Table:

@@ -258,8 +258,15 @@ class Notation:
         return f"{letter}{entry[4] or ''}[{place}]"
 
     def relettered(self, tex: str) -> str:
+        """The wording's own mathematics, with the problem's letters for those that it spells out."""
         for ours, theirs in self.letters:
             tex = tex.replace(ours, theirs)
+        if (data := self.symbol("x")) != "x":
+            tex = re.sub(
+                r"(?<![A-Za-z\\])(d?)x(?![A-Za-z]|_\{?\\idx)",
+                lambda found: found[1] + data + " " * (len(data) > 1),
+                tex,
+            )
         return tex
 
     def _expanded(self, match: re.Match[str]) -> str:

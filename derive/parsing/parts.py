@@ -15,7 +15,7 @@ from derive.parsing.expressions import CONSTANTS
 from derive.parsing.keys import KEYS, key_spelling, table, unknown_key
 from derive.parsing.messages import brief
 from derive.parsing.names import canonical_name
-from derive.parsing.statement import placeholders, read_story, shown_names, task_of
+from derive.parsing.statement import placeholders, read_story, shown_names, task_of, with_dollars
 from derive.parsing.syntax import parse_tree
 
 Keys = dict[str, Any]
@@ -34,7 +34,7 @@ def read_whole(keys: Keys, overrides: Mapping[str, Any], read: Read) -> ProblemR
     """The problem with its parts, and with a number for each name in its data."""
     follows = bool((valued := _valued(keys)) and _names(keys.get("observed")) & valued)
     if "part" not in keys and not follows:
-        return _with_task(replace(read(keys, overrides, set()), words=str(keys.get("statement", ""))), keys)
+        return _with_task(replace(read(keys, overrides, set()), words=with_dollars(keys.get("statement", ""))), keys)
     whole, tables = _apart(keys)
     data, used, shown = _shared_names(whole, list(tables.values()))
     shared = data | used | shown
@@ -44,7 +44,7 @@ def read_whole(keys: Keys, overrides: Mapping[str, Any], read: Read) -> ProblemR
     if follows or first:
         problem = read(_with_data(whole, {**first, **problem.values}), given, shared)
     texts = (whole.get("statement", ""), *(own.get("text", "") for own in tables.values()))
-    problem = replace(problem, words="\n".join(map(str, texts)))
+    problem = replace(problem, words="\n".join(map(with_dollars, texts)))
     parts = (_part(letter, own, whole, given, problem, read) for letter, own in tables.items())
     helpers = data - used - {symbol.name for symbol in problem.symbols}
     problem = replace(problem, parts=tuple(parts), source=Source(keys, overrides, problem.values, frozenset(helpers)))

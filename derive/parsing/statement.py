@@ -80,6 +80,11 @@ def read_story(item: Any, key: str, names: set[str], valued: set[str], renamed: 
     return tuple(run for kind, runs in groups for run in (["".join(runs)] if kind is str else runs))
 
 
+def with_dollars(words: Any) -> str:
+    """The text with all its mathematics between single dollar signs, so that one pattern finds a symbol anywhere."""
+    return _MATHEMATICS.sub(lambda found: f"${next(filter(None, found.groups())).strip()}$", str(words))
+
+
 def formulas_in(words: str) -> list[str]:
     """The mathematics of a text, as it was typed."""
     return [next(filter(None, found.groups())) for found in _MATHEMATICS.finditer(words)]

@@ -28,6 +28,9 @@ def notation(statement="", h0="N(0, 1)", h1="N(1, 1)", **keys):
         ("A pulse $s(t)$ lasts $T$ seconds", r"\stat \ge \thr", r"U \ge \tau"),
         (r"Find the statistic $T(\mathbf{x})$", r"\stat \ge \thr", r"T \ge t"),
         (r"The noise $\mathbf{w}$ has covariance $C$", r"\mathbf{w}, \boldsymbol{\Sigma}", r"\mathbf{h}, C"),
+        (r"Normal laws $N(\mathbf{m}_k, S)$", r"\boldsymbol{\mu}_1, \boldsymbol{\Sigma}", r"\mathbf{m}_1, S"),
+        (r"Observe \(y_1, \ldots, y_n\)", r"\int p(x) \exp x \,dx", r"\int p(y) \exp y \,dy"),
+        (r"Compare the sum with a threshold \(\eta\)", r"\thr", r"\eta"),
         ("Decide when $x[0] > x[1]$", "x_0 + x_1", "x[0] + x[1]"),
     ],
 )
