@@ -103,7 +103,10 @@ class NormalApproximation(Question):
             level = _probability(problem.false_alarm, page.values)
             data |= {"quantile": level and Estimate(float(-ndtri(level))), **page.lead()}
             steps.append(step("clt_numbers", **data, gives=[f"clt.{name}" for name in (*_MOMENTS, "threshold", "pd")]))
-        if "samples_needed" in numbers and isinstance(formula := formulas.get("samples_needed"), sp.ceiling):
+        formula = formulas.get("samples_needed")
+        if isinstance(formula, sp.Integer):  # It needs no value for the sample size, which the other numbers do.
+            data["numbers"] = {"samples_needed": Estimate(float(formula)), **numbers}
+        elif "samples_needed" in numbers and isinstance(formula, sp.ceiling):
             data["numbers"] = {**numbers, "least_count": Estimate(float(precisely(formula.args[0], page.values)))}
         return [Section("clt", (*steps, step("clt_samples", **data, gives=("clt.samples_needed",))))]
 

@@ -33,6 +33,19 @@ def test_the_normal_approximation_starts_from_one_term():
     assert rf"\boxed{{{stats.norm.sf((50 + 10 * stats.norm.isf(0.1) - 100) / 20):.4f}}}" in text
 
 
+def test_an_approximate_sample_size_needs_no_value_of_its_own():
+    keys = {"h0": "N(0, 1)", "h1": "N(0, 1.2)", "samples": "N", "false_alarm": 0.01, "power": 0.9}
+    text = page(("How many samples, by the central limit theorem?", "clt.samples_needed"), **keys)
+    least = 2 * ((stats.norm.isf(0.01) + 1.2 * stats.norm.isf(0.1)) / 0.2) ** 2
+    assert f"about}}{math.ceil(least)}" in text
+
+
+def test_a_part_that_asks_when_the_test_rejects_ends_with_the_rule():
+    keys = {"model": "Density(exp(theta - x), theta, oo)", "h0": "theta = 0", "h1": "theta > 0", "samples": "n"}
+    text = page(("Show that the test rejects when $X_{(1)} > c$.", "statistic"), **keys, notation="statistics")
+    assert re.findall(r"boxed\{[^$]*", text)[-1].endswith(r"T\gec}")
+
+
 def test_a_bayes_factor_is_for_the_hypothesis_that_is_asked():
     keys = {"model": "Binomial(20, p)", "h0": "p = 1/2", "observed": 15, "random": {"p": "Beta(1, 1)"}}
     text = page(("Find the Bayes factor in favour of $H_0$.", "observed.ratio"), **keys)

@@ -23,6 +23,7 @@ _BY_NAME = re.compile(r"wald|score|rao|chi\b|χ|information", re.IGNORECASE)
 _BOTH = re.compile(r"\b(each|both|either|null)\b[^.]*hypothes|H_?\{?0|\brestricted", re.IGNORECASE)
 _LAW = re.compile(r"distribut|\bsize|\blevel|region|critical|threshold|\\(sim|chi|alpha)", re.IGNORECASE)
 _A_TEST = re.compile(r"(\bG?LRT|\btest|detector)\b(?! stat)", re.IGNORECASE)
+_REJECTS = re.compile(r"\b(rejects|decides|(rejection|critical) region)\b", re.IGNORECASE)
 _ESTIMATION = ("model_log_likelihood", "maximum", "estimate_or_edge", "cell_likelihood")
 _RATIOS = ("reduced_ratio", "ratio_of_maxima", "cell_ratio")
 _ON_THE_DATA = ("statistic_on_the_data", "analysis_of_variance", "ratio_on_the_data")
@@ -281,9 +282,8 @@ class _Answer:
         """A part that asks for the test, and stops at the ratio, ends with the form of the region."""
         two_tails = reduction.turn is not None and not (reduction.pivot.barred or reduction.pivot.lattice)
         shaped = reduction.side or two_tails and self.steps["reduced_ratio"].data["nested"]
-        return bool(
-            shaped and self.part.wanted == ("llr",) and "statistic" not in self.later and _A_TEST.search(self.words)
-        )
+        asked = {("llr",): _A_TEST, ("statistic",): _REJECTS}.get(tuple(self.part.wanted))
+        return bool(shaped and asked and "statistic" not in self.later and asked.search(self.words))
 
     def _of_the_estimates(self, one: Step) -> Step | None:
         restricted = one.rule == "estimate_or_edge" or bool(one.data.get("restriction"))
