@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from derive.numerics.enumeration import MOST_PAIRS, enumerated_sum, lattice_step, lattice_sum, log_heaviest
+from derive.numerics.polynomials import polynomial_at
 
 
 class Tilt(NamedTuple):
@@ -32,11 +33,12 @@ def point_spectrum(values: Any, masses: Any, period: float, count: int) -> Any:
     size = 4 * count
     places = values * (size / period)
     rest, places = places - np.rint(places), (np.rint(places) % size).astype(int)
-    spectrum, factor, turn = np.zeros(count, complex), np.ones(count, complex), 2j * np.pi / size * np.arange(count)
-    for power in range(1, 13 if count <= 1024 else 10):
-        spectrum += factor * np.fft.rfft(np.bincount(places, masses, size))[:count].conj()
-        masses, factor = masses * rest, factor * turn / power
-    return spectrum
+    moments = np.empty((12 if count <= 1024 else 9, size))
+    for power, row in enumerate(moments, 1):
+        row[:], masses = np.bincount(places, masses, size), masses * rest / power
+    # One transform of every row is much faster than one of each.
+    turn = -2j * np.pi / size * np.arange(count)
+    return polynomial_at(np.fft.rfft(moments)[:, :count], turn).conj()
 
 
 class Term(NamedTuple):
