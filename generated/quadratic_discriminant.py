@@ -1100,6 +1100,14 @@ def _running_totals(masses: Any) -> tuple[Any, Any]:
     return np.append(0.0, np.cumsum(masses)), np.append(np.cumsum(masses[::-1])[::-1], 0.0)
 
 
+def _polynomial_at(coefficients: Any, s: Any) -> Any:
+    result = coefficients[-1] * s
+    for coefficient in coefficients[-2:0:-1]:
+        result += coefficient
+        result *= s
+    return result + coefficients[0]
+
+
 def _point_spectrum(values: Any, masses: Any, period: float, count: int) -> Any:
     """The sum of masses * exp(i * omega * values) at the first `count` multiples of 2 pi / period."""
     if len(values) * count < 20000:
@@ -1108,11 +1116,12 @@ def _point_spectrum(values: Any, masses: Any, period: float, count: int) -> Any:
     size = 4 * count
     places = values * (size / period)
     rest, places = places - np.rint(places), (np.rint(places) % size).astype(int)
-    spectrum, factor, turn = np.zeros(count, complex), np.ones(count, complex), 2j * np.pi / size * np.arange(count)
-    for power in range(1, 13 if count <= 1024 else 10):
-        spectrum += factor * np.fft.rfft(np.bincount(places, masses, size))[:count].conj()
-        masses, factor = masses * rest, factor * turn / power
-    return spectrum
+    moments = np.empty((12 if count <= 1024 else 9, size))
+    for power, row in enumerate(moments, 1):
+        row[:], masses = np.bincount(places, masses, size), masses * rest / power
+    # One transform of every row is much faster than one of each.
+    turn = -2j * np.pi / size * np.arange(count)
+    return _polynomial_at(np.fft.rfft(moments)[:, :count], turn).conj()
 
 
 def _fading(share: Any) -> Any:
