@@ -282,7 +282,7 @@ class _Answer:
         """A part that asks for the test, and stops at the ratio, ends with the form of the region."""
         two_tails = reduction.turn is not None and not (reduction.pivot.barred or reduction.pivot.lattice)
         shaped = reduction.side or two_tails and self.steps["reduced_ratio"].data["nested"]
-        asked = {("llr",): _A_TEST, ("statistic",): _REJECTS}.get(tuple(self.part.wanted))
+        asked = {"llr": _A_TEST, "statistic": _REJECTS}.get(" ".join(self.part.wanted))
         return bool(shaped and asked and "statistic" not in self.later and asked.search(self.words))
 
     def _of_the_estimates(self, one: Step) -> Step | None:
