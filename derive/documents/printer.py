@@ -11,7 +11,7 @@ from sympy.printing.latex import LatexPrinter
 from derive.documents.conditions import chains, exclusive_conditions
 from derive.documents.digits import FIGURES, as_decimal, decimal, in_tenths, terminating, typed
 from derive.documents.formula import measure, parse
-from derive.documents.notation import Notation, bold, braced, spelt
+from derive.documents.notation import Notation
 from derive.documents.ordering import (
     OPERATORS,
     Product,
@@ -22,6 +22,7 @@ from derive.documents.ordering import (
     upright,
 )
 from derive.documents.shorthands import shortened
+from derive.documents.spelling import bold, braced, spelt
 from derive.documents.sums import terms_of
 from derive.documents.tables import Tabled, in_tables
 from derive.documents.tidying import (

@@ -82,12 +82,16 @@ def read_story(item: Any, key: str, names: set[str], valued: set[str], renamed: 
 
 def with_dollars(words: Any) -> str:
     """The text with all its mathematics between single dollar signs, so that one pattern finds a symbol anywhere."""
-    return _MATHEMATICS.sub(lambda found: f"${next(filter(None, found.groups())).strip()}$", str(words))
+    return _MATHEMATICS.sub(lambda found: f"${_inside(found).strip()}$", str(words))
 
 
 def formulas_in(words: str) -> list[str]:
     """The mathematics of a text, as it was typed."""
-    return [next(filter(None, found.groups())) for found in _MATHEMATICS.finditer(words)]
+    return [_inside(found) for found in _MATHEMATICS.finditer(words)]
+
+
+def _inside(mathematics: re.Match[str]) -> str:
+    return next(filter(None, mathematics.groups()))
 
 
 def _with_commands(text: str) -> str:
@@ -109,7 +113,7 @@ def _words(text: str, key: str, valued: set[str]) -> str:
 
 def _mathematics(found: re.Match[str], names: set[str], valued: set[str], renamed: Collection[str]) -> list[Any]:
     """As typed, unless it is written in the way of the problem language, or uses a symbol that is renamed."""
-    text, display = next(filter(None, found.groups())).strip(), bool(found["display"] or found["bracketed"])
+    text, display = _inside(found).strip(), bool(found["display"] or found["bracketed"])
     plain = not re.search(r"\\|[{_^]\{", text)
     # As[n] is a product, and no word.
     words = set(re.findall(r"[A-Za-z]{2,}", re.sub(r"\b[A-Za-z]{2}\[", "[", text))) - GREEK_NAMES - FUNCTIONS
