@@ -104,6 +104,13 @@ class Notation:
         return self.preset == "pattern_recognition"
 
     @property
+    def decimal_laws(self) -> bool:
+        """Whether the teacher's words give the laws in decimals, so that 1.5n reads better than 3n/2."""
+        return any(number.q > 1 and number != sp.S.Half for number in self.typed & self.stated) and all(
+            10**20 % number.q == 0 or 1 / number in self.typed for number in self.stated
+        )
+
+    @property
     def losses(self) -> bool:
         """Whether costs are written as λ."""
         return self.patterns and not any(name.startswith("lambda") for name in self.parameters - self.costs)

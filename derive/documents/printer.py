@@ -30,6 +30,7 @@ from derive.documents.tidying import (
     as_a_root,
     as_a_square,
     as_typed,
+    goes_with_decimals,
     in_one_bracket,
     is_typed_decimal,
     tidied,
@@ -177,6 +178,7 @@ class TextbookPrinter(LatexPrinter):
             return square
         prefer = self.decimals or self.notation.decimals and (expr.q > 4 or abs(expr) > 2 or not self._cramped)
         prefer = prefer or self._all_decimal and not self._cramped or is_typed_decimal(abs(expr), self.notation)
+        prefer = prefer or goes_with_decimals(expr, self.notation)
         if (written := typed(expr, prefer)) is not None:
             return self.notation.as_typed(written)
         return f"{expr.p}/{expr.q}" if self._cramped else "-" * (expr.p < 0) + rf"\frac{{{abs(expr.p)}}}{{{expr.q}}}"
@@ -190,6 +192,7 @@ class TextbookPrinter(LatexPrinter):
             return self._print(terms[0])
         weights = [term.as_coeff_Mul()[0] for term in terms]
         tenths = any(map(in_tenths, weights)) or any(one.is_Rational and one.q in (10, 100) for one in terms)
+        tenths = tenths or any(one.is_Rational and "." in self._print(one) for one in terms)
         if (tenths or self.notation.decimals and expr.has(sp.I)) and all(
             one.is_Rational and terminating(one) for one in weights
         ):
@@ -218,7 +221,7 @@ class TextbookPrinter(LatexPrinter):
             power or rest in self.notation.integers and weight.q % 5 == 0
         )
         chance = chance or abs(weight) in self.notation.typed & self.notation.stated and weight.q > 4
-        return bool(chance or self._all_decimal and not self._cramped)
+        return bool(chance or goes_with_decimals(weight, self.notation) or self._all_decimal and not self._cramped)
 
     def _print_Mul(self, expr: sp.Expr) -> str:
         expr = as_a_root(expr, self.notation)

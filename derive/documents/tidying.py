@@ -128,6 +128,15 @@ def is_typed_decimal(number: sp.Expr, notation: Notation) -> bool:
     return notation.decimals and stated or number in notation.typed and (stated or number != sp.S.Half)
 
 
+def goes_with_decimals(number: sp.Expr, notation: Notation) -> bool:
+    """Whether a number of the working is written as the laws are: 2.5 for 5/2. A divisor, as in x²/2, stays."""
+    if not (number.is_Rational and number.q > 1 and notation.decimal_laws and terminating(number, 4)):
+        return False
+    if abs(number) in notation.priors - notation.typed:
+        return False
+    return abs(number.p) > 1 or abs(number) in notation.typed & notation.stated and not notation.squares
+
+
 def as_a_prior(term: sp.Expr, notation: Notation) -> sp.Expr:
     """ln 0.2 for -ln 5, where 0.2 is a prior."""
     if notation.decimals and term.is_Mul and isinstance(-term, sp.log) and 1 / (-term).args[0] in notation.priors:

@@ -53,8 +53,13 @@ class Writer(ABC):
 
     def plain(self, prose: Prose) -> str:
         """Only the words, for a bookmark or a window's title."""
-        words = (re.sub(r"[\\{}]", "", reveal(run.content)) if run.math else run.content for run in prose)
-        return "".join(words)
+        return "".join(_read_aloud(reveal(run.content)) if run.math else run.content for run in prose)
+
+
+def _read_aloud(tex: str) -> str:
+    """Mathematics without its fonts and spaces, and with an accent after its letter: "x bar"."""
+    tex = re.sub(r"\\(math[a-z]+|boldsymbol|text|left|right)\b|\\[,!]", "", tex)
+    return re.sub(r"[\\{}]", "", re.sub(r"\\(bar|hat) *\{*(\\?\w+)", r"\2 \1", tex))
 
 
 class LatexWriter(Writer):

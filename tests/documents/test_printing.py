@@ -192,3 +192,24 @@ def test_a_long_fraction_is_broken_to_the_width():
     long = sp.expand((x + sp.Symbol("a")) ** 12)
     lines = aligned((rf"L = {printed(sp.log(long / (1 + x)))} = \boxed{{{printed(sp.exp(long))}}}",), 25.0)[0]
     assert len(lines) > 3 and aligned_width(lines) <= 25
+
+
+@pytest.mark.parametrize(
+    ("laws", "words", "formula", "tex"),
+    [
+        (("Poisson(3)", "Poisson(4.5)"), "3 or 4.5", "9*n/2", "4.5 n"),
+        (("Poisson(3)", "Poisson(4.5)"), "3 or 4.5", "x*log(3/2) - 3/2", r"x \ln 1.5 - 1.5"),
+        (("Poisson(3)", "Poisson(9/2)"), "3 or 9/2", "9*n/2", r"\frac{9 n}{2}"),
+        (("Exponential(rate=1.5)", "Exponential(rate=0.5)"), "1.5 or 0.5", "exp(-x/2)/2", "0.5 e^{-0.5 x}"),
+        (("N(1.5, 1)", "N(4, 1)"), "1.5 or 4", "5*x/2 - 55/8", "2.5 x - 6.875"),
+        (("N(1.5, 1)", "N(0.5, 1)"), "1.5 or 0.5", "exp(-x^2/2)", "e^{-x^2/2}"),
+    ],
+)
+def test_the_working_is_in_decimals_where_the_laws_were_typed_in_them(laws, words, formula, tex):
+    problem = derive.Problem(h0=laws[0], h1=laws[1], statement=f"The parameter is {words}.")
+    assert TextbookPrinter(notation_of(problem)).doprint(parse_expression(formula)) == tex
+
+
+def test_the_words_for_a_picture_hold_no_latex():
+    problem = derive.Problem(h0="N(0, 1)", h1="N(1, 1)", samples=9, priors=[0.3, 0.7], ask=["map"])
+    assert "![The weighted densities of x bar, " in derive.solve(problem).markdown()
