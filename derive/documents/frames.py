@@ -74,16 +74,20 @@ def frames_of(groups: Sequence[Sequence[Part]], names: Names) -> list[Frame]:
                 continue
         for place, last in enumerate(pages):
             asked = () if place else question
-            earlier = [frame for frame in frames if frame.part.case == last.part.case]
-            titles, plain = titles_for(last.text, last.picture, last.part, asked, names)
-            # A part's letter tells two titles apart, so that one which comes again is better than a plain one.
-            taken = [frame.title for frame in earlier]
-            own = [frame.title for frame in earlier if frame.part.label == last.part.label]
-            free = [one for one in titles if one not in taken] or [one for one in (*titles, *plain) if one not in own]
-            title = (*free, *titles, *plain)[0]
-            frames.append(_frame(last, last.part.title if _has_own_title(last.part) and not place else title, asked))
+            title = last.part.title if _has_own_title(last.part) and not place else _title(last, asked, frames, names)
+            frames.append(_frame(last, title, asked))
             seen += [last.picture] if last.picture else []
     return frames
+
+
+def _title(page: _Page, question: Prose, frames: Sequence[Frame], names: Names) -> Prose:
+    """The best that no frame has. A part's letter tells two apart, so one that comes again beats a plain one."""
+    titles, plain = titles_for(page.text, page.picture, page.part, question, names)
+    earlier = [frame for frame in frames if frame.part.case == page.part.case]
+    taken = [frame.title for frame in earlier]
+    own = [frame.title for frame in earlier if frame.part.label == page.part.label]
+    free = [one for one in titles if one not in taken] or [one for one in (*titles, *plain) if one not in own]
+    return (*free, *titles, *plain)[0]
 
 
 def _shared(last: _Page, pages: Sequence[_Page], question: float) -> _Page | None:

@@ -108,26 +108,31 @@ class _PartWording(Recalling):
         return sorted(letter for letter, what in self._reused.items() if what == "test") or sorted(self._reused)[-1:]
 
     def _closing(self) -> Iterator[Step]:
-        """The results that were asked for by name, unless the working has just given them."""
         recent = self._written[-len(self.solution.wanted) - 1 :] if self.question.letter else self._written
         boxed = " ".join(found for markup in recent for found in _BOXED.findall(markup))
-        worked, results, wanted = self.worked, self.solution.results, self.solution.wanted
+        yield from self._conclusions()
+        if len(self.solution.results) <= _MOST_RESULTS:
+            yield from self._results_not_yet_given(boxed)
+
+    def _conclusions(self) -> Iterator[Step]:
+        """What the part's words ask for beyond its named results."""
+        worked, wanted = self.worked, self.solution.wanted
         if "discriminant" in wanted and len(priors := worked.problem.priors) == 2:
             llr = worked.formulas.get("llr")
             yield step("two_discriminants", formula=None if llr is None else llr + sp.log(priors[1] / priors[0]))
         if "statistic" in wanted and {*wanted} <= {"llr", "statistic"} and self._mentions(_BEST):
             cited = any("Pearson lemma" in one for one in self._written)
             yield from [step("best_form")] * (not worked.problem.composite and not cited)
-        rates = [
-            worked.numbers[name] for name in results if name.endswith((".pfa", ".pmiss")) and name in worked.numbers
-        ]
+        names = (name for name in self.solution.results if name.endswith((".pfa", ".pmiss")))
+        rates = [worked.numbers[name] for name in names if name in worked.numbers]
         if len(rates) == 2 and self._mentions(_SUM) and worked.problem.notation.get("preset") == "statistics":
-            yield step(
-                "sum_of_errors",
-                rates=rates,
-                total=Estimate(rates[0].value + rates[1].value, rates[0].error + rates[1].error),
-            )
-        for name in [name for name in results if name not in self._given] if len(results) <= _MOST_RESULTS else ():
+            total = Estimate(rates[0].value + rates[1].value, rates[0].error + rates[1].error)
+            yield step("sum_of_errors", rates=rates, total=total)
+
+    def _results_not_yet_given(self, boxed: str) -> Iterator[Step]:
+        """Those that were asked for by name, unless the working has just boxed them."""
+        worked, wanted = self.worked, self.solution.wanted
+        for name in [name for name in self.solution.results if name not in self._given]:
             if boxed and name.endswith(".distance") and name not in wanted and not self._mentions("distance"):
                 continue
             number = worked.numbers.get(name)

@@ -55,10 +55,7 @@ def density_figure(
     `coin` is the chance of deciding H1 where the test randomises.
     """
     x, heights = profile.x, profile.heights * (np.array(weights)[:, None] if weights else 1)
-    half = np.diff(x).min(initial=x[-1] - x[0] or 1.0) / 2 if profile.kind == "mass" else 0.0
-    lo, hi = x[0] - 1.2 * half, x[-1] + 1.2 * half
-    if not half and 0 < lo < (hi - lo) / 200:
-        lo = 0.0
+    lo, hi, half = _view(profile)
     remarks = (*runs(remark), *_randomised(intervals, variable, coin), *_out_of_view(intervals, lo, hi, variable))
     intervals = _tiled(intervals, lo, hi)
     shaded = profile.kind != "tail" and not posteriors
@@ -68,14 +65,6 @@ def density_figure(
             heights = heights / heights.sum(axis=0)
     series = Stems if half and len(x) <= MOST_STEMS else Curve
     laws = [series(x, row, _key(problem, j, profile, variable, bool(weights)), j) for j, row in enumerate(heights)]
-    cuts = [start for start, _, _ in intervals[1:]]
-    ticked = (np.interp(cuts, x, profile.heights.sum(axis=0)) > 0) & (not half)
-    # Between two outcomes, the line is not at the threshold. Where weighted curves cross, its number is enough.
-    mark = threshold if len(cuts) == 1 and not half and not weights else ""
-    regions: list[Layer] = [Rule(cut, mark, bool(tick)) for cut, tick in zip(cuts, ticked, strict=True)]
-    regions += [_band(problem, *interval) for interval in intervals]
-    if intervals and variable == X and (seen := observed_point(problem)) and lo <= seen[0] <= hi:
-        regions.append(Mark(seen[0], 0, (X, Math(f"{{}} = {seen[0]:g}"))))
     up = Axis("posterior", 0, 1.05) if posteriors else _upright(profile, weights)
     across = Axis(variable, lo, hi, integer=bool(half) and bool(np.all(x == np.rint(x))))
     what = "posteriors" if posteriors else "weighted " * bool(weights) + _PLURALS[profile.kind]
@@ -84,15 +73,38 @@ def density_figure(
     bare = replace(bare, caption="") if variable == X and not weights and remark in ("", (".",)) else bare
     if not intervals:
         return bare
+    # Between two outcomes, the line is not at the threshold. Where weighted curves cross, its number is enough.
+    regions = _regions(problem, profile, intervals, variable, "" if half or weights else threshold)
     ruled = Figure(across, up, (*laws, *regions), (*drawn, f", and the regions of {test}.", *remarks))
     # A caption that spoke of shading would send the reader looking for what cannot be seen.
     visible = {one.style for one in errors if np.max(one.y) > _THINNEST * np.quantile(heights, 0.99)}
-    thin = len(heights) == 2 and len(visible) == 1 and all(row.min() > 0 for row in heights)
-    if thin and len(intervals) == 2:
+    if len(heights) == len(intervals) == 2 and len(visible) == 1 and heights.min() > 0:
         unseen = "One error" if weights else Math("<pmiss>" if 0 in visible else "<pfa>")
         remarks = (" ", unseen, " is too small to see.", *remarks)
     caption = (*drawn, f", with the errors of {test} shaded.", *remarks) if visible else ruled.caption
     return Figure(across, up, (*errors, *ruled.layers), caption, stages={"laws": bare, "rule": ruled})
+
+
+def _view(profile: Profile) -> tuple[float, float, float]:
+    """The ends of the axis, and half the width of an outcome's bar. An axis that starts close to 0 starts there."""
+    x = profile.x
+    half = np.diff(x).min(initial=x[-1] - x[0] or 1.0) / 2 if profile.kind == "mass" else 0.0
+    lo, hi = x[0] - 1.2 * half, x[-1] + 1.2 * half
+    return 0.0 if not half and 0 < lo < (hi - lo) / 200 else lo, hi, half
+
+
+def _regions(
+    problem: ProblemRecord, profile: Profile, intervals: Sequence[Interval], variable: sp.Basic | Math, threshold: Label
+) -> list[Layer]:
+    """A line at each boundary, a band for each decision, and the observation."""
+    cuts = [start for start, _, _ in intervals[1:]]
+    ticked = (np.interp(cuts, profile.x, profile.heights.sum(axis=0)) > 0) & (profile.kind != "mass")
+    mark = threshold if len(cuts) == 1 else ""
+    layers: list[Layer] = [Rule(cut, mark, bool(tick)) for cut, tick in zip(cuts, ticked, strict=True)]
+    layers += [_band(problem, *interval) for interval in intervals]
+    if variable == X and (seen := observed_point(problem)) and intervals[0][0] <= seen[0] <= intervals[-1][1]:
+        layers.append(Mark(seen[0], 0, (X, Math(f"{{}} = {seen[0]:g}"))))
+    return layers
 
 
 def tail_figure(profile: Profile, variable: sp.Basic | Math, seen: float, side: int) -> Figure:

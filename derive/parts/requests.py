@@ -151,16 +151,7 @@ def refuse_unanswered(word: str, known: Sequence[str], question: Question | None
     if word == "distribution" and kind_of(problem) == "binary":
         return  # The working is its answer.
     first, _, last = word.partition(".")
-    if (
-        question
-        and question.key == "false_alarm"
-        and problem.false_alarm is None
-        and last not in ("rule", "p_value")
-        and first != "glrt"
-    ):
-        raise InputError(f"ask: {word} needs a level, so give false_alarm too")
-    if last == "p_value" and "observed" not in problem.given:
-        raise InputError(f"ask: {word} needs the key observed")
+    _refuse_without_its_key(word, question, problem)
     if (
         first == "observed"
         and problem.readings
@@ -176,3 +167,12 @@ def refuse_unanswered(word: str, known: Sequence[str], question: Question | None
         choices = [*dict.fromkeys(name for name in known if not question or question.owns(name))]
         hint = suggestion(word, known, f"It has {', '.join(choices[:30])}.")
         raise InputError(f"ask: this problem has no result named {brief(word)}. {hint}")
+
+
+def _refuse_without_its_key(word: str, question: Question | None, problem: ProblemRecord) -> None:
+    first, _, last = word.partition(".")
+    at_a_level = question and question.key == "false_alarm" and last not in ("rule", "p_value") and first != "glrt"
+    if at_a_level and problem.false_alarm is None:
+        raise InputError(f"ask: {word} needs a level, so give false_alarm too")
+    if last == "p_value" and "observed" not in problem.given:
+        raise InputError(f"ask: {word} needs the key observed")

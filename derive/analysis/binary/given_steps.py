@@ -8,9 +8,10 @@ from typing import Any
 import sympy as sp
 
 from derive.algebra import Facts, NoClosedForm, bounded
-from derive.analysis.binary.asked import beyond, keys_of, rate_steps, substitution, under_h0
+from derive.analysis.binary.asked import keys_of, rate_steps, substitution, under_h0
 from derive.analysis.binary.balancing import neyman_pearson
 from derive.analysis.binary.chances import chances, integral_over, moments
+from derive.analysis.binary.edges import beyond
 from derive.analysis.binary.given import CHANCES, GivenRule, given_rule
 from derive.analysis.binary.given_working import convolved, in_logarithms, law_worked
 from derive.analysis.binary.means import on_the_mean

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from derive.analysis.binary.asked import beyond, exactly, keys_of, under_h0
+from derive.analysis.binary.asked import keys_of, under_h0
 from derive.analysis.binary.chances import chances
+from derive.analysis.binary.edges import beyond, exactly
 from derive.analysis.binary.means import is_mean
 from derive.analysis.binary.significance import conclusion
 from derive.codegen.laws import numeric_laws

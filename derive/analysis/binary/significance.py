@@ -7,8 +7,9 @@ from typing import Any
 import sympy as sp
 from scipy.special import ndtri
 
-from derive.analysis.binary.asked import exactly, under_h0
+from derive.analysis.binary.asked import under_h0
 from derive.analysis.binary.chances import chances
+from derive.analysis.binary.edges import exactly
 from derive.evaluation.digits import precisely
 from derive.model.problem import names_in
 from derive.model.results import Estimate, Numbers
