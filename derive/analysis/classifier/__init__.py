@@ -27,7 +27,7 @@ from derive.analysis.classifier.worded import (
 from derive.analysis.classifier.working import REVERSED, Shown
 from derive.analysis.multiclass.structure import with_values_in
 from derive.model.costs import TOTALS
-from derive.model.parts import PLACEHOLDER, Latex
+from derive.model.parts import PLACEHOLDER, Latex, Part
 from derive.model.problem import ProblemRecord
 from derive.model.steps import Section, Worked, WorkedPart, step
 
@@ -40,47 +40,69 @@ _BOUNDS = ("bounds", "chernoff", "bhattacharyya")
 
 def classifier_parts(problem: ProblemRecord, parts: Sequence[WorkedPart]) -> tuple[WorkedPart, ...]:
     """The parts, with this working in place of the likelihood ratio's wherever it answers all that a part asks."""
-    words = {word for part in parts for word in part.wanted}
+    course = _Course(problem, {word for part in parts for word in part.wanted})
+    return tuple(course.worked(question, part) for question, part in zip(problem.parts, parts, strict=True))
+
+
+class _Course:
+    """Works the parts in turn, and keeps what the reader has seen."""
+
+    def __init__(self, problem: ProblemRecord, words: set[str]) -> None:
+        self.stated = _stated(problem)
+        self.patterns = is_about_patterns(problem) or "discriminant" in words
+        self.by_ratio = bool(words & _OF_THE_RATIO - ({"llr"} if self.patterns and _has_one_ratio(problem) else set()))
+        self.seen: Shown = {REVERSED: ""} if self.patterns and leads_with_the_first(problem) else {}
+
+    def worked(self, question: Part, part: WorkedPart) -> WorkedPart:
+        if part.wanted and not self.by_ratio:
+            asked = spelt_out(part.wanted, question, part.worked.problem, self.patterns)
+            if sections := self._own_sections(question, part, asked):
+                return WorkedPart(replace(part.worked, sections=sections), _as_answered(part.wanted, asked))
+        return self._trimmed(question, part)
+
+    def _own_sections(self, question: Part, part: WorkedPart, asked: Sequence[str]) -> tuple[Section, ...]:
+        """In numbers if the question gives them, and otherwise in symbols. Empty if neither answers it."""
+        worked, problem, letter = part.worked, part.worked.problem, question.letter
+        if self._wants_the_general_form(question, problem) and (found := _in_symbols(worked, asked, self.seen, letter)):
+            return found
+        known = self.stated | {*problem.values} if self.patterns and wants_numbers(question) else self.stated
+        if _applies(problem, part.wanted, known, self.patterns):
+            told = known if "=" in plain_text(question.text) and question.own_values else self.stated
+            return _sections(worked, asked, self.seen, letter, told)
+        return _in_symbols(worked, asked, self.seen, letter) if self.patterns else ()
+
+    def _wants_the_general_form(self, question: Part, problem: ProblemRecord) -> bool:
+        """Whether the weights of binary features have yet to be found in the question's symbols."""
+        if not self.patterns or features.FORM in self.seen or wants_numbers(question):
+            return False
+        return bool(features.chances_of(problem)) and not {*map(str, problem.decision_parameters)} <= self.stated
+
+    def _trimmed(self, question: Part, part: WorkedPart) -> WorkedPart:
+        """The likelihood ratio's working, less what a classifier has no use for."""
+        worked = part.worked
+        if self.seen.keys() - {REVERSED} and part.wanted and all(word.startswith(_BOUNDS) for word in part.wanted):
+            sections = tuple(section for section in worked.sections if section.question)
+            return replace(part, worked=replace(worked, sections=sections))
+        if sections := with_spare_actions(worked, self.by_ratio, is_on_the_posterior(question)):
+            self.seen.setdefault("risks", question.letter)
+            results = tuple(name for name in part.results if not name.startswith(("confusion", "bayes")))
+            return replace(part, worked=replace(worked, sections=sections), results=results)
+        return part
+
+
+def _stated(problem: ProblemRecord) -> set[str]:
+    """The parameters whose values the question shows."""
     texts = [problem.statement, *(part.text for part in problem.parts)]
     runs = (run.tex if isinstance(run, Latex) else run for text in texts for run in text)
-    stated = {name for run in runs if isinstance(run, str) for name in PLACEHOLDER.findall(run)}
-    patterns = is_about_patterns(problem) or "discriminant" in words
-    by_ratio = words & _OF_THE_RATIO - ({"llr"} if patterns and _has_one_ratio(problem) else set())
-    seen: Shown = {REVERSED: ""} if patterns and leads_with_the_first(problem) else {}
-    found = []
-    for question, part in zip(problem.parts, parts, strict=True):
-        worked, sections = part.worked, tuple[Section, ...]()
-        if part.wanted and not by_ratio:
-            known = stated | {*worked.problem.values} if patterns and wants_numbers(question) else stated
-            told = known if "=" in plain_text(question.text) and question.own_values else stated
-            asked = spelt_out(part.wanted, question, worked.problem, patterns)
-            general = features.chances_of(worked.problem) and features.FORM not in seen and not wants_numbers(question)
-            if patterns and general and not {*map(str, worked.problem.decision_parameters)} <= stated:
-                sections = _in_symbols(worked, asked, seen, question.letter)
-            if not sections and _applies(worked.problem, part.wanted, known, patterns):
-                sections = _sections(worked, asked, seen, question.letter, told)
-            elif not sections and patterns:
-                sections = _in_symbols(worked, asked, seen, question.letter)
-        if sections:
-            scores = [word for word in asked if word.endswith(_SCORES)]
-            others = (word for word in part.wanted if not (scores and word.endswith(_SCORES)))
-            renamed = (
-                word.replace("discriminant", "scores").replace("llr", "ratio").replace(".threshold", ".rule")
-                for word in others
-            )
-            wanted = (*renamed, *scores)
-            part = WorkedPart(replace(worked, sections=sections), wanted)
-        elif (
-            seen.keys() - {REVERSED} and part.wanted and all(word.startswith(_BOUNDS) for word in part.wanted)
-        ):  # They need no ratio.
-            sections = tuple(section for section in worked.sections if section.question)
-            part = replace(part, worked=replace(worked, sections=sections))
-        elif sections := with_spare_actions(worked, bool(by_ratio), is_on_the_posterior(question)):
-            seen.setdefault("risks", question.letter)
-            results = tuple(name for name in part.results if not name.startswith(("confusion", "bayes")))
-            part = replace(part, worked=replace(worked, sections=sections), results=results)
-        found.append(part)
-    return tuple(found)
+    return {name for run in runs if isinstance(run, str) for name in PLACEHOLDER.findall(run)}
+
+
+def _as_answered(wanted: Sequence[str], asked: Sequence[str]) -> tuple[str, ...]:
+    """What a part wants, by the names of this working, so that the ratio's wording adds no result of its own."""
+    scores = [word for word in asked if word.endswith(_SCORES)]
+    others = (word for word in wanted if not (scores and word.endswith(_SCORES)))
+    renamed = (one.replace("discriminant", "scores").replace("llr", "ratio") for one in others)
+    return *(one.replace(".threshold", ".rule") for one in renamed), *scores
 
 
 def classifier_whole(worked: Worked) -> Worked:

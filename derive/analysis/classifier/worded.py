@@ -44,39 +44,69 @@ def plain_text(text: Story) -> str:
 
 
 def spelt_out(words: Sequence[str], question: Part, problem: ProblemRecord, patterns: bool) -> list[str]:
-    """To classify an observation is to give the decision, and whatever else the question names on the way to it."""
+    """The words of a part's `ask`, as its text means them."""
     text = plain_text(question.text)
-    lacking = {"distance": not all(map(as_gaussian, problem.hypotheses)), "cost": "costs" not in problem.given}
-    lacking["likelihoods"] = len(problem.hypotheses) > 2 or bool(problem.readings)
-    meant = [f"observed.{key}" for key, pattern in _NAMED.items() if re.search(pattern, text) and not lacking.get(key)]
-    found = [one for word in words for one in (meant if word == "observed" else [word])]
-    if "observed.cost" in found and not re.search(r"\bmap\b|a.posteriori|minimum.error", text):
-        found = [*dict.fromkeys(word.replace("observed.map", "observed.bayes") for word in found)]
-    found = ["ratio" if word == "llr" and not re.search(r"\blog|\\ln", text) else word for word in found]
-    # With a reject option, the chances of the actions come to two rates.
-    if len(problem.costs) == len(problem.hypotheses) + 1 and "reject" in text and "confusion" not in text:
-        found = ["rejection" if word == "confusion" else word for word in found]
-    if bounds := [name for name in ("bhattacharyya", "chernoff") if name in text and "kullback" not in text]:
-        found = [one for word in found for one in (bounds if word == "bounds" else [word])]
+    found = _by_their_names(_on_the_way(words, text, problem), text, problem)
     found = _with_totals(found, text if patterns else "")
-    if patterns and not re.search(r"detect|power|correct|p_\W*(\w+\W)?d\b", text):
-        found = [*dict.fromkeys(word.replace("neyman_pearson.pd", "neyman_pearson.pmiss") for word in found)]
-    if patterns and re.search(r"(overall|total|average) (probability of )?error", text):
-        found = [*dict.fromkeys(word.replace("neyman_pearson.pmiss", "neyman_pearson.error") for word in found)]
-        if "neyman_pearson.error" in found and re.search("this (rule|classifier|boundary|threshold)", text):
-            found = [word for word in found if word != "neyman_pearson.rule"]
-    if patterns and "costs" in problem.given and re.search(_RISK, text) and not re.search("most powerful|neyman", text):
-        found = ["rule.risk" if word == "rule" else word for word in found]
+    if patterns:
+        found = _as_errors_and_risks(found, text, problem)
     at_a_point = any(word.startswith("observed") for word in words)
     if not at_a_point and ("posterior" in question.problem.ask or re.search(_POSTERIORS, text)):
         return ["posteriors", *(word for word in found if word != "discriminant" or "discriminant" in text)]
+    return _with_weights(found, text, problem)
+
+
+def _replaced(words: Sequence[str], old: str, *new: str) -> list[str]:
+    return [*dict.fromkeys(one for word in words for one in (new if word == old else [word]))]
+
+
+def _on_the_way(words: Sequence[str], text: str, problem: ProblemRecord) -> list[str]:
+    """To classify an observation is to give the decision, and whatever else the question names on the way to it."""
+    lacking = {
+        "distance": not all(map(as_gaussian, problem.hypotheses)),
+        "cost": "costs" not in problem.given,
+        "likelihoods": len(problem.hypotheses) > 2 or bool(problem.readings),
+    }
+    named = [key for key, pattern in _NAMED.items() if re.search(pattern, text) and not lacking.get(key)]
+    found = _replaced(words, "observed", *(f"observed.{key}" for key in named))
+    if "observed.cost" in found and not re.search(r"\bmap\b|a.posteriori|minimum.error", text):
+        return _replaced(found, "observed.map", "observed.bayes")
+    return found
+
+
+def _by_their_names(words: list[str], text: str, problem: ProblemRecord) -> list[str]:
+    """A word that stands for several results, narrowed to those that the text names."""
+    if not re.search(r"\blog|\\ln", text):
+        words = _replaced(words, "llr", "ratio")
+    # With a reject option, the chances of the actions come to two rates.
+    if len(problem.costs) == len(problem.hypotheses) + 1 and "reject" in text and "confusion" not in text:
+        words = _replaced(words, "confusion", "rejection")
+    bounds = [name for name in ("bhattacharyya", "chernoff") if name in text]
+    return _replaced(words, "bounds", *bounds) if bounds and "kullback" not in text else words
+
+
+def _as_errors_and_risks(words: list[str], text: str, problem: ProblemRecord) -> list[str]:
+    """A classifier is judged by its errors or its risk, where a test is judged by its power."""
+    if not re.search(r"detect|power|correct|p_\W*(\w+\W)?d\b", text):
+        words = _replaced(words, "neyman_pearson.pd", "neyman_pearson.pmiss")
+    if re.search(r"(overall|total|average) (probability of )?error", text):
+        words = _replaced(words, "neyman_pearson.pmiss", "neyman_pearson.error")
+        if "neyman_pearson.error" in words and re.search("this (rule|classifier|boundary|threshold)", text):
+            words = _replaced(words, "neyman_pearson.rule")
+    if "costs" in problem.given and re.search(_RISK, text) and not re.search("most powerful|neyman", text):
+        words = _replaced(words, "rule", "rule.risk")
+    return words
+
+
+def _with_weights(words: list[str], text: str, problem: ProblemRecord) -> list[str]:
+    """Two classes with a linear rule have one discriminant, which is given by its weights."""
     if chances_of(problem) and re.search("linear|weight", text):
-        linear = {"map.rule": ["map.rule" if problem.samples else "weights"], "bayes.rule": ["linear", "bayes.rule"]}
-        found = [*dict.fromkeys(one for word in found for one in linear.get(word, [word]))]
+        words = _replaced(words, "bayes.rule", "linear", "bayes.rule")
+        words = words if problem.samples else _replaced(words, "map.rule", "weights")
     one_function = re.search(r"weight|bias|w_0|g\(", text) and not re.search(r"g_[^-]*$|functions|each class", text)
     if one_function and len(problem.hypotheses) == 2 and _has_weights(problem):
-        return ["weights" if word == "discriminant" else word for word in found]
-    return found
+        return _replaced(words, "discriminant", "weights")
+    return words
 
 
 def _with_totals(words: list[str], text: str) -> list[str]:
