@@ -15,6 +15,8 @@ from derive.documents.results import WORKING, Names, answers_in, is_rule, named,
 _MOST_ANSWERS, _LONGEST_REMARK = 4, 200
 _OF_A_RATE = re.compile(r"P_\w+|P\(error.*\)|R|AUC|\\alpha|(1-)?\\beta")
 _NUMBER = re.compile(r"-?[\d.]+( ?\\times ?10\^\{?-?\d+\}?)?")
+_ARITHMETIC = re.compile(r"(?:\\(?:t?frac|cdot|times|left|right|Phi|ln|sqrt|binom|[,!])|[\d\sQe.+\-/^(){}\[\]])+")
+"""Numbers alone. An equation in the data, such as a boundary's, is no sum to be cut short."""
 _WANTS_WORDS = re.compile(
     r"\b(compare|comment|explain|interpret|agrees?|why|conclu\w+)\b|(^|[.?] )(is|are|does|do|can|would|which)\b",
     re.IGNORECASE,
@@ -95,7 +97,7 @@ def _brief(answer: Prose) -> Prose:
     number = source(nodes[signs[-1] + 1 :]).strip()
     if not _NUMBER.fullmatch(number) or number == "0" or any(node.head == "," for node in nodes):
         return answer
-    arithmetic = re.match(r"\d|\\frac\{\d|(Q|\\Phi)\W", last.content) and not re.match(r"1 ?- ?\\", last.content)
+    arithmetic = _ARITHMETIC.fullmatch(source(nodes[: signs[0]]).strip())
     if words and words[0].content.endswith(" is") and ("p-value" in words[0].content or arithmetic):
         return *words, Run(number, True)
     if len(signs) > 1 and re.search(r"\\cdot|\d \+ \d", source(nodes[signs[0] :])):

@@ -44,7 +44,7 @@ def plane_figure(problem: ProblemRecord, values: Values, weights: Array, criteri
     circular = problem.hypotheses[0].complex
     laws = list(map(_InThePlane, laws)) if circular else laws
     draws = [law.sample(np.random.default_rng(0), _DRAWS) for law in laws]
-    lo, hi = _window(draws)
+    lo, hi = _round_closed_regions(laws, weights, *_window(draws))
     if seen := observed_point(problem):
         lo, hi = np.minimum(lo, seen - (hi - lo) / 12), np.maximum(hi, seen + (hi - lo) / 12)
     xs, ys = np.linspace(lo, hi, _GRID).T
@@ -101,6 +101,20 @@ def _window(draws: Sequence[Array]) -> tuple[Array, Array]:
     wanted = (hi - lo)[::-1] * [1.25, 0.6]
     margin = np.where(hi - lo > wanted / 5, np.maximum(wanted - (hi - lo), 0) / 2, 0) * (least < lo)
     return lo - margin, hi + margin
+
+
+def _round_closed_regions(laws: Sequence[Any], weights: Array, lo: Array, hi: Array) -> tuple[Array, Array]:
+    """The box, widened to hold each region that closes near it, such as the inside of a circle."""
+    step = (hi - lo) / 20
+    grid = np.stack(np.meshgrid(*np.linspace(lo - 20 * step, hi + 20 * step, 61).T), axis=-1)
+    with np.errstate(all="ignore"):
+        logs = np.array([law.log_density(grid) for law in laws])
+        best = np.tensordot(weights - weights.min(axis=0), np.exp(logs - logs.max(axis=0)), 1).argmin(axis=0)
+    if np.isfinite(logs).all():  # Otherwise it is a support that closes a region.
+        for action in {*best.flat} - {*best[[0, -1]].flat, *best[:, [0, -1]].flat}:
+            inside = grid[best == action]
+            lo, hi = np.minimum(lo, inside.min(axis=0) - 1.5 * step), np.maximum(hi, inside.max(axis=0) + 1.5 * step)
+    return lo, hi
 
 
 def _contour(law: Any, points: Array, style: int) -> Curve:

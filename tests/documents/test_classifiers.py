@@ -217,3 +217,54 @@ def test_a_problem_without_parts_keeps_its_neyman_pearson_test():
         h0="Exp(2)", h1="Exp(1)", false_alarm=0.1, ask=["neyman_pearson"], notation="pattern_recognition"
     )
     assert f"{np.log(10) / 2:.3f}" in render(derive.solve(problem).worked({}, figures=False), "solution", "md")
+
+
+def test_a_later_rule_says_how_its_threshold_moved_and_both_rules_decide():
+    costs = [[0, 6], [1, 0]]
+    moved = {"text": "Find the threshold. Which way has it moved?", "ask": "bayes.rule", "costs": costs}
+    both = {"text": "Classify it with both rules. Do they agree?", "ask": "observed", "observed": 11.6}
+    _, (_, shift, decisions) = answers("map.rule", moved, both, h0="N(10, 1)", h1="N(13, 1)", priors=[0.75, 0.25])
+    old, new = (
+        optimize.brentq(lambda x, c=cost: 3 * stats.norm.pdf(x, 10) - c * stats.norm.pdf(x, 13), 10, 13)
+        for cost in (1, 6)
+    )
+    assert new < 11.6 < old and f"movestotheleft**,from{old:.2f}in(a)to{new:.2f}" in shift
+    assert r"misclassifying\omega_2costs" in shift and "**disagree**" in decisions
+    assert r"MAPruleof(a),decide}\omega_1" in decisions and r"Bayesruleof(b),decide}\omega_2" in decisions
+
+
+def test_binary_features_list_the_vectors_of_a_region():
+    p, q = [0.7, 0.4], [0.2, 0.9]
+    laws = [f"Independent([Bernoulli({a}), Bernoulli({b})])" for a, b in (p, q)]
+    which = {"text": "Which vectors go to each class?", "ask": "map.rule"}
+    gap = {"ask": "observed.posterior.0", "observed": [1, "?"]}
+    _, (_, listed, posterior) = answers("weights", which, gap, hypotheses=laws)
+    (second,) = [x for x in np.ndindex(2, 2) if stats.bernoulli.pmf(x, q).prod() > stats.bernoulli.pmf(x, p).prod()]
+    assert rf"**decide\omega_2**when\mathbf{{x}}is({second[0]},{second[1]})." in listed
+    assert rf"\boxed{{{p[0] / (p[0] + q[0]):.4f}}}" in posterior and "decide" not in posterior
+
+
+def test_a_tie_in_mahalanobis_distance_is_still_compared_with_the_euclidean():
+    at = {"text": "Use Mahalanobis, then Euclidean distance.", "ask": "observed", "observed": [1.8, 0]}
+    _, (decision,) = answers(at, hypotheses=[f"N({mean}, [[2, 0.5], [0.5, 1]])" for mean in ([0, 1], [3, 2])])
+    assert "tie**" in decision and f"{np.hypot(1.8, 1):.3f}" in decision and r"classifierdecides\omega_1" in decision
+
+
+def test_three_straight_boundaries_meet_at_the_circumcentre():
+    meet = {"text": "Where do the boundaries meet?", "ask": "map.rule"}
+    _, (rule,) = answers(meet, hypotheses=["N([0, 0], 1)", "N([4, 0], 1)", "N([0, 6], 1)"])
+    assert "allthreemeet**at(2,3)" in rule
+
+
+def test_a_summary_keeps_the_equation_of_a_boundary():
+    keys = {"h0": "N([0, 0], 1)", "h1": "N([4, 6], 1)", "notation": "pattern_recognition", "statement": "S."}
+    solution = derive.solve(derive.Problem(**keys, part=[{"text": "Find the boundary.", "ask": "map.rule"}]))
+    summary = render(solution.worked({}, figures=False), "slides", "tex").rpartition("Summary")[2]
+    assert "2x_1+3x_2=13" in summary.replace(" ", "")
+
+
+def test_a_figure_holds_the_whole_of_a_circular_boundary():
+    problem = derive.Problem(h0="N([0, 0], 1)", h1="N([2, 1], 2)", ask=["map"])
+    figure = derive.solve(problem).worked({}).figures["regions.map"]
+    radius = np.sqrt(10 + 4 * np.log(2))  # About (-2, -1).
+    assert figure.x.lo < -2 - radius and figure.y.lo < -1 - radius

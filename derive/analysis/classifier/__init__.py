@@ -13,8 +13,10 @@ from derive.analysis.classifier import features
 from derive.analysis.classifier.actions import with_spare_actions
 from derive.analysis.classifier.answer import Answer
 from derive.analysis.classifier.classes import Classes
+from derive.analysis.classifier.earlier import Earlier
 from derive.analysis.classifier.line import density_in_parts
 from derive.analysis.classifier.matrices import InMatrices
+from derive.analysis.classifier.scoring import Scoring
 from derive.analysis.classifier.symbols import InSymbols, formula_key
 from derive.analysis.classifier.worded import (
     is_about_patterns,
@@ -52,6 +54,7 @@ class _Course:
         self.patterns = is_about_patterns(problem) or "discriminant" in words
         self.by_ratio = bool(words & _OF_THE_RATIO - ({"llr"} if self.patterns and _has_one_ratio(problem) else set()))
         self.seen: Shown = {REVERSED: ""} if self.patterns and leads_with_the_first(problem) else {}
+        self.rules: list[Scoring] = []
 
     def worked(self, question: Part, part: WorkedPart) -> WorkedPart:
         if part.wanted and not self.by_ratio:
@@ -68,7 +71,7 @@ class _Course:
         known = self.stated | {*problem.values} if self.patterns and wants_numbers(question) else self.stated
         if _applies(problem, part.wanted, known, self.patterns):
             told = known if "=" in plain_text(question.text) and question.own_values else self.stated
-            return _sections(worked, asked, self.seen, letter, told)
+            return _sections(worked, asked, self.seen, letter, told, Earlier(self.rules, question))
         return _in_symbols(worked, asked, self.seen, letter) if self.patterns else ()
 
     def _wants_the_general_form(self, question: Part, problem: ProblemRecord) -> bool:
@@ -120,7 +123,7 @@ def classifier_whole(worked: Worked) -> Worked:
     ratio = bool(_OF_THE_RATIO & {*words})
     patterns, sections = is_about_patterns(problem), tuple[Section, ...]()
     if not ratio and _applies(problem, words, set(), patterns):
-        sections = _sections(worked, words, {}, "", set())
+        sections = _sections(worked, words, {}, "", set(), Earlier([]))
     elif not ratio and patterns:
         sections = _in_symbols(worked, words, {}, "")
     return replace(worked, sections=sections or with_spare_actions(worked, ratio) or worked.sections)
@@ -185,16 +188,20 @@ def _applies(problem: ProblemRecord, words: Sequence[str], stated: set[str], pat
     return in_numbers and (spare or patterns or len(laws) > 2)
 
 
-def _sections(worked: Worked, words: Sequence[str], seen: Shown, letter: str, stated: set[str]) -> tuple[Section, ...]:
+def _sections(
+    worked: Worked, words: Sequence[str], seen: Shown, letter: str, stated: set[str], earlier: Earlier
+) -> tuple[Section, ...]:
     """Empty if any of the words cannot be answered in this way."""
     problem, trial = worked.problem, dict(seen)
     names = [symbol.name for symbol in problem.decision_parameters if symbol.name not in stated]
     with suppress(NoClosedForm), bounded():
         classes = Classes(with_values_in(problem, problem.values), worked.numbers)
-        sections = [one for one in Answer(worked, classes, words, trial, letter).sections() if one.steps]
+        answer = Answer(worked, classes, words, trial, letter, earlier)
+        sections = [one for one in answer.sections() if one.steps]
         fresh = {name: problem.values[name] for name in names if seen.get(name) != str(problem.values[name])}
         if sections and fresh:
             sections[0] = replace(sections[0], steps=(step("values_taken", values=fresh), *sections[0].steps))
         seen |= trial | {name: str(value) for name, value in problem.values.items()}
+        earlier.rules.extend(answer.rules())
         return tuple(sections)
     return ()

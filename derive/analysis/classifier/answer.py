@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from derive.algebra import NoClosedForm
 from derive.analysis.classifier.bounds import bhattacharyya, chernoff
 from derive.analysis.classifier.classes import Classes
+from derive.analysis.classifier.earlier import Earlier
 from derive.analysis.classifier.errors import Errors
 from derive.analysis.classifier.given import GivenErrors
 from derive.analysis.classifier.observed import distances, likelihood_ratio, observation, readings
@@ -21,8 +22,10 @@ _OF_THE_NEAREST_MEAN = ("class_nearest", "class_regions")
 
 
 class Answer:
-    def __init__(self, worked: Worked, classes: Classes, words: Sequence[str], seen: Shown, letter: str) -> None:
-        self.worked, self.classes, self.words = worked, classes, words
+    def __init__(
+        self, worked: Worked, classes: Classes, words: Sequence[str], seen: Shown, letter: str, earlier: Earlier
+    ) -> None:
+        self.worked, self.classes, self.words, self.earlier = worked, classes, words, earlier
         self.working = {name: Errors(classes, name, seen, letter) for name in TOTALS}
         self.balanced = {name: Thresholds(classes, name, seen, letter, worked=worked) for name in BY_THRESHOLD}
         for name, working in (self.working | self.balanced).items():
@@ -34,7 +37,9 @@ class Answer:
         rates = ["bayes.error", *["bayes.rejection"] * (len(self.classes.problem.costs) > self.classes.count)]
         for word in (one for asked in self.words for one in (rates if asked == "rejection" else [asked])):
             first, *rest = ["bayes", *word.split(".")] if word.startswith("confusion") else word.split(".")
-            if first in TOTALS:
+            if rest == ["outcomes"]:
+                yield _section(f"class_{first}", self.working[first].listed())
+            elif first in TOTALS:
                 yield from self._of_a_rule(self.working[first], rest)
             elif first in BY_THRESHOLD and rest:
                 yield from self._by_threshold(self.balanced[first], rest[0])
@@ -58,10 +63,17 @@ class Answer:
                 yield _section("gaussian_chernoff", chernoff(self.working["map"]))
             elif first != "observed":
                 raise NoClosedForm(f"the working of {word}")
+            if first in TOTALS and rest[0] in (*OF_A_RULE, "outcomes"):
+                yield _section(f"class_{first}", self.earlier.moved(self.working[first]))
         if keys := [word.split(".")[1:] for word in self.words if word.startswith("observed")]:
             deciding = [name for name in TOTALS if [name] in keys][-1:]
             figures = [self._figure(name, beside=True, errors=False) for name in deciding]
             yield _section("class_observed", self._observed(keys), *figures)
+
+    def rules(self) -> list[Errors]:
+        """Those that the sections have found."""
+        named = (working for name, working in self.working.items() if any(one.startswith(name) for one in self.words))
+        return [working for working in named if working.has_shown("rule") and not working.source("rule")]
 
     def _of_a_rule(self, working: Errors, keys: Sequence[str]) -> Iterator[Section]:
         name, asked = working.criterion, keys[0] in OF_A_RULE
@@ -146,9 +158,11 @@ class Answer:
             yield from balanced.rule(asked=False)
             yield balanced.observed()
             return
+        every = ["posterior"] in keys or [] in keys and "map" in criteria
+        posteriors = [j for j in range(classes.count) if every or ["posterior", str(j)] in keys]
         if classes.problem.readings:
-            name = next(iter(criteria[::-1]), "map")
-            yield from readings(self.working[name], posteriors=any("posterior" in key for key in keys))
+            decides = bool(criteria) or not posteriors
+            yield from readings(self.working[(criteria or ["map"])[-1]], posteriors, decides)
             return
         if classes.problem.observed is None or kinds - {*TOTALS, "posterior", "cost", "distance", "likelihoods"}:
             raise NoClosedForm("the working of this observation")
@@ -158,8 +172,6 @@ class Answer:
             yield from distances(self.working["map"], asked=True)
             if kinds == {"distance"}:
                 return
-        every = ["posterior"] in keys or [] in keys and "map" in criteria
-        posteriors = [j for j in range(classes.count) if every or ["posterior", str(j)] in keys]
         criteria.sort(key="ml".__eq__)  # The posteriors lead to the others' decisions, and not to this one.
         # The risks are those of the problem's costs, which only the Bayes rule heeds.
         if not criteria or criteria == ["ml"] and posteriors or "cost" in kinds and "bayes" not in criteria:
@@ -167,7 +179,8 @@ class Answer:
         for place, name in enumerate(criteria):
             working = self.working[name or ("bayes" if "cost" in kinds else "map")]
             risks = "cost" in kinds and working.criterion == "bayes"
-            yield from observation(working, posteriors * (not place), risks, decides=bool(name))
+            steps = list(observation(working, posteriors * (not place), risks, decides=bool(name)))
+            yield from self.earlier.decisions(working, steps) if criteria == [name] != [""] else steps
 
     def _posteriors_drawn(self) -> Step:
         """The picture has the MAP rule's regions, which would mislead beside another rule."""

@@ -97,7 +97,7 @@ def _decision(
 def _against_the_nearest(working: Scoring, point: Sequence[sp.Expr], best: Sequence[int]) -> Iterator[Step]:
     """Whether the decision is for the nearest mean."""
     laws = working.classes.gaussians
-    if len(best) > 1 or best[0] >= len(laws):
+    if max(best) >= len(laws):
         return
     squares = [law.squared_distance(sp.Matrix(point)) for law in laws]
     plain = [sum(entry**2 for entry in sp.Matrix(point) - law.mean) for law in laws]
@@ -107,7 +107,12 @@ def _against_the_nearest(working: Scoring, point: Sequence[sp.Expr], best: Seque
         "cost": not working.is_plain,
     }
     data = {"squares": squares, "plain": plain, "causes": [name for name, differs in causes.items() if differs]}
-    yield step("nearest_compared", best=best[0], measured=working.has_shown(("distances", *point)), **data)
+    yield step(
+        "nearest_compared",
+        best=best[0] if len(best) == 1 else None,
+        measured=working.has_shown(("distances", *point)),
+        **data,
+    )
 
 
 def _region_of(working: Scoring) -> dict[str, Any] | None:
@@ -185,8 +190,8 @@ def distances(working: Scoring, asked: bool) -> Iterator[Step]:
         yield step("distances_found", distances=found)
 
 
-def readings(working: Scoring, posteriors: bool) -> Iterator[Step]:
-    """Several observations, or one with a missing feature."""
+def readings(working: Scoring, posteriors: Sequence[int], decides: bool) -> Iterator[Step]:
+    """Several observations, or one with a missing feature. The arguments are those of `observation`."""
     classes, criterion, rows = working.classes, working.criterion, []
     points, priors = classes.problem.readings, np.array(classes.priors(criterion), float)
     gaps = [isinstance(point, tuple) and None in point for point in points]
@@ -204,12 +209,44 @@ def readings(working: Scoring, posteriors: bool) -> Iterator[Step]:
         checked = [classes.number(f"{prefix}.posterior.{j}") for j in range(classes.count)]
         row = {"point": point, "gaps": gap, "compared": compared, "best": best}
         rows.append(row | {"posteriors": checked, "risks": risks.tolist()})
-    if len(points) == 1 and isinstance(point := points[0], tuple) and None in point:
-        kept = [place for place, entry in enumerate(point) if entry is not None]
+    if len(points) == 1 and gaps[0]:
+        yield from _with_gaps(working, rows[0], posteriors, decides)
+    else:
+        source = working.source("scores")
+        yield working.step("readings_decided", rows=rows, by=by, source=source, posteriors=bool(posteriors))
+
+
+def _with_gaps(working: Scoring, row: dict[str, Any], asked: Sequence[int], decides: bool) -> Iterator[Step]:
+    """Bayes' rule on the features that are known."""
+    classes, criterion = working.classes, working.criterion
+    kept = [place for place, entry in enumerate(row["point"]) if entry is not None]
+    laws, point = _marginals(classes, kept), [row["point"][place] for place in kept]
+    known = [classes.features[place] for place in kept]
+    yield step("marginal_laws", features=known, laws=laws)
+    priors = (sp.S.One,) * classes.count if criterion == "ml" else classes.problem.priors
+    if any(isinstance(law, GaussianVector) for law in laws):
+        factors = [[sp.Float(share) / prior] for share, prior in zip(row["compared"], priors, strict=True)]
+    else:
+        factors = [_likelihood(law, point) for law in laws]
+    rows = [[prior, *own] for prior, own in zip(priors, factors, strict=True)]
+    joint = [sp.Mul(*own) for own in rows]
+    require_close(joint, row["compared"])
+    yield working.step("joint_at", rows=rows, joint=joint, known=known, point=point)
+    by_costs = decides and not working.is_plain
+    if asked or by_costs:
+        if criterion == "ml":
+            raise NoClosedForm("posteriors from the likelihoods alone")
+        listed = {j: row["posteriors"][j] for j in (range(classes.count) if decides else asked)}
+        yield step("posteriors_at", joint=joint, scores=None, posteriors=listed, asked=asked, source="", known=known)
+    if by_costs:
+        totals = [*map(Estimate, row["risks"])]
         yield step(
-            "marginal_laws", features=[classes.features[place] for place in kept], laws=_marginals(classes, kept)
+            "risks_at", costs=working.costs, posteriors=row["posteriors"], totals=totals, asked=False, known=known
         )
-    yield working.step("readings_decided", rows=rows, by=by, source=working.source("scores"), posteriors=posteriors)
+    if decides:
+        yield working.step(
+            "decided_at", best=row["best"], by="risk" if by_costs else "posterior" if asked else "product"
+        )
 
 
 def _marginals(classes: Classes, kept: list[int]) -> list[Distribution]:

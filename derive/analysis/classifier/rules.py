@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import combinations
 from typing import Any
 
+import numpy as np
 import sympy as sp
 
 from derive.algebra import NoClosedForm
@@ -35,6 +36,15 @@ class Rules(Scoring):
             yield from self._levels_of_the_ratio(asked)
         else:
             yield from self._regions(asked)
+
+    def listed(self) -> Iterator[Step]:
+        """The rule outcome by outcome, if they are few, even where a linear one is at hand."""
+        if not self.classes.outcomes:
+            yield from self.rule(asked=True) if self.source("rule") or not self.has_shown("rule") else ()
+        elif self.source("table") or not self.has_shown("table"):
+            self.is_new("rule")
+            yield from self._costs_compared()
+            yield from self.outcomes(asked=True)
 
     def _costs_compared(self) -> Iterator[Step]:
         """The conditional risks, and for two classes the posteriors at which the best action changes."""
@@ -70,7 +80,21 @@ class Rules(Scoring):
             return
         yield self.step("boundaries", rows=rows, **data)
         if asked and len(rows) == 3 and all(row["boundary"].shape != "none" for row in rows):
-            yield step("three_regions", rows=rows, decimals=scores.decimals)
+            yield step("three_regions", rows=rows, decimals=scores.decimals, corner=self._corner(rows))
+
+    def _corner(self, rows: list[dict[str, Any]]) -> list[sp.Expr]:
+        """The point in the plane where three straight boundaries meet, unless they are parallel."""
+        scores, gains = self.scores, self.gains
+        if not (scores and gains) or {row["boundary"].shape for row in rows} != {"line"} or scores.kind != "linear":
+            return []
+        first, *others = (g + sp.log(gain) for g, gain in zip(scores.formulas, gains, strict=True))
+        slopes, offsets = sp.linear_eq_to_matrix([sp.expand(g - first) for g in others], list(scores.features))
+        if slopes.det() == 0:
+            return []
+        point = list(slopes.inv() * offsets)
+        weights = np.array([*map(sp.Mul, self.classes.priors(self.criterion), gains)], float)
+        require_close(np.diff(self.classes.log_likelihoods([point])[:, 0] + np.log(weights)), 0, 1e-8)
+        return [*map(shown, point)]
 
     def _point_on_the_boundary(self, level: sp.Expr) -> Iterator[Step]:
         """Where a straight boundary cuts the line through the two means."""

@@ -13,6 +13,17 @@ from derive.model.problem import ProblemRecord
 _FIND = r"\b(?:find|compute|derive|give|write|plot|sketch|show|express|determine|calculate|obtain|what)\b"
 _POSTERIORS = rf"{_FIND}(?:(?!maximum|great|larg|rule)[^.])*(?:posterior|p\(\\omega_. *(?:\\mid|\|) *(?:\\mathbf)?\W?x)"
 _RISK = r"\brisk|expected (cost|loss)"
+_BORDER = r"\b(threshold|boundar|region)"
+_MOVES = (
+    rf"\b(mov(e[sd]?|ing)|shift\w*)\b|which (direction|way)|{_BORDER}[^.?]*\b(chang|affected)"
+    rf"|\b(happens|[ae]ffect|compare|change)[^.?]*{_BORDER}"
+)
+_RULES = r"(rule|classifier|case|criteri|threshold|boundar)"
+_EACH_RULE = (
+    rf"\b(both|each|either|the two|all three)( of)?( the| these)?( two| three)?( decision)? {_RULES}"
+    r"|\([a-z]\),? and [^.]*\([a-z]\)"
+)
+_LISTED = r"\b(list|enumerate|tabulate|regions?)\b|\b(which|each|every|all)\b[^.?]*\b(vector|pattern|outcome|combinat)"
 _NAMED = {
     "posterior": r"posterior|probabilit|likely|p\(\\omega_. *(\\mid|\|)",
     "cost": "risk|expected (cost|loss)",
@@ -50,6 +61,8 @@ def spelt_out(words: Sequence[str], question: Part, problem: ProblemRecord, patt
     found = _with_totals(found, text if patterns else "")
     if patterns:
         found = _as_errors_and_risks(found, text, problem)
+    if problem.hypotheses[0].discrete and problem.hypotheses[0].dimension and re.search(_LISTED, text):
+        found = _with_outcomes(found, text)
     at_a_point = any(word.startswith("observed") for word in words)
     if not at_a_point and ("posterior" in question.problem.ask or re.search(_POSTERIORS, text)):
         return ["posteriors", *(word for word in found if word != "discriminant" or "discriminant" in text)]
@@ -98,6 +111,14 @@ def _as_errors_and_risks(words: list[str], text: str, problem: ProblemRecord) ->
     return words
 
 
+def _with_outcomes(words: list[str], text: str) -> list[str]:
+    """A rule on discrete features is listed vector by vector: after its inequality, if that is asked for too."""
+    inequality = re.search("boundar|plane|surface|linear|weight", text)
+    for name in TOTALS:
+        words = _replaced(words, f"{name}.rule", *[f"{name}.rule"] * bool(inequality), f"{name}.outcomes")
+    return words
+
+
 def _with_weights(words: list[str], text: str, problem: ProblemRecord) -> list[str]:
     """Two classes with a linear rule have one discriminant, which is given by its weights."""
     if chances_of(problem) and re.search("linear|weight", text):
@@ -133,6 +154,14 @@ def is_on_the_posterior(question: Part) -> bool:
     text = plain_text(question.text)
     shown = re.search(rf"(show|prove) that.*({_NAMED['posterior']})", text) and question.problem.ask == ("bayes.rule",)
     return bool(shown) and not re.search(r"\b(find|regions?|boundar|interval)", text)
+
+
+def asks_how_it_moves(question: Part) -> bool:
+    return not question.answer and bool(re.search(_MOVES, plain_text(question.text)))
+
+
+def asks_for_each_rule(question: Part) -> bool:
+    return bool(re.search(_EACH_RULE, plain_text(question.text)))
 
 
 def wants_numbers(question: Part) -> bool:
