@@ -39,6 +39,10 @@ class Sufficient:
     """What must be positive for the laws to exist, or for an amplitude, not 0."""
     turned: tuple[sp.Expr, sp.Expr] | None = None
     """Where a phase turns a known mean against noise alone: that mean's squared size, and the noise's variance."""
+    means: tuple[sp.Expr, ...] = ()
+    """Where two waveforms are orthogonal: the mean of a sample under each hypothesis, in terms of them."""
+    products: tuple[tuple[sp.Expr, sp.Expr], ...] = ()
+    """The sums that show them to be so, each with its value."""
 
 
 def of_complex(laws: Sequence[Distribution], draws: Sequence[Sequence[Draw]], facts: Facts) -> Sufficient | None:
@@ -165,7 +169,13 @@ def _correlations(
         return Sufficient((statistic[0] / count,), tuple(each), "mean")
     gram, sums = _gram(waves, shape, problem, facts)
     minors = tuple(gram[:size, :size].det() for size in range(1, len(waves) + 1))
-    return Sufficient(statistic, _projected(gains, gram, level, circular), "correlation", sums, minors)
+    found = Sufficient(statistic, _projected(gains, gram, level, circular), "correlation", sums, minors)
+    if len(waves) != 2 or gram[0, 1] != 0 or sums:
+        return found
+    spanned = (shared + sp.Matrix(column).dot(waves) for column in zip(*gains.values(), strict=True))
+    pairs = ((0, 0), (1, 1), (0, 1))
+    products = ((FiniteSum(waves[i] * waves[j] / shape, (index, 0, count - 1)), gram[i, j]) for i, j in pairs)
+    return replace(found, means=tuple(spanned), products=tuple(products))
 
 
 def _gram(

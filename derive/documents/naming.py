@@ -34,11 +34,19 @@ def with_sums_named(worked: Worked, engineering: bool) -> tuple[Worked, dict[str
         repeated = [total for total in sp.ordered(uses) if engineering and _is_energy(total)]
     else:
         repeated = [total for total in sp.ordered(uses) if uses[total] >= _FEWEST_STEPS or _of_signals(total, signals)]
-    if not repeated:
+    lettered = _lettered(steps)
+    if not repeated and not lettered:
         return worked, {}
-    namer = _Namer(problem, repeated)
+    namer = _Namer(problem, [*{**lettered, **dict.fromkeys(repeated)}], lettered)
     sections = [replace(section, steps=tuple(namer.steps(section.steps))) for section in worked.sections]
     return replace(worked, sections=tuple(sections)), namer.values
+
+
+def _lettered(steps: Sequence[Step]) -> dict[sp.Expr, sp.Symbol]:
+    """The signal's energy, where the laws of a correlation have a letter for it already."""
+    found = (one.data["found"].sums for one in steps if one.rule == "random_statistic")
+    named = any(one.rule == "named_sum" for one in steps)  # The steps about a statistic come here a second time.
+    return {total: name for sums in found if len(sums) == 1 and not named for name, total in sums.items()}
 
 
 def _two_signals(problem: ProblemRecord) -> tuple[sp.Expr, ...]:
@@ -95,7 +103,8 @@ def _as_difference(expr: sp.Basic, first: sp.Symbol, second: sp.Symbol) -> sp.Ba
 class _Namer:
     """Goes through the steps in turn."""
 
-    def __init__(self, problem: ProblemRecord, sums: list[sp.Expr]) -> None:
+    def __init__(self, problem: ProblemRecord, sums: list[sp.Expr], lettered: Mapping[sp.Expr, sp.Symbol]) -> None:
+        self.lettered = lettered
         self.problem, self.sums, self.signals = problem, sums, _two_signals(problem)
         self.names: dict[sp.Expr, sp.Symbol] = {}
         self.closed: dict[sp.Symbol, sp.Expr] = {}
@@ -135,6 +144,8 @@ class _Namer:
                 yield step("named_sum", name=name, sum=total, energy=energy, signal=signal)
 
     def _letter(self, total: sp.Sum) -> str:
+        if total in self.lettered:
+            return self.lettered[total].name
         if script := _of_signals(total, self.signals):
             plain = re.search(r"(?<![A-Za-z{])E_[01i]", self.problem.words) and "E_0" not in map(
                 str, self.problem.symbols

@@ -10,6 +10,7 @@ from typing import Any
 import sympy as sp
 from markupsafe import Markup
 
+from derive.algebra import Facts
 from derive.documents import digits
 from derive.documents.conditions import chains
 from derive.documents.formula import measure
@@ -114,19 +115,41 @@ class Vocabulary:
             members = rounded[1] + self._tex(figures)
         return _math(members)
 
-    def put(self, expr: sp.Basic, values: Mapping[Any, Any]) -> Markup:
-        """The formula with the values written in, and nothing worked out."""
+    def put(self, expr: sp.Basic, values: Mapping[Any, Any], sums: bool = True) -> Markup:
+        """The formula with the values written in, and with those of the named `sums`. Nothing is worked out."""
 
         def number(value: Any) -> Any:
             value = (value.value if value.exact is None else value.exact) if isinstance(value, Estimate) else value
             return value if isinstance(value, tuple) else sp.sympify(value, strict=True)
 
-        known = {str(name): number(value) for name, value in {**self._sums, **values}.items()}
+        known = {str(name): number(value) for name, value in {**(self._sums if sums else {}), **values}.items()}
+        expr, known = self._with_squares_put(expr, known)
         printer = TextbookPrinter(self._notation, known)
         printer.figures = figures_needed(expr, known, self._problem.values)
         tex = printer.doprint(expr)
         self.functions |= printer.functions
         return _math(tex)
+
+    def _with_squares_put(self, expr: sp.Basic, known: dict[str, Any]) -> tuple[sp.Basic, dict[str, Any]]:
+        """A variance of 2 goes in as 2, and not as (√2)²."""
+        changes, squares = {}, {}
+        for power in expr.atoms(sp.Pow):
+            base, half = power.base, power.exp / 2
+            if base.is_Symbol and half.is_Integer and self._is_given_squared(base.name, known.get(base.name)):
+                squares[f"{base.name}_squared"] = known[base.name] ** 2
+                changes[power] = sp.Symbol(f"{base.name}_squared", positive=True) ** half
+        return expr.xreplace(changes), known | squares
+
+    def _is_given_squared(self, name: str, value: Any) -> bool:
+        """A deviation was given by its square if it is a root, or if the teacher's words give that."""
+        if not (isinstance(value, sp.Expr) and value.is_positive and (value**2).is_Rational):
+            return False
+        letter, words = self._notation.symbol(name), self._problem.words.replace(" ", "")
+        return f"{letter}^2=" in words and f"{letter}=" not in words if value.is_Rational else f"{letter}^2" in words
+
+    def square_root(self, expr: sp.Expr) -> sp.Expr:
+        """With no bars round what the problem takes to be positive."""
+        return Facts(self._problem.assumptions, self._problem.integers).tidy(sp.sqrt(expr))
 
     def figures(self, number: Estimate) -> Markup:
         """`= 3.75` or `≈ 3.333`, with no exact form."""
@@ -211,12 +234,8 @@ class Vocabulary:
             return self._tex(sp.MatrixSymbol(name, 1, 1)) if array else self._notation.symbol(name)
 
         def statement(name: str, value: Any) -> str:
-            """A deviation was given by its square if it is a root, or if the teacher's words give that."""
             letter = symbol(name, value)
-            root = isinstance(value, sp.Expr) and value.is_irrational and value.is_positive and (value**2).is_Rational
-            words = self._problem.words.replace(" ", "")
-            squared = isinstance(value, sp.Rational) and f"{letter}^2=" in words and f"{letter}=" not in words
-            if squared and value > 0 or root and f"{letter}^2" in words:
+            if self._is_given_squared(name, value):
                 return f"{letter}^2 = {self._value('', value**2)}"
             return f"{letter} = {self._value(name, value)}"
 

@@ -133,3 +133,87 @@ def test_the_ml_rule_has_an_error_without_priors_if_the_words_ask_for_it():
     ask = {"text": "The two are equally likely. Find its error.", "ask": "ml.error"}
     (page,) = parts(ask, h0="N(0, 1)", h1="N(2, 1)")
     assert "equalpriors" in page and rf"\boxed{{{stats.norm.sf(1):.4f}}}" in page
+
+
+def test_a_variance_goes_in_as_the_question_gives_it():
+    (text,) = parts(
+        {"text": r"With $\sigma^2 = 2$ and $\sigma_s^2 = 3$, find $P_D$.", "ask": "neyman_pearson"},
+        h0="N(0, sigma^2)",
+        h1="N(0, sigma^2 + sigma_s^2)",
+        samples="N",
+        false_alarm=0.01,
+        values={"N": 10, "sigma": "sqrt(2)", "sigma_s": "sqrt(3)"},
+    )
+    point = stats.chi2.isf(0.01, 10)
+    assert rf"{point:.3f}\cdot2" in text and r"\sqrt{3}" not in text
+    assert rf"\boxed{{{stats.chi2.sf(point * 2 / 5, 10):.4f}}}" in text
+
+
+def test_a_positive_deviation_has_no_bars():
+    (text,) = parts(
+        {"text": "Find the threshold and $P_D$.", "ask": "neyman_pearson"},
+        h0="N(0, sigma^2)",
+        h1="N(r^n, sigma^2)",
+        samples="N",
+        index="n",
+        assume=["0 < r < 1"],
+        false_alarm=0.01,
+        values={"N": 8, "r": 0.8, "sigma": 0.5},
+    )
+    pd = stats.norm.sf(stats.norm.isf(0.01) - np.linalg.norm(0.8 ** np.arange(8)) / 0.5)
+    assert "lvert" not in text and rf"\boxed{{{pd:.4f}}}" in text
+
+
+def test_levels_are_labelled_and_their_errors_are_derived():
+    first, second = parts(
+        {"text": "Find the regions.", "ask": "map.rule"},
+        {"text": "Derive the error.", "ask": "map.error"},
+        hypotheses=[f"N({level}*A, N_0/2)" for level in (-3, -1, 1, 3)],
+        assume=["A > 0"],
+        values={"A": 1, "N_0": 0.4},
+    )
+    assert "standforthesignals$-3A$,$-A$,$A$,$3A$" in first
+    assert r"Q(\frac{A}{\sqrt{N_0/2}})" in second and f"{1.5 * stats.norm.sf(1, scale=0.2**0.5):.5f}" in second
+
+
+def test_the_quadratures_of_a_carrier_are_shown_to_be_orthogonal():
+    first, second = parts(
+        {"text": "Derive the detector.", "ask": "statistic"},
+        {"text": "Find the threshold.", "ask": "neyman_pearson.threshold", "false_alarm": 0.001},
+        h0="N(0, sigma^2)",
+        h1="N(cos(pi*n/2 + phi), sigma^2)",
+        samples=20,
+        index="n",
+        random={"phi": "Uniform(0, 2*pi)"},
+        values={"sigma": 1},
+    )
+    energy = np.sum(np.cos(np.pi * np.arange(20) / 2) ** 2)
+    assert rf"\cos^2(\frac{{\pin}}{{2}})={energy:.0f}" in first and "orthogonal" in first
+    assert r"t=-20\sigma^2\ln" in second and f"{energy * stats.chi2.isf(0.001, 2):.1f}" in second
+
+
+def test_the_energy_at_a_random_phase_has_one_name():
+    text = "".join(
+        parts(
+            {"text": "Derive the detector.", "ask": "statistic"},
+            {"text": "Find the threshold and $P_D$.", "ask": "neyman_pearson", "false_alarm": 1e-4},
+            h0="CN(0, N_0)",
+            h1="CN(exp(j*phi)*s[k], N_0)",
+            samples="n",
+            index="k",
+            random={"phi": "Uniform(0, 2*pi)"},
+            values={"s": [1, 1, -1, 1], "N_0": 1},
+        )
+    )
+    assert r"\mathcal{E}" not in text and text.count("Forshort") == 1
+    assert f"{stats.expon.isf(1e-4, scale=4):.2f}" in text
+
+
+def test_the_best_signal_has_its_filter_and_its_deflection():
+    covariance = [[1, 0.6], [0.6, 1]]
+    (text,) = parts(
+        {"text": "Which signal of this energy is best in this noise?", "ask": "best_signal"},
+        h0=f"N([0, 0], {covariance})",
+        h1=f"N([2, 1], {covariance})",
+    )
+    assert "matchedfilter" in text and rf"\boxed{{{5 / np.linalg.eigvalsh(covariance)[0]:.1f}}}" in text

@@ -130,7 +130,22 @@ class RuleSteps:
             total=self._total(rule).xreplace(names),
             grid=len(rule.partitions) > 1,
             table=bool(rule.outcomes),
+            margins=self._margins(rule),
         )
+
+    def _margins(self, rule: Rule) -> list[tuple[sp.Expr, sp.Expr]]:
+        """Where the nearest mean decides: each distance from a mean to a boundary, with the noise's variance."""
+        found = []
+        for partition in rule.partitions if self.variance is not None else ():
+            statistic = partition.statistic
+            if len(rule.partitions) == 1 and len(partition.regions) < self.count:  # Two classes share a mean.
+                return []
+            for boundary in partition.boundaries:
+                level = boundary.left if len(rule.partitions) > 1 else statistic.levels[boundary.left]
+                if (law := as_normal(statistic.laws[level])) is None:
+                    return []
+                found.append((neat(boundary.point - law.mean[0], self.facts), law.covariance[0][0]))
+        return list(dict.fromkeys(found))
 
     def _put_in(self, rule: Rule) -> Iterator[Step]:
         for shown in self._partitions(rule, self.values) if len(rule.partitions) == 1 else ():
