@@ -13,7 +13,7 @@ from derive.documents.replies import Verdict
 from derive.documents.vocabulary import Vocabulary
 from derive.documents.wording import Wording
 from derive.model.parts import Part as Question
-from derive.model.steps import Section, WorkedPart
+from derive.model.steps import Section, Step, WorkedPart, step
 
 _LEAD = re.compile(r"\\withvalues(briefly)?")
 """Stands for the values while a step is compared with earlier ones. The macro `with_values` writes it."""
@@ -93,10 +93,17 @@ class Unrepeated(Wording):
         self._answering, self._section = section.question, section.name
         if not section.question and (earlier := self._derived_before(section)):
             self._reused.setdefault(earlier, section.name)
-            return ()
+            return super()._steps(replace(section, steps=self._power_at_any_threshold(section)))
         steps = super()._steps(self._shortened(section))
         self._in_cases |= bool(steps and section.when)
         return steps
+
+    def _power_at_any_threshold(self, section: Section) -> tuple[Step, ...]:
+        """A sample size rests on the law under H1, which a part that only set a level has left out."""
+        sized = any(word in ("samples_needed", "strength_needed", "power", "design") for word in self.solution.wanted)
+        known = any(re.search(r"^(pd|pmiss|roc|distribution)$|power_function", word) for word in self.shown.wanted)
+        rates = (one for one in section.steps if one.rule == "error_probabilities" and sized and not known)
+        return tuple(step("power_at_any_threshold", **one.data) for one in rates)
 
     def _shortened(self, section: Section) -> Section:
         return section

@@ -150,7 +150,7 @@ def _of_a_pair(part: Part, ask: list[str], said: set[str], earlier: Sequence[str
     test = "rule" if problem.rule is not None else "neyman_pearson"
     ask = [_of_the_test(word, test, part, earlier) for word in ask]
     if {"observed", "false_alarm"} <= problem.given and "verdict" in said and "observed" not in (*ask, *later):
-        ask += ["observed"] * any(word.endswith("p_value") or word == test for word in ask)
+        ask += ["observed"] * any(word.endswith("p_value") and "clt" not in word or word == test for word in ask)
     if "design" in ask and problem.power is not None and not any("_needed" in word for word in (*ask, *earlier)):
         ask.insert(0, "samples_needed" if problem.find is None else "strength_needed")
     ask = [*_before(ask, said, part, {*earlier, *later}), *ask]

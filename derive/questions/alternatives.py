@@ -18,6 +18,7 @@ _OF_TEST = (
         "observed.neyman_pearson",
         "observed.p_value",
         "observed.statistic",
+        "clt.p_value",
     ),
 )
 

@@ -30,12 +30,13 @@ def without_needless_theory(sections: Sequence[Section], page: Any) -> list[Sect
     significance = any(one.rule == "significance_test" for section in sections for one in section.steps)
     if significance and all(word.startswith("observed") for word in wanted):
         return [_for_a_p_value(one, usual) for one in sections if one.question or not taken]
-    if not taken or len(cases) > 1 or not all(word.startswith(_AT_A_LEVEL) for word in wanted):
+    if not taken or len(cases) > 1 or not all(word.startswith((*_AT_A_LEVEL, "clt")) for word in wanted):
         return list(sections)
     if problem.false_alarm is None or {"priors", "costs"} & problem.given:
         return list(sections)
     test = step("usual_test", statistic=cases[0].statistic, direction=cases[0].direction)
-    shown = (one for one in sections if one.name not in ("densities", "ratio"))
+    exact = ("errors",) * all(word.startswith("clt") for word in wanted)  # The approximation has its own law.
+    shown = (one for one in sections if one.name not in ("densities", "ratio", *exact))
     return [replace(one, steps=(test,)) if one.name == "threshold" else one for one in shown]
 
 

@@ -21,7 +21,7 @@ from derive.analysis.composite.putting_in import (
     value_of,
 )
 from derive.analysis.composite.spaces import Face
-from derive.analysis.composite.usual import Fraction, definition, fraction_of, is_mean
+from derive.analysis.composite.usual import Fraction, definition, fraction_of, is_mean, unsigned
 from derive.estimation.likelihood import hat
 from derive.evaluation.floats import evaluate
 from derive.model.aggregates import FiniteSum
@@ -165,8 +165,9 @@ def _wilks(page: "Page") -> dict[str, Any]:
     if ratio is None or ratio.has(sp.Piecewise):
         return {}
     if analysis.hypotheses.channels[1][0].law.discrete:  # A count over its expected value.
-        sums = [one for one in ratio.atoms(sp.log) if one.args[0].is_Add]
-        ratio = ratio.xreplace({one: sp.log(sp.together(one.args[0]), evaluate=False) for one in sums})
+        logs = {one: one.args[0] for one in ratio.atoms(sp.log) if one.args[0].has(sp.Add)}
+        tidy = {one: sp.together(of) if of.is_Add else unsigned(sp.factor(of)) for one, of in logs.items()}
+        ratio = ratio.xreplace({one: sp.log(of, evaluate=False) for one, of in tidy.items()})
     return {"formula": 2 * ratio, "ratio": ratio}
 
 

@@ -68,7 +68,8 @@ def on_the_data(page: "Page") -> Iterator[Section]:
     free = {name: free[name] for name in sorted(free, key=place.__getitem__)} if working else free
     for one in filter(None, working.values()):
         one["rows"] = [row for row in one["rows"] if str(row[0]) not in map(str, hats.values())]
-    steps = [step("estimates_on_the_data", hats=hats, free=free, null=null, working=working, **lead)]
+    estimates = {"hats": hats, "free": free, "null": null, "working": working}
+    steps = [step("estimates_on_the_data", **estimates, equation=_likelihood_equation(page, free), **lead)]
     if analysis.cells:
         counts = {"seen": np.atleast_2d(test.data[0][0]), "expected": np.atleast_2d(expected_counts(page))}
         steps.append(step("expected_counts", **counts, llr=numbers["observed.llr"]))
@@ -87,9 +88,25 @@ def _estimates_worked(page: "Page", estimates: Numbers) -> dict[str, Any]:
     for unknown, estimate in best.estimates.items():
         formula = plain(analysis.names.formulas.get(estimate, estimate), analysis.names)
         summarised = formula.has(sp.Sum) and any(one.kind != "sum" for one in page.problem.summaries)
-        if unknown.name in estimates and not summarised and not isinstance(formula, Extreme):
+        if unknown.name in estimates and not (summarised or isinstance(formula, Extreme) or best.searched):
             found[unknown.name] = coming_out(in_numbers(Fraction(formula), page), estimates[unknown.name].value)
     return found
+
+
+def _likelihood_equation(page: "Page", estimates: Numbers) -> sp.Expr | None:
+    """For counts in cells, the polynomial that the score comes to, if the searched estimate is a root of it."""
+    analysis = page.analysis
+    if not analysis.cells or len(estimates) != 1 or not analysis.maxima[0][0].searched:
+        return None
+    unknown, means = analysis.unknowns[0], (put_values(one, known_values(page)) for one in analysis.cells.expected)
+    counts = map(sp.Integer, page.test.data[0][0])
+    score = sp.Add(*(count * mean.diff(unknown) / mean for count, mean in zip(counts, means, strict=True)))
+    if score.free_symbols != {unknown} or not score.is_rational_function(unknown):
+        return None
+    top = sp.Poly(sp.numer(sp.cancel(score)), unknown).primitive()[1]
+    if not 0 < top.degree() <= 4 or not np.isclose(np.roots(top.all_coeffs()), estimates[unknown.name].value).any():
+        return None
+    return (top * sp.sign(top.LC())).as_expr()
 
 
 def _shown_values(page: "Page") -> dict[str, Any]:

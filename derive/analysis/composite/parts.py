@@ -24,6 +24,7 @@ _BOTH = re.compile(r"\b(each|both|either|null)\b[^.]*hypothes|H_?\{?0|\brestrict
 _LAW = re.compile(r"distribut|\bsize|\blevel|region|critical|threshold|\\(sim|chi|alpha)", re.IGNORECASE)
 _A_TEST = re.compile(r"(\bG?LRT|\btest|detector)\b(?! stat)", re.IGNORECASE)
 _REJECTS = re.compile(r"\b(rejects|decides|(rejection|critical) region)\b", re.IGNORECASE)
+_IN_NUMBERS = re.compile(r"\b(estimates?|values?|data|compute|calculate|evaluate|numerical\w*)\b|= *\d", re.IGNORECASE)
 _ESTIMATION = ("model_log_likelihood", "maximum", "estimate_or_edge", "cell_likelihood")
 _RATIOS = ("reduced_ratio", "ratio_of_maxima", "cell_ratio")
 _ON_THE_DATA = ("statistic_on_the_data", "analysis_of_variance", "ratio_on_the_data")
@@ -42,6 +43,8 @@ def tailored(questions: Sequence[Part], parts: Sequence[WorkedPart]) -> tuple[Wo
         sections = list(answer.sections())
         if any(one.rule == "unpooled_interval" for section in sections for one in section.steps):
             part = replace(part, results=tuple(name for name in part.results if "interval" not in name))
+        if answer.in_symbols:
+            part = replace(part, results=tuple(name for name in part.results if not name.startswith("mle")))
         if not any("p_value" in word for word in question.problem.ask):  # Its verdict gives that, if it is wanted.
             part = replace(part, results=tuple(name for name in part.results if "p_value" not in name))
         # What has all been shown before is left for the document to refer back to.
@@ -118,6 +121,14 @@ class _Answer:
         return whole and "glrt_verdict" in self.steps and "observed" not in self.later and not only_derived
 
     @property
+    def in_symbols(self) -> bool:
+        """Whether it wants the estimators' formulas, and not their values on the data."""
+        if "observed.llr" not in self.part.worked.numbers:
+            return True
+        closed = "maximum" in self.steps and not (self.steps["maximum"].data["searched"] or self.cells)
+        return closed and "estimator" in self.words and not _IN_NUMBERS.search(self.words)
+
+    @property
     def by_tail(self) -> bool:
         """Whether it decides by the p-value alone."""
         wanted = {*self.part.wanted} - {"observed"}
@@ -189,6 +200,11 @@ class _Answer:
             return None
         if one.rule == "figure":
             return self._figure(one)
+        if {*self.part.wanted} <= {"score.df", "wilks.df"} and not _TEST.search(self.words):
+            if one.rule not in ("score_test", "wilks_test"):
+                return None
+            self.is_new("df")
+            return step("degrees_of_freedom", free=one.data["free"])
         only_reduces = {*self.part.wanted} <= {"statistic", "llr"} and not _LAW.search(self.words)
         if only_reduces and self.derives and one.rule.startswith(("law_from", "size_equation", "test_of_size")):
             return None
@@ -212,6 +228,10 @@ class _Answer:
         """With what its wording needs to know of this part and the others."""
         problem = self.part.worked.problem
         data = self.part.worked.numbers.get("observed.llr")
+        if one.rule in ("score_test", "wilks_test") and self.cells:
+            found = one.data["numbers"].get("statistic")
+            if found and not self.is_new("summed", one.rule, found) and not self.asks("statistic"):
+                return step("degrees_of_freedom", free=one.data["free"], found=found, counted=("df",) in self.shown)
         if one.rule in ("score_test", "wald_test") and one.data.get("rows"):
             one = step(one.rule, **{**one.data, "rows": [row for row in one.data["rows"] if self.is_new("row", row)]})
         if one.rule in VERDICTS:
@@ -301,15 +321,13 @@ class _Answer:
         if one.data.get("information") and "information" in self.words and self.asks("mle"):
             one = step(one.rule, **one.data, informs=self.is_new("fisher_information", one.data["information"]))
         self.shown += [("row", row) for row in one.data.get("rows", ())]
-        return step(
-            one.rule, **one.data, boxed=self.asks("mle", "mle_h0") and "observed.llr" not in self.part.worked.numbers
-        )
+        return step(one.rule, **one.data, boxed=self.asks("mle", "mle_h0") and self.in_symbols)
 
     def _serves(self, one: Step) -> bool:
         numbers, data = self.part.worked.numbers, one.data
         if one.rule == "estimates_on_the_data":
             used = self.asks(*_LARGE_SAMPLE) or "ratio_on_the_data" in self.steps
-            used = self.asks("mle", "mle_h0") or used and not self.by_z
+            used = self.asks("mle", "mle_h0") and not self.in_symbols or used and not self.by_z
             return used and (self.is_new(one.rule, data["free"], data["null"]) or self.asks("mle", "mle_h0"))
         if one.rule == "ratio_on_the_data" and "wilks_test" in self.steps:
             return False

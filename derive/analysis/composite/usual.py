@@ -137,12 +137,21 @@ def _at_the_edge(reduction: Reduction) -> sp.Expr:
         edge, peak = (term.args[0].xreplace(point) for point in at)
         if peak != 1 and weight.could_extract_minus_sign() and not weight.is_Add:
             edge, peak, weight = peak, edge, -weight
-        powers.append(whole_power(edge if peak == 1 else compact(edge / peak), weight))
+        powers.append(whole_power(edge if peak == 1 else unsigned(compact(edge / peak)), weight))
     rest = sp.expand(rest)
     if pivot.barred and (common := sp.factor_terms(rest)).is_Mul:  # -n (T - θ), as a gap from the edge.
         weight, gap = common.as_independent(T, as_Add=False)
         rest = sp.Mul(-weight, -gap, evaluate=False) if (gap.diff(T) * pivot.barred).is_negative else common
     return sp.Mul(*powers, *[sp.exp(rest)] * (rest != 0), evaluate=False)
+
+
+def unsigned(product: sp.Expr) -> sp.Expr:
+    """T/(T - n) for -T/(n - T)."""
+    for factor in product.args if product.is_Mul and product.as_coeff_Mul()[0] < 0 else ():
+        base, power = factor.as_base_exp()
+        if base.is_Add and power in (1, -1):
+            return sp.Mul(-1, (-base) ** power, *(one for one in product.args if one != factor))
+    return product
 
 
 def whole_power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
@@ -182,6 +191,8 @@ def alternative(analysis: "CompositeAnalysis") -> dict[str, Any]:
         top = analysis.focus.quantity - pivot.facts["cut"]
         shift = fraction_of(pivot, analysis.names)._replace(top=top, bottom=pivot.facts["true_spread"])
         shift = shift if (energy := energy_of(analysis)) is None else Fraction(top * sp.sqrt(energy), shift.bottom)
+    elif pivot.structure == "gamma_sum" and (scale := value.as_coeff_Mul())[0] != 1 and sp.denom(scale[1]) == 1:
+        shift = Fraction(scale[1], 1 / scale[0])  # The true variance or mean over H0's.
     return {"general": pivot.law(z), "symbol": symbol, "value": value, "shift": shift, "z": z}
 
 

@@ -132,9 +132,11 @@ class _Derivation:
 
     def _scores(self, found: Maximum) -> Rows:
         """The derivatives of the log-likelihood, where all the estimates are their zeros."""
+        whole = self.log_likelihood
+        if self.analysis.cells and len(found.estimates) == len(found.searched) == 1:
+            return [(one, _derivative(whole, one)) for one in found.searched]
         if found.searched or {*found.rules.values()} - {"score", "least_squares"} or _polar_gains(found):
             return []
-        whole = self.log_likelihood
         if whole.has(sp.Piecewise, sp.re, sp.im, sp.Abs):
             return []
         return [(one, _derivative(whole, one)) for one in found.rules]
@@ -166,10 +168,21 @@ class _Derivation:
             "slope": usual.slopes(reduction, self.statistic) if small is not None else None,
             "letters": usual.in_letters(analysis),
             "likelihood": self.likelihood,
+            "at_both": self._at_both() if not forms else None,
             "edge": self._edge(),
             "correlator": usual.correlator(analysis),
         }
         return step("reduced_ratio", **data, statistic=statistic, reduction=reduction, nested=bool(analysis.equalities))
+
+    def _at_both(self) -> list[tuple[sp.Expr, list[sp.Expr]]] | None:
+        """H0's value of the one unknown and its estimate, each with the factors of the likelihood there."""
+        analysis, pivot = self.analysis, self.reduction.pivot
+        if len(analysis.unknowns) != 1 or not analysis.equalities or self.reduction.side or not self.likelihood:
+            return None
+        (unknown,), changes = analysis.unknowns, analysis.maxima[0][0].face.changes
+        if pivot.barred or pivot.structure.startswith("gaussian") or unknown not in changes:
+            return None
+        return [(at, _factors(self.log_likelihood, {unknown: at})) for at in (changes[unknown], hat(unknown))]
 
     def _searched(self) -> dict[str, Any]:
         """L at given values of the unknowns that H1 searches over, where each hypothesis has one face."""
@@ -308,15 +321,21 @@ def _likelihood(channel: Channel, logarithm: sp.Expr) -> list[list[sp.Expr]]:
     product = sp.Product(channel.density.xreplace({X: channel.data}), (channel.names.index, 0, channel.size - 1))
     if any(one.has(sp.log, sp.loggamma, sp.Piecewise) for one in logarithm.atoms(sp.Sum)):
         return [[product]]
-    powers, rest = [], sp.S.Zero
-    for term in sp.Add.make_args(logarithm):
-        weight, one = term.as_independent(sp.log, as_Add=False)
-        if isinstance(one, sp.log):
-            powers.append(usual.whole_power(one.args[0], weight))
-        else:
-            rest += term
-    gathered = [*powers, *[sp.exp(rest, evaluate=False)] * (rest != 0)]
+    gathered = _factors(logarithm, {})
     return [gathered] if channel.gaussian else [[product], gathered]
+
+
+def _factors(logarithm: sp.Expr, at: dict[sp.Symbol, sp.Expr]) -> list[sp.Expr]:
+    """Those of a likelihood, from its logarithm, with these values put in."""
+    sums = {one: sp.Dummy() for one in logarithm.atoms(sp.Sum)}
+    changes, powers, rest = {mask: one.xreplace(at) for one, mask in sums.items()} | at, [], sp.S.Zero
+    for term in sp.Add.make_args(logarithm.xreplace(sums)):
+        weight, one = term.as_independent(sp.log, as_Add=False)
+        if not isinstance(one, sp.log):
+            rest += term.xreplace(changes)
+        elif (base := one.args[0].xreplace(changes)) != 1:
+            powers.append(usual.whole_power(base, weight.xreplace(changes)))
+    return [*powers, *[sp.exp(rest, evaluate=False)] * (rest != 0)] or [sp.S.One]
 
 
 def _derivative(formula: sp.Expr, unknown: sp.Symbol) -> sp.Expr:

@@ -137,6 +137,9 @@ class LargeSample(OfUnknowns):
     def is_shown(self, problem: ProblemRecord) -> bool:
         return self.name in problem.ask or self.name == "wilks" and "ask" not in problem.given
 
+    def _is_pearsons(self, analysis: Any) -> bool:
+        return self.name == "score" and bool(analysis.cells)
+
     def _statistic(self, test: Any, data: list[Any]) -> float:
         if self.name == "wilks":
             return 2 * max(float(test.call("llr", *data)), 0.0)
@@ -156,7 +159,7 @@ class LargeSample(OfUnknowns):
         with np.errstate(all="ignore"):
             statistic = test.on_data(lambda data: {"": self._statistic(test, data)}).get("", np.nan)
         free = _freedom(test.analysis)
-        found: dict[str, float] = {"df": free} if self.name == "wilks" else {}
+        found: dict[str, float] = {"df": free} if self.name == "wilks" or self._is_pearsons(test.analysis) else {}
         if np.isfinite(statistic):
             statistic = _signed(statistic, test, test.data[0]) if side else statistic
             tail = special.ndtr(-side * statistic) if side else special.chdtrc(free, statistic)
@@ -169,7 +172,7 @@ class LargeSample(OfUnknowns):
         from scipy import stats
 
         test, name, raw = analysis.at(check.values), f"{self.name}.statistic", raw_check(check, analysis)
-        check.equal("wilks.df", free := raw.freedom())
+        check.equal(f"{self.name}.df", free := raw.freedom())
         if name not in check:
             return
         data, side = test.data[0], 0 if analysis.cells else _restriction(analysis).side
