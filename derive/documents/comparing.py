@@ -35,3 +35,11 @@ def comparison(words: str, own: Scores, earlier: Mapping[str, Scores]) -> Iterat
             if key != "bound" or number.value > other.value:  # The earlier error may be that of another test.
                 yield step("compared_with", key=name, number=number, other=other, letter=letter)
             return
+    if "error" in own and _COMPARES.search(words) and "bound" in words:
+        bounds = {
+            letter: one["bound"][1]
+            for letter, one in earlier.items()
+            if "bound" in one and letter in (named or earlier)
+        }
+        if bounds and all(one.value >= own["error"][1].value for one in bounds.values()):
+            yield step("below_the_bounds", bounds=bounds, other=[*bounds.values()][-1])

@@ -268,3 +268,33 @@ def test_a_figure_holds_the_whole_of_a_circular_boundary():
     figure = derive.solve(problem).worked({}).figures["regions.map"]
     radius = np.sqrt(10 + 4 * np.log(2))  # About (-2, -1).
     assert figure.x.lo < -2 - radius and figure.y.lo < -1 - radius
+
+
+def test_the_error_rate_among_the_accepted_is_conditional():
+    among = {"text": "Find the error rate among the accepted points.", "ask": "bayes.error"}
+    _, (rate,) = answers(among, h0="N(-1, 1)", h1="N(1, 1)", costs=[[0, 1], [1, 0], [0.2, 0.2]])
+    wrong, right = stats.norm.sf(np.log(2), [-1, 1])
+    assert rf"\boxed{{{wrong / (wrong + right):.5f}}}" in rate
+
+
+def test_a_tilted_boundary_and_the_chance_that_a_decision_is_wrong():
+    tilt = {"text": "Is the boundary orthogonal to the line joining the means?", "ask": "map.rule"}
+    at = {"text": "Classify it. What is the probability that this is wrong?", "ask": "observed", "observed": [1, 1]}
+    _, (rule, decision) = answers(tilt, at, h0=f"N([0, 0], {COMMON})", h1=f"N([3, 3], {COMMON})")
+    first, second = (stats.multivariate_normal(mean, COMMON).pdf([1, 1]) for mean in ([0, 0], [3, 3]))
+    assert "isnotorthogonal" in rule and rf"\boxed{{{second / (first + second):.4f}}}" in decision.split("iswrong")[-1]
+    assert "**isorthogonal" in answers(tilt, h0="N([0, 0], 2)", h1="N([3, 1], 2)")[1][0]
+
+
+def test_bounds_are_compared_with_each_other_and_with_a_later_error():
+    exact = {"text": "Find the error and compare it with the bounds.", "ask": "map.error"}
+    _, (_, chernoff, error) = answers("bhattacharyya", "chernoff", exact, h0="N(0, 1)", h1="N(2, 4)")
+    bound = integrate.quad(lambda x: np.sqrt(stats.norm.pdf(x) * stats.norm.pdf(x, 2, 2)), -20, 20)[0] / 2
+    assert f"tighterthantheBhattacharyyabound**of(a),{bound:.4f}" in chernoff
+    assert f"belowthebounds**:{bound:.4f}in(a)" in error
+
+
+def test_a_rule_with_no_boundary_shows_the_equation_that_has_no_root():
+    _, (_, rule) = answers("llr", "map.rule", h0="N(0, 4)", h1="N(1, 1)", priors=[0.9, 0.1])
+    x = np.linspace(-20, 20, 4001)
+    assert (0.9 * stats.norm.pdf(x, 0, 2) > 0.1 * stats.norm.pdf(x, 1)).all() and "norealroot" in rule

@@ -107,7 +107,8 @@ class Answer:
             return
         yield from given.total("error")
         if best.source("error"):
-            yield step("least_error", least=self.classes.number("map.error"), source=best.source("error"))
+            least, own = self.classes.number("map.error"), given.probability("error")
+            yield step("least_error", least=least, own=own, source=best.source("error"))
 
     def _shorter_rule(self, working: Working) -> list[Section] | None:
         """The sections that the rule has already, where it needs no discriminants."""
@@ -134,6 +135,8 @@ class Answer:
                 yield from working.total("error")
             case ["rejection"]:
                 yield from working.total("reject")
+            case ["accepted"]:
+                yield from working.if_accepted()
             case ["risk"]:
                 yield from working.risk()
                 if working.criterion != "bayes" and (source := self.working["bayes"].source("risk")):

@@ -41,6 +41,7 @@ def bhattacharyya(working: Scoring) -> Iterator[Step]:
         yield from working.distance(asked=False)
     data = {"gap": second.mean - first.mean, "covariance": covariance, "square": square, "determinants": determinants}
     data |= {"common": classes.is_common, "distance": in_decimals(distance)}
+    working.is_new("bhattacharyya")
     yield working.step("gaussian_bound", **data, bound=bound, **_true_error(working))
 
 
@@ -55,4 +56,6 @@ def chernoff(working: Scoring) -> Iterator[Step]:
     least = exponent.xreplace({s: sp.Float(best.value)})
     require_close(priors[0] ** (1 - best.value) * priors[1] ** best.value * sp.exp(-least), bound.value)
     data = {"exponent": exponent, "best": best, "least": least, "bound": bound}
+    if working.has_shown("bhattacharyya") and "bhattacharyya.bound" in classes.numbers:
+        data |= {"looser": classes.numbers["bhattacharyya.bound"], "looser_in": working.source("bhattacharyya")}
     yield working.step("gaussian_chernoff", **data, **_true_error(working))

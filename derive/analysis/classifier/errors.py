@@ -114,9 +114,21 @@ class Errors(Rules):
             terms = self._by_class(event)
             yield self.step("weighted_total", event=event, terms=terms, total=weighted(terms), asked=asked)
 
+    def probability(self, event: str) -> Estimate:
+        return weighted(self._by_class(event))
+
+    def if_accepted(self) -> Iterator[Step]:
+        """The probability of an error, given that the rule does not reject."""
+        yield from self.total("error", asked=False)
+        yield from self.total("reject", asked=False)
+        error, rejection = self.probability("error"), self.probability("reject")
+        if (accepted := 1 - rejection.value) > 1e-3:
+            share = Estimate(error.value / accepted, (error.error + rejection.error) / accepted)
+            yield step("error_if_accepted", error=error, rejection=rejection, share=share)
+
     def _losing_entries(self, asked: bool) -> Iterator[Step]:
         yield from self.outcomes(asked=False)
-        rows, total = self.table()["rows"], weighted(self._by_class("error"))
+        rows, total = self.table()["rows"], self.probability("error")
         terms = [one for row in rows for i, one in enumerate(row["joint"]) if one and i != row["action"]]
         require_close(sum(terms), total.value)
         if self.is_new("error") or asked:
@@ -148,7 +160,7 @@ class Errors(Rules):
             yield from self.total("error", asked=False)
             yield from self.total("reject", asked=False)
             prices = {"error": costs[1][0], "reject": costs[-1][0]}
-            terms: list[Any] = [((cost,), weighted(self._by_class(event))) for event, cost in prices.items()]
+            terms: list[Any] = [((cost,), self.probability(event)) for event, cost in prices.items()]
             event = "risk of rejecting"
         elif free and len(costs) == count:
             yield from self.errors(range(count), asked=False)

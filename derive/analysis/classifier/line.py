@@ -102,6 +102,15 @@ class Line:
             found.setdefault((meeting.actions, meeting.span), meeting).points.append(point)
         return list(found.values())
 
+    def without_roots(self) -> tuple[Terms, sp.Expr] | None:
+        """The equation for a boundary between two actions, if it is a quadratic with no real root."""
+        if self.crossings or len(self.rows) > 1 or len(self.weights) > 2:
+            return None
+        (row,) = self.rows
+        found = _simplified(self._sides(row, (0, 1)), Facts().within(X, row[0].lo, row[0].hi))
+        gap = found and sp.Poly(sp.Add(*(weight * term for weight, term in found[0])) - found[1], X)
+        return found if gap and gap.degree() == 2 and gap.discriminant() < 0 else None
+
     def _sides(self, row: Sequence[Piece], pair: Sequence[int]) -> tuple[Terms, ...]:
         """What each of two actions saves, against the other."""
         first, second = (self.weights[action] for action in pair)
@@ -175,7 +184,8 @@ class Line:
         if moments:
             mean, sd = moments[0], sp.sqrt(moments[1])
             tails = sp.Add(*(normal_mass((lo - mean) / sd, (hi - mean) / sd) for lo, hi, _ in parts))
-            if (mean, sd) != (0, 1) and len(parts) < 3 and (mean * 10**4).is_Integer:
+            bare = sd == 1 and (mean == 0 or all(end == 0 or end.is_infinite for *ends, _ in parts for end in ends))
+            if not bare and len(parts) < 3 and (mean * 10**4).is_Integer:
                 found["standardised"] = [(shown(lo), shown(hi), mean, sd) for lo, hi, _ in parts]
             return found | {"tails": tails, "number": Estimate(number.value, number.error)}
         if parts and not self.lattice and all(piece.lower is not None for *_, piece in parts):

@@ -91,6 +91,8 @@ def _decision(
         if classes.number(f"observed.{working.criterion}").value not in best:
             raise NoClosedForm("working that agrees with the decision")
         yield working.step("decided_at", best=best, by=by)
+        if by == "posterior" and best[0] < classes.count and working.criterion != "ml" and min(1 - shares) > 1e-9:
+            yield step("chance_wrong", best=best[0], right=posteriors[best[0]])
         yield from _against_the_nearest(working, sp.flatten([classes.problem.observed]), best)
 
 

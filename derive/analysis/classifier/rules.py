@@ -77,6 +77,11 @@ class Rules(Scoring):
         if len(rows) == 1:
             yield from self._point_on_the_boundary(rows[0]["level"]) if asked and self.classes.is_common else ()
             yield self.step("one_boundary", **rows[0], **data)
+            if asked and self.classes.is_common:
+                first, second = self.classes.gaussians
+                gap = second.mean - first.mean
+                along = gap.row_join(first.inverse * gap).rank() == 1
+                yield step("boundary_tilt", along=along, gap=gap * (2 * self.lead - 1), lead=self.lead)
             return
         yield self.step("boundaries", rows=rows, **data)
         if asked and len(rows) == 3 and all(row["boundary"].shape != "none" for row in rows):
@@ -160,6 +165,8 @@ class Rules(Scoring):
             data["ratio"] = {"lead": self.lead, "level": level, "source": self.source("ratio")}
             data["quotient"] = self._quotient[-1] if len(line.rows) == 1 else None
         yield self.step("regions_meet", meetings=meetings, source=self.source("scores"), tabled=tabled, **data)
+        if not meetings and (equation := line.without_roots()):
+            yield step("no_crossing", left=equation[0], right=equation[1])
 
     def _regions(self, asked: bool) -> Iterator[Step]:
         line = self.line

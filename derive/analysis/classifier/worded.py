@@ -13,6 +13,7 @@ from derive.model.problem import ProblemRecord
 _FIND = r"\b(?:find|compute|derive|give|write|plot|sketch|show|express|determine|calculate|obtain|what)\b"
 _POSTERIORS = rf"{_FIND}(?:(?!maximum|great|larg|rule)[^.])*(?:posterior|p\(\\omega_. *(?:\\mid|\|) *(?:\\mathbf)?\W?x)"
 _RISK = r"\brisk|expected (cost|loss)"
+_ACCEPTED = r"\b(among|on|of|for|given|when|if)\b[^.,?]*\b(accepted|(not|non|un)\W?rejected|does not reject|remaining)"
 _BORDER = r"\b(threshold|boundar|region)"
 _MOVES = (
     rf"\b(mov(e[sd]?|ing)|shift\w*)\b|which (direction|way)|{_BORDER}[^.?]*\b(chang|affected)"
@@ -25,7 +26,7 @@ _EACH_RULE = (
 )
 _LISTED = r"\b(list|enumerate|tabulate|regions?)\b|\b(which|each|every|all)\b[^.?]*\b(vector|pattern|outcome|combinat)"
 _NAMED = {
-    "posterior": r"posterior|probabilit|likely|p\(\\omega_. *(\\mid|\|)",
+    "posterior": r"posterior|probabilit|likely|chance|confiden|how (sure|certain)|p\(\\omega_. *(\\mid|\|)",
     "cost": "risk|expected (cost|loss)",
     "distance": "mahalanobis",
     "likelihoods": "likelihood ratio",
@@ -94,6 +95,8 @@ def _by_their_names(words: list[str], text: str, problem: ProblemRecord) -> list
     # With a reject option, the chances of the actions come to two rates.
     if len(problem.costs) == len(problem.hypotheses) + 1 and "reject" in text and "confusion" not in text:
         words = _replaced(words, "confusion", "rejection")
+    if len(problem.costs) > len(problem.hypotheses) and {"bayes.error", "rejection"} & {*words}:
+        words = [*words, "bayes.accepted"] if re.search(_ACCEPTED, text) else words
     bounds = [name for name in ("bhattacharyya", "chernoff") if name in text]
     return _replaced(words, "bounds", *bounds) if bounds and "kullback" not in text else words
 
