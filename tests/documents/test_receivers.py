@@ -217,3 +217,33 @@ def test_the_best_signal_has_its_filter_and_its_deflection():
         h1=f"N([2, 1], {covariance})",
     )
     assert "matchedfilter" in text and rf"\boxed{{{5 / np.linalg.eigvalsh(covariance)[0]:.1f}}}" in text
+
+
+def test_a_given_energy_detector_is_named_once_and_keeps_its_noncentrality():
+    (text,) = parts(
+        {"text": "Find its two rates.", "ask": ["rule.pfa", "rule.pd"]},
+        h0="N(0, 2)",
+        h1="N(1, 2)",
+        samples=4,
+        rule="sum(x^2) > 16",
+    )
+    assert text.count(r"Y=\sum") == 1 and "(2)}(8)" in text
+    assert rf"\boxed{{{stats.ncx2.sf(8, 4, 2):.4f}}}" in text
+
+
+def test_a_power_curve_is_drawn_at_an_irrational_deviation():
+    problem = derive.Problem(
+        h0="N(0, sigma^2)",
+        h1="N(A, sigma^2)",
+        unknown=["A", "sigma"],
+        samples=16,
+        false_alarm=0.01,
+        values={"A": 1, "sigma": "sqrt(2)"},
+    )
+    assert "1.414" in derive.solve(problem).latex("solution")
+
+
+def test_vector_signals_are_not_listed_as_levels():
+    laws = [f"N({list(map(int, row))}, 1)" for row in 2 * np.eye(3)]
+    (text,) = parts({"text": "Find the receiver.", "ask": "map.rule"}, hypotheses=laws)
+    assert "standfor" not in text and "isthegreatest" in text

@@ -24,7 +24,7 @@ from derive.model.distributions import Distribution, Named, Table
 from derive.model.families import BINOMIAL, NORMAL
 from derive.model.problem import ProblemRecord, Values, names_in
 from derive.model.results import Estimate, Numbers
-from derive.model.special import GammaP, GammaQ, Probability, Q, Quantile, Special
+from derive.model.special import GammaP, GammaQ, MarcumP, MarcumQ, Probability, Q, Quantile, Special
 from derive.model.symbols import X, parameter
 
 _MOST_TERMS = 6
@@ -285,6 +285,8 @@ def with_decimals(chance: sp.Expr) -> sp.Expr:
 
     def rounded(tail: Any) -> sp.Expr:
         *shape, point = tail.args
+        if isinstance(tail, MarcumP | MarcumQ) and shape[0] != 1:  # A chi-square table has the squares.
+            return tail.func(shape[0], *(sp.sqrt(_in_decimals(one**2)) for one in tail.args[1:]), evaluate=False)
         twice = 2 if isinstance(tail, GammaP | GammaQ) else 1
         near = _in_decimals(point, 3) if isinstance(tail, Q) else _in_decimals(twice * point) / twice
         return tail.func(*(one if one.is_Rational else _short(one) for one in shape), near, evaluate=False)

@@ -74,6 +74,7 @@ def _in_numbers(page: Any, keys: Sequence[str], constant: Any, data: dict[str, A
         if one.rule == "error_rate" and one.data["chance"]:
             place, chance = int(one.data["rate"] != "pfa"), one.data["chance"]
             yield from law_worked(place, chance, page, "pfa" in needed)
+            one = step(one.rule, **one.data, named=bool(place) and "pfa" in needed and not data["in_symbols"])
             if convolution := list(convolved(place, chance.quantity, chance.law)):
                 yield from convolution
                 one = step("rate_of_a_sum", **one.data)

@@ -71,7 +71,7 @@ class CompositeFigures(Catalogue):
             return ModuleAt(analysis.module, analysis.problem.parameters, values).call("pd", t)
 
         others = [
-            (", ", sp.Symbol(name), Math("{} = {}"), sp.Float(value))
+            (", ", sp.Symbol(name), Math("{} = {}"), sp.Float(float(value)))
             for name, value in truth.items()
             if name != symbol.name
         ]
