@@ -125,6 +125,8 @@ class Reduction:
         self.averaging.steps.append(
             step("random_statistic", found=shown, names=self.names, each=self.samples is not None)
         )
+        if shown.products:
+            self.averaging.steps.append(step("orthogonal_waveforms", found=shown, names=self.names))
 
     def _gather(self) -> None:
         """From samples that share parameters to one statistic of them all."""

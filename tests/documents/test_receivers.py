@@ -247,3 +247,22 @@ def test_vector_signals_are_not_listed_as_levels():
     laws = [f"N({list(map(int, row))}, 1)" for row in 2 * np.eye(3)]
     (text,) = parts({"text": "Find the receiver.", "ask": "map.rule"}, hypotheses=laws)
     assert "standfor" not in text and "isthegreatest" in text
+
+
+def test_a_tone_of_unknown_phase_is_worked_at_its_own_frequency():
+    (text,) = parts(
+        {"text": "Derive the GLRT and its $P_D$.", "ask": "glrt", "false_alarm": 0.001},
+        h0="N(0, 1)",
+        h1="N(A*cos(2*pi*f_0*n + phi), 1)",
+        unknown=["A", "phi"],
+        samples="N",
+        index="n",
+        values={"N": 32, "f_0": "1/8", "A": 1, "phi": 0},
+    )
+    assert r"\frac{1}{16}" in text and f"{stats.ncx2.sf(stats.chi2.isf(0.001, 2), 2, 16):.4f}" in text
+
+
+def test_a_decision_among_levels_names_its_signal():
+    laws = [f"N({level}, 1)" for level in (-3, 0, 3)]
+    (text,) = parts({"text": "Which level is decided?", "ask": "observed", "observed": 1.7}, hypotheses=laws)
+    assert r"\text{,thesignal}3" in text

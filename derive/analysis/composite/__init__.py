@@ -11,6 +11,7 @@ import sympy as sp
 
 from derive.algebra import NoClosedForm
 from derive.analysis.base import Analysis, Compared
+from derive.analysis.composite.carriers import with_carrier_pinned
 from derive.analysis.composite.cells import cells_of
 from derive.analysis.composite.formulas import formulas_of, ratio_of
 from derive.analysis.composite.gamma_pivots import gamma_pivot
@@ -33,7 +34,7 @@ from derive.verification.composite import verify_composite
 
 class CompositeAnalysis(Analysis[CompositeTest]):
     def __init__(self, problem: ProblemRecord, pivots: bool) -> None:
-        self.hypotheses = hypotheses = Hypotheses(problem)
+        self.hypotheses = hypotheses = Hypotheses(with_carrier_pinned(problem))
         super().__init__(hypotheses.problem)
         self.names, self.model, self.adopted = hypotheses.names, hypotheses.model, hypotheses.adopted
         self.unknowns = hypotheses.unknowns
