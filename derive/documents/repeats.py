@@ -282,7 +282,7 @@ class Unrepeated(Wording):
         asked = self.worked.formulas.keys() & {
             word for word in self.solution.wanted if not re.search(r"\.|_needed", word)
         }
-        for name in asked:
+        for name in asked - ({"statistic"} if self.worked.problem.composite and r"\boxed" in markup else set()):
             markup = markup.replace(f"= {self._formula(name)}. \\]", rf"= \boxed{{{self._formula(name)}}} \]")
         return (
             markup

@@ -29,6 +29,33 @@ def test_a_searched_estimate_has_its_likelihood_equation():
     assert "200 t^2 + 29 t - 34 = 0" in text and f"{root:.4f}" in text and "closed form" not in text
 
 
+def test_grouped_poisson_counts_keep_the_whole_log_likelihood():
+    law = "Multinomial(100, [exp(-m), m*exp(-m), 1 - exp(-m)*(1 + m)])"
+    keys = {"h0": law, "h1": "any", "unknown": ["m"], "assume": ["m > 0"], "observed": [32, 34, 34]}
+    numbers, (text,) = answers(keys, ("Estimate m.", "mle"))
+
+    def cost(m):
+        return -np.log([*stats.poisson.pmf([0, 1], m), stats.poisson.sf(1, m)]) @ keys["observed"]
+
+    best = optimize.minimize_scalar(cost, bounds=(0.1, 5), options={"xatol": 1e-9}).x
+    assert numbers["a.mle_h0.m"] == pytest.approx(best, rel=1e-5)
+    assert "X_1" in text.partition("The derivative")[0]
+
+
+def test_a_binomial_ratio_has_positive_brackets():
+    keys = {"model": "Binomial(n, p)", "h0": "p = q", "values": {"n": 100, "q": 0.3}, "observed": 40}
+    text = "".join(answers(keys, ("Derive the ratio.", "llr"), ("Test it.", "wilks"))[1])
+    assert "q - 1" not in text and "x - n" not in text and "T - n" not in text
+    assert f"{2 * (stats.binom.logpmf(40, 100, 0.4) - stats.binom.logpmf(40, 100, 0.3)):.4g}" in text
+
+
+def test_an_extreme_is_boxed_once_and_its_power_function_has_plain_cases():
+    keys = {"model": "U(0, theta)", "h0": "theta <= 1", "samples": 8}
+    _, (ratio, power) = answers(keys, ("The MLE and the ratio?", ["mle", "statistic"]), ("Power?", "power_function"))
+    assert ratio.count("boxed") == 2 and "size" not in ratio
+    assert rf"\theta > {stats.beta.isf(0.05, 8, 1):.4g}" in power
+
+
 def test_an_estimator_is_a_formula_and_the_ratio_has_no_stray_minus():
     keys = {"model": "Geometric(p)", "h0": "p = 0.25", "samples": "n", "values": {"n": 60}}
     parts = ("Find the estimator.", "mle"), ("Derive the ratio.", "llr"), ("Test it.", "wilks")

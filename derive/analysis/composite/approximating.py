@@ -166,7 +166,7 @@ def _wilks(page: "Page") -> dict[str, Any]:
         return {}
     if analysis.hypotheses.channels[1][0].law.discrete:  # A count over its expected value.
         logs = {one: one.args[0] for one in ratio.atoms(sp.log) if one.args[0].has(sp.Add)}
-        tidy = {one: sp.together(of) if of.is_Add else unsigned(sp.factor(of)) for one, of in logs.items()}
+        tidy = {one: unsigned(sp.factor(of), analysis.hypotheses.facts) for one, of in logs.items()}
         ratio = ratio.xreplace({one: sp.log(of, evaluate=False) for one, of in tidy.items()})
     return {"formula": 2 * ratio, "ratio": ratio}
 

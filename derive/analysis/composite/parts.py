@@ -205,7 +205,7 @@ class _Answer:
                 return None
             self.is_new("df")
             return step("degrees_of_freedom", free=one.data["free"])
-        only_reduces = {*self.part.wanted} <= {"statistic", "llr"} and not _LAW.search(self.words)
+        only_reduces = {*self.part.wanted} <= {"mle", "statistic", "llr"} and not _LAW.search(self.words)
         if only_reduces and self.derives and one.rule.startswith(("law_from", "size_equation", "test_of_size")):
             return None
         if one.rule == "size_equation":
@@ -302,7 +302,7 @@ class _Answer:
         """A part that asks for the test, and stops at the ratio, ends with the form of the region."""
         two_tails = reduction.turn is not None and not (reduction.pivot.barred or reduction.pivot.lattice)
         shaped = reduction.side or two_tails and self.steps["reduced_ratio"].data["nested"]
-        asked = {"llr": _A_TEST, "statistic": _REJECTS}.get(" ".join(self.part.wanted))
+        asked = {"llr": _A_TEST, "statistic": _REJECTS}.get(" ".join(one for one in self.part.wanted if one != "mle"))
         return bool(shaped and asked and "statistic" not in self.later and asked.search(self.words))
 
     def _of_the_estimates(self, one: Step) -> Step | None:

@@ -109,8 +109,13 @@ def span_of(symbol: sp.Expr, relations: Sequence[sp.Basic], unknowns: Sequence[s
         slope = facts.sign((relation.lhs - relation.rhs).diff(symbol))
         if isinstance(relation, sp.Ne) or not slope or relation.has(sp.Indexed):
             continue
-        end = solved_for(relation, [symbol], facts)[symbol]
         side = 0 if isinstance(relation, sp.Eq) else slope if relation.rel_op[0] == ">" else -slope
+        try:
+            end = solved_for(relation, [symbol], facts)[symbol]
+        except Unsupported:
+            # A monotone gap has one zero, which may be plain to see, as for the tail of a Poisson law.
+            if not vanishes((relation.lhs - relation.rhs).xreplace({symbol: (end := sp.S.Zero)})):
+                raise
         lo = facts.tidy(sp.Max(lo, end)) if side >= 0 else lo
         hi = facts.tidy(sp.Min(hi, end)) if side <= 0 else hi
     return Span(lo, hi)

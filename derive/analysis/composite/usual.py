@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import sympy as sp
 
-from derive.algebra import compact, gather_logs, terms_in, vanishes
+from derive.algebra import Facts, compact, gather_logs, terms_in, vanishes
 from derive.analysis.composite.channels import Definitions
 from derive.analysis.composite.pivots import Pivot, T, Z, centre_of
 from derive.analysis.composite.reduction import Reduction
@@ -95,6 +95,7 @@ def renamed(formula: sp.Expr, changes: Any, subject: sp.Basic = T) -> sp.Expr:
     cases = []
     for value, when in formula.args:
         if when.is_Relational:
+            when = when.reversedsign if -subject in when.args else when
             when = when.reversed if when.rhs.has(subject) and not when.lhs.has(subject) else when
             when = when.func(when.lhs.xreplace(changes), when.rhs.xreplace(changes), evaluate=False)
         cases.append((value.xreplace(changes), when if when.is_Relational else when.xreplace(changes)))
@@ -137,7 +138,7 @@ def _at_the_edge(reduction: Reduction) -> sp.Expr:
         edge, peak = (term.args[0].xreplace(point) for point in at)
         if peak != 1 and weight.could_extract_minus_sign() and not weight.is_Add:
             edge, peak, weight = peak, edge, -weight
-        powers.append(whole_power(edge if peak == 1 else unsigned(compact(edge / peak)), weight))
+        powers.append(whole_power(edge if peak == 1 else unsigned(compact(edge / peak), reduction.facts), weight))
     rest = sp.expand(rest)
     if pivot.barred and (common := sp.factor_terms(rest)).is_Mul:  # -n (T - θ), as a gap from the edge.
         weight, gap = common.as_independent(T, as_Add=False)
@@ -145,13 +146,19 @@ def _at_the_edge(reduction: Reduction) -> sp.Expr:
     return sp.Mul(*powers, *[sp.exp(rest)] * (rest != 0), evaluate=False)
 
 
-def unsigned(product: sp.Expr) -> sp.Expr:
-    """T/(T - n) for -T/(n - T)."""
-    for factor in product.args if product.is_Mul and product.as_coeff_Mul()[0] < 0 else ():
-        base, power = factor.as_base_exp()
-        if base.is_Add and power in (1, -1):
-            return sp.Mul(-1, (-base) ** power, *(one for one in product.args if one != factor))
-    return product
+def unsigned(product: sp.Expr, facts: Facts) -> sp.Expr:
+    """A positive product with its brackets turned to be positive too: (1 - p)/(n - T) for (p - 1)/(T - n)."""
+    weight, rest = product.as_coeff_Mul()
+    factors = [one.as_base_exp() for one in sp.Mul.make_args(rest)]
+    signs = {base: facts.sign(base) for base, power in factors if base.is_Add and power in (1, -1)}
+    turned = [base for base, sign in signs.items() if sign == -1]
+    if weight * (-1) ** len(turned) < 0:
+        turned += [base for base, sign in signs.items() if sign is None][:1]
+    if not turned:
+        return product
+    return sp.Mul(
+        weight * (-1) ** len(turned), *((-base if base in turned else base) ** power for base, power in factors)
+    )
 
 
 def whole_power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:

@@ -81,7 +81,7 @@ class _Derivation:
         whole = sp.Add(*map(_log_likelihood, channels))
         if all(isinstance(sample.laws[place], Multinomial) for sample in self.analysis.model.samples):
             # The channels are Poisson stand-ins, whose means add up to a constant.
-            whole = sp.Add(*(term for term in sp.Add.make_args(sp.expand_mul(whole)) if term.has(sp.log, sp.loggamma)))
+            whole = sp.Add(*filter(self.names.has_data, sp.Add.make_args(sp.expand_mul(whole))))
             whole = by_logarithms(whole, lambda weight, argument: weight * sp.log(argument))
         # Under one model, terms that are free of the unknowns cancel in the ratio.
         plain = label is not None or all(channel.gaussian for channel in channels)
@@ -177,12 +177,13 @@ class _Derivation:
     def _at_both(self) -> list[tuple[sp.Expr, list[sp.Expr]]] | None:
         """H0's value of the one unknown and its estimate, each with the factors of the likelihood there."""
         analysis, pivot = self.analysis, self.reduction.pivot
-        if len(analysis.unknowns) != 1 or not analysis.equalities or self.reduction.side or not self.likelihood:
+        if len(analysis.unknowns) != 1 or not analysis.equalities or self.reduction.side:
             return None
         (unknown,), changes = analysis.unknowns, analysis.maxima[0][0].face.changes
-        if pivot.barred or pivot.structure.startswith("gaussian") or unknown not in changes:
+        if pivot.barred or pivot.structure.startswith("gaussian") or not analysis.hypotheses.stated.has_model:
             return None
-        return [(at, _factors(self.log_likelihood, {unknown: at})) for at in (changes[unknown], hat(unknown))]
+        points = (changes[unknown], hat(unknown)) if unknown in changes else ()
+        return [(at, _factors(self.log_likelihood, {unknown: at})) for at in points]
 
     def _searched(self) -> dict[str, Any]:
         """L at given values of the unknowns that H1 searches over, where each hypothesis has one face."""
