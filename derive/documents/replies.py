@@ -46,6 +46,11 @@ _DETECTS = re.compile(r"is (a|the) (target|signal) (declared|detected)( present)
 _CHANGES = re.compile(
     r"\w+ (the|your|our) (decision|conclusion|classification)( (?:for|in|of) [^a-z]*\w?[^a-z]*)? change", re.I
 )
+_STAYS = re.compile(
+    r"\w+ ((the|your|our) (decision|conclusion|classification)( still| be| stay| remain)* the same"
+    r"|.* still (assigned|classified) (to|as|in) the same (class|way))( as (before|in \(\w\)))?",
+    re.I,
+)
 _AT_A_LEVEL = re.compile(r"( at (the )?\W*(alpha|α)?[\W\d]+(level)?)?", re.I)
 _CONDITIONAL = r"\b(when|if|where|provided|probability|tie|as far as)\b"
 
@@ -71,7 +76,7 @@ def reply(part: Part, answers: Sequence[str], scores: Scores, earlier: Sequence[
         return
     question = questions[0]
     verdicts = verdict_of(part, answers) if _is_at_its_level(question, part.problem.false_alarm) else []
-    if changes := _CHANGES.match(question):
+    if changes := _CHANGES.match(question) or _STAYS.fullmatch(question):
         if _AT_A_LEVEL.fullmatch(question, changes.end()) or part.words.strip().startswith(question):
             yield from (one for verdict in verdicts for one in _changed(verdict, earlier))
     elif _DOUBT.search(question):

@@ -298,3 +298,19 @@ def test_a_rule_with_no_boundary_shows_the_equation_that_has_no_root():
     _, (_, rule) = answers("llr", "map.rule", h0="N(0, 4)", h1="N(1, 1)", priors=[0.9, 0.1])
     x = np.linspace(-20, 20, 4001)
     assert (0.9 * stats.norm.pdf(x, 0, 2) > 0.1 * stats.norm.pdf(x, 1)).all() and "norealroot" in rule
+
+
+def test_an_observation_is_scored_before_the_first_of_several_rules_decides():
+    costs, laws = [[0, 3], [1, 0]], {"h0": "N([0, 0], 1)", "h1": "N([0, 0], 4)"}
+    both = {"text": "Classify it under (a) and (b).", "ask": "observed", "observed": [1, 1], "costs": costs}
+    *_, decisions = answers("map.rule", {"ask": "bayes.rule", "costs": costs}, both, **laws)[1]
+    score = stats.multivariate_normal([0, 0], 4).logpdf([1, 1]) + np.log(2 * np.pi)
+    assert decisions.index(f"{score:.3f}") < decisions.index("MAPruleof(a),decide")
+
+
+def test_new_costs_reuse_the_marginals_and_say_whether_the_decision_is_the_same():
+    again = {"text": "Find the risks. Is the decision the same?", "ask": "observed", "costs": [[0, 1], [5, 0]]}
+    _, (_, risks) = answers("observed", again, h0="N([0, 0], 1)", h1="N([2, 1], 1)", observed=[1.5, "?"])
+    first, second = stats.norm.pdf(1.5, [0, 2])
+    assert rf"\boxed{{{5 * first / (first + second):.3f}}}" in risks and "**changes**" in risks
+    assert "marginal" not in risks

@@ -164,8 +164,8 @@ class Answer:
         every = ["posterior"] in keys or [] in keys and "map" in criteria
         posteriors = [j for j in range(classes.count) if every or ["posterior", str(j)] in keys]
         if classes.problem.readings:
-            decides = bool(criteria) or not posteriors
-            yield from readings(self.working[(criteria or ["map"])[-1]], posteriors, decides)
+            name, decides = (criteria or ["bayes" if "cost" in kinds else "map"])[-1], bool(criteria) or not posteriors
+            yield from readings(self.working[name], posteriors, "cost" in kinds and name == "bayes", decides)
             return
         if classes.problem.observed is None or kinds - {*TOTALS, "posterior", "cost", "distance", "likelihoods"}:
             raise NoClosedForm("the working of this observation")
@@ -182,7 +182,7 @@ class Answer:
         for place, name in enumerate(criteria):
             working = self.working[name or ("bayes" if "cost" in kinds else "map")]
             risks = "cost" in kinds and working.criterion == "bayes"
-            steps = list(observation(working, posteriors * (not place), risks, decides=bool(name)))
+            steps = observation(working, posteriors * (not place), risks, decides=bool(name))
             yield from self.earlier.decisions(working, steps) if criteria == [name] != [""] else steps
 
     def _posteriors_drawn(self) -> Step:

@@ -28,7 +28,7 @@ class Earlier:
         if self.question and asks_how_it_moves(self.question) and own.is_new(("moved", own.letter)):
             yield from (one for old in self._others(own)[-1:] for one in _moved(old, own))
 
-    def decisions(self, own: Scoring, steps: Sequence[Step]) -> Iterator[Step]:
+    def decisions(self, own: Scoring, steps: Iterator[Step]) -> Iterator[Step]:
         """`steps` lead to the decision of this part's own rule."""
         rules = self._others(own) if self.question and asks_for_each_rule(self.question) else []
         yield from _by_each(own, steps, rules) if rules else steps
@@ -85,16 +85,18 @@ def _has_a_boundary(rule: Scoring) -> bool:
     return boundary(gap, scores.features).shape != "none"
 
 
-def _by_each(own: Scoring, own_steps: Sequence[Step], rules: Sequence[Scoring]) -> Iterator[Step]:
+def _by_each(own: Scoring, own_steps: Iterator[Step], rules: Sequence[Scoring]) -> Iterator[Step]:
     """Each rule's decision, in the order of the parts. `own_steps` lead to that of this part's own rule."""
     workings = [_at_the_observation(rule, own) for rule in rules]
-    found = [(one.source("rule"), list(observation(one, [], risks=False, decides=True))) for one in workings]
-    found.append((own.source("rule") or own.letter, list(own_steps)))
+    found = [(one.source("rule"), observation(one, [], risks=False, decides=True)) for one in workings]
+    found.append((own.source("rule") or own.letter, own_steps))
+    tied = False
     for letter, steps in sorted(found, key=lambda pair: pair[0]):
-        for one in steps:
+        for one in steps:  # Worked in this order, as each leaves out what the one before has shown.
+            tied |= one.rule == "decided_at" and len(one.data["best"]) > 1
             yield step(one.rule, **one.data, of_part=letter) if one.rule in ("region_at", "decided_at") else one
     actions = {one.classes.number(f"observed.{one.criterion}").value for one in (*workings, own)}
-    if not any(len(one.data["best"]) > 1 for _, steps in found for one in steps if one.rule == "decided_at"):
+    if not tied:
         yield step("rules_agree", agree=len(actions) == 1)
 
 

@@ -192,7 +192,7 @@ def distances(working: Scoring, asked: bool) -> Iterator[Step]:
         yield step("distances_found", distances=found)
 
 
-def readings(working: Scoring, posteriors: Sequence[int], decides: bool) -> Iterator[Step]:
+def readings(working: Scoring, posteriors: Sequence[int], risks: bool, decides: bool) -> Iterator[Step]:
     """Several observations, or one with a missing feature. The arguments are those of `observation`."""
     classes, criterion, rows = working.classes, working.criterion, []
     points, priors = classes.problem.readings, np.array(classes.priors(criterion), float)
@@ -201,8 +201,8 @@ def readings(working: Scoring, posteriors: Sequence[int], decides: bool) -> Iter
     logs = scored(classes.problem, lambda marginal: numeric_laws(marginal, {}))
     for point, gap, (prefix, own) in zip(points, gaps, logs, strict=True):
         shares = softmax(own + np.log(priors))
-        risks = np.array(working.costs, float) @ shares
-        best = np.flatnonzero(tied(risks, risks.min(), 0.0)).tolist()
+        expected = np.array(working.costs, float) @ shares
+        best = np.flatnonzero(tied(expected, expected.min(), 0.0)).tolist()
         if classes.number(f"{prefix}.{criterion}").value not in best:
             raise NoClosedForm("working that agrees with the decision")
         compared = (np.exp(own) * (1 if criterion == "ml" else priors)).tolist()
@@ -210,21 +210,23 @@ def readings(working: Scoring, posteriors: Sequence[int], decides: bool) -> Iter
             compared = [in_decimals(value) for value in working.scores.at(sp.flatten([point]))]
         checked = [classes.number(f"{prefix}.posterior.{j}") for j in range(classes.count)]
         row = {"point": point, "gaps": gap, "compared": compared, "best": best}
-        rows.append(row | {"posteriors": checked, "risks": risks.tolist()})
+        rows.append(row | {"posteriors": checked, "risks": expected.tolist()})
     if len(points) == 1 and gaps[0]:
-        yield from _with_gaps(working, rows[0], posteriors, decides)
+        yield from _with_gaps(working, rows[0], posteriors, risks, decides)
     else:
         source = working.source("scores")
         yield working.step("readings_decided", rows=rows, by=by, source=source, posteriors=bool(posteriors))
 
 
-def _with_gaps(working: Scoring, row: dict[str, Any], asked: Sequence[int], decides: bool) -> Iterator[Step]:
+def _with_gaps(
+    working: Scoring, row: dict[str, Any], asked: Sequence[int], risks: bool, decides: bool
+) -> Iterator[Step]:
     """Bayes' rule on the features that are known."""
     classes, criterion = working.classes, working.criterion
     kept = [place for place, entry in enumerate(row["point"]) if entry is not None]
     laws, point = _marginals(classes, kept), [row["point"][place] for place in kept]
     known = [classes.features[place] for place in kept]
-    yield step("marginal_laws", features=known, laws=laws)
+    yield from [step("marginal_laws", features=known, laws=laws)] * working.is_new(("form", *known))
     priors = (sp.S.One,) * classes.count if criterion == "ml" else classes.problem.priors
     if any(isinstance(law, GaussianVector) for law in laws):
         factors = [[sp.Float(share) / prior] for share, prior in zip(row["compared"], priors, strict=True)]
@@ -233,17 +235,20 @@ def _with_gaps(working: Scoring, row: dict[str, Any], asked: Sequence[int], deci
     rows = [[prior, *own] for prior, own in zip(priors, factors, strict=True)]
     joint = [sp.Mul(*own) for own in rows]
     require_close(joint, row["compared"])
-    yield working.step("joint_at", rows=rows, joint=joint, known=known, point=point)
-    by_costs = decides and not working.is_plain
+    weighed = ("observed", *row["point"])
+    if working.is_new(weighed):
+        yield working.step("joint_at", rows=rows, joint=joint, known=known, point=point)
+    by_costs = risks or decides and not working.is_plain
     if asked or by_costs:
         if criterion == "ml":
             raise NoClosedForm("posteriors from the likelihoods alone")
-        listed = {j: row["posteriors"][j] for j in (range(classes.count) if decides else asked)}
-        yield step("posteriors_at", joint=joint, scores=None, posteriors=listed, asked=asked, source="", known=known)
+        listed = {j: row["posteriors"][j] for j in (range(classes.count) if decides or risks else asked)}
+        data = {"joint": joint, "posteriors": listed, "source": working.source(weighed)}
+        yield step("posteriors_at", **data, scores=None, asked=asked, known=known)
     if by_costs:
         totals = [*map(Estimate, row["risks"])]
         yield step(
-            "risks_at", costs=working.costs, posteriors=row["posteriors"], totals=totals, asked=False, known=known
+            "risks_at", costs=working.costs, posteriors=row["posteriors"], totals=totals, asked=risks, known=known
         )
     if decides:
         yield working.step(

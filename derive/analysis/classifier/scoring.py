@@ -162,8 +162,9 @@ class Scoring(Working):
 
     def outcomes(self, asked: bool) -> Iterator[Step]:
         if self.classes.outcomes and (self.is_new("table") or asked):
-            known = self.has_shown("functions") and self.is_plain and self.classes.count == 2 and self.criterion != "ml"
-            if known:  # The table of the posteriors has all that is compared.
+            simple = self.is_plain and self.classes.count == 2 and self.criterion != "ml"
+            known = simple and (self.has_shown("functions") or bool(self.source("table")))
+            if known and self.has_shown("functions"):  # The table of the posteriors has all that is compared.
                 self.seen[self._key("table")] = self.seen[self._key("functions")]
             data = {"asked": asked, "known": known, "source": self.source("table"), "stated": self.has_shown("gap")}
             yield self.step("outcomes_decided", **self.table(), **data)
