@@ -56,6 +56,11 @@ def test_an_extreme_is_boxed_once_and_its_power_function_has_plain_cases():
     assert rf"\theta > {stats.beta.isf(0.05, 8, 1):.4g}" in power
 
 
+def test_a_logarithm_that_multiplies_the_statistic_is_in_brackets():
+    keys = {"model": "Poisson(m)", "h0": "m = 2", "samples": 10}
+    assert r"\left( \ln \frac{m}{2} \right)" in answers(keys, ("Is there a UMP test?", "ump"))[1][0]
+
+
 def test_an_estimator_is_a_formula_and_the_ratio_has_no_stray_minus():
     keys = {"model": "Geometric(p)", "h0": "p = 0.25", "samples": "n", "values": {"n": 60}}
     parts = ("Find the estimator.", "mle"), ("Derive the ratio.", "llr"), ("Test it.", "wilks")
