@@ -253,7 +253,7 @@ def test_a_tie_in_mahalanobis_distance_is_still_compared_with_the_euclidean():
 def test_three_straight_boundaries_meet_at_the_circumcentre():
     meet = {"text": "Where do the boundaries meet?", "ask": "map.rule"}
     _, (rule,) = answers(meet, hypotheses=["N([0, 0], 1)", "N([4, 0], 1)", "N([0, 6], 1)"])
-    assert "allthreemeet**at(2,3)" in rule
+    assert "allthreeboundariesmeet**at(2,3)" in rule
 
 
 def test_a_summary_keeps_the_equation_of_a_boundary():
@@ -314,3 +314,9 @@ def test_new_costs_reuse_the_marginals_and_say_whether_the_decision_is_the_same(
     first, second = stats.norm.pdf(1.5, [0, 2])
     assert rf"\boxed{{{5 * first / (first + second):.3f}}}" in risks and "**changes**" in risks
     assert "marginal" not in risks
+
+
+def test_a_plane_is_not_pictured_by_a_statistic_that_was_never_defined():
+    keys = {"h0": "N([0, 0, 0], 1)", "h1": "N([1, 1, 2], 1)", "notation": "pattern_recognition", "statement": "S."}
+    solution = derive.solve(derive.Problem(**keys, part=[{"text": "Find the boundary.", "ask": "map.rule"}]))
+    assert "densities of" not in render(solution.worked({}), "slides", "tex")

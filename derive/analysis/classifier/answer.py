@@ -191,7 +191,9 @@ class Answer:
         return step("posteriors_drawn", names=["posteriors"] * (not self.classes.outcomes), other=other)
 
     def _figure(self, criterion: str, beside: bool = False, errors: bool = True) -> Step:
-        names = [f"{kind}.{criterion}" for kind in ("regions", "densities") if not self.classes.outcomes]
+        # For a vector, the densities are those of a statistic that discriminants never bring in.
+        kinds = ["regions"] if self.classes.laws[0].dimension and criterion in TOTALS else ["regions", "densities"]
+        names = [f"{kind}.{criterion}" for kind in kinds if not self.classes.outcomes]
         drawn = [name for name in names if name in self.worked.figures][:1]
         return step(
             "classifier_figure", names=drawn, beside=beside, view="" if errors or self.classes.gaussians else "/rule"
