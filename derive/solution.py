@@ -80,9 +80,9 @@ class Solution:
         values = values_with(self.problem, overrides)
         found = self.estimates(values)
         if not found and len(self.problem.hypotheses) == 2 and self.problem.topic is None:
-            if unreachable := POWER.finding(*self.analysis.instance(values)):
+            if not self.problem.composite and (unreachable := POWER.finding(*self.analysis.instance(values))):
                 raise Unsupported(unreachable)
-            self._pair_at(values)
+            self._test_at(self.analysis if self.problem.composite else self._pair(), values)
         return {name: number.value for name, number in found.items()}
 
     def errors(self, /, **overrides: Any) -> dict[str, float]:
@@ -133,7 +133,10 @@ class Solution:
         return self.analysis
 
     def _pair_at(self, values: Values) -> Any:
-        if (test := self._pair().at(values)) is None:
+        return self._test_at(self._pair(), values)
+
+    def _test_at(self, analysis: Any, values: Values) -> Any:
+        if (test := analysis.at(values)) is None:
             names = ", ".join(self.problem.missing(values))
             raise InputError(f"numbers need values for {names}. Give them in [values], or as keywords.")
         return test

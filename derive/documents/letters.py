@@ -115,6 +115,14 @@ def of_the_data(problem: ProblemRecord, preset: str) -> str | None:
     return next((letter for letter in named if letter in allowed), "y" if lone else None)
 
 
+def of_the_samples(problem: ProblemRecord) -> tuple[tuple[str, str], ...]:
+    """Each sample's name with its number, where the teacher writes s_1 and n_2 for our s_x and n_y."""
+    names = [one.name for one in problem.composite.samples] if problem.composite else []
+    marks = {*re.findall(r"(?<![A-Za-z\\])[sSn](?:\^2)?_\{?(\w)", _formulas(problem))} - {"p"}
+    numbered = len(names) > 1 and marks and marks <= {*map(str, range(1, len(names) + 1))}
+    return tuple((name, str(place)) for place, name in enumerate(names, 1) if numbered)
+
+
 def of_the_classes(problem: ProblemRecord) -> str | None:
     """The letter C, where the teacher counts classes from C_1 and has no ω."""
     found = re.search(r"(\\mathcal\{C\})_1|(?:class(?:es)?,? \$|\\mid *|\| *)(C)_1", problem.words)

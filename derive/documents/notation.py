@@ -94,6 +94,8 @@ class Notation:
     """The parameters that stand only in the costs."""
     fitted: bool = False
     """Whether parameters are estimated, so that ℓ is the log-likelihood."""
+    numbered: tuple[tuple[str, str], ...] = ()
+    """The samples whose sizes and spreads the teacher tells apart by a number, each with that number."""
 
     @property
     def statistics(self) -> bool:
@@ -244,6 +246,9 @@ class Notation:
         if self.terms["pmiss"].startswith("1 -"):
             tex = re.sub(r"\\PM(?![A-Za-z])", lambda found: _as_a_factor(r"1 - \PD", found), tex)
         tex = re.sub(r"\\H(?:(\w)(?![a-z])|\{([^{}]*)\})|\\([A-Za-z]+)(?=(\s*[_^])?)", self._expanded, tex)
+        for name, number in self.numbered:
+            if {f"{letter}_{mark}" for letter in "sSn" for mark in (name, number)}.isdisjoint(self.parameters):
+                tex = re.sub(rf"(?<![A-Za-z\\])([sSn])_(?:{name}|\{{{name}\}})", rf"\1_{number}", tex)
         if (names := self.terms.get("brackets")) and (index := self.terms["index"]).isalpha():  # x[n], and x^2[n].
             place = rf"{index}|\d" if self.several else index
             entry = rf"(?<![A-Za-z\\_^])([{names}])_(?:({place})|\{{\s*({place})\}})(\^2)?"
@@ -339,6 +344,7 @@ def notation_of(problem: ProblemRecord, choice: Choice = None) -> Notation:
         shorthands=shorthands(problem),
         costs=conventions.names_of_costs(problem),
         fitted=bool(problem.composite),
+        numbered=letters.of_the_samples(problem),
     )
 
 

@@ -160,7 +160,9 @@ class LawReader(ArrayReader):
 
     def _member(self, name: str, given: list[Node]) -> laws.Distribution:
         if name in ("Density", "Mass"):
-            return self._formula(name, self._bind(name, given, ("formula", "lo", "hi"), ("normalise",)))
+            ranged = len(given) > 1 and given[1].data == "comparison"
+            slots = ("formula", "range") if ranged else ("formula", "lo", "hi")
+            return self._formula(name, self._bind(name, given, slots, ("normalise",)))
         if name == "Table":
             return self._tabled(self._bind(name, given, ("entries",))["entries"])
         if name == "Mixture":
@@ -263,14 +265,32 @@ class LawReader(ArrayReader):
         self.assumptions.need_positive(variance / identity, "the variance", spread=True)
         return variance / identity
 
+    def _ends(self, node: Node, whole: bool) -> tuple[sp.Expr, sp.Expr]:
+        """Those of a range such as 0 < x < 1 or x >= theta."""
+        sides, signs = parts(node), [sign.value for sign in node.children[1::2]]
+        places = [place for place, side in enumerate(sides) if self.source(side).strip() == "x"]
+        ways = {sign[0] for sign in signs}
+        if len(places) != 1 or ways not in ({"<"}, {">"}) or places[0] > 1 or len(sides) > places[0] + 2:
+            raise fault("a range is needed here, such as 0 < x < 1 or x >= theta", node)
+        ends = {-1: -sp.oo, 1: sp.oo}
+        for place in {*range(len(sides))} - {*places}:
+            side = (place - places[0]) * (1 if ways == {"<"} else -1)
+            left_out = whole and "=" not in signs[min(place, places[0])]
+            ends[side] = self.moderate(sides[place]) - side * int(left_out)
+        return ends[-1], ends[1]
+
     def _formula(self, name: str, bound: dict[str, Node]) -> laws.Distribution:
-        _require(bound, name, ("formula", "lo", "hi"))
+        if "range" in bound:
+            ends = self._ends(bound["range"], name == "Mass")
+        else:
+            _require(bound, name, ("formula", "lo", "hi"))
+            ends = self.moderate(bound["lo"]), self.moderate(bound["hi"])
         with self.where(observation=X):
             formula = self.scalar(bound["formula"])
         if formula.has(sp.oo, -sp.oo) or any(entry.base.name == "x" for entry in formula.atoms(sp.Indexed)):
             raise fault("this must be a finite formula in x, the one observation", bound["formula"])
         formula = formula.replace(lambda part: isinstance(part, sp.Piecewise), _zero_elsewhere)
-        lo, hi = self.moderate(bound["lo"]), self.moderate(bound["hi"])
+        lo, hi = ends
         if lo is sp.oo or hi is -sp.oo:
             raise InputError("the lower end must be below the upper end")
         for end in (lo, hi) if name == "Mass" else ():

@@ -152,7 +152,7 @@ def _of_a_pair(part: Part, ask: list[str], said: set[str], earlier: Sequence[str
     if {"observed", "false_alarm"} <= problem.given and "verdict" in said and "observed" not in (*ask, *later):
         ask += ["observed"] * any(word.endswith("p_value") and "clt" not in word or word == test for word in ask)
     if "design" in ask and problem.power is not None and not any("_needed" in word for word in (*ask, *earlier)):
-        ask.insert(0, "samples_needed" if problem.find is None else "strength_needed")
+        ask.insert(ask.index("design"), "samples_needed" if problem.find is None else "strength_needed")
     ask = [*_before(ask, said, part, {*earlier, *later}), *ask]
     ask = as_is_customary(ask, problem, "p_value" in said, earlier)
     if part.problem.hypotheses[0].discrete and part.problem.false_alarm is not None:

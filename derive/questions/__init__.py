@@ -50,6 +50,7 @@ def _named(word: str, problem: ProblemRecord, kind: str) -> Question:
             raise InputError(f"ask: there is no part named {brief(word)}. {suggestion(word, names, listed)}")
         need = "needs exactly two hypotheses" if "binary" in elsewhere.kinds else "is for another kind of problem"
         raise Unsupported(f"ask: {word} {need}. {listed}")
-    if question.needs_key and question.key not in problem.given:
+    has_a_p_value = question.key == "false_alarm" and "observed" in problem.given  # That needs no level.
+    if question.needs_key and question.key not in problem.given and not has_a_p_value:
         raise InputError(f"ask: the part {question.name} needs the key {question.key}")
     return question

@@ -50,17 +50,19 @@ class NormalApproximation(Question):
         if completed := _for_any_alternative(analysis, values):
             return {name: one for name, one in self.numbers(analysis, completed).items() if name == "clt.p_value"}
         problem, found = analysis.problem, self._moments(analysis, values)[0]
-        if not found or (level := _probability(problem.false_alarm, values)) is None:
-            return under("clt", found)
+        if not found:
+            return {}
         case, (start, end, *variances) = analysis.at(values).case, (found[name].value for name in _MOMENTS)
         (first, second), gap = np.sqrt(variances), case.direction * (end - start)
         slip = sum(found[name].error / (min(variances) if "variance" in name else first) for name in _MOMENTS)
-        z = (-ndtri(level) * first - gap) / second
-        found["threshold"] = Estimate(float(start - case.direction * ndtri(level) * first), 8 * slip * first)
-        found["pd"] = Estimate(float(ndtr(-z)), 8 * slip * float(ndtr(-z)) * (1 + z * z) if z > 0 else 8 * slip)
         if seen := _seen(analysis, values):
             score = case.direction * (seen.value - start) / first
             found["p_value"] = Estimate(tail := float(ndtr(-score)), 8 * slip * tail * (1 + score * score))
+        if (level := _probability(problem.false_alarm, values)) is None:
+            return under("clt", found)
+        z = (-ndtri(level) * first - gap) / second
+        found["threshold"] = Estimate(float(start - case.direction * ndtri(level) * first), 8 * slip * first)
+        found["pd"] = Estimate(float(ndtr(-z)), 8 * slip * float(ndtr(-z)) * (1 + z * z) if z > 0 else 8 * slip)
         power = _probability(problem.power, values)
         if power is not None and problem.find is None and scales_with_samples(problem, case):
             ratio = max(ndtri(power) * second - ndtri(level) * first, 0) / gap
@@ -87,8 +89,8 @@ class NormalApproximation(Question):
         problem, case = check.problem, analysis.at(check.values).case
         for name in _MOMENTS[2:]:
             check.require(f"clt.{name}", check[f"clt.{name}"] > 0, "be positive")
+        means, spreads = np.split(np.array([check[f"clt.{name}"] for name in _MOMENTS]), 2)
         if "clt.pd" in check:
-            means, spreads = np.split(np.array([check[f"clt.{name}"] for name in _MOMENTS]), 2)
             level, count = _probability(problem.false_alarm, check.values), sample_count(problem, check.values)
             size, power = ndtr(case.direction * (means - check["clt.threshold"]) / np.sqrt(spreads))
             check.require("clt.threshold", math.isclose(size, level, rel_tol=1e-5), "have the level as its normal tail")

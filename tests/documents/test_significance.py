@@ -97,3 +97,42 @@ def test_no_ratio_and_no_coin_unless_asked(name):
 
 def test_a_sign_is_seen_to_change_far_from_zero():
     assert Facts().seen_signs(parameter("mu") - 30000) == {-1, 1}
+
+
+def _written(**keys):
+    solution = derive.solve(derive.Problem(**keys, notation="statistics"))
+    return render(solution.worked(solution.problem.values, figures=False), "solution", "md")
+
+
+def test_an_approximate_p_value_needs_no_level():
+    part = {"text": "Find the approximate p-value.", "ask": "clt.p_value"}
+    text = _written(h0="Binomial(400, 0.5)", h1="Binomial(400, p)", assume=["p > 0.5"], observed=220, part=[part])
+    assert f"{stats.norm.sf(2):.4g}" in text and "likelihood" not in text and "Since" not in text
+
+
+def test_a_design_finds_the_power_function_before_it_uses_it():
+    laws = {"h0": "N(30, 25)", "h1": "N(mu, 25)", "assume": ["mu > 30"], "values": {"mu": 35}, "samples": "n"}
+    aims = {"rule": "mean(x) >= c", "false_alarm": 0.01, "power": 0.98}
+    text = _written(**laws, **aims, statement="Determine $n$ and $c$ from the power function.")
+    count = math.ceil((stats.norm.isf(0.01) + stats.norm.isf(0.02)) ** 2)
+    assert text.index(r"\frac{c - \mu}") < text.index("We need a power") < text.index(f"n = {count}")
+
+
+@pytest.mark.parametrize(
+    ("ranged", "ends"),
+    [
+        ("Density(exp(a - x), x >= a)", "Density(exp(a - x), a, oo)"),
+        ("Density(2*x, 1 > x > 0)", "Density(2*x, 0, 1)"),
+        ("Density(exp(x), 0 > x)", "Density(exp(x), -oo, 0)"),
+        ("Mass(x/6, 0 < x <= 3)", "Mass(x/6, 1, 3)"),
+    ],
+)
+def test_a_range_stands_for_the_ends_of_a_density(ranged, ends):
+    other = "Poisson(1)" if "Mass" in ends else "N(0, 1)"
+    assert derive.Problem(h0=ranged, h1=other).hypotheses == derive.Problem(h0=ends, h1=other).hypotheses
+
+
+@pytest.mark.parametrize("wrong", ["0 < x > 1", "x = 1", "x^2 < 1", "0 < 1 < x", "x < 2*x"])
+def test_what_is_no_range_is_refused(wrong):
+    with pytest.raises(derive.InputError):
+        derive.Problem(h0=f"Density(2*x, {wrong})", h1="N(0, 1)")

@@ -154,3 +154,16 @@ def test_the_ratio_is_one_where_the_estimate_is_out_of_range():
     keys = {"model": "N(0, 1 + v)", "assume": ["v >= 0"], "h0": "v = 0", "samples": 6, "false_alarm": 0.05}
     _, (text,) = answers(keys, ("Derive the LRT.", "glrt.rule", {}))
     assert r"1, & T \le 6" in text
+
+
+def test_samples_are_numbered_as_the_teacher_numbers_them():
+    keys = {"model": {"x": "N(a, v^2)", "y": "N(b, v^2)"}, "h0": "a = b", "unknown": ["v"], "false_alarm": 0.05}
+    data = {"mean(x)": 35.2, "sd(x)": 4.9, "mean(y)": 31.1, "sd(y)": 4.1}
+    keys |= {"samples": {"x": 9, "y": 11}, "observed": data}
+    _, (test,) = answers(keys, ("Test it, with $s_1 = 4.9$ and $s_2 = 4.1$.", "glrt", {}))
+    assert "(n_1 - 1) s_1^2" in test and "_x" not in test
+
+
+def test_numbers_in_symbols_name_the_values_that_they_lack():
+    with pytest.raises(derive.InputError, match="values for a, n"):
+        derive.solve(derive.Problem(model="N(mu, 1)", h0="mu = a", samples="n")).numbers()

@@ -244,7 +244,7 @@ class ClosedBounds:
 
     def normal_approximation(self) -> Formulas:
         problem, direction, line = self.problem, self.case.direction, slope_and_offset(self.case, self.problem)
-        if line is None or problem.false_alarm is None:
+        if line is None:
             return {}
         found: Formulas = {}
         for true, sign in enumerate((-1, 1)):
@@ -255,6 +255,8 @@ class ClosedBounds:
             formula.has(sp.oo, -sp.oo, sp.nan, sp.zoo) or size(formula) > _LONGEST / 4 for formula in found.values()
         ):
             return {}
+        if problem.false_alarm is None:
+            return found
         gap = self._neat(compact(direction * (found["mean.1"] - found["mean.0"])))
         first, second = (self.facts.tidy(sp.sqrt(found[f"variance.{true}"])) for true in (0, 1))
         level = Qinv(problem.false_alarm)

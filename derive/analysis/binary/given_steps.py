@@ -113,17 +113,20 @@ def _best_test(page: Any, numbers: Numbers) -> dict[str, Any]:
     return found if len(found) == 2 else {}
 
 
+def _on_the_mean(page: Any, rule: GivenRule | None) -> dict[str, Any]:
+    """The rule as it is shown, and the moments of its quantity where that is normal."""
+    shown, facts = rule and on_the_mean(rule, page.problem), Facts(page.analysis.assumptions, page.problem.integers)
+    return {"rule": shown, "normal": [moments(law, facts) for law in shown.laws] if shown else []}
+
+
 def _in_symbols(
     page: Any, rule: GivenRule | None, provisos: Conditions, stated: Conditions | None = None, **data: Any
 ) -> Step:
-    shown, facts = rule and on_the_mean(rule, page.problem), Facts(page.analysis.assumptions, page.problem.integers)
-    normal = [moments(law, facts) for law in shown.laws] if shown else []
     return step(
         "given_rule",
         **data,
-        rule=shown,
+        **_on_the_mean(page, rule),
         provisos=provisos if stated is None else stated,
-        normal=normal,
         varied=alternative_parameters(page.problem),
         steps=_integrals(rule, page, provisos),
     )
@@ -166,6 +169,7 @@ def _constant_steps(
         if rate in formulas and wanted & {f"rule.{rate}", "rule" * (rate == "pd")}:
             general = rule.rates[rate] if rule else None
             found = {"formula": formulas[rate], "general": general, "gives": (f"rule.{rate}",)}
+            found |= _on_the_mean(page, rule)
             yield step(
                 "rate_at_the_constant",
                 rate=rate,

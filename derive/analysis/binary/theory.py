@@ -32,7 +32,8 @@ def without_needless_theory(sections: Sequence[Section], page: Any) -> list[Sect
         return [_for_a_p_value(one, usual) for one in sections if one.question or not taken]
     if not taken or len(cases) > 1 or not all(word.startswith((*_AT_A_LEVEL, "clt")) for word in wanted):
         return list(sections)
-    if problem.false_alarm is None or {"priors", "costs"} & problem.given:
+    levelled = problem.false_alarm is not None or wanted == {"clt.p_value"}
+    if not levelled or {"priors", "costs"} & problem.given:
         return list(sections)
     test = step("usual_test", statistic=cases[0].statistic, direction=cases[0].direction)
     exact = ("errors",) * all(word.startswith("clt") for word in wanted)  # The approximation has its own law.

@@ -204,7 +204,8 @@ class LargeSample(OfUnknowns):
             return ()
         if reason := why_not(analysis, self.name):
             return [Section(self.name, (step("no_large_sample", reason=reason),))]
-        level = page.test and page.test.level
+        stated = page.problem.false_alarm  # The critical value needs no other value.
+        level = page.test.level if page.test else float(stated) if stated is not None and stated.is_number else None
         data = {"numbers": numbers, "free": _freedom(analysis), "cells": bool(analysis.cells), "level": level}
         data["critical"] = level and Estimate(float(special.chdtri(data["free"], level)))
         found = Restriction([], None) if analysis.cells else _restriction(analysis)
