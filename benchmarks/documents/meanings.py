@@ -1,7 +1,5 @@
 """What the symbols of a page stand for: the problem's values, its data and its checked numbers."""
 
-import math
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -11,9 +9,10 @@ import numpy as np
 import sympy as sp
 
 from benchmarks.documents.reading import Reader, Unreadable, key
-from derive.documents.formula import Nodes, source
 from derive.documents.notation import notation_of
 from derive.documents.printer import TextbookPrinter
+from derive.errors import DeriveError
+from derive.evaluation.floats import Unresolved
 from derive.model.problem import put_values
 from derive.model.results import within
 from derive.model.symbols import X
@@ -24,8 +23,10 @@ Decisions = list[tuple[Names, bool]]
 
 WORKING = ("densities", "ratio", "threshold", "errors", "roc")
 CRITERIA = ("ml", "map", "bayes", "minimax", "neyman_pearson")
+FAILURES = (DeriveError, Unresolved, ArithmeticError, AttributeError, TypeError, ValueError, LookupError)
 _RESULTS = {"pfa": r"\PFA", "pd": r"\PD", "pmiss": r"\PM", "threshold": r"\thr", "gamma": r"\gam"}
 _RESULTS |= {"error": "P_e", "risk": "R", "randomisation": r"\rho", "p_value": "p", "statistic": "W"}
+_RESULTS |= {"prior": r"p_{\mathrm{LF}}"}
 _EVERYWHERE = {"auc": r"\AUC", "kl.01": "D_{01}", "kl.10": "D_{10}", "bhattacharyya.distance": "B"}
 _EVERYWHERE |= {"chernoff.s": "s", "distance": r"\Delta"}
 
@@ -61,7 +62,7 @@ class Meanings:
             priors = [float(put_values(prior, self.values)) for prior in self.problem.priors]
             names |= {self.name(rf"\prior{{{i}}}"): prior for i, prior in enumerate(priors)}
             costs = np.array([[put_values(cost, self.values) for cost in row] for row in self.problem.costs], float)
-            for letter in ("C", r"\lambda")[: 1 + self.notation.losses]:
+            for letter in ("C", r"\lambda")[: (1 + self.notation.losses) * (len(costs) <= 10)]:
                 names |= {f"{letter}_{i + first}{j + first}": cost for (i, j), cost in np.ndenumerate(costs)}
         for name, value in self.values.items():
             with suppress(TypeError):
@@ -90,6 +91,22 @@ class Meanings:
     def in_section(self, section: str) -> tuple[Names, Decisions]:
         return self.of_results(self.results(section)) | self.known, []
 
+    def is_general(self, section: str) -> bool:
+        """Whether the section may give a name a new formula."""
+        return True
+
+    def settings(self, section: str, tex: str) -> list[Names]:
+        """The values at which to read a statement, where they differ from the section's."""
+        return [{}]
+
+    def varied(self, names: Names, tex: str) -> Names:
+        """New values for all that a constant in this formula must be free of."""
+        raise Unreadable("a constant")
+
+    def after(self, words: str) -> Names:
+        """What a paragraph says of the displays that follow it."""
+        return {}
+
     def candidates(self, name: str, reader: Reader) -> list[float]:
         """The values of a name that may stand for one of several, such as what several searches look for."""
         answers = [value for result, value in self.numbers.items() if result.endswith("_needed")]
@@ -99,70 +116,3 @@ class Meanings:
     def unknown(self) -> str:
         """What the problem searches for."""
         return self.name(self.problem.find or self.problem.samples or sp.Symbol("n"))
-
-
-class UnknownParameters(Meanings):
-    """The symbols stand for their values on the problem's own data, or on data that have its summaries."""
-
-    def __init__(self, solution: Any, values: Any) -> None:
-        super().__init__(solution, values)
-        self.fits: list[Names] = [{}, {}]
-        for sample in self.problem.composite.samples:
-            with suppress(TypeError, KeyError):
-                data, letters = self._data(sample), (sample.name, sample.name.upper())
-                self.known |= {f"{one}{'_' * bool(np.ndim(data))}": data for one in letters}
-                self.known |= {rf"\bar{one}": np.mean(data) for one in letters}
-                self.known["range of " + self.name(r"\idx")] = np.arange(np.size(data)) + self.notation.first_sample
-        for fit, prefix, mark in zip(self.fits, ("mle", "mle_h0"), ("", "0"), strict=True):
-            for name, value in within(prefix, self.numbers).items():
-                fit[symbol := key(self.notation.symbol(name))] = value
-                self.known[rf"\hat{symbol}{(',' if '_' in symbol else '_') * bool(mark)}{mark}"] = value
-        pinned = (one for one in sp.And.make_args(self.problem.composite.conditions[0]) if isinstance(one, sp.Eq))
-        for one in (one for one in pinned if one.lhs.is_Symbol):
-            with suppress(TypeError):
-                self.fits[1].setdefault(self.name(one.lhs), float(put_values(one.rhs, values)))
-        if "observed.llr" in self.numbers:
-            llr = self.numbers["observed.llr"]
-            self.known |= {self.name(r"\LLR"): llr, self.name(r"\LLR(\stat)"): llr, r"\Lambda": math.exp(-max(llr, 0))}
-
-    def _data(self, sample: Any) -> Any:
-        if sample.observed is not None:
-            return as_array(sample.observed)
-        count = int(put_values(sample.count, self.values))
-        given = {one.kind: one for one in self.problem.summaries if one.sample == sample.name and one.term == X}
-        number = {kind: float(put_values(one.value, self.values)) for kind, one in given.items()}
-        mean = number["mean"] if "mean" in number else number["sum"] / count
-        spread = number.get("sd", math.sqrt(number.get("var", 0)))
-        pattern = np.arange(count) - (count - 1) / 2
-        return mean + spread * pattern / pattern.std(ddof=1)
-
-    def in_section(self, section: str) -> tuple[Names, Decisions]:
-        found = within(section, self.numbers)
-        found = found if "p_value" in found else within("glrt", self.numbers)
-        names = self.of_results(found) | self.known
-        if "p_value" not in found:
-            return names, []
-        names |= {"P|": p_value(found["p_value"]), key(r"p\text{-value}"): found["p_value"]}
-        tested = section != "wilks" and "pfa" in found and not found.get("randomisation")
-        return names, [(names, found["p_value"] <= found["pfa"] * (1 + 1e-9))] if tested else []
-
-    def candidates(self, name: str, reader: Reader) -> list[float]:
-        statistic = self.numbers.get("observed.statistic")
-        if name == self.name(r"\stat") and statistic not in (None, self.numbers.get("observed.llr")):
-            return [statistic, -statistic]
-        if name.partition("(")[0] == self.name(r"\PD") and "glrt.pd" in self.numbers and "(" in name:
-            return [self.numbers["glrt.pd"]]
-        return super().candidates(name, reader)
-
-
-def p_value(value: float | None) -> Callable[[Reader, Nodes, int | None], float]:
-    """The chance of an event is the p-value only if the data lie on its edge."""
-
-    def chance(reader: Reader, event: Nodes, place: int | None) -> float:
-        cuts = [at for at, node in enumerate(event) if node.head in (r"\le", r"\ge")]
-        if value is None or place or len(cuts) != 1:
-            raise Unreadable(source(event))
-        sides = (Reader(reader.names).value(side) for side in (event[: cuts[0]], event[cuts[0] + 1 :]))
-        return value if math.isclose(*sides, rel_tol=1e-3, abs_tol=1e-9) else -1.0
-
-    return chance

@@ -8,10 +8,11 @@ from collections.abc import Callable, Mapping
 from functools import lru_cache, partial
 from typing import Any
 
+import mpmath
 import numpy as np
 from scipy import integrate, special
 
-from benchmarks.documents.tables import FUNCTIONS, LAWS, SUBSCRIPTED, chi_generating
+from benchmarks.documents.tables import FUNCTIONS, LAWS, SUBSCRIPTED, chi_generating, is_extreme, widened
 from derive.documents.formula import Node, Nodes, parse, source, split
 
 RELATIONS = {"<": operator.lt, ">": operator.gt, r"\le": operator.le, r"\ge": operator.ge}
@@ -19,9 +20,11 @@ RELATIONS |= {"=": math.isclose, r"\ne": operator.ne}
 _SPACES = {r"\,", r"\!", r"\;", "\\ ", r"\quad", r"\displaystyle", r"\cdot", r"\times"}
 _MOST_TERMS = 21_000
 _FENCES = {r"\lvert": abs, r"\lVert": np.linalg.norm, r"\lfloor": math.floor, r"\lceil": math.ceil}
-_JOINS = {r"\frac": operator.truediv, r"\tfrac": operator.truediv, r"\binom": special.binom}
+_JOINS = {r"\frac": operator.truediv, r"\tfrac": operator.truediv, r"\binom": widened(special.binom, mpmath.binomial)}
 _JOINS |= {r"\sqrt": math.sqrt, "{": operator.pos, r"\boxed": operator.pos}
 _CONSTANTS = {"e": math.e, r"\pi": math.pi, r"\infty": math.inf, "j": 1j, "i": 1j, r"\textconst": 0.0}
+_POWER = widened(math.pow, mpmath.power)
+_DERIVATIVE = re.compile(r"\\frac\{(?:d|\\partial) ?(.+?)\}\{(?:d|\\partial) ?(.+)\}")
 _EXTREMES = {r"\max": max, r"\min": min, r"\operatorname{median}": lambda terms: np.median(list(terms))}
 
 
@@ -45,7 +48,8 @@ class Reader:
 
     A name may have arguments, as `p(x|H_0)` does. It may stand for a formula's nodes, or for a function of the reader,
     which are worked out where they are used. Under `P|`, `E|` and `Var|` are functions of the reader, what stands in
-    the brackets, and the class after the bar.
+    the brackets, and the class after the bar. Under `f()` is a function of the reader and the arguments of f, and under
+    `df` one of the reader and what f is differentiated by.
     """
 
     def __init__(self, names: Mapping[str, Any], nudged: int = -1) -> None:
@@ -59,7 +63,7 @@ class Reader:
         try:
             with np.errstate(all="ignore"):
                 total = sum(self._term(list(nodes[a:b])) for a, b in zip([0, *cuts], [*cuts, None], strict=True))
-            if np.size(total) > 1:
+            if np.size(total) > 1 or isinstance(total, mpmath.mpf) and is_extreme(total) and mpmath.isfinite(total):
                 return total
             total = complex(np.ravel(total)[0])
         except (ArithmeticError, ValueError, TypeError, LookupError, AttributeError) as error:
@@ -77,13 +81,20 @@ class Reader:
             return True
         cuts = [at for at, node in enumerate(nodes) if node.head in RELATIONS]
         sides = [self.value(nodes[a + 1 : b]) for a, b in zip([-1, *cuts], [*cuts, None], strict=True)]
-        if not cuts or not all(isinstance(side, float) for side in sides):
+        if not cuts or not all(isinstance(side, float | mpmath.mpf) for side in sides):
             raise Unreadable(source(nodes))
         return all(RELATIONS[nodes[at].head](a, b) for at, a, b in zip(cuts, sides, sides[1:], strict=False))
 
     def estimate(self, value: float, error: float, digits: str = "simulated") -> float:
         self.rough.append(digits)
         return value + error * (len(self.rough) - 1 == self.nudged)
+
+    def slope(self, function: Callable[["Reader"], Any], variable: str) -> float:
+        """The derivative by one of the names."""
+        at = self.named(variable)
+        step = 1e-6 * (abs(at) or 1)
+        low, high = (function(Reader(self.names | {variable: at + move})) for move in (-step, step))
+        return self.estimate((high - low) / (2 * step), 1e-14 * max(abs(low), 1) / step)
 
     def _known(self, name: str) -> str | None:
         """The name as it is listed, where an index in it may have a value."""
@@ -127,11 +138,21 @@ class Reader:
     def _factor(self, nodes: list[Node]) -> Any:
         """It takes what it reads off the front of the list."""
         node = nodes.pop(0)
+        if (
+            nodes
+            and not nodes[0].fence
+            and len(node.head + nodes[0].head) > 4
+            and key(node.tex + nodes[0].tex) in self.names
+        ):
+            return self.named(key(node.tex + nodes.pop(0).tex))  # As in "sup L".
         if node.head in (r"\sum", r"\prod", r"\int") or node.head in _EXTREMES and node.scripts:
             body, nodes[:] = tuple(nodes), []
-            return self._operator(node, body)
-        if node.head == r"\frac" and key(node.tex) in self.names:  # A derivative.
-            return self.named(key(node.tex))
+            whole = key(source((node, *body)))
+            return self.named(whole) if whole in self.names else self._operator(node, body)
+        if (derivative := self._derivative(node, nodes)) is not None:
+            return derivative
+        if key(node.tex) == "*1" and nodes and nodes[0].fence:
+            return float(self.holds(nodes.pop(0).parts[0]))
         if node.fence and node.fence[0] == "[" and len(node.scripts) == 2:  # An antiderivative between its limits.
             at, ends = self._at(self.names["variable"], node.parts[0]), dict(node.scripts)
             return at(self.value(ends["^"])) - at(self.value(ends["_"]))
@@ -149,8 +170,24 @@ class Reader:
             value = self._raised(value, power)
         if nodes and nodes[0].head == "!":
             nodes.pop(0)
-            value = math.gamma(value + 1)
+            value = FUNCTIONS[r"\Gamma"](value + 1)
         return value
+
+    def _derivative(self, node: Node, rest: list[Node]) -> float | None:
+        """As a fraction, or with a prime."""
+        if node.head == r"\frac" and (found := _DERIVATIVE.fullmatch(node.tex.strip())):
+            name = key(found[1])
+            if f"d{name}" in self.names:
+                return self.names[f"d{name}"](self, parse(found[2]))
+            if callable(self.names.get(name)):
+                return self.slope(lambda inner: inner.named(name), key(found[2]))
+        if len(rest) > 1 and rest[0].head == "'" and rest[1].fence:
+            argument = [rest.pop(0), rest.pop(0)][1].parts[0]
+            variable = key(source(argument)) if key(source(argument)) in self.names else "u"
+            call = parse(f"{node.tex}({source(argument) if variable != 'u' else variable})")
+            self.names[variable] = self.value(argument)
+            return self.slope(lambda inner: inner.value(call), variable)
+        return None
 
     def _raised(self, value: Any, power: Nodes) -> Any:
         if (mark := key(source(power))) in (r"\mathsfT", r"\mathsfH", "*"):
@@ -158,7 +195,7 @@ class Reader:
         if np.ndim(value) == 2:
             return np.linalg.matrix_power(value, round(self.value(power)))
         exponent = self.value(power)
-        return value**exponent if complex in (type(value), type(exponent)) else math.pow(value, exponent)
+        return value**exponent if complex in (type(value), type(exponent)) else _POWER(value, exponent)
 
     def _is_called(self, node: Node, bracket: Node) -> bool:
         """A function's bracket follows it with no space, as in p(x); a factor's does not, as in p (1 - p)."""
@@ -170,13 +207,27 @@ class Reader:
     def _with_brackets(self, node: Node, bracket: Node) -> Any:
         """A name with its arguments, or a chance or a moment under one class. None if it is neither."""
         left, right = bracket.fence or "()"
-        if name := self._known(key(f"{node.tex}{left}{source(bracket.parts[0])}{right}")):
+        name = self._known(key(f"{node.tex}{left}{source(bracket.parts[0])}{right}"))
+        function = self.names.get(f"{key(node.tex)}()") if not node.tex.endswith(" ") else None
+        if name and not (function and isinstance(self.names[name], tuple)):
             return self.named(name)
+        if not node.tex.endswith(" ") and f"{key(node.tex)}(s)" in self.names:  # The page's own function of s.
+            return Reader(self.names | {"s": self.value(bracket.parts[0])}).named(f"{key(node.tex)}(s)")
+        if function:
+            return function(self, *split(bracket.parts[0], ","))
         subject, *given = split(bracket.parts[0], r"\mid")
-        if f"{key(node.tex)}|" not in self.names or not self._is_called(node, bracket) or self._law(subject):
+        called = self._is_called(node, bracket) or node.head.startswith(r"\operatorname")
+        if f"{key(node.tex)}|" not in self.names or not called or self._law(subject):
             return None
-        place = round(self.value(dict(given[0][0].scripts)["_"])) - self.names["first class"] if given else None
-        return self.names[f"{key(node.tex)}|"](self, subject, place)
+        return self.names[f"{key(node.tex)}|"](self, subject, self._class(given[0]) if given else None)
+
+    def _class(self, given: Nodes) -> int:
+        """The class that a condition names. Parameters at the problem's values are its alternative."""
+        if given[0].head in ("H", r"\omega"):
+            return round(self.value(dict(given[0].scripts)["_"])) - self.names["first class"]
+        if "data" in self.names and all(len(one) == 1 or self.holds(one) for one in split(given, ",")):
+            return 1
+        raise Unreadable(source(given))
 
     def _number(self, node: Node, rest: list[Node]) -> tuple[float, Node]:
         digits = node.head
@@ -202,7 +253,7 @@ class Reader:
             if name == r"\ln" and key(source(tuple(rest))) == r"2\pi":
                 return math.log(self._factor(rest) * self._factor(rest))
             return function(self._factor(rest)) ** (1 + squared) if node.head[0] == "\\" else None
-        arguments = split(bracket.parts[0], ",") if bracket else []
+        arguments = [one for part in split(bracket.parts[0], ";") for one in split(part, ",")] if bracket else []
         letter = node.head + "^-1" * ("^" in scripts)
         if bracket and node.head == "M" and (free := re.fullmatch(r"M_\\chi_(\d+)", name)):
             function = partial(chi_generating, int(free[1]))
@@ -251,7 +302,7 @@ class Reader:
             return _FENCES.get(node.fence[0], operator.pos)(self.value(node.parts[0]))
         if node.head in _JOINS:
             return _JOINS[node.head](*map(self.value, node.parts))
-        if (known := self._known(name)) and not (letter == "x" and below and "x_" in self.names):
+        if (known := self._known(name)) and not (re.fullmatch(r"x_\d+", name) and "x_" in self.names):
             return self.named(known)
         if known := self._known(f"{name}^2"):
             return math.sqrt(self.named(known))
@@ -292,21 +343,29 @@ class Reader:
         scripts = dict(node.scripts)
         if node.head == r"\int":
             return self._integral(scripts, key(body[-1].tex), body[:-2] or parse("1"))
-        variable, *start = split(scripts["_"], "=")
+        if len(pair := split(scripts["_"], "<")) == 2:
+            low, high = map(source, pair)
+            return self.value(parse(rf"\sum_{low} \sum_{high} \mathbf{{1}}[{low} < {high}] {source(body)}"))
+        variable, *other = split(scripts["_"], r"\ne")
+        variable, *start = split(variable, "=")
         if start:
             places = range(round(self.value(start[0])), round(self.value(scripts["^"])) + 1)
         else:
             places = self.names[f"range of {key(source(variable))}"]
+        places = [place for place in places if place != self.value(other[0])] if other else places
         if len(places) > _MOST_TERMS:
             raise Unreadable("a long sum")
         join = _EXTREMES.get(node.head) or (sum if node.head == r"\sum" else math.prod)
         return join(map(self._at(key(source(variable)), body), places))
 
     def _integral(self, scripts: Mapping[str, Nodes], variable: str, body: Nodes) -> float:
-        at, ends = self._at(variable, body), (self.value(scripts["_"]), self.value(scripts["^"]))
+        if variable.startswith("*"):
+            raise Unreadable("an integral over a vector")
+        at = self._at(variable, body)
+        ends = (self.value(scripts["_"]), self.value(scripts["^"])) if scripts else (-math.inf, math.inf)
         if len(body) == 1 and key(body[0].tex) in self.names.keys() - {variable}:
             raise Unreadable("a function of the variable, by its name alone")
         value, error, *_ = integrate.quad(at, *ends, epsabs=0, limit=200, full_output=True)
         if not error <= 1e-6 * abs(value):
             raise Unreadable("an integral out of reach")
-        return value
+        return self.estimate(value, 1e-5 * abs(value)) if re.search(r"\.\d{5}", source(body)) else value

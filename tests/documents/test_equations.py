@@ -16,6 +16,23 @@ OTHERS = {
     "a table": {"h0": "Bernoulli(0.02)", "h1": "Bernoulli(0.95)", "priors": [0.9, 0.1], "observed": 1},
     "a curved boundary": {"h0": "N([3, 6], [[1/2, 0], [0, 2]])", "h1": "N([3, -2], [[2, 0], [0, 2]])"},
     "one case": {"h0": "N(a, 4)", "h1": "N(b, 4)", "samples": 9, "priors": [0.8, 0.2], "values": {"a": 3, "b": 1}},
+    "a shifted law": {"h0": "N(0, 4)", "h1": "3 + N(0, 4)"},
+    "a small count": {"h0": "Binomial(m, 1/4)", "h1": "Binomial(m, 3/4)", "values": {"m": 5}, "ask": ["roc", "ml"]},
+    "components": {"h0": "Independent([Exp(1), Exp(1)])", "h1": "Independent([Exp(1/3), Exp(1)])"},
+    "many samples": {"h0": "Exp(1)", "h1": "Exp(0.999)", "samples": 10**4, "false_alarm": 0.05, "ask": ["np"]},
+    "a rejection": {"h0": "N(0, 1)", "h1": "N(2, 1)", "costs": [[0, 1], [1, 0], [0.2, 0.2]], "ask": ["bayes"]},
+    "a slope": {"h0": "Cauchy(0, 1)", "h1": "N(0, 1/2)", "ask": ["roc"]},
+    "a minimum": {"h0": "Exp(2)", "h1": "1 + Exp(2)", "samples": 3, "false_alarm": 0.05, "ask": ["np", "roc"]},
+    "moments": {"h0": "Bernoulli(0.2)", "h1": "Bernoulli(0.4)", "samples": 40, "false_alarm": 0.05, "ask": ["clt"]},
+    "three classes": {"hypotheses": [f"N({mean}, [[2, 1], [1, 2]])" for mean in ([0, 0], [3, 1], [1, 4])]},
+    "a rate": {
+        "model": "Exp(lambda)",
+        "h0": "lambda = 2",
+        "h1": "lambda != 2",
+        "false_alarm": 0.1,
+        "observed": [0.3, 1.2, 0.8, 2.1, 0.6],
+        "ask": ["glrt", "equal_tails", "ump"],
+    },
     "minimax": {"h0": "Density(2/3*(x + 1), 0, 1)", "h1": "Uniform(0, 1)", "ask": ["minimax"]},
     "a change of variable": {
         "h0": "Uniform(0, 1)",
@@ -31,9 +48,8 @@ OTHERS = {
 def solved(name):
     if name not in OTHERS:
         return derive.solve(derive.load(name))
-    return derive.solve(
-        derive.Problem(**{"ask": ["map", "observed"][: 1 + ("observed" in OTHERS[name])]} | OTHERS[name])
-    )
+    ask = ["map", "observed"][: 1 + ("observed" in OTHERS[name])]
+    return derive.solve(derive.Problem(**{"ask": ask} | OTHERS[name]))
 
 
 @pytest.mark.parametrize("name", [*names(), *OTHERS])
@@ -59,6 +75,31 @@ def test_every_display_is_true(name):
         ("minimax", "= 1 - t", "= t"),
         ("two_exponentials", r"P(x \ge t", r"P(x \le t"),
         ("a curved boundary", r"\boldsymbol{\Sigma}_1^{-1}", r"\boldsymbol{\Sigma}_1"),
+        ("a shifted law", r"\mathcal{N}(3, 4)", r"\mathcal{N}(3, 5)"),
+        ("a small count", r"(t + 1)}{2}", r"(t + 2)}{2}"),
+        ("components", r"\frac{1}{3} e^{-x/3}", r"\frac{1}{2} e^{-x/2}"),
+        ("many samples", "0.999 e^{-0.999 x}", "0.99 e^{-0.99 x}"),
+        ("many samples", r"x_k \ge 1016", r"x_k \ge 1017"),
+        ("a change of variable", "3 e^{3 y}", "3 e^{2 y}"),
+        ("moments", r"H_1] = 0.4", r"H_1] = 0.6"),
+        ("moments", r"H_0) = 0.16", r"H_0) = 0.2"),
+        ("a rejection", r"x) = P(H_1", r"x) = P(H_0"),
+        ("a slope", r"-\frac{2 x^2", r"-\frac{3 x^2"),
+        ("a minimum", "H_j)^{3}", "H_j)^{2}"),
+        ("three classes", "x_1 = 7", "x_1 = 7.1"),
+        ("three classes", "H_0, H_2", "H_0, H_1"),
+        ("a rate", r"\lambda^5 \,", r"\lambda^4 \,"),
+        ("a rate", r"= 5 \ln \lambda -", r"= 1 + 5 \ln \lambda -"),
+        ("a rate", r"\frac{5}{\lambda} -", r"\frac{4}{\lambda} -"),
+        ("a rate", r"\frac{\sup_{H_0} L}{\sup L}", r"\frac{\sup L}{\sup_{H_0} L}"),
+        ("a rate", r"\frac{2 - \lambda}{4}", r"\frac{2 - \lambda}{2}"),
+        ("a rate", r"T \le c_1 \text{ or } T \ge c_2", r"T \ge c_1 \text{ or } T \le c_2"),
+        ("a rate", r"T \le 4.258", r"T \le 4.858"),
+        ("a rate", r"T \ge 19.45", r"T \ge 18.31"),
+        ("a rate", r"0.05} \approx 18.31", r"0.025} \approx 20.48"),
+        ("regression_slope", r"- \frac{n}{\sigma}", r"- \frac{n}{2 \sigma}"),
+        ("regression_slope", r"\pm 0.292", r"\pm 0.296"),
+        ("regression_slope", r"\hat{\sigma}^2 = \frac{1}{n}", r"\hat{\sigma}^2 = \frac{1}{n - 1}"),
         ("regression_slope", r"\frac{n}{2} \ln", r"\frac{n}{3} \ln"),
         ("regression_slope", "{n - 2} \\right)", "{n - 1} \\right)"),
     ],
