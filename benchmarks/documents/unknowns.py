@@ -68,7 +68,11 @@ class UnknownParameters(Meanings):
 
     def settings(self, section: str, tex: str) -> list[Names]:
         """A chance is known at the problem's values alone. The page gives an estimate for data that favour H1."""
-        if section not in _GENERAL and not re.match(r"\\ell'?\(\\?[A-Za-z]", tex) or re.search(r"P\(|^P_|^1 - \\beta", tex):
+        if (
+            section not in _GENERAL
+            and not re.match(r"\\ell'?\(\\?[A-Za-z]", tex)
+            or re.search(r"P\(|^P_|^1 - \\beta", tex)
+        ):
             return [{}]
         return [at for at in self._settings if not tex.startswith(r"\hat") or at[self.name(r"\LLR")] > 0] or [{}]
 
