@@ -41,9 +41,9 @@ def several_test(laws: Sequence[Distribution], work: Work) -> RatioTest:
             test = extreme_test(term.cells, DATA[index], count, laws[0].discrete, work)
             return test if test.llr is not None else replace(test, llr=over_samples(term, count, work).llr)
         single, term = term, over_samples(term, count, work)
+        work.note("ratio", "sum_over_samples", term=_shown(single, work), result=_shown(term, work))
         if work.problem.on_mean and term.scale != 0:
             term = replace(rescaled(term, term.scale * count, work.facts), reason="mean")
-        work.note("ratio", "sum_over_samples", term=_shown(single, work), result=_shown(term, work))
     # Outcomes cannot be put in order while so many chances are unknown.
     unordered = len(work.problem.missing(work.problem.values)) > _MOST_OPEN
     if not term.laws and not unordered and (rows := _joint_rows(laws, work)):

@@ -11,7 +11,9 @@ from derive.model.parts import Part
 from derive.model.problem import Values
 from derive.model.results import Numbers, Result
 from derive.model.steps import Section, Worked, WorkedPart, step
+from derive.parts.approximated import by_the_normal_law
 from derive.parts.attained import at_the_typed_level
+from derive.parts.listed import at_listed_values
 from derive.parts.requests import Request, is_under
 from derive.questions.alternatives import is_of_h0, with_any_alternative
 
@@ -104,7 +106,9 @@ class SolvedPart:
         names = [*worked.numbers, *worked.formulas]
         single = [word for word in wanted if word not in self.request.questions]
         results = dict.fromkeys(name for word in single for name in names if is_under(name, word))
-        sections = tuple(map(self._trimmed, self._needed(worked.sections)))
+        trimmed = map(self._trimmed, self._needed(worked.sections))
+        sections = tuple(by_the_normal_law(section, self.part.words) for section in trimmed)
+        sections += tuple(at_listed_values(self.part, self.answers, wanted))
         return WorkedPart(replace(worked, sections=sections), wanted, tuple(results))
 
     def _needed(self, sections: tuple[Section, ...]) -> Iterator[Section]:

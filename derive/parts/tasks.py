@@ -24,6 +24,7 @@ _NAMED = {
     "distance": r"mahalanobis",
     "confusion": r"confusion",
     "clt": r"central limit|normal approximation|gaussian approximation",
+    "exact": r"\bexact|compar",
     "mle": r"\bMLEs?\b|\bestimat(e|es|or|ors)\b",
     "interval": r"confidence (interval|bound|limit)",
     "wilks": r"wilks|-2 ?\\?(ln|log)|\bG\^2|large.sample|asymptotic",
@@ -97,6 +98,10 @@ def _criteria(problem: ProblemRecord, said: set[str]) -> list[str]:
 
 def _of_known_laws(problem: ProblemRecord, said: set[str], kind: str) -> Iterator[str]:
     criteria, given, data = _criteria(problem, said), problem.given, "observed" in problem.given
+    if "clt" in said and "exact" not in said and criteria == ["neyman_pearson"] and "best" not in said:
+        # The approximation is all that is asked.
+        yield "clt.samples_needed" if "power" in given else "clt.p_value" if data else "clt"
+        return
     yield from _among(said, "discriminant", "weights")
     if kind == "binary":
         yield from _among(said, "llr")
@@ -111,7 +116,7 @@ def _of_known_laws(problem: ProblemRecord, said: set[str], kind: str) -> Iterato
     yield from ["bayes.rejection", *["bayes.error"] * ("error" in said)] * ("rejection" in said and "costs" in given)
     yield from [f"{name}.confusion" for name in criteria[-1:] if "confusion" in said]
     yield from ["power_function"] * ("function" in said)
-    yield from _among(said, "ump", "clt", "bhattacharyya", "chernoff", "kl", "union")
+    yield from _among(said, "ump", *["clt"] * ("rule" not in given), "bhattacharyya", "chernoff", "kl", "union")
     yield from ["distance"] * ("distance" in said and not data)
     if "power" in given:
         yield "design" if "rule" in given else "samples_needed" if problem.find is None else "strength_needed"

@@ -19,7 +19,8 @@ _SPOKEN_OF = {
     "pfa": r"\bsize\b|significance|type[ -]?(I|1|one)\b|alpha|α|false.alarm|\bP_?\{?(\\\w+\{)?F",
     "pd": r"\bpower\b|detection prob|probability of detection|\bP_?\{?(\\\w+\{)?D\b",
     "pmiss": r"type[ -]?(II|2|two)\b|beta\b(?! *(\(|distrib|dens))|β|\bmiss|\bP_?\{?(\\\w+\{)?M",
-    "risk": r"\brisk|expected (cost|loss)|probability of error|error probability|\bP_?\{?e\b",
+    "risk": r"\brisk|expected (cost|loss)|probability of error|\bP_?\{?e\b|"
+    r"(?<!\b[I12] )(?<!\bII )error probability",
     "best": r"\bbest\b|most powerful|optim|compare (it|this|these|them|with)|neyman",
     "favourable": r"favou?rable",
     "function": r"power (function|curve)|power.* as a function",
@@ -176,6 +177,8 @@ def _of_a_pair(part: Part, ask: list[str], said: set[str], earlier: Sequence[str
 def _of_the_test(word: str, test: str, part: Part, earlier: Sequence[str]) -> str:
     """A rate with no test's name is that of the given rule, of the test at the text's level, or of the last one."""
     problem, level = part.problem, part.problem.false_alarm
+    if word == "clt" and test == "rule" and level is None:  # It is the given rule that is approximated.
+        return test
     if word in _RATES or word == "power" and problem.power is None:
         return f"{test}.{_RATES.get(word, 'pd')}"
     typed = level is not None and level.is_number and ("{false_alarm" in part.words or _has_number(part.words, level))

@@ -136,3 +136,36 @@ def test_a_range_stands_for_the_ends_of_a_density(ranged, ends):
 def test_what_is_no_range_is_refused(wrong):
     with pytest.raises(derive.InputError):
         derive.Problem(h0=f"Density(2*x, {wrong})", h1="N(0, 1)")
+
+
+@pytest.mark.parametrize(("words", "end"), [("", 59.5), (", without a continuity correction", 60)])
+def test_a_rule_is_approximated_where_the_part_says_so(words, end):
+    part = {"text": f"Find the size by the normal approximation{words}.", "ask": "size"}
+    text = _written(h0="Binomial(100, 0.5)", h1="Binomial(100, 0.65)", rule="x >= 60", part=[part])
+    assert rf"\boxed{{{stats.norm.sf(end, 50, 5):.4g}}}" in text and text.count("boxed") == 1
+    assert f"exact value is ${stats.binom.sf(59, 100, 0.5):.4g}$" in text
+
+
+def test_a_type_ii_error_probability_brings_no_priors():
+    text = _written(h0="Poisson(2)", h1="Poisson(5)", rule="x >= 4", statement="Find the type II error probability.")
+    assert f"{stats.poisson.cdf(3, 5):.4g}" in text and "P_e" not in text
+
+
+def test_a_power_function_is_given_at_each_listed_value():
+    laws = {"h0": "Poisson(1/2)", "h1": "Poisson(theta)", "assume": ["theta < 1/2"], "samples": 12}
+    task = r"Find the power function $\gamma(\theta)$ at $\theta = 1/2, 1/4$ and $1/12$."
+    text = _written(**laws, rule="sum(x) <= 2", statement=task)
+    assert " | ".join(f"${one:.4g}$" for one in stats.poisson.cdf(2, [6, 3, 1])) in text
+    assert r"\gamma(\theta) =" in text
+
+
+def test_draws_without_replacement_are_counted():
+    urns = [f"Hypergeometric(population=10, successes={red}, draws=3)" for red in (5, 7)]
+    text = _written(h0=urns[0], h1=urns[1], rule="x >= 3", statement="Find the size.")
+    assert r"\binom{5}{3}" in text and f"{stats.hypergeom.pmf(3, 10, 5, 3):.4g}" in text
+
+
+def test_a_sample_size_by_the_central_limit_theorem_works_no_exact_test():
+    keys = {"h0": "Bernoulli(0.4)", "h1": "Bernoulli(0.6)", "samples": "n", "false_alarm": 0.01, "power": 0.99}
+    text = _written(**keys, statement="Use the central limit theorem to find $n$.")
+    assert f"{math.ceil(24 * stats.norm.isf(0.01) ** 2)}" in text and "randomis" not in text

@@ -21,7 +21,7 @@ from derive.evaluation.digits import precisely
 from derive.evaluation.substitution import at_values
 from derive.model.aggregates import Extreme, SampleMax
 from derive.model.distributions import Distribution, Named, Table
-from derive.model.families import BINOMIAL, NORMAL
+from derive.model.families import BINOMIAL, HYPERGEOMETRIC, NORMAL
 from derive.model.problem import ProblemRecord, Values, names_in
 from derive.model.results import Estimate, Numbers
 from derive.model.special import GammaP, GammaQ, MarcumP, MarcumQ, Probability, Q, Quantile, Special
@@ -218,6 +218,8 @@ def _summed(law: Distribution, region: Sequence[Interval], j: sp.Symbol) -> tupl
         mass = sp.Mul(
             sp.binomial(n, j, evaluate=False), *(sp.Pow(*one, evaluate=False) for one in powers), evaluate=False
         )
+    elif isinstance(law, Named) and law.family is HYPERGEOMETRIC:
+        mass = _one_mass(law, mass, j, j)
     inside = [(max(lo, first), min(hi, last)) for lo, hi, _ in region if lo <= last and hi >= first]
     edges = [first - 1, *(end for span in inside for end in span), last + 1]
     outside = [(lo + 1, hi - 1) for lo, hi in zip(edges[::2], edges[1::2], strict=True) if lo < hi - 1]
@@ -250,6 +252,10 @@ def as_summed(power: sp.Expr | None, chance: Chance, problem: ProblemRecord) -> 
 
 
 def _one_mass(law: Distribution, mass: sp.Expr, j: sp.Symbol, at: sp.Expr) -> sp.Expr:
+    if isinstance(law, Named) and law.family is HYPERGEOMETRIC:
+        total, good, draws = law.arguments
+        ways = [sp.binomial(*one, evaluate=False) for one in ((good, at), (total - good, draws - at), (total, draws))]
+        return sp.Mul(*ways[:2], sp.Pow(ways[2], -1, evaluate=False), evaluate=False)
     if not (isinstance(law, Named) and law.family is BINOMIAL):
         return mass.xreplace({j: at})
     n, p = law.arguments
