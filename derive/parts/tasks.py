@@ -2,7 +2,10 @@
 
 import re
 from collections.abc import Collection, Iterator
+from typing import Any
 
+from derive.model.distributions import Named
+from derive.model.families import NORMAL
 from derive.model.problem import ProblemRecord
 
 _NAMED = {
@@ -66,8 +69,11 @@ def _with_unknowns(problem: ProblemRecord, said: set[str], known: Collection[str
     yield from _among(said, "mle")
     tests = _among(said, "wilks", "wald", "score", "conditional", "locally_best")
     cells = problem.composite.cells if problem.composite else ()
-    if "normal" in said and "ratio" not in said and "observed" in problem.given and problem.hypotheses[0].discrete:
+    by_z = "normal" in said and "ratio" not in said and "observed" in problem.given
+    if by_z and problem.hypotheses[0].discrete:
         tests = ["score"]  # On counts, this is the z test.
+    elif by_z and _tests_normal_means(problem) and not said & {"wald", "score"}:
+        tests = ["z_of_means" if _estimates_a_variance(problem) else "glrt"]
     elif not tests and cells and "observed" in problem.given:
         tests = ["wilks" if "ratio" in said else "score"]
     elif not tests and "equal_tails.p_value" in known and "ratio" not in said:
@@ -80,6 +86,21 @@ def _with_unknowns(problem: ProblemRecord, said: set[str], known: Collection[str
     yield from ["power_function"] * ("function" in said)
     yield from _among(said, "ump", "interval")
     yield from ["power"] * ("power" in problem.given)
+
+
+def _tests_normal_means(problem: ProblemRecord) -> bool:
+    law, model = problem.hypotheses[0], problem.composite
+    if not (model and model.has_model and isinstance(law, Named) and law.family is NORMAL):
+        return False
+    return len(model.samples) <= 2 and problem.index is None and not model.conditions[0].has(*_in_the_variance(law))
+
+
+def _estimates_a_variance(problem: ProblemRecord) -> bool:
+    return bool(problem.composite and {*problem.composite.unknowns} & _in_the_variance(problem.hypotheses[0]))
+
+
+def _in_the_variance(law: Any) -> set[Any]:
+    return law.arguments[1].free_symbols
 
 
 def _criteria(problem: ProblemRecord, said: set[str]) -> list[str]:

@@ -169,3 +169,16 @@ def test_a_sample_size_by_the_central_limit_theorem_works_no_exact_test():
     keys = {"h0": "Bernoulli(0.4)", "h1": "Bernoulli(0.6)", "samples": "n", "false_alarm": 0.01, "power": 0.99}
     text = _written(**keys, statement="Use the central limit theorem to find $n$.")
     assert f"{math.ceil(24 * stats.norm.isf(0.01) ** 2)}" in text and "randomis" not in text
+
+
+def test_a_large_sample_test_of_a_mean_is_the_z_test():
+    keys = {"model": "N(mu, sigma^2)", "h0": "mu <= 15", "unknown": ["sigma"], "samples": 36, "false_alarm": 0.05}
+    task = "Use a large-sample test, and give the p-value."
+    text = _written(**keys, observed={"mean(x)": 16, "var(x)": 9}, statement=task)
+    assert f"{stats.norm.sf(2):.4g}" in text and "likelihood" not in text
+
+
+def test_a_test_with_unknowns_has_its_power_at_each_listed_value():
+    part = {"text": r"Find the power at $\mu = 1, 2$ and $3$.", "ask": "power", "values": {"mu": 1}}
+    text = _written(model="N(mu, 9)", h0="mu <= 0", samples=9, false_alarm=0.05, part=[part])
+    assert " | ".join(f"${one:.4g}$" for one in stats.norm.sf(stats.norm.isf(0.05), [1, 2, 3])) in text
