@@ -25,6 +25,10 @@ _ONE_OBSERVATION = re.compile(
     r"|\$([A-Z])\$ (?:has|is|follows) (?:the |an? )?"
     r"(?:density|pdf|distrib|normal|Gauss|Poisson|binomial|expon|uniform|\$N\())"
 )
+_BOUNDARY = re.compile(
+    r"(?:(?:threshold|boundary|(?:decision|crossover) point)[^.$=<>]{0,30}?|(?:[Ff]ind|[Cc]ompute) )"
+    r"\$?(?<![A-Za-z])((?:x|\\hat\{x\})_[0B]|x\^\{?\*\}?)(?![\w^(])"
+)
 _OURS_TOO = {
     "L": r"log[- ]likelihood[- ]ratio,? \$L|LLR,? \$L|L(\([^()]*\))? *= *\\l(n|og)",
     "T": r"statistic,? (is )?\$T|(?<![\w^\\])T *(\([^()]*\))? *(=(?! *[\d.]+ *(\$|\\))|[<>]|\\[gl]e|\\gtrless)",
@@ -129,9 +133,9 @@ def of_the_classes(problem: ProblemRecord) -> str | None:
     return found[found.lastindex or 0] if found and not re.search(r"\\omega|C\}?_0", problem.words) else None
 
 
-def of_the_boundary(problem: ProblemRecord) -> str | None:
-    """A threshold on one observation that is named after it, as x_0 or x^*."""
-    found = re.search(r"(?:threshold|boundary)[^.$]{0,30}\$(x_0|x\^\*) *[=$]", problem.words)
+def of_the_boundary(problem: ProblemRecord, words: str | None = None) -> str | None:
+    """A threshold on one observation that is named after it, as x_0 or x^*, in these words or else in any."""
+    found = _BOUNDARY.search(problem.words if words is None else words)
     single = problem.samples is None and len(problem.hypotheses) == 2 and not problem.hypotheses[0].dimension
     return found[1] if found and single and "x_0" not in map(str, problem.symbols) else None
 

@@ -44,8 +44,11 @@ _LIMIT = r"(?P<limit>\d*\.?\d+)(?P<percent> ?\\?%)?"
 _AGAINST = rf"(?:(?P<below>{_BELOW}|at most)|{_ABOVE}|at least|reach) {_LIMIT}"
 _DETECTS = re.compile(r"is (a|the) (target|signal) (declared|detected)( present)?", re.I)
 _CHANGES = re.compile(
-    r"\w+ (the|your|our) (decision|conclusion|classification)( (?:for|in|of) [^a-z]*\w?[^a-z]*)? change", re.I
+    r"\w+ (it|(the|your|our) (decision|conclusion|classification|answer)( (?:for|in|of|to) [^a-z]*\w?[^a-z]*)?) change",
+    re.I,
 )
+_REQUEST = re.compile(r"\?|\b(classify|assign|decide|test|repeat|redo|carry|find|compute|give|state|determine)\b", re.I)
+"""After one, the working may be for that request, and not for the "if" of a question."""
 _STAYS = re.compile(
     r"\w+ ((the|your|our) (decision|conclusion|classification)( still| be| stay| remain)* the same"
     r"|.* still (assigned|classified) (to|as|in) the same (class|way))( as (before|in \(\w\)))?",
@@ -71,13 +74,14 @@ def verdict_of(part: Part, answers: Sequence[str]) -> list[Verdict]:
 
 def reply(part: Part, answers: Sequence[str], scores: Scores, earlier: Sequence[Verdict]) -> Iterator[Step]:
     """From the answers that the working states, or from the number that the part asks for."""
-    questions = _QUESTION.findall(" ".join(part.words.split()))
+    words = " ".join(part.words.split())
+    questions = _QUESTION.findall(words)
     if len(questions) != 1 or part.answer:
         return
     question = questions[0]
     verdicts = verdict_of(part, answers) if _is_at_its_level(question, part.problem.false_alarm) else []
     if changes := _CHANGES.match(question) or _STAYS.fullmatch(question):
-        if _AT_A_LEVEL.fullmatch(question, changes.end()) or part.words.strip().startswith(question):
+        if _AT_A_LEVEL.fullmatch(question, changes.end()) or not _REQUEST.search(words.partition(question)[0]):
             yield from (one for verdict in verdicts for one in _changed(verdict, earlier))
     elif _DOUBT.search(question):
         return

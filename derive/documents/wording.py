@@ -17,6 +17,7 @@ from derive.documents.blocks import Block, Figures, Part, Point, Prose
 from derive.documents.dialects import in_dialect
 from derive.documents.fitting import fit
 from derive.documents.layouts import Folder, reporting_faults, template_loader
+from derive.documents.letters import of_the_boundary
 from derive.documents.markup import NEW_PARAGRAPH, read_blocks, read_prose
 from derive.documents.naming import _mapped, with_sums_named
 from derive.documents.notation import Notation
@@ -110,7 +111,7 @@ class Wording:
         self._names |= {"decide": lambda place: self.say("decision", place=place)}
         self._names |= {"Decide": lambda place: _capitalised(self.say("decision", place=place))}
         self._names |= {"action": lambda place: self.say("action_label", place=place)}
-        self._names |= {"mentions": self._mentions, "borrowed": notation.terms}
+        self._names |= {"mentions": self._mentions, "borrowed": notation.terms, "boundary_name": self._boundary_name}
         self._names |= {"part": None, "asks": lambda *results: True, "cited": lambda words: False}
         self._names["words"] = terms = SimpleNamespace()
         vars(terms).update({term: self.say(f"word_for_{term}") for term in ("pfa", "pd", "pmiss")})
@@ -143,6 +144,11 @@ class Wording:
         part = self._names["part"]
         words = "".join(str(getattr(run, "tex", run)) for run in (part.text if part else self.worked.problem.statement))
         return all(re.search(pattern, words, re.IGNORECASE) for pattern in patterns)
+
+    def _boundary_name(self) -> str | None:
+        """What the question in hand calls the point between two regions."""
+        part, problem = self._names["part"], self.worked.problem
+        return of_the_boundary(problem, part.words if part else None)
 
     def prose(self, rule: str, /, **data: Any) -> Prose:
         return read_prose(self.say(rule, **data), self.notation)

@@ -1,4 +1,4 @@
-"""The one class whose posterior a part's text asks for, as in P(H_0 | x)."""
+"""What a part's text asks of a classifier, such as the one class whose posterior it wants."""
 
 import re
 
@@ -10,7 +10,16 @@ _BY_LABEL = re.compile(
 _SEVERAL = re.compile(r"\b(posteriors|probabilities|each|both|all|no|not|wrong|incorrect|mistaken|false)\b")
 
 
-def of_one_class(ask: list[str], part: Part) -> list[str]:
+def of_a_classifier(ask: list[str], part: Part) -> list[str]:
+    """To classify by distances is to decide too. Bhattacharyya's bound comes first, for Chernoff's to improve on."""
+    if "observed.distance" in ask and re.search(r"(?:^|[.,] |and )(classify|assign)\b", part.words, re.IGNORECASE):
+        ask = [*ask, "observed"]
+    if {"chernoff", "bhattacharyya"} <= {*ask}:
+        ask = sorted(ask, key="chernoff".__eq__)
+    return _of_one_class(ask, part)
+
+
+def _of_one_class(ask: list[str], part: Part) -> list[str]:
     """`ask`, with the posterior narrowed to that class."""
     problem = part.problem
     if "observed" not in problem.given or problem.readings or _SEVERAL.search(part.words):

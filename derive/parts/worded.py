@@ -10,7 +10,7 @@ import sympy as sp
 from derive.model.costs import TOTALS
 from derive.model.parts import Part
 from derive.model.problem import ProblemRecord, names_in
-from derive.parts.classes import of_one_class
+from derive.parts.classes import of_a_classifier
 from derive.parts.customs import as_is_customary
 
 POWER_FUNCTION = "power_function"
@@ -77,7 +77,7 @@ def as_worded(part: Part, kind: str, earlier: Sequence[str], later: Sequence[str
     ask = [re.sub(r"^np\b", "neyman_pearson", word) for word in part.problem.ask]
     posterior = "observed.posterior" if "observed" in part.problem.given else "discriminant"
     ask = [posterior if word == "posterior" and not part.problem.conditions else word for word in ask]
-    ask = of_one_class(ask, part)
+    ask = of_a_classifier(ask, part)
     if kind == "binary" and _asks_for_the_form(said, part.problem):
         ask = ["statistic" if word in ("neyman_pearson", "neyman_pearson.rule") else word for word in ask]
     words = _of_a_pair(part, ask, said, earlier, later) if kind == "binary" else ask

@@ -320,3 +320,44 @@ def test_a_plane_is_not_pictured_by_a_statistic_that_was_never_defined():
     keys = {"h0": "N([0, 0, 0], 1)", "h1": "N([1, 1, 2], 1)", "notation": "pattern_recognition", "statement": "S."}
     solution = derive.solve(derive.Problem(**keys, part=[{"text": "Find the boundary.", "ask": "map.rule"}]))
     assert "densities of" not in render(solution.worked({}), "slides", "tex")
+
+
+def test_a_threshold_in_numbers_has_the_name_that_its_part_gives_it():
+    least = {"text": "Compute the threshold $x_0$.", "ask": "map.rule"}
+    priced = {"text": r"Find the decision point $\hat{x}_0$.", "ask": "bayes.rule", "costs": [[0, 1], [0.5, 0]]}
+    _, (first, second) = answers(least, priced, h0="N(0, 1/2)", h1="N(1, 1/2)")
+    root = optimize.brentq(lambda x: stats.norm.pdf(x, 1, 0.5**0.5) - stats.norm.pdf(x, 0, 0.5**0.5) / 2, -1, 1)
+    assert "thresholdisx_0=0.5" in first and rf"\hat{{x}}_0\approx{root:.4f}" in second
+
+
+def test_a_feature_without_weight_is_pointed_out():
+    laws = [f"Independent([Bernoulli({p}), Bernoulli(0.3), Bernoulli({q})])" for p, q in ((0.6, 0.1), (0.4, 0.8))]
+    _, (weights,) = answers({"text": "Which feature matters most?", "ask": "weights"}, hypotheses=laws)
+    assert "x_{2}hasnoeffect" in weights and "x_{3}countsmost" in weights
+
+
+@pytest.mark.parametrize(("opening", "replied"), [("The priors are new.", True), ("Classify it again.", False)])
+def test_a_change_of_decision_is_answered_unless_the_working_is_for_another_request(opening, replied):
+    again = {"text": f"{opening} Would it change if these held?", "ask": "observed", "priors": [0.2, 0.8]}
+    _, (_, second) = answers("observed", again, h0="N(0, 1)", h1="N(1, 1)", observed=0.4)
+    assert ("**changes**" in second) == replied
+
+
+def test_a_table_of_risks_does_not_repeat_the_posteriors():
+    laws = ["Bernoulli(0.2)", "Bernoulli(0.5)", "Bernoulli(0.9)"]
+    _, (_, rule) = answers("posterior", "bayes.rule", hypotheses=laws, costs=[[0, 2, 3], [1, 0, 1], [4, 1, 0]])
+    assert (
+        "posteriorsof(a)" in rule and r"|P(\omega_1\midx)|" not in rule and f"{(2 * 0.5 + 3 * 0.9) / 1.6:.2f}" in rule
+    )
+
+
+def test_the_constants_of_normal_densities_stay_under_one_root():
+    _, (ratio,) = answers({"text": "Find the likelihood ratio.", "ask": "llr"}, h0="N(0, 10)", h1="N(1, 4)")
+    assert r"\frac{1}{\sqrt{20\pi}}" in ratio and r"\sqrt{10}" not in ratio
+
+
+def test_to_classify_by_distances_ends_in_a_decision_and_two_bounds_are_compared():
+    near = {"text": "Classify it by Mahalanobis distance.", "ask": "observed.distance", "observed": [1, 2.2]}
+    keys = {"h0": f"N([0, 0], {COMMON})", "h1": "N([3, 3], 4)"}
+    _, (decision, bounds) = answers(near, {"ask": ["chernoff", "bhattacharyya"]}, **keys)
+    assert r"\text{decide}" in decision and "tighterthantheBhattacharyya" in bounds

@@ -51,7 +51,10 @@ def chernoff(working: Scoring) -> Iterator[Step]:
     gap, mixed = second.mean - first.mean, s * first.covariance + (1 - s) * second.covariance
     exponent = s * (1 - s) * sp.factor((gap.T * mixed.adjugate() * gap)[0] / mixed.det()) / 2
     if first.covariance != second.covariance:
-        exponent += sp.log(sp.factor(mixed.det()) / (first.determinant**s * second.determinant ** (1 - s))) / 2
+        # At s = 0 the determinant is the second class's, so each factor is taken relative to its value there.
+        factors = sp.factor_list(mixed.det(), s)[1]
+        exponent += sum(power * sp.log(sp.expand(one / one.subs(s, 0))) / 2 for one, power in factors)
+        exponent += s * sp.log(second.determinant / first.determinant) / 2
     best, bound = classes.number("chernoff.s"), classes.number("chernoff.bound")
     least = exponent.xreplace({s: sp.Float(best.value)})
     require_close(priors[0] ** (1 - best.value) * priors[1] ** best.value * sp.exp(-least), bound.value)

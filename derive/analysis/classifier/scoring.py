@@ -25,6 +25,17 @@ def states_densities(problem: ProblemRecord) -> bool:
     return bool(re.search(r"[pf]\(x *(?:\\mid|\|)[^)]*\) *= *(?! |N|U|\\math|\\oper|\\text)", problem.words))
 
 
+def _under_one_root(formula: sp.Expr) -> sp.Expr:
+    """With its constant as the variances give it: √(2/5) for √10/5, and 1/√(20π) for 1/(2√(5π))."""
+    weight, rest = formula.as_independent(X, as_Add=False)
+    square = weight**2
+    if weight.is_Mul and square.is_Rational:
+        return sp.Mul(sp.Pow(square, sp.S.Half, evaluate=False), rest, evaluate=False)
+    if (square * sp.pi).is_Rational and not sp.sqrt(2 * sp.pi * square).is_Rational:
+        return sp.Mul(sp.Pow(1 / square, -sp.S.Half, evaluate=False), rest, evaluate=False)
+    return formula
+
+
 class Scoring(Working):
     def inverse(self) -> Iterator[Step]:
         if self.scores and self.classes.gaussians and self.is_new("inverse"):
@@ -108,7 +119,7 @@ class Scoring(Working):
     def densities(self) -> Iterator[Step]:
         law, problem = self.classes.laws[0], self.classes.problem
         if not law.dimension and self.is_new("densities") and not {"risks", "densities"} & self.seen.keys():
-            rows = [density_in_parts(law) for law in self.classes.laws]
+            rows = [[(_under_one_root(f), span) for f, span in density_in_parts(law)] for law in self.classes.laws]
             stated = states_densities(problem)
             yield from [step("densities_listed", rows=rows, lattice=law.discrete, stated=stated)] * all(rows)
 
@@ -122,7 +133,7 @@ class Scoring(Working):
             whole = sp.expand(power)
             return sp.exp(sp.together(whole) if len(sp.Add.make_args(whole)) > 2 else whole)
 
-        return [top, bottom, found.replace(sp.exp, collected)]
+        return [_under_one_root(one) for one in (top, bottom, found.replace(sp.exp, collected))]
 
     def ratio(self, logarithm: bool) -> Iterator[Step]:
         classes, (top, bottom, found) = self.classes, self._quotient
@@ -167,7 +178,8 @@ class Scoring(Working):
             if known and self.has_shown("functions"):  # The table of the posteriors has all that is compared.
                 self.seen[self._key("table")] = self.seen[self._key("functions")]
             data = {"asked": asked, "known": known, "source": self.source("table"), "stated": self.has_shown("gap")}
-            yield self.step("outcomes_decided", **self.table(), **data)
+            data["tabled"] = self.has_shown("functions") and not self.is_plain
+            yield self.step("outcomes_decided", found_in=self.source("functions"), **self.table(), **data)
 
     def table(self) -> dict[str, Any]:
         """Each outcome with the quantities that are compared there, and its best actions."""
