@@ -18,6 +18,8 @@ OPERATORS = (sp.Sum, sp.Product, sp.Integral, Extreme, sp.Derivative)
 
 _LEADING = (sp.binomial, sp.gamma, sp.factorial)
 
+_LEAST_RADICAND = 30
+
 
 @dataclass(frozen=True)
 class Product:
@@ -147,7 +149,8 @@ def _numerator_and_denominator(expr: sp.Expr) -> tuple[bool, list[sp.Expr], list
             above.append(-factor)
             negative = not negative
         elif factor.is_Add and all(abs(one) == 1 for one in (*factors_of(expr), *above) if one.is_Number):
-            above += factor.primitive() if factor.primitive()[0].is_Integer else [factor]
+            weighted = factor.has(sp.Indexed) and any(one.is_number and _divides(one) for one in factors_of(expr))
+            above += factor.primitive() if factor.primitive()[0].is_Integer and not weighted else [factor]
         else:
             above.append(factor)
     negative, below = _with_plain_denominator(negative, above, below)
@@ -185,6 +188,8 @@ def _coefficient(fraction: sp.Rational, root: sp.Expr, decimals: bool) -> tuple[
     square = fraction**2 * radicand
     if sp.gcd(bottom, radicand) > 1 and not unwieldy(square) and terminating(max(square, 1 / square), 4):
         return ([], [_root(1 / square)]) if square < 1 else ([_root(square)], [])
+    if radicand > max(square.p, square.q, _LEAST_RADICAND):  # √(90/41) for 3√410/41.
+        return [_root(square)], []
     tenths = in_tenths(fraction) or decimals and top > 1 and bottom == 5 or top > 10 and bottom == 5
     return ([fraction, root], []) if tenths or unwieldy(fraction) else ([top, root], [bottom])
 

@@ -167,7 +167,8 @@ class Unrepeated(Wording):
             return ""
         markup = self._without_repeats(markup, rule)
         markup = self._with_new_figures(markup) if rule == "power_in_parameters" else markup
-        markup = markup if self._answering else self._with_its_boxes(markup)
+        spoken_of = rule == "deflection" and self._mentions("deflection")
+        markup = markup if self._answering or spoken_of else self._with_its_boxes(markup)
         self._written.append(" ".join(markup.split()))
         self._given.update(data.get("gives", ()))
         markup = _LEAD.sub(lambda found: self._lead(data.get("values", {}), bool(found[1])), markup)
@@ -297,9 +298,10 @@ class Unrepeated(Wording):
     def _lead(self, used: Mapping[str, Any], brief: bool = False) -> str:
         """The opening of a sentence that puts values in. It lists those that are new to the reader."""
         problem, seen = self.worked.problem, self.shown.values
-        values = {
-            name: value for name, value in used.items() if name in map(str, problem.symbols) and name in problem.values
-        }
+        # A value that is assumed, such as a carrier's frequency, is in the formulas already.
+        assumed = {one.lhs for one in problem.implied if one.is_Equality}
+        letters = {str(one) for one in problem.symbols if one not in assumed} & problem.values.keys()
+        values = {name: value for name, value in used.items() if name in letters}
         fresh = {name: value for name, value in values.items() if seen.get(name) != value or name in self._unstated}
         seen.update(fresh)
         self._unstated -= fresh.keys()

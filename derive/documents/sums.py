@@ -37,7 +37,8 @@ def _over_one_denominator(terms: Sequence[sp.Expr], notation: Notation) -> sp.Ex
         return None
     sign = -1 if all(one.negative for one in products) else 1
     wholes = [one.above[0] if one.above and one.above[0].is_Integer else sp.S.One for one in products]
-    common = sp.Integer(sp.igcd(*wholes))
+    # The weights of components stay as they were found.
+    common = sp.S.One if all(term.has(sp.Indexed) for term in terms) else sp.Integer(sp.igcd(*wholes))
     tops = (
         sp.Mul((-sign if one.negative else sign) * whole / common, *one.above[whole != 1 :], evaluate=False)
         for one, whole in zip(products, wholes, strict=True)

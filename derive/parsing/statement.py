@@ -122,7 +122,8 @@ def _mathematics(found: re.Match[str], names: set[str], valued: set[str], rename
     used: set[str] = set()
     formulas = _formulas(text, used) if "{{" not in text else []
     names |= used - {*re.findall(r"\[(\w)\]", text)}  # An index there is ours too.
-    if formulas and plain and not display and (_LANGUAGE.search(text) or words or {"x", *used} & {*renamed}):
+    named = any(len(word) > 2 or word.isupper() for word in words)  # Bn is a product, and ML a word.
+    if formulas and plain and not display and (_LANGUAGE.search(text) or named or {"x", *used} & {*renamed}):
         return formulas
     text = text if "\\" in text else _as_latex(text, words)
     if unvalued := [name for name in PLACEHOLDER.findall(re.sub(r"[\w}^]\{\{\w+\}\}", "", text)) if name not in valued]:

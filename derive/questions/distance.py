@@ -4,11 +4,12 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+import sympy as sp
 
 from derive.derivation.several import as_gaussian
 from derive.model.costs import as_numbers
 from derive.model.distributions import GaussianVector
-from derive.model.problem import ProblemRecord, Values
+from derive.model.problem import ProblemRecord, Values, put_values
 from derive.model.results import Estimate, Numbers, within
 from derive.model.steps import Section, step
 from derive.questions.base import Page, Question
@@ -150,7 +151,11 @@ class BestSignal(Question):
         found = within("best_signal", page.numbers)
         signal = [entry for name, entry in found.items() if name.isdecimal()]
         applies = not self.finding(page.analysis, page.values)
-        return [Section("best_signal", (step("best_signal", numbers=found, signal=signal, applies=applies),))]
+        data = {"numbers": found, "signal": signal, "applies": applies, "characteristic": None}
+        if len(signal) == 2:
+            covariance = put_values(sp.ImmutableMatrix(page.problem.hypotheses[0].covariance), page.values)
+            data["characteristic"] = None if covariance.is_diagonal() else (covariance.trace(), covariance.det())
+        return [Section("best_signal", (step("best_signal", **data),))]
 
 
 QUESTIONS = [

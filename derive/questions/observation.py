@@ -8,6 +8,7 @@ from scipy.special import softmax
 
 from derive.analysis.readings import scored
 from derive.errors import InputError
+from derive.evaluation.digits import precisely
 from derive.evaluation.summaries import agree, data_sets
 from derive.model.costs import TOTALS, as_numbers, costs_of, weights_of
 from derive.model.problem import ProblemRecord, Values
@@ -154,6 +155,18 @@ class Observation(Question):
         best = _best_actions(page.problem, page.values, softmax(np.minimum(scores, 1e300)))
         return {criterion: actions.tolist() for criterion, actions in best.items() if len(actions) > 1}
 
+    def _place(self, page: Page, criterion: str, action: int) -> dict[str, Any] | None:
+        """The statistic of the samples, and the region of the rule that holds it, unless it is close to an end."""
+        line = page.analysis.structure.line
+        if page.problem.samples is None or line is None or line.laws[0].discrete or page.problem.hypotheses[0].complex:
+            return None
+        value = float(precisely(line.formula, {**page.values, "x": self._data(page.test)[0]}))
+        margin = (1 + abs(value)) / 1000
+        for lo, hi, own in page.test.regions(criterion):
+            if own == action and lo + margin < value < hi - margin:
+                return {"statistic": line.formula, "value": value, "lo": float(lo), "hi": float(hi)}
+        return None
+
     def steps(self, page: Page) -> Iterable[Section]:
         if page.problem.readings:
             return self._readings_worked(page)
@@ -161,7 +174,9 @@ class Observation(Question):
         decisions = [(name, int(numbers[name].value)) for name in asked if name in numbers]
         posteriors, costs = ([*within(word, numbers).values()] for word in ("posterior", "cost"))
         data = {"posteriors": posteriors, "costs": costs * ("bayes" in asked), "decisions": decisions}
-        shown = step("class_observed", **data, tied=self._ties(page) if decisions else {})
+        ties = self._ties(page) if decisions else {}
+        place = self._place(page, *decisions[0]) if len(decisions) == 1 and not ties else None
+        shown = step("class_observed", **data, tied=ties, place=place)
         return [Section("class_observed", (shown,) if decisions else ())]
 
 

@@ -266,3 +266,42 @@ def test_a_decision_among_levels_names_its_signal():
     laws = [f"N({level}, 1)" for level in (-3, 0, 3)]
     (text,) = parts({"text": "Which level is decided?", "ask": "observed", "observed": 1.7}, hypotheses=laws)
     assert r"\text{,thesignal}3" in text
+
+
+def test_a_signal_in_coloured_noise_of_any_dimension_has_its_filter_and_deflection():
+    covariance, signal = [[2, 0.6], [0.6, 1]], [2, 1]
+    first, second = parts(
+        {"text": "Find the matched filter, and its prewhitener.", "ask": "statistic"},
+        {"text": "Find the deflection and the test.", "ask": ["distance", "neyman_pearson"], "false_alarm": 0.05},
+        statement="A signal is in noise.",
+        dimension="N",
+        h0="N(0, C)",
+        h1="N(s, C)",
+        values={"s": signal, "C": covariance},
+    )
+    assert rf"\frac{{1}}{{{np.linalg.det(covariance):.2f}}}" in first and "whitens" in first
+    assert rf"\boxed{{{signal @ np.linalg.solve(covariance, signal):.3f}}}" in second
+    assert "410" not in second and "35x_0+20x_1" in second and "equalpriors" not in second
+
+
+def test_samples_are_classified_by_the_regions_that_the_reader_has():
+    data = [0.9, 0.2, 0.7, 0.6]
+    _, second = parts(
+        {"text": "Find the receiver.", "ask": "map.rule"},
+        {"text": "Which level is decided?", "ask": "observed", "observed": data},
+        hypotheses=["N(-1, 1/4)", "N(0, 1/4)", "N(1, 1/4)"],
+        samples=4,
+    )
+    assert f"={np.sum(data):.1f}$" in second and "T>2" in second and "posterior" not in second
+
+
+def test_the_glrt_of_a_tone_names_the_periodogram_and_ends_with_its_rule():
+    (only,) = parts(
+        {"text": "Derive the GLRT, for $Bn + w[n]$.", "ask": "statistic"},
+        h0="N(0, 1)",
+        h1="N(A*cos(pi*n/2 + phi), 1)",
+        unknown=["A", "phi"],
+        samples=16,
+        index="n",
+    )
+    assert "periodogram" in only and r"\text{decide}H_1" in only and "$Bn+w[n]$" in only

@@ -28,8 +28,11 @@ def as_matched(derivation: Derivation) -> ProblemRecord | None:
     if not (isinstance(laws[0], GaussianVector) and isinstance(laws[1], GaussianVector)):
         return None
     added = not any(laws[0].mean) and laws[0].covariance == laws[1].covariance
-    spoken = re.search(r"noise|matched|whiten", problem.words, re.IGNORECASE)
-    return replace(problem, given=problem.given | {"matched"}) if added and spoken else None
+    return replace(problem, given=problem.given | {"matched"}) if added and speaks_of_noise(problem) else None
+
+
+def speaks_of_noise(problem: ProblemRecord) -> bool:
+    return bool(re.search(r"noise|matched|whiten", problem.words, re.IGNORECASE))
 
 
 def in_white_noise(problem: ProblemRecord) -> bool:
@@ -52,6 +55,19 @@ def receiver(case: RatioTest, problem: ProblemRecord) -> list[Step]:
     if weight.has(DATA) or not weight.has(index) or problem.hypotheses[0].discrete:
         return []
     return [step("correlator", weight=weight, response=weight.xreplace({index: last - index}), last=last)]
+
+
+def inverse_by_hand(inverse: sp.MatrixBase | None) -> tuple[sp.Expr, sp.MatrixBase] | None:
+    """The inverse of a 2 by 2 matrix of numbers, as that matrix's determinant and its adjugate."""
+    if (
+        inverse is None
+        or inverse.shape != (2, 2)
+        or inverse.is_diagonal()
+        or not all(one.is_Rational for one in inverse)
+    ):
+        return None
+    determinant = 1 / inverse.det()
+    return None if determinant == 1 else (determinant, determinant * inverse)
 
 
 def factor_out(matrix: sp.MatrixBase | None, facts: Facts) -> tuple[sp.Expr, sp.MatrixBase] | None:

@@ -14,7 +14,7 @@ from derive.algebra import Facts, NoClosedForm, bounded, vanishes
 from derive.analysis.binary.boundary import Reduction, reduction
 from derive.analysis.binary.closed import ClosedTest
 from derive.analysis.binary.reasons import explained, ratio_as_asked
-from derive.analysis.binary.receivers import corners, factor_out, receiver
+from derive.analysis.binary.receivers import corners, factor_out, inverse_by_hand, receiver
 from derive.analysis.binary.specialising import roc_at_values
 from derive.derivation.joining import over_tests
 from derive.model.costs import TOTALS, costs_of, priors_of, regrets
@@ -195,7 +195,7 @@ class Route:
     def _explained(self, one: Step, case: RatioTest) -> Step:
         if one.rule == "linear_discriminant":
             matrices = {key: factor_out(one.data[key], self._facts(case)) for key in ("precision", "weights")}
-            return step(one.rule, **one.data, factored=matrices)
+            return step(one.rule, **one.data, factored=matrices, by_hand=inverse_by_hand(one.data["precision"]))
         return explained(one, case, self._facts(case), self.analysis.problem)
 
     def _shown(self, section: Section, case: RatioTest) -> Section:

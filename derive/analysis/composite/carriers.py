@@ -1,10 +1,13 @@
 """A teacher's question about a tone of unknown phase is worked at that tone's own frequency and length."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import sympy as sp
 
 from derive.model.problem import ProblemRecord
+from derive.model.symbols import DATA
 
 
 def with_carrier_pinned(problem: ProblemRecord) -> ProblemRecord:
@@ -30,3 +33,19 @@ def with_carrier_pinned(problem: ProblemRecord) -> ProblemRecord:
         samples=problem.samples and problem.samples.xreplace(values),
         implied=(*problem.implied, *(sp.Eq(*pair) for pair in values.items())),
     )
+
+
+def periodogram(rows: Sequence[tuple[sp.Expr, sp.Expr]]) -> dict[str, Any] | None:
+    """Where two estimates are 2/N times the data's cosine and sine sums: their names, the tone's angle and N."""
+    found = {}
+    for name, formula in rows:
+        weight, total = formula.as_independent(sp.Sum, as_Add=False)
+        if isinstance(total, sp.Sum) and len(waves := total.function.atoms(sp.cos, sp.sin)) == 1:
+            (wave,), (index, first, last) = waves, total.limits[0]
+            count = last - first + 1
+            if total.function / wave == DATA[index] and weight * count in (2, -2):
+                found[wave.func] = name, wave.args[0], count
+    if len(found) != 2 or found[sp.cos][1:] != found[sp.sin][1:]:
+        return None
+    cosine, angle, count = found[sp.cos]
+    return {"square": cosine**2 + found[sp.sin][0] ** 2, "angle": angle, "count": count}

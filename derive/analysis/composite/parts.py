@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from derive.analysis.composite.carriers import periodogram
 from derive.analysis.composite.verdicts import VERDICTS, Verdicts
 from derive.model.parts import Latex, Part, Story
 from derive.model.steps import Section, Step, WorkedPart, step
@@ -23,7 +24,10 @@ _BY_NAME = re.compile(r"wald|score|rao|chi\b|χ|information", re.IGNORECASE)
 _BOTH = re.compile(r"\b(each|both|either|null)\b[^.]*hypothes|H_?\{?0|\brestricted", re.IGNORECASE)
 _LAW = re.compile(r"distribut|\bsize|\blevel|region|critical|threshold|\\(sim|chi|alpha)", re.IGNORECASE)
 _A_TEST = re.compile(r"(\bG?LRT|\btest|detector)\b(?! stat)", re.IGNORECASE)
-_REJECTS = re.compile(r"\b(rejects|decides|(rejection|critical) region)\b", re.IGNORECASE)
+_WANTS_A_RULE = re.compile(
+    r"\b(rejects|decides|(rejection|critical) region|(derive|find|determine) the (GLRT|detector)(?! stat))\b",
+    re.IGNORECASE,
+)
 _IN_NUMBERS = re.compile(r"\b(estimates?|values?|data|compute|calculate|evaluate|numerical\w*)\b|= *\d", re.IGNORECASE)
 _ESTIMATION = ("model_log_likelihood", "maximum", "estimate_or_edge", "cell_likelihood")
 _RATIOS = ("reduced_ratio", "ratio_of_maxima", "cell_ratio")
@@ -286,7 +290,9 @@ class _Answer:
             if one.rule in _RATIOS:
                 self.is_new("statistic")
             numbers = one.rule in ("test_of_size", "law_of_the_ratio") and "critical_region" in self.steps
-            more = {"concludes": self._concludes(one.data["reduction"])} if one.rule == "reduced_ratio" else {}
+            more: dict[str, Any] = {}
+            if one.rule == "reduced_ratio":
+                more = {"concludes": self._concludes(one.data["reduction"]), "tone": periodogram(one.data["all_rows"])}
             return step(one.rule, **one.data, **more, leads_on=numbers) if self.is_new(one.rule) else None
         ratio = self.steps.get("reduced_ratio")
         needed = self.tests or self.asks(*_POWER, "ump") or "critical_region" in self.steps
@@ -302,7 +308,9 @@ class _Answer:
         """A part that asks for the test, and stops at the ratio, ends with the form of the region."""
         two_tails = reduction.turn is not None and not (reduction.pivot.barred or reduction.pivot.lattice)
         shaped = reduction.side or two_tails and self.steps["reduced_ratio"].data["nested"]
-        asked = {"llr": _A_TEST, "statistic": _REJECTS}.get(" ".join(one for one in self.part.wanted if one != "mle"))
+        asked = {"llr": _A_TEST, "statistic": _WANTS_A_RULE}.get(
+            " ".join(one for one in self.part.wanted if one != "mle")
+        )
         return bool(shaped and asked and "statistic" not in self.later and asked.search(self.words))
 
     def _of_the_estimates(self, one: Step) -> Step | None:

@@ -13,6 +13,7 @@ import sympy as sp
 
 from derive.analysis.base import Analysis, Compared
 from derive.analysis.binary import PairAnalysis
+from derive.analysis.binary.receivers import inverse_by_hand, speaks_of_noise
 from derive.analysis.general import matrices
 from derive.analysis.general.check import verify_in_matrices
 from derive.analysis.general.module import pair_source
@@ -26,13 +27,14 @@ from derive.model.general import inner
 from derive.model.problem import ProblemRecord, Values, put_values
 from derive.model.results import Closed, Formulas, Numbers
 from derive.model.special import Q
-from derive.model.steps import Section, step
+from derive.model.steps import Section, Step, step
 from derive.model.symbols import parameter
 from derive.parsing.general import written_out
 
 _OF_THE_STATISTIC = (*TOTALS, "minimax", "neyman_pearson", "roc", "bounds", "clt", "power")
 """The questions whose answers depend on the data only through T."""
 _MOST_KEPT = 8
+_MOST_BY_HAND = 4
 
 
 class _Searches(dict[Any, Any]):
@@ -58,9 +60,14 @@ class MatrixAnalysis(Analysis[Any]):
             raise InputError("the hypotheses are the same, so there is nothing to test")
         self.targets = _Searches(self)
         self._instances: dict[tuple[Any, ...], tuple[Analysis, Values]] = {}
+        signal, noise = self.laws[1].mean, self.laws[0]
+        plain = isinstance(signal, sp.MatrixSymbol) and isinstance(noise.covariance, sp.MatrixSymbol)
+        added = self.linear and plain and noise.mean.is_ZeroMatrix and problem.samples is None
+        self.filtered = bool(added and speaks_of_noise(problem))
+        """Whether it is worked as a known signal in noise, by the generalised matched filter."""
         self.distance, self.start = (
             parameter(next(name for name in names if name not in problem.taken_names))
-            for names in (("Delta", "D", "Delta_M"), ("m", "c", "m_T"))
+            for names in (("d",) * self.filtered + ("Delta", "D", "Delta_M"), ("m", "c", "m_T"))
         )
         self.step, covariance = matrices.difference(self.laws[1].mean, self.laws[0].mean), self.laws[0].covariance
         self.definitions = {
@@ -259,19 +266,23 @@ class MatrixAnalysis(Analysis[Any]):
             {name: one for name, one in values.items() if isinstance(one, tuple)},
         )
         data = {"laws": laws, "common": self.common, "formulas": formulas}
-        yield Section("densities", (step("matrix_densities", **data),))
+        if not self.filtered:
+            yield Section("densities", (step("matrix_densities", **data),))
         if self.linear:
             short = {name: self.abbreviated(formula) for name, formula in formulas.items()}
             named = {"distance": self.distance, "start": self.start, "definitions": self.definitions, "short": short}
-            yield Section("ratio", (step("matrix_linear", **data, **named, weights=matrices.weights(laws)),))
-            yield Section(
-                "errors",
-                (step("matrix_errors", **named, laws=self.reduced.cases[0].laws or self.reduced.problem.hypotheses),),
-            )
+            rule = "matrix_filter" if self.filtered else "matrix_linear"
+            yield Section("ratio", (step(rule, **data, **named, weights=matrices.weights(laws)),))
+            if filtered := self._filter_in_numbers(values):
+                yield Section("ratio", (filtered,))
+            square = filtered.data["square"] if filtered else None
+            own = self.reduced.cases[0].laws or self.reduced.problem.hypotheses
+            yield Section("errors", (step("matrix_errors", **named, laws=own, filtered=self.filtered, square=square),))
+            yield Section("roc", (step("matrix_roc", **named),))
         else:
             yield Section("ratio" if self.is_pair else "class_discriminants", (step("matrix_discriminants", **data),))
         analysis, inner_values = self.instance(values)
-        if analysis is not self:
+        if analysis is not self and not self._filter_in_numbers(values):
             yield Section(
                 "matrix_values",
                 (step("matrix_values", values=values, arrays=arrays, numbers=numbers, distance=self.distance),),
@@ -281,6 +292,18 @@ class MatrixAnalysis(Analysis[Any]):
                 if self.is_pair
                 else [one for one in analysis.sections(inner_values, numbers) if one.name == "class_statistic"]
             )
+
+    def _filter_in_numbers(self, values: Values) -> Step | None:
+        """Where the vectors are short enough for a reader to multiply."""
+        analysis = self.instance(values)[0]
+        law: Any = analysis.problem.hypotheses[1]
+        if analysis is self or not self.filtered or len(law.mean) > _MOST_BY_HAND:
+            return None
+        signal, inverse = sp.Matrix(law.mean), sp.Matrix(law.covariance).inv()
+        data = {"signal": signal, "inverse": inverse, "by_hand": inverse_by_hand(inverse), "weights": inverse * signal}
+        return step(
+            "filter_values", **data, law=self.laws[1], distance=self.distance, square=signal.dot(inverse * signal)
+        )
 
     def figures(self, values: Values, numbers: Numbers) -> Mapping[str, Any]:
         analysis, values = self.instance(values)
