@@ -299,7 +299,7 @@ class Unrepeated(Wording):
         """The opening of a sentence that puts values in. It lists those that are new to the reader."""
         problem, seen = self.worked.problem, self.shown.values
         # A value that is assumed, such as a carrier's frequency, is in the formulas already.
-        assumed = {one.lhs for one in problem.implied if one.is_Equality}
+        assumed = {one.lhs for one in self.worked.assumptions if one.is_Equality}
         letters = {str(one) for one in problem.symbols if one not in assumed} & problem.values.keys()
         values = {name: value for name, value in used.items() if name in letters}
         fresh = {name: value for name, value in values.items() if seen.get(name) != value or name in self._unstated}

@@ -305,3 +305,18 @@ def test_the_glrt_of_a_tone_names_the_periodogram_and_ends_with_its_rule():
         index="n",
     )
     assert "periodogram" in only and r"\text{decide}H_1" in only and "$Bn+w[n]$" in only
+
+
+def test_a_fading_carrier_needs_no_inverse_matrices_and_no_frequency():
+    first, second = parts(
+        {"text": "Derive the detector.", "ask": "statistic"},
+        {"text": "Find $P_D$.", "ask": "neyman_pearson.pd", "false_alarm": 0.01},
+        h0="N(0, sigma^2)",
+        h1="N(A*cos(2*pi*f_0*n + phi), sigma^2)",
+        random={"A": "Rayleigh(1)", "phi": "Uniform(0, 2*pi)"},
+        samples=16,
+        index="n",
+        values={"f_0": 0.25, "sigma": 1},
+    )
+    assert r"\Sigma" not in first and "f_0" not in second
+    assert rf"\boxed{{{stats.chi2.sf(stats.chi2.isf(0.01, 2) / 9, 2):.4f}}}" in second
