@@ -9,6 +9,7 @@ from scipy.special import softmax
 from derive.analysis.readings import scored
 from derive.errors import InputError
 from derive.evaluation.digits import precisely
+from derive.evaluation.floats import Unresolved
 from derive.evaluation.summaries import agree, data_sets
 from derive.model.costs import TOTALS, as_numbers, costs_of, weights_of
 from derive.model.problem import ProblemRecord, Values
@@ -155,12 +156,28 @@ class Observation(Question):
         best = _best_actions(page.problem, page.values, softmax(np.minimum(scores, 1e300)))
         return {criterion: actions.tolist() for criterion, actions in best.items() if len(actions) > 1}
 
+    def _on_the_data(self, page: Page, formula: Any) -> float:
+        try:
+            return float(precisely(formula, {**page.values, "x": self._data(page.test)[0]}))
+        except (Unresolved, KeyError, TypeError):  # A prior with no value, or complex data.
+            return np.nan
+
+    def _discriminants(self, page: Page, criterion: str, action: int) -> list[float]:
+        """Their values on the data, if the greatest is that of the decision."""
+        from derive.analysis.multiclass.gains import simplest_criterion
+
+        formulas = within("discriminant", page.analysis.formulas).values()
+        if criterion != simplest_criterion(page.problem, "map") or page.problem.hypotheses[0].complex:
+            return []
+        scores = [round(self._on_the_data(page, formula), 12) for formula in formulas]
+        return scores if scores and np.isfinite(scores).all() and np.argmax(scores) == action else []
+
     def _place(self, page: Page, criterion: str, action: int) -> dict[str, Any] | None:
         """The statistic of the samples, and the region of the rule that holds it, unless it is close to an end."""
         line = page.analysis.structure.line
-        if page.problem.samples is None or line is None or line.laws[0].discrete or page.problem.hypotheses[0].complex:
+        if line is None or line.laws[0].discrete or page.problem.hypotheses[0].complex:
             return None
-        value = float(precisely(line.formula, {**page.values, "x": self._data(page.test)[0]}))
+        value = self._on_the_data(page, line.formula)
         margin = (1 + abs(value)) / 1000
         for lo, hi, own in page.test.regions(criterion):
             if own == action and lo + margin < value < hi - margin:
@@ -173,10 +190,11 @@ class Observation(Question):
         numbers, asked = within("observed", page.numbers), [*page.analysis.asked_rules]
         decisions = [(name, int(numbers[name].value)) for name in asked if name in numbers]
         posteriors, costs = ([*within(word, numbers).values()] for word in ("posterior", "cost"))
-        data = {"posteriors": posteriors, "costs": costs * ("bayes" in asked), "decisions": decisions}
+        data: dict[str, Any] = {"posteriors": posteriors, "costs": costs * ("bayes" in asked), "decisions": decisions}
         ties = self._ties(page) if decisions else {}
-        place = self._place(page, *decisions[0]) if len(decisions) == 1 and not ties else None
-        shown = step("class_observed", **data, tied=ties, place=place)
+        if len(decisions) == 1 and not ties and page.problem.samples is not None:
+            data |= {"place": self._place(page, *decisions[0]), "scores": self._discriminants(page, *decisions[0])}
+        shown = step("class_observed", **data, tied=ties)
         return [Section("class_observed", (shown,) if decisions else ())]
 
 

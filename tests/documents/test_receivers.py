@@ -320,3 +320,17 @@ def test_a_fading_carrier_needs_no_inverse_matrices_and_no_frequency():
     )
     assert r"\Sigma" not in first and "f_0" not in second
     assert rf"\boxed{{{stats.chi2.sf(stats.chi2.isf(0.01, 2) / 9, 2):.4f}}}" in second
+
+
+def test_a_bank_of_correlators_is_evaluated_on_the_data():
+    signals, data = np.array([[1, 1, 1], [1, -1, 0], [-1, -1, -1]]), [0.8, -0.2, 0.5]
+    _, second = parts(
+        {"text": "Find the receiver.", "ask": "ml.rule"},
+        {"text": "Decide.", "ask": "observed", "observed": data},
+        hypotheses=[f"N(s_{i}[n], 1)" for i in range(3)],
+        samples="N",
+        index="n",
+        values={f"s_{i}": signal.tolist() for i, signal in enumerate(signals)},
+    )
+    scores = signals @ data - (signals**2).sum(axis=1) / 2
+    assert f"={scores[0]:.1f}," in second and f"={scores[2]:.1f}." in second and "posterior" not in second
