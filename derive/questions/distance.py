@@ -153,7 +153,7 @@ class BestSignal(Question):
         applies = not self.finding(page.analysis, page.values)
         data = {"numbers": found, "signal": signal, "applies": applies, "characteristic": None}
         if len(signal) == 2:
-            covariance = put_values(sp.ImmutableMatrix(page.problem.hypotheses[0].covariance), page.values)
+            covariance = put_values(sp.ImmutableMatrix(page.analysis.problem.hypotheses[0].covariance), page.values)
             data["characteristic"] = None if covariance.is_diagonal() else (covariance.trace(), covariance.det())
         return [Section("best_signal", (step("best_signal", **data),))]
 
