@@ -167,6 +167,9 @@ def test_a_part_of_another_kind_of_problem():
     parts = [{"text": "Best?", "ask": "bayes.risk", "priors": [0.5, 0.5]}]
     table = derive.solve(derive.Problem(costs=[[0, 8], [3, 1]], priors=[0.9, 0.1], part=parts))
     assert table.numbers()["a.bayes.risk"] == 2 and "(a)" in table.html() + classes.html()
+    assert "(a)" in table.html(notation="pattern_recognition")
+    keys = {"costs": [[0, 8], [3, 1]], "priors": [0.9, 0.1], "notation": "pattern_recognition"}
+    assert "(a)" in derive.solve(derive.Problem(**keys, part=parts)).markdown()
 
 
 @pytest.mark.parametrize(

@@ -219,7 +219,7 @@ def _tailored(problem: ProblemRecord, parts: Sequence[WorkedPart]) -> tuple[Work
         from derive.analysis.composite.parts import tailored
 
         parts = tailored(problem.parts, parts)
-    return classifier_parts(problem, parts)
+    return classifier_parts(problem, parts) if problem.hypotheses else tuple(parts)
 
 
 def _alone(problem: ProblemRecord) -> ProblemRecord:
