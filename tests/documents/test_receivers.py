@@ -334,3 +334,13 @@ def test_a_bank_of_correlators_is_evaluated_on_the_data():
     )
     scores = signals @ data - (signals**2).sum(axis=1) / 2
     assert f"={scores[0]:.1f}," in second and f"={scores[2]:.1f}." in second and "posterior" not in second
+
+
+def test_one_division_by_a_number_has_no_display():
+    _, second = parts(
+        {"text": "Find the log-likelihood ratio.", "ask": "llr"},
+        {"text": "Find the rule.", "ask": "map.rule", "priors": ["2/3", "1/3"]},
+        h0="Laplace(-1, 1)",
+        h1="Laplace(1, 1)",
+    )
+    assert "divideby" not in second and rf"\ge{np.log(2) / 2:.4f}" in second

@@ -272,9 +272,11 @@ class MatrixAnalysis(Analysis[Any]):
             short = {name: self.abbreviated(formula) for name, formula in formulas.items()}
             named = {"distance": self.distance, "start": self.start, "definitions": self.definitions, "short": short}
             rule = "matrix_filter" if self.filtered else "matrix_linear"
-            yield Section("ratio", (step(rule, **data, **named, weights=matrices.weights(laws)),))
-            if filtered := self._filter_in_numbers(values):
-                yield Section("ratio", (filtered,))
+            ratio, filtered = (
+                step(rule, **data, **named, weights=matrices.weights(laws)),
+                self._filter_in_numbers(values),
+            )
+            yield Section("ratio", (ratio, filtered) if filtered else (ratio,))
             square = filtered.data["square"] if filtered else None
             own = self.reduced.cases[0].laws or self.reduced.problem.hypotheses
             yield Section("errors", (step("matrix_errors", **named, laws=own, filtered=self.filtered, square=square),))
