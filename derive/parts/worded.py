@@ -222,8 +222,10 @@ def _narrowed(word: str, said: set[str], part: Part) -> list[str]:
     problem, rates = part.problem, [rate for rate in ("pd", "pmiss") if rate in said]
     if word == POWER_FUNCTION:
         return [f"{'rule' if problem.rule is not None else 'neyman_pearson'}.{word}"]
+    free = problem.rule is not None and problem.free_constant(problem.values) is not None
+    if word == "rule" and "best" in said and said & {"show", "pmiss"} and not free and "risk" not in said:
+        return [f"rule.{key}" for key in (*["pfa"] * ("pfa" in said), *rates, "shortfall")]
     if word == "rule" and said & {"pfa", "pd", "pmiss", "risk"} and "best" not in said:
-        free = problem.rule is not None and problem.free_constant(problem.values) is not None
         keys = ["constant"] if free else ["pfa"] * ("pfa" in said)
         return [f"rule.{key}" for key in (*keys, *rates, *["risk"] * ("risk" in said))]
     if word == "neyman_pearson" and rates:

@@ -182,3 +182,9 @@ def test_a_test_with_unknowns_has_its_power_at_each_listed_value():
     part = {"text": r"Find the power at $\mu = 1, 2$ and $3$.", "ask": "power", "values": {"mu": 1}}
     text = _written(model="N(mu, 9)", h0="mu <= 0", samples=9, false_alarm=0.05, part=[part])
     assert " | ".join(f"${one:.4g}$" for one in stats.norm.sf(stats.norm.isf(0.05), [1, 2, 3])) in text
+
+
+def test_a_rule_that_is_shown_to_be_best_has_its_ratio_and_the_errors_asked():
+    task = "Show that the rule is most powerful. Find the Type I and Type II error probabilities."
+    text = _written(h0="Cauchy(0, 1)", h1="Cauchy(1, 1)", rule="1 < x < 3", statement=task)
+    assert "log-likelihood ratio" in text and f"{1 - stats.cauchy.cdf(2) + 0.5:.4g}" in text

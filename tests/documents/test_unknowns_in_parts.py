@@ -167,3 +167,29 @@ def test_samples_are_numbered_as_the_teacher_numbers_them():
 def test_numbers_in_symbols_name_the_values_that_they_lack():
     with pytest.raises(derive.InputError, match="values for a, n"):
         derive.solve(derive.Problem(model="N(mu, 1)", h0="mu = a", samples="n")).numbers()
+
+
+def test_a_ratio_ends_in_the_mean_that_the_question_names():
+    keys = {"model": "Exponential(mean=theta)", "h0": "theta = theta_0", "samples": "n"}
+    text = r"Derive the likelihood ratio, and show that it rejects when $\bar{X} \le c_1$ or $\bar{X} \ge c_2$."
+    keys |= {"values": {"theta_0": 2, "n": 5}, "false_alarm": 0.05}
+    _, (ratio,) = answers(keys, (text, "statistic", {}))
+    assert r"\bar{X} \le c_1 \text{ or } \bar{X} \ge c_2" in ratio and r"\boxed{T" not in ratio
+
+
+def test_data_that_the_null_cannot_give_have_a_ratio_of_zero():
+    keys = {"model": "Uniform(0, theta)", "h0": "theta <= 2", "samples": 6, "false_alarm": 0.05}
+    _, (test,) = answers(keys, ("Derive the likelihood-ratio test.", "glrt.rule", {}))
+    assert "LLR" not in test and "0, & T > 2" in test and f"{2 * stats.beta.isf(0.05, 6, 1):.4g}" in test
+
+
+def test_one_count_is_its_own_statistic():
+    keys = {"model": "Binomial(20, p)", "h0": "p = 0.25", "false_alarm": 0.05}
+    _, (test,) = answers(keys, ("Derive the likelihood-ratio test.", "glrt.rule", {}))
+    assert "T" not in test.replace("The", "") and r"X \sim" in test and "0.75^" in test
+
+
+def test_a_stated_level_goes_into_a_test_in_symbols():
+    part = {"text": "Derive the test of size 0.05.", "ask": "glrt.rule"}
+    solution = derive.solve(derive.Problem(model="N(mu, 4)", h0="mu = a", samples="n", false_alarm=0.05, part=[part]))
+    assert rf"z_{{0.025}} \approx {stats.norm.isf(0.025):.3f}" in solution.markdown("solution")

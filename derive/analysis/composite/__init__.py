@@ -29,6 +29,7 @@ from derive.analysis.composite.usual import is_tabled
 from derive.model.problem import ProblemRecord, Values
 from derive.model.results import Formulas, Numbers
 from derive.model.steps import Section
+from derive.model.symbols import X
 from derive.verification.composite import verify_composite
 
 
@@ -81,11 +82,13 @@ class CompositeAnalysis(Analysis[CompositeTest]):
         return null[0] if plain else []
 
     def _lettered(self, problem: ProblemRecord) -> ProblemRecord:
-        """Statisticians call a normal statistic Z, and a ratio of variances F, unless the letter is in use."""
+        """Statisticians call a normal statistic Z, a ratio of variances F and one count X, if the letter is free."""
         law: Any = self.reduction and self.reduction.edges and self.reduction.pivot.law(self.reduction.edges[0])
         letter = {"Normal": "Z", "F": "F"}.get(law.family.name) if is_tabled(law) else None
         usual = "statistics" if self.hypotheses.stated.has_model else ""
         taken = {*problem.taken_names, *problem.notation.values(), *(one.name.upper() for one in self.model.samples)}
+        if self.reduction and self.reduction.statistic == X and "X" not in map(str, problem.symbols):
+            letter, taken = "X", taken - {"X"}
         if not letter or problem.notation.get("preset", usual) != "statistics" or {letter, "T"} & taken:
             return problem
         return (

@@ -114,13 +114,13 @@ def _test(pivot: Pivot, sets: Sets, cuts: Sequence[sp.Expr], facts: Facts, folde
     found = Reduction(pivot, facts, llr, 0, tuple(facts.ordered(ends)), folded=folded)
     if not way:
         return replace(found, turn=centres[0] if len(centres) == 1 else None)
-    first, *others = map(_is_flat, ratios[::way])
+    first, *others = map(is_flat, ratios[::way])
     if any(others) or not ends or first and not centres:
         return found
     return replace(found, side=way * slope, edges=found.edges[::-way][:1], flat=centres[::way][0] if first else None)
 
 
-def _is_flat(ratio: sp.Expr) -> bool:
+def is_flat(ratio: sp.Expr) -> bool:
     return not ratio.has(T) and ratio.is_finite is not False
 
 

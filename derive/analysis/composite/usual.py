@@ -7,7 +7,7 @@ import sympy as sp
 from derive.algebra import Facts, compact, gather_logs, terms_in, vanishes
 from derive.analysis.composite.channels import Definitions
 from derive.analysis.composite.pivots import Pivot, T, Z, centre_of
-from derive.analysis.composite.reduction import Reduction
+from derive.analysis.composite.reduction import Reduction, is_flat
 from derive.model.aggregates import Extreme
 from derive.model.distributions import Named
 
@@ -79,6 +79,15 @@ def as_sums(formula: sp.Expr, names: Definitions) -> sp.Expr:
     return written if isinstance(written, sp.Sum) else formula
 
 
+def of_the_mean(pivot: Pivot, names: Definitions, facts: Facts) -> sp.Expr | None:
+    """The mean, less its value under H0 if it is normal, where the statistic is a positive multiple of that."""
+    if pivot.structure == "gaussian_contrast":
+        return fraction_of(pivot, names).top if pivot.facts["free"] is None else None
+    means = [one for one in pivot.statistic.free_symbols if is_mean(one, names) and names.has_data(one)]
+    weight = sp.cancel(pivot.statistic / means[0]) if len(means) == 1 else None
+    return means[0] if weight is not None and not names.has_data(weight) and facts.sign(weight) == 1 else None
+
+
 def is_mean(symbol: sp.Symbol, names: Definitions) -> bool:
     return symbol in names.formulas and symbol.name.endswith("_bar")
 
@@ -121,9 +130,9 @@ def small_ratio(analysis: "CompositeAnalysis") -> sp.Expr | None:
     if not (reduction.side and llr.is_Piecewise and len(llr.args) == 2) or reduction.folded:
         return None
     (_, below), ratio = llr.args[0], llr.args[reduction.side > 0][0]
-    if not ratio.has(T) or not vanishes(below.rhs - centre_of(pivot, reduction.edges[0], reduction.facts)):
+    if is_flat(ratio) or not vanishes(below.rhs - centre_of(pivot, reduction.edges[0], reduction.facts)):
         return None
-    values = (sp.S.One, _at_the_edge(reduction))[:: reduction.side]
+    values = (sp.S.One, sp.S.Zero if ratio == sp.oo else _at_the_edge(reduction))[:: reduction.side]
     return sp.Piecewise((values[0], below), (values[1], True), evaluate=False)
 
 

@@ -16,8 +16,10 @@ from derive.analysis.composite.pivots import T
 from derive.analysis.composite.spaces import holds
 from derive.analysis.composite.usual import Rows, alternative
 from derive.estimation.likelihood import hat
+from derive.evaluation.digits import precisely
 from derive.model.aggregates import Extreme, FiniteSum
 from derive.model.distributions import Multinomial
+from derive.model.results import Estimate
 from derive.model.steps import Section, Step, step
 from derive.model.symbols import X
 
@@ -170,6 +172,7 @@ class _Derivation:
             "likelihood": self.likelihood,
             "at_both": self._at_both() if not forms else None,
             "edge": self._edge(),
+            "mean": usual.of_the_mean(reduction.pivot, self.names, reduction.facts),
             "correlator": usual.correlator(analysis),
         }
         return step("reduced_ratio", **data, statistic=statistic, reduction=reduction, nested=bool(analysis.equalities))
@@ -257,6 +260,7 @@ class _Derivation:
         if (size := self._false_alarms()) is not None:
             data["solved"] = True
             yield step("size_equation", **data | {"size": size}, **formulas, reduction=reduction)
+        data |= {"form": usual.fraction_of(pivot, self.names), "at_the_level": self._at_the_level(formulas)}
         yield step(
             "test_of_size", **data, **formulas, reduction=reduction, edges=len(laws), nested=bool(analysis.equalities)
         )
@@ -265,6 +269,14 @@ class _Derivation:
         roc = self._power_past_an_edge(facts, data["cut"]) if "cut" in data else self._power()
         power = {"roc": roc, "threshold_for": formulas["threshold_for"]}
         yield step("power_function", **alternative(analysis), reduction=reduction, **power)
+
+    def _at_the_level(self, formulas: dict[str, Any]) -> Estimate | None:
+        """The threshold, where the level alone settles it."""
+        problem, cut = self.analysis.problem, formulas["threshold_for"]
+        if cut is None or problem.false_alarm is None:
+            return None
+        cut = cut.xreplace({problem.own.pfa: problem.false_alarm})
+        return None if cut.free_symbols else Estimate(float(precisely(cut, {})))
 
     def _size(self, facts: dict[str, Any]) -> dict[str, Any]:
         """The chance that an extreme is far inside H0's edge, and the threshold at which that is the level."""
