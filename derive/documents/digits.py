@@ -11,6 +11,7 @@ FIGURES = 4
 _MOST_FIGURES = 12
 _TYPED_FIGURES = 7
 _SHORT_FIGURES = 5
+_SMALL_PRIMES = (2, 3, 5, 7)
 
 
 def decimal(value: float | Decimal, error: float = 0.0, figures: int = FIGURES) -> str:
@@ -73,6 +74,36 @@ def terminating(number: sp.Rational, figures: int = _TYPED_FIGURES) -> str | Non
 def unwieldy(number: sp.Rational) -> bool:
     """Whether a fraction has more digits than anyone would read."""
     return abs(number.p) >= 10**12 if number.q == 1 else abs(number.p) * number.q >= 10**11
+
+
+def in_powers(number: sp.Rational) -> str | None:
+    """A number of hundreds of digits as the powers and the factorial that it came from: 2^-1024 / 1023!."""
+    large, small = max(abs(number.p), number.q), min(abs(number.p), number.q)
+    if large.bit_length() < 330 or number < 0 or _rough_part(small) > 1:
+        return None
+    rough, count, product = _rough_part(large), 0, 1
+    while product < rough:
+        count += 1
+        product *= _rough_part(count)
+    if product != rough:
+        return None
+    rest = sp.Rational(large, small) / sp.factorial(count)
+    sides: tuple[list[str], list[str]] = ([], [])
+    powers = {prime: sp.multiplicity(prime, rest) for prime in _SMALL_PRIMES}
+    if powers[2] == powers[5] and not count:
+        return None
+    for prime, power in powers.items():
+        sides[power < 0].extend([f"{prime}^{{{abs(power)}}}" if abs(power) > 1 else str(prime)] * bool(power))
+    sides[0].extend([f"{count}!"] * bool(count))
+    above, below = (r" \cdot ".join(side) or "1" for side in (sides if number > 1 else sides[::-1]))
+    return above if below == "1" else rf"\frac{{{above}}}{{{below}}}"
+
+
+def _rough_part(whole: int) -> int:
+    """What is left when the small primes are divided out."""
+    for prime in _SMALL_PRIMES:
+        whole //= prime ** sp.multiplicity(prime, whole)
+    return whole
 
 
 def is_short(number: sp.Rational) -> bool:

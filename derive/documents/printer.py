@@ -9,7 +9,7 @@ import sympy as sp
 from sympy.printing.latex import LatexPrinter
 
 from derive.documents.conditions import chains, exclusive_conditions
-from derive.documents.digits import FIGURES, as_decimal, decimal, in_tenths, terminating, typed
+from derive.documents.digits import FIGURES, as_decimal, decimal, in_powers, in_tenths, terminating, typed
 from derive.documents.formula import measure, parse
 from derive.documents.notation import Notation
 from derive.documents.ordering import (
@@ -51,7 +51,7 @@ _TALL = re.compile(r"\\(frac|binom|sum|prod|int|begin|left)(?![a-z])")
 _LOOSE = {"+", "-", "/", *RELATIONS.values()}
 _BARE_CALL = re.compile(r"(\\[a-z]+(?:\{\w+\})?) (.*)")
 _WORD = re.compile(r"\\mathrm\{\w\w")
-_OF_FACTORS = re.compile(r"^[\d.]+ \\(times|cdot)")
+_OF_FACTORS = re.compile(r"^[\d.]+(\^\{\d+\})? \\(times|cdot)")
 _LONGEST_SLASHED = 7.5
 _MOST_ROWS, _MOST_TERMS = 6, 24
 
@@ -64,6 +64,17 @@ def fenced(tex: str, left: str = "(", right: str = ")") -> str:
 def is_compound(tex: str) -> bool:
     """Whether it needs brackets to be a factor: it has a sign, a slash or a relation outside all brackets."""
     return bool(re.search(r"[-+/=<>]|\\[lgn]e\b", tex)) and any(node.head in _LOOSE for node in parse(tex))
+
+
+def _divided_by_its_constant(product: sp.Expr) -> sp.Expr:
+    """1/(1 + c/8)^8 for 16777216/(c + 8)^8."""
+    weight, rest = product.as_coeff_Mul()
+    base, power = rest.as_base_exp()
+    constant = base.as_coeff_Add()[0]
+    if not (power.is_Integer and constant > 1 and abs(weight) > 1000 and abs(weight) == constant**-power):
+        return product
+    bracket = sp.Add(*(term / constant for term in base.args))
+    return sp.Mul(sp.sign(weight), sp.Pow(bracket, power), evaluate=False)
 
 
 def _applied(name: str, arguments: str) -> str:
@@ -174,8 +185,8 @@ class TextbookPrinter(LatexPrinter):
         return f"{self._base(expr.args[0])}^{{*}}"
 
     def _print_Rational(self, expr: sp.Rational) -> str:
-        if square := as_a_square(expr, self.notation):
-            return square
+        if built := as_a_square(expr, self.notation) or in_powers(expr):
+            return built
         prefer = self.decimals or self.notation.decimals and (expr.q > 4 or abs(expr) > 2 or not self._cramped)
         prefer = prefer or self._all_decimal and not self._cramped or is_typed_decimal(abs(expr), self.notation)
         prefer = prefer or goes_with_decimals(expr, self.notation)
@@ -224,7 +235,7 @@ class TextbookPrinter(LatexPrinter):
         return bool(chance or goes_with_decimals(weight, self.notation) or self._all_decimal and not self._cramped)
 
     def _print_Mul(self, expr: sp.Expr) -> str:
-        expr = as_a_root(expr, self.notation)
+        expr = as_a_root(_divided_by_its_constant(expr), self.notation)
         product = arranged(expr, self.notation, self._has_decimal_weight(expr))
         sign = "-" * product.negative
         if all(self._value(factor.base if factor.is_Pow else factor) == 1 for factor in product.below) and not (

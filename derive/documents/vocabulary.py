@@ -97,7 +97,9 @@ class Vocabulary:
     def tex(self, markup: str) -> Markup:
         return Markup(markup)
 
-    def decimal(self, value: Any) -> Markup:
+    def decimal(self, value: Any, figures: int = 0) -> Markup:
+        if figures:
+            return _math(digits.decimal(value.value, value.error, figures))
         if isinstance(value, sp.Expr) and value.is_number and value.is_finite and value.is_real is not False:
             exact = digits.terminating(value, 6) if value.is_Rational else None
             return _math(self._notation.as_typed(exact or digits.decimal(digits.as_decimal(value))))
@@ -111,7 +113,7 @@ class Vocabulary:
         if isinstance(value, numbers.Integral):
             value = sp.Integer(value)
         members = stated(value, self._notation, self._tex, lambda expr: self.fits(expr, lines))
-        if figures and (rounded := re.fullmatch(r"(.*\\approx )-?[\d.]+", members)):
+        if figures and (rounded := re.fullmatch(r"(.*\\approx )-?[\d.]+( \\times 10\^\{\d+\})?", members)):
             members = rounded[1] + self._tex(figures)
         return _math(members)
 
