@@ -92,6 +92,8 @@ def in_powers(number: sp.Rational) -> str | None:
     powers = {prime: sp.multiplicity(prime, rest) for prime in _SMALL_PRIMES}
     if powers[2] == powers[5] and not count:
         return None
+    if number.p == 1 and number.q == 2 ** powers[2]:
+        return f"0.5^{{{powers[2]}}}"
     for prime, power in powers.items():
         sides[power < 0].extend([f"{prime}^{{{abs(power)}}}" if abs(power) > 1 else str(prime)] * bool(power))
     sides[0].extend([f"{count}!"] * bool(count))

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from derive.analysis.binary.balancing import Balanced
     from derive.analysis.binary.numeric import FloatTest
 
+_MANY_SAMPLES = 1000
+
 
 def prior_symbol(problem: ProblemRecord) -> sp.Symbol:
     """What the prior of H1 is called where it varies."""
@@ -98,11 +100,19 @@ def shape(page: Page) -> dict[str, Any]:
 
 
 def _spread(page: Page) -> float | None:
-    """The standard deviation of a normal statistic, which says how many places its threshold needs."""
+    """The standard deviation of a normal statistic, or of a sum of many samples, which says how many places its threshold needs."""
     from derive.analysis.binary.criterion import normal_moments  # Only documents need it.
 
     found = None if page.problem.in_matrices else normal_moments(page.analysis.route(page.values))
-    return float(precisely(found[1], page.values)) if found else None
+    if found:
+        return float(precisely(found[1], page.values))
+    test, count = page.analysis.at(page.values), page.problem.samples
+    if page.problem.in_matrices or count is None or test.case.threshold_for is None or test.has_atoms:
+        return None
+    if precisely(count, page.values) < _MANY_SAMPLES:
+        return None
+    low, high = (float(test.call("threshold_for", level)) for level in (0.84, 0.16))
+    return abs(high - low) / 2
 
 
 def criterion_sections(question: Question, page: Page, best: "Balanced | None" = None) -> list[Section]:

@@ -4,9 +4,12 @@ import re
 from functools import cache
 
 import pytest
+import sympy as sp
 
 import derive
 from benchmarks.documents.equations import read_back
+from derive.documents.notation import notation_of
+from derive.documents.printer import TextbookPrinter
 from derive.examples import names
 
 OTHERS = {
@@ -147,3 +150,23 @@ def test_slides_are_made_as_slides(name):
     for title, body in frames:
         text = re.sub(r"\\begin\{columns\}.*\n.*\n", "", body)
         assert "continued" not in title and not text[0].islower() and not text.startswith(r"\[ \boxed")
+
+
+@pytest.mark.parametrize(
+    ("stated", "shown"),
+    [
+        ({"h0": "Binomial(400, 0.5)", "h1": "Binomial(400, 0.6)"}, r"H_0) = 0.5^{400}"),
+        ({"h0": "ChiSquared(200)", "h1": "2*ChiSquared(200)"}, r"2^{100} \cdot 99!"),
+        # scipy.stats.gamma.isf(0.05, 1e8) is 100016449.1.
+        ({"h0": "Exp(1)", "h1": "Exp(0.9999)", "samples": 10**8}, r"x_k \ge 1.000164"),
+    ],
+)
+def test_large_numbers_keep_their_meaning(stated, shown):
+    solution = derive.solve(derive.Problem(**stated, false_alarm=0.05, ask=["np", "roc"]))
+    assert shown in solution.latex() and not read_back(solution).false
+
+
+def test_a_power_is_not_multiplied_out_of_its_bracket():
+    c = sp.Symbol("c", positive=True)
+    printer = TextbookPrinter(notation_of(solved("a count").problem))
+    assert printer.doprint(8**8 / (c + 8) ** 8) == r"\frac{1}{(1 + c/8)^8}"
