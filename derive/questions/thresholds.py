@@ -100,7 +100,7 @@ def shape(page: Page) -> dict[str, Any]:
 
 
 def _spread(page: Page) -> float | None:
-    """The standard deviation of a normal statistic, or of a sum of many samples, which says how many places its threshold needs."""
+    """That of a normal statistic, or of one of many samples. It says how many places the threshold needs."""
     from derive.analysis.binary.criterion import normal_moments  # Only documents need it.
 
     found = None if page.problem.in_matrices else normal_moments(page.analysis.route(page.values))
