@@ -155,7 +155,7 @@ def test_slides_are_made_as_slides(name):
 @pytest.mark.parametrize(
     ("stated", "shown"),
     [
-        ({"h0": "Binomial(400, 0.5)", "h1": "Binomial(400, 0.6)"}, r"H_0) = 0.5^{400}"),
+        ({"h0": "Binomial(400, 0.5)", "h1": "Binomial(400, 0.6)"}, r"0.5^{400} \binom{400}{x}"),
         ({"h0": "ChiSquared(200)", "h1": "2*ChiSquared(200)"}, r"2^{100} \cdot 99!"),
         # scipy.stats.gamma.isf(0.05, 1e8) is 100016449.1.
         ({"h0": "Exp(1)", "h1": "Exp(0.9999)", "samples": 10**8}, r"x_k \ge 1.000164"),
