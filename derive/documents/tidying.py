@@ -125,6 +125,8 @@ def as_typed(power: sp.Expr, notation: Notation) -> sp.Expr:
 def is_typed_decimal(number: sp.Expr, notation: Notation) -> bool:
     """Whether the teacher gave the number in decimals."""
     stated = number in notation.stated or number in notation.priors
+    if number in notation.priors and 1 - number in notation.typed & notation.priors:
+        return True  # Beside a prior of 0.75, the other is 0.25.
     return notation.decimals and stated or number in notation.typed and (stated or number != sp.S.Half)
 
 

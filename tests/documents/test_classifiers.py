@@ -361,3 +361,45 @@ def test_to_classify_by_distances_ends_in_a_decision_and_two_bounds_are_compared
     keys = {"h0": f"N([0, 0], {COMMON})", "h1": "N([3, 3], 4)"}
     _, (decision, bounds) = answers(near, {"ask": ["chernoff", "bhattacharyya"]}, **keys)
     assert r"\text{decide}" in decision and "tighterthantheBhattacharyya" in bounds
+
+
+def test_two_rules_in_one_part_are_told_apart_and_compared():
+    both = {
+        "text": r"Find the errors $\epsilon_1$ and $\epsilon_2$. Which is better?",
+        "ask": ["ml.error", "map.error"],
+    }
+    _, (errors,) = answers(both, h0="N(0, 1)", h1="N(2, 1)", priors=[0.75, 0.25])
+    cut = 1 + np.log(3) / 2
+    gain = stats.norm.sf(1) - 0.75 * stats.norm.sf(cut) - 0.25 * stats.norm.cdf(cut - 2)
+    assert "wheretheMLrule" in errors and f"MAPrulehasthesmallererror**,by{gain:.5f}" in errors
+    assert r"\epsilon_2=P(\mathrm{error}\mid\omega_2)" in errors
+
+
+def test_what_errors_and_rejections_leave_is_correct():
+    rates = {
+        "text": "Find the probability of error and of a correct decision.",
+        "ask": ["bayes.error", "bayes.rejection"],
+    }
+    _, (found,) = answers(rates, h0="N(0, 1)", h1="N(2, 1)", costs=[[0, 1], [1, 0], [0.2, 0.2]])
+    assert rf"\boxed{{{stats.norm.cdf(1 - np.log(2)):.4f}}}" in found
+
+
+@pytest.mark.parametrize("family", ["N({}, 1)", "Laplace({}, 1)"])
+def test_a_rule_that_is_wanted_as_a_ratio_test_has_the_threshold_on_the_ratio(family):
+    test = {"text": "Write the rule as a likelihood ratio test.", "ask": "bayes.rule"}
+    _, (rule,) = answers(test, h0=family.format(0), h1=family.format(2), priors=[0.8, 0.2], costs=[[0, 2], [1, 0]])
+    assert r"{\lambda_{12}P(\omega_2)}=\boxed{2}" in rule
+
+
+@pytest.mark.parametrize(("second", "reply"), [("diag(1/2, 2)", "passesthroughit"), ("2", r"regionof\omega_1")])
+def test_the_midpoint_of_the_means_is_tried_in_the_boundary(second, reply):
+    asked = {"text": "Does the boundary pass through the midpoint?", "ask": "map.rule"}
+    _, (rule,) = answers(asked, h0="N([3, 6], diag(1/2, 2))", h1=f"N([3, -2], {second})")
+    assert reply in rule
+
+
+def test_the_other_prior_is_a_decimal_too():
+    _, (rule,) = answers(
+        "map.rule", statement="The first prior is 0.75.", h0="N(0, 1)", h1="N(2, 1)", priors=[0.75, 0.25]
+    )
+    assert r"0.25\cdot" in rule and r"\frac{1}{4}" not in rule

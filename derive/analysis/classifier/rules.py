@@ -77,6 +77,12 @@ class Rules(Scoring):
         if len(rows) == 1:
             yield from self._point_on_the_boundary(rows[0]["level"]) if asked and self.classes.is_common else ()
             yield self.step("one_boundary", **rows[0], **data)
+            if asked and self.classes.gaussians:
+                middle = (self.classes.gaussians[0].mean + self.classes.gaussians[1].mean) / 2
+                excess = (gap - level).xreplace(dict(zip(scores.features, middle, strict=True)))
+                yield step(
+                    "midpoint_tried", middle=middle, side=None if abs(excess) < 1e-12 else pairs[0][bool(excess > 0)]
+                )
             if asked and self.classes.is_common:
                 first, second = self.classes.gaussians
                 gap = second.mean - first.mean
