@@ -57,7 +57,7 @@ def request(problem: ProblemRecord, kind: str, earlier: Sequence[Request], later
     words, later = ([_usual(word, questions, kind) for word in group] for group in (problem.ask, later))
     wanted = [one for word in words for one in _spelt_out(word, later, problem)]
     owners = _owners(words, wanted, questions, "observed" in problem.given)
-    context = _context(words, earlier) if kind == "binary" and set(owners) != {"rule"} else []
+    context = _context(words, earlier) if kind == "binary" and set(owners) - {"approximate"} != {"rule"} else []
     # A part that asks for the ROC gets its area only if the teacher speaks of that, and no later part asks for it.
     area = "auc" in words or "auc" not in later and re.search("area|AUC", problem.words)
     context += ["curve"] * (kind == "binary" and "roc" in owners and not area)

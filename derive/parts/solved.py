@@ -11,7 +11,6 @@ from derive.model.parts import Part
 from derive.model.problem import Values
 from derive.model.results import Numbers, Result
 from derive.model.steps import Section, Worked, WorkedPart, step
-from derive.parts.approximated import by_the_normal_law
 from derive.parts.attained import at_the_typed_level
 from derive.parts.listed import at_listed_values
 from derive.parts.requests import Request, is_under
@@ -106,8 +105,7 @@ class SolvedPart:
         names = [*worked.numbers, *worked.formulas]
         single = [word for word in wanted if word not in self.request.questions]
         results = dict.fromkeys(name for word in single for name in names if is_under(name, word))
-        trimmed = map(self._trimmed, self._needed(worked.sections))
-        sections = tuple(by_the_normal_law(section, self.part.words) for section in trimmed)
+        sections = tuple(map(self._trimmed, self._needed(worked.sections)))
         sections += tuple(at_listed_values(self.part, self.answers, wanted))
         return WorkedPart(replace(worked, sections=sections), wanted, tuple(results))
 
@@ -146,8 +144,8 @@ class SolvedPart:
         wanted = {*self.request.wanted} - {"observed"}
         if "observed.p_value_two_sided" in wanted:
             return "neyman_pearson" not in self.request.questions
-        sized = ("design", "samples_needed", "strength_needed")
-        own = all(word.startswith(("rule", "observed.rule", "observed.p_value", *sized)) for word in wanted)
+        others = ("design", "samples_needed", "strength_needed", "approximate", "uncorrected")
+        own = all(word.startswith(("rule", "observed.rule", "observed.p_value", *others)) for word in wanted)
         ruled = self.part.problem.rule is not None and "neyman_pearson" not in self.request.questions
         return own and ruled and "rule.shortfall" not in wanted
 

@@ -51,6 +51,8 @@ _PRICED = re.compile(r"\b(an?|each|every) (miss|false.alarm|type \w+ error)(ed d
 _SCORE = dict.fromkeys(("z_test", "pearson", "rao"), "score")
 _WITH_UNKNOWNS = ("glrt", "equal_tails", "wilks", "wald", "score", "conditional", *_SCORE)
 _ANY_THRESHOLD = re.compile(r"in terms of|function of|express|formula|(?<!this )(?<!that )threshold|gamma|\\eta", re.I)
+_BY_THE_NORMAL_LAW = re.compile(r"(normal|gaussian) approx|central limit|\bCLT\b", re.I)
+_UNCORRECTED = re.compile(r"\b(no|not|without|ignor\w+)\b[^.]*\b(continuity|correction)", re.I)
 _LEVELLED = ("neyman_pearson", "unrandomised", "rule")
 _RATES = {"size": "pfa", "alpha": "pfa", "beta": "pmiss"}
 
@@ -171,7 +173,16 @@ def _of_a_pair(part: Part, ask: list[str], said: set[str], earlier: Sequence[str
             at = part.own_values or re.search(r"\b(at|when|for|if)\b[^.]*(\d|\{\{)", text.rpartition("function")[2])
             words[place : place + 1] = [f"{test}.{POWER_FUNCTION}", *[f"{test}.pd"] * bool(at)]
             break
-    return words
+    return [*words, *_approximated(words, text)]
+
+
+def _approximated(words: Sequence[str], text: str) -> list[str]:
+    """The given rule's rates by the central limit theorem, if the text asks for that."""
+    if not _BY_THE_NORMAL_LAW.search(text):
+        return []
+    prefix = "uncorrected" if _UNCORRECTED.search(text) else "approximate"
+    rates = (_RATES.get(key, key) for test, _, key in (word.partition(".") for word in words) if test == "rule")
+    return [f"{prefix}.{rate}" for key in rates for rate in ("pfa", "pd", "pmiss") if key in ("", rate)]
 
 
 def _of_the_test(word: str, test: str, part: Part, earlier: Sequence[str]) -> str:

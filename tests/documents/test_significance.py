@@ -146,6 +146,16 @@ def test_a_rule_is_approximated_where_the_part_says_so(words, end):
     assert f"exact value is ${stats.binom.sf(59, 100, 0.5):.4g}$" in text
 
 
+def test_an_approximation_is_a_result_of_its_part():
+    parts = [{"text": f"By the central limit theorem{how}?", "ask": "beta"} for how in ("", ", with no correction")]
+    coins = {"h0": "Bernoulli(0.5)", "h1": "Bernoulli(0.65)", "samples": 100, "rule": "sum(x) >= 60"}
+    found, normal = derive.solve(derive.Problem(**coins, part=parts)).numbers(), stats.norm(65, math.sqrt(22.75))
+    assert found["a.approximate.pmiss"] == pytest.approx(normal.cdf(59.5))
+    assert found["b.uncorrected.pmiss"] == pytest.approx(normal.cdf(60))
+    exact = _written(h0="N(0, 1)", h1="N(1, 1)", rule="x > 1", part=parts[:1])
+    assert r"\boxed{\frac{1}{2}}" in exact and "approximately" not in exact
+
+
 def test_a_type_ii_error_probability_brings_no_priors():
     text = _written(h0="Poisson(2)", h1="Poisson(5)", rule="x >= 4", statement="Find the type II error probability.")
     assert f"{stats.poisson.cdf(3, 5):.4g}" in text and "P_e" not in text

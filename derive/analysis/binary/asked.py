@@ -189,7 +189,8 @@ def rate_steps(
         yield from power_worked(power_function(page, condition, data, varied), page, numbers, data["test"])
     elif "power_function" in keys:
         keys = [*keys, "pd"]
-    rates = [rate for rate in RATES if rate in keys]
+    # An approximation that was asked for ends with the exact rate.
+    rates = [rate for rate in RATES if rate in keys and not (name == "rule" and f"approximate.{rate}" in page.numbers)]
     worked = (
         chances(problem, page.values, condition, numbers, name == "rule")
         if rates and numbers and condition is not None

@@ -98,7 +98,7 @@ def _worked(
     if isinstance(law, Named) and law.family is NORMAL:
         return _normal(given.quantity, law, region, int(given.count))
     if law is not None and law.discrete:
-        whole = _whole(region, law)
+        whole = whole_ends(region, law)
         return Chance(given.quantity, 1, _in_figures(law), whole, False, _summed(law, whole, problem.own.count))
     near = tuple(Interval(count * _short(lo / count), count * _short(hi / count), strict) for lo, hi, strict in region)
     if isinstance(given.quantity, Extreme):
@@ -184,7 +184,7 @@ def _normal(quantity: sp.Expr, law: Named, region: Sequence[Interval], count: in
     )
 
 
-def _whole(region: Sequence[Interval], law: Distribution) -> tuple[Interval, ...]:
+def whole_ends(region: Sequence[Interval], law: Distribution) -> tuple[Interval, ...]:
     """With whole ends that count, where the law is on the integers."""
     if isinstance(law, Table) and not all(value.is_Integer for value, _ in law.entries):
         return tuple(region)

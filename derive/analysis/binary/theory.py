@@ -43,7 +43,7 @@ def without_needless_theory(sections: Sequence[Section], page: Any) -> list[Sect
 
 def _is_of_the_rule(wanted: set[str]) -> bool:
     compared = wanted & {"rule.shortfall", "rule.best_pd", "rule.loss"}
-    return not compared and all(word.startswith(("rule.", "design")) for word in wanted)
+    return not compared and all(word.startswith(("rule.", "design", "approximate", "uncorrected")) for word in wanted)
 
 
 def _for_a_p_value(section: Section, usual: bool) -> Section:
