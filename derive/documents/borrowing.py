@@ -36,6 +36,8 @@ _COUNT = re.compile(r"\bcounts?,? \$[kK](\$|_[01i])")
 _OF_THE_MODEL = re.compile(r"H_|\\sim|[fp](_\w)?\(|e\^|\\exp")
 _OF_A_TEST = re.compile(r"\\gtrless|\\lessgtr|P[(_]")
 _NAMED_SUM = re.compile(r"\$([SUVWYZ]) *= *(\\sum(_\S+|_\{[^}]*\}\S*)? *X_i|X_1 *\+[^$^]*X_\{?\w+\}?) *([$<>]|\\[gl]e)")
+_ERROR = re.compile(r"(?<![\w\\])(P_[eE](?![\w(^])|P_\{(?:e|E|err|error)\}(?![(^])|P\(e\))")
+_MASS = re.compile(r"P\((?:x|\\mathbf\{x\}) *(?:\||\\mid)")
 _POWER = re.compile(r"power(?: function)?,? \$(\\beta|\\pi|\\gamma|K|Q)(?:\(|\$)")
 
 
@@ -52,6 +54,14 @@ def borrowed(problem: ProblemRecord) -> dict[str, str]:
     elif problem.composite and len(problem.composite.samples) == 1:
         found |= _of_sequences(problem, joined, "x")
     return {term: tex for term, tex in found.items() if tex}
+
+
+def of_a_classifier(problem: ProblemRecord) -> dict[str, str]:
+    """The teacher's name for the probability of error, and their capital for the chance of an outcome."""
+    formulas = " $ ".join(formulas_in(problem.words))
+    found = {"error": named[0]} if (named := _ERROR.search(formulas)) else {}
+    capital = _MASS.search(formulas) and all(law.discrete for law in problem.hypotheses)
+    return found | ({"density": "P"} if capital else {})
 
 
 def _of_the_rates(problem: ProblemRecord, formulas: str) -> dict[str, str]:

@@ -8,7 +8,7 @@ from functools import cached_property
 import sympy as sp
 
 from derive.documents import conventions, letters
-from derive.documents.borrowing import borrowed
+from derive.documents.borrowing import borrowed, of_a_classifier
 from derive.documents.shorthands import Shorthand, shorthands
 from derive.documents.spelling import bold, braced, checked, spelt
 from derive.errors import InputError
@@ -189,7 +189,7 @@ class Notation:
         """The teacher's symbols, and others for those of ours that would then mean two things."""
         theirs = {term: tex for term, tex in self.borrowed if tex not in reserved}
         if self.statistics or self.patterns and not self.detects:  # These voices have symbols of their own for errors.
-            theirs = {term: tex for term, tex in theirs.items() if not tex.startswith("P_")}
+            theirs = {term: tex for term, tex in theirs.items() if term == "error" or not tex.startswith("P_")}
         if not self.statistics:  # To an engineer, a power is that of a signal.
             theirs = {term: tex for term, tex in theirs.items() if term not in ("pd", "pmiss") or tex.startswith("P_")}
         ours, other = ("of_mean", "of_data")[:: 1 if self.own.statistic.name == "x_bar" else -1]
@@ -239,7 +239,9 @@ class Notation:
         tex = re.sub(r"(?<== )0\.\d+(?= *($|,|\.(?!\d)))", lambda found: self.as_typed(found[0]), tex)
         tex = re.sub(r"(= 0\.\d+) \1(?= *($|,|\.(?!\d)))", r"\1", tex)  # Two spellings may have become one.
         tex = re.sub(r"(?<![A-Za-z])x(?=_\{?\\idx)", lambda _: self.variate, tex)
-        tex = re.sub(r"(?<![A-Za-z_^])p(?=\([^()]*\\mid \\H)", self.terms["density"], tex)
+        tex = re.sub(r"(?<![A-Za-z_^])p(?=\([^()]*\\mid \\H|\(\\obs\))", self.terms["density"], tex)
+        if "error" in self.terms:
+            tex = tex.replace(r"\Prob(\mathrm{error})", f" {self.terms['error']}")
         if self.terms["pd"] == _POWER and self.terms["pmiss"] == r"\beta" and r"\PM = 1 - \PD" not in tex:
             tex = re.sub(r"1 - \\PD(?![A-Za-z])", r"\\PM", tex)
             tex = re.sub(r"\\PD(?![A-Za-z])", lambda found: _as_a_factor(r"1 - \PM", found), tex)
@@ -353,6 +355,7 @@ def _from_the_words(
 ) -> tuple[dict[str, str], dict[str, str]]:
     """The teacher's symbols for our terms, and the chosen symbols with those of the data and the classes added."""
     theirs = borrowed(problem) | ({"density": "f"} if preset == "statistics" and not problem.draws else {})
+    theirs |= of_a_classifier(problem) if preset == "pattern_recognition" else {}
     letter = theirs.pop("x", None) or letters.of_the_data(problem, preset)
     if letter and {letter, letter.upper()}.isdisjoint(map(str, problem.symbols)):
         chosen.setdefault("x", letter)

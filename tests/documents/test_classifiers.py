@@ -403,3 +403,49 @@ def test_the_other_prior_is_a_decimal_too():
         "map.rule", statement="The first prior is 0.75.", h0="N(0, 1)", h1="N(2, 1)", priors=[0.75, 0.25]
     )
     assert r"0.25\cdot" in rule and r"\frac{1}{4}" not in rule
+
+
+def test_an_accuracy_quotes_the_earlier_error_under_the_teachers_name():
+    error, accuracy = ({"text": text, "ask": "map.error"} for text in ("Compute $P_e$.", "What is the accuracy?"))
+    _, (first, second) = answers(error, accuracy, h0="N(0, 1)", h1="N(3, 1)", priors=[0.7, 0.3])
+    cut = 1.5 + np.log(7 / 3) / 3
+    right = 0.7 * stats.norm.cdf(cut) + 0.3 * stats.norm.sf(cut, 3)
+    assert r"P_e\approx0.7\cdot" in first and "Weighting" not in second
+    assert rf"By(a),P_e\approx{1 - right:.5f}" in second and rf"1-P_e\approx\boxed{{{right:.4f}}}" in second
+
+
+def test_the_posteriors_of_three_classes_come_from_their_products_which_are_shown_once():
+    laws = ["Bernoulli(0.1)", "Bernoulli(0.5)", "Bernoulli(0.9)"]
+    keys = {"statement": r"We know $P(x|\omega_i)$.", "hypotheses": laws, "priors": [0.5, 0.3, 0.2]}
+    _, (posteriors, rule) = answers("posterior", "map.rule", **keys)
+    joint = np.array([0.5, 0.3, 0.2]) * stats.bernoulli.pmf(1, [0.1, 0.5, 0.9])
+    assert "|".join(f"{one:.2f}" for one in (*joint, joint.sum())) in posteriors
+    assert "|".join(f"{one:.4f}" for one in joint / joint.sum()) in posteriors
+    assert "p(x" not in posteriors and "greatestposteriorineachrow" in rule and "|" not in rule
+
+
+@pytest.mark.parametrize(("x", "reply"), [(-5, "isnotfor"), (-1, "isfor")])
+def test_a_question_about_the_nearer_mean_gets_the_distances(x, reply):
+    asked = {"text": "Classify it. Is that the class with the nearer mean?", "ask": "observed", "observed": [x, 0]}
+    _, (found,) = answers(asked, h0="N([0, 0], 1)", h1="N([3, 0], 4)")
+    assert rf"\sqrt{{{(x - 3) ** 2}}}={3 - x}" in found and f"thedecision{reply}theclasswiththenearermean" in found
+
+
+def test_the_costs_are_given_as_the_reason_for_deciding_the_less_probable_class():
+    asked = {"text": "Classify it by the minimum-risk rule, and explain.", "ask": "observed.bayes"}
+    keys = {"h0": "Bernoulli(0.2)", "h1": "Bernoulli(0.4)", "priors": [0.9, 0.1], "observed": 1}
+    for cost in (4, 6):  # The posterior odds are 0.18 to 0.04.
+        _, (found,) = answers(asked, **keys, costs=[[0, cost], [1, 0]])
+        assert (r"\omega_1isthemoreprobableclass,but" in found) == (cost > 0.18 / 0.04)
+
+
+def test_the_errors_with_and_without_rejection_are_compared():
+    asked = {"text": "Compare the errors.", "ask": ["bayes.rejection", "bayes.error", "map.error"]}
+    _, (found,) = answers(asked, h0="N(-1, 1)", h1="N(1, 1)", costs=[[0, 1], [1, 0], [0.2, 0.2]])
+    assert f"lowerstheerror**from{stats.norm.sf(1):.4f}to{stats.norm.sf(1 + np.log(2)):.5f}" in found
+
+
+def test_a_given_rule_has_its_excess_over_the_bayes_error():
+    asked = {"text": "By how much does this rule's error exceed it?", "ask": "rule", "rule": "x > 2"}
+    _, (_, found) = answers("map.error", asked, h0="N(0, 1)", h1="N(2, 1)")
+    assert f"greaterby{(stats.norm.sf(2) + 0.5) / 2 - stats.norm.sf(1):.4f}" in found

@@ -105,14 +105,18 @@ class Errors(Rules):
 
     def total(self, event: str, asked: bool = True) -> Iterator[Step]:
         """The probability of an error, or of a rejection."""
+        # The rule alone does not settle a total: the ML rule is the same under any priors.
+        found = ("total", event, self.criterion, self.classes.problem.priors, self.classes.problem.rule)
+        earlier = "" if self.is_new(found) else self.source(found)
         tabled = self.classes.outcomes and self.criterion != "ml" and self.is_plain
         if tabled and not self.has_shown(("error", 0)) and event == "error":
-            yield from self._losing_entries(asked)
+            yield from self._losing_entries(asked, earlier)
             return
         yield from self.errors(range(self.classes.count), asked=False) if event == "error" else self.rejections()
         if self.is_new(event) or asked:
             terms = self._by_class(event)
-            yield self.step("weighted_total", event=event, terms=terms, total=weighted(terms), asked=asked)
+            total = weighted(terms)
+            yield self.step("weighted_total", event=event, terms=terms, total=total, asked=asked, earlier=earlier)
 
     def probability(self, event: str) -> Estimate:
         return weighted(self._by_class(event))
@@ -126,13 +130,15 @@ class Errors(Rules):
             share = Estimate(error.value / accepted, (error.error + rejection.error) / accepted)
             yield step("error_if_accepted", error=error, rejection=rejection, share=share)
 
-    def _losing_entries(self, asked: bool) -> Iterator[Step]:
+    def _losing_entries(self, asked: bool, earlier: str) -> Iterator[Step]:
         yield from self.outcomes(asked=False)
         rows, total = self.table()["rows"], self.probability("error")
         terms = [one for row in rows for i, one in enumerate(row["joint"]) if one and i != row["action"]]
         require_close(sum(terms), total.value)
         if self.is_new("error") or asked:
-            yield step("losing_entries", terms=terms, total=total, source=self.source("table"), asked=asked)
+            yield step(
+                "losing_entries", terms=terms, total=total, source=self.source("table"), asked=asked, earlier=earlier
+            )
 
     def _actions(self, event: str, truth: int) -> list[int]:
         count = self.classes.count

@@ -173,7 +173,7 @@ class Scoring(Working):
 
     def outcomes(self, asked: bool) -> Iterator[Step]:
         if self.classes.outcomes and (self.is_new("table") or asked):
-            simple = self.is_plain and self.classes.count == 2 and self.criterion != "ml"
+            simple = self.is_plain and self.criterion != "ml"
             known = simple and (self.has_shown("functions") or bool(self.source("table")))
             if known and self.has_shown("functions"):  # The table of the posteriors has all that is compared.
                 self.seen[self._key("table")] = self.seen[self._key("functions")]
