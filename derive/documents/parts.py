@@ -126,7 +126,8 @@ class _PartWording(Recalling):
         names = (name for name in self.solution.results if name.endswith((".pfa", ".pmiss")))
         rates = [worked.numbers[name] for name in names if name in worked.numbers]
         if len(rates) == 2 and self._mentions(_SUM) and worked.problem.notation.get("preset") == "statistics":
-            total = Estimate(rates[0].value + rates[1].value, rates[0].error + rates[1].error)
+            exact = [one.exact for one in rates if one.exact is not None]
+            total = replace(rates[0] + rates[1], exact=sp.Add(*exact) if len(exact) == 2 else None)
             yield step("sum_of_errors", rates=rates, total=total)
 
     def _results_not_yet_given(self, boxed: str) -> Iterator[Step]:

@@ -184,4 +184,6 @@ def in_one_bracket(exponent: sp.Expr, notation: Notation) -> sp.Expr:
         return exponent
     if is_negative(first):
         weight, bracket = -weight, -bracket
+    if weight == -1 and any(sp.denom(term) != 1 for term in bracket.args):  # n - T/2 is plainer without a bracket.
+        return exponent
     return bracket if weight == 1 else sp.Mul(*sp.Mul.make_args(weight), bracket, evaluate=False)

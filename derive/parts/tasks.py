@@ -19,7 +19,7 @@ _NAMED = {
     "ml": r"\bML\b|maximum.likelihood (rule|test|detector|receiver|classifier|decision)",
     "map": r"\bMAP\b|posteriori|minim\w+.(the )?(probability.of.)?error",
     "minimax": r"minimax",
-    "ump": r"\bUMP\b|uniformly most",
+    "ump": r"\bUMP\b|uniformly most|\b(also|still|remain)\b[^.?]*\b(best|most powerful)",
     "bhattacharyya": r"bhattacharyya",
     "chernoff": r"chernoff",
     "kl": r"kullback|\bKL\b",

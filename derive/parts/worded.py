@@ -22,6 +22,7 @@ _SPOKEN_OF = {
     "risk": r"\brisk|expected (cost|loss)|probability of error|\bP_?\{?e\b|"
     r"(?<!\b[I12] )(?<!\bII )error probability",
     "best": r"\bbest\b|most powerful|optim|compare (it|this|these|them|with)|neyman",
+    "uniform": r"\bUMP\b|uniformly most",
     "favourable": r"favou?rable",
     "function": r"power (function|curve)|power.* as a function",
     "p_value": r"p\W*value|attained|observed significance",
@@ -133,7 +134,7 @@ def _with_unknowns(problem: ProblemRecord, said: set[str], others: Sequence[str]
     """A part that asks for a conclusion or an estimate has it, whatever a later part asks."""
     names = {POWER_FUNCTION: "pd", f"glrt.{POWER_FUNCTION}": "glrt.pd"} | {k: f"glrt.{v}" for k, v in _RATES.items()}
     names |= {"power": "glrt.pd"} if problem.power is None else {}
-    names |= {"lrt": "glrt", "likelihood_ratio": "glrt", "roc": "pd"}
+    names |= {"distribution": "statistic", "lrt": "glrt", "likelihood_ratio": "glrt", "roc": "pd"}
     words = [names.get(word, word) for word in problem.ask]
     true = any(one.name in problem.values for one in getattr(problem.composite, "unknowns", ()))
     if "glrt" in words and said & {"pd", "performance"} and not true and not {"pd", POWER_FUNCTION} & {*others, *words}:
@@ -161,7 +162,7 @@ def _of_a_pair(part: Part, ask: list[str], said: set[str], earlier: Sequence[str
     if part.problem.hypotheses[0].discrete and part.problem.false_alarm is not None:
         ask = _on_counts(ask, "plain" in said and not re.search(r"(?<![-nt] )\brandomi", text), earlier, part)
     words = [one for word in ask for one in _narrowed(word, said, part)]
-    words += _after(ask, said, later)
+    words += _after(ask, said, earlier, later)
     if "observed" in ask and "p_value" in said and "unrandomised.threshold" not in problem.ask:
         words = [word for word in words if word != "unrandomised.threshold"]
     if _is_two_sided(part.problem):
@@ -251,8 +252,10 @@ def _before(ask: Sequence[str], said: set[str], part: Part, others: set[str]) ->
     return ["neyman_pearson.rule"] * ("ump" in ask and levelled and "find" in said)
 
 
-def _after(ask: Sequence[str], said: set[str], later: Sequence[str]) -> Iterator[str]:
+def _after(ask: Sequence[str], said: set[str], earlier: Sequence[str], later: Sequence[str]) -> Iterator[str]:
     yield from ["observed.p_value"] * ("observed" in ask and "p_value" in said)
+    finds = {"neyman_pearson", "neyman_pearson.rule", "unrandomised"} & {*ask}
+    yield from ["ump"] * bool(finds and "uniform" in said and "ump" not in (*ask, *later, *earlier))
     yield from ["minimax.prior"] * ("minimax" in ask and "favourable" in said)
     for test in (word for word in ask if word in ("map", "bayes", "minimax")):
         yield from (

@@ -108,7 +108,8 @@ def _worked(
     else:
         working = _integrated(near, law, given.quantity, tails)
     shown = tuple(_with_short_arguments(with_decimals(form)) for form in working)
-    return Chance(given.quantity, 1, law and _in_figures(law), near, (near, shown) != (tuple(region), working), shown)
+    rounded = (near, shown) != (tuple(region), working)
+    return Chance(given.quantity, int(given.count), law and _in_figures(law), near, rounded, shown)
 
 
 def _integrated(region: Sequence[Interval], law: Any, quantity: sp.Expr, value: sp.Expr) -> tuple[sp.Expr, ...]:

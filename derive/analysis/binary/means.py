@@ -9,9 +9,12 @@ from derive.algebra import compact
 from derive.analysis.binary.given import GivenRule
 from derive.analysis.binary.intervals import Interval
 from derive.model.distributions import Named
-from derive.model.families import NORMAL
+from derive.model.families import GAMMA, NORMAL
 from derive.model.problem import ProblemRecord, Values, put_values
 from derive.model.symbols import DATA
+
+_POWERS = {NORMAL: (-1, -2), GAMMA: (0, 1)}
+"""The powers of n that turn the arguments of a sum's law into those of the mean's."""
 
 
 def is_mean(expr: sp.Expr, problem: ProblemRecord) -> bool:
@@ -28,9 +31,9 @@ def is_on_the_mean(problem: ProblemRecord) -> bool:
 
 
 def on_the_mean(rule: GivenRule, problem: ProblemRecord, values: Values | None = None) -> GivenRule:
-    """With the laws and the region of the mean, if the samples are normal. `values` are those in its working."""
-    normal = [law for law in rule.laws if isinstance(law, Named) and law.family is NORMAL]
-    if len(normal) != 2 or not isinstance(rule.quantity, sp.Sum) or not is_on_the_mean(problem):
+    """With the laws and the region of the mean, if it is normal or gamma. `values` are those in its working."""
+    scaled = [law for law in rule.laws if isinstance(law, Named) and law.family in _POWERS]
+    if len(scaled) != 2 or not isinstance(rule.quantity, sp.Sum) or not is_on_the_mean(problem):
         return rule
     n = put_values(problem.samples, values or {})
 
@@ -38,6 +41,9 @@ def on_the_mean(rule: GivenRule, problem: ProblemRecord, values: Values | None =
         ends = ([end if end.is_infinite else compact(end / n) for end in one[:2]] for one in region)
         return tuple(Interval(lo, hi, one.strict) for (lo, hi), one in zip(ends, region, strict=True))
 
-    laws = tuple(Named(NORMAL, (law.arguments[0] / n, law.arguments[1] / n**2)) for law in normal)
+    laws = tuple(
+        Named(law.family, tuple(one * n**power for one, power in zip(law.arguments, _POWERS[law.family], strict=True)))
+        for law in scaled
+    )
     tails = [lambda side, at, closed, tail=tail: tail(side, at * n, closed) for tail in rule.tails]
     return replace(rule, laws=laws, region=divided(rule.region), outside=divided(rule.outside), tails=tails, count=n)

@@ -164,10 +164,14 @@ class Route:
         if all(shown):
             shown = [[replace(first, steps=(*first.steps, *self._left_aside())), *rest] for first, *rest in shown]
         while all(shown) and len({part[0].name for part in shown}) == 1:
-            if any(part[0].steps != shown[0][0].steps for part in shown):
+            if not _are_alike([part[0].steps for part in shown]):
                 break
             yield replace(shown[0][0], when=())
             shown = [part[1:] for part in shown]
+        leads = [part[0].steps[:1] for part in shown if part and [one.rule for one in part[0].steps[:1]] == ["statistic"]]
+        if len(leads) == len(shown) > 1 and self.way == "free" and _are_alike(leads):
+            yield Section("", leads[0])
+            shown = [[replace(first, steps=first.steps[1:]), *rest] for first, *rest in shown]
         yield from (section for part in shown for section in part)
 
     def _left_aside(self) -> list[Step]:
@@ -229,6 +233,16 @@ class Route:
             points = {"corners": corners(test), "direction": case.direction, "values": self.values}
             return [step(one.rule, **one.data, **points) if one.rule in _OF_CORNERS else one for one in steps]
         return steps
+
+
+def _are_alike(runs: Sequence[Sequence[Step]]) -> bool:
+    """Whether the cases have the same steps, though each turns its brackets to be positive."""
+
+    def opened(value: Any) -> Any:
+        return sp.expand_mul(value) if isinstance(value, sp.Expr) else value
+
+    first, *others = ([(one.rule, {key: opened(one.data[key]) for key in one.data}) for one in run] for run in runs)
+    return all(other == first for other in others)
 
 
 def sums_first(steps: Sequence[Step]) -> list[Step]:

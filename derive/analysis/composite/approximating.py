@@ -106,7 +106,10 @@ def standard_error(page: "Page", gap: sp.Expr, null: Any = None) -> dict[str, An
     used = [one for one in analysis.unknowns if variance.has(one) or gap.has(one)]
     hats = {one: hat(one) for one in used}
     names = _null_names(page, null, used) if null else hats
-    found = {"gap": gap, "variance": variance, "shown": (gap.xreplace(hats), _at(variance, names)), "names": names}
+    top = gap.xreplace(hats)
+    if null and len(used) == 1 and gap == used[0] - null.estimates[used[0]]:  # H0's value has one name throughout.
+        top = sp.Add(hats[used[0]], -names[used[0]])
+    found = {"gap": gap, "variance": variance, "shown": (top, _at(variance, names)), "names": names}
     known = {key: one for key, one in known_values(page).items() if not isinstance(one, tuple)} if page.test else {}
     rows, under_h0 = (_estimated(page, one, used) for one in (free, null or free))
     for key, at in (("free", rows), ("point", under_h0)):

@@ -22,10 +22,13 @@ _REGION = re.compile(r"region|critical|threshold|\brule\b", re.IGNORECASE)
 _TEST = re.compile(r"\btest\b(?! stat)|conclu|evidence|reject|compar", re.IGNORECASE)
 _BY_NAME = re.compile(r"wald|score|rao|chi\b|χ|information", re.IGNORECASE)
 _BOTH = re.compile(r"\b(each|both|either|null)\b[^.]*hypothes|H_?\{?0|\brestricted", re.IGNORECASE)
-_LAW = re.compile(r"distribut|\bsize|\blevel|region|critical|threshold|\\(sim|chi|alpha)", re.IGNORECASE)
+_LAW = re.compile(
+    r"distribut|\bsize|\blevel|region|critical|threshold|\\(sim|chi|alpha)|\b([tzF]|chi.squared?)\W+test", re.IGNORECASE
+)
 _A_TEST = re.compile(r"(\bG?LRT|\btest|detector)\b(?! stat)", re.IGNORECASE)
 _WANTS_A_RULE = re.compile(
-    r"\b(rejects|decides|(rejection|critical) region|(derive|find|determine) the (GLRT|detector)(?! stat))\b",
+    r"\b(rejects?|decides|(rejection|critical) region|(derive|find|determine|construct|obtain) (the|a) "
+    r"(general\w+ )?(G?LRT|likelihood.ratio test|detector)(?! stat))\b",
     re.IGNORECASE,
 )
 _IN_NUMBERS = re.compile(r"\b(estimates?|values?|data|compute|calculate|evaluate|numerical\w*)\b|= *\d", re.IGNORECASE)
@@ -154,6 +157,11 @@ class _Answer:
         return bool(ratio and (ratio.data["reduction"].side or self.asks("interval", "ump")))
 
     @property
+    def _only_reduces(self) -> bool:
+        """Whether it stops short of the statistic's distribution."""
+        return {*self.part.wanted} <= {"mle", "statistic", "llr"} and not _LAW.search(self.words)
+
+    @property
     def _differentiates(self) -> bool:
         return "locally_best_test" in self.steps or "fisher_information" in self.steps and not self.by_z
 
@@ -209,8 +217,7 @@ class _Answer:
                 return None
             self.is_new("df")
             return step("degrees_of_freedom", free=one.data["free"])
-        only_reduces = {*self.part.wanted} <= {"mle", "statistic", "llr"} and not _LAW.search(self.words)
-        if only_reduces and self.derives and one.rule.startswith(("law_from", "size_equation", "test_of_size")):
+        if self._only_reduces and self.derives and one.rule.startswith(("law_from", "size_equation", "test_of_size")):
             return None
         if one.rule == "size_equation":
             return self._size(one)
@@ -293,7 +300,9 @@ class _Answer:
             more: dict[str, Any] = {}
             if one.rule == "reduced_ratio":
                 more = {"concludes": self._concludes(one.data["reduction"]), "tone": periodogram(one.data["all_rows"])}
-            return step(one.rule, **one.data, **more, leads_on=numbers) if self.is_new(one.rule) else None
+            if self.is_new(one.rule):
+                return step(one.rule, **one.data, **more, leads_on=numbers)
+            return step("form_of_the_test", **one.data) if more.get("concludes") and self._only_reduces else None
         ratio = self.steps.get("reduced_ratio")
         needed = self.tests or self.asks(*_POWER, "ump") or "critical_region" in self.steps
         if ratio and one.rule.startswith("law_from") and needed and self.is_new(one.rule, "named"):
@@ -306,7 +315,7 @@ class _Answer:
 
     def _concludes(self, reduction: Any) -> bool:
         """A part that asks for the test, and stops at the ratio, ends with the form of the region."""
-        two_tails = reduction.turn is not None and not (reduction.pivot.barred or reduction.pivot.lattice)
+        two_tails = reduction.turn is not None and not reduction.pivot.barred
         shaped = reduction.side or two_tails and self.steps["reduced_ratio"].data["nested"]
         asked = {"llr": _A_TEST, "statistic": _WANTS_A_RULE}.get(
             " ".join(one for one in self.part.wanted if one != "mle")

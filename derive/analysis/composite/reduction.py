@@ -43,6 +43,13 @@ class Reduction:
     def span(self) -> Span:
         return HALF_LINE if self.folded else self.pivot.span
 
+    @cached_property
+    def is_mirrored(self) -> bool:
+        """Whether L is the same at equal distances either side of where it turns."""
+        if self.turn is None or self.pivot.barred or not self.pivot.lattice or self.llr.has(sp.Piecewise):
+            return False
+        return vanishes(sp.expand(self.llr.xreplace({T: 2 * self.turn - T}) - self.llr))
+
     def tails(self, z: sp.Expr) -> Tails:
         upper, lower = self.pivot.tails(z)
         if not self.folded:

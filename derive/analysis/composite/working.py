@@ -220,13 +220,30 @@ class _Derivation:
     def _split(self) -> tuple[sp.Expr, ...] | None:
         """Gaussian data's variance under H0, that with no restriction, and what H0's worse fit adds (Pythagoras)."""
         analysis, facts = self.analysis, self.reduction.pivot.facts
-        if not analysis.equalities or facts.get("free") is None:
-            return None
-        null, full = (facts["scale"].xreplace(one[0].estimates) for one in analysis.maxima)
+        if facts.get("free") is None:
+            return self._split_about_the_mean()
+        maxima = [one[0] for one in analysis.maxima]
+        if not analysis.equalities:  # Against one side, H0's best fit is on its edge.
+            faces = {bool(one.face.changes): one for found in analysis.maxima for one in found}
+            if len(faces) < 2 or len(self.reduction.edges) > 1 or self.reduction.folded:
+                return None
+            maxima = [faces[True], faces[False]]
+        null, full = (facts["scale"].xreplace(one.estimates) for one in maxima)
         lost = (
             facts["explained"] if "explained" in facts else (facts["estimate"] - facts["cut"]) ** 2 / facts["variance"]
         )
         return null, full, lost / facts["count"]
+
+    def _split_about_the_mean(self) -> tuple[sp.Expr, ...] | None:
+        """The same for the squares of one sample whose variance is known."""
+        pivot, focus = self.reduction.pivot, self.analysis.focus
+        one, *others = self.analysis.hypotheses.channels[1]
+        if others or pivot.structure != "gaussian_contrast" or one.count is None or not focus:
+            return None
+        if one.gaussian[:2] != (X, focus.quantity) or not usual.is_mean(mean := pivot.facts["estimate"], self.names):
+            return None
+        cut, limits = pivot.facts["cut"], (self.names.index, 0, one.count - 1)
+        return *(FiniteSum((one.data - at) ** 2, limits) for at in (cut, mean)), one.count * (mean - cut) ** 2
 
     def _edge(self) -> tuple[sp.Expr, sp.Expr] | None:
         """The tested quantity, and where H0 ends."""
