@@ -15,7 +15,6 @@ from derive.documents.repeats import Shown
 from derive.documents.replies import reply, verdict_of
 from derive.documents.results import answers_in
 from derive.documents.wording import Wording
-from derive.model.results import Estimate
 from derive.model.steps import Step, Worked, WorkedPart, step
 
 _BOXED = re.compile(r"\\boxed\{.*?(?:\\\]|\\\\ |\\qquad)|\\begin\{answer\}.*?\\end\{answer\}")

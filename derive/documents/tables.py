@@ -57,6 +57,10 @@ def in_tables(expr: sp.Expr, notation: Notation, subtracted: bool = False) -> sp
     if not (expr.is_Add or expr.is_Mul or expr.is_Pow) or not expr.has(Special):
         return expr
     parts = tuple(in_tables(part, notation, is_negative(expr)) for part in expr.args)
+    if expr.is_Add and [one.as_coeff_Add()[0] for one in parts] == [1, 1] and all(one.func is Q for one in expr.args):
+        # Two tails are 1 - Φ(c - δ) + Φ(-c - δ), where a sum would gather their ones.
+        upper, lower = sorted(expr.args, key=lambda one: -sum(map(is_negative, sp.Add.make_args(one.args[0]))))
+        return in_tables(upper, notation) + PHI(-in_tables(lower.args[0], notation))
     return expr if parts == expr.args else expr.func(*parts)
 
 

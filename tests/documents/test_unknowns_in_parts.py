@@ -12,12 +12,17 @@ from derive.documents import render
 NORMAL = {"model": "N(mu, sigma^2)", "samples": 15, "false_alarm": 0.05}
 
 
-def answers(keys, *parts):
+def solved(keys, *parts):
     solution = derive.solve(
         derive.Problem(**keys, part=[{"text": text, "ask": ask, **more} for text, ask, more in parts])
     )
     text = render(solution.worked(solution.problem.values, figures=False), format="md")
-    return solution.numbers(), re.split(r"\*\*\([a-z]\)\*\*", text)[1:]
+    return solution, re.split(r"\*\*\([a-z]\)\*\*", text)[1:]
+
+
+def answers(keys, *parts):
+    solution, texts = solved(keys, *parts)
+    return solution.numbers(), texts
 
 
 def test_a_test_that_is_carried_out_is_not_derived():
@@ -193,3 +198,53 @@ def test_a_stated_level_goes_into_a_test_in_symbols():
     part = {"text": "Derive the test of size 0.05.", "ask": "glrt.rule"}
     solution = derive.solve(derive.Problem(model="N(mu, 4)", h0="mu = a", samples="n", false_alarm=0.05, part=[part]))
     assert rf"z_{{0.025}} \approx {stats.norm.isf(0.025):.3f}" in solution.markdown("solution")
+
+
+def test_a_derived_test_ends_in_its_region():
+    keys = {"model": "Exponential(mean=theta)", "h0": "theta = theta_0", "samples": "n"}
+    _, (test,) = solved(keys, ("Derive the likelihood ratio test.", "statistic", {}))
+    assert "e^{n - T/2}" in test and r"T \le c_1" in test
+
+
+def test_the_usual_test_comes_with_its_distribution_and_the_split_of_the_squares():
+    keys = {"model": "N(mu, sigma^2)", "h0": "mu <= mu_0", "samples": "n"}
+    _, (test,) = solved(keys | {"unknown": ["sigma"]}, ("Show that the LRT is the t test.", "statistic", {}))
+    assert r"\hat{\sigma}^2 + (\bar{X} - \mu_0)^2" in test and r"T \ge t_{n - 1," in test
+    _, (test,) = solved(keys, ("Derive the LRT.", "statistic", {}))
+    assert r"(X_i - \bar{X})^2 + n (\bar{X} - \mu_0)^2" in test
+
+
+@pytest.mark.parametrize(("null", "mirrored"), [("1/2", True), ("1/3", False)])
+def test_a_later_part_gives_only_the_form_of_the_test(null, mirrored):
+    keys = {"model": "Binomial(n, p)", "h0": f"p = {null}"}
+    _, (_, form) = solved(keys, ("Find the ratio.", "llr", {}), ("Show when it rejects.", "statistic", {}))
+    assert ("X - n/2" in form) == mirrored != (r"X \le c_1" in form) and "uniformly" not in form
+
+
+def test_a_proportion_has_one_name_for_its_null_value():
+    keys = {"model": "Binomial(400, p)", "h0": "p = 0.5", "observed": 228, "false_alarm": 0.05}
+    _, (test,) = solved(keys, ("Carry out the z test.", "z_test", {}))
+    assert r"\hat{p} - p_0" in test and "= 2.8" in test
+
+
+def test_a_gamma_mean_is_worked_on_the_mean():
+    keys = {"h0": "Exponential(mean=100)", "h1": "Exponential(mean=theta)", "assume": ["theta < 100"], "samples": 10}
+    _, (test, tail) = solved(
+        keys | {"notation": "statistics", "false_alarm": 0.05},
+        (r"Find the UMP test in terms of $\bar X$.", "neyman_pearson.rule", {}),
+        ("Find the p-value.", "p_value", {"observed": {"mean(x)": 62}}),
+    )
+    assert "**uniformly most powerful**" in test
+    assert r"\sum" not in tail and f"{stats.gamma.cdf(62, 10, scale=10):.4g}" in tail
+
+
+def test_the_two_sides_of_an_alternative_share_one_ratio():
+    keys = {"h0": "N(a, 1)", "h1": "N(b, 1)", "assume": ["b != a"], "samples": "n", "notation": "statistics"}
+    _, (proof,) = solved(keys, ("Show that there is no UMP test.", "ump", {}))
+    assert proof.count("For one observation") == proof.count("only through") == 1 and proof.count("**Case") == 2
+
+
+def test_a_two_sided_power_keeps_its_tails_apart():
+    keys = {"model": "N(mu, 1)", "h0": "mu = 0", "samples": "n"}
+    _, (power,) = solved(keys, ("Find the power function.", "power_function", {}))
+    assert r"\Phi(-c - \delta)" in power and r"2 - \Phi" not in power

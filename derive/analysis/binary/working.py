@@ -168,7 +168,9 @@ class Route:
                 break
             yield replace(shown[0][0], when=())
             shown = [part[1:] for part in shown]
-        leads = [part[0].steps[:1] for part in shown if part and [one.rule for one in part[0].steps[:1]] == ["statistic"]]
+        leads = [
+            part[0].steps[:1] for part in shown if part and [one.rule for one in part[0].steps[:1]] == ["statistic"]
+        ]
         if len(leads) == len(shown) > 1 and self.way == "free" and _are_alike(leads):
             yield Section("", leads[0])
             shown = [[replace(first, steps=first.steps[1:]), *rest] for first, *rest in shown]
