@@ -1,6 +1,7 @@
 """A quantity that the teacher has named, such as d = A√n/σ, stands under that name in a normal tail."""
 
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -16,20 +17,23 @@ _DEFINITION = re.compile(r"\$ *(?:(d)|\\(delta|Delta|rho)|(?:\\\w+\{)?([SE]NR)\}
 class Shorthand(NamedTuple):
     name: sp.Symbol
     meaning: sp.Expr
-    """In parameters that are all positive."""
+    """Each parameter in it that is known to be positive is a positive symbol."""
 
 
 def shorthands(problem: ProblemRecord) -> tuple[Shorthand, ...]:
     parameters = {symbol.name for symbol in problem.symbols}
-    positive = {str(one.gts) for one in problem.assumptions if isinstance(one, sp.Gt | sp.Lt) and one.lts == 0}
-    positive |= {str(problem.samples)}
+    gaps = [one.gts - one.lts for one in problem.assumptions if isinstance(one, sp.Gt | sp.Lt)]
+    positive = {*map(str, gaps), str(problem.samples)}
+    symbols = {name: sp.Symbol(name, positive=name in positive or None, real=True) for name in parameters}
+    sizes = {abs(_in(symbols, gap)): _in(symbols, gap) for gap in gaps}
     found = []
     for *names, squared, text in _DEFINITION.findall(problem.words):
         with suppress(InputError):
-            name, meaning = "".join(names), _positive(parse_expression(text.replace(r"\,", " ")))
+            name, meaning = "".join(names), _in(symbols, parse_expression(text.replace(r"\,", " ")))
             used = {symbol.name for symbol in meaning.free_symbols}
-            if name not in parameters and len(used) > 1 and used <= positive & parameters and meaning.is_positive:
-                found.append(Shorthand(sp.Symbol(name, positive=True), sp.sqrt(meaning) if squared else meaning))
+            if name not in parameters and len(used) > 1 and used <= parameters and not meaning.has(sp.Indexed):
+                meaning = (sp.sqrt(meaning) if squared else meaning).xreplace(sizes)
+                found.append(Shorthand(sp.Symbol(name, positive=True), meaning))
     return tuple(found)
 
 
@@ -38,9 +42,10 @@ def shortened(z: sp.Expr, known: tuple[Shorthand, ...]) -> sp.Expr:
 
     def named(term: sp.Expr) -> sp.Expr:
         for name, meaning in known:
-            if {*map(str, term.free_symbols)} == {*map(str, meaning.free_symbols)}:
+            symbols = {str(one): one for one in meaning.free_symbols}
+            if {*map(str, term.free_symbols)} == {*symbols}:
                 for power in (sp.S.One, sp.S.Half):
-                    if (factor := _positive(term) / meaning**power).is_number:
+                    if (factor := sp.signsimp(_in(symbols, term) / meaning**power)).is_number:
                         return factor * name**power
         return term
 
@@ -48,5 +53,6 @@ def shortened(z: sp.Expr, known: tuple[Shorthand, ...]) -> sp.Expr:
     return z if terms == [*sp.Add.make_args(z)] else sp.Add(*terms)
 
 
-def _positive(expr: sp.Expr) -> sp.Expr:
-    return expr.xreplace({one: sp.Symbol(one.name, positive=True) for one in expr.free_symbols if one.is_Symbol})
+def _in(symbols: Mapping[str, sp.Symbol], expr: sp.Expr) -> sp.Expr:
+    """With these symbols in place of those that have their names."""
+    return expr.xreplace({one: symbols.get(one.name, one) for one in expr.free_symbols if one.is_Symbol})

@@ -449,3 +449,27 @@ def test_a_given_rule_has_its_excess_over_the_bayes_error():
     asked = {"text": "By how much does this rule's error exceed it?", "ask": "rule", "rule": "x > 2"}
     _, (_, found) = answers("map.error", asked, h0="N(0, 1)", h1="N(2, 1)")
     assert f"greaterby{(stats.norm.sf(2) + 0.5) / 2 - stats.norm.sf(1):.4f}" in found
+
+
+def test_a_conic_that_falls_into_two_lines_names_them():
+    _, (crossing,) = answers("map.rule", h0="N([0, 0], diag(1, 4))", h1="N([0, 0], diag(4, 1))")
+    _, (parallel,) = answers("map.rule", h0="N([1, 0], diag(1, 4))", h1="N([2, 0], 4)")
+    roots = (optimize.brentq(lambda x: stats.norm.pdf(x, 1) - stats.norm.pdf(x, 2, 2), 1, end) for end in (-3, 5))
+    assert r"thelinesx_2=\pmx_1" in crossing and r"x_1\approx{:.4f}andx_1\approx{:.3f}".format(*roots) in parallel
+
+
+def test_classes_that_are_given_in_tenths_are_worked_in_decimals():
+    _, (rule,) = answers(
+        "map.rule", h0="N([0, 0, 0], diag(0.8, 0.2, 0.2))", h1="N([0.5, 0.5, 0.5], diag(0.8, 0.2, 0.2))"
+    )
+    assert "x_1+4x_2+4x_3=2.25" in rule and r"\tfrac{45}" not in rule
+
+
+@pytest.mark.parametrize(
+    ("gap", "shown"),
+    [(r"(\mu_2 - \mu_1)", r"\frac{d}{2}"), (r"|\mu_1 - \mu_2|", r"\frac{d}{2}"), (r"(\mu_1 + \mu_2)", r"\frac{\mu_2")],
+)
+def test_the_teachers_distance_between_two_means_stands_in_the_error(gap, shown):
+    asked = {"text": rf"Let $d = {gap}/\sigma$. Find the error.", "ask": "map.error"}
+    _, (error,) = answers(asked, h0="N(mu_1, sigma^2)", h1="N(mu_2, sigma^2)", assume=["mu_1 < mu_2"])
+    assert rf"\boxed{{Q({shown}" in error

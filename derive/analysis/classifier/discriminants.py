@@ -99,7 +99,7 @@ def _of_gaussians(classes: Classes) -> Found:
     stated = [entry for law in laws for entry in (*law.mean, *law.covariance)]
     worked = [*offsets, *(entry for matrix in (*weights, *(law.inverse for law in laws)) for entry in matrix)]
     tenths = [prior for prior in classes.problem.priors if _in_tenths([prior])]
-    decimals = not in_fractions(worked) or _in_tenths([*stated, *worked, *tenths])
+    decimals = not in_fractions(worked) or _in_tenths(stated) or _in_tenths([*stated, *worked, *tenths])
     working = {"weights": weights, "offsets": offsets, "laws": laws, "decimals": decimals}
     if classes.is_common:
         return "linear", [w.dot(x) + offset for w, offset in zip(weights, offsets, strict=True)], working
