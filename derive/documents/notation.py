@@ -361,8 +361,8 @@ def _from_the_words(
         chosen.setdefault("x", letter)
         index = re.search(rf"(?i)(?<![a-z\\]){letter}_([ik])\b", problem.words)
         theirs = {"index": index[1]} | theirs if index and problem.index is None else theirs
-    if problem.composite and chosen.get("T") == "X" and chosen.get("x", "").isalpha():  # The count is the statistic.
-        chosen["T"] = chosen["x"].upper()
+    if problem.composite and chosen.get("T") == "X" and chosen.get("x", "x").isalpha():  # The count is the statistic.
+        chosen["T"] = chosen["x"] = chosen.get("x", "x").upper()
     if (cut := letters.of_the_boundary(problem)) and "x" not in chosen:
         theirs.setdefault("threshold", cut)
     if (sequences := letters.bracketed(problem)) and not problem.in_matrices:

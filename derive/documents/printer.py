@@ -296,6 +296,8 @@ class TextbookPrinter(LatexPrinter):
             return self._print(base)
         if isinstance(base, sp.exp) and not power.is_number:
             return self._print_exp(sp.exp(sp.Mul(power, base.exp, evaluate=False), evaluate=False))
+        if base.is_Integer and base > 10 and 1000 % base == 0 and is_negative(power) and (-1 / power).is_Symbol:
+            return f"{terminating(1 / base, 4)}^{self._script(-power)}"  # A root of a level, as 0.05^(1/n).
         if power == 2 and (square := self._squared_by_name(base)):
             return square
         if is_higher_root(expr):

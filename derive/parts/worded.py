@@ -139,6 +139,8 @@ def _with_unknowns(problem: ProblemRecord, said: set[str], others: Sequence[str]
     true = any(one.name in problem.values for one in getattr(problem.composite, "unknowns", ()))
     if "glrt" in words and said & {"pd", "performance"} and not true and not {"pd", POWER_FUNCTION} & {*others, *words}:
         words.append("pd")
+    if "uniform" in said and "ump" not in words and {"glrt", "glrt.rule"} & {*words}:
+        words.append("ump")
     tests = {"glrt", "glrt.rule", "glrt.p_value", "p_value"} & {*words}
     concludes = tests and "verdict" in said and {"observed", "false_alarm"} <= problem.given
     # The whole test has a p-value and a power, which the text may not ask for.

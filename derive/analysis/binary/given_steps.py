@@ -165,9 +165,11 @@ def _constant_steps(
     data["root"] = _as_one_root(formulas.get("constant"), page)
     yield step("rule_constant", **data, provisos=own, **substitution(formulas.get("constant"), page.values))
     wanted = {word.replace("power_function", "pd") for word in page.wanted or ("rule.pd",)}
+    # A rate that rests on an unstated proviso is only one piece of the function.
+    whole = {*provisos} <= {*_of_h0(provisos, page), *own}
     for rate in ("pd", "pmiss"):
         if rate in formulas and wanted & {f"rule.{rate}", "rule" * (rate == "pd")}:
-            general = rule.rates[rate] if rule else None
+            general = rule.rates[rate] if rule and whole else None
             found = {"formula": formulas[rate], "general": general, "gives": (f"rule.{rate}",)}
             found |= _on_the_mean(page, rule)
             yield step(

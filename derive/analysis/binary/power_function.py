@@ -61,7 +61,7 @@ def power_function(page: Any, condition: sp.Basic | None, data: dict[str, Any], 
             formula = at_values(formula, others)
         else:
             found = _rule_of(condition, page, others).rates["pd"]
-            formula = found if agrees(numbers["pd"], found, page.values) else None
+            formula = found if "pd" in numbers and agrees(numbers["pd"], found, page.values) else None
     return step(
         "power_in_parameters",
         formula=formula if coin or not chance else as_summed(formula, chance, page.problem),
@@ -100,7 +100,7 @@ def power_worked(found: Step, page: Any, numbers: Numbers, test: dict[str, Any])
         facts = Facts(problem.assumptions)
         with suppress(NoClosedForm), bounded():
             tidy = tidied(formula, varied[0], facts)
-            formula = in_figures(tidy) if agrees(numbers["pd"], tidy, page.values) else formula
+            formula = in_figures(tidy) if "pd" in numbers and agrees(numbers["pd"], tidy, page.values) else formula
         rows = None
         with suppress(NoClosedForm, TypeError), bounded():
             if (

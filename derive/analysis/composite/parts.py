@@ -32,6 +32,7 @@ _WANTS_A_RULE = re.compile(
     re.IGNORECASE,
 )
 _IN_NUMBERS = re.compile(r"\b(estimates?|values?|data|compute|calculate|evaluate|numerical\w*)\b|= *\d", re.IGNORECASE)
+_MONOTONE = re.compile(r"monotone( likelihood ratio)?|\bMLR\b", re.IGNORECASE)
 _ESTIMATION = ("model_log_likelihood", "maximum", "estimate_or_edge", "cell_likelihood")
 _RATIOS = ("reduced_ratio", "ratio_of_maxima", "cell_ratio")
 _ON_THE_DATA = ("statistic_on_the_data", "analysis_of_variance", "ratio_on_the_data")
@@ -108,7 +109,9 @@ class _Answer:
             and not (self.asks(*_POWER, "interval", "ump") and self._has_one_tail)
         ):
             return True
-        named = bool(_RATIO.search(self.words)) and not _APPLY.search(self.words)
+        named = bool(_RATIO.search(_MONOTONE.sub("", self.words))) and not _APPLY.search(self.words)
+        if self.asks("ump") and not named and self._has_one_tail:
+            return False  # The best test comes from the monotone ratio.
         if self.asks(*_LARGE_SAMPLE):
             return not self.cells and self.asks("wilks")
         region = self.steps.get("critical_region")
@@ -160,6 +163,11 @@ class _Answer:
     def _only_reduces(self) -> bool:
         """Whether it stops short of the statistic's distribution."""
         return {*self.part.wanted} <= {"mle", "statistic", "llr"} and not _LAW.search(self.words)
+
+    @property
+    def _only_monotone(self) -> bool:
+        """Whether it asks to show that the ratio is monotone, and for no test."""
+        return self.part.wanted == ("ump",) and bool(_MONOTONE.search(self.words)) and not _A_TEST.search(self.words)
 
     @property
     def _differentiates(self) -> bool:
@@ -218,6 +226,10 @@ class _Answer:
             self.is_new("df")
             return step("degrees_of_freedom", free=one.data["free"])
         if self._only_reduces and self.derives and one.rule.startswith(("law_from", "size_equation", "test_of_size")):
+            return None
+        if one.rule == "uniformity_with_unknowns" and self.asks("ump"):
+            return step(one.rule, **one.data, proves=self.is_new("monotone"), applies=not self._only_monotone)
+        if self._only_monotone and one.rule in ("size_equation", "test_of_size"):
             return None
         if one.rule == "size_equation":
             return self._size(one)
@@ -305,6 +317,9 @@ class _Answer:
             return step("form_of_the_test", **one.data) if more.get("concludes") and self._only_reduces else None
         ratio = self.steps.get("reduced_ratio")
         needed = self.tests or self.asks(*_POWER, "ump") or "critical_region" in self.steps
+        if ratio and one.rule.startswith("law_from") and self._only_monotone:
+            unlawed = {**one.data, **ratio.data, "law": None, "chance": None, "rows": ratio.data["all_rows"]}
+            return step("test_statistic", **unlawed) if self.is_new("statistic") else None
         if ratio and one.rule.startswith("law_from") and needed and self.is_new(one.rule, "named"):
             if not self.is_new("statistic"):  # Its distribution may be all that is new.
                 return one if self.is_new(one.rule) else None
