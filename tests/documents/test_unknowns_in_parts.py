@@ -248,3 +248,42 @@ def test_a_two_sided_power_keeps_its_tails_apart():
     keys = {"model": "N(mu, 1)", "h0": "mu = 0", "samples": "n"}
     _, (power,) = solved(keys, ("Find the power function.", "power_function", {}))
     assert r"\Phi(-c - \delta)" in power and r"2 - \Phi" not in power
+
+
+def test_one_count_has_one_letter():
+    _, (ratio,) = solved({"model": "Binomial(n, p)", "h0": "p = 1/2"}, ("Find the ratio.", "llr", {}))
+    assert r"\hat{p} = \frac{X}{n}" in ratio and "n - x" not in ratio
+
+
+def test_a_monotone_ratio_is_shown_apart_from_the_test_that_rests_on_it():
+    keys, level = {"model": "Exponential(mean=theta)", "h0": "theta <= 2", "samples": 5}, {"false_alarm": 0.05}
+    _, (ratio, test, power) = solved(
+        keys,
+        ("Show that the family has MLR.", "ump", {}),
+        ("Find the UMP test.", "glrt", level),
+        ("Find its power function.", "power_function", level),
+    )
+    assert "**monotone likelihood ratio**" in ratio and "Karlin" not in ratio and r"X_i}{2}" not in ratio
+    assert "Karlin" in test and r"\Lambda" not in test and f"{stats.chi2.isf(0.05, 10):.4g}" in test
+    assert r"\beta(\theta)" in power
+
+
+@pytest.mark.parametrize(("law", "working"), [("N({}, 1)", r"\Phi"), ("Poisson({})", "^{c - 1}")])
+def test_a_power_function_in_symbols_is_worked_from_the_statistic(law, working):
+    keys = {"h0": law.format("a"), "h1": law.format("b"), "assume": ["b > a"], "samples": "n", "false_alarm": "alpha"}
+    _, (_, power) = solved(
+        keys | {"notation": "statistics"},
+        ("Find the best test.", "neyman_pearson", {}),
+        ("Find its power function.", "power_function", {}),
+    )
+    assert "For any $b$" in power and r"\ge c \mid b" in power and working in power
+
+
+def test_one_piece_of_a_power_function_is_not_given_as_the_whole():
+    keys = {"h0": "U(0, 2)", "h1": "U(0, theta)", "assume": ["theta < 2"], "samples": "n", "rule": "max(x) <= c"}
+    _, (constant, power) = solved(
+        keys | {"notation": "statistics", "false_alarm": 0.05},
+        ("Find $c$.", "rule.constant", {}),
+        ("Find the power function.", "power_function", {}),
+    )
+    assert "0.05^{1/n}" in constant and r"\mid \theta) = \boxed" in power

@@ -43,8 +43,9 @@ def power_function(page: Any, condition: sp.Basic | None, data: dict[str, Any], 
     # A formula that takes something for granted of these parameters is only one piece of the function.
     formula = None if sp.Tuple(*data["provisos"]).has(*own) else data["formulas"].get("pd")
     coin = chance = None
+    given, whole = data["criterion"] == "rule", False
+    general = {} if numbers or given else {key: data.get(key) for key in ("test", "laws", "steps")}
     with suppress(NoClosedForm), bounded():
-        given = data["criterion"] == "rule"
         if condition is not None and (
             worked := chances(page.problem, page.values, condition, numbers, given).get("pfa")
         ):
@@ -57,6 +58,8 @@ def power_function(page: Any, condition: sp.Basic | None, data: dict[str, Any], 
             strict, wide = (_rule_of(beyond(page, edge), page, others).rates["pd"] for edge in edges)
             if agrees(data["strict"]["pd"], strict, page.values) and agrees(data["wide"]["pd"], wide, page.values):
                 formula = sp.Tuple(strict, wide)
+        elif not numbers and not given and data["test"]["lattice"] and (counted := _at_a_whole_threshold(page)):
+            formula, whole = at_values(counted[0], others), True
         elif formula is not None and not formula.has(sp.Min, sp.floor):
             formula = at_values(formula, others)
         else:
@@ -70,7 +73,19 @@ def power_function(page: Any, condition: sp.Basic | None, data: dict[str, Any], 
         varied=own,
         values=others,
         name=data["criterion"],
+        general=general,
+        whole=whole,
     )
+
+
+def _at_a_whole_threshold(page: Any) -> list[sp.Expr]:
+    """The power of a test on a count whose threshold has no formula, if one formula gives it at any threshold."""
+    route = page.analysis.route(page.values)
+    rates = route.noted("error_probabilities")
+    t = page.problem.own.t
+    whole = {sp.ceiling(t): t, sp.floor(t): t}
+    moving = [row[2].xreplace(whole) for row in rates["rows"] if row[2].has(t)] if rates else []
+    return moving if len(moving) == len(route.cases) == 1 else []
 
 
 def _for_any_alternative(size: Chance, law: Distribution | None) -> Chance:

@@ -49,6 +49,7 @@ def fraction_of(pivot: Pivot, names: Definitions) -> Fraction:
         elif rate != 1 and scale.is_number:
             rate, scale = rate / scale, sp.S.One
         total = as_sums(sp.factor_terms(one.shape * one.mean), names)
+        twice, scale = (1, sp.S.One) if scale == twice else (twice, scale)
         factors = [factor for factor in (sp.S(twice), rate, total) if factor != 1]
         return Fraction(sp.Mul(*factors, evaluate=not (rate.is_number and rate != 1)), scale)
     statistic = facts.get("plain", pivot.statistic)
