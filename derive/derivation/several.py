@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import product
 from math import prod
+from typing import Any
 
 import sympy as sp
 
@@ -125,6 +126,14 @@ def as_gaussian(law: Distribution) -> GaussianVector | None:
         means, variances = zip(*moments, strict=True)
         return GaussianVector(means, tuple(map(tuple, sp.diag(*variances).tolist())))
     return law if isinstance(law, GaussianVector) else None
+
+
+def normal_pair(laws: Sequence[Distribution]) -> dict[str, Any]:
+    """The means and the variance of two normal laws on a line that share it. Empty for any other laws."""
+    moments = _normal_moments(laws)
+    if not len(moments) == len(laws) == 2 or moments[0][1] != moments[1][1]:
+        return {}
+    return {"means": [mean for mean, _ in moments], "variance": moments[0][1]}
 
 
 def components_of(law: Distribution) -> Sequence[Distribution]:

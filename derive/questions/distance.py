@@ -1,4 +1,4 @@
-"""Two Gaussian vectors with one covariance: how far apart they are, and how far a signal of that energy could be."""
+"""Two Gaussian laws with one covariance: how far apart they are, and how far a signal of that energy could be."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from derive.derivation.several import as_gaussian
+from derive.derivation.several import as_gaussian, normal_pair
 from derive.model.costs import as_numbers
 from derive.model.distributions import GaussianVector
 from derive.model.problem import ProblemRecord, Values, put_values
@@ -28,6 +28,10 @@ def _step_and_covariance(analysis: Any, values: Values) -> tuple[Any, Any] | Non
     return second - first, as_numbers(laws[0].covariance, values)
 
 
+def _on_a_line(problem: ProblemRecord) -> dict[str, Any]:
+    return {} if problem.samples is not None or problem.draws else normal_pair(problem.hypotheses)
+
+
 def _raw_laws(check: Check) -> list[Any]:
     return [law_of(law, check.trial.scope) for law in check.problem.hypotheses]
 
@@ -47,6 +51,9 @@ class Distance(Question):
         return "dimension" in problem.given or self.name in problem.ask
 
     def numbers(self, analysis: Any, values: Values) -> Numbers:
+        if (pair := _on_a_line(analysis.problem)) and analysis.at(values) is not None:
+            first, second, variance = as_numbers([[*pair["means"], pair["variance"]]], values)[0]
+            return {"distance": Estimate(float(abs(second - first) / np.sqrt(variance)))}
         if (found := _step_and_covariance(analysis, values)) is None:
             return {}
         weights = np.linalg.solve(found[1], found[0])
@@ -57,6 +64,10 @@ class Distance(Question):
         if not check.numbers:
             return
         null, alternative = _raw_laws(check)
+        if pair := _on_a_line(check.problem):
+            x = as_numbers([pair["means"]], check.values)[0, 1:]
+            check.equal("distance", np.sqrt(2 * (alternative.log_density(x) - null.log_density(x))[0]), 1e-7)
+            return
         spreads = np.sqrt(null.covariance.diagonal())
         x = alternative.mean + np.vstack([0 * spreads, np.diag(spreads)])
         ratios = alternative.log_density(x) - null.log_density(x)
@@ -71,6 +82,8 @@ class Distance(Question):
     def steps(self, page: Page) -> Iterable[Section]:
         if "dimension" in page.problem.given:
             return ()
+        if pair := _on_a_line(page.problem):
+            return [Section("distance", (step("discriminability", **pair, number=page.numbers.get("distance")),))]
         return [
             Section(
                 "distance",

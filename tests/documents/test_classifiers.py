@@ -473,3 +473,26 @@ def test_the_teachers_distance_between_two_means_stands_in_the_error(gap, shown)
     asked = {"text": rf"Let $d = {gap}/\sigma$. Find the error.", "ask": "map.error"}
     _, (error,) = answers(asked, h0="N(mu_1, sigma^2)", h1="N(mu_2, sigma^2)", assume=["mu_1 < mu_2"])
     assert rf"\boxed{{Q({shown}" in error
+
+
+def test_the_distance_between_two_normal_classes_on_a_line_is_their_discriminability():
+    asked = {"text": "Find $d'$.", "ask": "distance"}
+    solution, (found,) = answers(asked, h0="N(-1, 4)", h1="N(2, 4)")
+    gap = stats.norm.ppf(stats.norm.sf(0, 2, 2)) - stats.norm.ppf(stats.norm.sf(0, -1, 2))
+    assert (
+        solution.numbers()["a.distance"] == pytest.approx(gap) and "d'=" in found and rf"\boxed{{{gap:.1f}}}" in found
+    )
+
+
+def test_a_quadratic_discriminant_has_the_weights_that_the_text_names():
+    asked = {"text": "Give $W_i$, $w_i$ and $w_{i0}$.", "ask": "discriminant"}
+    _, (found,) = answers(asked, h0="N([3, 6], diag(1/2, 2))", h1="N([3, -2], 2)")
+    constant = stats.multivariate_normal.logpdf([0, 0], [3, 6], [0.5, 2]) + np.log(2 * np.pi)
+    assert r"=(6,3)^" in found and f"w_{{10}}={constant:.0f}" in found
+
+
+def test_the_error_at_a_point_and_the_comparison_with_an_earlier_rule_are_given():
+    moved = {"text": "Find the MAP rule. Compare it with (a).", "ask": "map.rule"}
+    at = {"text": r"Find $P(\text{error}|x)$ there.", "ask": "observed", "observed": 1}
+    _, (_, second, third) = answers("ml.rule", moved, at, h0="N(0, 1)", h1="N(2, 1)", priors=[0.8, 0.2])
+    assert "movestotheright" in second and r"=1-P(\omega_1\midx)" in third and r"\boxed{0.2" in third

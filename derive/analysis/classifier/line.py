@@ -187,7 +187,8 @@ class Line:
             bare = sd == 1 and (mean == 0 or all(end == 0 or end.is_infinite for *ends, _ in parts for end in ends))
             if not bare and len(parts) < 3 and (mean * 10**4).is_Integer:
                 found["standardised"] = [(shown(lo), shown(hi), mean, sd) for lo, hi, _ in parts]
-            return found | {"tails": tails, "number": Estimate(number.value, number.error)}
+            number = Estimate(number.value, number.error)
+            return found | {"tails": tails, "number": confirmed(number, tails) if tails.is_Integer else number}
         if parts and not self.lattice and all(piece.lower is not None for *_, piece in parts):
             found["primitives"] = [_without_constant(piece.lower) for *_, piece in parts]
         exact = self.exact and neat(sp.Add(*(self.exact[action][truth] for action in actions)), Facts())

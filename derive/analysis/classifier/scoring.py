@@ -15,6 +15,7 @@ from derive.analysis.classifier.features import FORM, linear_form
 from derive.analysis.classifier.line import density_in_parts
 from derive.analysis.classifier.posteriors import posteriors_on
 from derive.analysis.classifier.working import Working
+from derive.derivation.several import normal_pair
 from derive.model.problem import ProblemRecord
 from derive.model.steps import Step, step
 from derive.model.symbols import X
@@ -60,7 +61,8 @@ class Scoring(Working):
             yield from self.densities() if scores.kind == "logs" and not scores.working["normal"] else ()
             yield step(f"{scores.kind}_scores", **scores.working, weighted=scores.weighted)
             yield from self.inverse()
-            yield from [step("linear_weights", **scores.working, weighted=scores.weighted)] * (scores.kind == "linear")
+            if scores.kind in ("linear", "quadratic"):
+                yield step(f"{scores.kind}_weights", **scores.working, weighted=scores.weighted, scores=scores.listed())
         elif not (fresh or asked):
             return
         yield step(
@@ -107,6 +109,9 @@ class Scoring(Working):
             yield self.step("binary_weights", **data, weights=weights, offset=offset, asked=asked, source=source)
 
     def distance(self, asked: bool) -> Iterator[Step]:
+        if asked and (apart := normal_pair(self.classes.laws)):
+            yield step("discriminability", **apart, number=self.classes.number("distance"))
+            return
         if not self.classes.is_common or self.classes.count != 2 or not self.scores:
             raise NoClosedForm("the distance")
         first, second = self.classes.gaussians

@@ -68,6 +68,9 @@ class InSymbols:
             if word == "posteriors":
                 yield Section("class_posteriors", (*self._densities(), self._posteriors()), question="classifier")
                 continue
+            if word == "distance":
+                yield from (section for section in self.worked.sections if section.name == word)
+                continue
             if criterion == "neyman_pearson" and key in (*OF_A_RULE, "pmiss"):
                 yield from self._at_the_level(key)
                 continue

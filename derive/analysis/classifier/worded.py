@@ -18,6 +18,7 @@ _BORDER = r"\b(threshold|boundar|region)"
 _MOVES = (
     rf"\b(mov(e[sd]?|ing)|shift\w*)\b|which (direction|way)|{_BORDER}[^.?]*\b(chang|affected)"
     rf"|\b(happens|[ae]ffect|compare|change)[^.?]*{_BORDER}"
+    r"|\bhow \w+ (it|this|they) (change|differ)|\bcompare (it |this |them )?(with|to) (that of |part )*\([a-z]\)"
 )
 _RULES = r"(rule|classifier|case|criteri|threshold|boundar)"
 _EACH_RULE = (
@@ -26,7 +27,8 @@ _EACH_RULE = (
 )
 _LISTED = r"\b(list|enumerate|tabulate|regions?)\b|\b(which|each|every|all)\b[^.?]*\b(vector|pattern|outcome|combinat)"
 _NAMED = {
-    "posterior": r"posterior|probabilit|likely|chance|confiden|how (sure|certain)|p\(\\omega_. *(\\mid|\|)",
+    "posterior": r"posterior|probabilit|likely|chance|confiden|how (sure|certain)"
+    r"|p\((\\omega_.|\S*error\}?|e) *(\\mid|\|)",
     "cost": "risk|expected (cost|loss)",
     "distance": "mahalanobis",
     "likelihoods": "likelihood ratio",
