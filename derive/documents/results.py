@@ -19,7 +19,7 @@ _SHAPE = re.compile(
     r"\\text\{(the|an?) (\w+ )?(line|plane|hyperplane|circle|sphere|ellipse|parabola|hyperbola|curve)\b"
 )
 _NAMING = re.compile(
-    r"(?:^|[.,:] |\b[Ss]o |\band )((?:[Tt]he|[A-Z]\w+'s)(?: [\w-]+){1,4}?)(?: then)? (is|are)(?: then)?$"
+    r"(?:^|[.,:] |\b[Ss]o |\band )((?:[Tt]he|[A-Z]\w+'s)(?: [\w-]+){1,5}?)(?: then)? (is|are)(?: then)?$"
 )
 _NUMBER = re.compile(r"-?[\d.]+( ?\\times ?10\^\{?-?\d+\}?)?")
 

@@ -16,9 +16,11 @@ from derive.parts.customs import as_is_customary
 POWER_FUNCTION = "power_function"
 _TESTS = ("neyman_pearson", "unrandomised", "rule", "ml", "map", "bayes", "minimax")
 _SPOKEN_OF = {
-    "pfa": r"\bsize\b|significance|type[ -]?(I|1|one)\b|alpha|α|false.alarm|\bP_?\{?(\\\w+\{)?F",
-    "pd": r"\bpower\b|detection prob|probability of detection|\bP_?\{?(\\\w+\{)?D\b",
-    "pmiss": r"type[ -]?(II|2|two)\b|beta\b(?! *(\(|distrib|dens))|β|\bmiss|\bP_?\{?(\\\w+\{)?M",
+    "pfa": r"\bsize\b|significance|type[ -]?(I|1|one)\b|alpha|α|false.(alarm|positive)|specificity|"
+    r"\bP_?\{?(\\\w+\{)?F",
+    "pd": r"\bpower\b|detection prob|probability of detection|\bP_?\{?(\\\w+\{)?D\b|"
+    r"\bhit (rate|prob)|sensitivity|true.positive",
+    "pmiss": r"type[ -]?(II|2|two)\b|beta\b(?! *(\(|distrib|dens))|β|\bmiss|false.negative|\bP_?\{?(\\\w+\{)?M",
     "risk": r"\brisk|expected (cost|loss)|probability of error|\bP_?\{?e\b|"
     r"(?<!\b[I12] )(?<!\bII )error probability",
     "best": r"\bbest\b|most powerful|optim|compare (it|this|these|them|with)|neyman",
@@ -46,8 +48,11 @@ _SPOKEN_OF = {
     "estimate": r"\b(find|compute|give|calculate|obtain|derive)\b[^.]*(\bestimat(e|or)|\bMLE)",
     "find": r"\b(find|derive|construct|obtain|determine|give)\b(?!.*\b(no|not|whether|exists?)\b)",
 }
-_LEAST = re.compile(r"(minim\w+|least|smallest)[- ](the )?(probability.of.)?(error|risk)(.rate)?(?![.?]|$)", re.I)
-_PRICED = re.compile(r"\b(an?|each|every) (miss|false.alarm|type \w+ error)(ed detection)?\b(?! (prob|rate))", re.I)
+_SCORED = r"[- ](the )?(probability.of.)?(error|risk)(.rate|.probability)?+"
+_LEAST = re.compile(rf"(minimi[sz]\w+|(?<=\bfor )minimum){_SCORED}|(minim\w+|least|smallest){_SCORED}(?![.?]|$)", re.I)
+_PRICED = re.compile(
+    r"\b(an?|each|every) (miss|false.(alarm|positive|negative)|type \w+ error)(ed detection)?\b(?! (prob|rate))", re.I
+)
 """As in "a miss costs 5", which asks for no rate."""
 _SCORE = dict.fromkeys(("z_test", "pearson", "rao"), "score")
 _WITH_UNKNOWNS = ("glrt", "equal_tails", "wilks", "wald", "score", "conditional", *_SCORE)

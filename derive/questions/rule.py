@@ -30,6 +30,8 @@ class Rule(Question):
         if not rates:
             return {}
         found, problem = dict(rates), test.problem
+        if "specificity" in problem.words.lower():
+            found["specificity"] = -1 * rates["pfa"] + 1
         priors, costs = test.table([problem.priors]), test.table(problem.costs)
         if priors is not None and costs is not None:
             found["risk"] = test.risk(conditional_risks(costs, rates["pfa"], rates["pmiss"]), priors[0])
@@ -69,6 +71,8 @@ class Rule(Question):
         pfa, pd, pmiss = (check[f"rule.{rate}"] for rate in _RATES)
         if (weights := as_numbers(weights_of(check.problem, "bayes"), check.values)) is not None:
             check.equal("rule.risk", (weights[:2] * [[1 - pfa, pmiss], [pfa, pd]]).sum(), 1e-12 * abs(weights).max())
+        if "rule.specificity" in check:
+            check.equal("rule.specificity", 1 - pfa, 1e-12)
         if "rule.best_pd" in check:
             check.equal("rule.best_pd", analysis.at(check.values).call("roc", min(max(pfa, 0.0), 1.0)))
             check.equal("rule.shortfall", check["rule.best_pd"] - pd, 1e-7)

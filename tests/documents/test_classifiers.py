@@ -496,3 +496,25 @@ def test_the_error_at_a_point_and_the_comparison_with_an_earlier_rule_are_given(
     at = {"text": r"Find $P(\text{error}|x)$ there.", "ask": "observed", "observed": 1}
     _, (_, second, third) = answers("ml.rule", moved, at, h0="N(0, 1)", h1="N(2, 1)", priors=[0.8, 0.2])
     assert "movestotheright" in second and r"=1-P(\omega_1\midx)" in third and r"\boxed{0.2" in third
+
+
+def test_a_given_rule_has_its_sensitivity_and_specificity():
+    asked = {"text": "Find the sensitivity and the specificity.", "ask": "rule", "rule": "x > 1.5"}
+    solution, (found,) = answers(asked, h0="N(0, 1)", h1="N(2, 1)")
+    assert solution.numbers()["a.rule.specificity"] == pytest.approx(stats.norm.cdf(1.5))
+    assert rf"\boxed{{{stats.norm.cdf(1.5):.4f}}}Thesensitivityis" in found and "Neyman" not in found
+    assert rf"\boxed{{{stats.norm.sf(1.5, 2):.4f}}}" in found
+
+
+def test_a_threshold_for_minimum_error_or_risk_comes_without_that_error():
+    statement = "Find the threshold for minimum error probability and the threshold for minimum risk."
+    keys = {"h0": "N(1, 1/2)", "h1": "N(2, 1/2)", "costs": [[0, 0.5], [1, 0]], "notation": "pattern_recognition"}
+    text = derive.solve(derive.Problem(statement=statement, **keys)).markdown()
+    assert f"{1.5 + np.log(2) / 2:.3f}" in text and r"\int" not in text
+
+
+def test_the_summary_does_not_call_an_accuracy_an_error():
+    parts = [{"text": text, "ask": "map.error"} for text in ("Find the error.", "Find the accuracy.")]
+    problem = derive.Problem(h0="N(0, 1)", h1="N(2, 1)", part=parts, notation="pattern_recognition")
+    summary = derive.solve(problem).latex("slides").rpartition("Summary")[2]
+    assert summary.count("probability of error is") == summary.count("of a correct decision is") == 1

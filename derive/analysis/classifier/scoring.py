@@ -158,6 +158,7 @@ class Scoring(Working):
             return
         if classes.outcomes:
             yield step("posteriors_tabled", **self.table())
+            yield from [step("products_divided", **self.table())] * (classes.count > 2)
         elif classes.laws[0].dimension:
             if classes.count > 2 or not (scores := self.scores):
                 raise NoClosedForm("the posteriors")
