@@ -20,7 +20,7 @@ _BLOCK = re.compile(
     re.DOTALL,
 )
 _INLINE = re.compile(rf"(\$[^$]*\$|{MATH}.*?{END_MATH}|\*\*|\*)", re.DOTALL)
-_OF_A_CLASS = re.compile(rf"(\b[CRg]|\\boldsymbol\{{\\(?:mu|Sigma)\}})_([\dij]|\{{[\dij{MATH}{END_MATH}]+\}})")
+_OF_A_CLASS = re.compile(rf"(\b[CDRg]|\\boldsymbol\{{\\(?:mu|Sigma)\}})_([\dij]|\{{[\dij{MATH}{END_MATH}]+\}})")
 _NOT_OURS = re.compile(rf"({TEXT}.*?{END_TEXT}|{MATH}.*?{END_MATH})|[^{TEXT}{MATH}]+", re.DOTALL)
 """Its group is a value or the user's text. What else it matches is the wording's own."""
 _REASON = "\ue005"

@@ -7,6 +7,7 @@ from derive.model.parts import Part
 _BY_LABEL = re.compile(
     r"(?:P[(\[]|posterior(?: probability)? (?:of|that) (?:class )?)(H|\\omega)_\{?(\d)\}?(?! *[})\]])"
 )
+_OF_EACH_CLASS = re.compile(r"each|both|two|type|false|miss\b|conditional|given|powerful|\bhit|sensitiv|specific")
 _SEVERAL = re.compile(r"\b(posteriors|probabilities|each|both|all|no|not|wrong|incorrect|mistaken|false)\b")
 
 
@@ -16,7 +17,16 @@ def of_a_classifier(ask: list[str], part: Part) -> list[str]:
         ask = [*ask, "observed"]
     if {"chernoff", "bhattacharyya"} <= {*ask}:
         ask = sorted(ask, key="chernoff".__eq__)
+    if _asks_for_one_error(part):
+        ask = ["rule.risk" if word == "rule" else word for word in ask]
     return _of_one_class(ask, part)
+
+
+def _asks_for_one_error(part: Part) -> bool:
+    """Whether a classifier is judged by its overall error, which is its risk where there are no costs."""
+    problem = part.problem
+    plain = problem.notation.get("preset") == "pattern_recognition" and not problem.given & {"costs", "false_alarm"}
+    return plain and "error" in part.words and not _OF_EACH_CLASS.search(part.words)
 
 
 def _of_one_class(ask: list[str], part: Part) -> list[str]:

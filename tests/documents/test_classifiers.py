@@ -518,3 +518,23 @@ def test_the_summary_does_not_call_an_accuracy_an_error():
     problem = derive.Problem(h0="N(0, 1)", h1="N(2, 1)", part=parts, notation="pattern_recognition")
     summary = derive.solve(problem).latex("slides").rpartition("Summary")[2]
     assert summary.count("probability of error is") == summary.count("of a correct decision is") == 1
+
+
+def test_a_divergence_has_the_numbers_of_the_classes():
+    _, (found,) = answers("kl", h0="N(0, 1)", h1="N(4, 4)")
+    first, second = stats.norm(0, 1), stats.norm(4, 2)
+    divergence = first.expect(lambda x: first.logpdf(x) - second.logpdf(x))
+    assert re.search(rf"D_\{{12\}}.*boxed\{{{divergence:.3f}\}}.*D_\{{21\}}", found) and "D_{01}" not in found
+
+
+def test_a_given_rule_on_a_vector_is_judged_by_its_overall_error():
+    asked = {"text": "Find the error of this rule.", "ask": "rule", "rule": "x[0] > 1"}
+    _, (found,) = answers(asked, h0="N([0, 0], 1)", h1="N([3, 2], 1)")
+    assert rf"\boxed{{{(stats.norm.sf(1) + stats.norm.sf(2)) / 2:.5f}}}" in found and "Neyman" not in found
+
+
+def test_the_action_of_least_risk_is_compared_with_the_most_probable_class():
+    asked = {"text": "Which action has the least risk? Is it the MAP class?", "ask": "observed", "observed": 1}
+    keys = {"hypotheses": ["N(0, 1)", "N(2, 1)", "N(4, 1)"], "priors": [0.5, 0.3, 0.2]}
+    _, (found,) = answers(asked, **keys, costs=[[0, 2, 4], [1, 0, 1], [3, 1, 0]])
+    assert r"is\omega_1,so**thetworulesdisagree**" in found

@@ -94,7 +94,8 @@ class Errors(Rules):
         for row in rows:
             row["z"] = in_decimals(distance / 2 + (-1) ** row["truth"] * sp.log(odds) / distance)
             require_close(sp.erfc(row["z"] / sp.sqrt(2)) / 2, row["number"].value)
-        yield self.step("projected_errors", rows=rows, odds=odds, distance=distance, asked=asked)
+        again = not self.is_new(("distance", "and the law of the ratio"))
+        yield self.step("projected_errors", rows=rows, odds=odds, distance=distance, asked=asked, again=again)
 
     def rejections(self) -> Iterator[Step]:
         count = self.classes.count
