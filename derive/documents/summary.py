@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from derive.documents.beats import together
@@ -17,6 +17,8 @@ _OF_A_RATE = re.compile(r"P_\w+|P\(error.*\)|R|AUC|\\alpha|(1-)?\\beta")
 _NUMBER = re.compile(r"-?[\d.]+( ?\\times ?10\^\{?-?\d+\}?)?")
 _ARITHMETIC = re.compile(r"(?:\\(?:t?frac|cdot|times|left|right|Phi|ln|sqrt|binom|[,!])|[\d\sQe.+\-/^(){}\[\]])+")
 """Numbers alone. An equation in the data, such as a boundary's, is no sum to be cut short."""
+_LEADS_TO_A_VALUE = re.compile(r"\b(at|gives?|observe|if|when|for)\s*$", re.IGNORECASE)
+"""As in "a maximum at T = n/2", which does not say what T is."""
 _WANTS_WORDS = re.compile(
     r"\b(compare|comment|explain|interpret|agrees?|why|conclu\w+)\b|(^|[.?] )(is|are|does|do|can|would|which)\b",
     re.IGNORECASE,
@@ -161,7 +163,9 @@ def _formulas(block: Block) -> Iterator[str]:
     if isinstance(block, Display):
         yield from (one for row in block.rows for one in statements(row.tex))
     elif isinstance(block, Paragraph):
-        yield from (run.content for run in block.prose if run.math)
+        for before, run in pairwise((Run(""), *block.prose)):
+            if run.math and not _LEADS_TO_A_VALUE.search(before.content):
+                yield run.content
 
 
 def _reply(part: Part) -> list[Prose]:

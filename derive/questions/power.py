@@ -23,6 +23,7 @@ from derive.model.terms import is_negative
 from derive.parsing import parse_number
 from derive.parsing.criteria import unknown_named
 from derive.questions.base import Page, Question
+from derive.questions.rule import QUESTIONS as GIVEN
 from derive.verification.curve import Curve
 from derive.verification.numbers import Check
 from derive.verification.trial import Trial, run
@@ -109,7 +110,8 @@ class Search(Question):
             check.require(target.name, reaches and first, what)
 
     def steps(self, page: Page) -> Iterable[Section]:
-        from derive.analysis.binary.asked import substitution  # Only documents need it.
+        from derive.analysis.binary.asked import substitution  # Only documents need these.
+        from derive.analysis.binary.given_steps import two_conditions
 
         first = int(without_a_coin(page) and len(self.found(page.analysis, page.values)) > 1)
         for target in self.targets(page.analysis)[first:][:1]:
@@ -127,7 +129,8 @@ class Search(Question):
                 "when": cases[0] if settled else (),
             }
             working |= {"valued": target.name in page.numbers, "gives": (target.name,) * bool(moves)}
-            steps = [step("target", **shared, **working, provisos=target.provisos)]
+            steps = list(two_conditions(page, page.closed(GIVEN[0]))) if target.test == "rule." and moves else []
+            steps.append(step("target", **shared, **working, provisos=target.provisos))
             if answers := self.found(page.analysis, page.values)[first:]:
                 (_, found), *more = answers
                 others = {name: value for name, value in page.values.items() if name != target.unknown.name}

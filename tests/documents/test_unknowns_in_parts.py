@@ -287,3 +287,18 @@ def test_one_piece_of_a_power_function_is_not_given_as_the_whole():
         ("Find the power function.", "power_function", {}),
     )
     assert "0.05^{1/n}" in constant and r"\mid \theta) = \boxed" in power
+
+
+def test_the_sample_size_of_a_rule_starts_from_its_size_and_power():
+    keys = {"h0": "N(50, 100)", "h1": "N(mu, 100)", "assume": ["mu < 50"], "samples": "n", "rule": "mean(x) <= c"}
+    keys |= {"notation": "statistics", "false_alarm": 0.05}
+    needed = ("Find $n$.", "samples_needed", {"power": 0.9, "values": {"mu": 45}})
+    _, (alone,) = solved(keys, needed)
+    _, (_, after) = solved(keys, ("Find $c$.", "rule.constant", {}), needed)
+    assert r"\mid H_0" in alone and r"\mid H_1" in after and r"\mid H_0" not in after
+    assert f"n = {np.ceil(4 * stats.norm.isf([0.05, 0.1]).sum() ** 2):.0f}" in alone
+
+
+def test_a_summary_takes_no_value_of_the_statistic_for_its_definition():
+    solution, _ = solved({"model": "Binomial(n, p)", "h0": "p = 1/2"}, *[("Find the ratio.", "llr", {})] * 2)
+    assert "where $X =" not in solution.latex("slides").partition("Summary")[2]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import sympy as sp
 
 from derive import limits
-from derive.algebra import Facts, NoClosedForm, bounded
+from derive.algebra import Facts, NoClosedForm, bounded, neat
 from derive.analysis.binary.balancing import Balanced, neyman_pearson
 from derive.analysis.binary.design import RuleDesign
 from derive.analysis.binary.operating import Operating
@@ -207,9 +207,10 @@ class OfGivenRule(Target):
     @cached_property
     def _closed(self) -> tuple[sp.Expr | None, Conditions]:
         with suppress(NoClosedForm), bounded():
-            formulas, provisos, _ = self.rule.closed(Facts(self.problem.assumptions, self.problem.integers))
+            facts = Facts(self.problem.assumptions, self.problem.integers)
+            formulas, provisos, _ = self.rule.closed(facts)
             if not sp.Tuple(*provisos).has(self.unknown):
-                return formulas["pd"], (*provisos, *[self.aim > formulas["pfa"]] * ("constant" in formulas))
+                return neat(formulas["pd"], facts), (*provisos, *[self.aim > formulas["pfa"]] * ("constant" in formulas))
         return None, ()
 
     @property

@@ -170,7 +170,8 @@ def _constant_steps(
     for rate in ("pd", "pmiss"):
         if rate in formulas and wanted & {f"rule.{rate}", "rule" * (rate == "pd")}:
             general = rule.rates[rate] if rule and whole else None
-            found = {"formula": formulas[rate], "general": general, "gives": (f"rule.{rate}",)}
+            formula = _led_by(formulas[rate], alternative_parameters(page.problem))
+            found = {"formula": formula, "general": general, "gives": (f"rule.{rate}",)}
             found |= _on_the_mean(page, rule)
             yield step(
                 "rate_at_the_constant",
@@ -179,6 +180,16 @@ def _constant_steps(
                 varied=alternative_parameters(page.problem),
                 **found,
             )
+
+
+def two_conditions(page: Any, closed: Closed) -> Iterator[Step]:
+    """The size and the power in a rule's free constant, from which a sample size starts."""
+    if (constant := page.problem.free_constant(page.values)) is None or "rule.constant" not in closed.formulas:
+        return
+    rule, provisos = _in_its_constant(page, {}, closed)
+    if rule is not None and not provisos:
+        rates = _in_symbols(page, rule, (), formulas=rule.rates, rates=["pfa", "pd"], boxed=False)
+        yield step("two_conditions", rates=rates.data, constant=constant, formula=closed.formulas["rule.constant"])
 
 
 def _as_one_root(constant: sp.Expr | None, page: Any) -> sp.Expr | None:
@@ -192,6 +203,16 @@ def _as_one_root(constant: sp.Expr | None, page: Any) -> sp.Expr | None:
             root = sp.Pow(base, 1 / count, evaluate=False)
             return root if near == 1 else sp.Mul(near, root, evaluate=False)
     return None
+
+
+def _led_by(formula: sp.Expr, varied: Sequence[sp.Symbol]) -> sp.Expr:
+    """With the parameter first in the condition of each piece."""
+    if not isinstance(formula, sp.Piecewise):
+        return formula
+    rows = (
+        (value, when.reversed if when.is_Relational and when.rhs in varied else when) for value, when in formula.args
+    )
+    return sp.Piecewise(*rows, evaluate=False)
 
 
 def _of_h0(provisos: Conditions, page: Any) -> Conditions:

@@ -330,8 +330,7 @@ class _Answer:
 
     def _concludes(self, reduction: Any) -> bool:
         """A part that asks for the test, and stops at the ratio, ends with the form of the region."""
-        two_tails = reduction.turn is not None and not reduction.pivot.barred
-        shaped = reduction.side or two_tails and self.steps["reduced_ratio"].data["nested"]
+        shaped = reduction.side or reduction.turn is not None and self.steps["reduced_ratio"].data["nested"]
         asked = {"llr": _A_TEST, "statistic": _WANTS_A_RULE}.get(
             " ".join(one for one in self.part.wanted if one != "mle")
         )
