@@ -210,7 +210,10 @@ class OfGivenRule(Target):
             facts = Facts(self.problem.assumptions, self.problem.integers)
             formulas, provisos, _ = self.rule.closed(facts)
             if not sp.Tuple(*provisos).has(self.unknown):
-                return neat(formulas["pd"], facts), (*provisos, *[self.aim > formulas["pfa"]] * ("constant" in formulas))
+                return neat(formulas["pd"], facts), (
+                    *provisos,
+                    *[self.aim > formulas["pfa"]] * ("constant" in formulas),
+                )
         return None, ()
 
     @property
