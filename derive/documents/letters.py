@@ -7,6 +7,7 @@ from itertools import permutations
 import sympy as sp
 
 from derive.documents.digits import terminating
+from derive.model.distributions import GaussianVector
 from derive.model.problem import ProblemRecord
 from derive.parsing.statement import formulas_in
 
@@ -65,7 +66,20 @@ def replacements(problem: ProblemRecord) -> tuple[tuple[str, str], ...]:
         found[r"\boldsymbol{\Sigma}"] = f" {covariance[1]}"
     if r"\mu" not in formulas and (mean := _MEAN.search(formulas)):
         found[r"\boldsymbol{\mu}"] = f" {mean[1]}"
+    elif r"\mu" not in formulas and _are_the_signals(problem, formulas):
+        found[r"\boldsymbol{\mu}"] = r"\mathbf{s}"
+    only_the_dimension = problem.in_matrices and str(problem.hypotheses[0].dimension) == "d"
+    if only_the_dimension and r"\Delta" not in formulas and re.search(r"(?<![A-Za-z])d\^\{?2", formulas):
+        found[r"\Delta"] = " d"
     return tuple(found.items())
+
+
+def _are_the_signals(problem: ProblemRecord, formulas: str) -> bool:
+    """Whether the teacher lists s_0, s_1 and so on, and they are the means, entry for entry."""
+    listed = re.findall(r"\\mathbf\{s\}_(\d) *= *[\[(]([^\])]*)", formulas)
+    theirs = {int(place): entries.replace(" ", "") for place, entries in listed}
+    means = (law.mean if isinstance(law, GaussianVector) else () for law in problem.hypotheses)
+    return bool(theirs) and theirs == {place: ",".join(map(str, mean)) for place, mean in enumerate(means)}
 
 
 def transpose(problem: ProblemRecord) -> str:

@@ -118,7 +118,7 @@ class _Namer:
             yield from self._in_place_of(one)
 
     def _in_place_of(self, one: Step) -> Iterator[Step]:
-        if one.data.get("values") and not self.problem.composite:
+        if one.data.get("values") and (not self.problem.composite or one.rule == "critical_region"):
             yield from self._valued()
         if one.rule == "sum_value" and not one.data["value"].has(sp.Add):  # Its value is as short as a name.
             yield one

@@ -231,7 +231,7 @@ class Notation:
     def symbol(self, name: str) -> str:
         if name.endswith("_bar") and name[:-4] in self.samples and name not in self.parameters:
             return rf"\bar{{{self.entry(name[:-4])}}}"
-        return self.symbols.get(name) or spelt(name)
+        return self.symbols.get(name) or dict(self.letters).get(spelt(name), spelt(name))
 
     def expand(self, tex: str) -> str:
         """The wording's mathematics, with its notation commands replaced by plain LaTeX."""

@@ -357,6 +357,9 @@ class TextbookPrinter(LatexPrinter):
     def _elementary(self, name: str, arguments: Sequence[sp.Expr]) -> str:
         """A function such as ln or cos, whose simple argument needs no brackets."""
         tex, value = self._list(arguments), self._value(arguments[0])
+        if name == "log" and value.is_Rational and self._cramped:  # ln 1.5 stays so inside a fraction.
+            with self._nested(cramped=False):
+                tex = level if "frac" not in (level := self._list(arguments)) else tex
         simple = value.is_Atom and "/" not in tex or isinstance(value, sp.Indexed | sp.Abs)
         simple = simple or tex.isdecimal() or name == "log" and isinstance(value, sp.cosh | sp.besseli | sp.gamma)
         fraction = name == "log" and [node.head for node in parse(tex)] == [r"\frac"]

@@ -13,6 +13,7 @@ from derive.documents.replies import Verdict
 from derive.documents.vocabulary import Vocabulary
 from derive.documents.wording import Wording
 from derive.model.parts import Part as Question
+from derive.model.problem import ProblemRecord
 from derive.model.steps import Section, Step, WorkedPart, step
 
 _LEAD = re.compile(r"\\withvalues(briefly)?")
@@ -97,6 +98,12 @@ class Unrepeated(Wording):
         steps = super()._steps(self._shortened(section))
         self._in_cases |= bool(steps and section.when)
         return steps
+
+    def _about(self, problem: ProblemRecord) -> Wording:
+        inner = super()._about(problem)
+        if isinstance(inner, type(self)):  # It is a copy from an earlier section.
+            inner._section = self._section
+        return inner
 
     def _power_at_any_threshold(self, section: Section) -> tuple[Step, ...]:
         """A sample size rests on the law under H1, which a part that only set a level has left out."""
@@ -283,7 +290,10 @@ class Unrepeated(Wording):
         asked = self.worked.formulas.keys() & {
             word for word in self.solution.wanted if not re.search(r"\.|_needed", word)
         }
-        for name in asked - ({"statistic"} if self.worked.problem.composite and r"\boxed" in markup else set()):
+        # The test that follows has the box where its statistic is only the ratio.
+        formulas, composite = self.worked.formulas, self.worked.problem.composite
+        ratio = not composite and formulas.get("statistic") == formulas.get("llr") and not self._mentions("statistic")
+        for name in asked - ({"statistic"} if ratio or composite and r"\boxed" in markup else set()):
             markup = markup.replace(f"= {self._formula(name)}. \\]", rf"= \boxed{{{self._formula(name)}}} \]")
         return (
             markup

@@ -344,3 +344,57 @@ def test_one_division_by_a_number_has_no_display():
         h1="Laplace(1, 1)",
     )
     assert "divideby" not in second and rf"\ge{np.log(2) / 2:.4f}" in second
+
+
+def test_an_observation_is_placed_in_regions_that_were_found_in_symbols():
+    first, second = parts(
+        {"text": "Find the regions.", "ask": "map.rule"},
+        {"text": "Decide for $x = 1.05$.", "ask": "observed", "observed": 1.05},
+        hypotheses=["N(-A, sigma^2)", "N(0, sigma^2)", "N(A, sigma^2)"],
+        priors=["1/4", "1/2", "1/4"],
+        assume=["A > 0"],
+        values={"A": 2, "sigma": 0.5},
+    )
+    edge = 1 + np.log(2) / 8
+    assert r"\boxed{t_2=" in first and f"-{edge:.3f}<x<{edge:.3f}" in second
+
+
+def test_the_deflection_is_d_where_only_the_dimension_has_that_letter():
+    asked = {"text": "Find the deflection $d^2$ in this noise, and $P_D$.", "ask": ["distance", "roc"]}
+    values = {"s": [2, 1], "C": [[2, 1], [1, 3]]}
+    (only,) = parts(asked, dimension="d", h0="N(0, C)", h1="N(s, C)", values=values)
+    assert "d^2=" in only and "Delta" not in only
+
+
+def test_the_glrt_works_out_the_energy_that_its_threshold_needs():
+    _, second = parts(
+        {"text": "Derive the GLRT.", "ask": "statistic"},
+        {"text": "Find the threshold.", "ask": "glrt", "false_alarm": 0.01},
+        h0="N(0, sigma^2)",
+        h1="N(A*s[n], sigma^2)",
+        unknown=["A"],
+        samples="N",
+        index="n",
+        values={"s": [1, 2, -2, 1], "sigma": 1, "A": 1.2},
+    )
+    assert "+1^2=10" in second and rf"\approx{stats.norm.isf(0.005) / np.sqrt(10):.4f}" in second
+
+
+def test_vectors_in_white_noise_have_a_minimum_distance_receiver():
+    asked = {"text": "Find the minimum distance receiver.", "ask": "map.rule"}
+    story = r"The signals are $\mathbf{s}_0 = [1, -1, 1]^T$ and $\mathbf{s}_1 = [1, 1, -1]^T$."
+    (only,) = parts(asked, statement=story, h0="N([1, -1, 1], 2)", h1="N([1, 1, -1], 2)")
+    (scaled,) = parts(asked, statement=story, h0="N([2, -2, 2], 2)", h1="N([2, 2, -2], 2)")
+    assert r"\mu" not in only and r"\mu" in scaled
+    assert r"\frac{d_i^2}{4}" in only and "1/2&0" not in only
+
+
+def test_the_roc_of_a_random_level_is_boxed():
+    laws = {"h0": "N(0, 1)", "h1": "N(A, 1)", "samples": "N", "random": {"A": "N(0, v)"}}
+    _, second = parts({"text": "Find the test.", "ask": "statistic"}, {"text": "Find the ROC.", "ask": "roc"}, **laws)
+    assert r"\boxed{P_" in second
+
+
+def test_a_logarithm_keeps_its_decimals_inside_a_fraction():
+    (only,) = parts({"text": "Find the rule.", "ask": "map.rule"}, h0="Poisson(2)", h1="Poisson(3)", priors=[0.6, 0.4])
+    assert r"\ln1.5" in only and "3/2" not in only

@@ -19,7 +19,7 @@ from derive.analysis.binary.envelope import is_ordinary
 from derive.analysis.binary.equalising import ratio_at_threshold, two_risks
 from derive.analysis.binary.numeric import FloatTest
 from derive.analysis.binary.operating import Point
-from derive.analysis.binary.receivers import in_white_noise
+from derive.analysis.binary.receivers import white_variance
 from derive.analysis.binary.region import region, sizes_in
 from derive.analysis.binary.working import Route, sums_first
 from derive.codegen.laws import numeric_laws
@@ -129,7 +129,8 @@ def _short_way(route: Route, page: Any, data: dict[str, Any]) -> list[Section]:
     laws = [one for one in of_errors if one.rule in _OF_LAWS]
     errors = [step("rule_errors", **data), *[step("score", **data)] * bool(numbers)]
     wanted = bool(numbers) or "pfa" in data["formulas"]
-    nearer = [step("nearer_signal")] * (data["weights"][0] == data["weights"][1] and in_white_noise(page.problem))
+    variance = white_variance(page.problem) if data["weights"][0] == data["weights"][1] else None
+    nearer = [step("nearer_signal", variance=variance)] * (variance is not None)
     return [Section(name, (*working, stated, *nearer)), Section(f"{name}_errors", (*laws, *errors) * wanted)]
 
 

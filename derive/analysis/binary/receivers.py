@@ -9,7 +9,7 @@ import sympy as sp
 
 from derive.algebra import Facts, NoClosedForm, bounded, neat
 from derive.model.derivation import Derivation, RatioTest
-from derive.model.distributions import GaussianVector, Named
+from derive.model.distributions import Distribution, GaussianVector, Named
 from derive.model.families import NORMAL
 from derive.model.problem import ProblemRecord
 from derive.model.steps import Step, step
@@ -35,12 +35,18 @@ def speaks_of_noise(problem: ProblemRecord) -> bool:
     return bool(re.search(r"noise|matched|whiten", problem.words, re.IGNORECASE))
 
 
-def in_white_noise(problem: ProblemRecord) -> bool:
-    """Whether each sample is normal, with one variance whatever the hypothesis and the index."""
-    laws = problem.hypotheses
-    variances = {law.arguments[1] if isinstance(law, Named) and law.family is NORMAL else None for law in laws}
+def white_variance(problem: ProblemRecord) -> sp.Expr | None:
+    """That of normal samples or independent components, if it is the same whatever the hypothesis and the index."""
+    variances = set(map(_one_variance, problem.hypotheses))
     variance = variances.pop()
-    return not (variances or problem.draws or variance is None or variance.has(problem.own.index))
+    return None if variances or problem.draws or variance is None or variance.has(problem.own.index) else variance
+
+
+def _one_variance(law: Distribution) -> sp.Expr | None:
+    if isinstance(law, GaussianVector):
+        first = law.covariance[0][0]
+        return first if sp.Matrix(law.covariance) == first * sp.eye(len(law.mean)) else None
+    return law.arguments[1] if isinstance(law, Named) and law.family is NORMAL else None
 
 
 def receiver(case: RatioTest, problem: ProblemRecord) -> list[Step]:

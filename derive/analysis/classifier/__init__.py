@@ -83,6 +83,8 @@ class _Course:
     def _trimmed(self, question: Part, part: WorkedPart) -> WorkedPart:
         """The likelihood ratio's working, less what a classifier has no use for."""
         worked = part.worked
+        for one in (one for section in worked.sections for one in section.steps if one.rule == "class_regions"):
+            self.seen.setdefault(formula_key(worked.problem, one.data["criterion"]), question.letter)
         if self.seen.keys() - {REVERSED} and part.wanted and all(word.startswith(_BOUNDS) for word in part.wanted):
             sections = tuple(section for section in worked.sections if section.question)
             return replace(part, worked=replace(worked, sections=sections))

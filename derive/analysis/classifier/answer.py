@@ -29,7 +29,7 @@ class Answer:
         self.working = {name: Errors(classes, name, seen, letter) for name in TOTALS}
         self.balanced = {name: Thresholds(classes, name, seen, letter, worked=worked) for name in BY_THRESHOLD}
         for name, working in (self.working | self.balanced).items():
-            source = seen.get(formula_key(worked.problem, name))
+            working.in_symbols = source = seen.get(formula_key(worked.problem, name), "")
             if source and (rule := threshold_of(worked, name)) and rule["number"]:
                 working.formula = step("threshold_at_values", source=source, **rule)
 

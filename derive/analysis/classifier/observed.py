@@ -30,8 +30,9 @@ def observation(working: Scoring, posteriors: Sequence[int], risks: bool, decide
     classes, criterion = working.classes, working.criterion
     point = sp.flatten([classes.problem.observed])
     by_costs = risks or decides and criterion == "bayes" and not working.is_plain
-    if not (posteriors or risks) and working.has_shown("rule") and (region := _region_of(working)):
-        yield working.step("region_at", **region, source=working.source("rule"))
+    has_rule = working.has_shown("rule") or working.in_symbols and classes.count > 2
+    if not (posteriors or risks) and has_rule and (region := _region_of(working)):
+        yield working.step("region_at", **region, source=working.source("rule") or working.in_symbols)
         return
     naive = isinstance(classes.problem.hypotheses[0], Independent) and not working.has_shown("gap")
     by_scores = (

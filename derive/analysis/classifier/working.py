@@ -32,6 +32,8 @@ class Working:
     letter: str
     formula: Step | None = None
     """Gives the threshold by an earlier part's formula."""
+    in_symbols: str = ""
+    """The letter of the earlier part that found the rule in symbols, if any."""
 
     def _key(self, what: Any) -> Any:
         """With all that it depends on, so that a part with other priors or costs works it again."""

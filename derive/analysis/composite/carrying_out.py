@@ -280,7 +280,8 @@ def _beside_the_threshold(page: "Page", numbers: Numbers) -> dict[str, Any]:
     else:
         return {}
     number = None if names.has_data(cut) or quantity == pivot.statistic else value_of(cut, page)
-    return {"units": (abs(quantity) if reduction.folded else quantity, number)} if number else {}
+    scale = pivot.facts["error"] if pivot.structure == "gaussian_contrast" and cut == t * pivot.facts["error"] else None
+    return {"units": (abs(quantity) if reduction.folded else quantity, number, scale)} if number else {}
 
 
 def _solved(page: "Page", t: float) -> dict[str, Any]:
