@@ -38,6 +38,7 @@ _OF_A_TEST = re.compile(r"\\gtrless|\\lessgtr|P[(_]")
 _NAMED_SUM = re.compile(r"\$([SUVWYZ]) *= *(\\sum(_\S+|_\{[^}]*\}\S*)? *X_i|X_1 *\+[^$^]*X_\{?\w+\}?) *([$<>]|\\[gl]e)")
 _ERROR = re.compile(r"(?<![\w\\])(P_[eE](?![\w(^])|P_\{(?:e|E|err|error)\}(?![(^])|P\(e\))")
 _MASS = re.compile(r"P\((?:x|\\mathbf\{x\}) *(?:\||\\mid)")
+_THETA = re.compile(r"(?:threshold|boundary)(?: is| at)? \$?\\theta(?![_^(])(?! *= *[\d.])")
 _POWER = re.compile(r"power(?: function)?,? \$(\\beta|\\pi|\\gamma|K|Q)(?:\(|\$)")
 
 
@@ -57,11 +58,19 @@ def borrowed(problem: ProblemRecord) -> dict[str, str]:
 
 
 def of_a_classifier(problem: ProblemRecord) -> dict[str, str]:
-    """The teacher's name for the probability of error, and their capital for the chance of an outcome."""
+    """The teacher's names for the error and the threshold, and their capital for the chance of an outcome."""
     formulas = " $ ".join(formulas_in(problem.words))
     found = {"error": named[0]} if (named := _ERROR.search(formulas)) else {}
+    found |= {"threshold": r"\theta"} if cuts_at_theta(problem, problem.words) else {}
     capital = _MASS.search(formulas) and all(law.discrete for law in problem.hypotheses)
     return found | ({"density": "P"} if capital else {})
+
+
+def cuts_at_theta(problem: ProblemRecord, words: str) -> bool:
+    """Whether these words ask for a threshold θ on one observation. One on a ratio or a posterior is another."""
+    single = problem.samples is None and len(problem.costs) == len(problem.hypotheses) == 2
+    other = re.search(r"\bratio|posterior|\\Lambda", problem.words) or "theta" in map(str, problem.symbols)
+    return bool(single and not problem.hypotheses[0].dimension and not other and _THETA.search(words))
 
 
 def _of_the_rates(problem: ProblemRecord, formulas: str) -> dict[str, str]:

@@ -14,6 +14,7 @@ import sympy as sp
 from markupsafe import Markup
 
 from derive.documents.blocks import Block, Figures, Part, Point, Prose
+from derive.documents.borrowing import cuts_at_theta
 from derive.documents.dialects import in_dialect
 from derive.documents.fitting import fit
 from derive.documents.layouts import Folder, reporting_faults, template_loader
@@ -148,6 +149,8 @@ class Wording:
     def _boundary_name(self) -> str | None:
         """What the question in hand calls the point between two regions."""
         part, problem = self._names["part"], self.worked.problem
+        if self.notation.patterns and cuts_at_theta(problem, part.words if part else problem.words):
+            return r"\theta"
         return of_the_boundary(problem, part.words if part else None)
 
     def prose(self, rule: str, /, **data: Any) -> Prose:

@@ -538,3 +538,18 @@ def test_the_action_of_least_risk_is_compared_with_the_most_probable_class():
     keys = {"hypotheses": ["N(0, 1)", "N(2, 1)", "N(4, 1)"], "priors": [0.5, 0.3, 0.2]}
     _, (found,) = answers(asked, **keys, costs=[[0, 2, 4], [1, 0, 1], [3, 1, 0]])
     assert r"is\omega_1,so**thetworulesdisagree**" in found
+
+
+@pytest.mark.parametrize("letter", ["R", r"\mathcal{R}"])
+def test_regions_that_are_asked_for_by_name_are_intervals_under_that_name(letter):
+    asked = {"text": f"Find the regions ${letter}_1$ and ${letter}_2$.", "ask": "map.rule"}
+    _, (found,) = answers(asked, h0="N(4, 1)", h1="N(7, 4)")
+    lo, hi = (optimize.brentq(lambda x: stats.norm.pdf(x, 4) - stats.norm.pdf(x, 7, 2), 4, end) for end in (-2, 7))
+    assert rf"{letter}_{{1}}=({lo:.4f},{hi:.3f})" in found and rf"{letter}_{{2}}=(-\infty,{lo:.4f})\cup" in found
+
+
+@pytest.mark.parametrize(("subject", "named"), [("x", True), ("the likelihood ratio", False)])
+def test_a_threshold_on_the_observation_may_be_called_theta(subject, named):
+    asked = {"text": rf"Find the threshold $\theta$ on {subject}.", "ask": "map.rule"}
+    _, (found,) = answers(asked, h0="N(0, 1)", h1="N(3, 1)", priors=[0.7, 0.3])
+    assert (rf"\theta\approx{1.5 + np.log(7 / 3) / 3:.3f}" in found) == named

@@ -38,8 +38,11 @@ class Rules(Scoring):
             yield from self._regions(asked)
 
     def listed(self) -> Iterator[Step]:
-        """The rule outcome by outcome, if they are few, even where a linear one is at hand."""
-        if not self.classes.outcomes:
+        """The rule outcome by outcome, if they are few, even where a linear one is at hand. On a line, its regions."""
+        if not self.classes.laws[0].dimension:
+            spans = (self.line.spans([action]) for action in range(len(self.costs)))
+            yield step("regions_named", regions=[[(shown(lo), shown(hi)) for lo, hi in own] for own in spans])
+        elif not self.classes.outcomes:
             yield from self.rule(asked=True) if self.source("rule") or not self.has_shown("rule") else ()
         elif self.source("table") or not self.has_shown("table"):
             self.is_new("rule")

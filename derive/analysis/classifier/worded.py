@@ -26,6 +26,7 @@ _EACH_RULE = (
     r"|\([a-z]\),? and [^.]*\([a-z]\)"
 )
 _LISTED = r"\b(list|enumerate|tabulate|regions?)\b|\b(which|each|every|all)\b[^.?]*\b(vector|pattern|outcome|combinat)"
+_REGIONS_BY_NAME = r"regions?\b[^.?]*(?<![a-z\\])r\}?_\{?[12i]\b(?!\}?\()"
 _NAMED = {
     "posterior": r"posterior|probabilit|likely|chance|confiden|how (sure|certain)"
     r"|p\((\\omega_.|\S*error\}?|e) *(\\mid|\|)",
@@ -66,10 +67,19 @@ def spelt_out(words: Sequence[str], question: Part, problem: ProblemRecord, patt
         found = _as_errors_and_risks(found, text, problem)
     if problem.hypotheses[0].discrete and problem.hypotheses[0].dimension and re.search(_LISTED, text):
         found = _with_outcomes(found, text)
+    elif _is_on_a_line(problem) and re.search(_REGIONS_BY_NAME, text) and patterns:
+        for name in TOTALS:
+            found = _replaced(found, f"{name}.rule", f"{name}.rule", f"{name}.outcomes")
     at_a_point = any(word.startswith("observed") for word in words)
     if not at_a_point and ("posterior" in question.problem.ask or re.search(_POSTERIORS, text)):
         return ["posteriors", *(word for word in found if word != "discriminant" or "discriminant" in text)]
     return _with_weights(found, text, problem)
+
+
+def _is_on_a_line(problem: ProblemRecord) -> bool:
+    """Whether it decides among the classes alone, by one real observation, and is given in numbers."""
+    law, plain = problem.hypotheses[0], len(problem.costs) == len(problem.hypotheses)
+    return plain and not (law.dimension or law.discrete or problem.decision_parameters or problem.samples)
 
 
 def _replaced(words: Sequence[str], old: str, *new: str) -> list[str]:
