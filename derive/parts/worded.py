@@ -261,7 +261,7 @@ def _before(ask: Sequence[str], said: set[str], part: Part, others: set[str]) ->
 
 def _after(ask: Sequence[str], said: set[str], earlier: Sequence[str], later: Sequence[str]) -> Iterator[str]:
     yield from ["observed.p_value"] * ("observed" in ask and "p_value" in said)
-    finds = {"neyman_pearson", "neyman_pearson.rule", "unrandomised"} & {*ask}
+    finds = {"neyman_pearson", "neyman_pearson.rule", "unrandomised", "statistic"} & {*ask}
     yield from ["ump"] * bool(finds and "uniform" in said and "ump" not in (*ask, *later, *earlier))
     yield from ["minimax.prior"] * ("minimax" in ask and "favourable" in said)
     for test in (word for word in ask if word in ("map", "bayes", "minimax")):

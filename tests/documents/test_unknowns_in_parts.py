@@ -302,3 +302,20 @@ def test_the_sample_size_of_a_rule_starts_from_its_size_and_power():
 def test_a_summary_takes_no_value_of_the_statistic_for_its_definition():
     solution, _ = solved({"model": "Binomial(n, p)", "h0": "p = 1/2"}, *[("Find the ratio.", "llr", {})] * 2)
     assert "where $X =" not in solution.latex("slides").partition("Summary")[2]
+
+
+def test_a_statistic_that_has_been_found_is_only_recalled():
+    keys = {"model": "N(mu, 1)", "h0": "mu = 0", "samples": "n"}
+    _, (_, statistic, best) = solved(
+        keys,
+        ("Find the ratio.", "llr", {}),
+        ("Show that it depends on the mean.", "statistic", {}),
+        ("UMP?", "ump", {}),
+    )
+    assert "only through" in statistic and "power" not in statistic and "no test is uniformly" in best
+
+
+def test_the_form_of_a_uniformly_best_test_is_shown_to_serve_every_alternative():
+    keys = {"h0": "Bernoulli(q)", "h1": "Bernoulli(p)", "assume": ["p < q"], "samples": "n", "notation": "statistics"}
+    _, (form,) = solved(keys, ("Find the form of the UMP test.", "neyman_pearson", {}))
+    assert "For every $p < q$" in form

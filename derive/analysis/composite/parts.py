@@ -35,6 +35,7 @@ _IN_NUMBERS = re.compile(r"\b(estimates?|values?|data|compute|calculate|evaluate
 _MONOTONE = re.compile(r"monotone( likelihood ratio)?|\bMLR\b", re.IGNORECASE)
 _ESTIMATION = ("model_log_likelihood", "maximum", "estimate_or_edge", "cell_likelihood")
 _RATIOS = ("reduced_ratio", "ratio_of_maxima", "cell_ratio")
+_STATE_THE_STATISTIC = ("reduced_ratio", "reduced_before", "form_of_the_test", "test_statistic", "size_equation")
 _ON_THE_DATA = ("statistic_on_the_data", "analysis_of_variance", "ratio_on_the_data")
 _POWER = ("pd", "pmiss", "roc")
 _UNPOOLED = ("welch", "z_of_means")
@@ -59,7 +60,7 @@ def tailored(questions: Sequence[Part], parts: Sequence[WorkedPart]) -> tuple[Wo
         sections = sections if any(one.steps for one in sections) else list(part.worked.sections)
         ratios = (one for section in sections for one in section.steps if one.rule == "reduced_ratio")
         part = replace(part, results=tuple(name for name in part.results if name != "llr")) if any(ratios) else part
-        if any(one.rule in ("reduced_ratio", "test_statistic", "size_equation") for s in sections for one in s.steps):
+        if any(one.rule in _STATE_THE_STATISTIC for section in sections for one in section.steps):
             part = replace(part, results=tuple(name for name in part.results if name not in ("statistic", "pfa")))
         found.append(replace(part, worked=replace(part.worked, sections=tuple(one for one in sections if one.steps))))
     return tuple(found)
@@ -314,7 +315,9 @@ class _Answer:
                 more = {"concludes": self._concludes(one.data["reduction"]), "tone": periodogram(one.data["all_rows"])}
             if self.is_new(one.rule):
                 return step(one.rule, **one.data, **more, leads_on=numbers)
-            return step("form_of_the_test", **one.data) if more.get("concludes") and self._only_reduces else None
+            if one.rule != "reduced_ratio" or not self._only_reduces or self.asks("llr") and not more["concludes"]:
+                return None
+            return step("form_of_the_test" if more["concludes"] else "reduced_before", **one.data)
         ratio = self.steps.get("reduced_ratio")
         needed = self.tests or self.asks(*_POWER, "ump") or "critical_region" in self.steps
         if ratio and one.rule.startswith("law_from") and self._only_monotone:
