@@ -143,7 +143,7 @@ def of_the_samples(problem: ProblemRecord) -> tuple[tuple[str, str], ...]:
 
 def of_the_classes(problem: ProblemRecord) -> str | None:
     """The letter C, where the teacher counts classes from C_1 and has no ω."""
-    found = re.search(r"(\\mathcal\{C\})_1|(?:class(?:es)?,? \$|\\mid *|\| *)(C)_1", problem.words)
+    found = re.search(r"(\\mathcal\{C\})_1|(?:class(?:es)?,? \$|\(\$(?=C_1\$\))|\\mid *|\| *)(C)_1", problem.words)
     return found[found.lastindex or 0] if found and not re.search(r"\\omega|C\}?_0", problem.words) else None
 
 

@@ -553,3 +553,14 @@ def test_a_threshold_on_the_observation_may_be_called_theta(subject, named):
     asked = {"text": rf"Find the threshold $\theta$ on {subject}.", "ask": "map.rule"}
     _, (found,) = answers(asked, h0="N(0, 1)", h1="N(3, 1)", priors=[0.7, 0.3])
     assert (rf"\theta\approx{1.5 + np.log(7 / 3) / 3:.3f}" in found) == named
+
+
+def test_a_threshold_outside_the_range_of_the_data_is_shown():
+    asked = {"text": "Find the threshold.", "ask": "bayes.rule"}
+    _, (found,) = answers(asked, h0="Exponential(3)", h1="Exponential(1)", costs=[[0, 4], [1, 0]])
+    assert f"{np.log(3 / 4) / 2:.4f},whichleavesnothreshold" in found and "whateverthedata" in found
+
+
+def test_classes_take_the_letter_that_stands_in_brackets_after_their_names():
+    _, (found,) = answers("map.rule", statement="Sick ($C_1$) or well ($C_2$).", h0="N(0, 1)", h1="N(2, 1)")
+    assert "C_2" in found and "omega" not in found

@@ -120,7 +120,7 @@ class Answer:
         ):  # The question shows its parameters as numbers.
             return None
         if "densities_compared" in rules and len(working.costs) == 2:
-            listed = not states_densities(self.worked.problem)
+            listed = not (states_densities(self.worked.problem) or working.has_shown("densities"))
             return [one for one in sections if one.name == name or one.name == "densities" and listed]
         if "class_nearest" in rules and not self.classes.laws[0].dimension:
             steps = (one for section in sections for one in section.steps if one.rule in _OF_THE_NEAREST_MEAN)
