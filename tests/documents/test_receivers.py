@@ -398,3 +398,9 @@ def test_the_roc_of_a_random_level_is_boxed():
 def test_a_logarithm_keeps_its_decimals_inside_a_fraction():
     (only,) = parts({"text": "Find the rule.", "ask": "map.rule"}, h0="Poisson(2)", h1="Poisson(3)", priors=[0.6, 0.4])
     assert r"\ln1.5" in only and "3/2" not in only
+
+
+def test_an_error_names_no_range_that_the_data_cannot_reach():
+    asked = {"text": "Find the rule and its error.", "ask": "map"}
+    (only,) = parts(asked, h0="Uniform(0, 2)", h1="Exponential(rate=1)")
+    assert "x<0" not in only and f"{stats.expon.cdf(2) - stats.expon.cdf(np.log(2)):.4f}" in only

@@ -76,12 +76,19 @@ def chances(
         given = on_the_mean(given_rule(valued, Facts(), piecewise=True), stated, values)
         averaged = int(valued.samples or 1) if given.count == 1 and is_on_the_mean(stated) else 1
         for rate, (truth, holds) in CHANCES.items():
-            region = given.region if holds else given.outside
+            region = _possible(given.region if holds else given.outside, given)
             if rate in numbers and region and _gives(chance_of(region, given.tails[truth]), numbers[rate], values):
                 found[rate] = replace(
                     _worked(given, truth, region, valued, values, averaged), given=own, averaged=averaged
                 )
     return found
+
+
+def _possible(region: Sequence[Interval], given: GivenRule) -> Sequence[Interval]:
+    """Without the intervals that no hypothesis can reach, such as x < 0 for a lifetime."""
+    if len(region) < 2:
+        return region
+    return [one for one in region if any(chance_of((one,), tails) != 0 for tails in given.tails)]
 
 
 def _gives(chance: sp.Expr, number: Estimate, values: Values) -> bool:
