@@ -30,6 +30,9 @@ _BOUNDARY = re.compile(
     r"(?:(?:threshold|boundary|(?:decision|crossover) point)[^.$=<>]{0,30}?|(?:[Ff]ind|[Cc]ompute) )"
     r"\$?(?<![A-Za-z])((?:x|\\hat\{x\})_[0B]|x\^\{?\*\}?)(?![\w^(])"
 )
+_NAME = r"(?<![A-Za-z\\_^{])([A-Z](?:_\w|_\{\w+\})?)"
+_EXTREMES = {"min": "smallest|least|minimum", "max": "largest|greatest|maximum"}
+_ORDERED = re.compile(r"(([A-Z])_1) *<[^$]*< *(\2_(?:\w|\{\d+\}))\$[^.$]{0,30}order statistics")
 _OURS_TOO = {
     "L": r"log[- ]likelihood[- ]ratio,? \$L|LLR,? \$L|L(\([^()]*\))? *= *\\l(n|og)",
     "T": r"statistic,? (is )?\$T|(?<![\w^\\])T *(\([^()]*\))? *(=(?! *[\d.]+ *(\$|\\))|[<>]|\\[gl]e|\\gtrless)",
@@ -121,7 +124,8 @@ def of_the_data(problem: ProblemRecord, preset: str) -> str | None:
         rf"(?<![A-Za-z\\])(?:([{listed}])_1, *(?:\w_2, *)?\\[lc]?dots|(?:L|\\Lambda)\(([yzr])\))", _formulas(problem)
     )
     found = found or re.search(r"\$([YRZyrz])\$ (?:has|is) (?:the |a )?(?:density|pdf|distrib)", problem.words)
-    single = not problem.composite and problem.samples is None and not problem.hypotheses[0].dimension
+    alone = problem.samples is None and not problem.hypotheses[0].dimension
+    single = alone and (not problem.composite or preset == "statistics")
     if not single:
         found = found or re.search(rf"(?<![A-Za-z\\])([{listed}])(?:_[ik]|\[[ikn]\]) *(?:=|\\sim)", _formulas(problem))
     if found or not single:
@@ -139,6 +143,19 @@ def of_the_samples(problem: ProblemRecord) -> tuple[tuple[str, str], ...]:
     marks = {*re.findall(r"(?<![A-Za-z\\])[sSn](?:\^2)?_\{?(\w)", _formulas(problem))} - {"p"}
     numbered = len(names) > 1 and marks and marks <= {*map(str, range(1, len(names) + 1))}
     return tuple((name, str(place)) for place, name in enumerate(names, 1) if numbered)
+
+
+def of_the_extremes(problem: ProblemRecord) -> tuple[tuple[str, str], ...]:
+    """The teacher's names for the least and the greatest sample, under "min" and "max"."""
+    ordered = _ORDERED.search(problem.words)
+    found = {"min": ordered[1], "max": ordered[3]} if ordered else {}
+    for word, said in _EXTREMES.items():
+        of_the_sample = r"(?:of (?:\S+ ){0,4})?(?:observ|order stat|sample|them\b|these\b)"
+        in_words = rf"\${_NAME}\$ (?:be|is|denotes?) the (?:{said}) {of_the_sample}"
+        in_symbols = rf"{_NAME} *= *\\{word}(?:_\w|_\{{[^{{}}]*\}})? *(?:\(|\\\{{)? *[A-Z]_[1i] *(?:[,$)]|\\\}})"
+        if named := re.search(in_words, problem.words) or re.search(in_symbols, problem.words):
+            found[word] = named[1]
+    return tuple((word, name) for word, name in found.items() if name not in map(str, problem.symbols))
 
 
 def of_the_classes(problem: ProblemRecord) -> str | None:

@@ -96,6 +96,8 @@ class Notation:
     """Whether parameters are estimated, so that ℓ is the log-likelihood."""
     numbered: tuple[tuple[str, str], ...] = ()
     """The samples whose sizes and spreads the teacher tells apart by a number, each with that number."""
+    extremes: tuple[tuple[str, str], ...] = ()
+    """The teacher's names for the least and the greatest sample."""
 
     @property
     def statistics(self) -> bool:
@@ -127,6 +129,14 @@ class Notation:
     def entry(self, name: str) -> str:
         """The letter of a sequence. That of a sample is a capital in statistics."""
         return self._capital(self.symbol(name)) if name in self.samples else self.symbol(name)
+
+    def order_statistic(self, word: str, count: str) -> str:
+        """The least or the greatest of `count` samples. A name such as Y_4 serves only for that many."""
+        place = "1" if word == "min" else count
+        theirs = dict(self.extremes).get(word, "")
+        number = theirs.partition("_")[2].strip("{}")
+        fitting = len(self.samples) == 1 and (word == "min" or not number.isdecimal() or number == place)
+        return theirs if theirs and fitting and theirs not in self.terms.values() else f"{self.variate}_{{({place})}}"
 
     def _capital(self, tex: str) -> str:
         return tex.upper() if self.statistics and len(tex) == 1 and tex.upper() not in self.parameters else tex
@@ -347,6 +357,7 @@ def notation_of(problem: ProblemRecord, choice: Choice = None) -> Notation:
         costs=conventions.names_of_costs(problem),
         fitted=bool(problem.composite),
         numbered=letters.of_the_samples(problem),
+        extremes=letters.of_the_extremes(problem),
     )
 
 

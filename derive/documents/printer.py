@@ -411,7 +411,7 @@ class TextbookPrinter(LatexPrinter):
         """A statistician writes the least and the greatest sample as order statistics."""
         term, index, count = expr.args
         if self.notation.statistics and term == DATA[index]:
-            return f"{self.notation.variate}_{{({1 if expr.word == 'min' else self._print(count)})}}"
+            return self.notation.order_statistic(expr.word, self._print(count))
         return expr._latex(self)
 
     def _print_Integral(self, expr: sp.Integral) -> str:

@@ -82,6 +82,8 @@ class Sweep:
 
 def power_figure(sweep: Sweep, stretch: tuple[float, float] | None, points: int, target: float | None) -> Figure:
     lo, hi = sweep.on_axis(stretch) if stretch else sweep.stretch()
+    if not (stretch or sweep.whole or sweep.decibels) and hi / 100 < lo < hi / 5 and sweep.power_at(hi / 100) > 0.5:
+        lo = hi / 100  # A level piece near 0 is part of the function.
     values = sweep.spaced(lo, hi, points)
     powers = [sweep.power_at(value) for value in values]
     if np.isnan([power for value, power in zip(values, powers, strict=True) if lo <= value <= hi]).all():

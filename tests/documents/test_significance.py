@@ -198,3 +198,38 @@ def test_a_rule_that_is_shown_to_be_best_has_its_ratio_and_the_errors_asked():
     task = "Show that the rule is most powerful. Find the Type I and Type II error probabilities."
     text = _written(h0="Cauchy(0, 1)", h1="Cauchy(1, 1)", rule="1 < x < 3", statement=task)
     assert "log-likelihood ratio" in text and f"{1 - stats.cauchy.cdf(2) + 0.5:.4g}" in text
+
+
+def test_a_two_sided_rule_on_the_maximum_keeps_both_sides_and_the_teachers_name():
+    parts = [
+        {"text": "Find the size.", "ask": "rule.pfa"},
+        {"text": "Find the power function.", "ask": "power_function"},
+    ]
+    keys = {"h0": "Uniform(0, 2)", "h1": "Uniform(0, theta)", "samples": 5, "rule": "max(x) <= 1 or max(x) > 2"}
+    text = _written(**keys, statement="Let $Y_n$ be the largest of 5 observations.", part=parts)
+    assert "X_{(" not in text and "0.5^5" in text and f"{stats.uniform.cdf(1, 0, 2) ** 5:.4g}" in text
+    assert text.count(r"Y_n \le 1 \text{ or } Y_n > 2 \mid \theta") == 3 and r"\int_0^2" in text
+
+
+def test_a_power_of_a_decimal_is_not_multiplied_out():
+    keys = {"h0": "Uniform(0, 2)", "h1": "Uniform(0, theta)", "samples": 6, "rule": "max(x) >= 1.9"}
+    text = _written(**keys, statement=r"Let $M = \max(X_1, \ldots, X_6)$. Find the power function.")
+    assert r"1 - \left( \frac{1.9}{\theta} \right)^6" in text and r"M \ge 1.9" in text
+
+
+def test_a_test_on_counts_in_symbols_says_how_its_threshold_is_chosen():
+    keys = {"h0": "Poisson(a)", "h1": "Poisson(b)", "assume": ["b < a"], "samples": "n", "false_alarm": 0.05}
+    text = _written(**keys, statement="Find the most powerful test.")
+    assert r"greatest whole number with $P(T \le c \mid H_0) \le 0.05$" in text and r"\boxed{\text{reject" in text
+
+
+def test_the_sizes_beside_the_level_are_those_of_the_rules():
+    keys = {"h0": "Bernoulli(0.5)", "h1": "Bernoulli(0.25)", "samples": 20, "false_alarm": 0.05}
+    text = _written(**keys, part=[{"text": "Find the most powerful test.", "ask": "unrandomised"}])
+    assert rf"P(T \le 5 \mid H_0) \approx {stats.binom.cdf(5, 20, 0.5):.4g}" in text
+
+
+def test_one_count_of_a_model_has_the_teachers_letter_and_one_estimate():
+    keys = {"model": "Binomial(20, p)", "h0": "p = 0.5", "observed": 15, "part": [{"text": "Find it.", "ask": "mle"}]}
+    text = _written(**keys, statement="Let $Y$ be the number of heads.")
+    assert r"\frac{Y}{20}" in text and text.count(r"\boxed") == 1 and r"\boxed{0.75}" in text

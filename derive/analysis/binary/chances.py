@@ -11,6 +11,7 @@ import sympy as sp
 
 from derive.algebra import Facts, NoClosedForm, bounded
 from derive.analysis.binary.given import CHANCES, GivenRule, Tail, chance_of, given_rule
+from derive.analysis.binary.given_power import chance_of_extreme
 from derive.analysis.binary.intervals import Interval
 from derive.analysis.binary.means import is_on_the_mean, on_the_mean
 from derive.analysis.binary.rates import with_values_in
@@ -67,16 +68,20 @@ class Chance:
 
 
 def chances(
-    problem: ProblemRecord, values: Values, rule: sp.Basic, numbers: Numbers, own: bool = False
+    problem: ProblemRecord, values: Values, rule: sp.Basic, numbers: Numbers, own: bool = False, whole: bool = False
 ) -> dict[str, Chance]:
-    """For each of these rates that the law of the rule's quantity is found to give. `own`: it is the given rule."""
+    """For each of these rates that the law of the rule's quantity is found to give. `own`: it is the given rule.
+
+    `whole` keeps the ranges that cannot be reached at these values, since at others they may be.
+    """
     found = {}
     with suppress(NoClosedForm, DeriveError), bounded():
         valued = with_values_in(stated := replace(problem, rule=rule), values)
         given = on_the_mean(given_rule(valued, Facts(), piecewise=True), stated, values)
         averaged = int(valued.samples or 1) if given.count == 1 and is_on_the_mean(stated) else 1
         for rate, (truth, holds) in CHANCES.items():
-            region = _possible(given.region if holds else given.outside, given)
+            region: Sequence[Interval] = given.region if holds else given.outside
+            region = region if whole else _possible(region, given)
             if rate in numbers and region and _gives(chance_of(region, given.tails[truth]), numbers[rate], values):
                 found[rate] = replace(
                     _worked(given, truth, region, valued, values, averaged), given=own, averaged=averaged
@@ -312,15 +317,23 @@ def with_decimals(chance: sp.Expr) -> sp.Expr:
 def _of_extreme(extreme: Extreme, tail: Tail, region: Sequence[Interval]) -> tuple[sp.Expr, ...]:
     """The chance for one sample, to the power of their number."""
     count, inward = extreme.args[2], -1 if isinstance(extreme, SampleMax) else 1
-    (lo, hi, strict), *more = region
-    if more or lo.is_finite and hi.is_finite:
+    # A sample may lie on an outer end that belongs to the region, or on an inner end that does not.
+    outer = "hi" if inward < 0 else "lo"
+    ends = ((side, end, one.strict) for one in region for side, end in zip(("lo", "hi"), one[:2], strict=True))
+    closed = {end: (side == outer) != (side in strict) for side, end, strict in ends}
+
+    def every(end: sp.Expr) -> sp.Expr:
+        whole = sp.Integer(bool(inward * end < 0)) if end.is_infinite else tail(inward, end, closed[end])
+        if whole in (0, 1):
+            return whole
+        one = sp.root(whole, count)
+        if not isinstance(one, sp.exp) and _short(one) != one:
+            one = sp.Float(precisely(one, {}), 15)
+        return sp.Pow(one, count, evaluate=False)
+
+    if any(one.lo == one.hi for one in region):
         return ()
-    side, end = (1, lo) if lo.is_finite else (-1, hi)
-    one = sp.root(tail(inward, end, (side == inward) != bool(strict)), count)
-    if not isinstance(one, sp.exp) and _short(one) != one:
-        one = sp.Float(precisely(one, {}), 15)
-    every = sp.Pow(one, count, evaluate=False)
-    return (every if side == inward else sp.Add(1, sp.Mul(-1, every, evaluate=False), evaluate=False),)
+    return () if (form := chance_of_extreme(extreme, region, every)).is_Integer else (form,)
 
 
 def table_points(formula: sp.Expr, values: Values) -> tuple[sp.Expr, list[tuple[sp.Expr, sp.Symbol, sp.Expr]]]:

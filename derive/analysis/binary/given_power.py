@@ -1,6 +1,6 @@
 """A given rule's power function as a course writes it: its pieces in order, each on an interval of the parameter."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise, product
 from typing import Any
 
@@ -118,15 +118,26 @@ def _chance_as_integral(chance: Any, parts: Sequence[Piece], at: dict[sp.Symbol,
     inside, outside = over([one[:2] for one in chance.region]), over([*zip(edges[::2], edges[1::2], strict=True)])
     if extreme is None and inside:
         return rest(outside[0]) if len(outside) == 1 < len(inside) else sp.Add(*inside, evaluate=False)
-    if (
-        extreme is None
-        or extreme.args[0] != DATA[extreme.args[1]]
-        or not len(chance.region) == len(inside) == len(outside) == 1
-    ):
+    if extreme is None or extreme.args[0] != DATA[extreme.args[1]]:
         raise NoClosedForm("the integral behind a power function")
-    direct = (chance.region[0].lo == -sp.oo) == isinstance(extreme, SampleMax)
-    every = sp.Pow((inside if direct else outside)[0], extreme.args[2], evaluate=False)
-    return every if direct else rest(every)
+
+    def every(end: sp.Expr) -> sp.Expr:
+        within, beyond = (over([(-sp.oo, end)]), over([(end, sp.oo)]))[:: 1 if isinstance(extreme, SampleMax) else -1]
+        if not within or not beyond:
+            return sp.Integer(bool(within))
+        return sp.Pow(sp.Add(*within, evaluate=False), extreme.args[2], evaluate=False)
+
+    return chance_of_extreme(extreme, chance.region, every)
+
+
+def chance_of_extreme(extreme: Extreme, region: Sequence[Any], every: Callable[[sp.Expr], sp.Expr]) -> sp.Expr:
+    """Not worked out. `every` is the chance that all samples are below an end, or for the least, above it."""
+    terms = []
+    for one in region:
+        inner, outer = map(every, one[:2] if isinstance(extreme, SampleMax) else one[1::-1])
+        if inner != outer:
+            terms += [outer, *[sp.Mul(-1, inner, evaluate=False)] * (inner != 0)]
+    return sp.Add(*terms, evaluate=False)
 
 
 def _by_parts(shape: sp.Expr, point: sp.Expr) -> sp.Expr:
@@ -157,11 +168,10 @@ def _piece_at(power: sp.Expr, point: dict[sp.Symbol, sp.Expr]) -> sp.Expr:
 def _shortest(piece: sp.Expr) -> sp.Expr:
     """A tail of a sum or an extreme of uniform variables is a power, or 1 less one."""
     forms = [piece]
-    scale, power = piece.as_coeff_Mul()
-    if power.is_Pow and power.exp.is_Integer and power.exp < -1 and (root := sp.root(scale, -power.exp)).is_Rational:
-        return sp.Pow(
-            (sp.Float(root, 30) if root.q == 2 else _in_decimals(root)) / power.base, -power.exp, evaluate=False
-        )
+    if (power := _as_one_power(piece)) is not None:
+        return power
+    if (power := _as_one_power(1 - piece)) is not None:
+        return sp.Add(1, sp.Mul(-1, power, evaluate=False), evaluate=False)
     for whole, sign in ((0, 1), (1, -1)) if piece.free_symbols and piece.is_polynomial() else ():
         tail = sp.Poly(sp.expand(sign * (piece - whole)), *piece.free_symbols)
         if (degree := tail.degree()) > 1:
@@ -169,6 +179,15 @@ def _shortest(piece: sp.Expr) -> sp.Expr:
             form = lead * (tail.gen + sp.expand(second / (degree * lead))) ** degree
             forms[:0] = [whole + sign * form] * (sp.expand(form - tail.as_expr()) == 0)
     return forms[0]
+
+
+def _as_one_power(piece: sp.Expr) -> sp.Expr | None:
+    """a^n/θ^n as (a/θ)^n."""
+    scale, power = piece.as_coeff_Mul()
+    if power.is_Pow and power.exp.is_Integer and power.exp < -1 and (root := sp.root(scale, -power.exp)).is_Rational:
+        top = sp.Float(root, 30) if root.q == 2 else _in_decimals(root)
+        return sp.Pow(top / power.base, -power.exp, evaluate=False)
+    return None
 
 
 def _in_decimals(number: sp.Expr) -> sp.Expr:

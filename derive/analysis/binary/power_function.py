@@ -47,7 +47,7 @@ def power_function(page: Any, condition: sp.Basic | None, data: dict[str, Any], 
     general = {} if numbers or given else {key: data.get(key) for key in ("test", "laws", "steps")}
     with suppress(NoClosedForm), bounded():
         if condition is not None and (
-            worked := chances(page.problem, page.values, condition, numbers, given).get("pfa")
+            worked := chances(page.problem, page.values, condition, numbers, given, whole=True).get("pfa")
         ):
             laws = _rule_of(condition, page, others).laws
             chance = _for_any_alternative(worked, laws[1] if laws else None)
