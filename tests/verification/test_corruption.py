@@ -22,6 +22,7 @@ PROBLEMS = {
     "open sign": {"h0": "N(1, s^2)", "h1": "N(1 + A, s^2)", "values": {"A": 1, "s": 2}, "find": "s"}
     | DECISIONS
     | {"rule": "|x - 1| > 3", "observed": 2.5},
+    "screening": {"h0": "N(1, 4)", "h1": "N(4, 4)", "rule": "x > 3", "statement": "Its specificity matters."},
     "counts": {"h0": "Poisson(2)", "h1": "Poisson(b)", "assume": ["b > 2"], "samples": "n", "values": {"b": 3}}
     | DECISIONS
     | {"rule": "sum(x) > 8", "observed": [4, 2, 4]},
@@ -96,6 +97,10 @@ def with_a_fault(solution, question, method, planted):
 def test_every_question_is_tried():
     tried = {question for name in (*PROBLEMS, *TOPICS) for question in solved(name).answers.shown}
     assert tried == set(every_question())
+
+
+def test_results_that_few_problems_have_are_tried():
+    assert {"rule.specificity", "distance"} <= set(solved("screening").numbers())
 
 
 @pytest.mark.parametrize("name", [*PROBLEMS, *TOPICS])
