@@ -43,11 +43,12 @@ class Names:
     rates: tuple[str, ...] = ("", "")
     """The spellings of the two axes of the ROC."""
 
-    def lead(self, tex: str) -> Prose:
+    def lead(self, tex: str, introduction: Prose = ()) -> Prose:
+        """The words for a formula. Its `introduction` in the working serves for a bound, and for an unknown kind."""
         if r"\gtrless" in tex or r"\lessgtr" in tex:
-            return self.test
+            return self.test or introduction
         if re.match(r"(\\omega|H)_\w+,(\\omega|H)_\w+\\colon", spelling(tex)):
-            return self.quantities.get("boundary", ())
+            return self.quantities.get("boundary", introduction)
         left, right = (line := at_relation(tex)).left, line.right
         posterior = re.fullmatch(r"P\((\\omega|H)_\w\\mid.*\)", spelling(left))
         words = self.quantities.get("posterior" if posterior else spelling(left), ())
@@ -57,8 +58,8 @@ class Names:
         if re.fullmatch(r"\\(wide)?hat[^-+(]*", spelling(left)):
             words = words or self.quantities.get("estimate", ())
         if right.startswith(r"\le") and spelling(left) in ("P_e", "P(error)"):
-            return self.quantities.get("bound", ())
-        return words if right.startswith(("=", r"\approx")) else ()
+            return introduction or self.quantities.get("bound", ())
+        return words if words and right.startswith(("=", r"\approx")) else introduction
 
 
 def spelling(tex: str) -> str:
@@ -86,7 +87,7 @@ def answers_in(blocks: Sequence[Block], names: Names = Names(), brief: bool = Fa
     for before, block in zip([None, *blocks], blocks, strict=False):
         if isinstance(block, Display):
             for tex in _boxed(block, 0.0 if brief else _WIDEST_MIDDLE):
-                box, lead = measure(tex, False), names.lead(tex) or _introduction(before, block)
+                box, lead = measure(tex, False), names.lead(tex, _introduction(before, block))
                 if tex.startswith(r"\text{") and box.width < 3 * _WIDEST:
                     shape = names.quantities.get("boundary", ()) if _SHAPE.match(reveal(tex)) else ()
                     words = _as_prose(tex, shape)
@@ -115,6 +116,7 @@ def _introduction(before: Block | None, display: Display) -> Prose:
     if not isinstance(before, Paragraph) or not (found := _NAMING.search(before.prose[-1].content.rstrip(": "))):
         return ()
     claims = [one for row in display.rows for one in statements(row.tex) if at_relation(one).left]
+    claims = claims or [row.tex for row in display.rows if row.tex.lstrip().startswith(r"\boxed")]
     alone = len(claims) == 1 or found[2] == "are" and all(r"\boxed" in one for one in claims)
     return (Run(f"{found[1][0].upper()}{found[1][1:]} {found[2]}"),) * alone
 

@@ -564,3 +564,41 @@ def test_a_threshold_outside_the_range_of_the_data_is_shown():
 def test_classes_take_the_letter_that_stands_in_brackets_after_their_names():
     _, (found,) = answers("map.rule", statement="Sick ($C_1$) or well ($C_2$).", h0="N(0, 1)", h1="N(2, 1)")
     assert "C_2" in found and "omega" not in found
+
+
+def test_an_interval_with_no_boundary_is_examined_too():
+    _, (_, rule) = answers("llr", "map.rule", h0="Laplace(0, 1)", h1="Laplace(1, 2)")
+    x = np.linspace(1, 30)
+    assert (stats.laplace(1, 2).pdf(x) > stats.laplace.pdf(x)).all()
+    assert re.search(r"Onx\\ge1,equalitywouldneed.*norootthere,and\\omega_2winsthroughout", rule)
+
+
+def test_an_extra_action_keeps_its_name():
+    keys = {"h0": "N(0, 1)", "h1": "N(2, 1)", "costs": [[0, 1], [1, 0], [0.2, 0.2]]}
+    _, (chance,) = answers("bayes.rejection", **keys, actions=["sell", "discard", "inspect"])
+    expected = stats.norm.cdf(1 + np.log(2)) - stats.norm.cdf(1 - np.log(2))
+    assert rf"P(\text{{inspect}})\approx\boxed{{{expected:.4f}}}" in chance and "reject" not in chance
+
+
+def test_a_long_sum_of_errors_is_taken_from_the_entries_that_win():
+    rows = [[0.5, 0.2, 0.1, 0.1, 0.1], [0.1, 0.1, 0.6, 0.1, 0.1], [0.1, 0.1, 0.1, 0.3, 0.4]]
+    priors = [0.5, 0.3, 0.2]
+    _, (error,) = answers("map.error", hypotheses=[f"Table({dict(enumerate(row))})" for row in rows], priors=priors)
+    best = (np.array(rows).T * priors).max(axis=1)
+    assert "=1-" + "-".join(f"{one:g}" for one in best) + rf"=\boxed{{{1 - best.sum():g}}}" in error
+
+
+def test_an_endless_sum_is_worked_from_its_complement():
+    _, (error,) = answers("map.error", h0="Poisson(2)", h1="Poisson(5)", priors=[0.6, 0.4])
+    assert rf"=1-\sum_{{x=0}}^{{3}}\frac{{2^xe^{{-2}}}}{{x!}}\approx{stats.poisson(2).sf(3):.4f}" in error
+
+
+def test_a_bound_integrates_where_both_densities_are_positive():
+    _, (bound,) = answers("bhattacharyya", h0="U(0, 2)", h1="U(1, 5)")
+    overlap = integrate.quad(lambda x: np.sqrt(stats.uniform(0, 2).pdf(x) * stats.uniform(1, 4).pdf(x)), 1, 2)[0]
+    assert r"\int_{1}^{2}" in bound and rf"\boxed{{{overlap / 2:.4f}}}" in bound
+
+
+def test_the_chernoff_bound_for_one_covariance_rests_on_the_distance():
+    _, (bound,) = answers("chernoff", h0="N([0, 0], 1)", h1="N([1, 2], 1)")
+    assert r"k(s)=\frac{s(1-s)}{2}\Delta^2" in bound and f"{np.exp(-5 / 8) / 2:.4f}" in bound

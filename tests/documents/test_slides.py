@@ -143,3 +143,12 @@ def test_a_summary_has_no_arithmetic_and_no_reasons():
     verdict = (Run("Since "), Run("3 > 2", True), Run(", we reject "), Run("H_0", True))
     said = ["".join(run.content for run in one).split() for one in joined([total, verdict])]
     assert said == [["The", "risk", "is", "R", "=", "0.18"], ["We", "reject", "H_0"]]
+
+
+def test_the_summary_tells_two_bounds_apart():
+    part = [{"text": "Bound the error.", "ask": ["bhattacharyya", "chernoff"]}]
+    problem = derive.Problem(h0="N(0, 1)", h1="N(3, 4)", notation="pattern_recognition", part=part)
+    x = np.linspace(-20, 20, 4001)
+    bound = np.sqrt(stats.norm.pdf(x) * stats.norm(3, 2).pdf(x)).sum() * 0.01 / 2
+    summary = frames(derive.solve(problem))[-1][2]
+    assert re.search(rf"Bhattacharyya bound is \S+ \\le {bound:.4f}", summary) and "The Chernoff bound is $" in summary

@@ -13,6 +13,7 @@ from derive.analysis.binary.bounds import HALF, ClosedBounds, slope_and_offset, 
 from derive.derivation.laws import as_table
 from derive.derivation.pieces import density
 from derive.model.costs import as_numbers
+from derive.model.derivation import Span
 from derive.model.distributions import Named
 from derive.model.families import NORMAL
 from derive.model.results import Estimate, Formulas, Numbers
@@ -128,12 +129,24 @@ def _overlap(closed: ClosedBounds | None, s: sp.Expr) -> dict[str, Any] | None:
     return None
 
 
+def _shared(first: Span, second: Span) -> Span | None:
+    """Where both densities are positive, if that is plain."""
+    if first == second:
+        return first
+    if not all(end.is_number for end in (*first, *second)):
+        return None
+    lo, hi = max(first.lo, second.lo), min(first.hi, second.hi)
+    return Span(lo, hi) if lo < hi else None
+
+
 def _integrand(laws: Any, closed: ClosedBounds, s: sp.Expr) -> dict[str, Any] | None:
     facts = closed.inside
     first, second = (density(law, facts) for law in laws)
-    if not first or not second or first[1] != second[1] or sp.Tuple(first[0], second[0]).has(sp.Piecewise):
+    if not first or not second or sp.Tuple(first[0], second[0]).has(sp.Piecewise):
         return None
-    span, mu = first[1], closed.pair.mu(s)
+    if (span := _shared(first[1], second[1])) is None:
+        return None
+    mu = closed.pair.mu(s)
     logs = [terms_in(log_of(one[0], facts.within(X, *span)), X) for one in (first, second)]
     weights = {term: (1 - s) * logs[0].get(term, 0) + s * logs[1].get(term, 0) for term in logs[0] | logs[1]}
     constant, square = (

@@ -58,7 +58,9 @@ def chernoff(working: Scoring) -> Iterator[Step]:
     best, bound = classes.number("chernoff.s"), classes.number("chernoff.bound")
     least = exponent.xreplace({s: sp.Float(best.value)})
     require_close(priors[0] ** (1 - best.value) * priors[1] ** best.value * sp.exp(-least), bound.value)
-    data = {"exponent": exponent, "best": best, "least": least, "bound": bound}
+    if classes.is_common:
+        yield from working.distance(asked=False)
+    data = {"exponent": exponent, "best": best, "least": least, "bound": bound, "common": classes.is_common}
     if working.has_shown("bhattacharyya") and "bhattacharyya.bound" in classes.numbers:
         data |= {"looser": classes.numbers["bhattacharyya.bound"], "looser_in": working.source("bhattacharyya")}
     yield working.step("gaussian_chernoff", **data, **_true_error(working))

@@ -17,6 +17,8 @@ from derive.evaluation.substitution import confirmed
 from derive.model.results import Estimate
 from derive.model.steps import Step, step
 
+_LONGEST_SUM = 8
+
 
 class Errors(Rules):
     def chance(self, actions: Sequence[int], truth: int) -> dict[str, Any]:
@@ -136,10 +138,13 @@ class Errors(Rules):
         rows, total = self.table()["rows"], self.probability("error")
         terms = [one for row in rows for i, one in enumerate(row["joint"]) if one and i != row["action"]]
         require_close(sum(terms), total.value)
+        # Among several classes, the entries that win make the shorter sum.
+        if winning := len(terms) > max(len(rows), _LONGEST_SUM):
+            terms = [row["joint"][row["action"]] for row in rows]
+            require_close(1 - sum(terms), total.value)
         if self.is_new("error") or asked:
-            yield step(
-                "losing_entries", terms=terms, total=total, source=self.source("table"), asked=asked, earlier=earlier
-            )
+            data = {"terms": terms, "winning": winning, "total": total, "source": self.source("table")}
+            yield step("losing_entries", **data, asked=asked, earlier=earlier)
 
     def _actions(self, event: str, truth: int) -> list[int]:
         count = self.classes.count

@@ -102,13 +102,26 @@ class Line:
             found.setdefault((meeting.actions, meeting.span), meeting).points.append(point)
         return list(found.values())
 
+    def uncrossed(self) -> Iterator[tuple[Span, int, tuple[Terms, sp.Expr] | None]]:
+        """Each interval of overlap that one of two classes wins, with its equation if that has no root there."""
+        met = [*(one.span for one in self.meetings()), *(span for span, _ in self.tied())]
+        for row, (span, _, actions) in zip(self.rows, self.compared([]), strict=True):
+            sides = self._sides(row, (0, 1))
+            if len(actions) == 1 and all(sides) and (span.lo, span.hi) not in met:
+                equation = _simplified(sides, Facts().within(X, span.lo, span.hi))
+                rootless = equation and not any(
+                    abs(root.imag) < 1e-6 and span.lo - 1e-9 <= root.real <= span.hi + 1e-9
+                    for root in np.roots([*map(float, _gap(equation).all_coeffs())])
+                )
+                yield span, actions[0], equation if rootless else None
+
     def without_roots(self) -> tuple[Terms, sp.Expr] | None:
         """The equation for a boundary between two actions, if it is a quadratic with no real root."""
         if self.crossings or len(self.rows) > 1 or len(self.weights) > 2:
             return None
         (row,) = self.rows
         found = _simplified(self._sides(row, (0, 1)), Facts().within(X, row[0].lo, row[0].hi))
-        gap = found and sp.Poly(sp.Add(*(weight * term for weight, term in found[0])) - found[1], X)
+        gap = found and _gap(found)
         return found if gap and gap.degree() == 2 and gap.discriminant() < 0 else None
 
     def _sides(self, row: Sequence[Piece], pair: Sequence[int]) -> tuple[Terms, ...]:
@@ -181,6 +194,10 @@ class Line:
             return end if not moments and sp.count_ops(end) <= 2 and not end.is_Float else shown(end)
 
         found["integrals"] = [(limit(lo), limit(hi - int(self.lattice)), piece.density) for lo, hi, piece in parts]
+        if self.lattice and len(parts) == 1 and sum(piece.density != 0 for piece in self.pieces[truth]) == 1:
+            lo, hi, piece = parts[0]
+            if hi == sp.oo and -sp.oo < piece.lo < lo:  # An endless sum is worked from the terms that it leaves out.
+                found["others"] = (piece.lo, lo - 1)
         if moments:
             mean, sd = moments[0], sp.sqrt(moments[1])
             tails = sp.Add(*(normal_mass((lo - mean) / sd, (hi - mean) / sd) for lo, hi, _ in parts))
@@ -197,6 +214,10 @@ class Line:
         return found | {
             "number": Estimate(number.value, number.error) if summed or rounded else confirmed(number, exact)
         }
+
+
+def _gap(equation: tuple[Terms, sp.Expr]) -> sp.Poly:
+    return sp.Poly(sp.Add(*(weight * term for weight, term in equation[0])) - equation[1], X)
 
 
 def _without_constant(primitive: sp.Expr) -> sp.Expr:

@@ -174,6 +174,8 @@ class Rules(Scoring):
             data["ratio"] = {"lead": self.lead, "level": level, "source": self.source("ratio")}
             data["quotient"] = self._quotient[-1] if len(line.rows) == 1 else None
         yield self.step("regions_meet", meetings=meetings, source=self.source("scores"), tabled=tabled, **data)
+        if len(line.rows) > 1 and not (spare or tabled or line.lattice) and (rows_left := [*line.uncrossed()]):
+            yield step("intervals_uncrossed", rows=rows_left)
         if not meetings and (equation := line.without_roots()):
             yield step("no_crossing", left=equation[0], right=equation[1])
 
