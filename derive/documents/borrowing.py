@@ -90,7 +90,15 @@ def _of_the_thresholds(problem: ProblemRecord, formulas: list[str]) -> dict[str,
     model = " ".join(one for one in formulas if _OF_THE_MODEL.search(one) and not _OF_A_TEST.search(one))
     inner = {str(name) for total in _sums_in_rules(problem) for name in total.function.free_symbols}
     letters = [(term, letter) for term, letter in _thresholds(problem, formulas) if letter.lstrip("\\") not in inner]
+    rivals = _constants_of_rivals(problem)
+    letters = [("other" if letter.lstrip("\\") in rivals else term, letter) for term, letter in letters]
     return {term: letter for term, letter in reversed(letters) if not re.search(_alone(letter), model)}
+
+
+def _constants_of_rivals(problem: ProblemRecord) -> set[str]:
+    """Of the parts' rules on a vector, which seldom weight its components as the best test does."""
+    vectors = [part.problem for part in problem.parts if problem.hypotheses[0].dimension]
+    return {str(one.free_constant(one.values)) for one in vectors if one.rule is not None}
 
 
 def with_named_sum(problem: ProblemRecord, statistic: sp.Basic | None, whole: ProblemRecord) -> ProblemRecord:

@@ -53,7 +53,7 @@ def with_criteria(
 def _check_keys(keys: Mapping[str, Any], classes: int) -> None:
     """Refuse a key that needs another, or another number of hypotheses."""
     for key in ("false_alarm", "power", "target_error", "rule"):
-        if key in keys and classes != 2:
+        if key in keys and classes != 2 and not (key == "target_error" and classes > 2):
             raise InputError(f"{key}: this applies only to a test between two hypotheses")
     for key in ("observed", "samples"):
         if key in keys and not classes:

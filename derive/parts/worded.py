@@ -12,6 +12,7 @@ from derive.model.parts import Part
 from derive.model.problem import ProblemRecord, names_in
 from derive.parts.classes import of_a_classifier
 from derive.parts.customs import as_is_customary
+from derive.questions.energy import energy_to_noise
 
 POWER_FUNCTION = "power_function"
 _TESTS = ("neyman_pearson", "unrandomised", "rule", "ml", "map", "bayes", "minimax")
@@ -42,6 +43,7 @@ _SPOKEN_OF = {
     "exact": r"\bexact",
     "form": r"\b(of|has|have|takes?) the form|\bform of\b|\b(what|which) form\b|for (large|small) values",
     "show": r"\b(show|prove|verify)\b",
+    "enr": r"\bENR\b|energy.to.noise",
     "level": r"\blevel\b",
     "constant": r"\b(find|determine|give|compute|where)\b[^.]*(threshold|constant|critical value|\b[ck]\b)|\d ?\\?%",
     "lettered": r"([<>]=?|\\[gl]eq?\b|\\gtrless) *([ckt]|\\gamma|\\eta|\\tau)\b",
@@ -88,7 +90,7 @@ def as_worded(part: Part, kind: str, earlier: Sequence[str], later: Sequence[str
     ask = of_a_classifier(ask, part)
     if kind == "binary" and _asks_for_the_form(said, part.problem):
         ask = ["statistic" if word in ("neyman_pearson", "neyman_pearson.rule") else word for word in ask]
-    words = _of_a_pair(part, ask, said, earlier, later) if kind == "binary" else ask
+    words = _of_a_pair(part, ask, said, earlier, later) if kind == "binary" else _error_first(ask, earlier)
     only_rule = "test" in said and not said & {"score", "pd", "pmiss"} and kind != "table"
     if "ml" in words and "pd" in said and "pmiss" not in said and kind == "binary":
         words = [
@@ -101,6 +103,13 @@ def as_worded(part: Part, kind: str, earlier: Sequence[str], later: Sequence[str
     # A total that the text names is given here, though a later part asks for it again.
     totals = [TOTALS[word] for word in words if word in ("map", "bayes") and "total" in said]
     return [*dict.fromkeys((*words, *(total for total in totals if _is_left(total, later))))]
+
+
+def _error_first(ask: list[str], earlier: Sequence[str]) -> list[str]:
+    """Among several classes, the error has to be found before it can be brought down to a target."""
+    aimed = {"target_error", "map.samples_needed", "map.strength_needed"} & {*ask}
+    found = {"map", "ml", "map.error", "ml.error"} & {*ask, *earlier}
+    return ["map.error"] * bool(aimed and not found) + ask
 
 
 def _is_left(total: str, later: Sequence[str]) -> bool:
@@ -170,6 +179,7 @@ def _of_a_pair(part: Part, ask: list[str], said: set[str], earlier: Sequence[str
         ask = _on_counts(ask, "plain" in said and not re.search(r"(?<![-nt] )\brandomi", text), earlier, part)
     words = [one for word in ask for one in _narrowed(word, said, part)]
     words += _after(ask, said, earlier, later)
+    words += ["enr_needed"] * bool("enr" in said and {"strength_needed", "power"} & {*ask} and energy_to_noise(problem))
     if "observed" in ask and "p_value" in said and "unrandomised.threshold" not in problem.ask:
         words = [word for word in words if word != "unrandomised.threshold"]
     if _is_two_sided(part.problem):

@@ -18,7 +18,10 @@ from derive.questions.thresholds import check_rates, check_threshold, criterion_
 from derive.verification.choices import confusion_bounds, crossings, ladder_bounds, mean_bounds
 from derive.verification.numbers import Check
 
-_OF_AN_ERROR = re.compile(r"equally (likely|probable)|equal prior|equiprobable|probability of error|error probability")
+_OF_AN_ERROR = re.compile(
+    r"equally (likely|probable)|equal prior|equiprobable|probability of error|error probability"
+    r"|\b(its|overall|total|average|bit) error\b(?! (prob|rates))|\bBER\b|\bP_\{?e\b"
+)
 _PRIOR_LIMITS = ("prior_always_h1", "prior_always_h0")
 
 

@@ -248,8 +248,10 @@ class TargetError(Search):
         if (error := analysis.problem.target_error) is None:
             return []
         from derive.analysis.binary.aims import LeastError
+        from derive.analysis.multiclass.aims import LeastErrorOfClasses
 
-        return [LeastError(analysis, analysis.problem.find, error)]
+        kind = LeastError if len(analysis.problem.hypotheses) == 2 else LeastErrorOfClasses
+        return [kind(analysis, analysis.problem.find, error)]
 
 
 def without_a_coin(page: Page) -> bool:
@@ -296,7 +298,9 @@ POWER = Power(
     **_ASKED,
 )
 OF_RULE = PowerOfRule("rule_power", prefixes=(*_names("rule."), "rule.loss"), key="rule", rank=71, **_ASKED)
-TARGET_ERROR = TargetError("target_error", prefixes=_names("map."), key="target_error", rank=61, **_ASKED)
+TARGET_ERROR = TargetError(
+    "target_error", ("binary", "multiclass"), prefixes=_names("map."), key="target_error", rank=61, **_ASKED
+)
 QUESTIONS = [POWER, OF_RULE, TARGET_ERROR]
 
 

@@ -404,3 +404,37 @@ def test_an_error_names_no_range_that_the_data_cannot_reach():
     asked = {"text": "Find the rule and its error.", "ask": "map"}
     (only,) = parts(asked, h0="Uniform(0, 2)", h1="Exponential(rate=1)")
     assert "x<0" not in only and f"{stats.expon.cdf(2) - stats.expon.cdf(np.log(2)):.4f}" in only
+
+
+def test_a_part_that_speaks_of_the_enr_gets_it_in_decibels():
+    asked = {"text": "What ENR, in dB, is needed?", "ask": "strength_needed", "power": 0.9, "find": "A"}
+    (text,) = parts(asked, h0="N(0, 1)", h1="N(A, 1)", assume=["A > 0"], samples=20, false_alarm=1e-4)
+    assert rf"{20 * np.log10(stats.norm.isf(1e-4) - stats.norm.isf(0.9)):.2f}\text{{dB}}" in text
+
+
+def test_the_error_of_a_constellation_is_found_before_it_is_solved():
+    asked = {"text": "What amplitude is needed?", "ask": "map.strength_needed", "target_error": 1e-4, "find": "A"}
+    (text,) = parts(asked, hypotheses=["N(-3A, 1)", "N(-A, 1)", "N(A, 1)", "N(3A, 1)"], assume=["A > 0"])
+    assert text.index("Averaging") < text.index(rf"\boxed{{{stats.norm.isf(1e-4 / 1.5):.3f}}}")
+
+
+def test_an_error_is_given_under_the_name_that_the_question_has_for_it():
+    first, second = parts(
+        {"text": "Find the ML rule and its error.", "ask": "ml.error"},
+        {"text": "Find the Bayes rule and the Bayes risk.", "ask": "map", "priors": [0.25, 0.75]},
+        h0="N(0, 1)",
+        h1="N(2, 1)",
+    )
+    assert rf"\boxed{{{stats.norm.sf(1):.4f}}}" in first
+    assert "theBayesriskistheprobabilityoferror" in second
+
+
+def test_the_best_test_leaves_a_rival_rule_its_letter():
+    best, _ = parts(
+        {"text": "Find the test.", "ask": "statistic"},
+        {"text": "Find $c$ in $x_1 + x_2 > c$.", "ask": "rule.constant", "rule": "x[0] + x[1] > c"},
+        h0="N([0, 0], diag(1, 4))",
+        h1="N([2, 2], diag(1, 4))",
+        false_alarm=0.05,
+    )
+    assert "threshold$t$" in best

@@ -119,3 +119,21 @@ def test_a_gamma_and_an_exponential_add_up_without_cancelling():
     t = stats.gamma.isf(1e-6, 10)
     miss = stats.gamma.expect(lambda y: stats.expon.cdf(t - y, scale=100), (9,), ub=t)
     assert found["neyman_pearson.pmiss"] == pytest.approx(miss, rel=1e-7)
+
+
+def test_a_target_error_among_several_classes():
+    levels = {"hypotheses": ["N(-A, 4)", "N(0, 4)", "N(A, 4)"], "assume": ["A > 0"], "target_error": 0.01}
+    size = 4 * stats.norm.isf(0.0075)
+    assert numbers(**levels, find="A")["map.strength_needed"] == pytest.approx(size)
+    assert numbers(**levels, values={"A": 1})["map.samples_needed"] == math.ceil(size**2)
+    counts = {"hypotheses": ["Poisson(b)", "Poisson(3b)", "Poisson(9b)"], "priors": [0.5, 0.3, 0.2]}
+    rate = numbers(**counts, target_error=0.01, find="b")["map.strength_needed"]
+    weighted = stats.poisson.pmf(np.arange(400)[:, None], rate * np.array([1, 3, 9])) * counts["priors"]
+    assert 1 - weighted.max(axis=1).sum() == pytest.approx(0.01)
+
+
+def test_the_energy_to_noise_ratio_that_is_needed():
+    laws = {"h0": "N(0, 3)", "h1": "N(A*0.9^k, 3)", "samples": 6, "index": "k", "assume": ["A > 0"]}
+    found = numbers(**laws, false_alarm=1e-4, power=0.9, find="A")
+    ratio = (stats.norm.isf(1e-4) - stats.norm.isf(0.9)) ** 2
+    assert (found["enr_needed"], found["enr_needed_db"]) == pytest.approx((ratio, 10 * math.log10(ratio)))

@@ -46,7 +46,8 @@ PROBLEMS = {
     "no alternative": {"h0": "N(0, 1)", "h1": "N(A, 1)", "assume": ["A > 0"], "observed": 1.2},
     "three actions": {"h0": "N(0, 1)", "h1": "N(2, 1)", "costs": [[0, 2], [1, 0], [0.2, 0.3]], "observed": 1},
     "classes": {"hypotheses": ["N(0, 1)", "N(a, 1)", "N(3*a, 1)"], "assume": ["a > 0"], "values": {"a": 1}}
-    | {"priors": [0.5, 0.3, 0.2], "costs": [[0, 1, 2], [1, 0, 1], [2, 1, 0]], "observed": 1.2},
+    | {"priors": [0.5, 0.3, 0.2], "costs": [[0, 1, 2], [1, 0, 1], [2, 1, 0]], "observed": 1.2}
+    | {"target_error": 0.05, "find": "a"},
     "unknown spread": {"model": "N(mu, s^2)", "h0": "mu = 1", "unknown": ["s"], "observed": [1.2, 2.9, 0.4, 2.2, 3.1]}
     | {"false_alarm": 0.1, "power": 0.9, "values": {"mu": 2, "s": 1.5}},
     "two means": {"model": {"x": "N(a, s^2)", "y": "N(b, s^2)"}, "h0": "a = b", "unknown": ["s"], "false_alarm": 0.1}
