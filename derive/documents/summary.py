@@ -128,7 +128,7 @@ def _led_by(words: Prose, answer: Prose) -> Prose:
         return *words, Run(" "), *answer
     if first.content.startswith(("For ", "At ", "With ", "Yes", "No:", "No,")):
         return answer
-    lowered = re.sub(r"^(The|We|By|Decide|Reject|Do|Since|It)\b", lambda word: word[0].lower(), first.content)
+    lowered = re.sub(r"^(The|We|By|Decide|Choose|Reject|Do|Since|It)\b", lambda word: word[0].lower(), first.content)
     return *words, Run(" "), replace(first, content=lowered), *rest
 
 

@@ -152,3 +152,10 @@ def test_the_summary_tells_two_bounds_apart():
     bound = np.sqrt(stats.norm.pdf(x) * stats.norm(3, 2).pdf(x)).sum() * 0.01 / 2
     summary = frames(derive.solve(problem))[-1][2]
     assert re.search(rf"Bhattacharyya bound is \S+ \\le {bound:.4f}", summary) and "The Chernoff bound is $" in summary
+
+
+def test_a_named_action_goes_on_from_its_setting_in_lower_case():
+    part = [{"text": "What is done?", "ask": "observed", "observed": 1}]
+    keys = {"costs": [[0, 1], [1, 0], [0.2, 0.2]], "actions": ["sell", "discard", "inspect"]}
+    problem = derive.Problem(h0="N(0, 1)", h1="N(2, 1)", notation="pattern_recognition", part=part * 2, **keys)
+    assert ", choose" in frames(derive.solve(problem))[-1][2]
