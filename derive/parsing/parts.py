@@ -1,5 +1,6 @@
 """`[[part]]`, and data that follow the values: each part is the whole problem, read with its own keys."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -28,10 +29,13 @@ _PART_KEYS = (*_WORDS, "ask", *_FORMULAS, "rule", "observed", "find", "values", 
 _RESULTS = {*FORMULAS, "distribution", "discriminant", "weights", "confusion", "unrandomised", "strength_needed"}
 _RESULTS = _RESULTS - {"roc", "auc"} | {"power_function", "size", "beta", "mle_h0", "posterior"}
 """What `ask` may name that is not a whole question."""
+_BEST = re.compile(r"most powerful|\bUMP\b|\bbest (test|critical)")
+_OF_ANY_SIZE = re.compile(r"\b(size|level)[- $]*(\\alpha|α)(?!\$? *[=_])")
 
 
 def read_whole(keys: Keys, overrides: Mapping[str, Any], read: Read) -> ProblemRecord:
     """The problem with its parts, and with a number for each name in its data."""
+    keys = _with_any_level(keys)
     follows = bool((valued := _valued(keys)) and _names(keys.get("observed")) & valued)
     if "part" not in keys and not follows:
         return _with_task(replace(read(keys, overrides, set()), words=with_dollars(keys.get("statement", ""))), keys)
@@ -49,6 +53,17 @@ def read_whole(keys: Keys, overrides: Mapping[str, Any], read: Read) -> ProblemR
     helpers = data - used - {symbol.name for symbol in problem.symbols}
     problem = replace(problem, parts=tuple(parts), source=Source(keys, overrides, problem.values, frozenset(helpers)))
     return problem if tables else _with_task(problem, keys)
+
+
+def _with_any_level(keys: Keys) -> Keys:
+    """A best test "of size α" has that letter as its level, unless the keys have another use for either."""
+    tables = [keys, *(own for _, own in _tables(keys.get("part", [])))]
+    words = " ".join(str(own.get(key, "")) for own in tables for key in ("statement", "text"))
+    if not (_BEST.search(words) and _OF_ANY_SIZE.search(words) and {"h0", "h1"} <= keys.keys()):
+        return keys
+    others = any(own.keys() & {"false_alarm", "rule", "observed", "model", "unknown"} for own in tables)
+    names = _names([keys["h0"], keys["h1"], keys.get("priors"), keys.get("costs")]).union(*map(_valued, tables))
+    return keys if others or "alpha" in names else keys | {"false_alarm": "alpha"}
 
 
 def _with_task(problem: ProblemRecord, keys: Keys) -> ProblemRecord:

@@ -233,3 +233,15 @@ def test_one_count_of_a_model_has_the_teachers_letter_and_one_estimate():
     keys = {"model": "Binomial(20, p)", "h0": "p = 0.5", "observed": 15, "part": [{"text": "Find it.", "ask": "mle"}]}
     text = _written(**keys, statement="Let $Y$ be the number of heads.")
     assert r"\frac{Y}{20}" in text and text.count(r"\boxed") == 1 and r"\boxed{0.75}" in text
+
+
+def test_a_best_test_of_size_alpha_needs_no_level_for_its_power_function():
+    keys = {"h0": "N(0, 1)", "h1": "N(0, sigma^2)", "assume": ["sigma > 1"], "samples": "n"}
+    text = _written(**keys, statement=r"Find the UMP test of size $\alpha$, and its power function.")
+    assert "power function is" in text and "uniformly most powerful" in text and "ROC" not in text
+
+
+def test_a_rate_called_lambda_is_not_the_likelihood_ratio():
+    keys = {"model": "Poisson(lambda)", "h0": "lambda <= 3", "observed": [3, 6, 4, 7, 5], "false_alarm": 0.05}
+    text = _written(**keys, statement=r"Is there evidence that $\lambda > 3$?")
+    assert "likelihood" not in text and f"{stats.poisson.sf(22, 15):.4g}" in text

@@ -99,6 +99,12 @@ class _Answer:
         )
 
     @property
+    def _names_the_ratio(self) -> bool:
+        """Some courses write it as a small λ, which in others is a rate."""
+        rate = any(name.startswith("lambda") for name in map(str, self.part.worked.problem.symbols))
+        return any(not (rate and one in (r"\lambda", "λ")) for one in _RATIO.findall(_MONOTONE.sub("", self.words)))
+
+    @property
     def derives(self) -> bool:
         if self.asks("wald", "score", "locally_best", *_UNPOOLED) and not (
             self.cells or self.asks("llr", "wilks", "glrt")
@@ -110,7 +116,7 @@ class _Answer:
             and not (self.asks(*_POWER, "interval", "ump") and self._has_one_tail)
         ):
             return True
-        named = bool(_RATIO.search(_MONOTONE.sub("", self.words))) and not _APPLY.search(self.words)
+        named = self._names_the_ratio and not _APPLY.search(self.words)
         if self.asks("ump") and not named and self._has_one_tail:
             return False  # The best test comes from the monotone ratio.
         if self.asks(*_LARGE_SAMPLE):
