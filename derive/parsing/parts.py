@@ -29,7 +29,7 @@ _PART_KEYS = (*_WORDS, "ask", *_FORMULAS, "rule", "observed", "find", "values", 
 _RESULTS = {*FORMULAS, "distribution", "discriminant", "weights", "confusion", "unrandomised", "strength_needed"}
 _RESULTS = _RESULTS - {"roc", "auc"} | {"power_function", "size", "beta", "mle_h0", "posterior"}
 """What `ask` may name that is not a whole question."""
-_BEST = re.compile(r"most powerful|\bUMP\b|\bbest (test|critical)")
+_BEST = re.compile(r"(?i)\b(find|derive|construct|obtain|give) (the|a) [^.]{0,40}(most powerful|\bUMP\b|\bbest\b)")
 _OF_ANY_SIZE = re.compile(r"\b(size|level)[- $]*(\\alpha|α)(?!\$? *[=_])")
 
 
