@@ -243,5 +243,7 @@ def test_a_best_test_of_size_alpha_needs_no_level_for_its_power_function():
 
 def test_a_rate_called_lambda_is_not_the_likelihood_ratio():
     keys = {"model": "Poisson(lambda)", "h0": "lambda <= 3", "observed": [3, 6, 4, 7, 5], "false_alarm": 0.05}
-    text = _written(**keys, statement=r"Is there evidence that $\lambda > 3$?")
+    text = _written(
+        **keys, statement=r"We count 3, 6, 4, 7 and 5. Is there evidence at the 5% level that $\lambda > 3$?"
+    )
     assert "likelihood" not in text and f"{stats.poisson.sf(22, 15):.4g}" in text
