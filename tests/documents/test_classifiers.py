@@ -599,6 +599,20 @@ def test_a_bound_integrates_where_both_densities_are_positive():
     assert r"\int_{1}^{2}" in bound and rf"\boxed{{{overlap / 2:.4f}}}" in bound
 
 
+@pytest.mark.parametrize("prior", [0.25, 0.4, 0.75])
+def test_the_chernoff_exponent_for_one_covariance_is_derived_and_kept_in_its_range(prior):
+    _, (bound,) = answers("chernoff", h0="N([0, 0], 1)", h1="N([1, 1], 1)", priors=[prior, 1 - prior])
+    s = optimize.minimize_scalar(lambda s: (1 - s) * np.log(prior) + s * np.log(1 - prior) - s * (1 - s)).x
+    assert float(re.search(r"\{\\Delta\^2\}\\approx(-?\d\.\d+)", bound)[1]) == pytest.approx(s, rel=1e-3)
+    assert (f"attheends={round(s)}," in bound) == (not 0 < s < 1)
+
+
+def test_an_error_above_one_half_shows_the_argument_of_its_tail():
+    _, (error,) = answers("map.error", h0="N([0, 0], 1)", h1="N([1, 1], 1)", priors=[0.25, 0.75])
+    z = (1 - np.log(3)) / np.sqrt(2)
+    assert rf"1-Q({-z:.5f})\approx{stats.norm.sf(z):.4f}" in error
+
+
 def test_the_chernoff_bound_for_one_covariance_rests_on_the_distance():
     _, (bound,) = answers("chernoff", h0="N([0, 0], 1)", h1="N([1, 2], 1)")
     assert r"k(s)=\frac{s(1-s)}{2}\Delta^2" in bound and f"{np.exp(-5 / 8) / 2:.4f}" in bound

@@ -58,9 +58,14 @@ def chernoff(working: Scoring) -> Iterator[Step]:
     best, bound = classes.number("chernoff.s"), classes.number("chernoff.bound")
     least = exponent.xreplace({s: sp.Float(best.value)})
     require_close(priors[0] ** (1 - best.value) * priors[1] ** best.value * sp.exp(-least), bound.value)
+    data = {"exponent": exponent, "best": best, "least": least, "bound": bound, "common": classes.is_common}
+    data["end"] = next((end for end in (0, 1) if abs(best.value - end) < 1e-9), None)
     if classes.is_common:
         yield from working.distance(asked=False)
-    data = {"exponent": exponent, "best": best, "least": least, "bound": bound, "common": classes.is_common}
+        if square := first.squared_distance(second.mean):
+            flat = sp.S.Half - sp.log(priors[1] / priors[0]) / square
+            require_close(min(max(float(flat), 0), 1), best.value, 1e-4)
+            data |= {"flat": in_decimals(flat), "least": in_decimals(flat * (1 - flat) * square / 2)}
     if working.has_shown("bhattacharyya") and "bhattacharyya.bound" in classes.numbers:
         data |= {"looser": classes.numbers["bhattacharyya.bound"], "looser_in": working.source("bhattacharyya")}
     yield working.step("gaussian_chernoff", **data, **_true_error(working))
