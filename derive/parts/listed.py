@@ -17,6 +17,9 @@ from derive.model.results import Estimate
 from derive.model.steps import Section, step
 
 _NUMBER = r"-?(?:\d*\.\d+|\d+(?:/[1-9]\d*)?)(?![\d/^\\A-Za-z])"
+_AND = r" *(?:, *and|,|and) *"
+# These count only before the parameter's name: "and for 20 trials" lists no value.
+_AGAIN = r"(?:(?:also|again|then) +)?(?:when|at|for|if) +"
 _RATE = re.compile(r"(rule|neyman_pearson|unrandomised|glrt)\.(pd|pmiss|power_function)")
 _MOST_VALUES = 8
 
@@ -43,10 +46,10 @@ def _varied(problem: ProblemRecord) -> Sequence[sp.Symbol]:
 
 
 def _listed(name: str, words: str) -> list[str]:
-    """The numbers in the last list such as "p = 0.6, 0.5 and 0.4"."""
+    """The numbers in the last list such as "p = 0.6, 0.5 and 0.4", or "p = 0.6 and when p = 0.4"."""
     plain = re.sub(r"\\[dt]?frac\{(\d+)\}\{(\d+)\}", r"\1/\2", re.sub(r"\$|\\[, ]", " ", words))
     named = rf"(?<![A-Za-z_])\\?{re.escape(name)} *= *"
-    lists = re.findall(rf"{named}{_NUMBER}(?: *(?:, *and|,|and) *(?:{named})?{_NUMBER})+", plain)
+    lists = re.findall(rf"{named}{_NUMBER}(?:(?:{_AND}(?:{_AGAIN})?{named}|{_AND}){_NUMBER})+", plain)
     return re.findall(_NUMBER, re.sub(named, "", lists[-1])) if lists else []
 
 

@@ -169,6 +169,16 @@ def test_a_power_function_is_given_at_each_listed_value():
     assert r"\gamma(\theta) =" in text
 
 
+@pytest.mark.parametrize(
+    ("rest", "is_listed"),
+    [("and when $p = 0.4$", True), ("and also at $p = 0.4$", True), ("and for 20 seeds", False)],
+)
+def test_a_list_of_values_may_repeat_its_clause(rest, is_listed):
+    laws = {"h0": "Binomial(20, 0.8)", "h1": "Binomial(20, p)", "assume": ["p < 0.8"], "values": {"p": 0.6}}
+    text = _written(**laws, rule="x <= 12", part=[{"text": rf"Find $\beta$ when $p = 0.6$ {rest}.", "ask": "beta"}])
+    assert (" | ".join(f"${one:.4g}$" for one in stats.binom.sf(12, 20, [0.6, 0.4])) in text) == is_listed
+
+
 def test_draws_without_replacement_are_counted():
     urns = [f"Hypergeometric(population=10, successes={red}, draws=3)" for red in (5, 7)]
     text = _written(h0=urns[0], h1=urns[1], rule="x >= 3", statement="Find the size.")
