@@ -124,6 +124,10 @@ class Unrepeated(Wording):
         ):
             test = "map" if self._asks("map", "target_error") else "neyman_pearson"
             if found := [letter for letter, question in self.shown.steps.values() if question == test]:
+                # A target for the error starts from its formula, which may have come after the rule.
+                error = self._said_in(self._formula("map.error")) if test == "map" and "map.error" in formulas else ""
+                if error > found[0]:
+                    return error
                 self._reused[found[0]] = "test"
                 return found[0]
         if section.name not in ("ratio", "errors") or "llr" not in formulas or self.worked.problem.composite:

@@ -186,6 +186,8 @@ def _remark(prose: Prose) -> list[Prose]:
         and not prose[0].content.startswith(("Here ", "Equival", "The answer "))
     )
     short = sum(len(run.content) for run in prose) < _LONGEST_REMARK
+    if len(prose) > 1 and prose[0].content == "So ":  # The summary has not the steps that this follows from.
+        prose = prose[1:]
     return [(*prose[:-1], replace(prose[-1], content=prose[-1].content.removesuffix(".")))] * (whole and short)
 
 

@@ -1,6 +1,7 @@
 """Two Gaussian laws with one covariance: how far apart they are, and how far a signal of that energy could be."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -168,6 +169,9 @@ class BestSignal(Question):
         if len(signal) == 2:
             covariance = put_values(sp.ImmutableMatrix(page.analysis.problem.hypotheses[0].covariance), page.values)
             data["characteristic"] = None if covariance.is_diagonal() else (covariance.trace(), covariance.det())
+            # A rounded 1 is printed as approximate, since a probability may only be close to it.
+            if np.isclose(found["eigenvalue"].value, 1, rtol=_ROUNDING, atol=0) and (covariance - sp.eye(2)).det() == 0:
+                found["eigenvalue"] = replace(found["eigenvalue"], exact=sp.S.One)
         return [Section("best_signal", (step("best_signal", **data),))]
 
 

@@ -438,3 +438,38 @@ def test_the_best_test_leaves_a_rival_rule_its_letter():
         false_alarm=0.05,
     )
     assert "threshold$t$" in best
+
+
+@pytest.mark.parametrize("covariance", [[[2, 1], [1, 2]], [[5, -2], [-2, 2]]])
+def test_the_best_signal_has_its_eigenvector(covariance):
+    (text,) = parts(
+        {"text": "Which signal of this energy is best in this noise?", "ask": "best_signal"},
+        h0=f"N([0, 0], {covariance})",
+        h1=f"N([2, 1], {covariance})",
+    )
+    variances, axes = np.linalg.eigh(covariance)
+    assert rf"\lambda_{{\min}}={variances[0]:g}$" in text and f"direction$(1,{axes[1, 0] / axes[0, 0]:g})" in text
+
+
+def test_a_square_root_is_given_exactly_before_its_figures():
+    (text,) = parts({"text": "Find the rule.", "ask": "map.rule"}, h0="Uniform(0, 1)", h1="Density(3*x^2, 0, 1)")
+    assert re.search(rf"threshold\$t=[^$]*\\sqrt\{{3\}}[^$]*\\approx{3**-0.5:.4f}", text)
+
+
+def test_a_target_for_the_error_cites_the_part_with_its_formula():
+    *_, text = parts(
+        {"text": "Find the receiver.", "ask": "map.rule"},
+        {"text": "Find its error.", "ask": "map.error"},
+        {"text": "How many samples?", "ask": "map.samples_needed", "target_error": 0.001, "values": {"A": 0.5}},
+        hypotheses=["N(-A, 1)", "N(0, 1)", "N(A, 1)"],
+        samples="N",
+        assume=["A > 0"],
+    )
+    assert "resultsof(b)" in text and f"N={np.ceil((4 * stats.norm.isf(0.00075)) ** 2):.0f}" in text
+
+
+def test_the_slides_of_a_distribution_stand_by_themselves():
+    asked = [{"text": "Find the detector.", "ask": "statistic"}, {"text": "Find its law.", "ask": "distribution"}]
+    problem = derive.Problem(h0="N(0, 1)", h1="N(r^n, 1)", samples="N", index="n", assume=["0 < r < 1"], part=asked)
+    working, _, summary = derive.solve(problem).latex("slides").rpartition("Summary")
+    assert "Set up the calculation" not in working and r"T \sim" in summary and "So $" not in summary
