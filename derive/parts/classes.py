@@ -13,7 +13,9 @@ _SEVERAL = re.compile(r"\b(posteriors|probabilities|each|both|all|no|not|wrong|i
 
 def of_a_classifier(ask: list[str], part: Part) -> list[str]:
     """To classify by distances is to decide too. Bhattacharyya's bound comes first, for Chernoff's to improve on."""
-    if "observed.distance" in ask and re.search(r"(?:^|[.,] |and )(classify|assign)\b", part.words, re.IGNORECASE):
+    if "observed.distance" in ask and re.search(
+        r"(?:^|[.,] |\b(?:and|to|then|hence) )(classify|assign)\b", part.words, re.IGNORECASE
+    ):
         ask = [*ask, "observed"]
     if {"chernoff", "bhattacharyya"} <= {*ask}:
         ask = sorted(ask, key="chernoff".__eq__)

@@ -159,3 +159,29 @@ def test_a_named_action_goes_on_from_its_setting_in_lower_case():
     keys = {"costs": [[0, 1], [1, 0], [0.2, 0.2]], "actions": ["sell", "discard", "inspect"]}
     problem = derive.Problem(h0="N(0, 1)", h1="N(2, 1)", notation="pattern_recognition", part=part * 2, **keys)
     assert ", choose" in frames(derive.solve(problem))[-1][2]
+
+
+def test_a_deck_writes_out_the_densities_that_it_compares():
+    parts = [{"text": "Find the rule.", "ask": "map.rule", "priors": [0.75, 0.25]}]
+    deck = derive.solve(derive.Problem(h0="Rayleigh(1)", h1="Rayleigh(2)", part=parts)).latex("slides")
+    assert "The two densities are" in deck
+
+
+def test_a_picture_stands_beside_the_step_that_it_shows():
+    part = {"text": "Give the rejection region and the power.", "ask": "neyman_pearson", "values": {"r": 0.2}}
+    laws = {"h0": "Exponential(rate=1/2)", "h1": "Exponential(rate=r)", "assume": ["r < 1/2"], "samples": 8}
+    test = derive.solve(derive.Problem(**laws, false_alarm=0.05, notation="statistics", part=[part]))
+    curves = [body for _, picture, body in frames(test) if "The power against" in picture + body]
+    assert len(curves) == 1 and r"1 - \beta" in curves[0]
+
+    parts = [{"text": "Find the posteriors.", "ask": "posterior"}, {"text": "How often?", "ask": "bayes.rejection"}]
+    laws = {"h0": "Density(2*(1 - x), 0, 1)", "h1": "Density(3*x^2, 0, 1)", "costs": [[0, 1], [1, 0], [0.25, 0.25]]}
+    deck = derive.solve(derive.Problem(**laws, notation="pattern_recognition", part=parts)).latex("slides")
+    assert "The posteriors." in deck and "MAP" not in deck and "shaded" not in deck
+
+
+def test_to_classify_by_distance_is_to_decide():
+    part = {"text": "Use the Mahalanobis distance to classify it.", "ask": "observed.distance", "observed": [3, 0.5]}
+    laws = [f"N({mean}, [[2, 1], [1, 3]])" for mean in ([1, 0], [3, 3])]
+    found = derive.solve(derive.Problem(hypotheses=laws, notation="pattern_recognition", part=[part])).numbers()
+    assert found["a.observed.map"] == 0

@@ -88,7 +88,8 @@ class Answer:
         elif fresh and (asked or not (self.classes.is_common and len(working.costs) == 2)):
             yield _section(f"class_{name}", working.rule(asked), self._figure(name))
         if not asked:
-            again = self._figure(name, beside=True)
+            # Shaded errors would mislead beside the chance of rejecting. The step on the errors offers them itself.
+            again = self._figure(name, beside=True, errors="rejection" not in keys)
             yield _section(f"{name}_errors", self._errors(working, keys), again)
 
     def _by_threshold(self, working: Thresholds, key: str) -> Iterator[Section]:
@@ -186,7 +187,7 @@ class Answer:
             yield from self.earlier.decisions(working, steps) if criteria == [name] != [""] else steps
 
     def _posteriors_drawn(self) -> Step:
-        """The picture has the MAP rule's regions, which would mislead beside another rule."""
+        """With the MAP rule's regions only if the text speaks of them, and never beside another rule."""
         other = any(word.startswith(("bayes", "ml")) for word in self.words)
         return step("posteriors_drawn", names=["posteriors"] * (not self.classes.outcomes), other=other)
 
