@@ -132,7 +132,7 @@ def _boxed(display: Display, room: float) -> Iterator[str]:
                 valued = place > 0 and nodes[place - 1].head in RELATIONS
                 lead = f"{chain} {source(nodes[:place])} " if valued else ""
                 inside = source(node.parts[0]).replace(r"\qquad", r"\ ").strip().rstrip(".,")
-                yield _shortened((lead + inside).strip(), room)
+                yield _shortened((lead + inside).strip().removeprefix(r"\text{so }").strip(), room)
         chain += f" {statement}"
 
 

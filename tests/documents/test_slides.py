@@ -163,8 +163,9 @@ def test_a_named_action_goes_on_from_its_setting_in_lower_case():
 
 def test_a_deck_writes_out_the_densities_that_it_compares():
     parts = [{"text": "Find the rule.", "ask": "map.rule", "priors": [0.75, 0.25]}]
+    parts.append({"text": "Find the least favourable prior.", "ask": "minimax"})
     deck = derive.solve(derive.Problem(h0="Rayleigh(1)", h1="Rayleigh(2)", part=parts)).latex("slides")
-    assert "The two densities are" in deck
+    assert "The two densities are" in deck and "The least favourable prior of" in deck.rpartition("Summary")[2]
 
 
 def test_a_picture_stands_beside_the_step_that_it_shows():
