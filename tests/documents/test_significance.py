@@ -257,3 +257,20 @@ def test_a_rate_called_lambda_is_not_the_likelihood_ratio():
         **keys, statement=r"We count 3, 6, 4, 7 and 5. Is there evidence at the 5% level that $\lambda > 3$?"
     )
     assert "likelihood" not in text and f"{stats.poisson.sf(22, 15):.4g}" in text
+
+
+@pytest.mark.parametrize(("words", "power"), [(r"$\sigma^2$", 2), ("the variance", 2), (r"$\sigma$", 1)])
+def test_an_interval_is_for_the_spread_that_the_part_names(words, power):
+    data = [100.4, 99.1, 100.9, 99.6, 101.2, 100.0, 98.9, 100.7]
+    part = {"text": f"Find a confidence interval for {words}.", "ask": "interval.equal_tails"}
+    text = _written(
+        model="N(mu, sigma^2)", h0="sigma <= 0.5", unknown=["mu"], observed=data, false_alarm=0.1, part=[part]
+    )
+    lo, hi = (7 * stats.tvar(data) / stats.chi2.isf([0.05, 0.95], 7)) ** (power / 2)
+    assert rf"\boxed{{{lo:.4g} \le \sigma{'^2' * (power - 1)} \le {hi:.4g}" in text and text.count("boxed") == 1
+
+
+def test_deriving_a_power_function_derives_no_ratio():
+    laws = {"h0": "N(75, 81)", "h1": "N(mu, 81)", "assume": ["mu < 75"], "samples": 25, "false_alarm": 0.01}
+    text = _written(**laws, part=[{"text": "Derive the power function of the test.", "ask": "power_function"}])
+    assert "LLR" not in text and r"\Phi" in text

@@ -13,7 +13,9 @@ from derive.model.problem import ProblemRecord
 from derive.model.steps import Section, step
 from derive.model.symbols import DATA, X
 
-_THEORY = re.compile(r"(?i:likelihood|powerful|\bbest\b|neyman|optim|deriv|sufficient)|\b(UMP|MP|LRT|ROC)\b")
+_THEORY = re.compile(
+    r"(?i:likelihood|powerful|\bbest\b|neyman|optim|deriv(?!e (the|its) power)|sufficient)|\b(UMP|MP|LRT|ROC)\b"
+)
 _AT_A_LEVEL = ("neyman_pearson", "unrandomised", "observed", "design", "power", "samples_needed", "strength_needed")
 
 

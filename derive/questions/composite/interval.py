@@ -250,6 +250,9 @@ class Interval(OfUnknowns):
             "numbers": rounded(own, data.get("estimate") if own else None),
             "equal": rounded(equal, data.get("estimate") if equal else None),
         }
+        if data.get("solved") == data["expression"] ** 2:
+            squares = {end: Estimate(one.value**2, 2 * one.value * one.error) for end, one in equal.items()}
+            data |= {"squares": rounded(squares), "gives": [f"interval.equal_tails.{end}" for end in equal]}
         data["centre"] = (data["numbers"] or data["equal"]).get("centre")
         sides = [side for side in page.analysis.model.conditions[0].args if not side.has(*page.analysis.unknowns)]
         null = sides[0] if sides else page.analysis.focus.cuts[0]
