@@ -7,6 +7,7 @@ from typing import Any
 from derive.model.distributions import Named
 from derive.model.families import NORMAL
 from derive.model.problem import ProblemRecord
+from derive.parts.worded import BY_THE_NORMAL_LAW
 
 _NAMED = {
     "discriminant": r"discriminant",
@@ -26,7 +27,7 @@ _NAMED = {
     "union": r"union bound",
     "distance": r"mahalanobis",
     "confusion": r"confusion",
-    "clt": r"central limit|normal approximation|gaussian approximation",
+    "clt": BY_THE_NORMAL_LAW,
     "exact": r"\bexact|compar",
     "mle": r"\bMLEs?\b|\bestimat(e|es|or|ors)\b",
     "interval": r"confidence (interval|bound|limit)",

@@ -15,6 +15,7 @@ from derive.parts.customs import as_is_customary
 from derive.questions.energy import energy_to_noise
 
 POWER_FUNCTION = "power_function"
+BY_THE_NORMAL_LAW = r"(normal|gaussian) approx|central limit|\bCLT\b"
 _TESTS = ("neyman_pearson", "unrandomised", "rule", "ml", "map", "bayes", "minimax")
 _SPOKEN_OF = {
     "pfa": r"\bsize\b|significance|type[ -]?(I|1|one)\b|alpha|α|false.(alarm|positive)|specificity|"
@@ -39,7 +40,7 @@ _SPOKEN_OF = {
     "chance": r"(?<!prior )(?<!posterior )probabilit|\brate\b|\b(that|this|the) minimum\b|its value",
     "verdict": r"evidence|conclu|\bdecide|\bdecision\b(?! (rule|region|bound))|significant\b|carry out|support|"
     r"(^|[.,] )(test|do|does|is|are|can|should|would)\b",
-    "normal": r"normal approx|approximate (p\W*value|test)|\bz\W*(test|stat)|central limit",
+    "normal": rf"{BY_THE_NORMAL_LAW}|approximate (p\W*value|test)|\bz\W*(test|stat)",
     "exact": r"\bexact",
     "form": r"\b(of|has|have|takes?) the form|\bform of\b|\b(what|which) form\b|for (large|small) values",
     "show": r"\b(show|prove|verify)\b",
@@ -59,7 +60,6 @@ _PRICED = re.compile(
 _SCORE = dict.fromkeys(("z_test", "pearson", "rao"), "score")
 _WITH_UNKNOWNS = ("glrt", "equal_tails", "wilks", "wald", "score", "conditional", *_SCORE)
 _ANY_THRESHOLD = re.compile(r"in terms of|function of|express|formula|(?<!this )(?<!that )threshold|gamma|\\eta", re.I)
-_BY_THE_NORMAL_LAW = re.compile(r"(normal|gaussian) approx|central limit|\bCLT\b", re.I)
 _UNCORRECTED = re.compile(r"\b(no|not|without|ignor\w+)\b[^.]*\b(continuity|correction)", re.I)
 _LEVELLED = ("neyman_pearson", "unrandomised", "rule")
 _RATES = {"size": "pfa", "alpha": "pfa", "beta": "pmiss"}
@@ -196,7 +196,7 @@ def _of_a_pair(part: Part, ask: list[str], said: set[str], earlier: Sequence[str
 
 def _approximated(words: Sequence[str], text: str) -> list[str]:
     """The given rule's rates by the central limit theorem, if the text asks for that."""
-    if not _BY_THE_NORMAL_LAW.search(text):
+    if not re.search(BY_THE_NORMAL_LAW, text, re.IGNORECASE):
         return []
     prefix = "uncorrected" if _UNCORRECTED.search(text) else "approximate"
     rates = (_RATES.get(key, key) for test, _, key in (word.partition(".") for word in words) if test == "rule")
